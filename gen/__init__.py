@@ -1,0 +1,1 @@
+"""The generator. `pipeline.py` names its passes in order."""

@@ -1,0 +1,1 @@
+"""Schedules: the decisions behind each kernel, and their files."""

@@ -1,0 +1,1 @@
+"""The first level: a spec, read, checked and typed."""

@@ -1,0 +1,84 @@
+"""A spec with its libraries merged in and every name resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from .syntax import Body, Expr
+
+ArrayForm = Literal["plain", "mont"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """The prime field, or `over`[x] / (x^degree + modulus[degree-1] x^(degree-1) + ... + modulus[0]).
+
+    An element is `size` base-field coefficients: those of x^0 first, then those of x^1, and so on.
+    The entries of `modulus` are elements of `over` in that form.
+    """
+
+    name: str
+    over: str | None
+    degree: int
+    size: int
+    modulus: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`instances` copies of a formula, `slots` products of each side by side, each over `spread` lanes."""
+
+    name: str
+    instances: int
+    slots: int
+    spread: int
+
+    @property
+    def lanes(self) -> int:
+        return self.instances * self.slots * self.spread
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`inputs` and `outputs` map names to fields, in the order of the C arguments.
+
+    A result may lie in a subfield of its output. The formula is exported as one lane kernel for each
+    of `layouts` that fits a target, and as one array function for each of `arrays`.
+    """
+
+    name: str
+    file: str
+    doc: str
+    inputs: Mapping[str, str]
+    outputs: Mapping[str, str]
+    body: Body
+    equals: tuple[Expr, ...] | None
+    layouts: tuple[Layout, ...]
+    arrays: tuple[ArrayForm, ...]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`radices` has a key for each target to generate, and None where the radix is ours to choose.
+
+    `resolved` is a spec file that needs no library and reads back as this spec.
+    """
+
+    name: str
+    file: str
+    license: str
+    prime: int
+    base: str
+    fields: Mapping[str, Field]
+    formulas: Mapping[str, Formula]
+    radices: Mapping[str, int | None]
+    resolved: str
+
+    @property
+    def id(self) -> str:
+        return self.name.replace("-", "_")
+
+    @property
+    def words(self) -> int:
+        """64-bit words in a canonical base-field element."""
+        return -(-self.prime.bit_length() // 64)

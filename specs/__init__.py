@@ -1,0 +1,1 @@
+"""Shipped specs, and the formula libraries under `lib/`."""
