@@ -1,0 +1,5 @@
+"""What the harness raises when the code under test is at fault."""
+
+
+class CheckFailure(Exception):
+    """Generated code gave a wrong result, broke its contract, crashed, or did not build."""
