@@ -1,0 +1,147 @@
+"""Schedule files: TOML that a person can read in a diff, edit, and replay.
+
+TOML that is cut at the end of a line is still TOML, and a missing decision takes its default, so a
+short file would replay without complaint. Every file therefore closes with an empty `[end]` table.
+A checksum or a count would do as much, but would have to be mended after each edit.
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..errors import UserError
+from .model import KernelSchedule, Schedule
+
+FORMAT = 1
+
+_HEADER = (
+    "# A lanegen schedule. Edit a decision and generate again to replay it; delete one for its default.",
+    "# `fingerprint` names what a kernel's decisions were made for. `counts` is only a report.",
+)
+_END_NOTE = "# The table below shows that the file is whole."
+_WAY_OUT = "or delete the file to start from the defaults"
+_RESERVED = ("fingerprint", "counts")
+
+_KEY = r"""(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')"""
+_CODE_AND_COMMENT = re.compile(r"""((?:[^#"']|"(?:[^"\\]|\\.)*"|'[^']*')*)(#.*)?""")
+
+
+def parse_schedule(data: bytes, file: str) -> Schedule:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(file, "", f"is not UTF-8 text; save it as UTF-8, {_WAY_OUT}") from None
+    # The format comes first, since a newer one may differ in all the rest.
+    stated = re.search(r"(?m)^format *= *(\d{1,9})\b", text)
+    if stated and int(stated[1]) > FORMAT:
+        cause = f"{stated[1]} is newer than this lanegen reads ({FORMAT}); upgrade lanegen, {_WAY_OUT}"
+        raise UserError(file, "format", cause)
+    if re.search(r"(?m)^<{7} ", text):
+        raise UserError(file, "", f"has an unresolved merge conflict; resolve it, {_WAY_OUT}")
+    if not re.search(r"(?m)^[ \t]*\[ *end *\]", text):
+        raise UserError(file, "", f"is cut short (a schedule closes with [end]); restore it, {_WAY_OUT}")
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _malformed(file, "", f"is not valid TOML ({error})") from None
+
+    for key in document:
+        if key not in ("format", "target", "kernels", "end"):
+            raise _malformed(file, key, "is not part of a schedule, whose tables are [kernels.NAME]")
+    if document.get("format") != FORMAT:
+        raise _malformed(file, "format", f"must be {FORMAT}")
+    if not isinstance(document.get("target"), str):
+        raise _malformed(file, "target", "must name the target")
+    if document.get("end"):
+        raise _malformed(file, "end", "must be empty: a decision goes under its kernel")
+    return from_tables(document["target"], document.get("kernels", {}), file)
+
+
+def from_tables(target: str, tables: object, file: str) -> Schedule:
+    """Reads what `to_tables` gives, after a trip through TOML or JSON and perhaps an editor."""
+    if not isinstance(tables, dict):
+        raise _malformed(file, "kernels", "must hold a table for each kernel")
+    return Schedule(target, {name: _kernel(name, table, file) for name, table in tables.items()}, file)
+
+
+def to_tables(schedule: Schedule) -> dict[str, dict[str, Any]]:
+    """Kernels are sorted, so that their order owes nothing to the runs that added them."""
+    tables = {}
+    for name, kernel in sorted(schedule.kernels.items()):
+        assert not any(key in kernel.decisions for key in _RESERVED), name
+        tables[name] = {"fingerprint": kernel.fingerprint, **kernel.decisions, "counts": dict(kernel.counts)}
+    return tables
+
+
+def format_schedule(schedule: Schedule, earlier: str = "") -> str:
+    """Comments in `earlier`, the text that this replaces, stay with their lines."""
+    lines = [*_HEADER, f"format = {FORMAT}", f"target = {_value(schedule.target)}"]
+    for name, table in to_tables(schedule).items():
+        lines += ["", f"[kernels.{_key(name)}]"]
+        lines += [f"{_key(key)} = {_value(value)}" for key, value in table.items()]
+    lines += ["", _END_NOTE, "[end]"]
+    return "".join(line + "\n" for line in _with_comments(lines, earlier))
+
+
+def _kernel(name: str, table: object, file: str) -> KernelSchedule:
+    if not isinstance(table, dict):
+        raise _malformed(file, name, "must be a table of decisions")
+    fingerprint, counts = table.get("fingerprint"), table.get("counts", {})
+    if not isinstance(fingerprint, str):
+        raise _malformed(file, name, "has no fingerprint")
+    if not isinstance(counts, dict) or any(type(n) is not int or n < 0 for n in counts.values()):
+        raise _malformed(file, f"{name}.counts", "must be a table of whole numbers")
+    decisions = {key: value for key, value in table.items() if key not in _RESERVED}
+    for key, value in decisions.items():
+        if type(value) not in (str, int):
+            raise _malformed(file, f"{name}.{key}", "must be a string")
+    return KernelSchedule(fingerprint, {key: str(value) for key, value in decisions.items()}, counts)
+
+
+def _malformed(file: str, key: str, cause: str) -> UserError:
+    return UserError(file, key, f"{cause}; correct it, {_WAY_OUT}")
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, Mapping):
+        pairs = ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items())
+        return f"{{ {pairs} }}" if pairs else "{}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _with_comments(lines: list[str], earlier: str) -> Iterator[str]:
+    above: dict[tuple[str, str], list[str]] = {}
+    beside: dict[tuple[str, str], str] = {}
+    waiting: list[str] = []
+    for place, _, comment in _places(earlier.splitlines()):
+        if place:
+            above[place], beside[place], waiting = waiting, comment, []
+        elif comment and comment not in (*_HEADER, _END_NOTE):
+            waiting.append(comment)
+    for place, line, _ in _places(lines):
+        if place:
+            yield from above.get(place, ())
+            line = f"{line}  {beside.get(place, '')}".rstrip()
+        yield line
+    yield from waiting
+
+
+def _places(lines: list[str]) -> Iterator[tuple[tuple[str, str] | None, str, str]]:
+    """Each line with its table and key, if it has them, and its comment."""
+    table = ""
+    for line in lines:
+        parts = _CODE_AND_COMMENT.fullmatch(line)
+        code, comment = (parts[1].strip(), parts[2] or "") if parts else ("", "")
+        if code.startswith("["):
+            table = re.sub(r"""[\s"']""", "", code)
+            yield (table, ""), line, comment
+        elif key := re.match(rf"({_KEY})\s*=", code):
+            yield (table, key[1].strip("\"'")), line, comment
+        else:
+            yield None, line, comment
