@@ -1,0 +1,116 @@
+"""`lanegen gen`: generate, run the result in a scratch folder, and only then publish it."""
+
+import shutil
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from .. import __version__
+from ..folder import differences, publish, require_room
+from ..gen.request import Generated
+from ..job import Job, Request, plan
+from ..manifest import MANIFEST, SPEC, format_manifest
+from ..schedules import Kept, Stored, keep_schedules, read_schedules
+from ..terminal import notify, one_line, progress
+
+
+def run(request: Request, *, run_code: bool) -> int:
+    from ..harness.meaning import check_meanings
+
+    job = plan(request)
+    require_room(job.folder, {SPEC: job.spec_text}, job.earlier)
+    stored = read_schedules(job)
+    check_meanings(job.spec)
+    run_nasm = run_code and shutil.which("nasm") is not None
+    generated = _generate(job, stored, nasm=job.settings.nasm or run_nasm)
+    kept = keep_schedules(job, stored, generated.schedules)
+    files = _files(job, generated, kept, nasm=job.settings.nasm)
+    require_room(job.folder, files, job.earlier)
+
+    report = ["not assembled or run: `lanegen check` does that"]
+    if run_code:
+        report = _run_staged(job, _files(job, generated, kept, nasm=run_nasm))
+        if not run_nasm:
+            report.append("nasm is not installed, so the NASM form was not checked")
+
+    rewritten = [
+        path for path, data in kept.shipped.items() if not path.exists() or path.read_bytes() != data
+    ]
+    notices = publish(job.folder, files, {**stored.moves, **kept.shipped})
+    notify((*stored.notices, *kept.notices, *notices, *(f"wrote {path}" for path in rewritten)))
+    print(*_summary(job, generated, files), *report, sep="\n")
+    return 0
+
+
+def compare(request: Request) -> int:
+    """`gen --check`: whether a run would leave the folder as it is."""
+    job = plan(request)
+    folder = one_line(str(job.folder))
+    if job.earlier is None:
+        print(f"{folder}: has not been generated (no {MANIFEST})")
+        return 1
+    stored = read_schedules(job)
+    generated = _generate(job, stored, nasm=job.settings.nasm)
+    kept = keep_schedules(job, stored, generated.schedules)
+    found = differences(job.folder, _files(job, generated, kept, nasm=job.settings.nasm), job.earlier)
+    if not found:
+        print(f"{folder}: up to date")
+        return 0
+    for name, why in found.items():
+        print(one_line(f"{job.folder / name}: {why}"))
+    if job.earlier.version != __version__:
+        notify([f"lanegen {job.earlier.version} wrote this folder, and this is {__version__}"])
+    print(f"{folder}: out of date; the same command without --check regenerates it")
+    return 1
+
+
+def _generate(job: Job, stored: Stored, *, nasm: bool) -> Generated:
+    from ..gen.pipeline import generate
+
+    with progress("generating") as report:
+        return generate(job.spec, replace(job.options, nasm=nasm), stored.schedules, report)
+
+
+def _files(job: Job, generated: Generated, kept: Kept, *, nasm: bool) -> dict[str, bytes]:
+    files = {
+        name: text.encode() for name, text in generated.files.items() if nasm or not name.endswith(".asm")
+    }
+    files |= {SPEC: job.spec_text, **kept.files}
+    settings = replace(job.settings, nasm=nasm)
+    manifest = format_manifest(
+        job.spec, job.options.prefix, settings, files, generated.contracts, kept.recorded
+    )
+    return {**files, MANIFEST: manifest}
+
+
+def _run_staged(job: Job, files: dict[str, bytes]) -> list[str]:
+    from ..harness.check import check_folder
+
+    with tempfile.TemporaryDirectory(prefix="lanegen-") as scratch, progress("checking") as report:
+        staged = Path(scratch) / job.spec.name
+        for name, data in files.items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).write_bytes(data)
+        return list(check_folder(staged, progress=report).lines())
+
+
+def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[str]:
+    names = " ".join(name for name in sorted(files) if name in generated.files)
+    lines = [f"{job.spec.name}: a {job.spec.prime.bit_length()}-bit prime", f"wrote {job.folder}/: {names}"]
+    for target, contract in generated.contracts.items():
+        functions = contract["functions"]
+        kinds = Counter(entry["kind"] for entry in functions)
+        made = [_count(kinds["kernel"], "lane kernel"), _count(kinds["array"], "array function")]
+        schedule = generated.schedules.get(target)
+        radices = (
+            {kernel.decisions.get("radix", "") for kernel in schedule.kernels.values()} if schedule else set()
+        )
+        if radices - {""}:
+            made.append("radix " + " and ".join(sorted(radices - {""})))
+        lines.append(f"  {target}: {', '.join(filter(None, made))}")
+    return [one_line(line) for line in lines]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number > 1)}" if number else ""

@@ -1,0 +1,20 @@
+"""`lanegen show`: print one level of the pipeline, as `gen` would make it."""
+
+from ..gen.errors import UserError
+from ..job import Request, plan
+from ..schedules import read_schedules
+from ..usage import suggestion
+
+
+def run(request: Request, *, level: str, function: str | None) -> int:
+    from ..gen.pipeline import LEVELS, show
+
+    if level not in LEVELS:
+        cause = f"{level!r} is not one of {', '.join(LEVELS)}{suggestion(level, LEVELS)}"
+        raise UserError("", "--level", cause)
+    job = plan(request)
+    schedules = read_schedules(job).schedules
+    for target in request.settings.targets or (None,):
+        text = show(job.spec, job.options, schedules, level=level, target=target, function=function)
+        print(text.rstrip("\n"))
+    return 0

@@ -1,0 +1,152 @@
+"""`manifest.json`: a folder's record of what was written, and how to write it again."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from . import __version__
+from .gen.errors import UserError
+from .gen.schedule.file import from_tables, to_tables
+from .gen.schedule.model import Schedule
+from .gen.spec.model import Spec
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+SPEC = "spec.toml"
+SCHEDULES = "schedules"
+
+_WIDTH = 140
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of a run that shape its output. `shipped` is the name of a shipped spec."""
+
+    shipped: str | None = None
+    targets: tuple[str, ...] = ()
+    radix: int | None = None
+    layout: str | None = None
+    only: tuple[str, ...] = ()
+    wipe: bool = False
+    nasm: bool = False
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`schedules` are the shipped ones that the run replayed, which have no file in the folder."""
+
+    version: str
+    name: str
+    prefix: str
+    settings: Settings
+    files: Mapping[str, str]
+    targets: tuple[str, ...]
+    schedules: Mapping[str, Schedule]
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def format_manifest(
+    spec: Spec,
+    prefix: str,
+    settings: Settings,
+    files: Mapping[str, bytes],
+    contracts: Mapping[str, Any],
+    schedules: Mapping[str, Schedule],
+) -> bytes:
+    document = {
+        "format": FORMAT,
+        "version": __version__,
+        "name": spec.name,
+        "id": spec.id,
+        "prefix": prefix,
+        "spec": SPEC,
+        "options": asdict(settings),
+        "files": {name: digest(files[name]) for name in sorted(files)},
+        "targets": contracts,
+        "schedules": {target: to_tables(schedules[target]) for target in sorted(schedules)},
+    }
+    return (_compact(document, "") + "\n").encode()
+
+
+def _compact(value: object, indent: str) -> str:
+    """JSON with each leaf list, and each short leaf object, on one line."""
+    inner = indent + "  "
+    if isinstance(value, Mapping):
+        items = [f"{json.dumps(key)}: {_compact(item, inner)}" for key, item in value.items()]
+        brackets = "{}"
+        flat = sum(map(len, items)) <= _WIDTH and not any(map(_has_object, value.values()))
+    elif isinstance(value, list | tuple):
+        items = [_compact(item, inner) for item in value]
+        brackets, flat = "[]", not _has_object(value)
+    else:
+        return json.dumps(value)
+    body = ", ".join(items) if flat else "\n" + ",\n".join(inner + item for item in items) + "\n" + indent
+    return brackets[0] + body + brackets[1]
+
+
+def _has_object(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_has_object, value))
+    return isinstance(value, Mapping)
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST
+    if not os.path.lexists(path):
+        return None
+    if not path.is_file():
+        raise _foreign(str(path))
+    return parse_manifest(path.read_bytes(), str(path))
+
+
+def parse_manifest(data: bytes, file: str) -> Manifest:
+    """Folders travel between people, so nothing in a manifest is taken on trust."""
+    try:
+        document = json.loads(data)
+        stated = _typed(document["format"], int)
+        if stated > FORMAT and "prefix" in document:
+            cause = f"{stated} is newer than this lanegen reads ({FORMAT}); upgrade lanegen"
+            raise UserError(file, "format", cause)
+        options = _typed(document["options"], dict)
+        settings = Settings(
+            shipped=_typed(options.get("shipped"), str, type(None)),
+            targets=_strings(options.get("targets", [])),
+            radix=_typed(options.get("radix"), int, type(None)),
+            layout=_typed(options.get("layout"), str, type(None)),
+            only=_strings(options.get("only", [])),
+            wipe=_typed(options.get("wipe", False), bool),
+            nasm=_typed(options.get("nasm", False), bool),
+        )
+        schedules = _typed(document.get("schedules", {}), dict)
+        return Manifest(
+            version=_typed(document["version"], str),
+            name=_typed(document["name"], str),
+            prefix=_typed(document["prefix"], str),
+            settings=settings,
+            files={name: _typed(sha, str) for name, sha in _typed(document["files"], dict).items()},
+            targets=tuple(_typed(document["targets"], dict)),
+            schedules={target: from_tables(target, tables, file) for target, tables in schedules.items()},
+        )
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise _foreign(file) from None
+
+
+def _typed(value: Any, *kinds: type) -> Any:
+    if type(value) not in kinds:
+        raise TypeError(value)
+    return value
+
+
+def _strings(value: object) -> tuple[str, ...]:
+    return tuple(_typed(item, str) for item in _typed(value, list))
+
+
+def _foreign(file: str) -> UserError:
+    return UserError(file, "", "is damaged, or is not lanegen's; restore it, or generate into another folder")
