@@ -1,0 +1,90 @@
+"""Assembles and links a folder's code in a scratch directory, as its user would."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future
+from pathlib import Path
+
+from ..gen.errors import UserError
+from .errors import CheckFailure
+
+_INSTALL = {"cc": "install gcc or clang, or name a compiler in CC", "nasm": "install nasm"}
+
+
+def find_tool(name: str) -> list[str]:
+    """The command for `cc` or `nasm`. The environment's CC or NASM may replace it and add flags."""
+    try:
+        command = shlex.split(os.environ.get(name.upper(), "")) or [name]
+    except ValueError as error:
+        raise UserError("", name.upper(), str(error).lower()) from None
+    path = shutil.which(command[0])
+    if path is None:
+        raise UserError("", "", f"checking needs {command[0]}: {_INSTALL[name]}")
+    return [os.path.abspath(path), *command[1:]]
+
+
+class Builder:
+    """Compiles in the background, so that cases can be made and run in the meantime."""
+
+    def __init__(self, scratch: Path, pool: Executor) -> None:
+        self._scratch, self._pool = scratch, pool
+        self._cc = find_tool("cc")
+        self._objects: dict[Path, Future[Path]] = {}
+        self._links = 0
+
+    def compile(self, source: Path) -> Future[Path]:
+        if source not in self._objects:
+            if source.suffix == ".asm":
+                tool = [*find_tool("nasm"), "-f", "elf64"]
+            else:
+                tool = [*self._cc, "-O1", "-c"]
+            output = self._scratch / f"object{len(self._objects)}.o"
+            command = [*tool, str(source.absolute())]
+            self._objects[source] = self._pool.submit(_run, command, output, source.name)
+        return self._objects[source]
+
+    def driver(self, sources: Sequence[Path], symbols: Sequence[str]) -> Path:
+        """A program of driver.c that can call `symbols`, by their numbers."""
+        try:
+            driver = self.compile(Path(__file__).with_name("driver.c")).result()
+        except CheckFailure as failure:
+            cause = " ".join(str(failure).splitlines()[1:3])
+            raise UserError("", "", f"the C compiler cannot build the test program: {cause}") from None
+        program = self._program()
+        table = program.with_suffix(".c")
+        declarations = "".join(f"void {symbol}(void);\n" for symbol in symbols)
+        entries = "".join(f"{symbol}, " for symbol in symbols)
+        table.write_text(f"{declarations}void (*const lanegen_functions[])(void) = {{{entries}0}};\n")
+        return self._link(sources, [str(driver), str(table)], program)
+
+    def bare(self, source: Path, symbols: Sequence[str]) -> Path:
+        """A program with nothing else in it, for Bochs. The link fails if one of `symbols` is missing."""
+        wanted = [f"-Wl,--require-defined={symbol}" for symbol in symbols]
+        return self._link([source], ["-static", "-no-pie", "-nostdlib", "-Wl,-e,0", *wanted], self._program())
+
+    def _program(self) -> Path:
+        self._links += 1
+        return self._scratch / f"program{self._links}"
+
+    def _link(self, sources: Sequence[Path], arguments: Sequence[str], program: Path) -> Path:
+        objects = [str(self.compile(source).result()) for source in sources]
+        name = sources[0].name if sources else "the test program"
+        return _run([*self._cc, *arguments, *objects], program, name)
+
+
+def _run(command: Sequence[str], output: Path, name: str) -> Path:
+    done = subprocess.run(
+        [*command, "-o", str(output)],
+        cwd=output.parent,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode:
+        raise CheckFailure("\n".join([f"{name} does not build:", *done.stderr.splitlines()[:12]]))
+    return output

@@ -1,0 +1,18 @@
+"""One case builder for each kind of function in the manifest."""
+
+from collections.abc import Callable, Mapping
+from random import Random
+
+from ...gen.spec.model import Spec
+from ..manifest import Function
+from ..trial import Case
+from .arrays import array_cases
+from .lanes import conversion_cases, kernel_cases
+
+# Each takes the spec, the function, a source of randomness and the effort.
+BUILDERS: Mapping[str, Callable[[Spec, Function, Random, int], list[Case]]] = {
+    "kernel": kernel_cases,
+    "pack": conversion_cases,
+    "unpack": conversion_cases,
+    "array": array_cases,
+}

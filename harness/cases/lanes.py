@@ -1,0 +1,40 @@
+"""Cases for the functions on lane types: kernels, and the conversions to and from canonical elements.
+
+Lane values are written and read by the harness itself. So no kernel's verdict rests on pack or unpack,
+and a kernel meets limbs that those two would never produce.
+"""
+
+from random import Random
+
+from ...gen.spec.model import Spec
+from ..errors import Mismatch
+from ..manifest import Function
+from ..samples import Sampler, Signature
+from ..trial import Case
+from .elements import aliased_cases, budget, make_case, sample_kinds, signature_of, zero_cases
+
+
+def kernel_cases(spec: Spec, function: Function, rng: Random, effort: int) -> list[Case]:
+    return _cases(spec, function, signature_of(spec, function), rng, effort)
+
+
+def conversion_cases(spec: Spec, function: Function, rng: Random, effort: int) -> list[Case]:
+    return _cases(spec, function, signature_of(spec, function, conversion=True), rng, effort)
+
+
+def _cases(spec: Spec, function: Function, signature: Signature, rng: Random, effort: int) -> list[Case]:
+    counts = {len(parameter.type.places) for parameter in function.parameters if parameter.type}
+    if len(counts) != 1 or any(parameter.role == "count" for parameter in function.parameters):
+        raise Mismatch("needs lane types with equally many instances, and no count")
+    (lanes,) = counts
+    limits = budget(spec, signature, effort)
+    sampler = Sampler(signature, rng, limits.roots)
+    kinds = sample_kinds(sampler, max(4, -(-limits.samples // lanes)) * lanes)
+    cases = [
+        make_case(label, function, sampler, samples[start : start + lanes])
+        for label, samples in kinds.items()
+        for start in range(0, len(samples), lanes)
+    ]
+    cases += zero_cases(function, sampler, kinds["random"], lanes)
+    cases += aliased_cases(function, sampler, kinds["random"][:lanes])
+    return cases

@@ -1,0 +1,148 @@
+"""Checks a generated folder: its formulas against their meanings, then its machine code against SymPy."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from ..gen.errors import UserError
+from ..gen.request import Progress
+from ..gen.spec.load import load_spec
+from ..gen.spec.model import Spec
+from .build import Builder
+from .cases import BUILDERS
+from .errors import Mismatch
+from .manifest import PORTABLE, Function, Manifest, Target, read_manifest
+from .meaning import check_meanings
+from .runners import Runners
+from .trial import Case, run_cases
+
+
+@dataclass(frozen=True)
+class TargetReport:
+    """A case is one set of arguments, with other values in each lane. Each ran on all of `files`."""
+
+    target: str
+    functions: int
+    cases: int
+    how: str
+    files: tuple[str, ...]
+
+    def line(self) -> str:
+        syntaxes = ", in both syntaxes" if len(self.files) > 1 else ""
+        return f"{self.target}: {self.functions} functions passed {self.cases:,} cases {self.how}{syntaxes}"
+
+
+@dataclass(frozen=True)
+class Report:
+    """`meanings` counts the formulas that were shown to equal their stated meaning."""
+
+    meanings: int
+    targets: tuple[TargetReport, ...]
+
+    def lines(self) -> list[str]:
+        return [target.line() for target in self.targets]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Each of `builds` lists the sources of one program, the target's own first."""
+
+    target: Target
+    functions: tuple[Function, ...]
+    builds: tuple[tuple[Path, ...], ...]
+
+
+def check_folder(
+    folder: Path,
+    *,
+    progress: Progress | None = None,
+    launcher: Sequence[str] | None = None,
+    targets: Sequence[str] = (),
+    seed: int = 0,
+    effort: int = 1,
+    runner: str | None = None,
+) -> Report:
+    """Raise CheckFailure if the code is wrong, and UserError if it cannot be checked.
+
+    `targets` empty means all. `effort` multiplies the number of cases. `runner` is `auto`, `sde` or
+    `bochs`, and by default what LANEGEN_RUNNER says.
+    """
+    if effort < 1:
+        raise UserError("", "effort", "must be at least 1")
+    manifest = read_manifest(folder, BUILDERS)
+    jobs = _jobs(folder, manifest, targets)
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="lanegen-check-")))
+        pool = ThreadPoolExecutor(min(4, max(2, os.cpu_count() or 1)))
+        cleanup.callback(pool.shutdown, cancel_futures=True)
+        builder = Builder(scratch, pool)
+        runners = Runners(builder, cleanup, launcher, runner)
+        # The C file takes longest to compile: it starts first, and its functions run last.
+        for job in sorted(jobs, key=lambda job: job.target.name != PORTABLE):
+            for sources in job.builds:
+                builder.compile(sources[0])
+        spec = load_spec(str(folder / manifest.spec), name=manifest.name)
+        meanings = check_meanings(spec)
+        reports = []
+        done, total = 0, sum(len(job.functions) for job in jobs)
+        for job in jobs:
+            symbols = [function.symbol for function in job.functions]
+            builds = [(sources[0].name, runners.open(job.target, sources, symbols)) for sources in job.builds]
+            count = 0
+            for function in job.functions:
+                if progress:
+                    progress(done, total, function.symbol)
+                cases = _cases(manifest, spec, function, seed, effort)
+                run_cases(function, cases, builds)
+                done, count = done + 1, count + len(cases)
+            files = tuple(file for file, _ in builds)
+            reports.append(TargetReport(job.target.name, len(symbols), count, builds[0][1].how, files))
+        if progress:
+            progress(done, total, "checked")
+    return Report(meanings, tuple(reports))
+
+
+def _jobs(folder: Path, manifest: Manifest, names: Sequence[str]) -> list[_Job]:
+    for name in names:
+        if name not in manifest.targets:
+            raise UserError(manifest.file, "targets", f"has no {name}, only {', '.join(manifest.targets)}")
+    chosen = [target for target in manifest.targets.values() if not names or target.name in names]
+    jobs = []
+    for target in sorted(chosen, key=lambda target: target.name == PORTABLE):
+        source = folder / target.source
+        if target.name == PORTABLE:
+            # Its dispatch calls into every other target.
+            others = [folder / other.source for other in manifest.targets.values() if other is not target]
+            functions = (*target.functions, *_dispatchers(manifest.targets))
+            jobs.append(_Job(target, functions, ((source, *others),)))
+        else:
+            nasm = source.with_suffix(".asm")
+            jobs.append(
+                _Job(target, target.functions, ((source,), (nasm,)) if nasm.is_file() else ((source,),))
+            )
+    return jobs
+
+
+def _dispatchers(targets: Mapping[str, Target]) -> list[Function]:
+    found = {
+        function.dispatch: dataclasses.replace(function, symbol=function.dispatch, stack=None)
+        for target in targets.values()
+        for function in target.functions
+        if function.dispatch
+    }
+    return list(found.values())
+
+
+def _cases(manifest: Manifest, spec: Spec, function: Function, seed: int, effort: int) -> list[Case]:
+    # Seeded by name, so that a failure comes back whichever other functions are checked.
+    rng = Random(f"{seed} {function.symbol}")
+    try:
+        return BUILDERS[function.kind](spec, function, rng, effort)
+    except Mismatch as mismatch:
+        raise UserError(manifest.file, function.symbol, str(mismatch)) from None

@@ -1,0 +1,177 @@
+/* Makes a batch of calls for harness/driver.py, which describes the two files.
+ *
+ *   driver                          prints the architecture and the features that can be used
+ *   driver CALLS OUTCOMES SECONDS   makes the calls; a crash or a hang ends the process by a signal
+ */
+#define _DEFAULT_SOURCE
+#define _DARWIN_C_SOURCE
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { STACK_SIZE = 4 << 20, MAX_ARGUMENTS = 64, GUARD = 1 << 16, PAINT = 0xa5, CALLER_FRAME = 256 };
+
+typedef void function(void);
+extern function *const lanegen_functions[];
+
+struct outcome { uint64_t value, stack, clobbered; };
+struct region { unsigned char *data; size_t size, mapped; };
+
+static void fail(const char *what) {
+    perror(what);
+    exit(2);
+}
+
+/* Whole pages between two guards. GUARD is a multiple of every usual page size. */
+static struct region map_region(size_t size) {
+    size_t mapped = (size + GUARD - 1) / GUARD * GUARD;
+    unsigned char *base = mmap(NULL, mapped + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (base == MAP_FAILED || (mapped && mprotect(base + GUARD, mapped, PROT_READ | PROT_WRITE)))
+        fail("mmap");
+    return (struct region){base + GUARD, size, mapped};
+}
+
+#if defined(__x86_64__) && defined(__ELF__)
+#include <cpuid.h>
+
+static void print_features(void) {
+    static const struct { const char *name; unsigned bit, state; } features[] = {
+        {"avx2", 5, 0x06},      {"bmi2", 8, 0},           {"avx512f", 16, 0xe6},  {"avx512dq", 17, 0xe6},
+        {"adx", 19, 0},         {"avx512ifma", 21, 0xe6}, {"avx512bw", 30, 0xe6}, {"avx512vl", 31, 0xe6},
+    };
+    unsigned a, b, c, d, state = 0;
+    puts("x86-64");
+    /* The CPU may have registers that the operating system does not save. */
+    if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE))
+        __asm__ volatile("xgetbv" : "=a"(state), "=d"(d) : "c"(0));
+    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return;
+    for (size_t i = 0; i < sizeof features / sizeof *features; i++)
+        if ((b >> features[i].bit & 1) && (state & features[i].state) == features[i].state)
+            puts(features[i].name);
+}
+
+/* Static, because after the call no register can be trusted to point to it. */
+__attribute__((visibility("hidden"))) struct {
+    uint64_t function, rsp, arguments[6], saved[6], value, flags;
+} lanegen_frame;
+
+void lanegen_trampoline(void);
+__asm__(
+    ".pushsection .text\n"
+    ".globl lanegen_trampoline\n"
+    ".macro lanegen_exchange\n"
+    "  .set at, 64\n"
+    "  .irp r, rbx, rbp, r12, r13, r14, r15\n"
+    "    xchg %\\r, lanegen_frame+at(%rip)\n"
+    "    .set at, at + 8\n"
+    "  .endr\n"
+    "  xchg %rsp, lanegen_frame+8(%rip)\n"
+    ".endm\n"
+    "lanegen_trampoline:\n"
+    "  .set at, 16\n"
+    "  .irp r, rdi, rsi, rdx, rcx, r8, r9\n"
+    "    mov lanegen_frame+at(%rip), %\\r\n"
+    "    .set at, at + 8\n"
+    "  .endr\n"
+    "  lanegen_exchange\n"
+    "  call *lanegen_frame(%rip)\n"
+    "  lanegen_exchange\n"
+    "  mov %rax, lanegen_frame+112(%rip)\n"
+    "  pushfq\n"
+    "  popq lanegen_frame+120(%rip)\n"
+    "  cld\n"
+    "  ret\n"
+    ".popsection\n");
+
+static size_t painted(const unsigned char *start, size_t size) {
+    static unsigned char paint[1024];
+    size_t at = 0;
+    if (!paint[0]) memset(paint, PAINT, sizeof paint);
+    while (at + sizeof paint <= size && !memcmp(start + at, paint, sizeof paint)) at += sizeof paint;
+    while (at < size && start[at] == PAINT) at++;
+    return at;
+}
+
+static struct outcome call(function *f, const uint64_t *arguments, size_t count, size_t watch, size_t skew) {
+    static struct region stack;
+    const uint64_t seed = 0x9e3779b97f4a7c15;
+    if (!stack.data) stack = map_region(STACK_SIZE);
+    size_t spilled = count > 6 ? 8 * (count - 6) : 0;
+    unsigned char *rsp = stack.data + STACK_SIZE - CALLER_FRAME - 8 * MAX_ARGUMENTS - skew;
+    if (watch > (size_t)(rsp - stack.data)) watch = (size_t)(rsp - stack.data);
+    memset(rsp - watch, PAINT, watch + spilled + CALLER_FRAME);
+    memcpy(rsp, arguments + 6, spilled);
+    memcpy(lanegen_frame.arguments, arguments, sizeof lanegen_frame.arguments);
+    for (int i = 0; i < 6; i++) lanegen_frame.saved[i] = seed + (uint64_t)i;
+    lanegen_frame.function = (uintptr_t)f;
+    lanegen_frame.rsp = (uintptr_t)rsp;
+
+    lanegen_trampoline();
+
+    struct outcome outcome = {lanegen_frame.value, watch - painted(rsp - watch, watch), 0};
+    for (int i = 0; i < 6; i++) outcome.clobbered |= (lanegen_frame.saved[i] != seed + (uint64_t)i) << i;
+    outcome.clobbered |= (lanegen_frame.rsp != (uintptr_t)rsp) << 6;
+    outcome.clobbered |= (lanegen_frame.flags >> 10 & 1) << 7;
+    outcome.clobbered |= (painted(rsp + spilled, CALLER_FRAME) != CALLER_FRAME) << 8;
+    return outcome;
+}
+
+#else
+/* Elsewhere only compiled C runs, and the compiler answers for its registers and its stack. */
+
+static void print_features(void) { puts("other"); }
+
+#define EIGHT(F, i) F(i), F(i + 1), F(i + 2), F(i + 3), F(i + 4), F(i + 5), F(i + 6), F(i + 7)
+#define ALL(F) \
+    EIGHT(F, 0), EIGHT(F, 8), EIGHT(F, 16), EIGHT(F, 24), EIGHT(F, 32), EIGHT(F, 40), EIGHT(F, 48), EIGHT(F, 56)
+#define TYPE(i) uintptr_t
+#define VALUE(i) (uintptr_t)arguments[i]
+
+static struct outcome call(function *f, const uint64_t *arguments, size_t count, size_t watch, size_t skew) {
+    (void)count, (void)watch, (void)skew;
+    return (struct outcome){((uintptr_t(*)(ALL(TYPE)))f)(ALL(VALUE)), 0, 0};
+}
+#endif
+
+static void take(FILE *from, void *to, size_t size) {
+    if (fread(to, 1, size, from) != size) fail("reading the calls");
+}
+
+int main(int argc, char **argv) {
+    if (argc != 4) {
+        print_features();
+        return 0;
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    FILE *calls = fopen(argv[1], "rb"), *outcomes = fopen(argv[2], "wb");
+    if (!calls || !outcomes) fail("fopen");
+    static struct region regions[MAX_ARGUMENTS];
+    struct { uint64_t function, buffers, arguments, watch, skew; } head;
+    while (fread(&head, sizeof head, 1, calls) == 1) {
+        unsigned char *buffers[MAX_ARGUMENTS];
+        uint64_t arguments[MAX_ARGUMENTS] = {0}, pair[2];
+        for (size_t i = 0; i < head.buffers; i++) {
+            take(calls, pair, sizeof pair);
+            if (!regions[i].data || regions[i].mapped < pair[0]) regions[i] = map_region(pair[0]);
+            regions[i].size = pair[0];
+            buffers[i] = regions[i].data + (pair[1] ? regions[i].mapped - pair[0] : 0);
+            take(calls, buffers[i], pair[0]);
+        }
+        for (size_t i = 0; i < head.arguments; i++) {
+            take(calls, pair, sizeof pair);
+            arguments[i] = (pair[0] ? (uintptr_t)buffers[pair[0] - 1] : 0) + pair[1];
+        }
+        alarm((unsigned)atoi(argv[3]));
+        struct outcome outcome =
+            call(lanegen_functions[head.function], arguments, head.arguments, head.watch, head.skew);
+        fwrite(&outcome, sizeof outcome, 1, outcomes);
+        for (size_t i = 0; i < head.buffers; i++) fwrite(buffers[i], 1, regions[i].size, outcomes);
+        /* After a crash, the length of the file tells which call it was. */
+        if (fflush(outcomes)) fail("writing the outcomes");
+    }
+    return 0;
+}

@@ -1,0 +1,216 @@
+"""Reads manifest.json. A folder may come from a stranger, so every name and number is checked here."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..gen.errors import UserError
+from .calls import MAX_ARGUMENTS, STACK_SIZE
+
+FILE = "manifest.json"
+PORTABLE = "c"
+
+_SYMBOL = r"[A-Za-z_][A-Za-z0-9_]{0,254}"
+_WORD = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,127}"
+_MAX_WORDS = 1 << 17
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class LaneType:
+    """`places[instance][coefficient][copy]` lists the word that holds each limb."""
+
+    field: str
+    words: int
+    radix: int
+    scale_bits: int
+    limb_bounds: tuple[tuple[int, int], ...]
+    value_bounds: tuple[int, int]
+    places: tuple[tuple[tuple[tuple[int, ...], ...], ...], ...]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A count has no field, and a pointer to canonical elements has no type."""
+
+    name: str
+    role: str
+    field: str
+    type: LaneType | None
+
+
+@dataclass(frozen=True)
+class Function:
+    symbol: str
+    kind: str
+    formula: str | None
+    montgomery: bool
+    dispatch: str | None
+    parameters: tuple[Parameter, ...]
+    stack: int | None
+    radix: int | None
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    source: str
+    features: frozenset[str]
+    functions: tuple[Function, ...]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    file: str
+    name: str
+    spec: str
+    targets: Mapping[str, Target]
+
+
+@dataclass(frozen=True)
+class _Node:
+    """A JSON value that knows where it stands, so that an error can name the key."""
+
+    file: str
+    key: str
+    value: Any
+
+    def error(self, cause: str) -> UserError:
+        return UserError(self.file, self.key, cause)
+
+    def expect(self, kind: type[_T], name: str) -> _T:
+        if type(self.value) is not kind:
+            raise self.error("is missing" if self.value is None else f"must be {name}")
+        return self.value
+
+    def __getitem__(self, key: str) -> "_Node":
+        value = self.expect(dict, "an object").get(key)
+        return _Node(self.file, f"{self.key}.{key}" if self.key else key, value)
+
+    @property
+    def given(self) -> bool:
+        return self.value is not None
+
+    def members(self) -> dict[str, "_Node"]:
+        return {key: self[key] for key in self.expect(dict, "an object")}
+
+    def items(self, least: int = 0, most: int = _MAX_WORDS) -> list["_Node"]:
+        values = self.expect(list, "a list")
+        if not least <= len(values) <= most:
+            raise self.error(f"cannot have {len(values)} entries")
+        return [_Node(self.file, f"{self.key}[{index}]", value) for index, value in enumerate(values)]
+
+    def integer(self, least: int, most: int) -> int:
+        value = self.expect(int, "an integer")
+        if not least <= value <= most:
+            raise self.error(f"must be from {least} to {most}")
+        return value
+
+    def text(self, pattern: str, name: str) -> str:
+        value = self.expect(str, name)
+        if not re.fullmatch(pattern, value):
+            raise self.error(f"must be {name}")
+        return value
+
+    def choice(self, choices: Collection[str]) -> str:
+        value = self.expect(str, "a string")
+        if value not in choices:
+            raise self.error(f"must be one of: {', '.join(choices)}")
+        return value
+
+    def file_name(self, suffix: str) -> str:
+        name = self.text(_WORD + re.escape(suffix), f"the name of a {suffix} file in the folder")
+        if not Path(self.file).with_name(name).is_file():
+            raise self.error(f"{name} is not in the folder")
+        return name
+
+
+def read_manifest(folder: Path, kinds: Collection[str]) -> Manifest:
+    """`kinds` are the kinds of function that the caller can check."""
+    file = str(folder / FILE)
+    try:
+        root = _Node(file, "", json.loads(Path(file).read_bytes()))
+    except OSError as error:
+        raise UserError(file, "", f"{error.strerror}; `lanegen gen` writes this file") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(file, "", f"is not valid JSON: {error}") from None
+    if root["format"].expect(int, "an integer") != 1:
+        raise root["format"].error("this version of lanegen reads only format 1")
+    targets = {name: _target(name, node, kinds) for name, node in root["targets"].members().items()}
+    if not any(target.functions for target in targets.values()):
+        raise root["targets"].error("there is no function to check")
+    return Manifest(file, root["name"].text(_WORD, "a name"), root["spec"].file_name(".toml"), targets)
+
+
+def _target(name: str, node: _Node, kinds: Collection[str]) -> Target:
+    if not re.fullmatch(_WORD, name):
+        raise node.error("is not a target's name")
+    types = {key: _lane_type(entry) for key, entry in node["types"].members().items()}
+    return Target(
+        name,
+        node["source"].file_name(".c" if name == PORTABLE else ".S"),
+        frozenset(feature.text(_WORD, "a feature's name") for feature in node["features"].items()),
+        tuple(_function(entry, types, kinds, name == PORTABLE) for entry in node["functions"].items()),
+    )
+
+
+def _function(node: _Node, types: Mapping[str, LaneType], kinds: Collection[str], compiled: bool) -> Function:
+    return Function(
+        node["symbol"].text(_SYMBOL, "a C name"),
+        node["kind"].choice(kinds),
+        node["formula"].expect(str, "a string") if node["formula"].given else None,
+        node["form"].given and node["form"].choice(("plain", "mont")) == "mont",
+        node["dispatch"].text(_SYMBOL, "a C name") if node["dispatch"].given else None,
+        tuple(_parameter(entry, types) for entry in node["parameters"].items(1, MAX_ARGUMENTS)),
+        None if compiled else node["stack"].integer(0, STACK_SIZE // 2),
+        node["radix"].integer(2, 64) if node["radix"].given else None,
+    )
+
+
+def _parameter(node: _Node, types: Mapping[str, LaneType]) -> Parameter:
+    role = node["role"].choice(("out", "in", "count"))
+    return Parameter(
+        node["name"].expect(str, "a string"),
+        role,
+        "" if role == "count" else node["field"].expect(str, "a string"),
+        types[node["type"].choice(types)] if node["type"].given else None,
+    )
+
+
+def _lane_type(node: _Node) -> LaneType:
+    words, limbs = node["words"].integer(1, _MAX_WORDS), node["limbs"].integer(1, 1024)
+    instances = node["instances"].integer(1, 64)
+    run, stride = node["run"].integer(1, 1024), node["stride"].integer(0, words)
+    taken: set[int] = set()
+
+    def copy(place: _Node) -> tuple[int, ...]:
+        first, second = place.items(2, 2)
+        found = [first.integer(0, words) + i * stride for i in range(min(run, limbs))]
+        found += [second.integer(0, words) + i * stride for i in range(limbs - run)]
+        before = len(taken)
+        taken.update(found)
+        if max(found) >= words or len(taken) != before + limbs:
+            raise place.error("puts a limb outside the type, or on another limb")
+        return tuple(found)
+
+    def limb_bounds(pair: _Node) -> tuple[int, int]:
+        least, most = pair.items(2, 2)
+        return least.integer(-(1 << 63), (1 << 63) - 1), most.integer(least.value, (1 << 63) - 1)
+
+    pattern = r"-?(0x)?[0-9a-fA-F]{1,4096}"
+    least, most = (int(bound.text(pattern, "a hex string"), 16) for bound in node["value_bounds"].items(2, 2))
+    return LaneType(
+        node["field"].expect(str, "a string"),
+        words,
+        node["radix"].integer(2, 64),
+        node["scale_bits"].integer(-(1 << 16), 1 << 16),
+        tuple(limb_bounds(pair) for pair in node["limb_bounds"].items(limbs, limbs)),
+        (least, most),
+        tuple(
+            tuple(tuple(copy(place) for place in copies.items(1)) for copies in instance.items(1))
+            for instance in node["places"].items(instances, instances)
+        ),
+    )
