@@ -106,7 +106,7 @@ def _encode(call: Call, function: int) -> Iterator[bytes]:
         yield buffer.data
     for argument in call.arguments:
         pair = (argument.buffer + 1, argument.offset) if isinstance(argument, Pointer) else (0, argument)
-        yield struct.pack("<2Q", *pair)
+        yield struct.pack("<2Q", pair[0], pair[1] % (1 << 64))
 
 
 def _decode(data: bytes, calls: Sequence[Call]) -> Iterator[Outcome]:
