@@ -1,0 +1,1 @@
+"""Benchmarks a generated folder against its peers. docs/performance.md gives the method."""

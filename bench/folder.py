@@ -1,0 +1,108 @@
+"""A generated folder, as its manifest describes it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lanegen.gen.errors import UserError
+from lanegen.gen.spec.load import load_spec
+from lanegen.gen.spec.model import Spec
+from lanegen.job import Request, locate, require_manifest
+from lanegen.manifest import MANIFEST, SPEC, Manifest
+
+from .rows import Built, Library
+from .tools import compiler, run_tool
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    role: str
+    field: str
+    type: str | None
+
+
+@dataclass(frozen=True)
+class Function:
+    """`operation` is the symbol without its prefix and target, such as `fp_mul_8x1`."""
+
+    symbol: str
+    operation: str
+    kind: str
+    formula: str
+    form: str
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True)
+class LaneType:
+    layout: str
+    instances: int
+    words: int
+
+
+@dataclass(frozen=True)
+class Code:
+    """One target's part of the folder. `functions` is keyed by operation."""
+
+    target: str
+    library: Library
+    types: Mapping[str, LaneType]
+    functions: Mapping[str, Function]
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    manifest: Manifest
+    spec: Spec
+    codes: tuple[Code, ...]
+
+
+def read_folder(request: Request) -> Folder:
+    path = locate(request)
+    manifest = require_manifest(path)
+    try:
+        contracts = json.loads((path / MANIFEST).read_bytes())
+        codes = tuple(_code(path.resolve(), contracts, target) for target in manifest.targets)
+    except (KeyError, TypeError):
+        raise UserError(str(path / MANIFEST), "", "is damaged; generate the folder again") from None
+    return Folder(path, manifest, load_spec(str(path / SPEC)), codes)
+
+
+def _code(path: Path, manifest: Mapping[str, Any], target: str) -> Code:
+    entry = manifest["targets"][target]
+    functions = [_function(function, manifest["prefix"], target) for function in entry["functions"]]
+    # The portable file also holds the dispatcher, which refers to every other target.
+    linked = manifest["targets"].values() if target == "c" else [entry]
+    library = Library(
+        name=f"lanegen-{target}",
+        prelude=f'#include "{manifest["id"]}.h"',
+        features=tuple(entry["features"]),
+        build=partial(_compile, path, tuple(other["source"] for other in linked)),
+    )
+    types = {name: LaneType(t["layout"], t["instances"], t["words"]) for name, t in entry["types"].items()}
+    return Code(target, library, types, {function.operation: function for function in functions})
+
+
+def _function(entry: Mapping[str, Any], prefix: str, target: str) -> Function:
+    return Function(
+        symbol=entry["symbol"],
+        operation=entry["symbol"].removeprefix(f"{prefix}_").removesuffix(f"_{target}"),
+        kind=entry["kind"],
+        formula=entry.get("formula") or "",
+        form=entry.get("form") or "",
+        parameters=tuple(
+            Parameter(p["name"], p["role"], p.get("field") or "", p.get("type")) for p in entry["parameters"]
+        ),
+    )
+
+
+def _compile(path: Path, sources: tuple[str, ...], scratch: Path) -> Built:
+    objects = tuple(scratch / f"{index}.o" for index in range(len(sources)))
+    for source, output in zip(sources, objects, strict=True):
+        run_tool(f"compile {source}", [compiler(), "-O2", "-c", path / source, "-o", output])
+    return Built((path,), objects)
