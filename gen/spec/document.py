@@ -1,0 +1,191 @@
+"""Finds a spec's files, reads them as TOML, and merges its libraries into it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ... import specs
+from .integers import describe
+from .limits import MAX_FILES, MAX_KEY_PARTS, MAX_SPEC_BYTES
+from .place import Place, shorten, string, strings, table
+
+FORMAT = 1
+SHIPPED = Path(specs.__file__).parent
+EXPORT_KEYS = ("layouts", "arrays")
+
+_SECTIONS = ("constants", "fields", "formulas")
+_KEYS = ("format", "name", "description", "license", "use", "targets", *_SECTIONS)
+_FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *EXPORT_KEYS)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file. `label` is what messages call it; `path` is None for a bare prime."""
+
+    label: str
+    path: Path | None
+    keys: Mapping[str, Any]
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One constant, field or formula. `changed` holds the keys that another file set, and where."""
+
+    value: Any
+    place: Place
+    changed: Mapping[str, Place] = field(default_factory=dict)
+
+    def place_of(self, key: str) -> Place:
+        return self.changed.get(key, self.place).at(key)
+
+
+@dataclass(frozen=True)
+class Document:
+    root: Source
+    constants: Mapping[str, Entry]
+    fields: Mapping[str, Entry]
+    formulas: Mapping[str, Entry]
+
+
+def toml_files(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_shipped(path: Path) -> Source:
+    return read_source(path, f"specs/{path.relative_to(SHIPPED).as_posix()}")
+
+
+def read_source(path: Path, label: str) -> Source:
+    place = Place(label)
+    data = _read_bytes(path, place)
+    keys = _decode(data, place)
+    version = keys.get("format")
+    if type(version) is not int or version < 1:
+        problem = "this key is missing" if version is None else "expected a version number"
+        raise place.at("format").error(f"{problem}; begin the file with format = {FORMAT}")
+    if version > FORMAT:
+        raise place.at("format").error(
+            f"format {describe(version)} needs a newer lanegen; this one reads format {FORMAT}"
+        )
+    table(keys, place, _KEYS)
+    string(keys.get("description", ""), place.at("description"))
+    return Source(label, path.resolve(), keys, len(data))
+
+
+def merge(root: Source) -> Document:
+    """A file may replace what its libraries define. Two unrelated libraries may not disagree."""
+    sections: dict[str, dict[str, Entry]] = {section: {} for section in _SECTIONS}
+    for source, libraries in _in_order(root):
+        for section, entries in sections.items():
+            place = Place(source.label, section)
+            for name, value in table(source.keys.get(section, {}), place).items():
+                new, old = Entry(value, place.at(name)), entries.get(name)
+                if section == "formulas" and _only_exports(new):
+                    if old is None:
+                        raise new.place.unknown("library formula (it has no body here)", name, entries)
+                    changed = {**old.changed, **dict.fromkeys(value, new.place)}
+                    entries[name] = replace(old, value={**old.value, **value}, changed=changed)
+                elif old is None or old.place.file in libraries:
+                    entries[name] = new
+                elif old.value != value:
+                    raise new.place.error(f"{old.place.file} also defines this, and differently")
+    return Document(root, **sections)
+
+
+def _only_exports(formula: Entry) -> bool:
+    keys = table(formula.value, formula.place, _FORMULA_KEYS)
+    return bool(keys) and all(key in EXPORT_KEYS for key in keys)
+
+
+def _in_order(root: Source) -> list[tuple[Source, set[str]]]:
+    """Each file once, after its libraries, with the labels of all that it uses, however indirectly."""
+    shipped = toml_files(SHIPPED / "lib")
+    base = read_shipped(shipped["fp"])
+    done: dict[Path | None, tuple[Source, set[str]]] = {base.path: (base, set())}
+
+    def visit(chain: list[Source]) -> None:
+        source, used = chain[-1], {base.label}
+        place = Place(source.label, "use")
+        for name in strings(source.keys.get("use", []), place):
+            path, label = _locate(name, source, shipped, place)
+            if path in (user.path for user in chain):
+                cycle = " -> ".join([*(user.label for user in chain), label])
+                raise place.error(f"libraries use each other: {cycle}")
+            if path not in done:
+                library = read_source(path, label)
+                _check_library(library, [*chain, *(other for other, _ in done.values())], place)
+                visit([*chain, library])
+            used |= {done[path][0].label, *done[path][1]}
+        done[source.path] = (source, used)
+
+    visit([root])
+    return list(done.values())
+
+
+def _locate(name: str, user: Source, shipped: Mapping[str, Path], place: Place) -> tuple[Path, str]:
+    if not name.lower().endswith(".toml"):
+        if name.lower() not in shipped:
+            raise place.unknown("library (a file's name ends in .toml)", name, shipped)
+        return shipped[name.lower()].resolve(), f"specs/lib/{name.lower()}.toml"
+    assert user.path is not None
+    path = user.path.parent / name
+    if not os.path.isfile(path):
+        raise place.error(f"there is no file '{shorten(name)}' beside this one")
+    return path.resolve(), os.path.normpath(os.path.join(os.path.dirname(user.label), name))
+
+
+def _check_library(library: Source, others: list[Source], place: Place) -> None:
+    if "targets" in library.keys:
+        raise Place(library.label, "targets").error("a library cannot choose targets; the spec does")
+    if len(others) >= MAX_FILES:
+        raise place.error(f"the spec has more than {MAX_FILES} files")
+    check_size(library.size + sum(other.size for other in others), place)
+
+
+def check_size(size: int, place: Place) -> None:
+    if size > MAX_SPEC_BYTES:
+        raise place.error(f"the spec, with its libraries, is larger than {MAX_SPEC_BYTES // 1024} KiB")
+
+
+def _read_bytes(path: Path, place: Place) -> bytes:
+    if os.path.isdir(path):
+        raise place.error("this is a folder, not a spec file")
+    # Opening a pipe or a device could wait for ever.
+    if not os.path.isfile(path):
+        raise place.error("this is not a regular file" if os.path.exists(path) else "there is no such file")
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_SPEC_BYTES + 1)
+    except OSError as error:
+        raise place.error(f"cannot read the file: {error.strerror}") from None
+    check_size(len(data), place)
+    return data
+
+
+def _decode(data: bytes, place: Place) -> dict[str, Any]:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise place.on_line(line).error("this is not UTF-8 text; save the file as UTF-8") from None
+    check_keys(text, place)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise place.error(f"invalid TOML: {str(error)[-200:]}") from None
+    except ValueError:
+        raise place.error("a decimal number has too many digits") from None
+    except RecursionError:
+        raise place.error("tables or lists are nested too deeply") from None
+
+
+def check_keys(text: str, place: Place) -> None:
+    """tomllib takes quadratic time and memory in the parts of a dotted key."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(re.findall(r"""\.[ \t]*[\w"'-]""", line)) > MAX_KEY_PARTS:
+            raise place.on_line(number).error(f"a line has more than {MAX_KEY_PARTS} parts between dots")

@@ -1,0 +1,140 @@
+"""What gets generated: the targets with their radices, and each formula's layouts and array functions."""
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from ..target import DEFAULT_TARGETS, MIN_RADIX, PORTABLE, TARGETS
+from .document import EXPORT_KEYS, Entry
+from .integers import describe
+from .model import ArrayForm, Formula, Layout
+from .place import Place, shorten, strings, table
+from .tower import BASE
+
+_FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
+
+
+def read_targets(value: object, place: Place) -> dict[str, int | None]:
+    """The targets that a file asks for, each with its radix if it states one."""
+    radices: dict[str, int | None] = {}
+    for name, settings in table(value, place).items():
+        if name not in TARGETS:
+            raise place.unknown("target", name, TARGETS)
+        radix = table(settings, place.at(name), ("radix",)).get("radix")
+        radices[name] = None if radix is None else _radix(radix, name, place.at(name).at("radix"))
+    return radices or dict.fromkeys(DEFAULT_TARGETS)
+
+
+def choose_targets(
+    stated: Mapping[str, int | None], targets: Sequence[str], radix: int | None
+) -> dict[str, int | None]:
+    chosen = [name.strip().lower() for name in targets] or list(stated)
+    for name in chosen:
+        if name not in TARGETS:
+            raise Place("", "--target").unknown("target", name, TARGETS)
+    assembly = [name for name in TARGETS if name in chosen and name != PORTABLE.name]
+    radices = {name: stated.get(name) for name in (*assembly, PORTABLE.name)}
+    if radix is not None:
+        for name in assembly or [PORTABLE.name]:
+            hint = "; choose the targets with --target" if len(assembly) > 1 else ""
+            radices[name] = _radix(radix, name, Place("", "--radix"), hint)
+    return radices
+
+
+def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]) -> Formula:
+    """Adds the layouts and arrays that the formula states. `asked` are the targets they should fit."""
+    keys = entry.value
+    if formula.file == own_file and not any(key in keys for key in EXPORT_KEYS):
+        keys = {"layouts": ["auto"], "arrays": ["plain"]}
+    place = entry.place_of("layouts")
+    layouts: list[Layout] = []
+    for name in strings(keys.get("layouts", []), place):
+        for layout in _layouts(name, asked, place):
+            if place.file == own_file:
+                _check_fit(layout, asked, place)
+            layouts.append(layout)
+    forms = strings(keys.get("arrays", []), entry.place_of("arrays"))
+    for form in forms:
+        if form not in _FORMS:
+            raise entry.place_of("arrays").unknown("array form", form, _FORMS)
+    return replace(formula, layouts=tuple(dict.fromkeys(layouts)), arrays=tuple(_FORMS[f] for f in forms))
+
+
+def pin_layout(formulas: Mapping[str, Formula], name: str, targets: Collection[str]) -> dict[str, Formula]:
+    """Applies --layout. A formula with no lane kernels gains none."""
+    place, pinned = Place("", "--layout"), dict(formulas)
+    for layout in _layouts(name, targets, place):
+        _check_fit(layout, targets, place)
+        on_base = layout.name.count("x") == 1
+        suited = [
+            formula
+            for formula in pinned.values()
+            if formula.layouts and (_is_auto(name) or on_base == (set(formula.inputs.values()) == {BASE}))
+        ]
+        if not suited:
+            kind = "only base-field inputs" if on_base else "an input in an extension field"
+            raise place.error(f"{layout.name} applies to kernels with {kind}, and this spec has none")
+        for formula in suited:
+            layouts = (layout if old.lanes == layout.lanes else old for old in formula.layouts)
+            pinned[formula.name] = replace(formula, layouts=tuple(dict.fromkeys((*layouts, layout))))
+    return pinned
+
+
+def drop_unused_layouts(formula: Formula, targets: Collection[str]) -> Formula:
+    lanes = _lanes(targets).values()
+    return replace(formula, layouts=tuple(layout for layout in formula.layouts if layout.lanes in lanes))
+
+
+def check_symbols(formulas: Mapping[str, Formula], fields: Collection[str]) -> None:
+    """Kernels end in their layout and arrays in `_array`, so only these few kinds of name can meet."""
+    reserved = {"selftest", *(f"{field}_{verb}" for field in fields for verb in ("pack", "unpack"))}
+    owners: dict[str, str] = {}
+    for formula in formulas.values():
+        place = Place(formula.file, f"formulas.{formula.name}")
+        if formula.name in reserved and (formula.layouts or formula.arrays):
+            raise place.error(f"lanegen generates a function named {formula.name}; choose another name")
+        for form in formula.arrays:
+            symbol = f"{formula.name}_mont_array" if form == "mont" else f"{formula.name}_array"
+            if (other := owners.setdefault(symbol, formula.name)) != formula.name:
+                raise place.error(f"this formula and {other} would both export {symbol}")
+
+
+def _radix(value: object, name: str, place: Place, hint: str = "") -> int:
+    if type(value) is not int:
+        raise place.error("expected a number of bits, without quotes")
+    target = TARGETS[name]
+    # A signed multiplier spends one bit on the sign.
+    most = target.multiplier_bits if target.split_multiplier else target.multiplier_bits - 1
+    if not MIN_RADIX <= value <= most:
+        raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {describe(value)}{hint}")
+    return value
+
+
+def _lanes(targets: Collection[str]) -> dict[str, int]:
+    return {name: target.lanes for name, target in TARGETS.items() if name in targets and target != PORTABLE}
+
+
+def _is_auto(name: str) -> bool:
+    return name.strip().lower() == "auto"
+
+
+def _layouts(name: str, targets: Collection[str], place: Place) -> list[Layout]:
+    if _is_auto(name):
+        return [Layout(f"{lanes}x1", lanes, 1, 1) for lanes in _lanes(targets).values()]
+    text = "".join(name.lower().replace("\N{MULTIPLICATION SIGN}", "x").split())
+    if not re.fullmatch(r"[1-9][0-9]{0,2}(x[1-9][0-9]{0,2}){1,3}", text):
+        raise place.error(f"'{shorten(name)}' is not a layout: write auto, or 2 to 4 factors as in 4x2x1")
+    instances, *slots, spread = map(int, text.split("x"))
+    if spread > 2:
+        raise place.error(f"{text} spreads a product over {spread} lanes; the last factor must be 1 or 2")
+    return [Layout(text, instances, math.prod(slots), spread)]
+
+
+def _check_fit(layout: Layout, targets: Collection[str], place: Place) -> None:
+    lanes = _lanes(targets)
+    if layout.lanes not in lanes.values():
+        have = " and ".join(f"{name} has {count}" for name, count in lanes.items())
+        raise place.error(
+            f"{layout.name} needs {layout.lanes} lanes, but {have or 'no assembly target is chosen'}"
+        )

@@ -1,0 +1,143 @@
+"""From what a user types, a name, a path or a prime, to a checked Spec."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from . import exports
+from .document import SHIPPED, Source, check_keys, check_size, merge, read_shipped, read_source, toml_files
+from .expressions import Scope, read_value
+from .fields import check_prime, read_fields
+from .formulas import read_formulas
+from .limits import MAX_EXPORTED_OPERATIONS, Budget
+from .model import Spec
+from .parse import parse_expression
+from .place import Place, shorten, spec_name, string, suggestion
+from .resolved import write_resolved
+from .tower import BASE
+
+DEFAULT_LICENSE = "0BSD"
+
+
+def load_spec(
+    argument: str,
+    *,
+    name: str | None = None,
+    targets: Sequence[str] = (),
+    radix: int | None = None,
+    layout: str | None = None,
+) -> Spec:
+    """Reads a shipped spec, a spec file or a bare prime. The keywords override what it says."""
+    root, default_name = _find(argument)
+    place = Place(root.label)
+    name = _name(name, root, default_name)
+    license = _license(root.keys.get("license", DEFAULT_LICENSE), place.at("license"))
+    stated = exports.read_targets(root.keys.get("targets", {}), place.at("targets"))
+    radices = exports.choose_targets(stated, targets, radix)
+
+    document = merge(root)
+    scope = read_fields(document.constants, document.fields, root.label)
+    tower = scope.field_tower()
+    formulas, sizes = read_formulas(document.formulas, scope)
+
+    asked = {*stated, *radices}
+    formulas = {
+        key: exports.export(f, document.formulas[key], root.label, asked) for key, f in formulas.items()
+    }
+    exports.check_symbols(formulas, tower.fields)
+    if layout is not None:
+        formulas = exports.pin_layout(formulas, layout, radices)
+    formulas = {key: exports.drop_unused_layouts(formula, radices) for key, formula in formulas.items()}
+    total = sum(sizes[key].operations * (len(f.layouts) + len(f.arrays)) for key, f in formulas.items())
+    if total > MAX_EXPORTED_OPERATIONS:
+        raise place.at("formulas").error(
+            f"the exported functions come to {total:,} base-field operations;"
+            f" the limit is {MAX_EXPORTED_OPERATIONS:,}"
+        )
+
+    # Lower fields first, whatever order their constants were computed in.
+    fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
+    spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
+    resolved = write_resolved(spec, document)
+    # What is written must load again.
+    check_size(len(resolved.encode()), place)
+    check_keys(resolved, place)
+    return replace(spec, resolved=resolved)
+
+
+def shipped_specs() -> dict[str, str]:
+    """Each shipped spec's name and its description."""
+    return {
+        name: read_shipped(path).keys.get("description", "") for name, path in toml_files(SHIPPED).items()
+    }
+
+
+def is_shipped(argument: str) -> bool:
+    return _shipped_path(argument) is not None
+
+
+def _shipped_path(argument: str) -> Path | None:
+    return toml_files(SHIPPED).get(argument.strip().lower().replace("_", "-"))
+
+
+def _find(argument: str) -> tuple[Source, str]:
+    """The spec's own file, and the name that it has if nothing gives it another."""
+    if path := _shipped_path(argument):
+        return read_shipped(path), path.stem
+    text = argument.strip()
+    if not text:
+        raise Place("").error("give a prime, a spec file or the name of a shipped spec")
+    # A file that happens to be called 7 must not change what the prime 7 means.
+    if (
+        text.lower().endswith(".toml")
+        or text.startswith(("/", "./", "../", "~"))
+        or (not re.match(r"[0-9(+]", text) and os.path.exists(argument))
+    ):
+        path = Path(os.path.expanduser(argument) if "\0" not in argument else argument)
+        label = argument if len(argument) < 1024 else shorten(argument)
+        return read_source(path, label), re.sub(r"[ ._-]*[ .][ ._-]*", "-", path.stem[:200].lower())
+    if re.fullmatch(r"[0-9a-fA-F\s]{8,}", text) and re.search(r"[a-fA-F]", text):
+        raise Place("", "prime").error("write 0x before a hexadecimal number")
+    if re.fullmatch(r"[A-Za-z][\w./ -]*", text):
+        hint = suggestion(text, toml_files(SHIPPED))
+        raise Place("").error(f"'{shorten(text)}' is not a shipped spec, a file or a prime{hint}")
+    return _bare_prime(re.sub(r"\Ap\s*=", "", text))
+
+
+def _bare_prime(text: str) -> tuple[Source, str]:
+    """Only the value is kept, so that every way to type a prime gives the same files."""
+    place = Place("", "prime")
+    check_size(len(text), place)
+    value = read_value(parse_expression(text, place), Scope(place, Budget(), {}, None, exact=True))
+    prime = check_prime(value, place)
+    digest = hashlib.sha256(hex(prime).encode()).hexdigest()
+    return Source(
+        "", None, {"fields": {BASE: {"modulus": hex(prime)}}}
+    ), f"p{prime.bit_length()}-{digest[:6]}"
+
+
+def _name(given: str | None, root: Source, default: str) -> str:
+    if given is not None:
+        return spec_name(given, Place("", "--name"))
+    if "name" in root.keys:
+        place = Place(root.label, "name")
+        return spec_name(string(root.keys["name"], place), place)
+    return spec_name(default, Place(root.label, "name (by default the file's)"))
+
+
+def _license(value: object, place: Place) -> str:
+    """Checks the grammar of an SPDX expression, which also makes it safe inside any comment."""
+    text = " ".join(string(value, place).split())
+    words = re.findall(r"[()]|[^ ()]+", text)
+    marks = {"(": "(", ")": ")", "AND": "&", "OR": "&", "WITH": "w"}
+    identifier = re.compile(r"(DocumentRef-[A-Za-z0-9.-]+:)?[A-Za-z0-9][A-Za-z0-9.-]*\+?")
+    shape = "".join(marks.get(word) or ("i" if identifier.fullmatch(word) else "?") for word in words)
+    shape, shorter = "", shape.replace("iwi", "i") if len(text) <= 200 else "?"
+    while shorter != shape:
+        shape, shorter = shorter, shorter.replace("i&i", "i").replace("(i)", "i")
+    if shape != "i":
+        raise place.error(f"'{shorten(text)}' is not an SPDX expression, such as MIT OR Apache-2.0")
+    return text

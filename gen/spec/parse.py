@@ -1,0 +1,126 @@
+"""Text to syntax trees, for every expression and body in a spec.
+
+Python's parser does the parsing and nothing is ever compiled or run. Characters and node types each pass
+a whitelist here; `expressions.py` gives the nodes that are left their meaning.
+"""
+
+import ast
+import keyword
+import re
+import textwrap
+import warnings
+
+from .limits import MAX_DEPTH, MAX_STATEMENTS, MAX_TERMS
+from .place import Place, shorten
+
+# What signs turn into when they are pasted from a paper or a web page.
+_PASTED = str.maketrans(
+    dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}\N{NON-BREAKING HYPHEN}", "-")
+    | dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}\N{DOT OPERATOR}\N{ASTERISK OPERATOR}", "*")
+    | dict.fromkeys("\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}", "")
+    | {"^": "**"}
+)
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+_LOWERED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
+_FOREIGN = re.compile(r"[^A-Za-z0-9_ \t\n+\-*/%<()\[\],=;\\]")
+_SPACED_NUMBER = re.compile(r"(?<![\w*])(?:0[xX][0-9a-fA-F_]*(?: [0-9a-fA-F_]+\b)*|[0-9_]+(?: [0-9_]+\b)*)")
+
+_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.FloorDiv, ast.Mod, ast.LShift)
+_EXPRESSIONS = (ast.BinOp, ast.UnaryOp, ast.Constant, ast.Name, ast.Call, ast.Subscript, ast.Tuple)
+_STATEMENTS = (ast.Assign, ast.AugAssign, ast.Return, ast.Expr)
+_ALLOWED = frozenset((*_OPERATORS, *_EXPRESSIONS, *_STATEMENTS, ast.UAdd, ast.USub, ast.Load, ast.Store))
+
+
+def parse_expression(text: str, place: Place) -> ast.expr:
+    """One expression, which may run over several lines and have spaces inside long numbers."""
+    line = " ".join(_normalize(text, place).replace("\\\n", " ").split())
+    if re.fullmatch(r"[0-9]{1,3}(,[0-9]{3}){2,}", line):
+        line = line.replace(",", "")
+    line = _SPACED_NUMBER.sub(_join_digits, line.replace("** ", "**"))
+    match _parse(line, place):
+        case [ast.Expr(value)]:
+            return value
+        case []:
+            raise place.error("the expression is empty")
+    raise place.error("expected one expression")
+
+
+def parse_statements(text: str, place: Place) -> list[ast.stmt]:
+    statements = _parse(textwrap.dedent(_normalize(text, place)), place)
+    if len(statements) > MAX_STATEMENTS:
+        raise place.error(f"the formula has more than {MAX_STATEMENTS:,} statements")
+    return statements
+
+
+def names_in(node: ast.AST) -> list[str]:
+    return list(dict.fromkeys(child.id for child in ast.walk(node) if isinstance(child, ast.Name)))
+
+
+def _normalize(text: str, place: Place) -> str:
+    text = re.sub(r"#.*", "", re.sub(r"\r\n?", "\n", text)).translate(_PASTED)
+    text = re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: "**" + run[0].translate(_LOWERED), text)
+    text = re.sub(r"[^\S\n\t]", " ", text)
+    if foreign := _FOREIGN.search(text):
+        where = _on_line(place, text, text.count("\n", 0, foreign.start()) + 1)
+        hint = "; numbers are integers, and a product is written with *" if foreign[0] == "." else ""
+        raise where.error(f"the character '{foreign[0]}' has no meaning here{hint}")
+    return text
+
+
+def _join_digits(number: re.Match[str]) -> str:
+    """Short runs stay apart: `2 3` is more likely a lost operator than 23."""
+    joined = number[0].replace(" ", "")
+    grouped = re.fullmatch(r"[0-9]{1,3}( [0-9]{3})+", number[0])
+    return joined if len(joined) >= 10 or grouped else number[0]
+
+
+def _on_line(place: Place, text: str, line: int) -> Place:
+    return place.on_line(line) if "\n" in text else place
+
+
+def _parse(text: str, place: Place) -> list[ast.stmt]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except SyntaxError as error:
+        lines = text.split("\n")
+        number = min(error.lineno or 1, len(lines))
+        raise _on_line(place, text, number).error(_explain(error.msg, lines[number - 1].strip())) from None
+    except (RecursionError, MemoryError):
+        cause = f"an expression has more than {MAX_TERMS:,} terms or is nested more than {MAX_DEPTH} deep"
+        raise place.error(cause) from None
+    for statement in statements:
+        if not all(map(_is_allowed, ast.walk(statement))):
+            shown = _shown(text.split("\n")[statement.lineno - 1].strip())
+            raise _on_line(place, text, statement.lineno).error(
+                f"cannot read '{shown}': only integers, names, arithmetic, a[i] and calls are allowed"
+            )
+    return statements
+
+
+def _is_allowed(node: ast.AST) -> bool:
+    if isinstance(node, ast.Constant):
+        return type(node.value) is int
+    return type(node) in _ALLOWED
+
+
+def _shown(line: str) -> str:
+    return shorten(line.replace("**", "^"))
+
+
+def _explain(message: str, line: str) -> str:
+    """Python's own wording, except where it would mislead someone who is not writing Python."""
+    if "too many nested" in message:
+        return f"an expression is nested more than {MAX_DEPTH} deep"
+    if "integer string conversion" in message:
+        return "a decimal number has too many digits"
+    reserved = [word for word in re.findall(r"\w+", line) if keyword.iskeyword(word) and word != "return"]
+    if reserved:
+        message = f"'{reserved[0]}' is a reserved word"
+    elif "leading zeros" in message:
+        message = "a decimal number cannot begin with 0, and a hexadecimal one begins with 0x"
+    elif "decimal literal" in message:
+        message = "write * between factors, and 0x before a hexadecimal number"
+    elif "invalid syntax" in message:
+        message = "an operator or an operand is missing"
+    return f"cannot read '{_shown(line)}': {message}"
