@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .gen.errors import UserError
 from .gen.request import Options
-from .gen.spec.load import is_shipped, load_spec, shipped_specs
+from .gen.spec.load import is_shipped, load_spec
 from .gen.spec.model import Spec
 from .manifest import MANIFEST, SPEC, Manifest, Settings, digest, read_manifest
 
@@ -40,10 +40,6 @@ class Job:
     earlier: Manifest | None
     standalone: bool
 
-    @property
-    def repeats_spec(self) -> bool:
-        return self.earlier is not None and self.earlier.files.get(SPEC) == digest(self.spec_text)
-
 
 def plan(request: Request) -> Job:
     standalone = names_folder(request.source)
@@ -59,10 +55,16 @@ def plan(request: Request) -> Job:
         prefix = _default_prefix(spec) if request.prefix is None else request.prefix
     _require_identifiers(prefix, settings)
     if settings.targets:
-        settings = replace(settings, targets=tuple(spec.radices))
+        settings = replace(settings, targets=tuple(name for name in spec.radices if name in settings.targets))
 
     found = read_manifest(folder)
     own_spec = standalone or (os.path.isfile(request.source) and _same(Path(request.source), folder / SPEC))
+    if own_spec and found:
+        # The folder's spec has the last run's pins written in.
+        pins = found.settings
+        settings = replace(
+            settings, radix=settings.radix or pins.radix, layout=settings.layout or pins.layout
+        )
     text = _own_spec_text(spec, folder, found) if own_spec else spec.resolved.encode()
     options = Options(
         prefix=prefix,
@@ -123,13 +125,17 @@ def _reload(request: Request, folder: Path, earlier: Manifest) -> tuple[Spec, Se
     if not path.is_file():
         raise UserError(str(path), "", "is missing; restore it, or generate from the prime or spec again")
     spec = load(str(path), None, typed)
+    for target in typed.targets:
+        if target not in earlier.targets:
+            cause = f"its {SPEC} has no layouts for {target}; generate from the original prime or spec"
+            raise UserError(str(folder), "--target", cause)
     intact = digest(path.read_bytes()) == earlier.files.get(SPEC)
-    unchanged = intact and not (typed.targets or typed.radix is not None or typed.layout is not None)
+    unchanged = intact and not (typed.targets or typed.radix or typed.layout)
     return spec, Settings(
         shipped=recorded.shipped if unchanged else None,
         targets=typed.targets or recorded.targets,
-        radix=recorded.radix if typed.radix is None else typed.radix,
-        layout=recorded.layout if typed.layout is None else typed.layout,
+        radix=typed.radix or recorded.radix,
+        layout=typed.layout or recorded.layout,
         only=typed.only or recorded.only,
         wipe=typed.wipe or recorded.wipe,
         nasm=typed.nasm or recorded.nasm,
@@ -139,8 +145,7 @@ def _reload(request: Request, folder: Path, earlier: Manifest) -> tuple[Spec, Se
 def _shipped_name(request: Request, spec: Spec) -> str | None:
     if not is_shipped(request.source):
         return None
-    name = spec.name if request.name is None else load_spec(request.source).name
-    return name if name in shipped_specs() else None
+    return spec.name if request.name is None else load_spec(request.source).name
 
 
 def _own_spec_text(spec: Spec, folder: Path, earlier: Manifest | None) -> bytes:

@@ -16,7 +16,7 @@ from . import gen
 from .gen.errors import UserError
 from .gen.schedule.file import format_schedule, parse_schedule
 from .gen.schedule.model import Schedule
-from .gen.target import PORTABLE, TARGETS
+from .gen.target import TARGETS
 from .job import Job
 from .manifest import SCHEDULES, Settings
 
@@ -72,7 +72,7 @@ def read_schedules(job: Job) -> Stored:
             notices.append(f"replaying the schedules that were set aside in {source}")
 
     schedules = {}
-    for target in dict.fromkeys((*job.spec.radices, PORTABLE.name)):
+    for target in job.spec.radices:
         if target in own:
             schedules[target] = _parse(own[target], source, target)
         elif inherited := _inherited(job, target):
@@ -126,10 +126,7 @@ def _trial(settings: Settings) -> str:
 
 
 def _changes_trial(job: Job) -> bool:
-    if job.earlier is None or _trial(job.earlier.settings) == _trial(job.settings):
-        return False
-    # A trial's own spec.toml has its pins written in, and so continues that trial.
-    return bool(job.settings.shipped) or not job.repeats_spec
+    return job.earlier is not None and _trial(job.earlier.settings) != _trial(job.settings)
 
 
 def _inherits(job: Job) -> bool:

@@ -12,8 +12,6 @@ from ..terminal import progress
 
 
 def run(request: Request, *, launcher: str | None, seed: int, effort: int) -> int:
-    from ..harness.check import check_folder
-
     folder = locate(request)
     manifest = require_manifest(folder)
     _require_options(request, folder, manifest)
@@ -23,6 +21,9 @@ def run(request: Request, *, launcher: str | None, seed: int, effort: int) -> in
         words = shlex.split(launcher) if launcher else None
     except ValueError as error:
         raise UserError("", "--launcher", str(error).lower()) from None
+
+    from ..harness.check import check_folder
+
     with progress("checking") as report:
         result = check_folder(
             folder,

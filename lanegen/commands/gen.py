@@ -16,12 +16,10 @@ from ..terminal import notify, one_line, progress
 
 
 def run(request: Request, *, run_code: bool) -> int:
-    from ..harness.meaning import check_meanings
-
     job = plan(request)
     require_room(job.folder, {SPEC: job.spec_text}, job.earlier)
     stored = read_schedules(job)
-    check_meanings(job.spec)
+    _check_meanings(job)
     run_nasm = run_code and shutil.which("nasm") is not None
     generated = _generate(job, stored, nasm=job.settings.nasm or run_nasm)
     kept = keep_schedules(job, stored, generated.schedules)
@@ -63,6 +61,13 @@ def compare(request: Request) -> int:
         notify([f"lanegen {job.earlier.version} wrote this folder, and this is {__version__}"])
     print(f"{folder}: out of date; the same command without --check regenerates it")
     return 1
+
+
+def _check_meanings(job: Job) -> None:
+    # SymPy is slow to import, and a mistyped prime should not wait for it.
+    from ..harness.meaning import check_meanings
+
+    check_meanings(job.spec)
 
 
 def _generate(job: Job, stored: Stored, *, nasm: bool) -> Generated:
