@@ -137,7 +137,7 @@ def _integer(node: ast.expr, role: str, scope: Scope, depth: int) -> int:
 def _sum(terms: list[tuple[fold.Sign, Value]], scope: Scope) -> Value:
     known = [sign * term for sign, term in terms if isinstance(term, int)]
     if len(known) == len(terms):
-        return integers.checked(sum(known), scope.place)
+        return integers.add(known, scope.budget, scope.place)
     return fold.add(scope.field_tower(), [(sign, as_element(term, scope)) for sign, term in terms])
 
 

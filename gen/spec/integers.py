@@ -11,6 +11,12 @@ def checked(value: int, place: Place) -> int:
     return value
 
 
+def add(terms: list[int], budget: Budget, place: Place) -> int:
+    """Even a cheap operation pays for the length of its numbers, which bounds the memory that they take."""
+    budget.spend(sum(term.bit_length() >> 8 for term in terms), place)
+    return checked(sum(terms), place)
+
+
 def apply(operator: ast.operator, left: int, right: int, budget: Budget, place: Place) -> int | None:
     """Any operator but + and -. Gives None where the result is a fraction."""
     if isinstance(operator, ast.Pow):
@@ -19,8 +25,9 @@ def apply(operator: ast.operator, left: int, right: int, budget: Budget, place: 
         if right < 0:
             raise place.error("a shift count is negative")
         _check_bits(left.bit_length() + right, place)
+        budget.spend(right >> 8, place)
         return left << right
-    budget.spend(product_steps(left, right), place)
+    budget.spend(product_steps(left, right) + (left.bit_length() + right.bit_length() >> 8), place)
     if isinstance(operator, ast.Mult):
         return checked(left * right, place)
     if right == 0:
@@ -43,7 +50,7 @@ def _power(base: int, exponent: int, budget: Budget, place: Place) -> int | None
         exponent = min(exponent, 2 + exponent % 2)
     _check_bits((base.bit_length() - 1) * exponent, place)
     result: int = base**exponent
-    budget.spend(product_steps(result, result) // 8, place)
+    budget.spend(product_steps(result, result) // 8 + (result.bit_length() >> 8), place)
     return checked(result, place)
 
 

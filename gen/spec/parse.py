@@ -23,7 +23,10 @@ _PASTED = str.maketrans(
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _LOWERED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
 _FOREIGN = re.compile(r"[^A-Za-z0-9_ \t\n+\-*/%<()\[\],=;\\]")
-_SPACED_NUMBER = re.compile(r"(?<![\w*])(?:0[xX][0-9a-fA-F_]*(?: [0-9a-fA-F_]+\b)*|[0-9_]+(?: [0-9_]+\b)*)")
+# Not an exponent: in `2^255 19` a sign is missing.
+_SPACED_NUMBER = re.compile(
+    r"(?<!\w)(?<!\*\*)(?:0[xX][0-9a-fA-F_]*(?: [0-9a-fA-F_]+\b)*|[0-9][0-9_]*(?: [0-9_]+\b)*)"
+)
 
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.FloorDiv, ast.Mod, ast.LShift)
 _EXPRESSIONS = (ast.BinOp, ast.UnaryOp, ast.Constant, ast.Name, ast.Call, ast.Subscript, ast.Tuple)
