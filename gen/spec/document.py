@@ -177,7 +177,10 @@ def _decode(data: bytes, place: Place) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise place.error(f"invalid TOML: {str(error)[-200:]}") from None
+        # The line itself, since a message shows what an editor hides, such as a no-break space.
+        where = re.search(r"at line (\d+), column \d+\)$", str(error))
+        culprit = ": " + shorten(text.split("\n")[int(where[1]) - 1].strip(" \r")) if where else ""
+        raise place.error(f"invalid TOML: {str(error)[-200:]}{culprit}") from None
     except ValueError:
         raise place.error("a decimal number has too many digits") from None
     except RecursionError:

@@ -1,6 +1,7 @@
 """Types each formula's body and meaning. A callee is typed on first use, so files need no order."""
 
 import ast
+import re
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ from .limits import (
     MAX_CALL_DEPTH,
     MAX_FORMULAS,
     MAX_MEANING_OPERATIONS,
+    MAX_OPERATORS,
     MAX_PARAMETERS,
 )
 from .model import Formula
@@ -29,6 +31,10 @@ def read_formulas(entries: Mapping[str, Entry], scope: Scope) -> tuple[dict[str,
     """The formulas, not yet exported, and the size of each body."""
     if len(entries) > MAX_FORMULAS:
         raise scope.place.at("formulas").error(f"there are more than {MAX_FORMULAS:,} formulas")
+    # Parsing is the slow part, so this is counted on the text.
+    texts = (entry.value.get(key) for entry in entries.values() for key in ("body", "equals"))
+    if sum(len(re.findall(r"[-+*/^,=(\[]", text)) for text in texts if isinstance(text, str)) > MAX_OPERATORS:
+        raise scope.place.at("formulas").error(f"together they have more than {MAX_OPERATORS:,} operators")
     tower = scope.field_tower()
     for name, entry in entries.items():
         if symbol_name(name, entry.place) in tower.fields:
@@ -170,7 +176,7 @@ def _read_body(text: str, outer: Scope, depth: int) -> Body:
     assert isinstance(outer.names, ChainMap)
     bound: dict[str, Value] = {}
     outer = replace(outer, names=outer.names.new_child(bound))
-    assignments = []
+    assignments: list[Assignment] = []
     for statement in statements:
         scope = outer.at(outer.place.on_line(statement.lineno)) if "\n" in text else outer
         match statement:

@@ -14,6 +14,7 @@ MAX_FIELD_SIZE = 64
 MAX_FORMULAS = 1000
 MAX_PARAMETERS = 64
 MAX_STATEMENTS = 10_000
+MAX_OPERATORS = 100_000
 MAX_TERMS = 1000
 # Later passes recurse over expressions and through calls, within Python's default stack.
 MAX_DEPTH = 100

@@ -101,6 +101,7 @@ def test_a_bom_and_crlf_change_nothing(tmp_path: Path) -> None:
         (b"format = 1\nname = 'nul'", "Windows"),
         (b"format = 1\nlicense = 'MIT */'", "SPDX"),
         (b"format = 1\nlicense = 'MIT OR'", "SPDX"),
+        (b"format =\xc2\xa01", r"line 1.*format =\\xa01"),
         (b"format = 1\n\0", "invalid TOML"),
         (b"format = 1\n# caf\xe9", "line 2: this is not UTF-8"),
         pytest.param(SMALL.encode("utf-16"), "not UTF-8", id="UTF-16"),

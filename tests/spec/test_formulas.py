@@ -142,6 +142,7 @@ def chain(count: int, body: str, order: int = 1) -> str:
         pytest.param(formula("x^(3^40000)"), "operations", id="exponent"),
         pytest.param(formula("a^9^9^9^9"), "too large", id="tower of powers"),
         pytest.param(formula("a*" * 500 + "a"), "nested", id="long product"),
+        pytest.param(formula(("a=" + "a+" * 900 + "a\n") * 250 + "a"), "operators", id="dense text"),
         pytest.param(formula("a=b\n" * 10001 + "a"), "statements", id="statements"),
         pytest.param("".join(formula("a^(3^30000)", name=f"g{i}") for i in range(9)), "exported", id="total"),
     ],
