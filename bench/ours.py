@@ -28,7 +28,9 @@ def input_fields(function: Function) -> list[str]:
 def kernel_job(spec: Spec, code: Code, kernel: Function) -> Job:
     """Independent calls on packed operands. Input k is `in{k}`, packed from `words{k}`."""
     buffers: dict[str, bytes] = {}
-    arguments, setup, finish = [], [], []
+    arguments: list[str] = []
+    setup: list[str] = []
+    finish: list[str] = []
     instances = answer_size = 0
     for parameter in kernel.parameters:
         assert parameter.type is not None

@@ -49,8 +49,8 @@ _NUMBERS: dict[str, Callable[[Result], str]] = {
     "Cycles": lambda r: number(r.ours.cycles),
     "Floor": lambda r: number(r.ours.floor or None),
     "Instructions": lambda r: number(r.ours.instructions),
-    "Its cycles": lambda r: number(r.peer and r.peer.cycles),
-    "Its instructions": lambda r: number(r.peer and r.peer.instructions),
+    "Its cycles": lambda r: number(r.peer.cycles if r.peer else None),
+    "Its instructions": lambda r: number(r.peer.instructions if r.peer else None),
     "Ratio": lambda r: "" if r.ratio is None else f"{r.ratio:.2f}x",
 }
 _COLUMNS: dict[str, Callable[[Result], str]] = {
