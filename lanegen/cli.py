@@ -130,8 +130,6 @@ def _stop(number: int, frame: FrameType | None) -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    if "--reschedule" in message and "RESCHEDULE=1" not in message and status == MISTAKE:
-        message = message.replace("--reschedule", "--reschedule (with make, RESCHEDULE=1)", 1)
     with suppress(OSError):
         print(f"lanegen: {one_line(message)}", file=sys.stderr)
     return status

@@ -81,9 +81,11 @@ def as_lines(diffs: Sequence[ScheduleDiff], gate: float | None) -> Iterator[str]
     for diff in diffs:
         for kernel in diff.kernels:
             title = " ".join(filter(None, (diff.place, diff.target, kernel.name)))
-            yield f"{title}: {kernel.status}"
-            yield from (f"  {line}" for line in _details(kernel))
-            yield ""
+            if kernel.status == "changed":
+                yield from (f"{title}: changed", *(f"  {line}" for line in _details(kernel)), "")
+            else:
+                counts = (f"{count.old or count.new or 0} {_label(count)}" for count in kernel.counts)
+                yield ", ".join((f"{title}: {kernel.status}", *counts))
             if gate is not None and regressed(kernel, gate):
                 regressions.append(title)
     unchanged = sum(len(diff.unchanged) for diff in diffs)
@@ -131,15 +133,11 @@ def _kernel(name: str, old: KernelSchedule | None, new: KernelSchedule | None) -
 
 
 def _details(kernel: KernelDiff) -> Iterator[str]:
-    if kernel.status != "changed":
-        if kernel.counts:
-            yield ", ".join(f"{count.old or count.new or 0} {_label(count)}" for count in kernel.counts)
-        return
     if kernel.refitted:
-        yield "fingerprint: its formula, its bounds or a pin changed"
+        yield "fingerprint: its formula, prime or radix changed"
     for change in kernel.decisions:
         yield from _decision(change)
-    if all(count.old == count.new for count in kernel.counts):
+    if kernel.counts and all(count.old == count.new for count in kernel.counts):
         yield "counts are the same" + (
             "; an edit moves them only once it is replayed" * bool(kernel.decisions)
         )

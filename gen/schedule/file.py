@@ -80,7 +80,7 @@ def format_schedule(schedule: Schedule, earlier: str = "") -> str:
     lines = [*_HEADER, f"format = {FORMAT}", f"target = {_value(schedule.target)}"]
     for name, table in to_tables(schedule).items():
         lines += ["", f"[kernels.{_key(name)}]"]
-        lines += [f"{_key(key)} = {_value(value)}" for key, value in table.items()]
+        lines += [f"{_key(key)} = {_value(value)}" for key, value in table.items() if value != {}]
     lines += ["", _END_NOTE, "[end]"]
     return "".join(line + "\n" for line in _with_comments(lines, earlier))
 
@@ -111,7 +111,7 @@ def _key(key: str) -> str:
 def _value(value: object) -> str:
     if isinstance(value, Mapping):
         pairs = ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items())
-        return f"{{ {pairs} }}" if pairs else "{}"
+        return f"{{ {pairs} }}"
     return json.dumps(value, ensure_ascii=False)
 
 

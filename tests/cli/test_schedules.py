@@ -96,7 +96,7 @@ def test_trials_need_no_flag_and_lose_no_edit(gen, folder, snapshot):
     edited = OWN.read_text()
     assert "schedules/unpinned" in gen("--radix", "20").ok().err
     assert "schedules/radix-20" in gen("--radix", "22").ok().err
-    assert kernels(OWN)["fp_mul_4x1"].decisions["radix"] == "22"
+    assert kernels(OWN)["fp_mul_array"].decisions["radix"] == "22"
     gen().ok()
     assert OWN.read_text() == edited
     assert {path.name for path in OWN.parent.iterdir() if path.is_dir()} == {"radix-20", "radix-22"}
