@@ -3,6 +3,8 @@
 One evaluator runs both sides, with a tower element as the tuple of its base-field coefficients. First the
 coefficients are rational functions in the inputs, which proves the identity. An expansion can be far too
 large for that (200 squarings in a row), so past a limit they are random elements of GF(p) instead.
+
+`identity.py` takes the formulas that have assumptions, and has the first try at others in a tower.
 """
 
 from __future__ import annotations
@@ -19,6 +21,7 @@ from sympy.polys.rings import ring
 from ..gen.errors import UserError
 from ..gen.spec.model import Formula, Spec
 from ..gen.spec.syntax import Call, Coefficient, Constant, Element, Expr, Inverse, Name, Power, Product, Sum
+from .identity import objection
 
 # Products and sums of terms in one formula's expansion. Counted, so that every machine takes the same path.
 MAX_TERM_OPERATIONS = 200_000
@@ -33,22 +36,29 @@ _Position = tuple[int, int]
 def check_meanings(spec: Spec) -> int:
     """Returns the number of formulas that state a meaning. Raises UserError if one differs from it."""
     stated = [formula for formula in spec.formulas.values() if formula.equals is not None]
-    wrong: dict[str, tuple[_Position, set[str]]] = {}
+    wrong: dict[str, tuple[str, set[str]]] = {}
     for formula in stated:
         called: set[str] = set()
-        try:
-            position = _compare_expanded(spec, formula, called)
-        except _TooLargeError:
-            position = _compare_at_points(spec, formula, called)
-        if position is not None:
-            wrong[formula.name] = position, called
+        if cause := _difference(spec, formula, called):
+            wrong[formula.name] = cause, called
     # A wrong formula spoils its callers too. The one to blame calls no other that is wrong.
-    for name, (position, called) in wrong.items():
+    for name, (cause, called) in wrong.items():
         if called.isdisjoint(wrong):
-            formula = spec.formulas[name]
-            cause = f"the body differs from `equals` in {_describe(spec, formula, position)}"
-            raise UserError(formula.file, f"formulas.{name}", cause)
+            raise UserError(spec.formulas[name].file, f"formulas.{name}", cause)
     return len(stated)
+
+
+def _difference(spec: Spec, formula: Formula, called: set[str]) -> str | None:
+    if formula.assumptions:
+        return objection(spec, formula, called)
+    in_tower = any(name != spec.base for name in formula.inputs.values())
+    if in_tower and objection(spec, formula, called, MAX_TERM_OPERATIONS) is None:
+        return None
+    try:
+        position = _compare_expanded(spec, formula, called)
+    except _TooLargeError:
+        position = _compare_at_points(spec, formula, called)
+    return position and f"the body differs from `equals` in {_describe(spec, formula, position)}"
 
 
 def _describe(spec: Spec, formula: Formula, position: _Position) -> str:

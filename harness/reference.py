@@ -1,7 +1,7 @@
 """What a formula should give, by SymPy's arithmetic and the textbook definition of each field.
 
 An extension's product is the schoolbook one followed by long division, whatever the spec's own formulas
-for that field may be, and a formula with a stated meaning is never evaluated through its body.
+for that field may be, and a formula runs through its body only if it has no meaning that always holds.
 """
 
 import functools
@@ -41,7 +41,7 @@ class _Evaluator:
         inputs = zip(formula.inputs.items(), arguments, strict=True)
         names = {name: self.embed(value, field) for (name, field), value in inputs}
         results = formula.equals
-        if results is None:
+        if results is None or formula.assumptions:  # Arbitrary inputs need not meet the assumptions.
             results = formula.body.results
             for assignment in formula.body.assignments:
                 values = [self.value(expr, names) for expr in assignment.values]

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ... import specs
+from .assumptions import ASSUMPTION_KEYS
+from .generic import expand, read_instances
 from .integers import describe
 from .limits import MAX_FILES, MAX_KEY_PARTS, MAX_SPEC_BYTES
 from .place import Place, shorten, string, strings, table
@@ -17,9 +19,9 @@ FORMAT = 1
 SHIPPED = Path(specs.__file__).parent
 EXPORT_KEYS = ("layouts", "arrays")
 
-_SECTIONS = ("constants", "fields", "formulas")
-_KEYS = ("format", "name", "description", "license", "use", "targets", *_SECTIONS)
-_FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *EXPORT_KEYS)
+_SECTIONS = ("constants", "fields", "formulas", "programs")
+_KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", *_SECTIONS)
+_FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *ASSUMPTION_KEYS, *EXPORT_KEYS)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Entry:
-    """One constant, field or formula. `changed` holds the keys that another file set, and where."""
+    """One constant, field, formula or program. `changed` holds the keys that another file set, and where."""
 
     value: Any
     place: Place
@@ -50,6 +52,7 @@ class Document:
     constants: Mapping[str, Entry]
     fields: Mapping[str, Entry]
     formulas: Mapping[str, Entry]
+    programs: Mapping[str, Entry]
 
 
 def toml_files(folder: Path) -> dict[str, Path]:
@@ -81,13 +84,16 @@ def merge(root: Source) -> Document:
     """A file may replace what its libraries define. Two unrelated libraries may not disagree."""
     sections: dict[str, dict[str, Entry]] = {section: {} for section in _SECTIONS}
     for source, libraries in _in_order(root):
+        instances = read_instances(source.keys.get("for_each", {}), Place(source.label, "for_each"))
         for section, entries in sections.items():
             place = Place(source.label, section)
-            for name, value in table(source.keys.get(section, {}), place).items():
+            for name, value in expand(table(source.keys.get(section, {}), place), instances):
                 new, old = Entry(value, place.at(name)), entries.get(name)
-                if section == "formulas" and _only_exports(new):
+                if _only_exports(section, new):
                     if old is None:
-                        raise new.place.unknown("library formula (it has no body here)", name, entries)
+                        raise new.place.unknown(
+                            f"library {section[:-1]} (it has no body here)", name, entries
+                        )
                     changed = {**old.changed, **dict.fromkeys(value, new.place)}
                     entries[name] = replace(old, value={**old.value, **value}, changed=changed)
                 elif old is None or old.place.file in libraries:
@@ -97,8 +103,10 @@ def merge(root: Source) -> Document:
     return Document(root, **sections)
 
 
-def _only_exports(formula: Entry) -> bool:
-    keys = table(formula.value, formula.place, _FORMULA_KEYS)
+def _only_exports(section: str, entry: Entry) -> bool:
+    if section != "formulas":
+        return section == "programs" and list(table(entry.value, entry.place)) == ["exports"]
+    keys = table(entry.value, entry.place, _FORMULA_KEYS)
     return bool(keys) and all(key in EXPORT_KEYS for key in keys)
 
 

@@ -175,6 +175,8 @@ def _desugar(value: Expr, scope: Scope, depth: int) -> Expr:
         return value
     arguments: tuple[Expr, ...]
     match value:
+        case Product(_, Constant(), _) | Product(_, _, Constant()):
+            return value  # Karatsuba would hide the constant's zero and small coefficients.
         case Product(_, left, right) if left.field == right.field:
             kind, arguments = "product", (left, right)
         case Power(_, base, 2):

@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from .assumptions import ASSUMPTION_KEYS, read_assumptions
 from .document import Entry
 from .expressions import Scope, Value, as_element, read_values
 from .limits import (
@@ -39,7 +40,7 @@ def read_formulas(entries: Mapping[str, Entry], scope: Scope) -> tuple[dict[str,
     for name, entry in entries.items():
         if symbol_name(name, entry.place) in tower.fields:
             raise entry.place.error(f"'{name}' is already the name of a field")
-    reader = _Reader(entries, scope, _operators(entries, tower))
+    reader = _Reader(entries, scope, read_operators(entries, tower))
     return {name: reader.get(name, entry.place, 0) for name, entry in entries.items()}, reader.sizes
 
 
@@ -90,7 +91,19 @@ class _Reader:
         if "operator" in keys and list(outputs.values()) != list(inputs.values())[:1]:
             raise place.at("operator").error("an operator has one result, in the field of its inputs")
 
-        equals = None
+        equals = assumptions = None
+        if qualifiers := [key for key in ASSUMPTION_KEYS if key in keys]:
+            if "equals" not in keys:
+                raise place.at(qualifiers[0]).error("this qualifies 'equals', which is missing")
+            given = _parameters(keys["given"], place.at("given"), tower) if "given" in keys else {}
+            assumptions, scope = read_assumptions(
+                keys,
+                inputs,
+                outputs,
+                given,
+                scope.at(place),
+                lambda value: self._measure([value], MAX_MEANING_OPERATIONS, place.at("assume")),
+            )
         if "equals" in keys:
             scope = scope.at(place.at("equals"))
             tree = parse_expression(string(keys["equals"], scope.place), scope.place)
@@ -98,7 +111,7 @@ class _Reader:
             self._measure(list(equals), MAX_MEANING_OPERATIONS, scope.place)
             _check_results(equals, outputs, scope.place, tower)
         doc = string(keys.get("doc", ""), place.at("doc"))
-        return Formula(name, place.file, doc, inputs, outputs, body, equals, (), ())
+        return Formula(name, place.file, doc, inputs, outputs, body, equals, (), (), assumptions)
 
     def _measure(self, values: list[Expr], limit: int, place: Place) -> Size:
         size = measure(values, self.scope.field_tower().fields, self.sizes, place)
@@ -114,7 +127,7 @@ class _Reader:
         return size
 
 
-def _operators(entries: Mapping[str, Entry], tower: Tower) -> dict[tuple[str, str], str]:
+def read_operators(entries: Mapping[str, Entry], tower: Tower) -> dict[tuple[str, str], str]:
     operators: dict[tuple[str, str], str] = {}
     for name, entry in entries.items():
         if "operator" not in entry.value:

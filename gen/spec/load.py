@@ -11,11 +11,13 @@ from . import exports
 from .document import SHIPPED, Source, check_keys, check_size, merge, read_shipped, read_source, toml_files
 from .expressions import Scope, read_value
 from .fields import check_prime, read_fields
-from .formulas import read_formulas
+from .formulas import read_formulas, read_operators
 from .limits import MAX_EXPORTED_OPERATIONS, Budget
 from .model import Spec
 from .parse import parse_expression
 from .place import Place, shorten, spec_name, string, suggestion
+from .programs.context import Context
+from .programs.read import read_programs
 from .resolved import write_resolved
 from .tower import BASE
 
@@ -58,6 +60,10 @@ def load_spec(
             f" the limit is {MAX_EXPORTED_OPERATIONS:,}"
         )
 
+    operators = read_operators(document.formulas, tower)
+    context = Context(scope, formulas, sizes, operators, document.programs)
+    programs = read_programs(document.programs, context)
+
     # Lower fields first, whatever order their constants were computed in.
     fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
@@ -65,7 +71,7 @@ def load_spec(
     # What is written must load again.
     check_size(len(resolved.encode()), place)
     check_keys(resolved, place)
-    return replace(spec, resolved=resolved)
+    return replace(spec, formulas=formulas | context.synthesized, resolved=resolved, programs=programs)
 
 
 def shipped_specs() -> dict[str, str]:

@@ -1,9 +1,10 @@
 """A spec with its libraries merged in and every name resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from .program import Program
 from .syntax import Body, Expr
 
 ArrayForm = Literal["plain", "mont"]
@@ -39,6 +40,20 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class Assumptions:
+    """What qualifies a meaning. `given` adds variables to the inputs, and `definitions` fixes some of both.
+
+    The meaning holds where each of `relations` is zero and nothing divides by zero. The outputs in a key
+    of `scales` match it up to one common factor, from the field that the key maps to.
+    """
+
+    given: Mapping[str, str]
+    definitions: Mapping[str, Expr]
+    relations: tuple[Expr, ...]
+    scales: Mapping[tuple[str, ...], str]
+
+
+@dataclass(frozen=True)
 class Formula:
     """`inputs` and `outputs` map names to fields, in the order of the C arguments.
 
@@ -55,6 +70,7 @@ class Formula:
     equals: tuple[Expr, ...] | None
     layouts: tuple[Layout, ...]
     arrays: tuple[ArrayForm, ...]
+    assumptions: Assumptions | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +89,7 @@ class Spec:
     formulas: Mapping[str, Formula]
     radices: Mapping[str, int | None]
     resolved: str
+    programs: Mapping[str, Program] = field(default_factory=dict)
 
     @property
     def id(self) -> str:

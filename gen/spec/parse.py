@@ -23,6 +23,7 @@ _PASTED = str.maketrans(
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _LOWERED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
 _FOREIGN = re.compile(r"[^A-Za-z0-9_ \t\n+\-*/%<()\[\],=;\\]")
+_FOREIGN_TO_PROGRAMS = re.compile(_FOREIGN.pattern.replace("<", "<>!:"))
 # Not an exponent: in `2^255 19` a sign is missing.
 _SPACED_NUMBER = re.compile(
     r"(?<!\w)(?<!\*\*)(?:0[xX][0-9a-fA-F_]*(?: [0-9a-fA-F_]+\b)*|[0-9][0-9_]*(?: [0-9_]+\b)*)"
@@ -55,15 +56,23 @@ def parse_statements(text: str, place: Place) -> list[ast.stmt]:
     return statements
 
 
+def parse_program(text: str, place: Place) -> list[ast.stmt]:
+    """A program's body. Its own reader refuses the kinds of node that it does not know."""
+    statements = _parse(textwrap.dedent(_normalize(text, place, _FOREIGN_TO_PROGRAMS)), place, program=True)
+    if len(statements) > MAX_STATEMENTS:
+        raise place.error(f"the program has more than {MAX_STATEMENTS:,} statements")
+    return statements
+
+
 def names_in(node: ast.AST) -> list[str]:
     return list(dict.fromkeys(child.id for child in ast.walk(node) if isinstance(child, ast.Name)))
 
 
-def _normalize(text: str, place: Place) -> str:
+def _normalize(text: str, place: Place, refused: re.Pattern[str] = _FOREIGN) -> str:
     text = re.sub(r"#.*", "", re.sub(r"\r\n?", "\n", text)).translate(_PASTED)
     text = re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: "**" + run[0].translate(_LOWERED), text)
     text = re.sub(r"[^\S\n\t]", " ", text)
-    if foreign := _FOREIGN.search(text):
+    if foreign := refused.search(text):
         where = _on_line(place, text, text.count("\n", 0, foreign.start()) + 1)
         hint = "; numbers are integers, and a product is written with *" if foreign[0] == "." else ""
         raise where.error(f"the character '{foreign[0]}' has no meaning here{hint}")
@@ -81,19 +90,21 @@ def _on_line(place: Place, text: str, line: int) -> Place:
     return place.on_line(line) if "\n" in text else place
 
 
-def _parse(text: str, place: Place) -> list[ast.stmt]:
+def _parse(text: str, place: Place, *, program: bool = False) -> list[ast.stmt]:
     try:
         with warnings.catch_warnings(action="ignore"):
             statements = ast.parse(text).body
     except SyntaxError as error:
         lines = text.split("\n")
         number = min(error.lineno or 1, len(lines))
-        raise _on_line(place, text, number).error(_explain(error.msg, lines[number - 1].strip())) from None
+        line = lines[number - 1].strip()
+        cause = f"cannot read '{_shown(line)}': {error.msg}" if program else _explain(error.msg, line)
+        raise _on_line(place, text, number).error(cause) from None
     except (RecursionError, MemoryError):
         cause = f"an expression has more than {MAX_TERMS:,} terms or is nested more than {MAX_DEPTH} deep"
         raise place.error(cause) from None
     for statement in statements:
-        if not all(map(_is_allowed, ast.walk(statement))):
+        if not program and not all(map(_is_allowed, ast.walk(statement))):
             shown = _shown(text.split("\n")[statement.lineno - 1].strip())
             raise _on_line(place, text, statement.lineno).error(
                 f"cannot read '{shown}': only integers, names, arithmetic, a[i] and calls are allowed"

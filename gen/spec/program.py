@@ -7,7 +7,7 @@ public integers steer loops, branches and array indices; every other value is se
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 # `big` is big-endian bytes, ceil(bits / 8) for a coefficient. `mont` is W native words of x * 2^(64W).
@@ -244,7 +244,8 @@ class Program:
     An exported program's C arguments are its output buffers, then its inputs: buffers, and a public
     count if any is itemized. One output may be a flag, which it returns as an int. It reads all its
     input before it writes any output. `exports` maps each C operation name to `single`, or to `batch`:
-    a function over n instances that returns 1 only if each instance does.
+    a function over n instances that returns 1 only if each instance does. `samples` is for the harness: it
+    maps input buffers to the programs that make test values for them.
     """
 
     name: str
@@ -255,3 +256,4 @@ class Program:
     outputs: tuple[str, ...]
     body: tuple[Statement, ...]
     exports: Mapping[str, Literal["single", "batch"]]
+    samples: Mapping[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)

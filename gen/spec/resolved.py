@@ -8,6 +8,7 @@ from typing import Any
 
 import tomli_w
 
+from .assumptions import ASSUMPTION_KEYS
 from .document import FORMAT, Document
 from .model import Spec
 
@@ -28,10 +29,11 @@ def write_resolved(spec: Spec, document: Document) -> str:
             **({"doc": formula.doc} if formula.doc else {}),
             "inputs": formula.inputs,
             "outputs": formula.outputs,
-            **{key: stated[key] for key in ("operator", "body", "equals") if key in stated},
+            **{key: stated[key] for key in ("operator", "body", *ASSUMPTION_KEYS, "equals") if key in stated},
             "layouts": [layout.name for layout in formula.layouts],
             "arrays": list(formula.arrays),
         }
+    tables |= {f"[programs.{name}]\n": entry.value for name, entry in document.programs.items()}
     return "\n".join(
         title + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
         for title, keys in tables.items()
@@ -39,10 +41,14 @@ def write_resolved(spec: Spec, document: Document) -> str:
     )
 
 
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+
+
 def _value(value: object) -> str:
     """tomli_w gives each small table a section and each list item a line, so it writes only the strings."""
     if isinstance(value, Mapping):
-        pairs = ", ".join(f"{key} = {_value(item)}" for key, item in value.items())
+        pairs = ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items())
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"

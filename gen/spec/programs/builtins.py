@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .. import program as ir
+from ..tower import BASE
 from . import digits
 from .integers import linear, mapped, split, stored_integer
 from .scope import Scope
@@ -58,7 +59,7 @@ def _abs(scope: Scope, value: Value) -> Value:
 
 
 def _element(scope: Scope, value: Value) -> ir.Ref:
-    ref = scope.stored(value, element(scope.context.base))
+    ref = scope.stored(value, element(BASE))
     if scope.type_of(ref).kind != "element" or scope.type_of(ref).length:
         raise Mistake(f"an element is needed here, but this is {scope.describe(ref)}")
     return ref
@@ -73,9 +74,7 @@ def _select(scope: Scope, condition: Value, *choices: Value) -> Pending:
     flag = scope.operand(condition, FLAG, "the condition")
     values = [value if type(value) is int else _element(scope, value) for value in choices]
     fields = [scope.type_of(value).field for value in values if isinstance(value, ir.Ref)]
-    result = element(
-        max(fields, key=lambda name: scope.context.fields[name].size, default=scope.context.base)
-    )
+    result = element(max(fields, key=lambda name: scope.context.fields[name].size, default=BASE))
     if_set, if_clear = (scope.operand(value, result, "each choice") for value in values)
     return single(result, [flag, if_set, if_clear], lambda target: ir.Select(target, flag, if_set, if_clear))
 

@@ -63,7 +63,7 @@ def fold(scope: Scope, names: Sequence[str], values: Sequence[Value], keywords: 
 
 
 def _program(scope: Scope, name: str) -> ir.Program:
-    if program := scope.callee(name):
+    if program := scope.programs.get(name):
         return program
     if name in scope.context.formulas:
         raise Mistake(f"`{name}` is a formula, but a fold takes programs")

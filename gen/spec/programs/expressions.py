@@ -168,19 +168,21 @@ def _call(scope: Scope, name: str, node: ast.Call) -> Value:
         return fold(scope, names, arguments(scope, node.args[2:]), _keywords(scope, node, ("most",)))
     if name in BUILTINS:
         builtin = BUILTINS[name]
-        typed = [n for n in node.args[1:] if builtin.takes_types]
+        typed = node.args[1:] if builtin.takes_types else []
         values = arguments(scope, node.args[: len(node.args) - len(typed)])
         if not builtin.least <= len(values) + len(typed) <= builtin.most:
             raise Mistake(f"`{name}` is called as {name}({builtin.usage})")
         types = [context.variable(n, lambda size: evaluate(scope, size)) for n in typed]
         return builtin.run(scope, *values, *types, **_keywords(scope, node, builtin.keywords))
     _keywords(scope, node, ())
-    if program := scope.callee(name):
+    if program := scope.programs.get(name):
         return call_program(scope, program, arguments(scope, node.args))
     if name in context.formulas:
         return call_formula(scope, context.formulas[name], arguments(scope, node.args))
-    if name not in context.element_functions:
-        raise context.unknown(name, [*context.program_names, *context.formulas, *BUILTINS, "fold"])
+    if name not in context.fields:
+        raise context.unknown(
+            name, [*context.program_names, *context.formulas, *context.fields, *BUILTINS, "fold"]
+        )
     values = arguments(scope, node.args)
     if not all(type(value) is int or _is_element(scope, value) for value in values):
         raise Mistake(f"`{name}` takes elements")

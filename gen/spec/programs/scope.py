@@ -1,7 +1,7 @@
 """The variables and statements of the program being lowered, and the moving of values into variables."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from .. import program as ir
@@ -33,35 +33,39 @@ class Scope:
     `fixed` names cannot be assigned. `ranges` bounds the integers that are assigned only once.
     """
 
-    def __init__(self, context: Context, name: str, callee: Callable[[str], ir.Program | None]) -> None:
-        self.context, self.name, self.callee = context, name, callee
+    def __init__(self, context: Context, programs: Mapping[str, ir.Program]) -> None:
+        self.context, self.programs = context, programs
         self.variables: dict[str, ir.Variable] = {}
         self.aliases: dict[str, Value] = {}
         self.fixed: set[str] = set()
         self.ranges: dict[str, Interval] = {}
-        self.line = 0
         self.body: list[ir.Statement] = []
         self._busy: dict[str, bool] = {}
         self._kept: set[str] = set()
         self._emitted = 0
 
+    def begin(self, line: int) -> None:
+        """Starts a statement, for which the last one's temporaries are free again."""
+        self.context.place = self.context.place.on_line(line)
+        self.release(list(map(ir.Ref, self._busy)))
+
     def emit(self, *statements: ir.Statement) -> None:
         self._emitted += len(statements)
         if self._emitted > MAX_STATEMENTS:
             raise Mistake(f"a program can have at most {MAX_STATEMENTS} statements")
-        self.context.lines.update((id(statement), self.line) for statement in statements)
+        self.context.lines.update((id(statement), self.context.place.line) for statement in statements)
         self.body += statements
 
     @contextmanager
     def nested(self) -> Iterator[list[ir.Statement]]:
-        outer, line, self.body = self.body, self.line, []
+        outer, place, self.body = self.body, self.context.place, []
         yield self.body
-        self.body, self.line = outer, line
+        self.body, self.context.place = outer, place
 
     @contextmanager
     def keeping(self, refs: Sequence[ir.Ref]) -> Iterator[None]:
         """Keeps temporaries from being reused, for a loop's own state."""
-        names = {ref.name for ref in refs}
+        names = {ref.name for ref in refs} - self._kept
         self._kept |= names
         yield
         self._kept -= names
@@ -73,11 +77,10 @@ class Scope:
         self.ranges.pop(name, None)
         return ir.Ref(name)
 
-    def release(self, refs: Sequence[ir.Ref] | None = None) -> None:
-        """Frees those of `refs` that are temporaries; by default all, at the end of a statement."""
-        for name in self._busy if refs is None else [ref.name for ref in refs]:
-            if name in self._busy and name not in self._kept:
-                self._busy[name] = False
+    def release(self, refs: Sequence[ir.Ref]) -> None:
+        for ref in refs:
+            if ref.name in self._busy and ref.name not in self._kept:
+                self._busy[ref.name] = False
 
     def type_of(self, ref: ir.Ref) -> ir.Variable:
         variable = self.variables[ref.name]
@@ -153,11 +156,13 @@ class Scope:
 
     def _computed(self, tree: Tree, wanted: str) -> Pending:
         expression, operands = self.context.typed(tree, lambda ref: self.type_of(ref).field)
-        field = wanted if self.context.contains(wanted, expression.field) else expression.field
+        field = wanted if wanted and self.context.contains(wanted, expression.field) else expression.field
         if isinstance(expression, syntax.Constant):
             values = expression.coefficients
             values += (0,) * (self.context.fields[field].size - len(values))
             return single(element(field), [], lambda target: ir.Fill(target, values))
+        if expression == syntax.Name(field, "a0"):
+            return self.pending(operands[0])
         name = self.context.synthesize(expression, [self.type_of(ref).field for ref in operands], field)
         return single(element(field), operands, lambda target: ir.Compute(name, (target,), operands))
 

@@ -22,7 +22,7 @@ def lower_body(scope: Scope, body: Sequence[ast.stmt], outputs: Sequence[str]) -
     match body:
         case [*rest, ast.Return(ast.expr() as value) as last]:
             lowering.block(rest)
-            scope.line = last.lineno
+            scope.begin(last.lineno)
             returned = [name for name in outputs if scope.variables[name].kind != "buffer"]
             lowering.assign([ast.Name(name, ast.Store()) for name in returned], value)
         case _:
@@ -37,16 +37,16 @@ class _Lowering:
 
     def block(self, body: Sequence[ast.stmt]) -> None:
         for node in body:
-            self.scope.line = node.lineno
-            self.scope.release()
+            self.scope.begin(node.lineno)
             self._statement(node)
-        self.scope.release()
 
     def _statement(self, node: ast.stmt) -> None:
         scope = self.scope
         match node:
             case ast.Assign([target], value):
                 self.assign(_listed(target), value)
+            case ast.AugAssign(target, operator, value):
+                self.assign([target], ast.BinOp(target, operator, value))
             case ast.AnnAssign(ast.Name(name) as target, annotation, value):
                 variable = scope.context.variable(annotation, lambda size: evaluate(scope, size))
                 if variable.kind == "buffer":
@@ -66,12 +66,12 @@ class _Lowering:
                 self._branch(node)
             case ast.For(target, sequence, body, []):
                 self._loop(target, sequence, body)
-            case ast.Assert(test, None | ast.Constant(str()) as message):
+            case ast.Assert(test, None):
                 holds = evaluate(scope, test)
                 if not isinstance(holds, bool):
                     raise Mistake("`assert` takes a comparison of constants")
                 if not holds:
-                    raise Mistake(str(message.value) if message else f"`{ast.unparse(test)}` does not hold")
+                    raise Mistake(f"`{ast.unparse(test)}` does not hold")
             case ast.Return():
                 raise Mistake("`return` must have a value, and be the last statement")
             case _:

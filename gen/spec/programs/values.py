@@ -35,13 +35,9 @@ class Linear:
 
 @dataclass(frozen=True)
 class Tree:
-    """Field arithmetic, which becomes one formula. Each variable in it is a `Leaf`."""
+    """Field arithmetic, which becomes one formula."""
 
     node: ast.expr
-
-
-class Leaf(ast.expr):
-    ref: ir.Ref
 
 
 @dataclass(frozen=True)
