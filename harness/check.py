@@ -16,6 +16,7 @@ from ..gen.spec.load import load_spec
 from ..gen.spec.model import Spec
 from .build import Builder
 from .cases import BUILDERS
+from .driver import NATIVE
 from .errors import Mismatch
 from .manifest import PORTABLE, Function, Manifest, Target, read_manifest
 from .meaning import check_meanings
@@ -99,6 +100,8 @@ def check_folder(
                 if progress:
                     progress(done, total, function.symbol)
                 cases = _cases(manifest, spec, function, seed, effort)
+                if effort == 1 and (job.target.name == PORTABLE or builds[0][1].how != NATIVE.how):
+                    cases = [case for case in cases if not case.extra]
                 run_cases(function, cases, builds)
                 done, count = done + 1, count + len(cases)
             files = tuple(file for file, _ in builds)
@@ -141,7 +144,8 @@ def _dispatchers(targets: Mapping[str, Target]) -> list[Function]:
 
 def _cases(manifest: Manifest, spec: Spec, function: Function, seed: int, effort: int) -> list[Case]:
     # Seeded by name, so that a failure comes back whichever other functions are checked.
-    rng = Random(f"{seed} {function.symbol}")
+    # Programs all start alike, to share their samples and expected results.
+    rng = Random(f"{seed} {'programs' if function.program else function.symbol}")
     try:
         return BUILDERS[function.kind](spec, function, rng, effort)
     except Mismatch as mismatch:

@@ -34,7 +34,7 @@ class LaneType:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A count has no field, and a pointer to canonical elements has no type."""
+    """A count or a program's buffer has no field, and a pointer to canonical elements has no type."""
 
     name: str
     role: str
@@ -52,6 +52,9 @@ class Function:
     parameters: tuple[Parameter, ...]
     stack: int | None
     radix: int | None
+    program: str | None = None
+    batch: bool = False
+    returns: bool = False
 
 
 @dataclass(frozen=True)
@@ -167,6 +170,9 @@ def _function(node: _Node, types: Mapping[str, LaneType], kinds: Collection[str]
         tuple(_parameter(entry, types) for entry in node["parameters"].items(1, MAX_ARGUMENTS)),
         None if compiled else node["stack"].integer(0, STACK_SIZE // 2),
         node["radix"].integer(2, 64) if node["radix"].given else None,
+        node["program"].expect(str, "a string") if node["program"].given else None,
+        node["mode"].given and node["mode"].choice(("single", "batch")) == "batch",
+        node["returns"].given and node["returns"].expect(bool, "true or false"),
     )
 
 
@@ -175,7 +181,7 @@ def _parameter(node: _Node, types: Mapping[str, LaneType]) -> Parameter:
     return Parameter(
         node["name"].expect(str, "a string"),
         role,
-        "" if role == "count" else node["field"].expect(str, "a string"),
+        node["field"].expect(str, "a string") if role != "count" and node["field"].given else "",
         types[node["type"].choice(types)] if node["type"].given else None,
     )
 

@@ -17,6 +17,7 @@ class Case:
 
     `judge` takes the buffers and the returned value, and gives lines that say what is wrong, if anything
     is. `describe` gives the inputs. A case with `both_ends` runs against the guard page on each side.
+    An `extra` case is left out where calls are slow, unless more effort is asked for.
     """
 
     label: str
@@ -27,6 +28,7 @@ class Case:
     judge: Callable[[Sequence[bytes], int], list[str]]
     describe: Callable[[], list[str]]
     both_ends: bool = False
+    extra: bool = False
 
 
 @dataclass(frozen=True)

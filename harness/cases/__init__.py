@@ -8,6 +8,7 @@ from ..manifest import Function
 from ..trial import Case
 from .arrays import array_cases
 from .lanes import conversion_cases, kernel_cases
+from .programs import program_cases
 
 # Each takes the spec, the function, a source of randomness and the effort.
 BUILDERS: Mapping[str, Callable[[Spec, Function, Random, int], list[Case]]] = {
@@ -15,4 +16,5 @@ BUILDERS: Mapping[str, Callable[[Spec, Function, Random, int], list[Case]]] = {
     "pack": conversion_cases,
     "unpack": conversion_cases,
     "array": array_cases,
+    "program": program_cases,
 }

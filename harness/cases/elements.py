@@ -23,9 +23,9 @@ class Budget:
 
 
 def budget(spec: Spec, signature: Signature, effort: int) -> Budget:
-    """Fewer samples for larger elements, so that the time for a function grows slowly with their size."""
+    """Fewer samples for larger elements, though not in proportion: more limbs give a fault more places."""
     size = max(storage.size for _, storage in (*signature.inputs, *signature.outputs))
-    samples = min(48, max(16, 48 * 8 // (spec.words * size)))
+    samples = min(48, max(16, 48 * 8 // (min(spec.words, 10) * size)))
     return Budget(effort * samples, effort * max(4, 16384 // spec.words**3))
 
 

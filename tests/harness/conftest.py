@@ -1,0 +1,45 @@
+"""One small generated folder, and copies of it to damage."""
+
+import itertools
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from lanegen.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _no_forced_runner(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.delenv("LANEGEN_RUNNER", raising=False)
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """For a 191-bit prime with no special shape, in both syntaxes."""
+    out = tmp_path_factory.mktemp("generated")
+    assert (
+        main(["gen", "3^120 + 56", "--name", "t", "--out", str(out), "--syntax", "nasm", "--no-check"]) == 0
+    )
+    return out / "t"
+
+
+@pytest.fixture
+def copy_with(generated: Path, tmp_path: Path) -> Callable[..., Path]:
+    """A copy whose manifest lists only the named functions, without `lg_t_`, or all if none is named."""
+    numbers = itertools.count()
+
+    def copy(*names: str, nasm: bool = False) -> Path:
+        ignore = None if nasm else shutil.ignore_patterns("*.asm")
+        folder = Path(shutil.copytree(generated, tmp_path / f"copy{next(numbers)}", ignore=ignore))
+        manifest = json.loads((folder / "manifest.json").read_text())
+        for target in manifest["targets"].values() if names else ():
+            target["functions"] = [
+                f for f in target["functions"] if f["symbol"].removeprefix("lg_t_") in names
+            ]
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        return folder
+
+    return copy
