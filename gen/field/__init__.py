@@ -1,0 +1,1 @@
+"""The second level: a formula as base-field sums, products and reductions."""

@@ -1,0 +1,133 @@
+"""The field DAG. A node refers to earlier nodes by their position."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+# A sum's weight is the sum of its coefficients' sizes, through nested sums. Capping it caps how far a
+# value can outgrow p, so the limb level always has a way to bring it back.
+MAX_WEIGHT = 512
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    index: int
+
+
+@dataclass(frozen=True)
+class Const:
+    value: int
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Pairs of a small coefficient and a node."""
+
+    terms: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Product:
+    """Double width, as is every sum that holds one, until a `Reduce`."""
+
+    left: int
+    right: int
+
+
+@dataclass(frozen=True)
+class Reduce:
+    operand: int
+
+
+@dataclass(frozen=True)
+class Inverse:
+    operand: int
+
+
+Node = Input | Const | Sum | Product | Reduce | Inverse
+
+# A linear combination of nodes that are not sums.
+Form = Mapping[int, int]
+
+
+@dataclass(frozen=True)
+class Dag:
+    """`names` has a distinct name without spaces for each node, in the formula's own words."""
+
+    prime: int
+    nodes: tuple[Node, ...]
+    names: tuple[str, ...]
+    outputs: Mapping[str, tuple[int, ...]]
+
+
+def operands(node: Node) -> tuple[int, ...]:
+    match node:
+        case Sum(terms):
+            return tuple(term for _, term in terms)
+        case Product(left, right):
+            return left, right
+        case Reduce(operand) | Inverse(operand):
+            return (operand,)
+    return ()
+
+
+def wide_nodes(nodes: Sequence[Node]) -> set[int]:
+    wide: set[int] = set()
+    for index, node in enumerate(nodes):
+        if isinstance(node, Product) or (isinstance(node, Sum) and not wide.isdisjoint(operands(node))):
+            wide.add(index)
+    return wide
+
+
+def linear_forms(nodes: Sequence[Node]) -> list[Form]:
+    """Each node with its sums expanded, so that what cancels is gone."""
+    forms: list[Form] = []
+    for index, node in enumerate(nodes):
+        if not isinstance(node, Sum):
+            forms.append({index: 1})
+            continue
+        form: dict[int, int] = {}
+        for coefficient, term in node.terms:
+            for atom, factor in forms[term].items():
+                form[atom] = form.get(atom, 0) + coefficient * factor
+        forms.append({atom: factor for atom, factor in form.items() if factor})
+    return forms
+
+
+def evaluate(dag: Dag, inputs: Mapping[str, Sequence[int]]) -> dict[str, tuple[int, ...]]:
+    """The level's interpreter."""
+    values: list[int] = []
+    for node in dag.nodes:
+        match node:
+            case Input(name, index):
+                value = inputs[name][index]
+            case Const(value):
+                pass
+            case Sum(terms):
+                value = sum(coefficient * values[term] for coefficient, term in terms)
+            case Product(left, right):
+                value = values[left] * values[right]
+            case Reduce(operand):
+                value = values[operand]
+            case Inverse(operand):
+                value = pow(values[operand], -1, dag.prime) if values[operand] else 0
+        values.append(value % dag.prime)
+    return {name: tuple(values[node] for node in nodes) for name, nodes in dag.outputs.items()}
+
+
+def describe(dag: Dag) -> str:
+    lines = []
+    for name, node in zip(dag.names, dag.nodes, strict=True):
+        names = [dag.names[operand] for operand in operands(node)]
+        match node:
+            case Input():
+                continue
+            case Const(value):
+                text = hex(value)
+            case Sum(terms):
+                text = " ".join(f"{c:+d} {term}" for (c, _), term in zip(terms, names, strict=True))
+            case _:
+                text = f"{type(node).__name__.lower()}({', '.join(names)})"
+        lines.append(f"{name} = {text}")
+    lines += [f"out {name} = {', '.join(dag.names[n] for n in nodes)}" for name, nodes in dag.outputs.items()]
+    return "\n".join(lines)

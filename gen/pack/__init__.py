@@ -1,0 +1,1 @@
+"""The third level: which products and reductions share a round of the lanes."""

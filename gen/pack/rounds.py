@@ -1,0 +1,143 @@
+"""Packs a DAG's products, reductions and inverses into rounds, one node to a slot.
+
+This is list scheduling. The node with the longest chain behind it picks the kind of the next round, and
+other ready nodes fill it. A round that would leave slots idle waits if a round of another kind is full,
+since that may make more nodes ready. A node takes the slot of the one that consumes it where it can,
+which saves a shuffle.
+"""
+
+import heapq
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..field.dag import Dag, Inverse, Product, Reduce, Sum, operands
+from ..schedule.decisions import Decisions, suggestion
+
+_KINDS = {Product: "products", Reduce: "reductions", Inverse: "inverses"}
+_ROUND_KEY = re.compile(r"(products|reductions|inverses) \d+")
+
+
+@dataclass(frozen=True)
+class Round:
+    """`name` is the round's key in a schedule. Slots past the end of `nodes` are idle."""
+
+    name: str
+    nodes: tuple[int, ...]
+
+    @property
+    def kind(self) -> str:
+        return self.name.split()[0]
+
+
+@dataclass(frozen=True)
+class Packed:
+    dag: Dag
+    slots: int
+    rounds: tuple[Round, ...]
+
+
+def pack(dag: Dag, slots: int, decisions: Decisions) -> Packed:
+    pinned = list(_pinned_rounds(dag, slots, decisions))
+    work = _Work(dag, slots, {node for round_ in pinned for node in round_.nodes})
+    rounds: list[Round] = []
+    numbers = dict.fromkeys(_KINDS.values(), 0)
+
+    def add_default() -> None:
+        kind, nodes = work.choose()
+        numbers[kind] += 1
+        while f"{kind} {numbers[kind]}" in decisions.given:
+            numbers[kind] += 1
+        rounds.append(Round(f"{kind} {numbers[kind]}", nodes))
+        work.complete(nodes)
+
+    for round_ in pinned:
+        while early := [node for node in round_.nodes if work.waiting[node]]:
+            if not work.has_ready():
+                raise decisions.illegal(round_.name, f"{dag.names[early[0]]} comes before its operands")
+            add_default()
+        rounds.append(round_)
+        work.complete(round_.nodes)
+    while work.has_ready():
+        add_default()
+    for round_ in rounds:
+        decisions.made[round_.name] = " ".join(dag.names[node] for node in round_.nodes)
+    return Packed(dag, slots, tuple(rounds))
+
+
+def _pinned_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round]:
+    free = {
+        kind: {dag.names[i]: i for i, node in enumerate(dag.nodes) if isinstance(node, node_type)}
+        for node_type, kind in _KINDS.items()
+    }
+    for key, text in decisions.given.items():
+        if not (match := _ROUND_KEY.fullmatch(key)):
+            continue
+        names, known = text.split(), free[match[1]]
+        if not 1 <= len(names) <= slots:
+            raise decisions.illegal(key, f"a round holds 1 to {slots} {match[1]}, not {len(names)}")
+        nodes = []
+        for name in names:
+            if name not in known:
+                cause = f"{name!r} is not one of the {match[1]} still to place"
+                raise decisions.illegal(key, cause + suggestion(name, list(known)))
+            nodes.append(known.pop(name))
+        yield Round(key, tuple(nodes))
+
+
+class _Work:
+    """Which nodes are ready, by kind and in order of urgency."""
+
+    def __init__(self, dag: Dag, slots: int, pinned: set[int]) -> None:
+        self._dag, self._slots, self._pinned = dag, slots, pinned
+        self._users: list[list[int]] = [[] for _ in dag.nodes]
+        for index, node in enumerate(dag.nodes):
+            for operand in operands(node):
+                self._users[operand].append(index)
+        self.waiting = [len(operands(node)) for node in dag.nodes]
+        self._height = [0] * len(dag.nodes)
+        self._slot = {n: i % slots for nodes in dag.outputs.values() for i, n in enumerate(nodes)}
+        for index in reversed(range(len(dag.nodes))):
+            above = max((self._height[user] for user in self._users[index]), default=0)
+            # With one slot there is nothing to fill, and the formula's own order keeps fewest values alive.
+            self._height[index] = 0 if slots == 1 else above + (not isinstance(dag.nodes[index], Sum))
+            if index not in self._slot:
+                self._slot[index] = self._slot[self._users[index][0]]
+        self._ready: dict[str, list[tuple[int, int]]] = {kind: [] for kind in _KINDS.values()}
+        self.complete(tuple(index for index, count in enumerate(self.waiting) if not count))
+
+    def has_ready(self) -> bool:
+        return any(self._ready.values())
+
+    def complete(self, nodes: tuple[int, ...]) -> None:
+        done = list(nodes)
+        while done:
+            for user in self._users[done.pop()]:
+                self.waiting[user] -= 1
+                if self.waiting[user]:
+                    continue
+                kind = _KINDS.get(type(self._dag.nodes[user]))
+                if kind is None:
+                    done.append(user)
+                elif user not in self._pinned:
+                    heapq.heappush(self._ready[kind], (-self._height[user], user))
+
+    def choose(self) -> tuple[str, tuple[int, ...]]:
+        kinds = [kind for kind, ready in self._ready.items() if ready]
+        kind = min(kinds, key=lambda k: (len(self._ready[k]) < self._slots, self._ready[k][0]))
+        ready = self._ready[kind]
+        # Look a little past the round's size for equally urgent nodes that want a free slot.
+        candidates = [heapq.heappop(ready) for _ in range(min(len(ready), 2 * self._slots))]
+        size = min(len(candidates), self._slots)
+        least = candidates[size - 1][0]
+        placed: dict[int, tuple[int, int]] = {}
+        for group in ([c for c in candidates if c[0] < least], [c for c in candidates if c[0] == least]):
+            for candidate in group:
+                if self._slot[candidate[1]] < size:
+                    placed.setdefault(self._slot[candidate[1]], candidate)
+            others = [candidate for candidate in group if candidate not in placed.values()]
+            placed.update(zip([s for s in range(size) if s not in placed], others, strict=False))
+        for candidate in candidates:
+            if candidate not in placed.values():
+                heapq.heappush(ready, candidate)
+        return kind, tuple(placed[slot][1] for slot in range(size))

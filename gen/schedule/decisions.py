@@ -1,0 +1,41 @@
+"""One kernel's decisions while it is made: replayed where the schedule has them, else defaulted."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+
+from ..errors import UserError
+
+
+class Decisions:
+    """`made` collects every decision, replayed or not, for the new schedule."""
+
+    def __init__(self, file: str = "", kernel: str = "", given: Mapping[str, str] | None = None) -> None:
+        self.given = given or {}
+        self.made: dict[str, str] = {}
+        self._file = file
+        self._kernel = kernel
+
+    def choose(self, key: str, default: str, allowed: Sequence[str]) -> str:
+        choice = self.given.get(key, default)
+        if choice not in allowed:
+            span = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 6 else ", ".join(allowed)
+            raise self.illegal(key, f"{choice!r} is not possible here (possible: {span})")
+        self.made[key] = choice
+        return choice
+
+    def choose_number(self, key: str, default: int, allowed: range) -> int:
+        return int(self.choose(key, str(default), [str(number) for number in allowed]))
+
+    def illegal(self, key: str, cause: str) -> UserError:
+        way_out = "mend that line, or delete it to take the default"
+        return UserError(self._file, f"{self._kernel}: {key}", f"{cause}; {way_out}")
+
+    def refuse_unused(self) -> None:
+        for key in self.given:
+            if key not in self.made:
+                raise self.illegal(key, "this kernel has no such decision" + suggestion(key, list(self.made)))
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    nearest = difflib.get_close_matches(name, known, n=1)
+    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
