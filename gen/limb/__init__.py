@@ -1,0 +1,1 @@
+"""The fourth level: vector operations on limbs, each value with its bounds."""

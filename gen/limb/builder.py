@@ -1,0 +1,274 @@
+"""Makes limb-level steps, and works out and enforces each value's bound."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from ..target import Target
+from .interval import ZERO, Interval, hull, point, signed, unsigned
+from .ir import (
+    Address,
+    Assign,
+    Block,
+    Call,
+    Comment,
+    Constant,
+    Function,
+    Loop,
+    Op,
+    Operand,
+    Pairs,
+    Pattern,
+    Scalar,
+    Step,
+    Store,
+    Value,
+)
+
+WORD = unsigned(64)
+SPLIT = 52
+_SPLIT_INPUT = unsigned(SPLIT)
+_SIGNED_INPUT = signed(32)
+_Binary = Callable[[Value, Value], Value]
+
+
+class BoundsError(Exception):
+    """A value does not fit where it is used."""
+
+
+class Builder:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.vector_bytes = 8 * target.lanes
+        self._steps: list[Step] = []
+        self._constants: dict[Constant, Value] = {}
+        self._frame_top = self._frame_bytes = 0
+        self._scalars: dict[str, int] = {}
+        self.zero = self.constant(0, "zero")
+
+    def finish(self, name: str, parameters: Sequence[Scalar], result: Address | None = None) -> Function:
+        return Function(name, tuple(parameters), self._frame_bytes, tuple(self._steps), result)
+
+    # Structure
+
+    def emit(self, step: Step) -> None:
+        self._steps.append(step)
+
+    def comment(self, text: str) -> None:
+        self.emit(Comment(text))
+
+    def call(self, function: str, *arguments: Operand) -> None:
+        self.emit(Call(function, arguments))
+
+    def scalar(self, name: str, pointer: bool = False) -> Scalar:
+        self._scalars[name] = self._scalars.get(name, 0) + 1
+        return Scalar(f"{name}_{self._scalars[name]}", pointer)
+
+    def assign(
+        self,
+        operator: Literal["copy", "load", "add", "sub", "mul", "and", "shr"],
+        left: Operand,
+        right: Scalar | int = 0,
+    ) -> Scalar:
+        pointer = operator != "load" and (
+            isinstance(left, Address) or (isinstance(left, Scalar) and left.pointer)
+        )
+        target = self.scalar("at" if pointer else "t", pointer)
+        self.emit(Assign(target, operator, left, right))
+        return target
+
+    def buffer(self, size: int) -> Address:
+        """Aligned room in the frame, until the enclosing `scratch` ends."""
+        address = Address(None, self._frame_top)
+        self._frame_top += -(-size // self.vector_bytes) * self.vector_bytes
+        self._frame_bytes = max(self._frame_bytes, self._frame_top)
+        return address
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        top = self._frame_top
+        yield
+        self._frame_top = top
+
+    @contextmanager
+    def block(self) -> Iterator[list[Block]]:
+        """Collects steps apart; the list holds them as one block afterwards."""
+        outer, self._steps = self._steps, []
+        collected: list[Block] = []
+        yield collected
+        collected.append(tuple(self._steps))
+        self._steps = outer
+
+    @contextmanager
+    def loop(self, stop: Scalar | int, step: int = 1, counter: Scalar | None = None) -> Iterator[Scalar]:
+        counter = counter or self.scalar("i")
+        with self.block() as body:
+            yield counter
+        self.emit(Loop(counter, stop, step, body[0]))
+
+    # Memory
+
+    def constant(self, value: int | Sequence[int], name: str) -> Value:
+        """A sequence repeats over the lanes."""
+        values = [value] if isinstance(value, int) else list(value)
+        values = values[:1] if len(set(values)) == 1 else values * (self.target.lanes // len(values))
+        constant = Constant(name if any(values) else "zero", tuple(v % (1 << 64) for v in values))
+        bound = Interval(min(values), max(values))
+        known = self._constants.get(constant)
+        if known is None or known.bound != bound:
+            known = self._constants[constant] = Value(Op.CONST, (), bound, constant)
+        return known
+
+    def load(self, address: Address, bound: Interval = WORD) -> Value:
+        return self.zero if bound == ZERO else self._make(Value(Op.LOAD, (), bound, address))
+
+    def gather(self, pairs: Sequence[Address]) -> Value:
+        return self._make(Value(Op.GATHER, (), WORD, Pairs(tuple(pairs))))
+
+    def store(self, address: Address, value: Value, pair: int | None = None) -> None:
+        self._require(value.bits == 64, "a stored value", value)
+        self.emit(Store(address, value, pair))
+
+    def load_vectors(self, address: Address, bounds: Sequence[Interval]) -> list[Value]:
+        return [self.load(address.plus(i * self.vector_bytes), bound) for i, bound in enumerate(bounds)]
+
+    def store_vectors(self, address: Address, values: Sequence[Value]) -> None:
+        for i, value in enumerate(values):
+            self.store(address.plus(i * self.vector_bytes), value)
+
+    # Arithmetic
+
+    def add(self, a: Value, b: Value) -> Value:
+        if a is self.zero or b is self.zero:
+            return b if a is self.zero else a
+        return self._make(Value(Op.ADD, (a, b), a.bound.plus(b.bound), bits=min(a.bits, b.bits)))
+
+    def sub(self, a: Value, b: Value) -> Value:
+        if b is self.zero:
+            return a
+        return self._make(Value(Op.SUB, (a, b), a.bound.minus(b.bound), bits=min(a.bits, b.bits)))
+
+    def offset(self, a: Value, amount: int, name: str = "bias") -> Value:
+        return self.add(a, self.constant(amount, name))
+
+    def mask(self, a: Value, bits: int) -> Value:
+        self._require(a.bits >= bits, "a masked value", a)
+        if a.bits == 64 and a.bound.within(unsigned(bits)):
+            return a
+        return self._make(Value(Op.AND, (a, self.constant((1 << bits) - 1, "mask")), unsigned(bits)))
+
+    def keep_if(self, flag: Value, a: Value) -> Value:
+        """`a` where the flag is all ones, and zero where it is zero."""
+        self._require(flag.bound.within(Interval(-1, 0)), "a flag", flag)
+        if a is self.zero:
+            return a
+        return self._make(Value(Op.AND, (flag, a), hull((a.bound, ZERO)), bits=a.bits))
+
+    def bitwise(self, op: Op, a: Value, b: Value, bound: Interval = WORD) -> Value:
+        """The caller answers for `bound`."""
+        return self._make(Value(op, (a, b), bound))
+
+    def shift_left(self, a: Value, count: int) -> Value:
+        if count == 0 or a is self.zero:
+            return a
+        bound = a.bound.scaled(1 << count)
+        if count >= 64:
+            return self._make(Value(Op.ASSUME, (self.zero,), bound))
+        if count == 1:
+            return self._make(Value(Op.ADD, (a, a), bound, bits=a.bits))
+        return self._make(Value(Op.SHIFT_LEFT, (a,), bound, count, min(64, a.bits + count)))
+
+    def linear_operations(self, halves: bool) -> tuple[_Binary, _Binary, Callable[[Value, int], Value]]:
+        """Add, subtract and shift left, on whole lanes or on their 32-bit halves."""
+        return (
+            (self._add_halves, self._sub_halves, self._shift_halves)
+            if halves
+            else (self.add, self.sub, self.shift_left)
+        )
+
+    def _add_halves(self, a: Value, b: Value) -> Value:
+        return b if a is self.zero else self.bitwise(Op.ADD_HALVES, a, b)
+
+    def _sub_halves(self, a: Value, b: Value) -> Value:
+        return self.bitwise(Op.SUB_HALVES, a, b)
+
+    def _shift_halves(self, a: Value, count: int) -> Value:
+        if count == 0 or a is self.zero:
+            return a
+        return (
+            self._add_halves(a, a)
+            if count == 1
+            else self._make(Value(Op.SHIFT_LEFT_HALVES, (a,), WORD, count))
+        )
+
+    def shift_right(self, a: Value, count: int) -> Value:
+        """Rounds down. A value that may be negative needs a target with a signed shift."""
+        if count == 0:
+            return a
+        negative = a.bound.low < 0
+        fits = self.target.signed_shift and a.bound.within(signed(64)) if negative else a.bound.within(WORD)
+        self._require(fits and a.bits == 64, "a shifted value", a)
+        bound = a.bound.floor_shifted(count)
+        if bound == ZERO:
+            return self.zero
+        return self._make(Value(Op.SHIFT_SIGNED if negative else Op.SHIFT_RIGHT, (a,), bound, min(count, 63)))
+
+    def sign(self, a: Value) -> Value:
+        self._require(a.bits == 64 and a.bound.within(signed(64)), "a compared value", a)
+        return self.zero if a.bound.low >= 0 else self._make(Value(Op.SIGN, (a,), Interval(-1, 0)))
+
+    def mul(self, a: Value, b: Value) -> Value:
+        for factor in (a, b):
+            self._require(factor.bits >= 32 and factor.bound.within(_SIGNED_INPUT), "a factor", factor)
+        bound = a.bound.times(b.bound)
+        return self.zero if bound == ZERO else self._make(Value(Op.MUL, (a, b), bound))
+
+    def madd(self, accumulator: Value, a: Value, b: Value, high: bool) -> Value:
+        for factor in (a, b):
+            self._require(factor.bits >= SPLIT and factor.bound.within(_SPLIT_INPUT), "a factor", factor)
+        half = split_product_bound(a.bound, b.bound, high)
+        if half == ZERO:
+            return accumulator
+        operands = (accumulator, self._unmasked(a), self._unmasked(b))
+        return self._make(
+            Value(Op.MADD_HIGH if high else Op.MADD_LOW, operands, accumulator.bound.plus(half))
+        )
+
+    def shuffle(self, pattern: Pattern, *sources: Value) -> Value:
+        if pattern == tuple(range(self.target.lanes)) or all(source is self.zero for source in sources):
+            return sources[0]
+        bounds = [source.bound for source in sources] + [ZERO] * (None in pattern)
+        return self._make(Value(Op.SHUFFLE, sources, hull(bounds), pattern, min(s.bits for s in sources)))
+
+    def assume(self, a: Value, bound: Interval) -> Value:
+        bound = bound.meet(a.bound)
+        if bound == a.bound:
+            return a
+        return self.zero if bound == ZERO else self._make(Value(Op.ASSUME, (a,), bound, bits=a.bits))
+
+    def truncate(self, a: Value, bound: Interval) -> Value:
+        """The member of `bound`, whose size is a power of two, that has the same low bits."""
+        bits = (bound.high - bound.low).bit_length()
+        self._require(a.bits >= bits, "a truncated value", a)
+        return a if a.bound.within(bound) else self._make(Value(Op.TRUNCATE, (a,), bound, bits=bits))
+
+    def _unmasked(self, factor: Value) -> Value:
+        """The multiplier ignores the bits that a full-width mask would clear."""
+        if factor.op is Op.AND and factor.args[1].bound == point(_SPLIT_INPUT.high):
+            return self.truncate(factor.args[0], _SPLIT_INPUT)
+        return factor
+
+    def _make(self, value: Value) -> Value:
+        self._steps.append(value)
+        return value
+
+    def _require(self, holds: bool, what: str, value: Value) -> None:
+        if not holds:
+            raise BoundsError(f"{what} of {value.bound.magnitude.bit_length()} bits does not fit")
+
+
+def split_product_bound(a: Interval, b: Interval, high: bool) -> Interval:
+    whole = a.times(b)
+    if high:
+        return whole.floor_shifted(SPLIT)
+    return whole if whole.within(_SPLIT_INPUT) else _SPLIT_INPUT

@@ -1,0 +1,210 @@
+"""Functions over 64-bit lanes.
+
+Vector values are in SSA form and belong to one block: they reach a loop body, a branch or a callee only
+through memory. Scalars are plain variables for addresses and counts, and are always public.
+
+A value's `bound` holds its true integer in every lane. The register holds that integer modulo
+2^`bits`, so sums and products may wrap on the way; `Builder` refuses to shift, compare or multiply a
+value that does not fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+from .interval import Interval
+
+
+class Op(Enum):
+    CONST = auto()  # detail: Constant
+    LOAD = auto()  # detail: Address
+    GATHER = auto()  # detail: Pairs
+    ADD = auto()
+    SUB = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    SHIFT_LEFT = auto()  # detail: the count, as for the next three
+    SHIFT_RIGHT = auto()
+    SHIFT_SIGNED = auto()
+    SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next two
+    ADD_HALVES = auto()
+    SUB_HALVES = auto()
+    SIGN = auto()  # all ones if negative, else zero
+    MUL = auto()  # of the signed low halves
+    MADD_LOW = auto()  # the first operand plus the low 52 bits of the product of the others
+    MADD_HIGH = auto()
+    SHUFFLE = auto()  # detail: for each lane, a lane of the operands laid end to end, or None for zero
+    ASSUME = auto()  # no instruction: a tighter bound, known from algebra that intervals cannot see
+    TRUNCATE = auto()  # no instruction: deliberately, only the low `bits` bits count from here on
+
+
+@dataclass(frozen=True)
+class Constant:
+    """One word for all lanes, or one for each."""
+
+    name: str
+    words: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Read-only words that are addressed like any memory."""
+
+    name: str
+    words: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Scalar:
+    name: str
+    pointer: bool = False
+
+
+@dataclass(frozen=True)
+class Address:
+    """A base of None is the function's frame. Offset and index count bytes."""
+
+    base: Scalar | Table | None
+    offset: int = 0
+    index: Scalar | None = None
+
+    def plus(self, offset: int) -> Address:
+        return Address(self.base, self.offset + offset, self.index)
+
+    def indexed(self, index: Scalar | None) -> Address:
+        assert self.index is None
+        return Address(self.base, self.offset, index)
+
+    @property
+    def location(self) -> tuple[bool, int]:
+        """Equal if two vector accesses in one block may overlap: pointers are equal, or far apart."""
+        return self.base is None, self.offset
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Where each pair of lanes lies."""
+
+    addresses: tuple[Address, ...]
+
+
+Operand = Scalar | Address | int
+Pattern = tuple[int | None, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Value:
+    op: Op
+    args: tuple[Value, ...]
+    bound: Interval
+    detail: Constant | Address | Pairs | Pattern | int | None = None
+    bits: int = 64
+
+    @property
+    def source(self) -> Value:
+        """The value whose register this is."""
+        value = self
+        while value.op is Op.ASSUME or value.op is Op.TRUNCATE:
+            value = value.args[0]
+        return value
+
+    @property
+    def address(self) -> Address:
+        assert isinstance(self.detail, Address)
+        return self.detail
+
+    @property
+    def count(self) -> int:
+        assert isinstance(self.detail, int)
+        return self.detail
+
+
+@dataclass(frozen=True)
+class Store:
+    """The whole vector, or with `pair` just lanes 2 * pair and 2 * pair + 1."""
+
+    address: Address
+    value: Value
+    pair: int | None = None
+
+
+@dataclass(frozen=True)
+class Comment:
+    text: str
+
+
+@dataclass(frozen=True)
+class Assign:
+    """`load` reads the word at the address `left`."""
+
+    target: Scalar
+    operator: Literal["copy", "load", "add", "sub", "mul", "and", "shr"]
+    left: Operand
+    right: Scalar | int = 0
+
+
+@dataclass(frozen=True)
+class Move:
+    """Copies one byte or one word, or stores a small number. `swap` reads a word as big-endian, or writes
+    it so."""
+
+    target: Address
+    source: Address | int
+    size: Literal[1, 8] = 8
+    swap: Literal["read", "write"] | None = None
+
+
+@dataclass(frozen=True)
+class Loop:
+    """`counter` goes from 0 in steps of `step` while it is below `stop`, which the body leaves alone."""
+
+    counter: Scalar
+    stop: Scalar | int
+    step: int
+    body: Block
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Comparisons are signed. `likelihood` is how often `then` runs, for the cycle estimate."""
+
+    left: Scalar
+    comparison: Literal["==", "!=", "<", ">="]
+    right: Scalar | int
+    then: Block
+    otherwise: Block = ()
+    likelihood: float = 0.5
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    arguments: tuple[Operand, ...]
+
+
+Step = Value | Store | Comment | Assign | Move | Loop | Branch | Call
+Block = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """If there is a `result`, the function returns the lowest bit of the word there."""
+
+    name: str
+    parameters: tuple[Scalar, ...]
+    frame_bytes: int
+    body: Block
+    result: Address | None = None
+
+
+def walk(block: Block) -> Iterator[Step]:
+    for step in block:
+        yield step
+        if isinstance(step, Loop):
+            yield from walk(step.body)
+        elif isinstance(step, Branch):
+            yield from walk(step.then + step.otherwise)

@@ -1,0 +1,166 @@
+"""Products of numbers, and their reduction to single width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..schedule.decisions import Decisions
+from .builder import Builder
+from .carry import carry_limbs
+from .interval import Interval, point, signed, total, unsigned
+from .ir import Value
+from .linear import biased, settle
+from .looped import looped_product, looped_steps
+from .montgomery import default_rows_per_pass, reduced_bound, run_rows
+from .number import Number, Representation, Row, columns_of, constant_number, scaled_constant
+from .words import regroup
+
+# Past this many limbs unrolled code overflows the instruction cache, and is slow to compile as C.
+MAX_UNROLLED_LIMBS = 24
+_FOLD_STEPS = 2
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    rows_per_pass: int
+
+
+def choose_method(rep: Representation, decisions: Decisions, karatsuba_pays: bool = False) -> Method:
+    allowed = ["schoolbook", "looped"]
+    if not rep.split and rep.spread == 1 and rep.limbs > 1:
+        allowed.append("karatsuba")
+    default = "karatsuba" if karatsuba_pays and "karatsuba" in allowed else "schoolbook"
+    name = decisions.choose("method", "looped" if rep.limbs > MAX_UNROLLED_LIMBS else default, allowed)
+    rows = rep.target.registers // 4 if name == "looped" else default_rows_per_pass(rep)
+    return Method(name, decisions.choose_number("rows per pass", rows, range(1, 17)))
+
+
+def multiply(b: Builder, rep: Representation, method: Method, x: Number, y: Number) -> Number:
+    """The product may keep its rows, for `reduce` to interleave with its own."""
+    if excess := rep.rows * rep.radix - rep.scale_bits:
+        x = _shifted_up(b, rep, x, excess)
+    whole = x.whole.times(y.whole)
+    multipliers = columns_of(b, rep, y)[: rep.limbs] if rep.spread == 2 else list(y.limbs)
+    columns = None
+    if method.name == "looped":
+        columns = looped_product(b, rep, x.limbs, multipliers, method.rows_per_pass)
+    elif x is y and rep.spread == 1:
+        return _square(b, rep, method, x)
+    elif method.name == "karatsuba":
+        columns = _karatsuba(b, rep, x.limbs, y.limbs)
+    if columns is not None:
+        return Number(columns, whole)
+    return Number((), whole, tuple(Row(j, j, x.limbs, digit) for j, digit in enumerate(multipliers)))
+
+
+def multiplied_out(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
+    if not x.rows:
+        return x
+    return Number(run_rows(b, rep, x.limbs, x.rows, 0, method.rows_per_pass), x.whole)
+
+
+def widen(b: Builder, rep: Representation, x: Number) -> Number:
+    """The same element at the scale of a product."""
+    return Number((*[b.zero] * rep.rows, *x.limbs), x.whole.scaled(1 << rep.radix * rep.rows))
+
+
+def reduce(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
+    """A product, or a sum of them, as a single-width number whose limbs are still to be carried."""
+    if rep.scale != "plain":
+        return _divide(b, rep, method, x, rep.rows)
+    if method.name != "looped":
+        return _divide(b, rep, method, _fold(b, rep, multiplied_out(b, rep, method, x)), _FOLD_STEPS)
+    # A folding table grows with the square of the limbs, so divide by R and multiply by it again.
+    lanes = replace(rep, scale="lanes")
+    divided = settle(b, lanes, reduce(b, lanes, method, x))
+    restore = constant_number(b, lanes, scaled_constant(lanes, 1 << lanes.scale_bits), "r_squared")
+    return reduce(b, lanes, method, multiply(b, lanes, method, divided, restore))
+
+
+def _divide(b: Builder, rep: Representation, method: Method, x: Number, steps: int) -> Number:
+    whole = reduced_bound(rep, x.whole, steps)
+    if method.name == "looped" and steps >= method.rows_per_pass:
+        columns = multiplied_out(b, rep, method, x).limbs
+        columns, steps = looped_steps(b, rep, columns, steps, method.rows_per_pass)
+        x = Number(columns, x.whole)
+    limbs = run_rows(b, rep, x.limbs, x.rows, steps, method.rows_per_pass)
+    return Number((*limbs, *[b.zero] * (rep.registers - len(limbs))), whole)
+
+
+def _fold(b: Builder, rep: Representation, x: Number) -> Number:
+    """x * 2^(radix * _FOLD_STEPS), with each high limb's weight replaced by its residue modulo p."""
+    addend = -(x.whole.low // rep.prime) * rep.prime if rep.split else 0
+    count = x.whole.plus(point(addend)).magnitude.bit_length() // rep.radix + 1
+    digit = unsigned(rep.radix)
+    limbs, rows, parts = [b.zero] * _FOLD_STEPS, [], []
+    for k, limb in enumerate(carry_limbs(b, x, rep.radix, count, digit, addend), _FOLD_STEPS):
+        weight = 1 << rep.radix * k
+        if weight < rep.prime:
+            limbs.append(limb)
+        else:
+            weight %= rep.prime
+            rows.append(Row(0, 0, constant_number(b, rep, weight, f"fold{k}_").limbs, limb))
+        parts.append(limb.bound.scaled(weight))
+    return Number(tuple(limbs), total(parts), tuple(rows))
+
+
+def _shifted_up(b: Builder, rep: Representation, x: Number, bits: int) -> Number:
+    """Makes up for a scale that is not a whole number of limbs. It is free on a number still in words."""
+    pieces, width = x.words, 64
+    if not pieces:
+        x = biased(b, rep, x, -(min(x.whole.low, 0) // rep.prime) * rep.prime)
+        count = x.whole.high.bit_length() // rep.radix + 1
+        pieces, width = carry_limbs(b, x, rep.radix, count, unsigned(rep.radix)), rep.radix
+    whole = x.whole.scaled(1 << bits)
+    return Number(regroup(b, pieces, width, rep.radix, whole, bits), whole)
+
+
+def _square(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
+    whole = Interval(0, x.whole.magnitude**2)
+    diagonal = tuple(Row(j, 2 * j, (limb,), limb) for j, limb in enumerate(x.limbs))
+    if all(limb.bound.scaled(2).within(rep.factor) for limb in x.limbs):
+        crossed = (
+            Row(j, 2 * j + 1, x.limbs[j + 1 :], b.shift_left(limb, 1)) for j, limb in enumerate(x.limbs)
+        )
+        return Number((), whole, (*diagonal, *crossed))
+    # A doubled limb would not fit the multiplier, so double the sums instead.
+    rows = [Row(j, 2 * j + 1, x.limbs[j + 1 :], limb) for j, limb in enumerate(x.limbs)]
+    sums = run_rows(b, rep, (), rows, 0, method.rows_per_pass)
+    if all(rep.column_fits(column.bound.scaled(2)) for column in sums):
+        return Number(tuple(b.shift_left(column, 1) for column in sums), whole, diagonal)
+    return Number(sums, whole, (*diagonal, *rows))
+
+
+def column_bounds(x: Sequence[Interval], y: Sequence[Interval]) -> list[Interval]:
+    """Of a product by a multiplier that does not split."""
+    return [
+        total(x[i].times(y[k - i]) for i in range(len(x)) if 0 <= k - i < len(y))
+        for k in range(len(x) + len(y) - 1)
+    ]
+
+
+def _karatsuba(
+    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value]
+) -> tuple[Value, ...] | None:
+    """One level, subtractive and refined. Its sums may wrap: each column ends as the schoolbook one."""
+    bounds = column_bounds([limb.bound for limb in x], [limb.bound for limb in y])
+    half = (len(x) + 1) // 2
+    fits = all(limb.bound.magnitude * 2 <= signed(32).high for limb in (*x, *y))
+    if len(x) != len(y) or not fits or not all(map(rep.column_fits, bounds)):
+        return None
+    low = _convolution(b, x[:half], y[:half], 2 * half)
+    high = _convolution(b, x[half:], y[half:], 2 * half)
+    shared = [b.add(low[half + k], high[k]) for k in range(half)]
+    dx, dy = ([b.sub(v[k], v[half + k]) if half + k < len(v) else v[k] for k in range(half)] for v in (x, y))
+    middle = _convolution(b, dx, dy, 2 * half)
+    outer = [*low[:half], *high[half:]]
+    inner = [b.sub(b.add(shared[k % half], outer[k]), middle[k]) for k in range(2 * half)]
+    return tuple(map(b.assume, [*low[:half], *inner, *high[half:]], bounds))
+
+
+def _convolution(b: Builder, x: Sequence[Value], y: Sequence[Value], count: int) -> list[Value]:
+    columns = [b.zero] * count
+    for j, multiplier in enumerate(y):
+        for i, factor in enumerate(x):
+            columns[i + j] = b.add(columns[i + j], b.mul(factor, multiplier))
+    return columns

@@ -1,0 +1,188 @@
+"""Multi-limb numbers, and how a field element is held in one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from ..target import Target
+from .builder import Builder
+from .interval import Interval, point, signed, total, unsigned
+from .ir import Address, Pattern, Value
+
+# `lanes` is Montgomery form with a whole number of limbs. The others are the caller's own forms.
+Scale = Literal["lanes", "plain", "mont"]
+
+
+@dataclass(frozen=True)
+class Representation:
+    """An element x is the number x * 2^scale_bits modulo p, in limbs of `radix` bits.
+
+    With a split multiplier limbs are unsigned; otherwise they are balanced around zero, which halves the
+    range of a column of products. With a spread of 2, register k holds limb k in its even lanes and limb
+    k + `registers` in its odd ones.
+    """
+
+    target: Target
+    prime: int
+    radix: int
+    split: bool
+    spread: int = 1
+    scale: Scale = "lanes"
+
+    @cached_property
+    def limbs(self) -> int:
+        # The spare bits let the product of two values in the contract reduce into it again.
+        return -(-(self.prime.bit_length() + (2 if self.split else 3)) // self.radix)
+
+    @cached_property
+    def registers(self) -> int:
+        return -(-self.limbs // self.spread)
+
+    @cached_property
+    def words(self) -> int:
+        return -(-self.prime.bit_length() // 64)
+
+    @cached_property
+    def scale_bits(self) -> int:
+        return {"lanes": self.limbs * self.radix, "plain": 0, "mont": 64 * self.words}[self.scale]
+
+    @cached_property
+    def rows(self) -> int:
+        """A product is larger than an element by this many limbs' worth of scale."""
+        return -(-self.scale_bits // self.radix)
+
+    @cached_property
+    def digit(self) -> Interval:
+        """The range of a limb after a carry. Balanced limbs can be negated within it."""
+        half = 1 << self.radix - 1
+        return unsigned(self.radix) if self.split else Interval(-half, half)
+
+    @cached_property
+    def capacity(self) -> Interval:
+        """Values that fit the limbs."""
+        bits = self.limbs * self.radix
+        return unsigned(bits) if self.split else Interval(-3 << bits - 3, 3 << bits - 3)
+
+    @cached_property
+    def contract(self) -> Interval:
+        """The values that kernels take and give."""
+        if not self.split:
+            return Interval(-2 * self.prime, 2 * self.prime)
+        roomy = 64 * self.prime <= self.capacity.high
+        return Interval(0, (4 if roomy else 2) * self.prime - 1)
+
+    @cached_property
+    def register_bounds(self) -> tuple[Interval, ...]:
+        return self.limb_bounds(self.contract) if self.spread == 1 else (self.digit,) * self.registers
+
+    @cached_property
+    def factor(self) -> Interval:
+        """The range of a limb that may be multiplied."""
+        # A high half moves up by 52 - radix bits, and must still leave room in its column.
+        return unsigned(min(52, (self.radix + 56) // 2)) if self.split else signed(32)
+
+    @cached_property
+    def montgomery_factor(self) -> int:
+        return -pow(self.prime, -1, 1 << self.radix) % (1 << self.radix)
+
+    def limb_bounds(self, whole: Interval) -> tuple[Interval, ...]:
+        lower = [self.digit] * (self.limbs - 1)
+        return (*lower, top_bound(whole, lower, self.radix))
+
+    def digits(self, value: int, count: int) -> list[int]:
+        digits = []
+        for _ in range(count - 1):
+            digits.append((value - self.digit.low) % (1 << self.radix) + self.digit.low)
+            value = (value - digits[-1]) >> self.radix
+        return [*digits, value]
+
+    def column_fits(self, bound: Interval) -> bool:
+        """Whether a column could still take a carry and a bias, and then be shifted."""
+        slack = (1 << 66 - self.radix) + (1 << self.radix + 2)
+        if self.target.signed_shift:
+            return bound.magnitude + slack < 1 << 63
+        return bound.high - bound.low + slack < 1 << 64
+
+    def within_pair(self, even: int | None, odd: int | None) -> Pattern:
+        """Shuffles all pairs of lanes alike. 0 and 1 are the first operand; 2 and 3, the second."""
+        lanes = self.target.lanes
+        picks = [None if pick is None else pick % 2 + pick // 2 * lanes for pick in (even, odd)]
+        return tuple(None if pick is None else base + pick for base in range(0, lanes, 2) for pick in picks)
+
+
+@dataclass(frozen=True)
+class Row:
+    """sign * multiplier * factors, owed to the columns from `column` on. A reduction takes it at `turn`."""
+
+    turn: int
+    column: int
+    factors: tuple[Value, ...]
+    multiplier: Value
+    sign: int = 1
+
+
+@dataclass(frozen=True)
+class Number:
+    """The sum of limb k times 2^(radix k), plus the rows still to multiply out. `whole` bounds it.
+
+    `words` is the same number in 64-bit words, where it came from those.
+    """
+
+    limbs: tuple[Value, ...]
+    whole: Interval
+    rows: tuple[Row, ...] = ()
+    words: tuple[Value, ...] = ()
+
+
+def top_bound(whole: Interval, lower: Sequence[Interval], radix: int) -> Interval:
+    below = total(bound.scaled(1 << radix * k) for k, bound in enumerate(lower))
+    return whole.minus(below).exact_shifted(radix * len(lower))
+
+
+def constant_number(b: Builder, rep: Representation, value: int, name: str) -> Number:
+    digits = rep.digits(value, rep.registers * rep.spread)
+    limbs = (b.constant(digits[k :: rep.registers], f"{name}{k}") for k in range(rep.registers))
+    return Number(tuple(limbs), point(value))
+
+
+def scaled_constant(rep: Representation, value: int) -> int:
+    return (value << rep.scale_bits) % rep.prime
+
+
+def load_number(b: Builder, rep: Representation, address: Address) -> Number:
+    return Number(tuple(b.load_vectors(address, rep.register_bounds)), rep.contract)
+
+
+def store_number(b: Builder, rep: Representation, address: Address, x: Number) -> None:
+    assert in_contract(rep, x)
+    b.store_vectors(address, x.limbs)
+
+
+def in_contract(rep: Representation, x: Number) -> bool:
+    return (
+        x.whole.within(rep.contract)
+        and len(x.limbs) == rep.registers
+        and all(limb.bound.within(bound) for limb, bound in zip(x.limbs, rep.register_bounds, strict=True))
+    )
+
+
+def columns_of(b: Builder, rep: Representation, x: Number) -> list[Value]:
+    """Each column in every lane of its element, however the number is spread."""
+    if rep.spread == 1:
+        return list(x.limbs)
+    columns = [b.shuffle(rep.within_pair(0, 0), limb) for limb in x.limbs] + [b.zero] * rep.registers
+    for k, limb in enumerate(x.limbs, rep.registers):
+        columns[k] = b.add(columns[k], b.shuffle(rep.within_pair(1, 1), limb))
+    return columns
+
+
+def spread_out(b: Builder, rep: Representation, x: Number) -> Number:
+    """Undoes `columns_of`."""
+    if rep.spread == 1:
+        return x
+    limbs = [*x.limbs, b.zero]
+    pairs = ((limbs[k], limbs[k + rep.registers]) for k in range(rep.registers))
+    return Number(tuple(b.shuffle(rep.within_pair(0, 2), *pair) for pair in pairs), x.whole)
