@@ -1,0 +1,151 @@
+"""Limb-level functions of one lane as C99. The template defines the helpers used here."""
+
+from collections.abc import Iterable
+
+from ..limb.ir import (
+    Address,
+    Assign,
+    Block,
+    Branch,
+    Call,
+    Comment,
+    Constant,
+    Function,
+    Loop,
+    Move,
+    Op,
+    Operand,
+    Scalar,
+    Store,
+    Table,
+    Value,
+    walk,
+)
+from .names import comment_text, data_name
+
+_INFIX = {Op.ADD: "+", Op.SUB: "-", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
+_SHIFTS = {Op.SHIFT_LEFT: "<<", Op.SHIFT_RIGHT: ">>"}
+_HELPERS = {Op.MUL: "mul", Op.SIGN: "sign"}
+_SCALAR_INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "shr": ">>"}
+
+
+def static_name(function: str) -> str:
+    return f"run_{function}"
+
+
+def signature(function: Function) -> str:
+    parameters = ", ".join(_declaration(parameter) for parameter in function.parameters)
+    return f"static {'int' if function.result else 'void'} {static_name(function.name)}({parameters})"
+
+
+def tables(functions: Iterable[Function]) -> dict[str, tuple[int, ...]]:
+    operands = (
+        operand
+        for function in functions
+        for step in walk(function.body)
+        for operand in (
+            step.arguments if isinstance(step, Call) else (step.left,) if isinstance(step, Assign) else ()
+        )
+    )
+    found = {o.base for o in operands if isinstance(o, Address) and isinstance(o.base, Table)}
+    return dict(sorted((data_name(table), table.words) for table in found))
+
+
+def body_lines(function: Function) -> list[str]:
+    steps = list(walk(function.body))
+    assigned = (
+        s.target if isinstance(s, Assign) else s.counter for s in steps if isinstance(s, Assign | Loop)
+    )
+    variables = [scalar for scalar in dict.fromkeys(assigned) if scalar not in function.parameters]
+    writer = _Writer()
+    writer.block(function.body, "\t")
+    if function.result:
+        writer.lines.append(f"\treturn (int)(get({_operand(function.result)}) & 1);")
+    head = [f"\tunsigned char frame[{function.frame_bytes}];"] if function.frame_bytes else []
+    head += [f"\t{_declaration(variable)} = 0;" for variable in variables]
+    # A formula may ignore an input.
+    unread = [_operand(scalar) for scalar in (*function.parameters, *variables)] + ["frame"] * bool(
+        function.frame_bytes
+    )
+    return [*head, "\t" + " ".join(f"(void){name};" for name in unread), *writer.lines]
+
+
+def _declaration(scalar: Scalar) -> str:
+    return ("unsigned char *" if scalar.pointer else "ptrdiff_t ") + _operand(scalar)
+
+
+def _operand(operand: Operand) -> str:
+    if isinstance(operand, int):
+        return str(operand)
+    if isinstance(operand, Scalar):
+        return f"s_{operand.name}"
+    if isinstance(operand.base, Table):
+        base = f"BYTES({data_name(operand.base)})"
+    else:
+        base = _operand(operand.base) if operand.base else "frame"
+    return "+".join([base, *(_operand(part) for part in (operand.index, operand.offset) if part)])
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._numbers: dict[Value, int] = {}
+
+    def block(self, block: Block, indent: str) -> None:
+        for step in block:
+            match step:
+                case Loop(counter, stop, stride, body):
+                    i = _operand(counter)
+                    self.lines.append(f"{indent}for ({i} = 0; {i} < {_operand(stop)}; {i} += {stride}) {{")
+                    self.block(body, indent + "\t")
+                    self.lines.append(indent + "}")
+                case Branch(left, comparison, right, then, otherwise):
+                    self.lines.append(f"{indent}if ({_operand(left)} {comparison} {_operand(right)}) {{")
+                    self.block(then, indent + "\t")
+                    if otherwise:
+                        self.lines.append(indent + "} else {")
+                        self.block(otherwise, indent + "\t")
+                    self.lines.append(indent + "}")
+                case _:
+                    self.lines.append(indent + self._statement(step))
+
+    def _statement(self, step: Value | Store | Comment | Assign | Move | Call) -> str:
+        match step:
+            case Value():
+                expression = self._expression(step)
+                self._numbers[step] = len(self._numbers)
+                return f"word {self._name(step)} = {expression};"
+            case Store(address, value):
+                return f"put({_operand(address)}, {self._name(value)});"
+            case Comment(text):
+                return f"/* {comment_text(text)} */"
+            case Call(function, arguments):
+                return f"{static_name(function)}({', '.join(map(_operand, arguments))});"
+            case Move(target, source, size, swap):
+                if size == 1:
+                    byte = source if isinstance(source, int) else f"*({_operand(source)})"
+                    return f"*({_operand(target)}) = {byte};"
+                read = "get_big" if swap == "read" else "get"
+                word = f"(word){source}" if isinstance(source, int) else f"{read}({_operand(source)})"
+                return f"{'put_big' if swap == 'write' else 'put'}({_operand(target)}, {word});"
+            case Assign(target, "load", left):
+                return f"{_operand(target)} = (ptrdiff_t)get({_operand(left)});"
+            case Assign(target, operator, left, right):
+                tail = f" {_SCALAR_INFIX[operator]} {_operand(right)}" if operator != "copy" else ""
+                return f"{_operand(target)} = {_operand(left)}{tail};"
+
+    def _expression(self, value: Value) -> str:
+        if value.op is Op.LOAD:
+            return f"get({_operand(value.address)})"
+        names = [self._name(argument) for argument in value.args]
+        if value.op in _SHIFTS:
+            return f"{names[0]} {_SHIFTS[value.op]} {value.count}"
+        if value.op in _HELPERS:
+            return f"{_HELPERS[value.op]}({', '.join(names)})"
+        return f" {_INFIX[value.op]} ".join(names)
+
+    def _name(self, value: Value) -> str:
+        source = value.source
+        if isinstance(source.detail, Constant):
+            return f"(word){source.detail.words[0]:#x}u"
+        return f"v{self._numbers[source]}"

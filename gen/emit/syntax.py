@@ -1,0 +1,117 @@
+"""Machine code as lines for GNU as and clang, or for NASM. The templates define the macros used here."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from ..limb.ir import Comment, Constant, Table
+from ..machine.code import Callee, Instruction, Label, MachineOperand, Memory, Routine, Unwind
+from .names import Names, comment_text, data_name
+
+_NASM_SIZES = {1: "byte", 8: "qword"}
+
+
+class Gas:
+    """AT&T syntax, in which no symbol can be mistaken for a register."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._data_name = cache(data_name)
+
+    def lines(self, routine: Routine) -> list[str]:
+        lines = []
+        for line in routine.lines:
+            match line:
+                case Instruction():
+                    lines.append("\t" + self._instruction(line, routine).rstrip())
+                case Label():
+                    lines.append(self._label(line, routine) + ":")
+                case Comment(text):
+                    lines.append("\t" + self._comment(comment_text(text)))
+                case Unwind(event):
+                    lines.append(f"\tLG_{event.upper()}")
+        return lines
+
+    def _comment(self, text: str) -> str:
+        return f"/* {text} */"
+
+    def _label(self, label: Label, routine: Routine) -> str:
+        return f"LG_LOCAL({routine.name}_{label.number})"
+
+    def _instruction(self, instruction: Instruction, routine: Routine) -> str:
+        mnemonic, operands = instruction.mnemonic, instruction.operands
+        if mnemonic == "movzx":
+            mnemonic = "movzbl"
+        elif size := _unstated_size(instruction):
+            mnemonic += {1: "b", 8: "q"}[size]
+        return f"{mnemonic} {','.join(self._operand(operand, routine) for operand in reversed(operands))}"
+
+    def _operand(self, operand: MachineOperand, routine: Routine) -> str:
+        match operand:
+            case str():
+                return "%" + operand
+            case int():
+                return f"${operand}"
+            case Memory(str(base), offset, index):
+                return f"{offset or ''}(%{base}{f',%{index}' if index else ''})"
+            case Memory(Constant() | Table() as data, offset):
+                return f"LG_LOCAL({self._data_name(data)}){_signed(offset)}(%rip){_broadcast(operand)}"
+            case Callee(name):
+                return f"LG_SYMBOL({self._names.symbol(name)})"
+        assert isinstance(operand, Label)
+        return self._label(operand, routine)
+
+
+class Nasm(Gas):
+    def _comment(self, text: str) -> str:
+        return f"; {text}"
+
+    def _label(self, label: Label, routine: Routine) -> str:
+        return f".L{label.number}"
+
+    def _instruction(self, instruction: Instruction, routine: Routine) -> str:
+        size = 1 if instruction.mnemonic == "movzx" else _unstated_size(instruction)
+        stated = f"{_NASM_SIZES[size]} " if size else ""
+        operands = (stated * isinstance(o, Memory) + self._operand(o, routine) for o in instruction.operands)
+        return f"{instruction.mnemonic} {', '.join(operands)}"
+
+    def _operand(self, operand: MachineOperand, routine: Routine) -> str:
+        match operand:
+            case Memory(str(base), offset, index):
+                return f"[{base}{f'+{index}' if index else ''}{_signed(offset)}]"
+            case Memory(Constant() | Table() as data, offset):
+                return f"[rel data_{self._data_name(data)}{_signed(offset)}]{_broadcast(operand)}"
+            case Callee() | Label():
+                return super()._operand(operand, routine)
+        return str(operand)
+
+
+def _unstated_size(instruction: Instruction) -> int:
+    """The size of a memory operand, where no register implies it."""
+    if any(isinstance(operand, str) for operand in instruction.operands):
+        return 0
+    return next((operand.size for operand in instruction.operands if isinstance(operand, Memory)), 0)
+
+
+def _signed(offset: int) -> str:
+    return f"{offset:+d}" if offset else ""
+
+
+def _broadcast(memory: Memory) -> str:
+    return f"{{1to{memory.broadcast}}}" if memory.broadcast else ""
+
+
+def read_only_data(routines: Iterable[Routine]) -> list[tuple[str, tuple[int, ...]]]:
+    """Each constant's name and words. Whole vectors come first, so that one alignment serves them all."""
+    found = {
+        operand.base: operand.size
+        for routine in routines
+        for instruction in routine.instructions
+        for operand in instruction.operands
+        if isinstance(operand, Memory)
+    }
+    items = []
+    for data, size in found.items():
+        if not isinstance(data, str):
+            repeats = size // 8 if isinstance(data, Constant) and len(data.words) == 1 else 1
+            items.append((isinstance(data, Table) or size == 8, data_name(data), data.words * repeats))
+    return [(name, words) for _, name, words in sorted(set(items))]

@@ -1,0 +1,1 @@
+"""From rounds and programs to whole functions of the limb level."""

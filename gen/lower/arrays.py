@@ -1,0 +1,102 @@
+"""Array functions: a formula over canonical words, one element in each lane.
+
+They compute at the caller's own scale, so that nothing is converted but the limbs.
+"""
+
+from collections.abc import Sequence
+
+from ..field.dag import Dag
+from ..field.defer import defer_reductions
+from ..limb.builder import Builder
+from ..limb.interval import Interval
+from ..limb.ir import Address, Assign, Branch, Function, Move, Scalar
+from ..limb.multiply import choose_method
+from ..limb.number import Representation
+from ..limb.words import canonical, from_words, load_words, store_words
+from ..pack.rounds import pack
+from ..schedule.decisions import Decisions
+from ..spec.model import Formula, Layout
+from .inline import InlineKernel
+from .lanes import formula_parameters, formula_pointers
+from .module import Export, Module, Packing, Parameter
+
+
+def array_function(
+    module: Module, name: str, formula: Formula, dag: Dag, rep: Representation, decisions: Decisions
+) -> Export:
+    block = module.subroutine(f"{name}_block", lambda: _block(module, name, formula, dag, rep, decisions))
+    outputs, inputs = formula_pointers(formula)
+    fields = (*formula.outputs.values(), *formula.inputs.values())
+    strides = [8 * rep.words * module.spec.fields[field].size for field in fields]
+    pointers, count = [*outputs.values(), *inputs.values()], Scalar("n")
+    b = Builder(module.target)
+    over_blocks(b, block, pointers, strides, len(outputs), count)
+    parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
+    details: dict[str, str | int] = {"formula": formula.name, "form": rep.scale, "radix": rep.radix}
+    return Export("array", b.finish(name, [*pointers, count]), parameters, formula.doc, details)
+
+
+def over_blocks(
+    b: Builder, block: str, pointers: Sequence[Scalar], strides: Sequence[int], outputs: int, count: Scalar
+) -> None:
+    """Calls `block` on a lanes' worth of items at a time. The first pointers are outputs.
+
+    The last few items go through zeroed copies in the frame, so that nothing past the arrays is touched.
+    """
+    lanes = b.target.lanes
+    with b.loop(b.assign("shr", count, lanes.bit_length() - 1)):
+        b.call(block, *pointers)
+        for pointer, stride in zip(pointers, strides, strict=True):
+            b.emit(Assign(pointer, "add", pointer, lanes * stride))
+    if lanes == 1:
+        return
+    rest = b.assign("and", count, lanes - 1)
+    with b.block() as tail:
+        copies = [b.buffer(lanes * stride) for stride in strides]
+        for pointer, stride, copy in list(zip(pointers, strides, copies, strict=True))[outputs:]:
+            clear(b, copy, lanes * stride)
+            copy_items(b, copy, Address(pointer), rest, stride)
+        b.call(block, *copies)
+        for pointer, stride, copy in list(zip(pointers, strides, copies, strict=True))[:outputs]:
+            copy_items(b, Address(pointer), copy, rest, stride)
+    b.emit(Branch(rest, "!=", 0, tail[0], likelihood=0))
+
+
+def clear(b: Builder, buffer: Address, size: int) -> None:
+    with b.loop(size, b.vector_bytes) as index:
+        b.store(buffer.indexed(index), b.zero)
+
+
+def copy_items(b: Builder, target: Address, source: Address, count: Scalar, stride: int) -> None:
+    with b.loop(b.assign("mul", count, stride), 1 if stride % 8 else 8) as index:
+        b.emit(Move(target.indexed(index), source.indexed(index), 1 if stride % 8 else 8))
+
+
+def _block(
+    module: Module, name: str, formula: Formula, dag: Dag, rep: Representation, decisions: Decisions
+) -> Function:
+    b, lanes = Builder(module.target), module.target.lanes
+    layout = Layout(f"{lanes}x1", lanes, 1, 1)
+    outputs, inputs = formula_pointers(formula)
+
+    def places(pointer: Scalar, field: str) -> list[list[Address]]:
+        size = module.spec.fields[field].size
+        return [
+            [Address(pointer, 8 * rep.words * (lane * size + i)) for lane in range(lanes)]
+            for i in range(size)
+        ]
+
+    method = choose_method(rep, decisions)
+    packed = pack(defer_reductions(dag), 1, decisions)
+    module.packings[name] = Packing(packed, layout)
+    kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
+    for variable, field in formula.inputs.items():
+        for i, lane_places in enumerate(places(inputs[variable], field)):
+            words = load_words(b, lane_places, rep.words)
+            kernel.give(variable, [i], from_words(b, rep, words, Interval(0, rep.prime - 1)))
+    kernel.run()
+    for variable, field in formula.outputs.items():
+        for i, lane_places in enumerate(places(outputs[variable], field)):
+            b.comment(f"{variable}[{i}] to canonical words")
+            store_words(b, lane_places, canonical(b, rep, kernel.result(variable, [i]), 64, rep.words))
+    return b.finish(f"{name}_block", [*outputs.values(), *inputs.values()])

@@ -1,0 +1,186 @@
+"""Lowers rounds to straight-line code on limb-sliced numbers. Shuffles move values between slots."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..field.dag import Const, Form, Input, Product, Reduce, linear_forms, operands
+from ..limb.builder import Builder
+from ..limb.interval import hull, point, total
+from ..limb.invert import DIVSTEPS, divsteps_function, invert
+from ..limb.linear import TIDYING, combine, contract_tidying, factor_tidying, settle, tidy
+from ..limb.multiply import Method, multiplied_out, multiply, reduce, widen
+from ..limb.number import Number, Representation, scaled_constant
+from ..pack.rounds import Packed, Round
+from ..pack.table import describe_round
+from ..schedule.decisions import Decisions
+from ..spec.model import Layout
+from .module import Module, filled
+
+
+@dataclass(eq=False)
+class _Held:
+    """A number, and the node in each of its slots."""
+
+    number: Number
+    nodes: Sequence[int]
+    wide: bool = False
+
+
+# One source, one coefficient, and for each slot the source's slot that it takes, if any.
+_Layer = tuple[_Held, int, list[int | None]]
+
+
+class InlineKernel:
+    def __init__(
+        self,
+        b: Builder,
+        module: Module,
+        rep: Representation,
+        layout: Layout,
+        packed: Packed,
+        method: Method,
+        decisions: Decisions,
+    ) -> None:
+        self._b, self._module, self._rep, self._layout = b, module, rep, layout
+        self._packed, self._method, self._decisions = packed, method, decisions
+        self._nodes = packed.dag.nodes
+        self._forms = linear_forms(self._nodes)
+        self._inputs = {node: index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
+        self._held: dict[int, _Held] = {}
+        self._factors: dict[tuple[int, ...], Number] = {}
+        reductions = (node for node in self._nodes if isinstance(node, Reduce))
+        self._uses = Counter(atom for node in reductions for atom in self._forms[node.operand])
+
+    def give(self, name: str, coefficients: Sequence[int], number: Number) -> None:
+        """Supplies the number that holds these coefficients of an input, one to a slot."""
+        self._hold(number, [self._inputs.get(Input(name, index), -1) for index in coefficients])
+
+    def run(self) -> None:
+        for round_ in self._packed.rounds:
+            self._b.comment(describe_round(self._packed, round_))
+            self._run_round(round_)
+
+    def result(self, name: str, coefficients: Sequence[int]) -> Number:
+        """Not yet within the contract."""
+        return self._gather([self._packed.dag.outputs[name][index] for index in coefficients])
+
+    def settled(self, key: str, x: Number) -> Number:
+        return self._tidied(key, x, contract_tidying(self._rep, x))
+
+    def _run_round(self, round_: Round) -> None:
+        b, rep = self._b, self._rep
+        nodes = filled(list(round_.nodes), self._layout.slots)
+        sides = list(zip(*(operands(self._nodes[node]) for node in nodes), strict=True))
+        if isinstance(self._nodes[nodes[0]], Product):
+            left = self._factor(f"{round_.name} left", sides[0])
+            right = self._factor(f"{round_.name} right", sides[1])
+            self._hold(multiply(b, rep, self._method, left, right), nodes, wide=True)
+        elif isinstance(self._nodes[nodes[0]], Reduce):
+            self._hold(self._reduced(round_, sides[0]), nodes)
+        else:
+            divsteps = self._module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
+            self._hold(invert(b, rep, settle(b, rep, self._gather(sides[0])), divsteps), nodes)
+
+    def _reduced(self, round_: Round, sums: Sequence[int]) -> Number:
+        wide = any(isinstance(self._nodes[atom], Product) for node in sums for atom in self._forms[node])
+        x = self._gather(sums, wide)
+        if wide:
+            x = reduce(self._b, self._rep, self._method, x)
+        outputs = {node for nodes in self._packed.dag.outputs.values() for node in nodes}
+        if self._rep.scale != "lanes" and all(self._only_leaves(node, outputs) for node in round_.nodes):
+            return x  # the conversion to words carries it anyway
+        return self.settled(round_.name, x)
+
+    def _only_leaves(self, node: int, outputs: set[int]) -> bool:
+        return node in outputs and not any(node in operands(user) for user in self._nodes[node:])
+
+    def _factor(self, key: str, nodes: tuple[int, ...]) -> Number:
+        if nodes not in self._factors:
+            x = self._gather(nodes)
+            least = factor_tidying(self._rep, [limb.bound for limb in x.limbs], x.whole)
+            self._factors[nodes] = self._tidied(key, x, least)
+        return self._factors[nodes]
+
+    def _tidied(self, key: str, x: Number, least: str) -> Number:
+        """A schedule may ask for more tidying than the bounds need, but never for less."""
+        allowed = list(TIDYING[TIDYING.index(least) :])
+        if least == "none" and not x.whole.within(self._rep.capacity):
+            allowed.remove("carry")
+        key = f"tidy {key}"
+        if least != "none" or key in self._decisions.given:
+            least = self._decisions.choose(key, least, allowed)
+        return tidy(self._b, self._rep, x, least)
+
+    def _hold(self, number: Number, nodes: Sequence[int], wide: bool = False) -> None:
+        self._held.update(dict.fromkeys(nodes, _Held(number, nodes, wide)))
+
+    def _gather(self, nodes: Sequence[int], wide: bool = False) -> Number:
+        """The number with these nodes in its slots."""
+        b, rep = self._b, self._rep
+        forms = [self._forms[node] for node in nodes]
+        layers = self._layers(forms)
+        terms = [(c, self._moved(held, c, picks), held.wide) for held, c, picks in layers]
+        constants = [self._constant_part(form) for form in forms]
+        if any(constants) or not terms:
+            terms.append((1, self._constant_number(constants), False))
+        x = combine(
+            b, rep, [(c, widen(b, rep, term) if wide > doubled else term) for c, term, doubled in terms]
+        )
+        if len(layers) < 2:
+            return x
+        # Each slot takes only some of the layers, so its own sum is the tighter bound.
+        scale = 1 << rep.radix * rep.rows * wide
+        sums = (
+            total(
+                held.number.whole.scaled(c * (1 if held.wide else scale))
+                for held, c, picks in layers
+                if picks[slot] is not None
+            ).plus(point(constant * scale))
+            for slot, constant in enumerate(constants)
+        )
+        return Number(x.limbs, hull(sums), x.rows)
+
+    def _layers(self, forms: Sequence[Form]) -> list[_Layer]:
+        layers: dict[tuple[_Held, int], list[list[int | None]]] = {}
+        for slot, form in enumerate(forms):
+            for atom, coefficient in form.items():
+                if isinstance(self._nodes[atom], Const):
+                    continue
+                held = self._held[atom]
+                alike = layers.setdefault((held, coefficient), [])
+                if all(picks[slot] is not None for picks in alike):
+                    alike.append([None] * len(forms))
+                free = next(picks for picks in alike if picks[slot] is None)
+                free[slot] = slot if held.nodes[slot] == atom else held.nodes.index(atom)
+        return [(held, c, picks) for (held, c), alike in layers.items() for picks in alike]
+
+    def _moved(self, held: _Held, coefficient: int, picks: list[int | None]) -> Number:
+        b, layout = self._b, self._layout
+        in_place = picks == list(range(layout.slots))
+        signs = (1,) if self._rep.split else (1, -1)
+        if not (in_place and coefficient in signs and all(self._uses[node] == 1 for node in held.nodes)):
+            held.number = multiplied_out(b, self._rep, self._method, held.number)
+        if in_place:
+            return held.number
+        pattern = tuple(
+            None if pick is None else (instance * layout.slots + pick) * layout.spread + half
+            for instance in range(layout.instances)
+            for pick in picks
+            for half in range(layout.spread)
+        )
+        whole = hull([held.number.whole, *[point(0)] * (None in picks)])
+        return Number(tuple(b.shuffle(pattern, limb) for limb in held.number.limbs), whole)
+
+    def _constant_part(self, form: Mapping[int, int]) -> int:
+        nodes = ((c, self._nodes[atom]) for atom, c in form.items())
+        return scaled_constant(self._rep, sum(c * node.value for c, node in nodes if isinstance(node, Const)))
+
+    def _constant_number(self, values: Sequence[int]) -> Number:
+        rep = self._rep
+        digits = [rep.digits(value, rep.registers * rep.spread) for value in values]
+        lanes = (
+            [digit for slot in digits for digit in slot[k :: rep.registers]] for k in range(rep.registers)
+        )
+        limbs = tuple(self._b.constant(words, f"constant{k}_") for k, words in enumerate(lanes))
+        return Number(limbs, hull(map(point, values)))

@@ -1,0 +1,117 @@
+"""One target's functions, with what a caller may know of each."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..limb.ir import Function
+from ..limb.number import Representation
+from ..pack.rounds import Packed
+from ..spec.model import Layout, Spec
+from ..target import Target
+
+
+@dataclass(frozen=True)
+class LaneType:
+    """`layout.instances` elements of a field with `size` coefficients.
+
+    The coefficients fill the slots of one number after another; in the last they repeat to fill it.
+    """
+
+    field: str
+    size: int
+    layout: Layout
+    rep: Representation
+
+    @property
+    def name(self) -> str:
+        return f"{self.field}_{self.layout.name}"
+
+    @property
+    def numbers(self) -> list[list[int]]:
+        """The coefficient in each slot of each number."""
+        slots = self.layout.slots
+        return [filled(list(range(i, min(i + slots, self.size))), slots) for i in range(0, self.size, slots)]
+
+    @property
+    def number_bytes(self) -> int:
+        return 8 * self.rep.target.lanes * self.rep.registers
+
+    @property
+    def bytes(self) -> int:
+        return len(self.numbers) * self.number_bytes
+
+    def placement(self) -> dict[str, object]:
+        """Where each limb lies, as the manifest says it."""
+        slots, spread = self.layout.slots, self.layout.spread
+        places: list[list[list[list[int]]]] = [
+            [[] for _ in range(self.size)] for _ in range(self.layout.instances)
+        ]
+        for number, coefficients in enumerate(self.numbers):
+            for instance, copies in enumerate(places):
+                for slot, coefficient in enumerate(coefficients):
+                    first = number * self.number_bytes // 8 + (instance * slots + slot) * spread
+                    copies[coefficient].append([first, first + spread - 1])
+        return {"places": places, "run": self.rep.registers, "stride": self.rep.target.lanes}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """With no `type` it points to canonical words; with no `field` either, `contents` describes it."""
+
+    name: str
+    role: Literal["out", "in", "count"]
+    field: str | None = None
+    type: LaneType | None = None
+    contents: str = ""
+    octets: bool = False
+
+
+@dataclass(frozen=True)
+class Export:
+    """`details` go into the manifest as they are."""
+
+    kind: Literal["kernel", "pack", "unpack", "array", "program"]
+    function: Function
+    parameters: tuple[Parameter, ...]
+    summary: str
+    details: Mapping[str, str | int | bool] = field(default_factory=dict)
+
+    @property
+    def dispatched(self) -> bool:
+        return self.kind in ("array", "program")
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A kernel's rounds, kept for `lanegen show`."""
+
+    packed: Packed
+    layout: Layout
+
+
+@dataclass
+class Module:
+    """Grows while a target is lowered. Functions call each other by name."""
+
+    spec: Spec
+    target: Target
+    exports: dict[str, Export] = field(default_factory=dict)
+    subroutines: dict[str, Function] = field(default_factory=dict)
+    packings: dict[str, Packing] = field(default_factory=dict)
+
+    def subroutine(self, name: str, build: Callable[[], Function]) -> str:
+        """The name must tell apart any two that differ."""
+        if name not in self.subroutines:
+            self.subroutines[name] = build()
+            assert self.subroutines[name].name == name
+        return name
+
+    def functions(self) -> dict[str, Function]:
+        exported = {name: export.function for name, export in self.exports.items()}
+        return exported | dict(sorted(self.subroutines.items()))
+
+
+def filled(items: list[int], slots: int) -> list[int]:
+    """Idle slots repeat busy ones, so that every lane keeps the bounds."""
+    return [items[slot % len(items)] for slot in range(slots)]

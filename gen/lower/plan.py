@@ -1,0 +1,153 @@
+"""Lists what a spec asks of a target, and lowers each item under its schedule."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..errors import UserError
+from ..field.dag import Dag
+from ..field.flatten import flatten
+from ..limb.builder import BoundsError
+from ..limb.number import Representation, Scale
+from ..schedule.decisions import Decisions
+from ..schedule.model import Schedule
+from ..spec.model import ArrayForm, Formula, Layout, Spec
+from ..target import Target
+from .arrays import array_function
+from .lanes import lane_kernel, lane_type, pack_function, unpack_function
+from .module import Export, Module
+from .radix import choose_radix, column_load, radices
+
+
+@dataclass(frozen=True)
+class _Operation:
+    """`family` is its formula or program. `needs` are the functions without which it is of no use."""
+
+    build: Callable[[str], Export]
+    family: str = ""
+    needs: tuple[str, ...] = ()
+
+
+class Plan:
+    """`entries` gains each kernel's fingerprint and decisions as it is lowered."""
+
+    def __init__(self, spec: Spec, target: Target, schedule: Schedule | None, reschedule: bool) -> None:
+        self.module = Module(spec, target)
+        self.entries: dict[str, tuple[str, Decisions]] = {}
+        self._schedule, self._reschedule = schedule, reschedule
+        self._dags: dict[str, Dag] = {}
+        self._representations: dict[str, Representation] = {}
+        self._operations = dict(self._list_operations())
+
+    def names(self) -> list[str]:
+        """All that `select` knows."""
+        return [*self._operations, *(o.family for o in self._operations.values() if o.family)]
+
+    def select(self, only: Sequence[str]) -> list[str]:
+        chosen = [
+            name for name, o in self._operations.items() if not only or name in only or o.family in only
+        ]
+        needed = {need for name in chosen for need in (name, *self._operations[name].needs)}
+        return [name for name in self._operations if name in needed]
+
+    def lower(self, operation: str) -> None:
+        spec, target = self.module.spec, self.module.target
+        try:
+            self.module.exports[operation] = self._operations[operation].build(operation)
+        except BoundsError as error:
+            cause = f"this radix cannot work for {operation}: {error}"
+            if spec.radices[target.name]:
+                raise UserError(spec.file, f"targets.{target.name}.radix", cause) from error
+            if self._schedule:
+                raise Decisions(self._schedule.file, operation).illegal("radix", cause) from error
+            raise
+
+    def finish(self) -> None:
+        for _, decisions in self.entries.values():
+            decisions.refuse_unused()
+
+    def decisions(self, kernel: str, *subject: object) -> Decisions:
+        """`subject` is all that the decisions depend on, besides the prime and a pinned radix."""
+        spec, target = self.module.spec, self.module.target
+        described = repr((hex(spec.prime), spec.radices[target.name], *subject))
+        fingerprint = hashlib.sha256(described.encode()).hexdigest()[:12]
+        file = self._schedule.file if self._schedule else ""
+        stored = self._schedule.kernels.get(kernel) if self._schedule else None
+        if stored and stored.fingerprint != fingerprint:
+            if not self._reschedule:
+                cause = "stale: its formula, prime or radix changed; use --reschedule (RESCHEDULE=1)"
+                raise UserError(file, kernel, cause)
+            stored = None
+        decisions = Decisions(file, kernel, stored.decisions if stored else None)
+        self.entries[kernel] = (fingerprint, decisions)
+        return decisions
+
+    def dag(self, formula: Formula) -> Dag:
+        if formula.name not in self._dags:
+            self._dags[formula.name] = flatten(self.module.spec, formula)
+        return self._dags[formula.name]
+
+    def _list_operations(self) -> Iterator[tuple[str, _Operation]]:
+        for layout, formulas in self._layouts().items():
+            for formula in formulas:
+                conversions = {
+                    f"{field}_{verb}_{layout.name}": _Operation(
+                        partial(self._conversion, field, layout, verb == "pack")
+                    )
+                    for field in (*formula.outputs.values(), *formula.inputs.values())
+                    for verb in ("pack", "unpack")
+                }
+                yield from conversions.items()
+                build = partial(self._kernel, formula, layout)
+                yield f"{formula.name}_{layout.name}", _Operation(build, formula.name, tuple(conversions))
+        for formula in self.module.spec.formulas.values():
+            for form in formula.arrays:
+                suffix = "array" if form == "plain" else f"{form}_array"
+                yield (
+                    f"{formula.name}_{suffix}",
+                    _Operation(partial(self._array, formula, form), formula.name),
+                )
+
+    def _layouts(self) -> dict[Layout, list[Formula]]:
+        layouts: dict[Layout, list[Formula]] = {}
+        for formula in self.module.spec.formulas.values():
+            for layout in formula.layouts:
+                if layout.lanes == self.module.target.lanes > 1:
+                    layouts.setdefault(layout, []).append(formula)
+        return layouts
+
+    def _choose(
+        self, decisions: Decisions, formulas: list[Formula], spread: int, scale: Scale
+    ) -> Representation:
+        spec, target = self.module.spec, self.module.target
+        pinned = spec.radices[target.name]
+        default = pinned or choose_radix(target, spec.prime, column_load(map(self.dag, formulas)))
+        radix = decisions.choose_number(
+            "radix", default, range(pinned, pinned + 1) if pinned else radices(target)
+        )
+        return Representation(target, spec.prime, radix, target.split_multiplier, spread, scale)
+
+    def _representation(self, layout: Layout) -> Representation:
+        """The kernels of one layout share their types, and so one radix."""
+        if layout.name not in self._representations:
+            decisions = self.decisions(f"layout_{layout.name}")
+            chosen = self._choose(decisions, self._layouts()[layout], layout.spread, "lanes")
+            self._representations[layout.name] = chosen
+        return self._representations[layout.name]
+
+    def _conversion(self, field_name: str, layout: Layout, packs: bool, name: str) -> Export:
+        type_ = lane_type(self.module, field_name, layout, self._representation(layout))
+        function = pack_function if packs else unpack_function
+        return function(self.module, name, type_, self.decisions(name, type_.rep.radix))
+
+    def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
+        rep, dag = self._representation(layout), self.dag(formula)
+        return lane_kernel(self.module, name, formula, dag, layout, rep, self.decisions(name, rep.radix, dag))
+
+    def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
+        dag = self.dag(formula)
+        decisions = self.decisions(name, dag)
+        return array_function(
+            self.module, name, formula, dag, self._choose(decisions, [formula], 1, form), decisions
+        )

@@ -1,0 +1,42 @@
+"""Chooses a radix: the largest, and so the fewest limbs, whose columns need no carries on the way."""
+
+from collections.abc import Iterable
+
+from ..field.dag import Dag, Product, Reduce, linear_forms
+from ..field.defer import defer_reductions
+from ..limb.multiply import MAX_UNROLLED_LIMBS
+from ..limb.number import Representation
+from ..target import MIN_RADIX, Target
+
+# Past this many products in a column, carrying costs less than still more limbs would.
+_MAX_LOAD = 128
+
+
+def radices(target: Target) -> range:
+    return range(MIN_RADIX, target.multiplier_bits + target.split_multiplier)
+
+
+def column_load(dags: Iterable[Dag]) -> int:
+    """The most products that any reduction sums, each counted by the sizes of its factors."""
+    most = 1
+    for dag in map(defer_reductions, dags):
+        forms = linear_forms(dag.nodes)
+        for node in dag.nodes:
+            if isinstance(node, Reduce):
+                terms = (
+                    abs(c) for atom, c in forms[node.operand].items() if isinstance(dag.nodes[atom], Product)
+                )
+                most = max(most, sum(terms))
+    return min(most, _MAX_LOAD)
+
+
+def choose_radix(target: Target, prime: int, load: int) -> int:
+    if target.split_multiplier:
+        return target.multiplier_bits
+    for radix in reversed(range(MIN_RADIX, target.multiplier_bits - 1)):
+        limbs = Representation(target, prime, radix, split=False).limbs
+        # A product of balanced limbs spans 2^(2 radix - 1), as does a reduction's. Loops bound less tightly.
+        spans = (load + 1) * (4 if limbs > MAX_UNROLLED_LIMBS else 1)
+        if limbs * spans << 2 * radix - 1 < 1 << 64:
+            break
+    return radix

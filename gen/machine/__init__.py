@@ -1,0 +1,1 @@
+"""The fifth level: x86-64 instructions and registers."""

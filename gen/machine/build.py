@@ -1,0 +1,30 @@
+"""A whole module as ordered limb code and, for an assembly target, as routines."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..limb.ir import Function
+from ..lower.module import Module
+from .code import Routine
+from .cost import Costs
+from .routine import compile_function
+
+
+@dataclass(frozen=True)
+class Built:
+    """The portable target has no routines and no costs: a C compiler takes it from `functions`."""
+
+    module: Module
+    functions: Mapping[str, Function]
+    routines: Mapping[str, Routine]
+    costs: Costs | None
+
+
+def build(module: Module, functions: Mapping[str, Function]) -> Built:
+    if module.target.lanes == 1:
+        return Built(module, functions, {}, None)
+    routines = {
+        name: compile_function(module.target, function, exported=name in module.exports)
+        for name, function in functions.items()
+    }
+    return Built(module, functions, routines, Costs(module.target, routines))

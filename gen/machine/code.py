@@ -1,0 +1,91 @@
+"""x86-64 code. Operands are in Intel's order, and a string names a register."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..limb.ir import Comment, Constant, Table
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """`size` bytes at base + index + offset. With `broadcast`, one word that fills that many lanes."""
+
+    base: str | Constant | Table
+    offset: int = 0
+    index: str | None = None
+    size: int = 8
+    broadcast: int = 0
+
+
+@dataclass(frozen=True)
+class Label:
+    """Numbered within its function."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class Callee:
+    name: str
+
+
+MachineOperand = str | int | Memory | Label | Callee
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """`runs` is how often one call executes it, counting once a loop whose length the caller sets."""
+
+    mnemonic: str
+    operands: tuple[MachineOperand, ...] = ()
+    runs: float = 1
+    spill: bool = False
+
+
+@dataclass(frozen=True)
+class Unwind:
+    """Tells an unwinder what the instruction before it did."""
+
+    event: Literal["pushed_rbp", "set_rbp", "left"]
+
+
+Line = Instruction | Label | Comment | Unwind
+
+
+@dataclass(frozen=True)
+class Routine:
+    """Takes System V's arguments, and changes no register that System V saves.
+
+    `stack_bytes` counts the return address and the frame, but no callee.
+    """
+
+    name: str
+    parameters: int
+    lines: tuple[Line, ...]
+    stack_bytes: int
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        return [line for line in self.lines if isinstance(line, Instruction)]
+
+    @property
+    def calls(self) -> list[tuple[str, float]]:
+        return [(o.name, i.runs) for i in self.instructions for o in i.operands if isinstance(o, Callee)]
+
+
+class Listing:
+    """Lines as they are made."""
+
+    def __init__(self) -> None:
+        self.lines: list[Line] = []
+        self.runs: float = 1
+        self._labels = 0
+
+    def put(self, mnemonic: str, *operands: MachineOperand, spill: bool = False) -> Instruction:
+        instruction = Instruction(mnemonic, operands, self.runs, spill)
+        self.lines.append(instruction)
+        return instruction
+
+    def label(self) -> Label:
+        self._labels += 1
+        return Label(self._labels)

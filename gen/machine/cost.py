@@ -1,0 +1,122 @@
+"""Counts and a cycle estimate for each routine, with all that it calls.
+
+The estimate is the busiest resource of a Zen 3 core for AVX2, and of a Golden Cove core for AVX-512. It
+assumes independent calls, and so knows nothing of latency.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from ..target import Target
+from .code import Instruction, Memory, Routine
+from .select import is_evex
+
+_MULTIPLIES = ("vpmul", "vpmadd")
+_SHUFFLES = ("vperm", "vpunpck", "vpshuf", "vshuf", "vinsert", "vextract")
+_SHIFTS = ("vpsll", "vpsrl", "vpsra")
+_MOVES = ("vmov", "vpbroadcast", "vbroadcast", "vzero")
+
+# Each resource: the kinds of instruction that use it, and how many it takes a cycle.
+_ZEN3 = (
+    (("multiplies",), 2.0),
+    (("shuffles", "shifts"), 2.0),
+    (("multiplies", "shuffles", "shifts", "arithmetic", "stores"), 3.3),
+    (("loads",), 2.0),
+    (("stores",), 1.0),
+    (("instructions",), 5.0),
+)
+_GOLDEN_COVE = (
+    (("multiplies", "shifts"), 1.0),
+    (("shuffles",), 1.0),
+    (("multiplies", "shuffles", "shifts", "arithmetic"), 1.8),
+    (("loads",), 2.0),
+    (("stores",), 1.0),
+    (("instructions",), 5.0),
+)
+
+
+class Costs:
+    def __init__(self, target: Target, routines: Mapping[str, Routine]) -> None:
+        self._resources = _GOLDEN_COVE if is_evex(target) else _ZEN3
+        self._evex = is_evex(target)
+        self._routines = routines
+        self._executed: dict[str, dict[str, float]] = {}
+        self._stack: dict[str, int] = {}
+        self._reached: dict[str, frozenset[str]] = {}
+        self._static: dict[str, tuple[int, int]] = {}
+
+    def counts(self, name: str) -> dict[str, int]:
+        """Instructions, multiplies and shuffles are those executed; spills and bytes, those in the code."""
+        executed = self._run(name)
+        static = [self._code(reached) for reached in self.reached(name)]
+        return {
+            **{key: round(executed.get(key, 0)) for key in ("instructions", "multiplies", "shuffles")},
+            "spills": sum(spills for spills, _ in static),
+            "stack": self.stack_bytes(name),
+            "bytes": sum(size for _, size in static),
+            "cycles": round(executed["cycles"]),
+        }
+
+    def stack_bytes(self, name: str) -> int:
+        if name not in self._stack:
+            routine = self._routines[name]
+            deepest = max((self.stack_bytes(callee) for callee, _ in routine.calls), default=0)
+            self._stack[name] = routine.stack_bytes + deepest
+        return self._stack[name]
+
+    def reached(self, name: str) -> frozenset[str]:
+        if name not in self._reached:
+            below = (self.reached(callee) for callee, _ in self._routines[name].calls)
+            self._reached[name] = frozenset([name]).union(*below)
+        return self._reached[name]
+
+    def _code(self, name: str) -> tuple[int, int]:
+        if name not in self._static:
+            code = self._routines[name].instructions
+            self._static[name] = sum(i.spill for i in code), sum(_length(i, self._evex) for i in code)
+        return self._static[name]
+
+    def _run(self, name: str) -> dict[str, float]:
+        if name not in self._executed:
+            routine = self._routines[name]
+            used: dict[str, float] = {}
+            for (kinds, runs), count in Counter((_kinds(i), i.runs) for i in routine.instructions).items():
+                for kind in kinds:
+                    used[kind] = used.get(kind, 0) + runs * count
+            used["cycles"] = max(sum(used.get(k, 0) for k in kinds) / rate for kinds, rate in self._resources)
+            for callee, runs in routine.calls:
+                for kind, amount in self._run(callee).items():
+                    used[kind] = used.get(kind, 0) + runs * amount
+            self._executed[name] = used
+        return self._executed[name]
+
+
+def _kinds(instruction: Instruction) -> tuple[str, ...]:
+    mnemonic, operands = instruction.mnemonic, instruction.operands
+    if not mnemonic.startswith("v"):
+        return ("instructions",)
+    if operands and isinstance(operands[0], Memory):
+        return "instructions", "stores"
+    loads = ("loads",) if any(isinstance(operand, Memory) for operand in operands) else ()
+    if mnemonic.startswith(_MOVES) or (mnemonic.startswith("vpxor") and len(set(operands)) == 1):
+        return "instructions", *loads
+    for prefixes, kind in ((_MULTIPLIES, "multiplies"), (_SHUFFLES, "shuffles"), (_SHIFTS, "shifts")):
+        if mnemonic.startswith(prefixes):
+            return "instructions", kind, *loads
+    return "instructions", "arithmetic", *loads
+
+
+def _length(instruction: Instruction, evex: bool) -> int:
+    """Close to the assembler's encoding, which may find a shorter prefix or jump."""
+    vector = instruction.mnemonic.startswith("v")
+    length = (6 if evex else 5) if vector else 3 if instruction.operands else 1
+    for operand in instruction.operands:
+        if isinstance(operand, Memory):
+            reach = 128 * (operand.size if vector and evex else 1)
+            near = isinstance(operand.base, str) and -reach <= operand.offset < reach
+            length += (1 if near else 4) + (operand.base == "rsp" or operand.index is not None)
+        elif isinstance(operand, int):
+            length += 1 if vector or -128 <= operand < 128 else 4
+        elif not isinstance(operand, str):
+            length += 2
+    return length

@@ -1,0 +1,142 @@
+"""A limb-level function as machine code: its control flow, around the two register allocators."""
+
+from collections.abc import Iterator
+
+from ..limb.ir import (
+    Address,
+    Assign,
+    Block,
+    Branch,
+    Call,
+    Comment,
+    Function,
+    Loop,
+    Move,
+    Pairs,
+    Scalar,
+    Store,
+    Table,
+    Value,
+    walk,
+)
+from ..target import Target
+from .allocate import SpillArea, Vectors
+from .code import Instruction, Listing, Routine
+from .frame import NO_FRAME, make_frame
+from .scalars import ARGUMENT_REGISTERS, Scalars
+from .select import Selected, select
+
+_JUMP_UNLESS = {"==": "jne", "!=": "je", "<": "jge", ">=": "jl"}
+
+
+def compile_function(target: Target, function: Function, exported: bool) -> Routine:
+    vector_bytes = 8 * target.lanes
+    calls = [step for step in walk(function.body) if isinstance(step, Call)]
+    stacked = max((len(call.arguments) - len(ARGUMENT_REGISTERS) for call in calls), default=0)
+    outgoing = -(-8 * max(stacked, 0) // vector_bytes) * vector_bytes
+    listing = Listing()
+    scalars = Scalars(listing, function.parameters, outgoing)
+    spills = SpillArea(function.frame_bytes, function.frame_bytes)
+    _Compiler(target, listing, scalars, spills).block(function.body)
+    if function.result:
+        listing.put("mov", "rax", scalars.memory(function.result, 8))
+        listing.put("and", "eax", 1)
+    frame = NO_FRAME
+    if calls or spills.end or scalars.uses_frame:
+        frame = make_frame(target, outgoing + spills.end + scalars.slot_bytes)
+    entry = (Instruction("endbr64"), *frame.entry) if exported else frame.entry
+    exit_ = (Instruction("vzeroupper"), *frame.exit) if exported else frame.exit
+    lines = (*entry, *scalars.without_idle_stores(), *exit_, Instruction("ret"))
+    return Routine(function.name, len(function.parameters), lines, frame.stack_bytes)
+
+
+class _Compiler:
+    def __init__(self, target: Target, listing: Listing, scalars: Scalars, spills: SpillArea) -> None:
+        self._target, self._listing, self._scalars, self._spills = target, listing, scalars, spills
+
+    def block(self, block: Block) -> None:
+        steps = select(self._target, block)
+        vectors = Vectors(self._target, self._listing, self._scalars, self._spills, steps)
+        for vectors.position, step in enumerate(steps):
+            match step:
+                case Selected():
+                    vectors.compute(step)
+                case Value():
+                    vectors.load(step)
+                case Store():
+                    vectors.store(step)
+                case Comment():
+                    self._listing.lines.append(step)
+                case Assign():
+                    self._scalars.assign(step)
+                case Move():
+                    self._scalars.move(step)
+                case _:
+                    vectors.flush()
+                    self._control(step)
+
+    def _control(self, step: Loop | Branch | Call) -> None:
+        if isinstance(step, Loop):
+            self._loop(step)
+        elif isinstance(step, Branch):
+            self._branch(step)
+        else:
+            self._scalars.call(step)
+
+    def _loop(self, loop: Loop) -> None:
+        listing, scalars = self._listing, self._scalars
+        top, end = listing.label(), listing.label()
+        scalars.assign(Assign(loop.counter, "copy", 0))
+        simple = not any(isinstance(step, Loop | Branch | Call | Assign) for step in loop.body)
+        limit = [loop.stop] if isinstance(loop.stop, Scalar) else []
+        pinned = simple and scalars.pin([loop.counter, *limit, *_address_parts(loop.body)])
+        if isinstance(loop.stop, Scalar) or loop.stop <= 0:
+            listing.put("cmp", scalars.register(loop.counter), scalars.value(loop.stop))
+            listing.put("jge", end)
+        if not pinned:
+            scalars.forget()
+        runs = listing.runs
+        listing.runs *= -(-loop.stop // loop.step) if isinstance(loop.stop, int) else 1
+        listing.lines.append(top)
+        self.block(loop.body)
+        scalars.assign(Assign(loop.counter, "add", loop.counter, loop.step))
+        listing.put("cmp", scalars.register(loop.counter), scalars.value(loop.stop))
+        listing.put("jl", top)
+        listing.runs = runs
+        if isinstance(loop.stop, Scalar) or loop.stop <= 0:
+            listing.lines.append(end)
+            if not pinned:
+                scalars.forget()
+
+    def _branch(self, branch: Branch) -> None:
+        listing, scalars = self._listing, self._scalars
+        otherwise, end = listing.label(), listing.label()
+        listing.put("cmp", scalars.register(branch.left), scalars.value(branch.right))
+        listing.put(_JUMP_UNLESS[branch.comparison], otherwise)
+        runs = listing.runs
+        listing.runs = runs * branch.likelihood
+        self.block(branch.then)
+        if branch.otherwise:
+            listing.put("jmp", end)
+        listing.lines.append(otherwise)
+        scalars.forget()
+        if branch.otherwise:
+            listing.runs = runs * (1 - branch.likelihood)
+            self.block(branch.otherwise)
+            listing.lines.append(end)
+            scalars.forget()
+        listing.runs = runs
+
+
+def _address_parts(block: Block) -> Iterator[Scalar | Table]:
+    for step in block:
+        places: tuple[object, ...] = ()
+        if isinstance(step, Value):
+            places = step.detail.addresses if isinstance(step.detail, Pairs) else (step.detail,)
+        elif isinstance(step, Store):
+            places = (step.address,)
+        elif isinstance(step, Move):
+            places = (step.target, step.source)
+        for place in places:
+            if isinstance(place, Address):
+                yield from (part for part in (place.base, place.index) if part)

@@ -1,0 +1,133 @@
+"""The passes, in order.
+
+spec -> field.flatten -> field.defer -> pack.rounds -> lower (on limb) -> limb.order -> machine -> emit
+
+`lower.plan` takes each function through the first four, under its schedule.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from .emit.contracts import manifest_entry, source_name
+from .emit.files import assembly_files, c_files
+from .emit.names import Names
+from .emit.syntax import Nasm
+from .errors import UserError
+from .field import dag
+from .limb.describe import describe
+from .limb.order import order
+from .lower.plan import Plan
+from .machine.build import Built, build
+from .pack.table import describe_rounds, draw_lanes
+from .request import Generated, Options, Progress
+from .schedule.decisions import suggestion
+from .schedule.model import KernelSchedule, Schedule
+from .spec.model import Spec
+from .target import TARGETS
+
+LEVELS = ("spec", "field", "rounds", "lanes", "limbs", "machine", "text")
+
+
+def generate(
+    spec: Spec, options: Options, schedules: Mapping[str, Schedule], progress: Progress
+) -> Generated:
+    plans = _plans(spec, options, schedules, list(spec.radices))
+    wanted = _wanted(plans, options.only, "--only")
+    steps = sum(len(operations) + 1 for operations in wanted)
+    files: dict[str, str] = {}
+    builds, made, done = [], {}, 0
+    for plan, operations in zip(plans, wanted, strict=True):
+        name = plan.module.target.name
+        for operation in operations:
+            progress(done, steps, f"{operation}_{name}")
+            plan.lower(operation)
+            done += 1
+        progress(done, steps, source_name(plan.module))
+        builds.append(_build(plan))
+        made[name] = _schedule(plan, builds[-1])
+        if builds[-1].costs:
+            files |= assembly_files(builds[-1], options)
+        done += 1
+    files |= c_files(builds, options)
+    contracts = {
+        b.module.target.name: manifest_entry(b, Names(options.prefix, b.module.target)) for b in builds
+    }
+    return Generated(files, made, contracts)
+
+
+def show(
+    spec: Spec,
+    options: Options,
+    schedules: Mapping[str, Schedule],
+    *,
+    level: str,
+    target: str | None,
+    function: str | None,
+) -> str:
+    if level == "spec":
+        return spec.resolved
+    plans = _plans(spec, options, schedules, [target] if target else list(spec.radices))
+    sections = []
+    for plan, operations in zip(
+        plans, _wanted(plans, [function] if function else [], "--function"), strict=True
+    ):
+        for operation in operations:
+            plan.lower(operation)
+        if operations:
+            titled = _show_level(plan, options, level).items()
+            sections += [f"== {title} ({plan.module.target.name})\n{text}\n" for title, text in titled]
+    return "\n".join(sections)
+
+
+def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
+    packings = plan.module.packings.items()
+    if level == "field":
+        return {name: dag.describe(p.packed.dag) for name, p in packings}
+    if level == "rounds":
+        return {name: describe_rounds(p.packed) for name, p in packings}
+    if level == "lanes":
+        return {name: draw_lanes(p.packed, p.layout.instances, p.layout.spread) for name, p in packings}
+    built = _build(plan)
+    if level == "limbs":
+        return {name: describe(function) for name, function in built.functions.items()}
+    if level == "machine":
+        syntax = Nasm(Names(options.prefix, plan.module.target))
+        return {name: "\n".join(syntax.lines(routine)) for name, routine in built.routines.items()}
+    source = source_name(plan.module)
+    return {source: (assembly_files(built, options) if built.costs else c_files([built], options))[source]}
+
+
+def _plans(
+    spec: Spec, options: Options, schedules: Mapping[str, Schedule], names: Sequence[str]
+) -> list[Plan]:
+    return [
+        Plan(spec, TARGETS[name], schedules.get(name), options.reschedule)
+        for name in TARGETS
+        if name in names
+    ]
+
+
+def _wanted(plans: Sequence[Plan], only: Sequence[str], flag: str) -> list[list[str]]:
+    known = [name for plan in plans for name in plan.names()]
+    for name in only:
+        if name not in known:
+            raise UserError(
+                plans[0].module.spec.file, flag, f"there is no function {name!r}{suggestion(name, known)}"
+            )
+    return [plan.select(only) for plan in plans]
+
+
+def _build(plan: Plan) -> Built:
+    plan.finish()
+    return build(plan.module, {name: order(function) for name, function in plan.module.functions().items()})
+
+
+def _schedule(plan: Plan, built: Built) -> Schedule:
+    kernels = {
+        name: KernelSchedule(
+            fingerprint,
+            decisions.made,
+            built.costs.counts(name) if built.costs and name in built.routines else {},
+        )
+        for name, (fingerprint, decisions) in plan.entries.items()
+    }
+    return Schedule(plan.module.target.name, kernels)
