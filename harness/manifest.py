@@ -25,6 +25,7 @@ class LaneType:
 
     field: str
     words: int
+    word_bytes: int
     radix: int
     scale_bits: int
     limb_bounds: tuple[tuple[int, int], ...]
@@ -211,6 +212,7 @@ def _lane_type(node: _Node) -> LaneType:
     return LaneType(
         node["field"].expect(str, "a string"),
         words,
+        node["word_bytes"].integer(4, 8) // 4 * 4 if node["word_bytes"].given else 8,
         node["radix"].integer(2, 64),
         node["scale_bits"].integer(-(1 << 16), 1 << 16),
         tuple(limb_bounds(pair) for pair in node["limb_bounds"].items(limbs, limbs)),

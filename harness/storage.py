@@ -89,7 +89,9 @@ class Storage:
 
     def length(self, count: int) -> int:
         """The bytes that `count` elements take."""
-        return 8 * self.lane_type.words if self.lane_type else count * self.size * self.contract.radix // 8
+        if self.lane_type:
+            return self.lane_type.word_bytes * self.lane_type.words
+        return count * self.size * self.contract.radix // 8
 
     def write(self, elements: Sequence[Stored]) -> bytes:
         if self.lane_type is None:
@@ -101,7 +103,7 @@ class Storage:
                 for copy in copies:
                     for word, limb in zip(copy, limbs, strict=True):
                         words[word] = limb
-        return struct.pack(f"<{len(words)}q", *words)
+        return struct.pack(_format(self.lane_type), *words)
 
     def read(self, data: bytes) -> list[Stored]:
         """The first copy of each coefficient, whether or not it keeps the contract."""
@@ -109,7 +111,7 @@ class Storage:
             width = self.contract.radix // 8
             totals = [(int.from_bytes(data[at : at + width], "little"),) for at in range(0, len(data), width)]
             return [tuple(totals[at : at + self.size]) for at in range(0, len(totals), self.size)]
-        word = struct.unpack(f"<{self.lane_type.words}q", data).__getitem__
+        word = struct.unpack(_format(self.lane_type), data).__getitem__
         return [tuple([tuple(map(word, copies[0])) for copies in places]) for places in self.lane_type.places]
 
     def verify(self, data: bytes, elements: Sequence[Stored]) -> None:
@@ -120,7 +122,7 @@ class Storage:
                     raise Breach(lane, cause)
         if self.lane_type is None or (proper := self.write(elements)) == data:
             return
-        word = next(at for at in range(len(data)) if data[at] != proper[at]) // 8
+        word = next(at for at in range(len(data)) if data[at] != proper[at]) // self.lane_type.word_bytes
         for lane, places in enumerate(self.lane_type.places):
             if any(word in copy for copies in places for copy in copies):
                 raise Breach(lane, f"has copies that differ, at word {word}")
@@ -160,3 +162,7 @@ def storage_of(spec: Spec, function: Function, parameter: Parameter) -> Storage:
     whole = Contract(bits, ((0, spec.prime - 1),), (0, spec.prime - 1))
     digits = tuple(canonical(spec.prime, radix) for radix in sorted(radices))
     return Storage(spec.prime, parameter.field, size, bits if function.montgomery else 0, whole, digits, None)
+
+
+def _format(lane_type: LaneType) -> str:
+    return f"<{lane_type.words}{'q' if lane_type.word_bytes == 8 else 'i'}"

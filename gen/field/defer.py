@@ -8,8 +8,11 @@ reduction of its own. Nodes that reach no output are dropped.
 from .dag import MAX_WEIGHT, Dag, Inverse, Node, Product, Reduce, Sum, operands, wide_nodes
 
 
-def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT) -> Dag:
-    """Sums of single-width values stay within `max_narrow_weight`, which is at least 4."""
+def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outputs: bool = False) -> Dag:
+    """Sums of single-width values stay within `max_narrow_weight`, which is at least 4.
+
+    With `reduce_outputs`, no output is left as a sum.
+    """
     live = _live(dag)
     wide = wide_nodes(dag.nodes)
     outputs = {node for nodes in dag.outputs.values() for node in nodes}
@@ -36,6 +39,8 @@ def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT) -> Dag:
                 narrow[index] = out.add(node, name)
         if index in reduced and index not in narrow:
             narrow[index] = out.reduce(double[index])
+        if reduce_outputs and index in outputs:
+            narrow[index] = out.reduce(narrow[index])
     return _pruned(out.finish({name: tuple(narrow[n] for n in nodes) for name, nodes in dag.outputs.items()}))
 
 

@@ -17,6 +17,9 @@ from typing import Literal
 
 from .interval import Interval
 
+FRAME = "(frame)"
+Location = tuple[str, int]
+
 
 class Op(Enum):
     CONST = auto()  # detail: Constant
@@ -33,6 +36,7 @@ class Op(Enum):
     SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next two
     ADD_HALVES = auto()
     SUB_HALVES = auto()
+    BLEND_HALVES = auto()  # the first operand's low halves, and the second's high ones
     SIGN = auto()  # all ones if negative, else zero
     MUL = auto()  # of the signed low halves
     MADD_LOW = auto()  # the first operand plus the low 52 bits of the product of the others
@@ -60,8 +64,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Scalar:
+    """No other pointer of the function reaches an `exclusive` one's memory."""
+
     name: str
     pointer: bool = False
+    exclusive: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,9 +87,10 @@ class Address:
         return Address(self.base, self.offset, index)
 
     @property
-    def location(self) -> tuple[bool, int]:
+    def location(self) -> Location:
         """Equal if two vector accesses in one block may overlap: pointers are equal, or far apart."""
-        return self.base is None, self.offset
+        shared = isinstance(self.base, Scalar) and not self.base.exclusive
+        return "" if shared else self.base.name if self.base else FRAME, self.offset
 
 
 @dataclass(frozen=True)

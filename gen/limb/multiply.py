@@ -142,20 +142,33 @@ def column_bounds(x: Sequence[Interval], y: Sequence[Interval]) -> list[Interval
 def _karatsuba(
     b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value]
 ) -> tuple[Value, ...] | None:
-    """One level, subtractive and refined. Its sums may wrap: each column ends as the schoolbook one."""
+    """Its sums may wrap: each column ends as the schoolbook one."""
     bounds = column_bounds([limb.bound for limb in x], [limb.bound for limb in y])
-    half = (len(x) + 1) // 2
     fits = all(limb.bound.magnitude * 2 <= signed(32).high for limb in (*x, *y))
     if len(x) != len(y) or not fits or not all(map(rep.column_fits, bounds)):
         return None
+    return tuple(map(b.assume, wrapping_product(b, x, y, karatsuba=True), bounds))
+
+
+def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsuba: bool) -> list[Value]:
+    """The columns modulo 2^64, by a multiplier that does not split.
+
+    Karatsuba is one level, subtractive and refined. The caller sees that differences of limbs fit 32 bits.
+    """
+    if not karatsuba:
+        return _convolution(b, x, y, 2 * len(x) - 1)
+    half = (len(x) + 1) // 2
     low = _convolution(b, x[:half], y[:half], 2 * half)
     high = _convolution(b, x[half:], y[half:], 2 * half)
     shared = [b.add(low[half + k], high[k]) for k in range(half)]
-    dx, dy = ([b.sub(v[k], v[half + k]) if half + k < len(v) else v[k] for k in range(half)] for v in (x, y))
+    dx, dy = (
+        [b.truncate(b.sub(v[k], v[half + k]), signed(32)) if half + k < len(v) else v[k] for k in range(half)]
+        for v in (x, y)
+    )
     middle = _convolution(b, dx, dy, 2 * half)
     outer = [*low[:half], *high[half:]]
     inner = [b.sub(b.add(shared[k % half], outer[k]), middle[k]) for k in range(2 * half)]
-    return tuple(map(b.assume, [*low[:half], *inner, *high[half:]], bounds))
+    return [*low[:half], *inner, *high[half:]][: 2 * len(x) - 1]
 
 
 def _convolution(b: Builder, x: Sequence[Value], y: Sequence[Value], count: int) -> list[Value]:

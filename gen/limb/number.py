@@ -56,9 +56,8 @@ class Representation:
 
     @cached_property
     def digit(self) -> Interval:
-        """The range of a limb after a carry. Balanced limbs can be negated within it."""
-        half = 1 << self.radix - 1
-        return unsigned(self.radix) if self.split else Interval(-half, half)
+        """The range of a limb after a carry."""
+        return unsigned(self.radix) if self.split else signed(self.radix)
 
     @cached_property
     def capacity(self) -> Interval:

@@ -6,7 +6,7 @@ sinks to its first use when that frees a register, and a store rises to the valu
 
 from dataclasses import replace
 
-from .ir import Block, Branch, Comment, Function, Loop, Op, Step, Store, Value
+from .ir import Block, Branch, Comment, Function, Location, Loop, Op, Step, Store, Value
 
 
 def order(function: Function) -> Function:
@@ -67,7 +67,7 @@ def _raise_stores(steps: list[Step]) -> list[Step]:
     """A store passes no step that might read its place, nor any but values, comments and stores."""
     after: dict[int, list[Step]] = {}
     defined: dict[Value, int] = {}
-    touched: dict[tuple[bool, int], int] = {}
+    touched: dict[Location, int] = {}
     floor = -1
     for position, step in enumerate(steps):
         at = position

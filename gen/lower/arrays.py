@@ -17,8 +17,8 @@ from ..pack.rounds import pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
 from .inline import InlineKernel
-from .lanes import formula_parameters, formula_pointers
-from .module import Export, Module, Packing, Parameter
+from .lanes import formula_parameters
+from .module import Export, Module, Packing, Parameter, formula_pointers
 
 
 def array_function(

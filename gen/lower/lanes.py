@@ -3,35 +3,31 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..field.dag import Dag
+from ..field.dag import Dag, Product
 from ..field.defer import defer_reductions
 from ..limb.builder import Builder
 from ..limb.interval import Interval
-from ..limb.ir import Address, Scalar
+from ..limb.ir import Address, Function, Scalar
 from ..limb.linear import settle
 from ..limb.multiply import choose_method, multiply, reduce
 from ..limb.number import (
     Number,
-    Representation,
     columns_of,
     constant_number,
-    load_number,
     scaled_constant,
     spread_out,
-    store_number,
 )
 from ..limb.words import canonical, from_words, load_words, store_words
 from ..pack.rounds import pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
 from .inline import InlineKernel
-from .module import Export, LaneType, Module, Packing, Parameter
+from .module import Export, LaneType, Module, Packing, Parameter, formula_pointers
+from .staged import staged_kernel
+from .storage import Storage
 
-
-def formula_pointers(formula: Formula) -> tuple[dict[str, Scalar], dict[str, Scalar]]:
-    """For the outputs and for the inputs."""
-    outputs = {name: Scalar(f"out_{name}", pointer=True) for name in formula.outputs}
-    return outputs, {name: Scalar(f"in_{name}", pointer=True) for name in formula.inputs}
+# Past this many, calls of shared rounds beat straight-line code, which outgrows the micro-op cache.
+_MAX_INLINE_PRODUCTS = 8
 
 
 def formula_parameters(formula: Formula, types: Mapping[str, LaneType]) -> tuple[Parameter, ...]:
@@ -42,8 +38,8 @@ def formula_parameters(formula: Formula, types: Mapping[str, LaneType]) -> tuple
     )
 
 
-def lane_type(module: Module, field: str, layout: Layout, rep: Representation) -> LaneType:
-    return LaneType(field, module.spec.fields[field].size, layout, rep)
+def lane_type(module: Module, field: str, layout: Layout, storage: Storage) -> LaneType:
+    return LaneType(field, module.spec.fields[field].size, layout, storage)
 
 
 def lane_kernel(
@@ -52,13 +48,32 @@ def lane_kernel(
     formula: Formula,
     dag: Dag,
     layout: Layout,
-    rep: Representation,
+    storage: Storage,
     decisions: Decisions,
 ) -> Export:
+    fields = (*formula.outputs.values(), *formula.inputs.values())
+    types = {field: lane_type(module, field, layout, storage) for field in fields}
+    if _shares_rounds(dag, layout, storage, decisions):
+        function = staged_kernel(module, name, formula, dag, storage, decisions)
+    else:
+        function = _inline_kernel(module, name, formula, dag, types, decisions)
+    return Export(
+        "kernel", function, formula_parameters(formula, types), formula.doc, {"formula": formula.name}
+    )
+
+
+def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisions) -> bool:
+    if storage.rows or layout.instances < layout.lanes:
+        return storage.rows
+    long = sum(isinstance(node, Product) for node in dag.nodes) > _MAX_INLINE_PRODUCTS
+    return decisions.choose("code", "shared" if long else "inline", ("inline", "shared")) == "shared"
+
+
+def _inline_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, types: Mapping[str, LaneType], decisions: Decisions
+) -> Function:
     b = Builder(module.target)
-    types = {
-        f: lane_type(module, f, layout, rep) for f in (*formula.outputs.values(), *formula.inputs.values())
-    }
+    layout, rep = next((type_.layout, type_.rep) for type_ in types.values())
     outputs, inputs = formula_pointers(formula)
     method = choose_method(rep, decisions)
     packed = pack(defer_reductions(dag), layout.slots, decisions)
@@ -66,18 +81,15 @@ def lane_kernel(
     kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
     for variable, field in formula.inputs.items():
         for i, coefficients in enumerate(types[field].numbers):
-            address = Address(inputs[variable], i * types[field].number_bytes)
-            kernel.give(variable, coefficients, load_number(b, rep, address))
+            kernel.give(variable, coefficients, types[field].load(b, inputs[variable], i))
     kernel.run()
     for variable, field in formula.outputs.items():
         for i, coefficients in enumerate(types[field].numbers):
             key = f"output {variable}" + (f" {i + 1}" if len(types[field].numbers) > 1 else "")
-            number = kernel.settled(key, kernel.result(variable, coefficients))
-            store_number(b, rep, Address(outputs[variable], i * types[field].number_bytes), number)
-    function = b.finish(name, [*outputs.values(), *inputs.values()])
-    return Export(
-        "kernel", function, formula_parameters(formula, types), formula.doc, {"formula": formula.name}
-    )
+            types[field].store(
+                b, outputs[variable], i, kernel.settled(key, kernel.result(variable, coefficients))
+            )
+    return b.finish(name, [*outputs.values(), *inputs.values()])
 
 
 def _word_places(type_: LaneType, pointer: Scalar, coefficients: list[int]) -> list[Address]:
@@ -100,7 +112,7 @@ def pack_function(module: Module, name: str, type_: LaneType, decisions: Decisio
         loaded = load_words(b, _word_places(type_, words, coefficients), rep.words)
         x = spread_out(b, rep, from_words(b, whole, loaded, Interval(0, rep.prime - 1)))
         x = settle(b, rep, reduce(b, rep, method, multiply(b, rep, method, scale, x)))
-        store_number(b, rep, Address(packed, i * type_.number_bytes), x)
+        type_.store(b, packed, i, x)
     parameters = (Parameter("r", "out", type_.field, type_), Parameter("a", "in", type_.field))
     summary = f"Packs {type_.layout.instances} elements of {type_.field}."
     return Export("pack", b.finish(name, [packed, words]), parameters, summary)
@@ -112,7 +124,7 @@ def unpack_function(module: Module, name: str, type_: LaneType, decisions: Decis
     method = choose_method(whole, decisions)
     words, packed = Scalar("r", pointer=True), Scalar("a", pointer=True)
     for i, coefficients in enumerate(type_.numbers):
-        x = load_number(b, rep, Address(packed, i * type_.number_bytes))
+        x = type_.load(b, packed, i)
         x = reduce(b, whole, method, Number(tuple(columns_of(b, rep, x)[: rep.limbs]), x.whole))
         store_words(b, _word_places(type_, words, coefficients), canonical(b, whole, x, 64, rep.words))
     parameters = (Parameter("r", "out", type_.field), Parameter("a", "in", type_.field, type_))

@@ -4,24 +4,31 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..limb.ir import Function
-from ..limb.number import Representation
+from ..limb.builder import Builder
+from ..limb.ir import Address, Function, Scalar
+from ..limb.number import Number, Representation, load_number, store_number
 from ..pack.rounds import Packed
-from ..spec.model import Layout, Spec
+from ..spec.model import Formula, Layout, Spec
 from ..target import Target
+from .storage import Storage
 
 
 @dataclass(frozen=True)
 class LaneType:
     """`layout.instances` elements of a field with `size` coefficients.
 
-    The coefficients fill the slots of one number after another; in the last they repeat to fill it.
+    The coefficients fill the slots of one number after another; in the last they repeat to fill it. In
+    rows they simply follow each other.
     """
 
     field: str
     size: int
     layout: Layout
-    rep: Representation
+    storage: Storage
+
+    @property
+    def rep(self) -> Representation:
+        return self.storage.rep
 
     @property
     def name(self) -> str:
@@ -35,14 +42,39 @@ class LaneType:
 
     @property
     def number_bytes(self) -> int:
+        if self.storage.rows:
+            return self.layout.slots * self.storage.size()
         return 8 * self.rep.target.lanes * self.rep.registers
 
     @property
     def bytes(self) -> int:
-        return len(self.numbers) * self.number_bytes
+        return self.size * self.storage.size() if self.storage.rows else len(self.numbers) * self.number_bytes
+
+    def load(self, b: Builder, pointer: Scalar, number: int) -> Number:
+        if not self.storage.rows:
+            return load_number(b, self.rep, Address(pointer, number * self.number_bytes))
+        places = [Address(pointer, i * self.storage.size()) for i in self.numbers[number]]
+        return Number(tuple(self.storage.load(b, places, self.rep.register_bounds, True)), self.rep.contract)
+
+    def store(self, b: Builder, pointer: Scalar, number: int, x: Number) -> None:
+        if self.storage.rows:
+            coefficients = dict.fromkeys(self.numbers[number])
+            self.storage.store(b, [Address(pointer, i * self.storage.size()) for i in coefficients], x)
+        else:
+            store_number(b, self.rep, Address(pointer, number * self.number_bytes), x)
 
     def placement(self) -> dict[str, object]:
         """Where each limb lies, as the manifest says it."""
+        if self.storage.rows:
+            unit = 4 if self.storage.halves else 8
+            rows = [[[i * self.storage.size() // unit] * 2] for i in range(self.size)]
+            return {
+                "words": self.bytes // unit,
+                "word_bytes": unit,
+                "places": [rows],
+                "run": self.rep.limbs,
+                "stride": 1,
+            }
         slots, spread = self.layout.slots, self.layout.spread
         places: list[list[list[list[int]]]] = [
             [[] for _ in range(self.size)] for _ in range(self.layout.instances)
@@ -110,6 +142,12 @@ class Module:
     def functions(self) -> dict[str, Function]:
         exported = {name: export.function for name, export in self.exports.items()}
         return exported | dict(sorted(self.subroutines.items()))
+
+
+def formula_pointers(formula: Formula) -> tuple[dict[str, Scalar], dict[str, Scalar]]:
+    """For the outputs and for the inputs."""
+    outputs = {name: Scalar(f"out_{name}", pointer=True) for name in formula.outputs}
+    return outputs, {name: Scalar(f"in_{name}", pointer=True) for name in formula.inputs}
 
 
 def filled(items: list[int], slots: int) -> list[int]:

@@ -1,23 +1,31 @@
 """Lists what a spec asks of a target, and lowers each item under its schedule."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import Literal
 
 from ..errors import UserError
 from ..field.dag import Dag
 from ..field.flatten import flatten
 from ..limb.builder import BoundsError
+from ..limb.ir import Function
 from ..limb.number import Representation, Scale
 from ..schedule.decisions import Decisions
 from ..schedule.model import Schedule
 from ..spec.model import ArrayForm, Formula, Layout, Spec
+from ..spec.program import Program
 from ..target import Target
 from .arrays import array_function
+from .entries import program_function
 from .lanes import lane_kernel, lane_type, pack_function, unpack_function
+from .lifetimes import called_formulas
 from .module import Export, Module
-from .radix import choose_radix, column_load, radices
+from .programs import mode
+from .radix import choose_radix, column_load, radices, staged_radix
+from .staged import staged_kernel
+from .storage import Storage
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Plan:
         self.entries: dict[str, tuple[str, Decisions]] = {}
         self._schedule, self._reschedule = schedule, reschedule
         self._dags: dict[str, Dag] = {}
-        self._representations: dict[str, Representation] = {}
+        self._storages: dict[str, Storage] = {}
         self._operations = dict(self._list_operations())
 
     def names(self) -> list[str]:
@@ -108,6 +116,9 @@ class Plan:
                     f"{formula.name}_{suffix}",
                     _Operation(partial(self._array, formula, form), formula.name),
                 )
+        for program in self.module.spec.programs.values():
+            for name, how in program.exports.items():
+                yield name, _Operation(partial(self._program, program, how))
 
     def _layouts(self) -> dict[Layout, list[Formula]]:
         layouts: dict[Layout, list[Formula]] = {}
@@ -118,36 +129,72 @@ class Plan:
         return layouts
 
     def _choose(
-        self, decisions: Decisions, formulas: list[Formula], spread: int, scale: Scale
+        self, decisions: Decisions, default: Callable[[], int], spread: int, scale: Scale
     ) -> Representation:
         spec, target = self.module.spec, self.module.target
         pinned = spec.radices[target.name]
-        default = pinned or choose_radix(target, spec.prime, column_load(map(self.dag, formulas)))
-        radix = decisions.choose_number(
-            "radix", default, range(pinned, pinned + 1) if pinned else radices(target)
-        )
+        allowed = range(pinned, pinned + 1) if pinned else radices(target)
+        radix = decisions.choose_number("radix", pinned or default(), allowed)
         return Representation(target, spec.prime, radix, target.split_multiplier, spread, scale)
 
-    def _representation(self, layout: Layout) -> Representation:
-        """The kernels of one layout share their types, and so one radix."""
-        if layout.name not in self._representations:
-            decisions = self.decisions(f"layout_{layout.name}")
-            chosen = self._choose(decisions, self._layouts()[layout], layout.spread, "lanes")
-            self._representations[layout.name] = chosen
-        return self._representations[layout.name]
+    def _inline_radix(self, formulas: Iterable[Formula]) -> int:
+        return choose_radix(self.module.target, self.module.spec.prime, column_load(map(self.dag, formulas)))
+
+    def _staged_radix(self, formulas: Iterable[Formula]) -> int:
+        return staged_radix(self.module.target, self.module.spec.prime, map(self.dag, formulas))
+
+    def _storage(self, layout: Layout) -> Storage:
+        """The kernels of one layout share their types, and so one radix and one storage."""
+        if layout.name not in self._storages:
+            decisions, formulas = self.decisions(f"layout_{layout.name}"), self._layouts()[layout]
+            rows = False
+            if layout.slots == layout.lanes:
+                fields = (field for formula in formulas for field in formula.inputs.values())
+                large = any(self.module.spec.fields[field].size > layout.slots for field in fields)
+                rows = (
+                    decisions.choose("storage", "rows" if large else "sliced", ("sliced", "rows")) == "rows"
+                )
+            default = partial(self._staged_radix if rows else self._inline_radix, formulas)
+            self._storages[layout.name] = Storage(
+                self._choose(decisions, default, layout.spread, "lanes"), rows
+            )
+        return self._storages[layout.name]
 
     def _conversion(self, field_name: str, layout: Layout, packs: bool, name: str) -> Export:
-        type_ = lane_type(self.module, field_name, layout, self._representation(layout))
+        type_ = lane_type(self.module, field_name, layout, self._storage(layout))
         function = pack_function if packs else unpack_function
         return function(self.module, name, type_, self.decisions(name, type_.rep.radix))
 
     def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
-        rep, dag = self._representation(layout), self.dag(formula)
-        return lane_kernel(self.module, name, formula, dag, layout, rep, self.decisions(name, rep.radix, dag))
+        storage, dag = self._storage(layout), self.dag(formula)
+        return lane_kernel(
+            self.module, name, formula, dag, layout, storage, self.decisions(name, storage.name, dag)
+        )
 
     def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
         dag = self.dag(formula)
         decisions = self.decisions(name, dag)
-        return array_function(
-            self.module, name, formula, dag, self._choose(decisions, [formula], 1, form), decisions
+        rep = self._choose(decisions, partial(self._inline_radix, [formula]), 1, form)
+        return array_function(self.module, name, formula, dag, rep, decisions)
+
+    @cached_property
+    def _program_representation(self) -> Representation:
+        default = partial(self._staged_radix, called_formulas(self.module.spec))
+        return self._choose(self.decisions("programs"), default, 1, "lanes")
+
+    def _program(self, program: Program, how: Literal["single", "batch"], name: str) -> Export:
+        self.decisions(name)  # it has none, but its counts belong in the schedule
+        return program_function(
+            self.module, name, program, how, self._program_representation, self._called_kernel
         )
+
+    def _called_kernel(self, formula_name: str, storage: Storage) -> str:
+        formula, name = self.module.spec.formulas[formula_name], f"kernel_{formula_name}_{mode(storage)}"
+
+        def build() -> Function:
+            dag = self.dag(formula)
+            return staged_kernel(
+                self.module, name, formula, dag, storage, self.decisions(name, storage.name, dag)
+            )
+
+        return self.module.subroutine(name, build)

@@ -7,9 +7,12 @@ from ..field.defer import defer_reductions
 from ..limb.multiply import MAX_UNROLLED_LIMBS
 from ..limb.number import Representation
 from ..target import MIN_RADIX, Target
+from .demands import bilinear_load
 
 # Past this many products in a column, carrying costs less than still more limbs would.
 _MAX_LOAD = 128
+# Three levels of Karatsuba in a tower sum eight limbs, and the difference of two such must fit 32 bits.
+_MAX_SUMMED_RADIX = 28
 
 
 def radices(target: Target) -> range:
@@ -40,3 +43,10 @@ def choose_radix(target: Target, prime: int, load: int) -> int:
         if limbs * spans << 2 * radix - 1 < 1 << 64:
             break
     return radix
+
+
+def staged_radix(target: Target, prime: int, dags: Iterable[Dag]) -> int:
+    """For shared rounds. The few heaviest sums may carry, so that all the others need not have more limbs."""
+    loads = sorted([1, *(load for dag in dags for load in bilinear_load(defer_reductions(dag)))])
+    radix = choose_radix(target, prime, min(loads[len(loads) * 9 // 10], _MAX_LOAD))
+    return radix if target.split_multiplier else min(radix, _MAX_SUMMED_RADIX)

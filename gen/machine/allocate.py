@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..limb.ir import Address, Constant, Op, Pairs, Step, Store, Value
+from ..limb.ir import FRAME, Address, Constant, Location, Op, Pairs, Step, Store, Value
 from ..limb.order import reads
 from ..target import Target
 from .code import Listing, Memory
@@ -50,7 +50,7 @@ class Vectors:
         self._free = list(range(target.registers))
         self._registers: dict[Value, int] = {}
         self._homes: dict[Value, Address] = {}
-        self._loads: dict[tuple[bool, int], list[Value]] = {}
+        self._loads: dict[Location, list[Value]] = {}
         self._spilled: set[Value] = set()
         self.position = 0
         self._uses: dict[Value, list[int]] = {}  # last first
@@ -117,7 +117,7 @@ class Vectors:
 
     def flush(self) -> None:
         """Before a call or a nested block, which may change any register and any buffer in the frame."""
-        for location in [location for location in self._loads if location[0]]:
+        for location in [location for location in self._loads if location[0] == FRAME]:
             for value in self._loads.pop(location):
                 self._rescue(value, ())
         for value in list(self._registers):

@@ -66,6 +66,8 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
         yield Selected(_ACCUMULATING[op], value, sources, tied=True, commutes=True)
     elif op in _SHIFTING:
         yield Selected(_SHIFTING[op], value, sources, value.count, memory=evex, broadcast=False)
+    elif op is Op.BLEND_HALVES:
+        yield Selected("vpblendd", value, sources, 0b10101010)
     elif op is Op.SIGN:
         yield (
             Selected("vpsraq", value, sources, 63) if evex else Selected("vpcmpgtq", value, (_ZERO, *sources))

@@ -1,0 +1,196 @@
+"""Subroutines on stored elements that are not arithmetic: encodings, tests and lookups.
+
+A flag is one vector, all ones or all zeros in each lane. In rows, all its lanes agree.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..limb.builder import Builder
+from ..limb.carry import carry_limbs
+from ..limb.interval import Interval, signed, unsigned
+from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
+from ..limb.linear import settle
+from ..limb.montgomery import default_rows_per_pass, reduced_bound, run_rows
+from ..limb.number import Number, Representation, Row, constant_number, load_number
+from ..limb.words import canonical, from_words
+from ..spec.program import Encoding
+from .module import Module
+from .storage import Storage
+
+FLAG = Interval(-1, 0)
+_RESULT, _SOURCE, _FLAG = (Scalar(name, pointer=True) for name in ("r", "a", "flag"))
+_STRIDE, _COUNT = Scalar("stride"), Scalar("count")
+
+
+def encoded_bytes(rep: Representation, encoding: Encoding) -> int:
+    return 8 * rep.words if encoding == "mont" else -(-rep.prime.bit_length() // 8)
+
+
+def _encoded_scale(rep: Representation, encoding: Encoding) -> int:
+    return 64 * rep.words if encoding == "mont" else 0
+
+
+def _byte_moves(size: int, big: bool, lanes: int) -> Iterator[tuple[int, int, bool]]:
+    """Offsets in an encoding and in one lane of sliced words, and whether a whole word goes there."""
+    for word in range(size // 8):
+        yield (size - 8 * word - 8 if big else 8 * word), 8 * word * lanes, True
+    for byte in range(size % 8):
+        # The odd bytes are the top of a big-endian number, and their word is staged big-endian too.
+        yield byte, size // 8 * 8 * lanes + 8 - size % 8 + byte, False
+
+
+def read_words(b: Builder, source: Scalar, stride: Scalar, size: int, big: bool) -> list[Value]:
+    """`size` bytes for each lane, `stride` apart."""
+    count = -(-size // 8)
+    staged = b.buffer(count * b.vector_bytes)
+    top = staged.plus((count - 1) * b.vector_bytes)
+    if size % 8:
+        b.store(top, b.zero)
+    with _each_lane(b, source, stride) as (at, lane):
+        for offset, place, whole in _byte_moves(size, big, b.target.lanes):
+            target = staged.plus(place).indexed(lane)
+            b.emit(Move(target, at.plus(offset), 8 if whole else 1, "read" if big and whole else None))
+        if size % 8:
+            b.emit(Move(top.indexed(lane), top.indexed(lane), 8, "read"))
+    return b.load_vectors(staged, [unsigned(64)] * count)
+
+
+def _write_words(b: Builder, words: tuple[Value, ...], size: int, big: bool) -> None:
+    staged = b.buffer(len(words) * b.vector_bytes)
+    top = staged.plus((len(words) - 1) * b.vector_bytes)
+    b.store_vectors(staged, words)
+    with _each_lane(b, _RESULT, _STRIDE) as (at, lane):
+        if size % 8:
+            b.emit(Move(top.indexed(lane), top.indexed(lane), 8, "write"))
+        for offset, place, whole in _byte_moves(size, big, b.target.lanes):
+            source = staged.plus(place).indexed(lane)
+            b.emit(Move(at.plus(offset), source, 8 if whole else 1, "write" if big and whole else None))
+
+
+@contextmanager
+def _each_lane(b: Builder, start: Scalar, stride: Scalar) -> Iterator[tuple[Address, Scalar]]:
+    at = b.assign("copy", start)
+    with b.loop(b.vector_bytes, 8) as lane:
+        yield Address(at), lane
+        b.emit(Assign(at, "add", at, stride))
+
+
+def _rescaled(b: Builder, rep: Representation, x: Number, bits: int) -> Number:
+    """x * 2^bits modulo p, with its limbs still to carry."""
+    steps = len(x.limbs)
+    factor = pow(2, bits + rep.radix * steps, rep.prime)
+    limbs = constant_number(b, rep, factor, "rescale").limbs
+    start, rows = (
+        (x.limbs, []) if factor == 1 else ((), [Row(j, j, limbs, limb) for j, limb in enumerate(x.limbs)])
+    )
+    columns = run_rows(b, rep, start, rows, steps, default_rows_per_pass(rep))
+    return Number(columns, reduced_bound(rep, x.whole.scaled(factor), steps))
+
+
+def _advance(b: Builder, *steps: tuple[Scalar, int]) -> None:
+    for pointer, amount in steps:
+        b.emit(Assign(pointer, "add", pointer, amount))
+
+
+def _restrict(b: Builder, flag: Value) -> None:
+    b.store(Address(_FLAG), b.keep_if(flag, b.load(Address(_FLAG), FLAG)))
+
+
+def decode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
+    """Takes the elements, the flag for being canonical, the bytes, their stride, and a count."""
+    name = f"decode_{encoding}_{storage.name}"
+
+    def build() -> Function:
+        b, rep = Builder(module.target), storage.rep
+        size = encoded_bytes(rep, encoding)
+        b.store(Address(_FLAG), b.constant(-1, "ones"))
+        with b.loop(_COUNT):
+            x = from_words(
+                b, rep, read_words(b, _SOURCE, _STRIDE, size, encoding == "big"), unsigned(8 * size)
+            )
+            _restrict(
+                b, b.sign(carry_limbs(b, x, rep.radix, len(x.limbs), unsigned(rep.radix), -rep.prime)[-1])
+            )
+            x = _rescaled(b, rep, x, rep.scale_bits - _encoded_scale(rep, encoding))
+            storage.store(b, [Address(_RESULT)], settle(b, rep, x))
+            _advance(b, (_RESULT, storage.size()), (_SOURCE, size))
+        return b.finish(name, [_RESULT, _FLAG, _SOURCE, _STRIDE, _COUNT])
+
+    return module.subroutine(name, build)
+
+
+def encode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
+    """Takes the bytes, the elements, the bytes' stride, and a count."""
+    name = f"encode_{encoding}_{storage.name}"
+
+    def build() -> Function:
+        b, rep = Builder(module.target), storage.rep
+        size = encoded_bytes(rep, encoding)
+        with b.loop(_COUNT):
+            x = storage.load_element(b, Address(_SOURCE))
+            x = _rescaled(b, rep, x, _encoded_scale(rep, encoding) - rep.scale_bits)
+            _write_words(b, canonical(b, rep, x, 64, rep.words), size, encoding == "big")
+            _advance(b, (_RESULT, size), (_SOURCE, storage.size()))
+        return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
+
+    return module.subroutine(name, build)
+
+
+def is_zero_routine(module: Module, storage: Storage) -> str:
+    """Takes the flag, the elements, and a count."""
+    name = f"is_zero_{storage.name}"
+
+    def build() -> Function:
+        b, rep = Builder(module.target), storage.rep
+        b.store(Address(_FLAG), b.constant(-1, "ones"))
+        with b.loop(_COUNT):
+            x = storage.load_element(b, Address(_SOURCE))
+            bits = b.zero
+            for limb in canonical(b, rep, x, rep.radix, rep.limbs):
+                bits = b.bitwise(Op.OR, bits, limb, unsigned(rep.radix))
+            _restrict(b, b.sign(b.offset(bits, -1, "ones")))
+            _advance(b, (_SOURCE, storage.size()))
+        return b.finish(name, [_FLAG, _SOURCE, _COUNT])
+
+    return module.subroutine(name, build)
+
+
+def lookup_routine(module: Module, length: int, size: int) -> str:
+    """Takes the result, an array of `length` entries of `size` bytes, and an index of one limb."""
+    name = f"lookup_{length}_of_{size}"
+
+    def build() -> Function:
+        b = Builder(module.target)
+        masks = b.buffer(length * b.vector_bytes)
+        index = b.load(Address(_FLAG), signed(32))
+        negative = b.sign(index)
+        magnitude = b.assume(b.sub(b.bitwise(Op.XOR, index, negative, signed(32)), negative), unsigned(32))
+        for entry in range(length):
+            difference = b.bitwise(Op.XOR, magnitude, b.constant(entry, "entry"), unsigned(32))
+            b.store(masks.plus(entry * b.vector_bytes), b.sign(b.offset(difference, -1, "ones")))
+        with b.loop(size, b.vector_bytes) as column:
+            found = b.zero
+            for entry, mask in enumerate(b.load_vectors(masks, [FLAG] * length)):
+                found = b.add(found, b.keep_if(mask, b.load(Address(_SOURCE, entry * size, column))))
+            b.store(Address(_RESULT, 0, column), found)
+        return b.finish(name, [_RESULT, _SOURCE, _FLAG])
+
+    return module.subroutine(name, build)
+
+
+def to_rows_routine(module: Module, rows: Storage) -> str:
+    """Takes room for each lane's rows, sliced elements, the stride between lanes, and a count."""
+    name = f"to_{rows.name}"
+
+    def build() -> Function:
+        b = Builder(module.target)
+        with b.loop(_COUNT):
+            places = [_RESULT]
+            while len(places) < rows.slots:
+                places.append(b.assign("add", places[-1], _STRIDE))
+            rows.store(b, [Address(place) for place in places], load_number(b, rows.rep, Address(_SOURCE)))
+            _advance(b, (_RESULT, rows.size()), (_SOURCE, Storage(rows.rep, rows=False).size()))
+        return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
+
+    return module.subroutine(name, build)

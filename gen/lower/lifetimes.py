@@ -1,0 +1,107 @@
+"""What a program's public control flow tells before it runs."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from ..spec.model import Formula, Spec
+from ..spec.program import (
+    Arithmetic,
+    Branch,
+    Compute,
+    Fold,
+    Lookup,
+    Program,
+    Public,
+    PublicSum,
+    Ref,
+    Repeat,
+    Run,
+    SetPublic,
+    Statement,
+    Variable,
+)
+from .buffers import Buffer
+
+_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
+
+
+def local_buffers(program: Program, size: Callable[[Variable], int]) -> dict[str, Buffer]:
+    """A variable lives from the first outermost statement that names it to the last."""
+    buffers: dict[str, Buffer] = {}
+    for position, statement in enumerate(program.body):
+        for name in (name for inner in _simple_statements([statement]) for name in _names(inner)):
+            variable = program.variables[name]
+            if variable.kind != "public" and name not in (*program.inputs, *program.outputs):
+                buffers.setdefault(name, Buffer(size(variable), position, position)).last = position
+    return buffers
+
+
+def called_formulas(spec: Spec) -> list[Formula]:
+    """Those that an exported program reaches."""
+    programs = [name for name, program in spec.programs.items() if program.exports]
+    formulas = set()
+    for name in programs:
+        for statement in _simple_statements(spec.programs[name].body):
+            if isinstance(statement, Compute):
+                formulas.add(statement.formula)
+            elif isinstance(statement, Run | Fold):
+                called = (
+                    [statement.program]
+                    if isinstance(statement, Run)
+                    else [statement.group, statement.combine]
+                )
+                programs += [callee for callee in called if callee not in programs]
+    return [spec.formulas[name] for name in sorted(formulas)]
+
+
+def _simple_statements(statements: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in statements:
+        if isinstance(statement, Repeat):
+            yield from _simple_statements(statement.body)
+        elif isinstance(statement, Branch):
+            yield from _simple_statements(statement.then + statement.otherwise)
+        else:
+            yield statement
+
+
+def _names(statement: Statement) -> Iterator[str]:
+    if isinstance(statement, Lookup):
+        yield statement.array
+    if isinstance(statement, Arithmetic):
+        yield from (ref.name for _, ref in statement.terms)
+    for part in vars(statement).values():
+        yield from (
+            ref.name for ref in (part if isinstance(part, tuple) else (part,)) if isinstance(ref, Ref)
+        )
+
+
+def branch_odds(program: Program) -> dict[int, float]:
+    """How often each branch is taken, by its identity, when every public input is 1."""
+    values = dict.fromkeys(program.variables, 1)
+    met: Counter[int] = Counter()
+    taken: Counter[int] = Counter()
+
+    def value(public: Public) -> int:
+        if isinstance(public, int | str):
+            return public if isinstance(public, int) else values[public]
+        if isinstance(public, PublicSum):
+            return value(public.left) + public.sign * value(public.right)
+        return public.table[value(public.index) % len(public.table)]
+
+    def run(statements: Sequence[Statement]) -> None:
+        for statement in statements:
+            if isinstance(statement, SetPublic):
+                values[statement.name] = value(statement.value)
+            elif isinstance(statement, Repeat):
+                for turn in range(value(statement.count)):
+                    values[statement.counter] = turn
+                    run(statement.body)
+            elif isinstance(statement, Branch):
+                holds = _COMPARISONS[statement.comparison](value(statement.left), value(statement.right))
+                met[id(statement)] += 1
+                taken[id(statement)] += holds
+                run(statement.then if holds else statement.otherwise)
+
+    run(program.body)
+    return {branch: taken[branch] / count for branch, count in met.items()}

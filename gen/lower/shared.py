@@ -1,0 +1,155 @@
+"""The subroutines that run one round, shared by all the kernels of a target.
+
+Each variant is made for the widest operands that it may meet, so that few are needed. `demands` chooses
+the variant whose limits a round's operands keep.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from ..field.dag import MAX_WEIGHT
+from ..limb.builder import Builder
+from ..limb.carry import product_share, relieve
+from ..limb.interval import Interval, hull, signed, unsigned
+from ..limb.invert import DIVSTEPS, divsteps_function, invert
+from ..limb.ir import Address, Function, Scalar, Value
+from ..limb.linear import combine, settle, tidy
+from ..limb.montgomery import default_rows_per_pass
+from ..limb.multiply import Method, multiplied_out, multiply, reduce, wrapping_product
+from ..limb.number import Number, Representation
+from .module import Module
+from .storage import Storage
+
+_RESULT, _FIRST, _SECOND = (Scalar(name, pointer=True, exclusive=True) for name in ("r", "a", "b"))
+
+
+@dataclass(frozen=True)
+class Multiplying:
+    """How each side is tidied. With `carried`, the product's columns are made small."""
+
+    left: str
+    right: str
+    karatsuba: bool
+    carried: bool
+
+
+def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:
+    """The limbs and the value that a single-width operand may have, before that tidying."""
+    rep = storage.rep
+    if tidying == "none":
+        return (rep.digit if rep.split else signed(32)), rep.capacity
+    limb = (
+        signed(32) if storage.halves else Interval(-2 * MAX_WEIGHT << rep.radix, 2 * MAX_WEIGHT << rep.radix)
+    )
+    most = 2 * MAX_WEIGHT * rep.contract.high
+    return limb, rep.capacity if tidying == "carry" else Interval(-most, most)
+
+
+def column_limit(rep: Representation) -> Interval:
+    """The columns that a reduction takes. It has room above them for its own products."""
+    digits = rep.digits(rep.prime, rep.limbs)
+    shares = (product_share(rep, unsigned(rep.radix), Interval(digit, digit)) for digit in digits)
+    span = sum(share.high - share.low for share in shares)
+    most = (
+        (1 << 63)
+        - (span if rep.target.signed_shift else span // 2)
+        - (1 << 68 - rep.radix)
+        - (1 << rep.radix + 4)
+    )
+    return Interval(-max(most, 1 << 62), max(most, 1 << 62))
+
+
+def product_limit(rep: Representation, tidying: str) -> Interval:
+    """The values that a reduction takes, if it then tidies so."""
+    p, scale = rep.prime, 1 << rep.scale_bits
+    if tidying == "shrink":
+        return Interval(-p << 18, p << 18).scaled(scale)
+    # The reduction adds up to p; so does the bias that an unsigned result needs, if there is room for it.
+    least = rep.contract.low if not rep.split else -p if rep.contract.high > 3 * p else 0
+    return Interval(least, rep.contract.high - p + (least if rep.split else 0)).scaled(scale)
+
+
+@cache
+def product_columns(storage: Storage, variant: Multiplying) -> Interval:
+    """A bound on every column that the variant gives, whatever its operands."""
+    return hull(column.bound for column in _product(Builder(storage.rep.target), storage, variant))
+
+
+def product_routine(module: Module, storage: Storage, variant: Multiplying) -> str:
+    words = [
+        f"{side}_{how}" for side, how in (("left", variant.left), ("right", variant.right)) if how != "none"
+    ]
+    words += ["karatsuba"] * variant.karatsuba + ["carried"] * variant.carried
+    name = "_".join(["products", storage.name, *words])
+
+    def build() -> Function:
+        b = Builder(module.target)
+        columns = _product(b, storage, variant)
+        storage.store_columns(b, storage.consecutive(Address(_RESULT), True), columns, storage.vectors(True))
+        return b.finish(name, [_RESULT, _FIRST, _SECOND])
+
+    return module.subroutine(name, build)
+
+
+def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bool) -> str:
+    """With `addend` it takes a single-width operand too, and must shrink."""
+    name = f"reductions_{storage.name}_{tidying}" + "_addend" * addend
+
+    def build() -> Function:
+        b, rep = Builder(module.target), storage.rep
+        columns = storage.load_columns(
+            b, storage.consecutive(Address(_FIRST), True), [column_limit(rep)] * 2 * rep.limbs
+        )
+        x = reduce(b, rep, _method(rep), Number(tuple(columns), product_limit(rep, tidying)))
+        if addend:
+            x = combine(b, rep, [(1, x), (1, _operand(b, storage, _SECOND, "shrink"))])
+        storage.store(b, storage.consecutive(Address(_RESULT)), tidy(b, rep, x, tidying))
+        return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
+
+    return module.subroutine(name, build)
+
+
+def settling_routine(module: Module, storage: Storage, inverts: bool) -> str:
+    name = f"{'inverses' if inverts else 'shrink'}_{storage.name}"
+
+    def build() -> Function:
+        b, rep = Builder(module.target), storage.rep
+        x = settle(b, rep, _operand(b, storage, _FIRST, "shrink"))
+        if inverts:
+            x = invert(
+                b, rep, x, module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
+            )
+        storage.store(b, storage.consecutive(Address(_RESULT)), x)
+        return b.finish(name, [_RESULT, _FIRST])
+
+    return module.subroutine(name, build)
+
+
+def _method(rep: Representation) -> Method:
+    return Method("schoolbook", default_rows_per_pass(rep))
+
+
+def _operand(b: Builder, storage: Storage, pointer: Scalar, tidying: str, exact: bool = False) -> Number:
+    """With `exact`, an operand that needs no tidying has carried limbs."""
+    limb, whole = sum_limits(storage, tidying)
+    bounds = [storage.rep.digit if exact and tidying == "none" else limb] * storage.rep.limbs
+    return Number(
+        tuple(storage.load(b, storage.consecutive(Address(pointer)), bounds, tidying != "none")), whole
+    )
+
+
+def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Value]:
+    rep = storage.rep
+    x, y = (
+        tidy(b, rep, _operand(b, storage, pointer, tidying, variant.carried), tidying)
+        for pointer, tidying in ((_FIRST, variant.left), (_SECOND, variant.right))
+    )
+    if not rep.split and not variant.carried:
+        return wrapping_product(b, x.limbs, y.limbs, variant.karatsuba)
+    columns = multiplied_out(b, rep, _method(rep), multiply(b, rep, _method(rep), x, y)).limbs
+    if not variant.carried:
+        return columns
+    top = 2 * rep.limbs - 1
+    *lower, carried = relieve(b, rep, [*columns, *[b.zero] * top][:top])
+    return [*lower, b.add(carried, columns[top]) if len(columns) > top else carried]

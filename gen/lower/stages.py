@@ -1,0 +1,203 @@
+"""Plans a kernel as stages: one pass of sums over memory, then calls of independent rounds.
+
+A sum that holds products has two parts, double and single width, which stay apart until its reduction.
+Outputs are copied out last, so they may be the very buffers that the inputs came from.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..field.dag import Const, Input, Product, Sum, operands
+from ..limb.ir import Address
+from ..limb.number import scaled_constant
+from ..pack.rounds import Packed, Round
+from ..pack.table import describe_round
+from .buffers import Buffer
+from .demands import Demands
+from .module import Module, filled
+from .shared import product_routine, reduction_routine, settling_routine
+from .storage import Storage
+
+# Sliced products are large, so they are summed after every few, and their room is used again.
+_MAX_SLICED_STAGE = 9
+
+# A node, and whether this is its double-width part.
+Part = tuple[int, bool]
+
+
+@dataclass(frozen=True)
+class Place:
+    """With no base, it is in the kernel's table of constants."""
+
+    base: Buffer | Address | None
+    offset: int = 0
+
+
+@dataclass
+class Sums:
+    """Computes `parts` in order, from each other and from `sources`; then stores each of `stores`.
+
+    A store is a place, its width, its node, and the place of a constant to add, if any.
+    """
+
+    parts: list[Part] = field(default_factory=list)
+    sources: dict[Part, Place] = field(default_factory=dict)
+    stores: list[tuple[Place, bool, int, Place | None]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RoundCall:
+    comment: str
+    routine: str
+    arguments: tuple[Place, ...]
+
+
+class Stages:
+    def __init__(
+        self,
+        module: Module,
+        storage: Storage,
+        packed: Packed,
+        demands: Demands,
+        inputs: Mapping[str, Address],
+        outputs: Mapping[str, Address],
+    ) -> None:
+        self._module, self._storage, self._packed, self._demands = module, storage, packed, demands
+        self._nodes = packed.dag.nodes
+        self.steps: list[Sums | RoundCall] = []
+        self.buffers: list[Buffer] = []
+        self.constants: dict[int, Place] = {}
+        self._places: dict[Part, Place] = {}
+        self._widths: list[set[bool]] = []
+        self._users: list[list[int]] = [[] for _ in self._nodes]
+        self._waiting = [len(operands(node)) for node in self._nodes]
+        self._served: set[int] = set()  # sums that are computed, and rounds' nodes whose operands are
+        self._ripe: list[int] = []  # double-width sums whose terms are all there
+        for index, node in enumerate(self._nodes):
+            for operand in operands(node):
+                self._users[operand].append(index)
+            terms = (self._widths[term] for term in operands(node))
+            self._widths.append(set().union(*terms) if isinstance(node, Sum) else {isinstance(node, Product)})
+            if isinstance(node, Input):
+                self._places[index, False] = Place(inputs[node.name], node.index * storage.size())
+            elif isinstance(node, Const):
+                self._places[index, False] = self._constant(scaled_constant(storage.rep, node.value))
+        self._arrive([index for index, count in enumerate(self._waiting) if not count])
+        for stage in self._stages():
+            self._run(stage)
+        copies = Sums()
+        for name, nodes in packed.dag.outputs.items():
+            copies.stores += [
+                (Place(outputs[name], i * storage.size()), False, n, None) for i, n in enumerate(nodes)
+            ]
+        self._add_sums(copies, [])
+
+    def _stages(self) -> Iterator[list[Round]]:
+        """Lazily, as what is ready depends on the stages before."""
+        stage: list[Round] = []
+        for round_ in self._packed.rounds:
+            full = not self._storage.rows and len(stage) == _MAX_SLICED_STAGE
+            if full or any(self._waiting[node] for node in round_.nodes):
+                yield stage
+                stage = []
+            stage.append(round_)
+        if stage:
+            yield stage
+
+    def _arrive(self, nodes: Sequence[int]) -> None:
+        arrived = list(nodes)
+        while arrived:
+            for user in self._users[arrived.pop()]:
+                self._waiting[user] -= 1
+                if not self._waiting[user] and isinstance(self._nodes[user], Sum):
+                    arrived.append(user)
+                    self._ripe += [user] * (True in self._widths[user])
+
+    def _run(self, stage: list[Round]) -> None:
+        sums = Sums()
+        calls = [self._prepare(round_, sums) for round_ in stage]
+        self._served.update(node for round_ in stage for node in round_.nodes)
+        self._add_sums(sums, [] if self._storage.rows else self._ripe)
+        self._ripe = []
+        for round_, (routine, arguments) in zip(stage, calls, strict=True):
+            wide = round_.kind == "products"
+            size = self._storage.size(wide)
+            result = self._buffer(size * self._storage.slots)
+            self._places.update(
+                {(node, wide): Place(result, slot * size) for slot, node in enumerate(round_.nodes)}
+            )
+            self._touch(arguments)
+            self.steps.append(
+                RoundCall(describe_round(self._packed, round_), routine, (Place(result), *arguments))
+            )
+        self._arrive([node for round_ in stage for node in round_.nodes])
+
+    def _prepare(self, round_: Round, sums: Sums) -> tuple[str, list[Place]]:
+        module, storage = self._module, self._storage
+        nodes = filled(list(round_.nodes), storage.slots)
+        sides = list(zip(*(operands(self._nodes[node]) for node in nodes), strict=True))
+        if round_.kind == "products":
+            biases = [
+                [self._demands.biases[round_.name, i, node] for node in side] for i, side in enumerate(sides)
+            ]
+            places = [
+                self._operand(sums, side, False, bias) for side, bias in zip(sides, biases, strict=True)
+            ]
+            return product_routine(module, storage, self._demands.products[round_.name]), places
+        widths = sorted(set().union(*(self._widths[node] for node in sides[0])), reverse=True)
+        tidying = self._demands.reductions.get(round_.name)
+        if tidying == "carry":
+            widths = [True]  # any single-width terms cancel
+        places = [self._operand(sums, sides[0], wide, [0] * len(nodes)) for wide in widths]
+        if tidying and True in widths:
+            return reduction_routine(module, storage, tidying, addend=False in widths), places
+        return settling_routine(module, storage, inverts=not tidying), places
+
+    def _operand(self, sums: Sums, nodes: Sequence[int], wide: bool, biases: Sequence[int]) -> Place:
+        if len(nodes) == 1 and not biases[0] and (nodes[0], wide) in self._places:
+            return self._places[nodes[0], wide]
+        size = self._storage.size(wide)
+        buffer = self._buffer(size * len(nodes))
+        for slot, (node, bias) in enumerate(zip(nodes, biases, strict=True)):
+            sums.stores.append(
+                (Place(buffer, slot * size), wide, node, self._constant(bias) if bias else None)
+            )
+        return Place(buffer)
+
+    def _add_sums(self, sums: Sums, also: Sequence[int]) -> None:
+        computed: set[int] = set()
+        wanted = [*also, *(node for _, _, node, _ in sums.stores)]
+        while wanted:
+            node = wanted.pop()
+            if isinstance(self._nodes[node], Sum) and node not in self._served and node not in computed:
+                computed.add(node)
+                wanted += operands(self._nodes[node])
+        self._served |= computed
+        read = [
+            *(term for node in sorted(computed) for term in operands(self._nodes[node])),
+            *(s[2] for s in sums.stores),
+        ]
+        parts = ((node, wide) for node in read for wide in (False, True))
+        sums.sources = {part: self._places[part] for part in parts if part in self._places}
+        self._touch(list(sums.sources.values()))
+        sums.parts = [(node, wide) for node in sorted(computed) for wide in sorted(self._widths[node])]
+        stored = {(node, wide): place for place, wide, node, bias in sums.stores if bias is None}
+        for node, wide in sums.parts:
+            if not self._served.issuperset(self._users[node]):
+                if (node, wide) not in stored:
+                    stored[node, wide] = Place(self._buffer(self._storage.size(wide)))
+                    sums.stores.append((stored[node, wide], wide, node, None))
+                self._places[node, wide] = stored[node, wide]
+        self.steps.append(sums)
+
+    def _buffer(self, size: int) -> Buffer:
+        self.buffers.append(Buffer(size, len(self.steps), len(self.steps)))
+        return self.buffers[-1]
+
+    def _touch(self, places: Sequence[Place]) -> None:
+        for place in places:
+            if isinstance(place.base, Buffer):
+                place.base.last = len(self.steps)
+
+    def _constant(self, value: int) -> Place:
+        return self.constants.setdefault(value, Place(None, len(self.constants) * self._storage.size()))
