@@ -17,6 +17,7 @@ from .limb.describe import describe
 from .limb.order import order
 from .lower.plan import Plan
 from .machine.build import Built, build
+from .machine.wipe import wiped
 from .pack.table import describe_rounds, draw_lanes
 from .request import Generated, Options, Progress
 from .schedule.decisions import suggestion
@@ -42,8 +43,9 @@ def generate(
             plan.lower(operation)
             done += 1
         progress(done, steps, source_name(plan.module))
-        builds.append(_build(plan))
-        made[name] = _schedule(plan, builds[-1])
+        built = _build(plan)
+        made[name] = _schedule(plan, built)
+        builds.append(wiped(built) if options.wipe else built)
         if builds[-1].costs:
             files |= assembly_files(builds[-1], options)
         done += 1
@@ -92,7 +94,7 @@ def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
     if level == "machine":
         syntax = Nasm(Names(options.prefix, plan.module.target))
         return {name: "\n".join(syntax.lines(routine)) for name, routine in built.routines.items()}
-    source = source_name(plan.module)
+    source, built = source_name(plan.module), wiped(built) if options.wipe else built
     return {source: (assembly_files(built, options) if built.costs else c_files([built], options))[source]}
 
 

@@ -1,10 +1,13 @@
 """What each function promises: as words for people, and as data for the manifest."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from ..lower.module import Export, LaneType, Module, Parameter
 from ..machine.build import Built
-from .names import Names, comment_text
+from ..machine.win64 import adapter
+from .names import Names, comment_lines
 
 
 def source_name(module: Module) -> str:
@@ -19,12 +22,15 @@ def lane_types(module: Module) -> list[LaneType]:
     )
 
 
-def c_name(parameter: Parameter) -> str:
-    """The suffix keeps a user's name clear of C's and C++'s keywords, and of the count."""
-    plain = parameter.role == "count" or (
-        len(parameter.name.rstrip("0123456789")) == 1 and parameter.name != "n"
-    )
-    return parameter.name if plain else parameter.name + "_"
+def c_names(export: Export) -> list[str]:
+    """Only a small letter with digits is sure to be no keyword or macro. Other names gain an underscore."""
+    names: list[str] = []
+    for position, parameter in enumerate(export.parameters):
+        name = parameter.name
+        if not re.fullmatch(r"[a-z][0-9]*", name) or (name == "n" and parameter.role != "count"):
+            name += "_"
+        names.append(f"{name}_{position}" if name in names else name)
+    return names
 
 
 def c_type(names: Names, parameter: Parameter) -> str:
@@ -35,26 +41,49 @@ def c_type(names: Names, parameter: Parameter) -> str:
 
 
 def c_parameters(names: Names, export: Export) -> str:
-    return ", ".join(c_type(names, parameter) + c_name(parameter) for parameter in export.parameters)
+    named = zip(export.parameters, c_names(export), strict=True)
+    return ", ".join(c_type(names, parameter) + name for parameter, name in named)
 
 
-def contract_lines(built: Built, operation: str, dispatching: bool = False) -> list[str]:
-    module = built.module
+def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
+    """`needs` says what the function asks of the CPU and the stack."""
     export = module.exports[operation]
-    lines = [export.summary] if export.summary else []
     described: dict[str, list[str]] = {}
-    for parameter in export.parameters:
+    for parameter, name in zip(export.parameters, c_names(export), strict=True):
         if parameter.role != "count":
-            described.setdefault(_contents(module, export, parameter), []).append(c_name(parameter))
-    lines += [f"{', '.join(group)}: {contents}." for contents, group in described.items()]
-    overlap = "An output may be the very same buffer as an input of its kind; no other overlap."
-    lines.append("The buffers must not overlap." if export.kind in ("pack", "unpack") else overlap)
-    needs = ""
-    if built.costs and not dispatching:
-        features = ", ".join(module.target.features)
-        needs = f" Needs {features}. Uses at most {built.costs.stack_bytes(operation)} bytes of stack."
-    lines.append("Constant time. Buffers need only their C type's alignment." + needs)
-    return [comment_text(line) for line in lines]
+            described.setdefault(_contents(module, export, parameter), []).append(name)
+    overlap = "An output may be the very same buffer as an input of its kind, and overlaps nothing else."
+    timing = "Not constant time." if "vartime" in operation.split("_") else "Constant time."
+    return comment_lines(
+        [
+            export.summary,
+            *(f"{', '.join(group)}: {contents}." for contents, group in described.items()),
+            "The buffers must not overlap." if export.kind in ("pack", "unpack") else overlap,
+            f"{timing} Buffers need only their C type's alignment.",
+            needs,
+        ]
+    )
+
+
+def assembly_needs(built: Built, operation: str) -> str:
+    return f"Needs {', '.join(built.module.target.features)}. Stack: {_stack([built], operation)}."
+
+
+def portable_needs(estimate: int) -> str:
+    return f"Any CPU. Stack: about {estimate} bytes, if compiled with optimization."
+
+
+def dispatch_needs(builds: Sequence[Built], operation: str, estimate: int) -> str:
+    assembly = [built for built in builds if built.costs and operation in built.module.exports]
+    if not assembly:
+        return portable_needs(estimate)
+    return f"Any CPU. Stack: {_stack(assembly, operation)} in assembly, or about {estimate} in C."
+
+
+def _stack(builds: Sequence[Built], operation: str) -> str:
+    most = max(built.costs.stack_bytes(operation) for built in builds if built.costs)
+    extra = adapter(builds[0].routines[operation].parameters).stack_bytes
+    return f"at most {most} bytes ({most + extra} on Win64)"
 
 
 def _contents(module: Module, export: Export, parameter: Parameter) -> str:

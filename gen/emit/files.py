@@ -1,7 +1,7 @@
 """Frames the code as files. The templates do no arithmetic."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ... import __version__
 from ..machine.build import Built
+from ..machine.win64 import adapter
 from ..request import Options
 from ..spec.model import Spec
-from . import portable
-from .contracts import c_name, c_parameters, contract_lines, lane_types, source_name
+from . import contracts, portable
+from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
+from .cpuid import requirement
 from .names import Names, comment_text
+from .selftest import Selftest
 from .syntax import Gas, Nasm, read_only_data
 
 
@@ -32,8 +35,13 @@ def _render(template: str, spec: Spec, options: Options, **context: Any) -> str:
         f"Command: {options.command}",
         f"Spec: sha256 {hashlib.sha256(spec.resolved.encode()).hexdigest()}",
     ]
-    shared = {"banner": [comment_text(line) for line in banner], "id": spec.id, "prefix": options.prefix}
-    return environment.get_template(template).render(**shared, **context)
+    return environment.get_template(template).render(
+        banner=[comment_text(line) for line in banner],
+        spec=spec,
+        prefix=options.prefix,
+        PREFIX=options.prefix.upper(),
+        **context,
+    )
 
 
 def assembly_files(built: Built, options: Options) -> dict[str, str]:
@@ -44,47 +52,70 @@ def assembly_files(built: Built, options: Options) -> dict[str, str]:
     if options.nasm:
         syntaxes.append((source.removesuffix(".S") + ".asm", "target.asm.j2", Nasm(names)))
     data = read_only_data(built.routines.values())
+    adapters = {name: adapter(built.routines[name].parameters) for name in module.exports}
+    distinct = {routine.parameters: routine for routine in adapters.values()}
+    described = {
+        name: contract_lines(module, name, contracts.assembly_needs(built, name)) for name in module.exports
+    }
     files = {}
     for file, template, syntax in syntaxes:
         functions = [
             {
                 "symbol": names.symbol(name),
-                "exported": name in module.exports,
-                "contract": contract_lines(built, name) if name in module.exports else [],
+                "adapter": adapters[name].name if name in adapters else None,
+                "contract": described.get(name, []),
                 "lines": syntax.lines(routine),
             }
             for name, routine in built.routines.items()
         ]
-        files[file] = _render(
-            template, module.spec, options, target=module.target, functions=functions, data=data
-        )
+        shared = {routine.name: syntax.lines(routine) for _, routine in sorted(distinct.items())}
+        context = {"target": module.target, "functions": functions, "adapters": shared, "data": data}
+        files[file] = _render(template, module.spec, options, **context)
     return files
 
 
 def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
-    """The header, and the portable target with dispatch. The portable target is the last."""
+    """The header, and the portable target with dispatch and the self-test. The portable target is last."""
     fallback = builds[-1]
     spec = fallback.module.spec
-    targets = [_declarations(built, options) for built in builds]
-    dispatched = [
-        {**function, "contract": contract_lines(fallback, function["operation"], dispatching=True)}
-        for function in targets[-1]["functions"]
+    estimates = portable.stack_estimates(fallback.functions)
+    selftest = Selftest(spec)
+    targets = [
+        {**_declarations(built, options, estimates), "tests": selftest.tests(built.module, options.prefix)}
+        for built in builds
     ]
-    context = {"targets": targets, "dispatched": dispatched}
+    dispatched = [
+        {
+            **function,
+            "contract": contract_lines(
+                fallback.module, name, contracts.dispatch_needs(builds, name, estimates[name])
+            ),
+            "targets": [b.module.target.name for b in builds[:-1] if name in b.module.exports],
+            "stack": estimates[name],
+        }
+        for name, function in zip(fallback.module.exports, targets[-1]["functions"], strict=True)
+    ]
     statics = [
         {"signature": portable.signature(function), "lines": portable.body_lines(function)}
         for function in fallback.functions.values()
     ]
-    tables = portable.tables(fallback.functions.values())
+    context = {"targets": targets, "dispatched": dispatched, "wipe": options.wipe}
+    code = {"statics": statics, "tables": portable.tables(fallback.functions.values()), "selftest": selftest}
     return {
-        f"{spec.id}.h": _render("header.h.j2", spec, options, prime=spec.prime, words=spec.words, **context),
-        f"{spec.id}.c": _render("portable.c.j2", spec, options, statics=statics, tables=tables, **context),
+        f"{spec.id}.h": _render("header.h.j2", spec, options, **context),
+        f"{spec.id}.c": _render("portable.c.j2", spec, options, **context, **code),
     }
 
 
-def _declarations(built: Built, options: Options) -> dict[str, Any]:
+def _declarations(built: Built, options: Options, estimates: Mapping[str, int]) -> dict[str, Any]:
     module = built.module
     names = Names(options.prefix, module.target)
+
+    def needs(name: str) -> str:
+        if built.costs:
+            return contracts.assembly_needs(built, name)
+        return contracts.portable_needs(estimates[name])
+
     functions = [
         {
             "operation": operation,
@@ -92,8 +123,11 @@ def _declarations(built: Built, options: Options) -> dict[str, Any]:
             "static": portable.static_name(operation),
             "returns": export.function.result is not None,
             "parameters": c_parameters(names, export),
-            "arguments": [{"name": c_name(p), "pointer": p.role != "count"} for p in export.parameters],
-            "contract": contract_lines(built, operation),
+            "arguments": [
+                {"name": name, "pointer": parameter.role != "count"}
+                for parameter, name in zip(export.parameters, c_names(export), strict=True)
+            ],
+            "contract": contract_lines(module, operation, needs(operation)),
         }
         for operation, export in module.exports.items()
     ]
@@ -103,6 +137,7 @@ def _declarations(built: Built, options: Options) -> dict[str, Any]:
     return {
         "name": module.target.name,
         "features": module.target.features,
+        "requirement": requirement(module.target.features),
         "types": types,
         "functions": functions,
     }

@@ -2,11 +2,15 @@
 
 import hashlib
 import re
+import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..limb.ir import Constant, Table
 from ..lower.module import LaneType
 from ..target import Target
+
+_COMMENT_WIDTH = 110
 
 
 @dataclass(frozen=True)
@@ -30,3 +34,8 @@ def comment_text(text: str) -> str:
     """One line of printable ASCII that cannot end a comment, open one, or continue onto the next line."""
     line = "".join(c if " " <= c <= "~" and c != "\\" else "?" for c in " ".join(text.split()))
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line)
+
+
+def comment_lines(paragraphs: Iterable[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(_COMMENT_WIDTH, break_long_words=False, break_on_hyphens=False)
+    return [line for paragraph in paragraphs for line in wrapper.wrap(comment_text(paragraph))]

@@ -8,6 +8,8 @@ from ..machine.code import Callee, Instruction, Label, MachineOperand, Memory, R
 from .names import Names, comment_text, data_name
 
 _NASM_SIZES = {1: "byte", 8: "qword"}
+_REGISTER_NUMBERS = {"rsi": 6, "rdi": 7}
+_PUSH_NONVOL, _ALLOC_LARGE, _SAVE_XMM128 = 0, 1, 8
 
 
 class Gas:
@@ -27,9 +29,18 @@ class Gas:
                     lines.append(self._label(line, routine) + ":")
                 case Comment(text):
                     lines.append("\t" + self._comment(comment_text(text)))
+                case Unwind("pushed" | "allocated" | "saved"):
+                    lines.append("\t" + self._unwind_code(line))
                 case Unwind(event):
                     lines.append(f"\tLG_{event.upper()}")
         return lines
+
+    def _unwind_code(self, unwind: Unwind) -> str:
+        if unwind.event == "pushed":
+            return f"LG_SEH(.seh_pushreg %{unwind.register})"
+        if unwind.event == "allocated":
+            return f"LG_SEH(.seh_stackalloc {unwind.offset})"
+        return f"LG_SAVED(%{unwind.register}, {unwind.offset})"
 
     def _comment(self, text: str) -> str:
         return f"/* {text} */"
@@ -39,6 +50,8 @@ class Gas:
 
     def _instruction(self, instruction: Instruction, routine: Routine) -> str:
         mnemonic, operands = instruction.mnemonic, instruction.operands
+        if mnemonic == "call" and isinstance(operands[0], str):
+            return f"call *%{operands[0]}"
         if mnemonic == "movzx":
             mnemonic = "movzbl"
         elif size := _unstated_size(instruction):
@@ -56,12 +69,23 @@ class Gas:
             case Memory(Constant() | Table() as data, offset):
                 return f"LG_LOCAL({self._data_name(data)}){_signed(offset)}(%rip){_broadcast(operand)}"
             case Callee(name):
-                return f"LG_SYMBOL({self._names.symbol(name)})"
+                return f"LG_LOCAL({self._names.symbol(name)})"
         assert isinstance(operand, Label)
         return self._label(operand, routine)
 
 
 class Nasm(Gas):
+    def _unwind_code(self, unwind: Unwind) -> str:
+        """NASM has no directives for these, so they are the bytes of Win64's UNWIND_CODE."""
+        if unwind.event == "pushed":
+            code = bytes([_REGISTER_NUMBERS[unwind.register] << 4 | _PUSH_NONVOL])
+        elif unwind.event == "allocated":
+            code = bytes([_ALLOC_LARGE]) + (unwind.offset // 8).to_bytes(2, "little")
+        else:
+            number = int(unwind.register.removeprefix("xmm"))
+            code = bytes([number << 4 | _SAVE_XMM128]) + (unwind.offset // 16).to_bytes(2, "little")
+        return f"LG_SEH {', '.join(map(hex, code))}"
+
     def _comment(self, text: str) -> str:
         return f"; {text}"
 

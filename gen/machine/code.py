@@ -44,9 +44,14 @@ class Instruction:
 
 @dataclass(frozen=True)
 class Unwind:
-    """Tells an unwinder what the instruction before it did."""
+    """Tells an unwinder what the instruction before it did.
 
-    event: Literal["pushed_rbp", "set_rbp", "left"]
+    A prologue ends at `set_rbp` or at `ready`. Only Win64's adapters use the last three events.
+    """
+
+    event: Literal["pushed_rbp", "set_rbp", "left", "ready", "pushed", "allocated", "saved"]
+    register: str = ""
+    offset: int = 0
 
 
 Line = Instruction | Label | Comment | Unwind

@@ -5,7 +5,20 @@ from dataclasses import dataclass
 from ..target import Target
 from .code import Instruction, Line, Memory, Unwind
 
-_PAGE = 4096
+PAGE = 4096
+
+ENTER: tuple[Line, ...] = (
+    Instruction("push", ("rbp",)),
+    Unwind("pushed_rbp"),
+    Instruction("mov", ("rbp", "rsp")),
+    Unwind("set_rbp"),
+)
+# Win64's unwinder knows an epilogue by its instructions, and `leave` is not among them.
+LEAVE: tuple[Line, ...] = (
+    Instruction("lea", ("rsp", Memory("rbp"))),
+    Instruction("pop", ("rbp",)),
+    Unwind("left"),
+)
 
 
 @dataclass(frozen=True)
@@ -15,24 +28,19 @@ class Frame:
     stack_bytes: int
 
 
-NO_FRAME = Frame((), (), 8)
+NO_FRAME = Frame((Unwind("ready"),), (), 8)
 
 
 def make_frame(target: Target, size: int) -> Frame:
     alignment = 8 * target.lanes
-    entry: list[Line] = [
-        Instruction("push", ("rbp",)),
-        Unwind("pushed_rbp"),
-        Instruction("mov", ("rbp", "rsp")),
-        Unwind("set_rbp"),
-    ]
+    entry = list(ENTER)
     # Touch each page in turn, so that no access, a callee's included, can step over a guard page.
     rest = size
-    while rest > _PAGE - 2 * alignment:
-        step = min(rest, _PAGE)
+    while rest > PAGE - 2 * alignment:
+        step = min(rest, PAGE)
         entry += [Instruction("sub", ("rsp", step)), Instruction("mov", (Memory("rsp"), "rbp"))]
         rest -= step
     if rest:
         entry.append(Instruction("sub", ("rsp", rest)))
     entry.append(Instruction("and", ("rsp", -alignment)))
-    return Frame(tuple(entry), (Instruction("leave"), Unwind("left")), 16 + size + alignment)
+    return Frame(tuple(entry), LEAVE, 16 + size + alignment)

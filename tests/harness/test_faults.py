@@ -33,7 +33,7 @@ ways = pytest.mark.parametrize(
 def sites(file: Path, label: str, pattern: str) -> list[re.Match[str]]:
     """The matches from the function's label to its first `ret`."""
     text = file.read_text()
-    start = re.search(rf"^lg_t_{label}:$|^\w+\(lg_t_{label}\):$", text, re.MULTILINE)
+    start = re.search(rf"^LG_(EXPORT|ROUTINE)[( ]lg_t_{label}\b.*$", text, re.MULTILINE)
     assert start, f"{file.name} has no {label}"
     found = list(re.compile(pattern).finditer(text, start.end(), text.index("\tret\n", start.end()) + 5))
     assert found, f"{label} has nothing like {pattern}"

@@ -72,7 +72,7 @@ def _returned(program: ir.Program) -> list[ir.Variable]:
 def check_symbols(
     programs: Mapping[str, ir.Program], formulas: Mapping[str, Formula], fields: Collection[str]
 ) -> None:
-    owners = {"selftest": "lanegen"}
+    owners = dict.fromkeys(("selftest", "supports"), "lanegen")
     layouts = {layout.name for formula in formulas.values() for layout in formula.layouts}
     for stem in (f"{field}_{verb}" for field in fields for verb in ("pack", "unpack")):
         owners |= {f"{stem}_{layout}": "lanegen" for layout in layouts}

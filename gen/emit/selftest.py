@@ -1,0 +1,114 @@
+"""The self-test's statements. Each test lays its buffers out in one array of words, `w`."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ..lower.module import Export, LaneType, Module
+from ..spec.model import Spec
+from ..target import TARGETS
+from .answers import Answers, checksum, stream
+from .names import Names
+
+# On every target, at least one whole block and a remainder.
+_COUNT = max(target.lanes for target in TARGETS.values()) + 1
+
+
+@dataclass(frozen=True)
+class Tests:
+    """One target's. `words` is the length that `w` needs."""
+
+    words: int
+    statements: tuple[tuple[str, ...], ...]
+
+
+class Selftest:
+    """`data` gains each input of a program: its C type and its values, by name."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._answers = Answers(spec)
+        self.top_word = spec.prime >> 64 * (spec.words - 1)
+        self.data: dict[str, tuple[str, Sequence[int]]] = {}
+
+    def tests(self, module: Module, prefix: str) -> Tests:
+        names = Names(prefix, module.target)
+        made = [
+            self._program(names.symbol(name), export)
+            if export.kind == "program"
+            else self._formula(module, names, name)
+            for name, export in module.exports.items()
+            if export.kind not in ("pack", "unpack")
+        ]
+        return Tests(max((words for words, _ in made), default=0), tuple(lines for _, lines in made))
+
+    def _formula(self, module: Module, names: Names, name: str) -> tuple[int, tuple[str, ...]]:
+        spec, export = self._spec, module.exports[name]
+        formula = spec.formulas[str(export.details["formula"])]
+        types = [parameter.type for parameter in export.parameters if parameter.type]
+        count = types[0].layout.instances if types else _COUNT
+        outputs, fields = len(formula.outputs), (*formula.outputs.values(), *formula.inputs.values())
+        sizes = [count * spec.fields[field].size for field in fields]
+        starts = [0, *accumulate([*(n * spec.words for n in sizes), *(t.bytes // 8 for t in types)])]
+        plain = [f"w + {start}" for start in starts[: len(fields)]]
+        packed = [f"AT({start})" for start in starts[len(fields) : -1]]
+
+        def convert(kind: str, i: int, *arguments: str) -> str:
+            return f"{names.symbol(_conversion(module, kind, types[i]))}({', '.join(arguments)});"
+
+        lines = (
+            f"fill(w, {sum(sizes)});",
+            *(convert("pack", i, packed[i], plain[i]) for i in range(outputs, len(types))),
+            f"{names.symbol(name)}({', '.join(packed or [*plain, str(count)])});",
+            *(convert("unpack", i, plain[i], packed[i]) for i in range(outputs) if types),
+        )
+        inputs = stream(spec, sum(sizes))[sum(sizes[:outputs]) :]
+        scale_bits = 64 * spec.words if export.details.get("form") == "mont" else 0
+        results = self._answers.formula(formula, count, inputs, scale_bits)
+        expected = checksum(_words(b"".join(x.to_bytes(8 * spec.words, "little") for x in results)))
+        return starts[-1], (*lines, f"bad |= sum_words(0, w, {starts[outputs]}) ^ {expected:#x}u;")
+
+    def _program(self, symbol: str, export: Export) -> tuple[int, tuple[str, ...]]:
+        program = self._spec.programs[str(export.details["program"])]
+        batch = export.details["mode"] == "batch"
+        case = self._answers.program(program, _COUNT if batch else None)
+        declared = (program.variables[name] for name in (*program.outputs, *program.inputs))
+        buffers = [variable for variable in declared if variable.kind == "buffer"]
+        sizes = [v.size * (case.count if batch or v.itemized else 1) for v in buffers]
+        starts = [0, *accumulate(-(-size // 8) for size in sizes)]
+        places, outputs = [f"AT({start})" for start in starts[:-1]], len(case.outcome.buffers)
+
+        # Outputs start as noise, so that a function that writes nothing cannot pass on what is left there.
+        lines = [f"fill(w, {-(-starts[outputs] // self._spec.words)});"] if outputs else []
+        for i, data in enumerate(case.inputs, outputs):
+            name = self._datum(data, buffers[i].words)
+            lines.append(f"repeat({places[i]}, {sizes[i]}, {name}, sizeof {name});")
+        counted = export.parameters[-1].role == "count"
+        total = f"{symbol}({', '.join([*places, *[str(case.count)] * counted])})"
+        if case.outcome.returned is None:
+            lines.append(f"{total};")
+            total = "0"
+        expected = case.outcome.returned or 0
+        for variable, place, data in zip(buffers, places, case.outcome.buffers, strict=False):
+            values = _words(data) if variable.words else data
+            total = f"sum_{'words' if variable.words else 'bytes'}((word){total}, {place}, {len(values)})"
+            expected = checksum(values, expected)
+        return starts[-1] + self._spec.words, (*lines, f"bad |= (word){total} ^ {expected:#x}u;")
+
+    def _datum(self, data: bytes, words: bool) -> str:
+        name = f"{'words' if words else 'bytes'}_{hashlib.sha256(data).hexdigest()[:8]}"
+        self.data[name] = ("uint64_t", _words(data)) if words else ("uint8_t", data)
+        return name
+
+
+def _conversion(module: Module, kind: str, type_: LaneType) -> str:
+    return next(
+        name
+        for name, export in module.exports.items()
+        if export.kind == kind and any(parameter.type == type_ for parameter in export.parameters)
+    )
+
+
+def _words(data: bytes) -> Sequence[int]:
+    return [int.from_bytes(data[i : i + 8], "little") for i in range(0, len(data), 8)]
