@@ -3,6 +3,10 @@
 Interleaving the two keeps only one number's worth of columns alive, and fills the wait for each quotient
 digit with independent products. When the columns outnumber the registers, a pass takes several rows at
 once, so that each column is loaded and stored once for all of them.
+
+A quick step (Orup's) adds a multiple of p whose lowest limb is -1. The quotient digit is then the
+column's own low bits, which halves the wait for it. That multiple is a limb longer than p, so the last
+two steps are ordinary ones, and leave almost none of the excess.
 """
 
 from collections.abc import Sequence
@@ -19,10 +23,19 @@ def default_rows_per_pass(rep: Representation) -> int:
 
 
 def run_rows(
-    b: Builder, rep: Representation, start: Sequence[Value], rows: Sequence[Row], steps: int, per_pass: int
+    b: Builder,
+    rep: Representation,
+    start: Sequence[Value],
+    rows: Sequence[Row],
+    steps: int,
+    per_pass: int,
+    quick: int = 0,
 ) -> tuple[Value, ...]:
-    """The columns of (start + rows + q p) / 2^(radix steps), where q makes the division exact."""
-    sweep = _Sweep(b, rep, start)
+    """The columns of (start + rows + q p) / 2^(radix steps), where q makes the division exact.
+
+    The first `quick` steps are quick ones.
+    """
+    sweep = _Sweep(b, rep, start, quick)
     passes: dict[int, list[Row]] = {number: [] for number in range(-(-steps // per_pass))}
     for row in rows:
         passes.setdefault(row.turn // per_pass, []).append(row)
@@ -33,17 +46,21 @@ def run_rows(
 
 
 class _Sweep:
-    def __init__(self, b: Builder, rep: Representation, start: Sequence[Value]) -> None:
-        self._b, self._rep = b, rep
+    def __init__(self, b: Builder, rep: Representation, start: Sequence[Value], quick: int) -> None:
+        self._b, self._rep, self._quick = b, rep, quick
         self._columns = Columns(b, rep, start)
         self._chain = Chain(b, rep.radix)
         self._prime = constant_number(b, rep, rep.prime, "p").limbs
+        self._multiple = constant_number(b, rep, quick_multiple(rep), "quick_p").limbs
 
     def run_pass(self, rows: list[Row], steps: range, by_column: bool) -> None:
         rows = list(rows)
         for k in steps:
             self._accumulate([(row, k) for row in rows])
-            rows.append(Row(k, k + 1, self._prime[1:], self._clear_column(k)))
+            if k < self._quick:
+                rows.append(Row(k, k + 1, self._multiple, self._drop_column(k)))
+            else:
+                rows.append(Row(k, k + 1, self._prime[1:], self._clear_column(k)))
         first = steps.stop if steps else 0
         rest = [
             (row, k) for row in rows for k in range(max(first, row.column), row.column + len(row.factors))
@@ -58,6 +75,19 @@ class _Sweep:
         for row, k in products:
             if 0 <= k - row.column < len(row.factors):
                 self._columns.accumulate(k, row.factors[k - row.column], row.multiplier, row.sign)
+
+    def _drop_column(self, k: int) -> Value:
+        """Carries out of column k, and gives the limb that stays, which the -1 of the multiple cancels."""
+        b, rep = self._b, self._rep
+        column = self._chain.enter(self._columns.take(k))
+        low = b.mask(column, rep.radix)
+        quotient = low
+        if rep.spread == 2:
+            # Masking last lets a full-width multiplier do without the mask.
+            quotient = b.mask(b.shuffle(rep.within_pair(0, 0), column), rep.radix)
+            self._columns.add(k + rep.registers, b.shuffle(rep.within_pair(1, None), low))
+        self._chain.leave(column)
+        return quotient
 
     def _clear_column(self, k: int) -> Value:
         """Adds the multiple of p's lowest limb that clears column k, and gives that multiple."""
@@ -95,6 +125,19 @@ class _Sweep:
         return quotient if rep.spread == 1 else b.shuffle(rep.within_pair(0, 0), quotient)
 
 
-def reduced_bound(rep: Representation, whole: Interval, steps: int) -> Interval:
-    bits = rep.radix * steps
-    return whole.plus(unsigned(bits).scaled(rep.prime)).exact_shifted(bits)
+def quick_multiple(rep: Representation) -> int:
+    """What a quick step adds above the column that it clears. It is at most p."""
+    return (rep.montgomery_factor * rep.prime + 1) >> rep.radix
+
+
+def quick_steps(rep: Representation, whole: Interval, steps: int) -> int:
+    """None, if even their small excess would cost the result another multiple of p."""
+    quick = max(0, steps - 2)
+    most, plain = (reduced_bound(rep, whole, steps, count).high // rep.prime for count in (quick, 0))
+    return quick if most == plain else 0
+
+
+def reduced_bound(rep: Representation, whole: Interval, steps: int, quick: int = 0) -> Interval:
+    early = unsigned(rep.radix * quick).scaled(rep.montgomery_factor)
+    late = unsigned(rep.radix * (steps - quick)).scaled(1 << rep.radix * quick)
+    return whole.plus(early.plus(late).scaled(rep.prime)).exact_shifted(rep.radix * steps)

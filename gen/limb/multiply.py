@@ -10,7 +10,7 @@ from .interval import Interval, point, signed, total, unsigned
 from .ir import Value
 from .linear import biased, settle
 from .looped import looped_product, looped_steps
-from .montgomery import default_rows_per_pass, reduced_bound, run_rows
+from .montgomery import default_rows_per_pass, quick_steps, reduced_bound, run_rows
 from .number import Number, Representation, Row, columns_of, constant_number, scaled_constant
 from .words import regroup
 
@@ -78,12 +78,16 @@ def reduce(b: Builder, rep: Representation, method: Method, x: Number) -> Number
 
 
 def _divide(b: Builder, rep: Representation, method: Method, x: Number, steps: int) -> Number:
-    whole = reduced_bound(rep, x.whole, steps)
+    quick = 0 if method.name == "looped" else quick_steps(rep, x.whole, steps)
+    whole = reduced_bound(rep, x.whole, steps, quick)
     if method.name == "looped" and steps >= method.rows_per_pass:
         columns = multiplied_out(b, rep, method, x).limbs
         columns, steps = looped_steps(b, rep, columns, steps, method.rows_per_pass)
         x = Number(columns, x.whole)
-    limbs = run_rows(b, rep, x.limbs, x.rows, steps, method.rows_per_pass)
+    elif rep.spread == 2 and 3 * rep.registers + 4 <= rep.target.registers:
+        # A short number is all latency. Interleaved products would queue between its quotient digits.
+        x = multiplied_out(b, rep, method, x)
+    limbs = run_rows(b, rep, x.limbs, x.rows, steps, method.rows_per_pass, quick)
     return Number((*limbs, *[b.zero] * (rep.registers - len(limbs))), whole)
 
 

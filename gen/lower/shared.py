@@ -11,11 +11,11 @@ from functools import cache
 from ..field.dag import MAX_WEIGHT
 from ..limb.builder import Builder
 from ..limb.carry import product_share, relieve
-from ..limb.interval import Interval, hull, signed, unsigned
+from ..limb.interval import Interval, hull, point, signed, unsigned
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function, Scalar, Value
 from ..limb.linear import combine, settle, tidy
-from ..limb.montgomery import default_rows_per_pass
+from ..limb.montgomery import default_rows_per_pass, quick_multiple
 from ..limb.multiply import Method, multiplied_out, multiply, reduce, wrapping_product
 from ..limb.number import Number, Representation
 from .module import Module
@@ -48,9 +48,10 @@ def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:
 
 def column_limit(rep: Representation) -> Interval:
     """The columns that a reduction takes. It has room above them for its own products."""
-    digits = rep.digits(rep.prime, rep.limbs)
-    shares = (product_share(rep, unsigned(rep.radix), Interval(digit, digit)) for digit in digits)
-    span = sum(share.high - share.low for share in shares)
+    span = 0
+    for value in (rep.prime, quick_multiple(rep)):
+        shares = (product_share(rep, unsigned(rep.radix), point(d)) for d in rep.digits(value, rep.limbs))
+        span = max(span, sum(share.high - share.low for share in shares))
     most = (
         (1 << 63)
         - (span if rep.target.signed_shift else span // 2)
@@ -67,7 +68,8 @@ def product_limit(rep: Representation, tidying: str) -> Interval:
         return Interval(-p << 18, p << 18).scaled(scale)
     # The reduction adds up to p; so does the bias that an unsigned result needs, if there is room for it.
     least = rep.contract.low if not rep.split else -p if rep.contract.high > 3 * p else 0
-    return Interval(least, rep.contract.high - p + (least if rep.split else 0)).scaled(scale)
+    most = rep.contract.high - p + (least if rep.split else 0)
+    return Interval(least, most - most // 16).scaled(scale)  # quick steps add a little more
 
 
 @cache
