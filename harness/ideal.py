@@ -2,7 +2,7 @@
 
 SymPy has this algorithm, but no way to stop it, and a spec's equations come from a stranger. Here every
 step is paid for. A polynomial maps tuples of exponents to coefficients; the order is degree reverse
-lexicographic.
+lexicographic. The first variable only breaks ties, since it belongs to the field of the coefficients.
 """
 
 import heapq
@@ -18,34 +18,41 @@ class Ideal:
 
     def __init__(self, generators: Iterable[Terms], prime: int, spend: Callable[[int], None]) -> None:
         self._prime, self._spend = prime, spend
-        # Each member is monic: its leading monomial, and its other terms.
-        self._basis: list[tuple[Monomial, Terms]] = []
-        self._pairs: list[tuple[int, int, int]] = []
-        for generator in generators:
-            self._include(generator)
-        while self._pairs:
-            _, i, j = heapq.heappop(self._pairs)
-            self._include(self._s_polynomial(i, j))
+        # Each member is monic, and is kept as its leading monomial and its other terms.
+        self._basis: dict[Monomial, Terms] = {}
+        self._pairs: list[tuple[int, Monomial, Monomial]] = []
+        waiting = list(generators)
+        while waiting or self._pairs:
+            if waiting:
+                waiting += self._include(waiting.pop(0))
+                continue
+            _, first, second = heapq.heappop(self._pairs)
+            if first in self._basis and second in self._basis:
+                waiting.append(self._s_polynomial(first, second))
 
     def contains(self, polynomial: Terms) -> bool:
         return not self._remainder(polynomial)
 
-    def _include(self, polynomial: Terms) -> None:
+    def _include(self, polynomial: Terms) -> list[Terms]:
+        """Returns the members that the new one can reduce, which leave the basis."""
         if not (rest := self._remainder(polynomial)):
-            return
+            return []
         lead = next(iter(rest))
         scale = pow(rest.pop(lead), -1, self._prime)
         self._spend(len(self._basis))
-        for i, (other, _) in enumerate(self._basis):
+        ousted = [other for other in self._basis if all(map(operator.le, lead, other))]
+        again: list[Terms] = [{other: 1, **self._basis.pop(other)} for other in ousted]
+        for other in self._basis:
             if any(map(min, lead, other)):  # Coprime leading monomials give nothing new.
-                heapq.heappush(self._pairs, (sum(map(max, lead, other)), i, len(self._basis)))
-        self._basis.append((lead, {monomial: c * scale % self._prime for monomial, c in rest.items()}))
+                heapq.heappush(self._pairs, (sum(map(max, lead[1:], other[1:])), other, lead))
+        self._basis[lead] = {monomial: c * scale % self._prime for monomial, c in rest.items()}
+        return again
 
-    def _s_polynomial(self, i: int, j: int) -> Terms:
-        common = tuple(map(max, self._basis[i][0], self._basis[j][0]))
+    def _s_polynomial(self, first: Monomial, second: Monomial) -> Terms:
+        common = tuple(map(max, first, second))
         result: dict[Monomial, int] = {}
-        for sign, (lead, tail) in ((1, self._basis[i]), (-1, self._basis[j])):
-            for monomial, coefficient in _shifted(tail, common, lead):
+        for sign, lead in ((1, first), (-1, second)):
+            for monomial, coefficient in _shifted(self._basis[lead], common, lead):
                 result[monomial] = result.get(monomial, 0) + sign * coefficient
         return result
 
@@ -54,25 +61,25 @@ class Ideal:
         left, result = dict(polynomial), {}
         queue = sorted(map(_rank, left))
         while queue:
-            top = heapq.heappop(queue)[1][::-1]
+            top = heapq.heappop(queue)[-1]
             self._spend(1 + len(self._basis) // 4)
             if not (factor := left.pop(top) % self._prime):
                 continue
-            divisor = next((pair for pair in self._basis if all(map(operator.le, pair[0], top))), None)
+            divisor = next((lead for lead in self._basis if all(map(operator.le, lead, top))), None)
             if divisor is None:
                 result[top] = factor
                 continue
-            self._spend(len(divisor[1]))
-            for monomial, coefficient in _shifted(divisor[1], top, divisor[0]):
+            self._spend(len(self._basis[divisor]))
+            for monomial, coefficient in _shifted(self._basis[divisor], top, divisor):
                 if monomial not in left:
                     heapq.heappush(queue, _rank(monomial))
                 left[monomial] = left.get(monomial, 0) - factor * coefficient
         return result
 
 
-def _rank(monomial: Monomial) -> tuple[int, Monomial]:
+def _rank(monomial: Monomial) -> tuple[int, Monomial, int, Monomial]:
     """The largest monomial has the least rank."""
-    return -sum(monomial), monomial[::-1]
+    return monomial[0] - sum(monomial), monomial[:0:-1], -monomial[0], monomial
 
 
 def _shifted(terms: Terms, times: Monomial, over: Monomial) -> list[tuple[Monomial, int]]:

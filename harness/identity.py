@@ -13,7 +13,7 @@ from .ideal import Ideal
 from .quotients import Algebra, Quotient, TooCoarse
 
 # Operations on terms for one formula. Counted, so that every machine takes the same path.
-MAX_WORK = 5_000_000
+MAX_WORK = 2_000_000
 
 _Names = Mapping[str, Quotient]
 _NO_ASSUMPTIONS = Assumptions({}, {}, (), {})
