@@ -55,7 +55,8 @@ class Chooser:
             "zeros in odd lanes",
             tuple(zeros[k // 2 % len(zeros)] if k % 2 else item for k, item in enumerate(mixed)),
         )
-        yield Trial("unusual items", (self.pool[1], *self.rng.sample(unusual, min(len(unusual), LANES - 1))))
+        between = self.rng.sample(unusual, min(len(unusual), LANES - 2))
+        yield Trial("unusual items", (self.pool[1], *between, self.pool[2]))
         for lane in range(LANES + 1):
             for odd in (*zeros, *unusual[lane :: LANES + 1], unusual[-1]):
                 yield Trial(f"an unusual item {lane}", _replace(mixed, lane, odd), extra=True)
