@@ -43,6 +43,7 @@ def _table(scope: Scope, value: Value) -> Table:
 def _expandable(scope: Scope, value: Value) -> int:
     if _constant(scope, value).bit_length() > MAX_TABLE:
         raise Mistake(f"a table can have at most {MAX_TABLE} entries")
+    scope.context.spend(4 * _constant(scope, value).bit_length())
     return _constant(scope, value)
 
 

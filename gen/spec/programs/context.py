@@ -63,6 +63,10 @@ class Context:
     def operator(self, kind: str, field: str) -> str | None:
         return self._operators.get((kind, field))
 
+    def spend(self, steps: int) -> None:
+        """Pays for work on constants, from the same budget as the spec's own."""
+        self._scope.budget.spend(steps, self.place)
+
     def unknown(self, name: str, known: Iterable[str]) -> Mistake:
         return Mistake(f"unknown name '{shorten(name)}'{suggestion(name, known)}")
 
@@ -77,7 +81,7 @@ class Context:
         return value if isinstance(value, int) else Tree(ast.Name(name, ast.Load()))
 
     def integer(self, left: int, operator: ast.operator, right: int) -> int:
-        self._scope.budget.spend(4, self.place)
+        self.spend(4)
         if isinstance(operator, ast.RShift):
             if right < 0:
                 raise Mistake("a shift count is negative")

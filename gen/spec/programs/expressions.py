@@ -25,8 +25,8 @@ _ORDERINGS: dict[type[ast.cmpop], tuple[Literal["==", "!=", "<", ">="], bool]] =
 
 def evaluate(scope: Scope, node: ast.expr) -> Value:
     match node:
-        case ast.Constant(int() as value):
-            return value
+        case ast.Constant(int() as number):
+            return number
         case ast.Name(name):
             return _named(scope, name)
         case ast.UnaryOp(ast.USub(), operand):
@@ -93,7 +93,10 @@ def compare(scope: Scope, left: Value, symbol: str, right: Value) -> Value:
 
 def _named(scope: Scope, name: str) -> Value:
     if name in scope.aliases:
-        return scope.aliases[name]
+        match value := scope.aliases[name]:
+            case tuple(table) | Steering(ir.PublicEntry(table)):
+                scope.context.spend(len(table) // 4)
+        return value
     if name in scope.variables and not name.startswith("_"):
         return Steering(name) if scope.variables[name].kind == "public" else ir.Ref(name)
     return scope.context.constant(name, [*scope.variables, *scope.aliases])
@@ -138,10 +141,12 @@ def _logic(scope: Scope, operator: Literal["and", "or"], nodes: Sequence[ast.exp
 
 
 def _slice(scope: Scope, table: Value, part: ast.Slice) -> Value:
-    bounds = [None if node is None else evaluate(scope, node) for node in (part.lower, part.upper)]
-    if not isinstance(table, tuple) or part.step or not all(b is None or type(b) is int for b in bounds):
+    start, stop = (None if node is None else evaluate(scope, node) for node in (part.lower, part.upper))
+    if part.step or not (
+        isinstance(table, tuple) and isinstance(start, int | None) and isinstance(stop, int | None)
+    ):
         raise Mistake("only a table can be sliced, between constants")
-    return table[slice(*bounds)]
+    return table[start:stop]
 
 
 def _subscript(scope: Scope, base: Value, index: Value) -> Value:

@@ -7,7 +7,7 @@ which may only be handed on to a fold.
 """
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -133,13 +133,14 @@ def _step(walk: _Walk, frame: _Frame, s: ir.Statement) -> None:
             if isinstance(s, ir.Decode | ir.DecodeInteger):
                 _item(frame, s.buffer)
                 _note_read(frame)
+            walk.steps += len(reads) // 4
             for ref in reads:
                 _read(frame, ref)
             for ref in writes:
                 _write(frame, ref)
 
 
-def _operands(frame: _Frame, s: ir.Statement) -> tuple[Iterable[ir.Ref], Iterable[ir.Ref]]:
+def _operands(frame: _Frame, s: ir.Statement) -> tuple[Sequence[ir.Ref], Sequence[ir.Ref]]:
     """The values that a plain statement reads, and those it writes."""
     match s:
         case ir.Compute():

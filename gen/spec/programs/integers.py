@@ -102,6 +102,7 @@ def split(scope: Scope, scalar: Value, order: Value, eigenvalue: Value, parts: V
     if not 2 <= parts <= MAX_PARTS or not 2 <= order < 2**1024:
         raise Mistake(f"a split has 2 to {MAX_PARTS} parts, and an order from 2 to 2^1024")
     k = stored_integer(scope, scalar)
+    scope.context.spend(parts**3 * order.bit_length())
     plan = splitting(order, eigenvalue, parts, max(map(abs, scope.range_of(linear(scope, k)))))
     half = 1 << (plan.shift - 1)
     with scope.keeping([k]):

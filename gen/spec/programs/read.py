@@ -31,7 +31,7 @@ _RESERVED = (*BUILTINS, "fold", "range", "enumerate", "windows")
 
 def read_programs(entries: Mapping[str, Entry], context: Context) -> dict[str, ir.Program]:
     """The programs, each after those that it calls. Their inline arithmetic is added to the context."""
-    bodies = {}
+    bodies: dict[str, list[ast.stmt]] = {}
     for name, entry in entries.items():
         table(entry.value, entry.place, _KEYS)
         if len(bodies) == MAX_PROGRAMS:
