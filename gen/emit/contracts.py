@@ -118,6 +118,10 @@ def _function_entry(built: Built, names: Names, operation: str) -> dict[str, Any
         {"name": p.name, "role": p.role, "field": p.field, "type": p.type and names.type(p.type)}
         for p in export.parameters
     ]
+    # An array function's count gives way to a formula's own `n`.
+    *others, last = entry["parameters"]
+    while last["role"] == "count" and any(other["name"] == last["name"] for other in others):
+        last["name"] += "_"
     if built.costs:
         entry["stack"] = built.costs.stack_bytes(operation)
     return entry

@@ -99,8 +99,8 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
         {"signature": portable.signature(function), "lines": portable.body_lines(function)}
         for function in fallback.functions.values()
     ]
-    context = {"targets": targets, "dispatched": dispatched, "wipe": options.wipe}
-    code = {"statics": statics, "tables": portable.tables(fallback.functions.values()), "selftest": selftest}
+    context = {"targets": targets, "dispatched": dispatched, "wipe": options.wipe, "selftest": selftest}
+    code = {"statics": statics, "tables": portable.tables(fallback.functions.values())}
     return {
         f"{spec.id}.h": _render("header.h.j2", spec, options, **context),
         f"{spec.id}.c": _render("portable.c.j2", spec, options, **context, **code),
