@@ -1,12 +1,18 @@
 """Orders each block to keep few values alive, and drops the values that nothing uses.
 
-Out-of-order cores hide latency themselves, so the lowering's order stands but for two moves: a value
-sinks to its first use when that frees a register, and a store rises to the value that it stores.
+Out-of-order cores hide latency themselves, so the lowering's order stands but for a few moves. A value
+rises to an operand whose register it frees. It sinks to its first use if that costs no register, so limbs
+are unpacked among the products, which leave the shuffle port idle. A store rises to the value that it stores.
 """
 
 from dataclasses import replace
 
 from .ir import Block, Branch, Comment, Function, Location, Loop, Op, Step, Store, Value
+
+# What brings limbs into lanes. Longer chains of other work would undo the lowering's order.
+_MOVING = (Op.SHUFFLE, Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
+_MAX_CHAIN = 5
+_MULTIPLYING = (Op.MUL, Op.MADD_LOW, Op.MADD_HIGH)
 
 
 def order(function: Function) -> Function:
@@ -20,7 +26,7 @@ def reads(step: Step) -> tuple[Value, ...]:
 
 
 def _order_block(block: Block) -> Block:
-    return tuple(_raise_stores(_sink_values(_live_steps(block))))
+    return tuple(_raise_stores(_sink_values(_raise_values(_live_steps(block)))))
 
 
 def _live_steps(block: Block) -> list[Step]:
@@ -38,27 +44,76 @@ def _live_steps(block: Block) -> list[Step]:
     return kept[::-1]
 
 
+def _raise_values(steps: list[Step]) -> list[Step]:
+    """Moves a value up to its operands, if it is the only user of one, but for a twin."""
+    users: dict[Value, list[Step]] = {}
+    for step in steps:
+        for value in dict.fromkeys(reads(step)):
+            users.setdefault(value, []).append(step)
+    places: dict[Value, int] = {}
+    floor, keyed = -1, []
+    for position, step in enumerate(steps):
+        at = position
+        if not isinstance(step, Value | Comment | Store):
+            floor = position
+        elif isinstance(step, Value):
+            operands = [value for value in reads(step) if value.op is not Op.CONST]
+            computed = (value for value in operands if value.op is not Op.LOAD)
+            ends = any(all(user is step or _twins(user, step) for user in users[v]) for v in computed)
+            if ends and step.op not in _MULTIPLYING:
+                at = max(floor, *(places[value] for value in operands))
+            places[step] = at
+        keyed.append((at, step))
+    return [step for _, step in sorted(keyed, key=lambda item: item[0])]
+
+
+def _twins(a: Step, b: Value) -> bool:
+    """The two halves of a transposing step, which together free both operands."""
+    return isinstance(a, Value) and a.op is b.op is Op.SHUFFLE and len(b.args) == 2 and reads(a) == reads(b)
+
+
 def _sink_values(steps: list[Step]) -> list[Step]:
-    """Moves a value down if all its operands are in memory, or are wanted after its first use anyway."""
+    """Holds a value back until its first use, if its operands are in memory, held back, or alive anyway."""
+    users: dict[Value, list[Step]] = {}
     first: dict[Value, int] = {}
     last: dict[Value, int] = {}
     for position, step in enumerate(steps):
         for value in reads(step):
+            users.setdefault(value, []).append(step)
             first.setdefault(value, position)
             last[value] = position
-    waiting: set[Value] = set()
+    waiting: dict[Value, int] = {}  # with the length of the chain that waits with it
+    gathers: list[Value] = []
     ordered: list[Step] = []
+
+    def release(value: Value) -> None:
+        if waiting.pop(value, None) is None:
+            return
+        for operand in reads(value):
+            release(operand)
+        ordered.append(value)
+        if value.op is Op.SHUFFLE and len(value.args) == 2:
+            # The other half of a transposing step frees both operands.
+            for twin in users[reads(value)[0]]:
+                if isinstance(twin, Value) and reads(twin) == reads(value):
+                    release(twin)
+
     for step in steps:
-        if isinstance(step, Value) and step.args:
+        if isinstance(step, Value) and step.op is not Op.LOAD:
             operands = reads(step)
-            free = (v.op in (Op.CONST, Op.LOAD) or last[v] >= first[step] for v in operands)
-            if waiting.isdisjoint(operands) and all(free):
-                waiting.add(step)
+            depth = 1 + max((waiting.get(value, 0) for value in operands), default=0)
+            free = (v in waiting or v.op in (Op.CONST, Op.LOAD) or last[v] >= first[step] for v in operands)
+            joins = step.op is Op.ADD and all(v in waiting and v.op in _MOVING for v in operands)
+            if all(free) and (depth == 1 or ((step.op in _MOVING or joins) and depth <= _MAX_CHAIN)):
+                waiting[step] = depth
+                gathers += [step] * (step.op is Op.GATHER)
                 continue
+        elif not isinstance(step, Value | Comment):
+            # What is gathered must be read before anything can change it.
+            while gathers:
+                release(gathers.pop())
         for value in reads(step):
-            if value in waiting:
-                waiting.remove(value)
-                ordered.append(value)
+            release(value)
         ordered.append(step)
     return ordered
 
@@ -76,7 +131,9 @@ def _raise_stores(steps: list[Step]) -> list[Step]:
             if step.op is Op.GATHER:
                 floor = position
         elif isinstance(step, Store):
-            if step.pair is None and step.value.source.args:
+            if step.pair is not None:
+                floor = position
+            elif step.value.source.args:
                 at = max(floor, defined[step.value.source], touched.get(step.address.location, -1))
             touched[step.address.location] = at
         elif not isinstance(step, Comment):

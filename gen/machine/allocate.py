@@ -5,10 +5,10 @@ without a store. So among values wanted at about the same time, those go first.
 """
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..limb.ir import FRAME, Address, Constant, Location, Op, Pairs, Step, Store, Value
+from ..limb.ir import Address, Constant, Location, Op, Pairs, Scalar, Step, Store, Table, Value
 from ..limb.order import reads
 from ..target import Target
 from .code import Listing, Memory
@@ -17,6 +17,8 @@ from .select import Selected, is_evex
 
 # Evicting a value that must be stored costs this many times more than evicting one that need not be.
 _STORE_PENALTY = 3
+# With more free than this, AVX-512 loads an operand once for all its uses. AVX2 has none to spare.
+_SPARE_REGISTERS = 4
 
 
 @dataclass
@@ -48,9 +50,10 @@ class Vectors:
         self._evex = is_evex(target)
         self._move = "vmovdqu64" if self._evex else "vmovdqu"
         self._free = list(range(target.registers))
+        self._spare = _SPARE_REGISTERS if self._evex else target.registers
         self._registers: dict[Value, int] = {}
         self._homes: dict[Value, Address] = {}
-        self._loads: dict[Location, list[Value]] = {}
+        self._loads: dict[Location, list[Value]] = {}  # by the vector of memory in which they start
         self._spilled: set[Value] = set()
         self.position = 0
         self._uses: dict[Value, list[int]] = {}  # last first
@@ -62,11 +65,16 @@ class Vectors:
     def load(self, value: Value) -> None:
         if value.op is Op.LOAD:
             self._homes[value] = value.address
-            self._loads.setdefault(value.address.location, []).append(value)
+            region, offset = value.address.location
+            self._loads.setdefault((region, offset // self._size), []).append(value)
             return
         assert isinstance(value.detail, Pairs)
         number = self._registers[value] = self._take_register(())
         register = self._name(number)
+        if len(set(value.detail.addresses)) == 1:
+            broadcast = "vbroadcasti32x4" if self._evex else "vbroadcasti128"
+            self._listing.put(broadcast, register, self._scalars.memory(value.detail.addresses[0], 16))
+            return
         for pair, address in enumerate(value.detail.addresses):
             memory = self._scalars.memory(address, 16)
             if pair == 0:
@@ -82,8 +90,7 @@ class Vectors:
         value = step.value.source
         number = self._in_register(value, (value,))
         self._release([value], keep=True)
-        for other in self._loads.pop(step.address.location, ()):
-            self._rescue(other, (value,))
+        self.before_write(step.address, self._size if step.pair is None else 16, (value,))
         if step.pair is None:
             self._listing.put(self._move, self._scalars.memory(step.address, self._size), self._name(number))
         elif step.pair == 0 and number < 16:
@@ -101,6 +108,7 @@ class Vectors:
         last = sources[-1]
         in_memory = step.memory and last not in self._registers and not _is_zero(last)
         in_memory = in_memory and last not in sources[:-1] and (step.broadcast or not self._is_word(last))
+        in_memory = in_memory and (len(self._uses[last]) == 1 or len(self._free) <= self._spare)
         held = sources[step.tied : len(sources) - in_memory]
         operands: list[str | Memory | int] = [self._name(self._in_register(value, sources)) for value in held]
         if step.tied:
@@ -115,11 +123,22 @@ class Vectors:
         immediate = [] if step.immediate is None else [step.immediate]
         self._listing.put(step.mnemonic, self._name(result), *operands, *immediate)
 
+    def before_write(self, address: Address, size: int, keep: Sequence[Value] = ()) -> None:
+        region, start = address.location
+        self._rescue(
+            [(region, start // self._size + near) for near in (-1, 0, 1)],
+            lambda source: -self._size < source.offset - start < size,
+            keep,
+        )
+
+    def before_change(self, variable: Scalar) -> None:
+        self._rescue(list(self._loads), lambda source: variable in (source.base, source.index))
+
     def flush(self) -> None:
-        """Before a call or a nested block, which may change any register and any buffer in the frame."""
-        for location in [location for location in self._loads if location[0] == FRAME]:
-            for value in self._loads.pop(location):
-                self._rescue(value, ())
+        """Before a call or a nested block, which may change any register, variable or buffer."""
+        self._rescue(
+            list(self._loads), lambda source: not isinstance(source.base, Table) or bool(source.index)
+        )
         for value in list(self._registers):
             self._evict(value)
 
@@ -189,11 +208,17 @@ class Vectors:
             self._listing.put(self._move, self._memory(value), self._name(number), spill=True)
         heapq.heappush(self._free, number)
 
-    def _rescue(self, value: Value, keep: Sequence[Value]) -> None:
-        """Takes a loaded value out of memory that is about to change."""
-        if self._uses[value]:
-            self._in_register(value, keep)
-            del self._homes[value]
+    def _rescue(
+        self, locations: Sequence[Location], changes: Callable[[Address], bool], keep: Sequence[Value] = ()
+    ) -> None:
+        """Takes loaded values out of memory that is about to change."""
+        for location in locations:
+            for value in self._loads.pop(location, ()):
+                if self._uses[value] and changes(value.address):
+                    self._in_register(value, keep)
+                    del self._homes[value]
+                elif self._uses[value]:
+                    self._loads.setdefault(location, []).append(value)
 
     def _release(self, sources: Sequence[Value], keep: bool = False) -> None:
         for value in dict.fromkeys(sources):

@@ -68,8 +68,10 @@ class _Compiler:
                 case Comment():
                     self._listing.lines.append(step)
                 case Assign():
+                    vectors.before_change(step.target)
                     self._scalars.assign(step)
                 case Move():
+                    vectors.before_write(step.target, step.size)
                     self._scalars.move(step)
                 case _:
                     vectors.flush()
