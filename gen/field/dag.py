@@ -1,5 +1,6 @@
 """The field DAG. A node refers to earlier nodes by their position."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ class Inverse:
 
 Node = Input | Const | Sum | Product | Reduce | Inverse
 
-# A linear combination of nodes that are not sums.
+# A linear combination of nodes, with their coefficients.
 Form = Mapping[int, int]
 
 
@@ -79,8 +80,12 @@ def wide_nodes(nodes: Sequence[Node]) -> set[int]:
     return wide
 
 
-def linear_forms(nodes: Sequence[Node]) -> list[Form]:
-    """Each node with its sums expanded, so that what cancels is gone."""
+def linear_forms(nodes: Sequence[Node], max_shared: int = MAX_WEIGHT) -> list[Form]:
+    """Each node with its sums expanded, so that what cancels is gone.
+
+    A sum with several users and more than `max_shared` terms stays whole in the sums that hold it.
+    """
+    users = Counter(operand for node in nodes for operand in operands(node))
     forms: list[Form] = []
     for index, node in enumerate(nodes):
         if not isinstance(node, Sum):
@@ -88,7 +93,8 @@ def linear_forms(nodes: Sequence[Node]) -> list[Form]:
             continue
         form: dict[int, int] = {}
         for coefficient, term in node.terms:
-            for atom, factor in forms[term].items():
+            whole = users[term] > 1 and len(forms[term]) > max_shared
+            for atom, factor in ({term: 1} if whole else forms[term]).items():
                 form[atom] = form.get(atom, 0) + coefficient * factor
         forms.append({atom: factor for atom, factor in form.items() if factor})
     return forms

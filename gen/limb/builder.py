@@ -159,7 +159,7 @@ class Builder:
 
     def keep_if(self, flag: Value, a: Value) -> Value:
         """`a` where the flag is all ones, and zero where it is zero."""
-        self._require(flag.bound.within(Interval(-1, 0)), "a flag", flag)
+        self._require(flag.bits == 64 and flag.bound.within(Interval(-1, 0)), "a flag", flag)
         if a is self.zero:
             return a
         return self._make(Value(Op.AND, (flag, a), hull((a.bound, ZERO)), bits=a.bits))
@@ -226,6 +226,7 @@ class Builder:
     def madd(self, accumulator: Value, a: Value, b: Value, high: bool) -> Value:
         for factor in (a, b):
             self._require(factor.bits >= SPLIT and factor.bound.within(_SPLIT_INPUT), "a factor", factor)
+        self._require(accumulator.bits == 64, "an accumulator", accumulator)
         half = split_product_bound(a.bound, b.bound, high)
         if half == ZERO:
             return accumulator
@@ -242,6 +243,7 @@ class Builder:
 
     def assume(self, a: Value, bound: Interval) -> Value:
         bound = bound.meet(a.bound)
+        assert bound.low <= bound.high, "an assumption contradicts what is known"
         if bound == a.bound:
             return a
         return self.zero if bound == ZERO else self._make(Value(Op.ASSUME, (a,), bound, bits=a.bits))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .builder import WORD, Builder
 from .carry import carry_limbs
-from .interval import Interval, point, unsigned
+from .interval import Interval, unsigned
 from .ir import Address, Move, Pattern, Value
 from .linear import tidy
 from .number import Number, Representation
@@ -92,13 +92,17 @@ def from_words(b: Builder, rep: Representation, words: Sequence[Value], whole: I
     return Number(regroup(b, words, 64, rep.radix, whole, count=count), whole, words=tuple(words))
 
 
+def nearly_canonical(whole: Interval, prime: int) -> bool:
+    """Whether a fixed multiple of p and one conditional addition of p bring a number into [0, p)."""
+    return whole.high // prime - whole.low // prime <= 1
+
+
 def canonical(b: Builder, rep: Representation, x: Number, radix: int, count: int) -> tuple[Value, ...]:
     """x modulo p, in [0, p), as `count` unsigned limbs of `radix` bits."""
     p = rep.prime
-    signed_range = Interval(-p, p - 1)
-    if not x.whole.within(signed_range) and not x.whole.minus(point(p)).within(signed_range):
+    if not nearly_canonical(x.whole, p):
         x = tidy(b, replace(rep, spread=1), x, "shrink")
-    addend = 0 if x.whole.within(signed_range) else -p
+    addend = -(x.whole.high // p) * p
     *lower, top = carry_limbs(b, x, rep.radix, rep.limbs, unsigned(rep.radix), addend)
     negative = b.sign(top)
     # The second chain is shorter on wider limbs. It works modulo 2^bits, which drops the sign.

@@ -19,6 +19,7 @@ from ..spec.model import Formula, Layout
 from .inline import InlineKernel
 from .lanes import formula_parameters
 from .module import Export, Module, Packing, Parameter, formula_pointers
+from .radix import SUM_RADIX
 
 
 def array_function(
@@ -86,7 +87,7 @@ def _block(
             for i in range(size)
         ]
 
-    method = choose_method(rep, decisions)
+    method = choose_method(rep, Decisions() if rep.radix == SUM_RADIX else decisions)
     packed = pack(defer_reductions(dag), 1, decisions)
     module.packings[name] = Packing(packed, layout)
     kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)

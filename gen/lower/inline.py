@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..field.dag import Const, Form, Input, Product, Reduce, linear_forms, operands
+from ..field.dag import Const, Form, Input, Product, Reduce, Sum, linear_forms, operands
 from ..limb.builder import Builder
 from ..limb.interval import hull, point, total
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
@@ -16,6 +16,9 @@ from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
 from ..spec.model import Layout
 from .module import Module, filled
+
+# A longer sum is computed once for all its users. Expanding a running total would take quadratic time.
+_MAX_EXPANDED_TERMS = 12
 
 
 @dataclass(eq=False)
@@ -45,12 +48,18 @@ class InlineKernel:
         self._b, self._module, self._rep, self._layout = b, module, rep, layout
         self._packed, self._method, self._decisions = packed, method, decisions
         self._nodes = packed.dag.nodes
-        self._forms = linear_forms(self._nodes)
+        self._forms = linear_forms(self._nodes, _MAX_EXPANDED_TERMS)
         self._inputs = {node: index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
         self._held: dict[int, _Held] = {}
         self._factors: dict[tuple[int, ...], Number] = {}
-        reductions = (node for node in self._nodes if isinstance(node, Reduce))
-        self._uses = Counter(atom for node in reductions for atom in self._forms[node.operand])
+        self._wide: set[int] = set()
+        for index, node in enumerate(self._nodes):
+            if isinstance(node, Product) or not self._wide.isdisjoint(self._forms[index]):
+                self._wide.add(index)
+        shared = {atom for form in self._forms for atom in form if isinstance(self._nodes[atom], Sum)}
+        reduced = (node.operand for node in self._nodes if isinstance(node, Reduce))
+        self._uses = Counter(atom for node in (*reduced, *shared) for atom in self._forms[node])
+        self._operands = {operand for node in self._nodes for operand in operands(node)}
 
     def give(self, name: str, coefficients: Sequence[int], number: Number) -> None:
         """Supplies the number that holds these coefficients of an input, one to a slot."""
@@ -83,17 +92,13 @@ class InlineKernel:
             self._hold(invert(b, rep, settle(b, rep, self._gather(sides[0])), divsteps), nodes)
 
     def _reduced(self, round_: Round, sums: Sequence[int]) -> Number:
-        wide = any(isinstance(self._nodes[atom], Product) for node in sums for atom in self._forms[node])
+        wide = not self._wide.isdisjoint(sums)
         x = self._gather(sums, wide)
         if wide:
             x = reduce(self._b, self._rep, self._method, x)
-        outputs = {node for nodes in self._packed.dag.outputs.values() for node in nodes}
-        if self._rep.scale != "lanes" and all(self._only_leaves(node, outputs) for node in round_.nodes):
+        if self._rep.scale != "lanes" and self._operands.isdisjoint(round_.nodes):
             return x  # the conversion to words carries it anyway
         return self.settled(round_.name, x)
-
-    def _only_leaves(self, node: int, outputs: set[int]) -> bool:
-        return node in outputs and not any(node in operands(user) for user in self._nodes[node:])
 
     def _factor(self, key: str, nodes: tuple[int, ...]) -> Number:
         if nodes not in self._factors:
@@ -114,6 +119,13 @@ class InlineKernel:
 
     def _hold(self, number: Number, nodes: Sequence[int], wide: bool = False) -> None:
         self._held.update(dict.fromkeys(nodes, _Held(number, nodes, wide)))
+
+    def _holder(self, atom: int) -> _Held:
+        if atom not in self._held:
+            nodes, wide = [atom] * self._layout.slots, atom in self._wide
+            shared = multiplied_out(self._b, self._rep, self._method, self._gather(nodes, wide))
+            self._hold(shared, nodes, wide)
+        return self._held[atom]
 
     def _gather(self, nodes: Sequence[int], wide: bool = False) -> Number:
         """The number with these nodes in its slots."""
@@ -147,7 +159,7 @@ class InlineKernel:
             for atom, coefficient in form.items():
                 if isinstance(self._nodes[atom], Const):
                     continue
-                held = self._held[atom]
+                held = self._holder(atom)
                 alike = layers.setdefault((held, coefficient), [])
                 if all(picks[slot] is not None for picks in alike):
                     alike.append([None] * len(forms))

@@ -23,7 +23,7 @@ from .lanes import lane_kernel, lane_type, pack_function, unpack_function
 from .lifetimes import called_formulas
 from .module import Export, Module
 from .programs import mode
-from .radix import choose_radix, column_load, radices, staged_radix
+from .radix import SUM_RADIX, choose_radix, column_load, radices, staged_radix, sums_only
 from .staged import staged_kernel
 from .storage import Storage
 
@@ -44,6 +44,7 @@ class Plan:
         self.module = Module(spec, target)
         self.entries: dict[str, tuple[str, Decisions]] = {}
         self._schedule, self._reschedule = schedule, reschedule
+        self._unusual_radix = False
         self._dags: dict[str, Dag] = {}
         self._storages: dict[str, Storage] = {}
         self._operations = dict(self._list_operations())
@@ -64,12 +65,13 @@ class Plan:
         try:
             self.module.exports[operation] = self._operations[operation].build(operation)
         except BoundsError as error:
+            if not self._unusual_radix:
+                raise  # our own choice must work
             cause = f"this radix cannot work for {operation}: {error}"
             if spec.radices[target.name]:
                 raise UserError(spec.file, f"targets.{target.name}.radix", cause) from error
-            if self._schedule:
-                raise Decisions(self._schedule.file, operation).illegal("radix", cause) from error
-            raise
+            assert self._schedule
+            raise Decisions(self._schedule.file, operation).illegal("radix", cause) from error
 
     def finish(self) -> None:
         for _, decisions in self.entries.values():
@@ -134,7 +136,9 @@ class Plan:
         spec, target = self.module.spec, self.module.target
         pinned = spec.radices[target.name]
         allowed = range(pinned, pinned + 1) if pinned else radices(target)
-        radix = decisions.choose_number("radix", pinned or default(), allowed)
+        usual = default()
+        radix = decisions.choose_number("radix", pinned or usual, allowed)
+        self._unusual_radix |= radix != usual
         return Representation(target, spec.prime, radix, target.split_multiplier, spread, scale)
 
     def _inline_radix(self, formulas: Iterable[Formula]) -> int:
@@ -174,7 +178,10 @@ class Plan:
     def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
         dag = self.dag(formula)
         decisions = self.decisions(name, dag)
-        rep = self._choose(decisions, partial(self._inline_radix, [formula]), 1, form)
+        if sums_only(dag):
+            rep = Representation(self.module.target, dag.prime, SUM_RADIX, split=False, scale=form)
+        else:
+            rep = self._choose(decisions, partial(self._inline_radix, [formula]), 1, form)
         return array_function(self.module, name, formula, dag, rep, decisions)
 
     @cached_property

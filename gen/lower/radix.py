@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 
-from ..field.dag import Dag, Product, Reduce, linear_forms
+from ..field.dag import Dag, Input, Product, Reduce, Sum, linear_forms
 from ..field.defer import defer_reductions
+from ..limb.interval import Interval, total
 from ..limb.multiply import MAX_UNROLLED_LIMBS
 from ..limb.number import Representation
+from ..limb.words import nearly_canonical
 from ..target import MIN_RADIX, Target
 from .demands import bilinear_load
 
+# For `sums_only`. A column has room for two limbs, a bias and a carry.
+SUM_RADIX = 60
 # Past this many products in a column, carrying costs less than still more limbs would.
 _MAX_LOAD = 128
 # Three levels of Karatsuba in a tower sum eight limbs, and the difference of two such must fit 32 bits.
@@ -17,6 +21,18 @@ _MAX_SUMMED_RADIX = 28
 
 def radices(target: Target) -> range:
     return range(MIN_RADIX, target.multiplier_bits + target.split_multiplier)
+
+
+def sums_only(dag: Dag) -> bool:
+    """Whether an array function needs no multiplier, not even to bring its results below p."""
+    nodes = defer_reductions(dag).nodes
+    if not all(isinstance(node, Input | Sum) for node in nodes):
+        return False
+    element = Interval(0, dag.prime - 1)
+    sums = (total(map(element.scaled, form.values())) for form in linear_forms(nodes))
+    return all(
+        whole.high - whole.low <= 2 * element.high and nearly_canonical(whole, dag.prime) for whole in sums
+    )
 
 
 def column_load(dags: Iterable[Dag]) -> int:
