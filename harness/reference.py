@@ -1,7 +1,8 @@
 """What a formula should give, by SymPy's arithmetic and the textbook definition of each field.
 
 An extension's product is the schoolbook one followed by long division, whatever the spec's own formulas
-for that field may be, and a formula runs through its body only if it has no meaning that always holds.
+for that field may be, and a formula runs through its body only if it has no meaning that always holds,
+or another formula calls it.
 """
 
 import functools
@@ -37,11 +38,13 @@ class _Evaluator:
         # Each result of a call is its own expression, but they need only one evaluation.
         self.calls: dict[tuple[str, tuple[_Value, ...]], tuple[_Value, ...]] = {}
 
-    def apply(self, formula: Formula, arguments: Sequence[_Value]) -> tuple[_Value, ...]:
+    def apply(self, formula: Formula, arguments: Sequence[_Value], called: bool = False) -> tuple[_Value, ...]:
         inputs = zip(formula.inputs.items(), arguments, strict=True)
         names = {name: self.embed(value, field) for (name, field), value in inputs}
         results = formula.equals
-        if results is None or formula.assumptions:  # Arbitrary inputs need not meet the assumptions.
+        # Arbitrary inputs need not meet the assumptions. A callee's body is known to have its meaning,
+        # which may be as slow as a power of p.
+        if results is None or formula.assumptions or called:
             results = formula.body.results
             for assignment in formula.body.assignments:
                 values = [self.value(expr, names) for expr in assignment.values]
@@ -79,7 +82,7 @@ class _Evaluator:
             case syntax.Call():
                 key = expr.formula, tuple(self.value(argument, names) for argument in expr.arguments)
                 if key not in self.calls:
-                    self.calls[key] = self.apply(self.spec.formulas[expr.formula], key[1])
+                    self.calls[key] = self.apply(self.spec.formulas[expr.formula], key[1], called=True)
                 return self.calls[key][expr.result]
 
     def embed(self, value: _Value, field: str) -> _Value:
