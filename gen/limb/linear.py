@@ -80,7 +80,7 @@ def tidy(b: Builder, rep: Representation, x: Number, how: str) -> Number:
         return x
     if how == "carry":
         return carry(b, rep, biased(b, rep, x, _bias(rep, x.whole)))
-    return carry(b, rep, _shrink(b, rep, x), modular=rep.split)
+    return carry(b, rep, shrink(b, rep, x), modular=rep.split)
 
 
 def contract_tidying(rep: Representation, x: Number) -> str:
@@ -97,7 +97,7 @@ def settle(b: Builder, rep: Representation, x: Number) -> Number:
 def factor_tidying(rep: Representation, limbs: Sequence[Interval], whole: Interval) -> str:
     """The least tidying after which a number may be multiplied."""
     lifted = whole.plus(point(_bias(rep, whole)))
-    # A larger factor would make the reduced product too large for the estimate in `_shrink`.
+    # A larger factor would make the reduced product too large for the estimate in `shrink`.
     if lifted.magnitude**2 > 256 * rep.prime * max(rep.prime, 1 << rep.scale_bits):
         return "shrink"
     widest = hull(limbs)
@@ -108,8 +108,11 @@ def factor_tidying(rep: Representation, limbs: Sequence[Interval], whole: Interv
     return "carry" if lifted.within(rep.capacity) else "shrink"
 
 
-def _shrink(b: Builder, rep: Representation, x: Number) -> Number:
-    """x minus a multiple of p, in [0, 1.5 p). For unsigned limbs it is right only as `carry`'s `modular`."""
+def shrink(b: Builder, rep: Representation, x: Number, floor: int = 0) -> Number:
+    """x minus a multiple of p, from `floor` p to less than 1.5 p more.
+
+    For unsigned limbs it is right only as `carry`'s `modular`.
+    """
     p = rep.prime
     shift = max(0, p.bit_length() - _ESTIMATE_BITS)
     estimate, error = _top_bits(b, rep, x, shift)
@@ -118,6 +121,7 @@ def _shrink(b: Builder, rep: Representation, x: Number) -> Number:
     precision = span.bit_length() + 3
     reciprocal = (1 << shift + precision) // p
     least, fraction = divmod(((estimate.bound.low << shift) + error.low << precision) // p, 1 << precision)
+    least -= floor
     scaled = b.mul(b.offset(estimate, -estimate.bound.low), b.constant(reciprocal, "reciprocal"))
     quotient = b.shift_right(b.offset(scaled, fraction), precision)
     if rep.split:
@@ -130,7 +134,7 @@ def _shrink(b: Builder, rep: Representation, x: Number) -> Number:
         columns.accumulate(k, digit, quotient)
     excess = error.high - error.low + -(-p * (span + 1) >> precision)
     assert excess < p
-    return Number(columns.take_all(), Interval(0, p - 1 + excess))
+    return Number(columns.take_all(), Interval(floor * p, floor * p + p - 1 + excess))
 
 
 def _top_bits(b: Builder, rep: Representation, x: Number, shift: int) -> tuple[Value, Interval]:

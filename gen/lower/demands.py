@@ -22,10 +22,13 @@ _MAX_EXPANDED = 16
 
 @dataclass(frozen=True)
 class Demands:
-    """By round. `biases` has, by round, side and node, the multiple of p that makes a factor positive."""
+    """By round. A reduction has its tidying, and whether it has single-width terms.
+
+    `biases` has, by round, side and node, the multiple of p that makes a factor positive.
+    """
 
     products: dict[str, Multiplying]
-    reductions: dict[str, str]
+    reductions: dict[str, tuple[str, bool]]
     biases: dict[tuple[str, int, int], int]
 
 
@@ -196,11 +199,11 @@ class _Analysis:
             self._variants[round_.name] = self._variant(round_, carried=True)
         return True
 
-    def _reduction(self, round_: Round) -> str:
+    def _reduction(self, round_: Round) -> tuple[str, bool]:
         sums = [operands(self._nodes[node])[0] for node in round_.nodes]
         wholes = [self._expanded(self._products(node), 1) for node in sums]
         if not all(whole.within(product_limit(self._rep, "shrink")) for whole in wholes):
             raise BoundsError("a sum of products is too large to reduce")
         addend = any(len(self._products(node)) < len(self._forms[node]) for node in sums)
-        small = all(whole.within(product_limit(self._rep, "carry")) for whole in wholes)
-        return self._record(f"tidy {round_.name}", "carry" if small and not addend else "shrink", TIDYING)
+        small = all(whole.within(product_limit(self._rep, "carry", addend)) for whole in wholes)
+        return self._record(f"tidy {round_.name}", "carry" if small else "shrink", TIDYING), addend

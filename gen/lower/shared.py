@@ -10,11 +10,11 @@ from functools import cache
 
 from ..field.dag import MAX_WEIGHT
 from ..limb.builder import Builder
-from ..limb.carry import product_share, relieve
+from ..limb.carry import carry, product_share, relieve
 from ..limb.interval import Interval, hull, point, signed, unsigned
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function, Scalar, Value
-from ..limb.linear import combine, settle, tidy
+from ..limb.linear import combine, settle, shrink, tidy
 from ..limb.montgomery import default_rows_per_pass, quick_multiple
 from ..limb.multiply import Method, multiplied_out, multiply, reduce, wrapping_product
 from ..limb.number import Number, Representation
@@ -61,11 +61,14 @@ def column_limit(rep: Representation) -> Interval:
     return Interval(-max(most, 1 << 62), max(most, 1 << 62))
 
 
-def product_limit(rep: Representation, tidying: str) -> Interval:
-    """The values that a reduction takes, if it then tidies so."""
+def product_limit(rep: Representation, tidying: str, addend: bool = False) -> Interval:
+    """The double-width values that a reduction takes, if it then tidies so. It may be empty."""
     p, scale = rep.prime, 1 << rep.scale_bits
     if tidying == "shrink":
         return Interval(-p << 18, p << 18).scaled(scale)
+    if addend:
+        spare = p * scale // 4 if not rep.split or rep.contract.high > 3 * p else -1
+        return Interval(-spare, spare)
     # The reduction adds up to p; so does the bias that an unsigned result needs, if there is room for it.
     least = rep.contract.low if not rep.split else -p if rep.contract.high > 3 * p else 0
     most = rep.contract.high - p + (least if rep.split else 0)
@@ -95,7 +98,7 @@ def product_routine(module: Module, storage: Storage, variant: Multiplying) -> s
 
 
 def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bool) -> str:
-    """With `addend` it takes a single-width operand too, and must shrink."""
+    """With `addend` it takes a single-width operand too, which may be of any size."""
     name = f"reductions_{storage.name}_{tidying}" + "_addend" * addend
 
     def build() -> Function:
@@ -103,10 +106,15 @@ def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bo
         columns = storage.load_columns(
             b, storage.consecutive(Address(_FIRST), True), [column_limit(rep)] * 2 * rep.limbs
         )
-        x = reduce(b, rep, _method(rep), Number(tuple(columns), product_limit(rep, tidying)))
-        if addend:
-            x = combine(b, rep, [(1, x), (1, _operand(b, storage, _SECOND, "shrink"))])
-        storage.store(b, storage.consecutive(Address(_RESULT)), tidy(b, rep, x, tidying))
+        x = reduce(b, rep, _method(rep), Number(tuple(columns), product_limit(rep, tidying, addend)))
+        other = _operand(b, storage, _SECOND, "shrink") if addend else None
+        if other and tidying == "carry":
+            # Shrinking the addend alone does not wait for the reduction.
+            other = shrink(b, rep, other, floor=1 if rep.split else -1)
+            x = carry(b, rep, combine(b, rep, [(1, x), (1, other)]), modular=rep.split)
+        else:
+            x = tidy(b, rep, combine(b, rep, [(1, x), (1, other)]) if other else x, tidying)
+        storage.store(b, storage.consecutive(Address(_RESULT)), x)
         return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
 
     return module.subroutine(name, build)

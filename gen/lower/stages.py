@@ -1,7 +1,7 @@
 """Plans a kernel as stages: one pass of sums over memory, then calls of independent rounds.
 
 A sum that holds products has two parts, double and single width, which stay apart until its reduction.
-Outputs are copied out last, so they may be the very buffers that the inputs came from.
+No output is written until all inputs are read, so they may be the very same buffers.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -83,14 +83,15 @@ class Stages:
             elif isinstance(node, Const):
                 self._places[index, False] = self._constant(scaled_constant(storage.rep, node.value))
         self._arrive([index for index, count in enumerate(self._waiting) if not count])
+        self._outputs = [
+            (Place(outputs[name], i * storage.size()), node)
+            for name, nodes in packed.dag.outputs.items()
+            for i, node in enumerate(nodes)
+        ]
         for stage in self._stages():
             self._run(stage)
-        copies = Sums()
-        for name, nodes in packed.dag.outputs.items():
-            copies.stores += [
-                (Place(outputs[name], i * storage.size()), False, n, None) for i, n in enumerate(nodes)
-            ]
-        self._add_sums(copies, [])
+        copies = [(place, False, n, None) for place, n in self._outputs if self._places[n, False] != place]
+        self._add_sums(Sums(stores=copies), [])
 
     def _stages(self) -> Iterator[list[Round]]:
         """Lazily, as what is ready depends on the stages before."""
@@ -119,18 +120,27 @@ class Stages:
         self._served.update(node for round_ in stage for node in round_.nodes)
         self._add_sums(sums, [] if self._storage.rows else self._ripe)
         self._ripe = []
+        reads_inputs = any(isinstance(p.base, Address) for _, arguments in calls for p in arguments)
+        reads_inputs |= any(isinstance(self._nodes[node], Input) for _, node in self._outputs)
+        last = stage[-1] is self._packed.rounds[-1] and not reads_inputs
         for round_, (routine, arguments) in zip(stage, calls, strict=True):
             wide = round_.kind == "products"
             size = self._storage.size(wide)
-            result = self._buffer(size * self._storage.slots)
-            self._places.update(
-                {(node, wide): Place(result, slot * size) for slot, node in enumerate(round_.nodes)}
-            )
+            result = (last and self._output_place(round_)) or Place(self._buffer(size * self._storage.slots))
+            for slot, node in enumerate(round_.nodes):
+                self._places[node, wide] = Place(result.base, result.offset + slot * size)
             self._touch(arguments)
-            self.steps.append(
-                RoundCall(describe_round(self._packed, round_), routine, (Place(result), *arguments))
-            )
+            self.steps.append(RoundCall(describe_round(self._packed, round_), routine, (result, *arguments)))
         self._arrive([node for round_ in stage for node in round_.nodes])
+
+    def _output_place(self, round_: Round) -> Place | None:
+        """Where the round can write straight into an output, as it holds a run of its coefficients."""
+        slots = self._storage.slots
+        for start, (place, _) in enumerate(self._outputs):
+            run = [node for at, node in self._outputs[start : start + slots] if at.base == place.base]
+            if len(run) == slots and tuple(run) == round_.nodes:
+                return place
+        return None
 
     def _prepare(self, round_: Round, sums: Sums) -> tuple[str, list[Place]]:
         module, storage = self._module, self._storage
@@ -144,14 +154,13 @@ class Stages:
                 self._operand(sums, side, False, bias) for side, bias in zip(sides, biases, strict=True)
             ]
             return product_routine(module, storage, self._demands.products[round_.name]), places
-        widths = sorted(set().union(*(self._widths[node] for node in sides[0])), reverse=True)
-        tidying = self._demands.reductions.get(round_.name)
-        if tidying == "carry":
-            widths = [True]  # any single-width terms cancel
-        places = [self._operand(sums, sides[0], wide, [0] * len(nodes)) for wide in widths]
-        if tidying and True in widths:
-            return reduction_routine(module, storage, tidying, addend=False in widths), places
-        return settling_routine(module, storage, inverts=not tidying), places
+        unbiased = [0] * len(nodes)
+        if round_.kind == "inverses" or not any(True in self._widths[node] for node in sides[0]):
+            routine = settling_routine(module, storage, inverts=round_.kind == "inverses")
+            return routine, [self._operand(sums, sides[0], False, unbiased)]
+        tidying, addend = self._demands.reductions[round_.name]
+        places = [self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + addend]]
+        return reduction_routine(module, storage, tidying, addend), places
 
     def _operand(self, sums: Sums, nodes: Sequence[int], wide: bool, biases: Sequence[int]) -> Place:
         if len(nodes) == 1 and not biases[0] and (nodes[0], wide) in self._places:

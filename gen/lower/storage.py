@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..field.dag import MAX_WEIGHT
 from ..limb.builder import WORD, Builder
-from ..limb.interval import Interval, signed
+from ..limb.interval import Interval, point, signed
 from ..limb.ir import Address, Op, Value
 from ..limb.number import Number, Representation, in_contract
 from ..limb.words import interleave
@@ -95,7 +95,7 @@ class Storage:
         limbs: Sequence[Value] = x.limbs
         if self.halves:
             pairs = zip(limbs[::2], [*limbs[1::2], b.zero], strict=False)
-            limbs = [b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high, 32)) for low, high in pairs]
+            limbs = [_joined(b, low, high) for low, high in pairs]
         self.store_columns(b, places, limbs, self.vectors())
 
     def store_columns(
@@ -108,6 +108,17 @@ class Storage:
                 b.store(place.plus(vector * b.vector_bytes), row)
 
 
+def _joined(b: Builder, low: Value, high: Value) -> Value:
+    """Two limbs in one word. A mask or an offset that both end with is done once, on the word."""
+    if low.op is high.op and low.op in (Op.ADD, Op.AND):
+        constants = [limb.args[1].bound for limb in (low, high) if limb.args[1].op is Op.CONST]
+        if len(constants) == 2 and constants[0] == constants[1] == point(constants[0].low):
+            both = b.constant(constants[0].low % (1 << 32) * ((1 << 32) + 1), "halves")
+            operation = Op.ADD_HALVES if low.op is Op.ADD else Op.AND
+            return b.bitwise(operation, _joined(b, low.args[0], high.args[0]), both)
+    return b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high, 32))
+
+
 def _reread(b: Builder, word: Value, bound: Interval) -> Value:
     """A word from memory as the member of `bound` that it stands for."""
     return b.assume(b.truncate(word, signed(64)) if bound.low < 0 else word, bound)
@@ -116,10 +127,14 @@ def _reread(b: Builder, word: Value, bound: Interval) -> Value:
 def _load_transposed(b: Builder, places: Sequence[Address]) -> list[Value]:
     if len(places) > 4:
         return _transposed(b, [b.load(place) for place in places])
-    # Loading by halves does the cross-lane step for nothing.
+    # A broadcast load and a blend do the cross-lane step, and need no shuffle port.
     columns = []
-    for offset in range(0, b.vector_bytes, 16):
-        pairs = [b.gather([place.plus(offset) for place in places[odd::2]]) for odd in (0, 1)]
+    for high in (False, True):
+        sides = [(places[odd + 2 * (not high)], places[odd + 2 * high]) for odd in (0, 1)]
+        blend = (0, 1, 6, 7) if high else (4, 5, 2, 3)
+        pairs = [
+            b.shuffle(blend, b.gather([moved.plus(16 * high)] * 2), b.load(kept)) for moved, kept in sides
+        ]
         columns += [b.shuffle(interleave(len(places), odd), *pairs) for odd in (0, 1)]
     return columns
 

@@ -120,6 +120,8 @@ def _select_pair_shuffle(
     pairs = [pick // 2 for pick in picks[::2]]
     whole_pairs = picks == [2 * pair + half for pair in pairs for half in (0, 1)]
     if not is_evex(target):
+        if all(pick % 4 == lane for lane, pick in enumerate(picks)):
+            return Selected("vpblendd", result, sources, _fields([3 * (pick // 4) for pick in picks], 2))
         assert whole_pairs, "AVX2 has no such shuffle"
         return Selected("vperm2i128", result, sources, _fields(pairs, 4))
     if whole_pairs and [pair // 4 for pair in pairs] == [0, 0, 1, 1]:
