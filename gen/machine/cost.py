@@ -20,7 +20,7 @@ _MOVES = ("vmov", "vpbroadcast", "vbroadcast", "vzero")
 _ZEN3 = (
     (("multiplies",), 2.0),
     (("shuffles", "shifts"), 2.0),
-    (("multiplies", "shuffles", "shifts", "arithmetic", "stores"), 3.3),
+    (("multiplies", "shuffles", "shifts", "arithmetic", "stores"), 3.0),
     (("loads",), 2.0),
     (("stores",), 1.0),
     (("instructions",), 5.0),
@@ -28,7 +28,7 @@ _ZEN3 = (
 _GOLDEN_COVE = (
     (("multiplies", "shifts"), 1.0),
     (("shuffles",), 1.0),
-    (("multiplies", "shuffles", "shifts", "arithmetic"), 1.8),
+    (("multiplies", "shuffles", "shifts", "arithmetic"), 1.9),
     (("loads",), 2.0),
     (("stores",), 1.0),
     (("instructions",), 5.0),
