@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from ..spec.model import Layout
 
 # A sum's weight is the sum of its coefficients' sizes, through nested sums. Capping it caps how far a
 # value can outgrow p, so the limb level always has a way to bring it back.
@@ -52,6 +54,15 @@ Form = Mapping[int, int]
 
 
 @dataclass(frozen=True)
+class Pin:
+    """A node shares a round only with others of its `group`. `operation` is its extension's product."""
+
+    group: str
+    layout: Layout
+    operation: int
+
+
+@dataclass(frozen=True)
 class Dag:
     """`names` has a distinct name without spaces for each node, in the formula's own words."""
 
@@ -59,6 +70,7 @@ class Dag:
     nodes: tuple[Node, ...]
     names: tuple[str, ...]
     outputs: Mapping[str, tuple[int, ...]]
+    pins: Mapping[int, Pin] = field(default_factory=dict)
 
 
 def operands(node: Node) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ or an output. A sum whose terms are all reduced anyway is taken over the reduced
 reduction of its own. Nodes that reach no output are dropped.
 """
 
-from .dag import MAX_WEIGHT, Dag, Inverse, Node, Product, Reduce, Sum, operands, wide_nodes
+from .dag import MAX_WEIGHT, Dag, Inverse, Node, Pin, Product, Reduce, Sum, operands, wide_nodes
 
 
 def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outputs: bool = False) -> Dag:
@@ -23,6 +23,7 @@ def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outpu
     double: dict[int, int] = {}
     for index in live:
         node, name = dag.nodes[index], dag.names[index]
+        out.pin = dag.pins.get(index)
         match node:
             case Product(left, right):
                 double[index] = out.add(Product(narrow[left], narrow[right]), name)
@@ -76,7 +77,8 @@ def _pruned(dag: Dag) -> Dag:
         nodes.append(node)
         names.append(name)
     outputs = {name: tuple(moved[n] for n in indices) for name, indices in dag.outputs.items()}
-    return Dag(dag.prime, tuple(nodes), tuple(names), outputs)
+    pins = {moved[old]: pin for old, pin in dag.pins.items() if old in moved}
+    return Dag(dag.prime, tuple(nodes), tuple(names), outputs, pins)
 
 
 class _Builder:
@@ -87,14 +89,18 @@ class _Builder:
         self._max_narrow_weight = max_narrow_weight
         self._nodes: list[Node] = []
         self._names: list[str] = []
+        self.pin: Pin | None = None  # of the nodes being added
+        self._pins: dict[int, Pin] = {}
         # Of the single-width and of the double-width part of each node.
         self._weights: list[tuple[int, int]] = []
         self._reductions: dict[int, int] = {}
 
     def finish(self, outputs: dict[str, tuple[int, ...]]) -> Dag:
-        return Dag(self._prime, tuple(self._nodes), tuple(self._names), outputs)
+        return Dag(self._prime, tuple(self._nodes), tuple(self._names), outputs, self._pins)
 
     def add(self, node: Node, name: str) -> int:
+        if self.pin:
+            self._pins[len(self._nodes)] = self.pin
         self._nodes.append(node)
         self._names.append(name)
         if isinstance(node, Sum):

@@ -1,11 +1,11 @@
 """Flattens a formula's towers and calls into base-field nodes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..spec import syntax
-from ..spec.model import Formula, Spec
-from .dag import Dag, Input
+from ..spec.model import Formula, Layout, Spec
+from .dag import Dag, Input, Pin
 from .graph import Graph
 
 _Element = tuple[int, ...]
@@ -17,6 +17,7 @@ class _Scope:
 
     path: str
     variables: dict[str, _Element]
+    pins: Mapping[tuple[str, ...], Layout]
     statement: str = ""
     # By identity: a reader may share one expression among several parents.
     seen: dict[int, _Element] = field(default_factory=dict)
@@ -25,7 +26,7 @@ class _Scope:
 def flatten(spec: Spec, formula: Formula) -> Dag:
     flattener = _Flattener(spec)
     graph = flattener.graph
-    scope = _Scope("", {})
+    scope = _Scope("", {}, formula.pins)
     for name, field_name in formula.inputs.items():
         element = tuple(graph.add(Input(name, i)) for i in range(spec.fields[field_name].size))
         flattener.bind(scope, name, element)
@@ -62,6 +63,15 @@ class _Flattener:
     def _begin(self, scope: _Scope, name: str) -> None:
         scope.statement = self.graph.origin = scope.path + name
         scope.seen.clear()
+        if scope.pins:
+            pinned = (
+                Pin(scope.path + names[0], layout, 0) for names, layout in scope.pins.items() if name in names
+            )
+            self.graph.pin = next(pinned, None)
+
+    def _next_operation(self) -> None:
+        if self.graph.pin:
+            self.graph.pin = replace(self.graph.pin, operation=len(self.graph.nodes))
 
     def _evaluate(self, expression: syntax.Expr, scope: _Scope) -> _Element:
         if id(expression) not in scope.seen:
@@ -100,9 +110,12 @@ class _Flattener:
         )
         key = (call.formula, arguments)
         if key not in self._calls:
-            inner = _Scope(scope.statement + ".", dict(zip(callee.inputs, arguments, strict=True)))
+            self._next_operation()
+            outer = self.graph.pin  # a caller's pin overrides its callee's
+            variables = dict(zip(callee.inputs, arguments, strict=True))
+            inner = _Scope(scope.statement + ".", variables, {} if outer else callee.pins)
             self._calls[key] = list(self.run(callee, inner).values())
-            self.graph.origin = scope.statement
+            self.graph.origin, self.graph.pin = scope.statement, outer
         return self._calls[key][call.result]
 
     def _embed(self, element: _Element, field_name: str) -> _Element:
@@ -129,6 +142,7 @@ class _Flattener:
         below, degree = extension.over, extension.degree
         if below is None:
             return (self.graph.product(left[0], right[0]),)
+        self._next_operation()
         columns: list[list[tuple[int, _Element]]] = [[] for _ in range(2 * degree - 1)]
         for i, a in enumerate(self._split(left, below)):
             for j, b in enumerate(self._split(right, below)):

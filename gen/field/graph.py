@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from .dag import Const, Dag, Input, Inverse, Node, Product, Sum, operands
+from .dag import Const, Dag, Input, Inverse, Node, Pin, Product, Sum, operands
 
 # A larger factor is a product with a constant: adding would cost more, and loosen the bounds.
 _MAX_FACTOR = 64
@@ -14,6 +14,8 @@ class Graph:
         self.prime = prime
         self.nodes: list[Node] = []
         self.origin = ""  # the statement being read, which names nodes that have no better name
+        self.pin: Pin | None = None  # that statement's
+        self._pins: dict[int, Pin] = {}
         self._index: dict[Node, int] = {}
         self._origins: list[str] = []
         self._variables: dict[int, str] = {}
@@ -21,6 +23,8 @@ class Graph:
     def add(self, node: Node) -> int:
         if node not in self._index:
             self._index[node] = len(self.nodes)
+            if self.pin:
+                self._pins[len(self.nodes)] = self.pin
             self.nodes.append(node)
             self._origins.append(self.origin)
         return self._index[node]
@@ -77,7 +81,7 @@ class Graph:
             name = self._name(index, [names[operand] for operand in operands(node)])
             taken[name] = taken.get(name, 0) + 1
             names.append(name if taken[name] == 1 else f"{name}#{taken[name]}")
-        return Dag(self.prime, tuple(self.nodes), tuple(names), outputs)
+        return Dag(self.prime, tuple(self.nodes), tuple(names), outputs, self._pins)
 
     def _centred(self, value: int) -> int:
         value %= self.prime

@@ -160,7 +160,7 @@ def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsu
     Karatsuba is one level, subtractive and refined. The caller sees that differences of limbs fit 32 bits.
     """
     if not karatsuba:
-        return _convolution(b, x, y, 2 * len(x) - 1)
+        return _convolution(b, x, y, len(x) + len(y) - 1)
     half = (len(x) + 1) // 2
     low = _convolution(b, x[:half], y[:half], 2 * half)
     high = _convolution(b, x[half:], y[half:], 2 * half)

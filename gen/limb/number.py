@@ -182,6 +182,11 @@ def spread_out(b: Builder, rep: Representation, x: Number) -> Number:
     """Undoes `columns_of`."""
     if rep.spread == 1:
         return x
-    limbs = [*x.limbs, b.zero]
-    pairs = ((limbs[k], limbs[k + rep.registers]) for k in range(rep.registers))
-    return Number(tuple(b.shuffle(rep.within_pair(0, 2), *pair) for pair in pairs), x.whole)
+    half = rep.registers
+    columns = [*x.limbs, *[b.zero] * (-len(x.limbs) % (2 * half))]
+    # A double-width number is two runs of registers, and the run between them starts empty.
+    limbs = (
+        b.zero if k // half % 2 else b.shuffle(rep.within_pair(0, 2), columns[k], columns[k + half])
+        for k in range(len(columns) - half)
+    )
+    return Number(tuple(limbs), x.whole)

@@ -141,7 +141,8 @@ class _Analysis:
         ]
         # Karatsuba multiplies differences of limbs, which must fit the multiplier too.
         narrow = all(limb.minus(limb).within(signed(32)) for limb in (*untidied, self._rep.digit))
-        return Multiplying(left, right, self._karatsuba and narrow and not carried, carried)
+        plain = not carried and round_.spread == 1
+        return Multiplying(left, right, self._karatsuba and narrow and plain, carried, round_.spread)
 
     def _side(self, key: str, nodes: Sequence[int], carried: bool) -> str:
         rep = self._rep

@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 
 from ..spec.model import Formula, Spec
 from ..spec.program import (
@@ -35,6 +35,22 @@ def local_buffers(program: Program, size: Callable[[Variable], int]) -> dict[str
             if variable.kind != "public" and name not in (*program.inputs, *program.outputs):
                 buffers.setdefault(name, Buffer(size(variable), position, position)).last = position
     return buffers
+
+
+def live_before(block: Sequence[Statement], after: Set[str]) -> set[str]:
+    """The variables that may be read before a formula overwrites them."""
+    live = set(after)
+    for statement in reversed(block):
+        if isinstance(statement, Compute):
+            live -= {ref.name for ref in statement.outputs if ref.index is None}
+            live |= {ref.name for ref in statement.inputs}
+        elif isinstance(statement, Repeat):
+            live |= live_before(statement.body, live)
+        elif isinstance(statement, Branch):
+            live = live_before(statement.then, live) | live_before(statement.otherwise, live)
+        else:
+            live.update(_names(statement))
+    return live
 
 
 def called_formulas(spec: Spec) -> list[Formula]:

@@ -1,8 +1,8 @@
 """Lists what a spec asks of a target, and lowers each item under its schedule."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -19,12 +19,13 @@ from ..spec.program import Program
 from ..target import Target
 from .arrays import array_function
 from .entries import program_function
+from .fuse import Fusion
 from .lanes import lane_kernel, lane_type, pack_function, unpack_function
 from .lifetimes import called_formulas
 from .module import Export, Module
 from .programs import mode
 from .radix import SUM_RADIX, choose_radix, column_load, radices, staged_radix, sums_only
-from .staged import staged_kernel
+from .staged import staged_kernel, staged_rounds
 from .storage import Storage
 
 
@@ -191,12 +192,22 @@ class Plan:
 
     def _program(self, program: Program, how: Literal["single", "batch"], name: str) -> Export:
         self.decisions(name)  # it has none, but its counts belong in the schedule
-        return program_function(
-            self.module, name, program, how, self._program_representation, self._called_kernel
-        )
+        return program_function(self.module, name, program, how, self._program_representation, self)
 
-    def _called_kernel(self, formula_name: str, storage: Storage) -> str:
-        formula, name = self.module.spec.formulas[formula_name], f"kernel_{formula_name}_{mode(storage)}"
+    def fused(
+        self, routine: str, program: Program, storage: Storage
+    ) -> tuple[Program, Mapping[str, Formula]]:
+        if not storage.rows:
+            return program, self.module.spec.formulas
+
+        def rounds(formula: Formula) -> int:
+            return len(staged_rounds(self.dag(formula), storage, Decisions()).rounds)
+
+        fusion = Fusion(self.module.spec, program, rounds, self.decisions(routine, program.body))
+        return replace(program, body=fusion.body), fusion.formulas
+
+    def kernel(self, formula: Formula, storage: Storage) -> str:
+        name = f"kernel_{formula.name}_{mode(storage)}"
 
         def build() -> Function:
             dag = self.dag(formula)

@@ -4,13 +4,15 @@ The storage decides what the lanes do: in rows one instance is spread across the
 instance in each. Every stored element is within the contract, so the bounds round any loop close.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from ..limb import ir
 from ..limb.builder import Builder
 from ..limb.ir import Address, Function, Op, Table
 from ..limb.number import scaled_constant
 from ..spec import program as source
+from ..spec.model import Formula
 from ..spec.program import Program, Ref, Statement
 from . import elements
 from .arrays import clear
@@ -23,8 +25,17 @@ from .module import Module
 from .storage import Storage
 from .variables import Variables, copy, entry_bytes, parameter, select
 
-# Gives the subroutine for a formula.
-Kernels = Callable[[str, Storage], str]
+
+class Kernels(Protocol):
+    """What a program needs of the schedule."""
+
+    def fused(
+        self, routine: str, program: Program, storage: Storage
+    ) -> tuple[Program, Mapping[str, Formula]]:
+        """The program to lower, and the formulas that it calls."""
+
+    def kernel(self, formula: Formula, storage: Storage) -> str:
+        """The formula's subroutine."""
 
 
 def mode(storage: Storage) -> str:
@@ -34,12 +45,16 @@ def mode(storage: Storage) -> str:
 def program_routine(module: Module, name: str, storage: Storage, kernels: Kernels) -> str:
     routine = f"program_{name}_{mode(storage)}"
     return module.subroutine(
-        routine, lambda: _Lowering(module, module.spec.programs[name], storage, kernels).run(routine)
+        routine, lambda: _Lowering(module, module.spec.programs[name], storage, kernels, routine).run()
     )
 
 
 class _Lowering:
-    def __init__(self, module: Module, program: Program, storage: Storage, kernels: Kernels) -> None:
+    def __init__(
+        self, module: Module, program: Program, storage: Storage, kernels: Kernels, name: str
+    ) -> None:
+        program, self._formulas = kernels.fused(name, program, storage)
+        self._name = name
         self._module, self._program, self._storage, self._kernels = module, program, storage, kernels
         self._b = Builder(module.target)
         buffers = local_buffers(program, lambda v: entry_bytes(module.spec, storage, v) * (v.length or 1))
@@ -48,11 +63,11 @@ class _Lowering:
         self._at = Variables(self._b, module.spec, storage, program, local)
         self._odds = branch_odds(program)
 
-    def run(self, name: str) -> Function:
+    def run(self) -> Function:
         program = self._program
         self._block(program.body)
         return self._b.finish(
-            name, [parameter(n, program.variables[n]) for n in (*program.outputs, *program.inputs)]
+            self._name, [parameter(n, program.variables[n]) for n in (*program.outputs, *program.inputs)]
         )
 
     def _block(self, statements: Sequence[Statement]) -> None:
@@ -83,7 +98,10 @@ class _Lowering:
                     )
                 )
             case source.Compute(formula, outputs, inputs):
-                b.call(self._kernels(formula, self._storage), *map(at.address, (*outputs, *inputs)))
+                b.call(
+                    self._kernels.kernel(self._formulas[formula], self._storage),
+                    *map(at.address, (*outputs, *inputs)),
+                )
             case source.Run(program, outputs, arguments):
                 b.call(self._routine(program, self._storage), *map(at.argument, (*outputs, *arguments)))
             case source.Fold():
@@ -107,9 +125,9 @@ class _Lowering:
             case source.Logic(target, operator, operands):
                 place, *places = (at.address(ref) for ref in (target, *operands))
                 result, *flags = (b.load(flag, FLAG) for flag in places)
-                for flag in [b.constant(-1, "ones")] if operator == "not" else flags:
+                for other in [b.constant(-1, "ones")] if operator == "not" else flags:
                     result = b.bitwise(
-                        {"and": Op.AND, "or": Op.OR, "not": Op.XOR}[operator], result, flag, FLAG
+                        {"and": Op.AND, "or": Op.OR, "not": Op.XOR}[operator], result, other, FLAG
                     )
                 b.store(place, result)
             case source.IsZero(target, element):

@@ -5,7 +5,7 @@ the variant whose limits a round's operands keep.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ..field.dag import MAX_WEIGHT
@@ -15,9 +15,9 @@ from ..limb.interval import Interval, hull, point, signed, unsigned
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function, Scalar, Value
 from ..limb.linear import combine, settle, shrink, tidy
-from ..limb.montgomery import default_rows_per_pass, quick_multiple
-from ..limb.multiply import Method, multiplied_out, multiply, reduce, wrapping_product
-from ..limb.number import Number, Representation
+from ..limb.montgomery import default_rows_per_pass, quick_multiple, run_rows
+from ..limb.multiply import Method, reduce, wrapping_product
+from ..limb.number import Number, Representation, Row, columns_of, spread_out
 from .module import Module
 from .storage import Storage
 
@@ -32,6 +32,7 @@ class Multiplying:
     right: str
     karatsuba: bool
     carried: bool
+    spread: int
 
 
 def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:
@@ -85,36 +86,40 @@ def product_routine(module: Module, storage: Storage, variant: Multiplying) -> s
     words = [
         f"{side}_{how}" for side, how in (("left", variant.left), ("right", variant.right)) if how != "none"
     ]
-    words += ["karatsuba"] * variant.karatsuba + ["carried"] * variant.carried
+    words += (
+        ["karatsuba"] * variant.karatsuba + ["carried"] * variant.carried + ["spread"] * (variant.spread - 1)
+    )
     name = "_".join(["products", storage.name, *words])
 
     def build() -> Function:
         b = Builder(module.target)
         columns = _product(b, storage, variant)
-        storage.store_columns(b, storage.consecutive(Address(_RESULT), True), columns, storage.vectors(True))
+        places = storage.consecutive(Address(_RESULT), True, variant.spread)
+        storage.store_columns(b, places, columns, storage.vectors(True))
         return b.finish(name, [_RESULT, _FIRST, _SECOND])
 
     return module.subroutine(name, build)
 
 
-def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bool) -> str:
+def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bool, spread: int) -> str:
     """With `addend` it takes a single-width operand too, which may be of any size."""
-    name = f"reductions_{storage.name}_{tidying}" + "_addend" * addend
+    name = f"reductions_{storage.name}_{tidying}" + "_addend" * addend + "_spread" * (spread - 1)
 
     def build() -> Function:
-        b, rep = Builder(module.target), storage.rep
-        columns = storage.load_columns(
-            b, storage.consecutive(Address(_FIRST), True), [column_limit(rep)] * 2 * rep.limbs
-        )
-        x = reduce(b, rep, _method(rep), Number(tuple(columns), product_limit(rep, tidying, addend)))
-        other = _operand(b, storage, _SECOND, "shrink") if addend else None
+        b, rep = Builder(module.target), replace(storage.rep, spread=spread)
+        bounds = [column_limit(storage.rep)] * 2 * rep.limbs
+        columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), bounds)
+        x = spread_out(b, rep, Number(tuple(columns), product_limit(rep, tidying, addend)))
+        x = reduce(b, rep, _method(rep), x)
+        other = spread_out(b, rep, _operand(b, storage, _SECOND, "shrink", spread)) if addend else None
         if other and tidying == "carry":
             # Shrinking the addend alone does not wait for the reduction.
             other = shrink(b, rep, other, floor=1 if rep.split else -1)
             x = carry(b, rep, combine(b, rep, [(1, x), (1, other)]), modular=rep.split)
         else:
             x = tidy(b, rep, combine(b, rep, [(1, x), (1, other)]) if other else x, tidying)
-        storage.store(b, storage.consecutive(Address(_RESULT)), x)
+        limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
+        storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
         return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
 
     return module.subroutine(name, build)
@@ -140,24 +145,32 @@ def _method(rep: Representation) -> Method:
     return Method("schoolbook", default_rows_per_pass(rep))
 
 
-def _operand(b: Builder, storage: Storage, pointer: Scalar, tidying: str, exact: bool = False) -> Number:
+def _operand(
+    b: Builder, storage: Storage, pointer: Scalar, tidying: str, spread: int = 1, exact: bool = False
+) -> Number:
     """With `exact`, an operand that needs no tidying has carried limbs."""
     limb, whole = sum_limits(storage, tidying)
     bounds = [storage.rep.digit if exact and tidying == "none" else limb] * storage.rep.limbs
-    return Number(
-        tuple(storage.load(b, storage.consecutive(Address(pointer)), bounds, tidying != "none")), whole
-    )
+    places = storage.consecutive(Address(pointer), False, spread)
+    return Number(tuple(storage.load(b, places, bounds, tidying != "none")), whole)
 
 
 def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Value]:
-    rep = storage.rep
+    rep = replace(storage.rep, spread=variant.spread)
     x, y = (
-        tidy(b, rep, _operand(b, storage, pointer, tidying, variant.carried), tidying)
+        tidy(b, storage.rep, _operand(b, storage, pointer, tidying, rep.spread, variant.carried), tidying)
         for pointer, tidying in ((_FIRST, variant.left), (_SECOND, variant.right))
     )
+    factors = spread_out(b, rep, x).limbs
+    columns: Sequence[Value]
     if not rep.split and not variant.carried:
-        return wrapping_product(b, x.limbs, y.limbs, variant.karatsuba)
-    columns = multiplied_out(b, rep, _method(rep), multiply(b, rep, _method(rep), x, y)).limbs
+        columns = wrapping_product(b, factors, y.limbs, variant.karatsuba)
+    else:
+        rows = [Row(j, j, factors, multiplier) for j, multiplier in enumerate(y.limbs)]
+        columns = run_rows(b, rep, (), rows, 0, default_rows_per_pass(rep))
+    columns = columns_of(b, rep, Number(tuple(columns), x.whole.times(y.whole)))
+    # Past these there is only the product of the zero that pads an odd number of limbs.
+    columns = columns[: 2 * rep.limbs]
     if not variant.carried:
         return columns
     top = 2 * rep.limbs - 1

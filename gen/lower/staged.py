@@ -11,7 +11,7 @@ from ..field.defer import defer_reductions
 from ..limb.builder import Builder
 from ..limb.ir import Address, Function, Table, Value
 from ..limb.linear import scaled_sum
-from ..pack.rounds import pack
+from ..pack.rounds import Packed, pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
 from .buffers import Buffer, place_buffers
@@ -21,10 +21,15 @@ from .stages import Place, Stages, Sums
 from .storage import Storage
 
 
+def staged_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
+    deferred = defer_reductions(dag, storage.max_weight, reduce_outputs=True)
+    return pack(deferred, storage.slots, decisions, storage.spreads)
+
+
 def staged_kernel(
     module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
 ) -> Function:
-    packed = pack(defer_reductions(dag, storage.max_weight, reduce_outputs=True), storage.slots, decisions)
+    packed = staged_rounds(dag, storage, decisions)
     instances = module.target.lanes // storage.slots
     module.packings[name] = Packing(
         packed, Layout(f"{instances}x{storage.slots}x1", instances, storage.slots, 1)

@@ -90,8 +90,8 @@ class Stages:
         ]
         for stage in self._stages():
             self._run(stage)
-        copies = [(place, False, n, None) for place, n in self._outputs if self._places[n, False] != place]
-        self._add_sums(Sums(stores=copies), [])
+        left = ((place, node) for place, node in self._outputs if self._places[node, False] != place)
+        self._add_sums(Sums(stores=[(place, False, node, None) for place, node in left]), [])
 
     def _stages(self) -> Iterator[list[Round]]:
         """Lazily, as what is ready depends on the stages before."""
@@ -135,7 +135,7 @@ class Stages:
 
     def _output_place(self, round_: Round) -> Place | None:
         """Where the round can write straight into an output, as it holds a run of its coefficients."""
-        slots = self._storage.slots
+        slots = self._storage.slots // (round_.spread if self._reduces_products(round_) else 1)
         for start, (place, _) in enumerate(self._outputs):
             run = [node for at, node in self._outputs[start : start + slots] if at.base == place.base]
             if len(run) == slots and tuple(run) == round_.nodes:
@@ -144,7 +144,8 @@ class Stages:
 
     def _prepare(self, round_: Round, sums: Sums) -> tuple[str, list[Place]]:
         module, storage = self._module, self._storage
-        nodes = filled(list(round_.nodes), storage.slots)
+        settles = round_.kind != "products" and not self._reduces_products(round_)
+        nodes = filled(list(round_.nodes), storage.slots // (1 if settles else round_.spread))
         sides = list(zip(*(operands(self._nodes[node]) for node in nodes), strict=True))
         if round_.kind == "products":
             biases = [
@@ -155,12 +156,15 @@ class Stages:
             ]
             return product_routine(module, storage, self._demands.products[round_.name]), places
         unbiased = [0] * len(nodes)
-        if round_.kind == "inverses" or not any(True in self._widths[node] for node in sides[0]):
+        if settles:
             routine = settling_routine(module, storage, inverts=round_.kind == "inverses")
             return routine, [self._operand(sums, sides[0], False, unbiased)]
         tidying, addend = self._demands.reductions[round_.name]
         places = [self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + addend]]
-        return reduction_routine(module, storage, tidying, addend), places
+        return reduction_routine(module, storage, tidying, addend, round_.spread), places
+
+    def _reduces_products(self, round_: Round) -> bool:
+        return any(True in self._widths[operands(self._nodes[node])[0]] for node in round_.nodes)
 
     def _operand(self, sums: Sums, nodes: Sequence[int], wide: bool, biases: Sequence[int]) -> Place:
         if len(nodes) == 1 and not biases[0] and (nodes[0], wide) in self._places:

@@ -41,6 +41,11 @@ class Storage:
     def max_weight(self) -> int:
         return (1 << 32 - self.rep.radix) - 1 if self.halves else MAX_WEIGHT
 
+    @property
+    def spreads(self) -> tuple[str, ...] | None:
+        """The kinds of round that are quicker over pairs of lanes. Sliced, there is no such choice."""
+        return ("products",) if self.rows else None
+
     def vectors(self, wide: bool = False) -> int:
         limbs = self.rep.limbs * (2 if wide else 1)
         return -(-limbs // (self.slots * (2 if self.halves and not wide else 1)))
@@ -49,8 +54,9 @@ class Storage:
         """Of one element, in bytes."""
         return self.vectors(wide) * 8 * self.rep.target.lanes
 
-    def consecutive(self, address: Address, wide: bool = False) -> list[Address]:
-        return [address.plus(slot * self.size(wide)) for slot in range(self.slots)]
+    def consecutive(self, address: Address, wide: bool = False, spread: int = 1) -> list[Address]:
+        """The place of each slot's element."""
+        return [address.plus(slot // spread * self.size(wide)) for slot in range(self.slots)]
 
     def constant_words(self, value: int) -> list[int]:
         digits = self.rep.digits(value, self.rep.limbs)
@@ -104,7 +110,7 @@ class Storage:
         padded = [*columns, *[b.zero] * (vectors * self.slots - len(columns))]
         for vector in range(vectors):
             block = padded[vector * self.slots : (vector + 1) * self.slots]
-            for place, row in zip(places, _transposed(b, block), strict=False):
+            for place, row in dict(zip(places, _transposed(b, block), strict=False)).items():
                 b.store(place.plus(vector * b.vector_bytes), row)
 
 

@@ -4,14 +4,17 @@ This is list scheduling. The node with the longest chain behind it picks the kin
 other ready nodes fill it. A round that would leave slots idle waits if a round of another kind is full,
 since that may make more nodes ready. A node takes the slot of the one that consumes it where it can,
 which saves a shuffle.
+
+Where one instance has all the lanes, each round has a layout of its own: a half-empty one may spread each
+node over two lanes, and a spec may pin the layout of some statements.
 """
 
 import heapq
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from ..field.dag import Dag, Inverse, Product, Reduce, Sum, operands
+from ..field.dag import Dag, Inverse, Pin, Product, Reduce, Sum, operands
 from ..schedule.decisions import Decisions, suggestion
 
 _KINDS = {Product: "products", Reduce: "reductions", Inverse: "inverses"}
@@ -20,10 +23,14 @@ _ROUND_KEY = re.compile(r"(products|reductions|inverses) \d+")
 
 @dataclass(frozen=True)
 class Round:
-    """`name` is the round's key in a schedule. Slots past the end of `nodes` are idle."""
+    """`name` is the round's key in a schedule. Slots past the end of `nodes` are idle.
+
+    With a `spread` of 2, each node takes two slots.
+    """
 
     name: str
     nodes: tuple[int, ...]
+    spread: int = 1
 
     @property
     def kind(self) -> str:
@@ -37,9 +44,11 @@ class Packed:
     rounds: tuple[Round, ...]
 
 
-def pack(dag: Dag, slots: int, decisions: Decisions) -> Packed:
-    pinned = list(_pinned_rounds(dag, slots, decisions))
-    work = _Work(dag, slots, {node for round_ in pinned for node in round_.nodes})
+def pack(dag: Dag, slots: int, decisions: Decisions, spreads: Collection[str] | None = None) -> Packed:
+    """With `spreads`, rounds may differ in layout, and those of these kinds are spread where they can be."""
+    given = list(_given_rounds(dag, slots, decisions))
+    pins = {node: pin for node, pin in dag.pins.items() if spreads is not None and pin.layout.lanes == slots}
+    work = _Work(dag, slots, {node for round_ in given for node in round_.nodes}, pins)
     rounds: list[Round] = []
     numbers = dict.fromkeys(_KINDS.values(), 0)
 
@@ -51,7 +60,7 @@ def pack(dag: Dag, slots: int, decisions: Decisions) -> Packed:
         rounds.append(Round(f"{kind} {numbers[kind]}", nodes))
         work.complete(nodes)
 
-    for round_ in pinned:
+    for round_ in given:
         while early := [node for node in round_.nodes if work.waiting[node]]:
             if not work.has_ready():
                 raise decisions.illegal(round_.name, f"{dag.names[early[0]]} comes before its operands")
@@ -60,12 +69,17 @@ def pack(dag: Dag, slots: int, decisions: Decisions) -> Packed:
         work.complete(round_.nodes)
     while work.has_ready():
         add_default()
-    for round_ in rounds:
+    for position, round_ in enumerate(rounds):
         decisions.made[round_.name] = " ".join(dag.names[node] for node in round_.nodes)
+        if spreads is not None and 2 * len(round_.nodes) <= slots and round_.kind != "inverses":
+            pin = pins.get(round_.nodes[0])
+            default = pin.layout.spread if pin else 1 + (round_.kind in spreads)
+            spread = decisions.choose_number(f"spread {round_.name}", default, range(1, 3))
+            rounds[position] = replace(round_, spread=spread)
     return Packed(dag, slots, tuple(rounds))
 
 
-def _pinned_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round]:
+def _given_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round]:
     free = {
         kind: {dag.names[i]: i for i, node in enumerate(dag.nodes) if isinstance(node, node_type)}
         for node_type, kind in _KINDS.items()
@@ -88,8 +102,8 @@ def _pinned_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round
 class _Work:
     """Which nodes are ready, by kind and in order of urgency."""
 
-    def __init__(self, dag: Dag, slots: int, pinned: set[int]) -> None:
-        self._dag, self._slots, self._pinned = dag, slots, pinned
+    def __init__(self, dag: Dag, slots: int, given: set[int], pins: Mapping[int, Pin]) -> None:
+        self._dag, self._slots, self._given, self._pins = dag, slots, given, pins
         self._users: list[list[int]] = [[] for _ in dag.nodes]
         for index, node in enumerate(dag.nodes):
             for operand in operands(node):
@@ -103,7 +117,7 @@ class _Work:
             self._height[index] = 0 if slots == 1 else above + (not isinstance(dag.nodes[index], Sum))
             if index not in self._slot:
                 self._slot[index] = self._slot[self._users[index][0]]
-        self._ready: dict[str, list[tuple[int, int]]] = {kind: [] for kind in _KINDS.values()}
+        self._ready: dict[tuple[str, str], list[tuple[int, int]]] = {}  # by kind and pinned group
         self.complete(tuple(index for index, count in enumerate(self.waiting) if not count))
 
     def has_ready(self) -> bool:
@@ -119,13 +133,28 @@ class _Work:
                 kind = _KINDS.get(type(self._dag.nodes[user]))
                 if kind is None:
                     done.append(user)
-                elif user not in self._pinned:
-                    heapq.heappush(self._ready[kind], (-self._height[user], user))
+                elif user not in self._given:
+                    queue = kind, self._pins[user].group if user in self._pins else ""
+                    heapq.heappush(self._ready.setdefault(queue, []), (-self._height[user], user))
 
     def choose(self) -> tuple[str, tuple[int, ...]]:
-        kinds = [kind for kind, ready in self._ready.items() if ready]
-        kind = min(kinds, key=lambda k: (len(self._ready[k]) < self._slots, self._ready[k][0]))
-        ready = self._ready[kind]
+        queues = [queue for queue, ready in self._ready.items() if ready]
+        kind, group = min(queues, key=lambda q: (len(self._ready[q]) < self._slots, self._ready[q][0]))
+        ready = self._ready[kind, group]
+        return kind, self._fill_pinned(kind, ready) if group else self._fill(ready)
+
+    def _fill_pinned(self, kind: str, ready: list[tuple[int, int]]) -> tuple[int, ...]:
+        """AxBxC takes B products from each of A operations, or any A B reductions."""
+        layout = self._pins[ready[0][1]].layout
+        operations: dict[int, list[int]] = {}
+        for _, node in sorted(ready):
+            operations.setdefault(self._pins[node].operation if kind == "products" else 0, []).append(node)
+        each = layout.slots if kind == "products" else layout.instances * layout.slots
+        chosen = [node for nodes in list(operations.values())[: layout.instances] for node in nodes[:each]]
+        ready[:] = sorted(entry for entry in ready if entry[1] not in chosen)
+        return tuple(chosen)
+
+    def _fill(self, ready: list[tuple[int, int]]) -> tuple[int, ...]:
         # Look a little past the round's size for equally urgent nodes that want a free slot.
         candidates = [heapq.heappop(ready) for _ in range(min(len(ready), 2 * self._slots))]
         size = min(len(candidates), self._slots)
@@ -140,4 +169,4 @@ class _Work:
         for candidate in candidates:
             if candidate not in placed.values():
                 heapq.heappush(ready, candidate)
-        return kind, tuple(placed[slot][1] for slot in range(size))
+        return tuple(placed[slot][1] for slot in range(size))

@@ -17,7 +17,7 @@ from .place import Place, shorten, string, strings, table
 
 FORMAT = 1
 SHIPPED = Path(specs.__file__).parent
-EXPORT_KEYS = ("layouts", "arrays")
+EXPORT_KEYS = ("layouts", "arrays", "pin")
 
 _SECTIONS = ("constants", "fields", "formulas", "programs")
 _KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", *_SECTIONS)

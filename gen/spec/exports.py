@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ..target import DEFAULT_TARGETS, MIN_RADIX, PORTABLE, TARGETS
-from .document import EXPORT_KEYS, Entry
+from .document import Entry
 from .integers import describe
 from .model import ArrayForm, Formula, Layout
-from .place import Place, shorten, strings, table
+from .place import Place, shorten, string, strings, table
 from .tower import BASE
 
 _FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
@@ -45,7 +45,7 @@ def choose_targets(
 def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]) -> Formula:
     """Adds the layouts and arrays that the formula states. `asked` are the targets they should fit."""
     keys = entry.value
-    if formula.file == own_file and not any(key in keys for key in EXPORT_KEYS):
+    if formula.file == own_file and "layouts" not in keys and "arrays" not in keys:
         keys = {"layouts": ["auto"], "arrays": ["plain"]}
     place = entry.place_of("layouts")
     layouts: list[Layout] = []
@@ -58,7 +58,29 @@ def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]
     for form in forms:
         if form not in _FORMS:
             raise entry.place_of("arrays").unknown("array form", form, _FORMS)
-    return replace(formula, layouts=tuple(dict.fromkeys(layouts)), arrays=tuple(_FORMS[f] for f in forms))
+    pins = _pins(formula, entry.value["pin"], entry.place_of("pin")) if "pin" in entry.value else {}
+    arrays = tuple(_FORMS[form] for form in forms)
+    return replace(formula, layouts=tuple(dict.fromkeys(layouts)), arrays=arrays, pins=pins)
+
+
+def _pins(formula: Formula, value: object, place: Place) -> dict[tuple[str, ...], Layout]:
+    """A layout alone pins every statement. A statement goes by the first name that it assigns."""
+    known = list(dict.fromkeys([*(step.names[0] for step in formula.body.assignments), *formula.outputs]))
+    pins: dict[tuple[str, ...], Layout] = {}
+    for key, text in ({", ".join(known): value} if isinstance(value, str) else table(value, place)).items():
+        names = tuple(name.strip() for name in key.split(","))
+        for name in names:
+            if name not in known:
+                raise place.unknown("statement", name, known)
+            if any(name in other for other in pins):
+                raise place.error(f"'{name}' is pinned twice")
+        (pins[names],) = _layouts(string(text, place), DEFAULT_TARGETS[:1], place)
+        _check_fit(pins[names], TARGETS, place)
+        if pins[names].name.count("x") != 2:
+            raise place.error(
+                f"a pin has three factors, as in 4x2x1, and '{shorten(string(text, place))}' has not"
+            )
+    return pins
 
 
 def pin_layout(formulas: Mapping[str, Formula], name: str, targets: Collection[str]) -> dict[str, Formula]:

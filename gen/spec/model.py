@@ -58,7 +58,8 @@ class Formula:
     """`inputs` and `outputs` map names to fields, in the order of the C arguments.
 
     A result may lie in a subfield of its output. The formula is exported as one lane kernel for each
-    of `layouts` that fits a target, and as one array function for each of `arrays`.
+    of `layouts` that fits a target, and as one array function for each of `arrays`. `pins` gives the
+    statements that assign some names, or return some outputs, rounds of their own in that layout.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Formula:
     layouts: tuple[Layout, ...]
     arrays: tuple[ArrayForm, ...]
     assumptions: Assumptions | None = None
+    pins: Mapping[tuple[str, ...], Layout] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,9 @@ def write_resolved(spec: Spec, document: Document) -> str:
             **{key: stated[key] for key in ("operator", "body", *ASSUMPTION_KEYS, "equals") if key in stated},
             "layouts": [layout.name for layout in formula.layouts],
             "arrays": list(formula.arrays),
+            **(
+                {"pin": pins} if (pins := {", ".join(k): pin.name for k, pin in formula.pins.items()}) else {}
+            ),
         }
     tables |= {f"[programs.{name}]\n": entry.value for name, entry in document.programs.items()}
     return "\n".join(
