@@ -52,7 +52,7 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
     for parameter, name in zip(export.parameters, c_names(export), strict=True):
         if parameter.role != "count":
             described.setdefault(_contents(module, export, parameter), []).append(name)
-    overlap = "An output may be the very same buffer as an input of its kind, and overlaps nothing else."
+    overlap = "An output may be the very same buffer as an input of its kind and size; no other overlap."
     timing = "Not constant time." if "vartime" in operation.split("_") else "Constant time."
     return comment_lines(
         [

@@ -74,9 +74,10 @@ def calls(run, assemble, tmp_path):
     return lambda *arguments: list(each(*arguments))
 
 
+@pytest.mark.parametrize("suffix", [".S", ".asm"])
 @pytest.mark.parametrize("abi", SAVED)
-def test_a_call_keeps_its_convention_and_its_stated_stack(either, calls, abi):
-    for made in calls(either, abi):
+def test_a_call_keeps_its_convention_and_its_stated_stack(either, calls, abi, suffix):
+    for made in calls(either, abi, suffix):
         symbol = made.function["symbol"]
         assert [name for name in SAVED[abi] if made.after[name] != made.before[name]] == [], symbol
         for i in range(6, 16) if abi == "win64" else ():

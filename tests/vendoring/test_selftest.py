@@ -51,3 +51,15 @@ def test_it_fails_on_one_wrong_instruction(small, run, tmp_path, file, pattern, 
     (folder.path / file).write_text(text)
     run("gcc", *BARE, *folder.files("*.c", "*.S"))
     assert on_bochs(tmp_path / "a.out") == 0
+
+
+@pytest.mark.full
+def test_a_shipped_folder_passes_on_ifma_and_on_aarch64(shipped, run, tmp_path):
+    name = f"lg_{shipped.path.name.replace('-', '_')}_selftest"
+    (tmp_path / "main.c").write_text(f"int {name}(void);\nint main(void) {{ return !{name}(); }}\n")
+    run("gcc", *BARE, *shipped.files("*.c", "*.S"))
+    with Machine(tmp_path / "a.out") as machine:
+        # The other targets run natively in test_stack.py; here they would take minutes.
+        assert machine.call("test_ifma", seconds=900).value == 0
+    run("aarch64-linux-gnu-gcc", "-O1", "-static", "main.c", *shipped.files("*.c", "*.S"))
+    run("qemu-aarch64", "a.out")
