@@ -14,11 +14,15 @@ Elements = tuple[tuple[int, ...], ...]
 
 @dataclass(frozen=True)
 class Signature:
-    """A function's elements by parameter name, and what it computes in each lane."""
+    """A function's elements by parameter name, and what it computes in each lane.
+
+    `probe` is a quicker `compute`. It only helps to choose operands, so no verdict rests on it.
+    """
 
     inputs: tuple[tuple[str, Storage], ...]
     outputs: tuple[tuple[str, Storage], ...]
     compute: Callable[[Elements], Elements]
+    probe: Callable[[Elements], Elements]
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Sampler:
     def result_first(self, count: int) -> list[Sample]:
         """Where no operand can be solved for, the operands themselves get the patterns."""
         rng, outputs = self.rng, [storage for _, storage in self.signature.outputs]
-        aimer = Aimer(self._compute_flat, self._operands, self._prime, rng, self._roots)
+        aimer = Aimer(self._probe_flat, self._operands, self._prime, rng, self._roots)
         samples = []
         for index in range(count):
             wanted = [storage.carrying_value(rng) for storage in outputs for _ in range(storage.size)]
@@ -116,6 +120,6 @@ class Sampler:
             for storage, operand in zip(self._storages, self._operands, strict=True)
         )
 
-    def _compute_flat(self, values: Vector) -> Vector:
-        results = self.signature.compute(tuple([values[o.start : o.stop] for o in self._operands]))
+    def _probe_flat(self, values: Vector) -> Vector:
+        results = self.signature.probe(tuple([values[o.start : o.stop] for o in self._operands]))
         return tuple(itertools.chain.from_iterable(results))

@@ -11,6 +11,7 @@ from ..manifest import Function
 from ..reference import evaluate
 from ..samples import Sample, Sampler, Signature
 from ..storage import Breach, show_value, storage_of
+from ..straight import compile_formula
 from ..trial import Case
 
 
@@ -46,11 +47,11 @@ def signature_of(spec: Spec, function: Function, *, conversion: bool = False) ->
     for p in (*inputs, *outputs):
         if p.type and (p.type.field, {*map(len, p.type.places)}) != (p.field, {spec.fields[p.field].size}):
             raise Mismatch(f"the type of {p.name} does not hold elements of {p.field}")
-    return Signature(
-        tuple((p.name, storage_of(spec, function, p)) for p in inputs),
-        tuple((p.name, storage_of(spec, function, p)) for p in outputs),
-        tuple if conversion or formula is None else functools.partial(evaluate, spec, formula),
-    )
+    taken, given = (tuple((p.name, storage_of(spec, function, p)) for p in ps) for ps in (inputs, outputs))
+    if conversion or formula is None:
+        return Signature(taken, given, tuple, tuple)
+    body = compile_formula(spec, formula)
+    return Signature(taken, given, functools.partial(evaluate, spec, formula), lambda values: body(*values))
 
 
 def sample_kinds(sampler: Sampler, count: int) -> dict[str, list[Sample]]:
