@@ -14,6 +14,8 @@ from ..manifest import MANIFEST, SPEC, format_manifest
 from ..schedules import Kept, Stored, keep_schedules, read_schedules
 from ..terminal import notify, one_line, progress
 
+_NOUNS = {"kernel": "lane kernel", "array": "array function", "program": "program"}
+
 
 def run(request: Request, *, run_code: bool) -> int:
     job = plan(request)
@@ -106,16 +108,20 @@ def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[st
     for target, contract in generated.contracts.items():
         functions = contract["functions"]
         kinds = Counter(entry["kind"] for entry in functions)
-        made = [_count(kinds["kernel"], "lane kernel"), _count(kinds["array"], "array function")]
+        made = [_count(kinds[kind], noun) for kind, noun in _NOUNS.items() if kinds[kind]]
         schedule = generated.schedules.get(target)
-        radices = (
-            {kernel.decisions.get("radix", "") for kernel in schedule.kernels.values()} if schedule else set()
-        )
-        if radices - {""}:
-            made.append("radix " + " and ".join(sorted(radices - {""})))
-        lines.append(f"  {target}: {', '.join(filter(None, made))}")
+        kernels = schedule.kernels.values() if schedule else ()
+        radices = {int(kernel.decisions["radix"]) for kernel in kernels if "radix" in kernel.decisions}
+        lines.append(f"  {target}: {', '.join(made) or 'no functions'}{_limbs(radices)}")
     return [one_line(line) for line in lines]
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number > 1)}" if number else ""
+    return f"{number} {noun}{'s' * (number > 1)}"
+
+
+def _limbs(radices: set[int]) -> str:
+    if not radices:
+        return ""
+    *others, last = map(str, sorted(radices))
+    return f"; limbs of {', '.join(others)}{' or ' * bool(others)}{last} bits"

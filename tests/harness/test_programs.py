@@ -137,3 +137,10 @@ def test_a_planted_fault_is_caught(folder, old, new, report):
 def test_a_manifest_that_does_not_fit_the_program_is_refused(folder):
     with pytest.raises(UserError, match="not those of the program swap"):
         check_folder(folder(returns=False))
+
+
+def test_gen_counts_the_programs_that_it_checks(lanegen, tmp_path):
+    (tmp_path / "my.toml").write_text(SPEC)
+    outcome = lanegen("gen", "my.toml", "--target", "avx2", "--radix", "26", "--only", "swap,total").ok()
+    assert "\n  avx2: 2 programs; limbs of 26 bits\n" in outcome.out
+    assert "\navx2: 2 functions passed" in outcome.out
