@@ -11,6 +11,7 @@ from ..folder import Code
 from ..operands import coefficients, to_montgomery_words
 from ..ours import input_fields
 from ..rows import Goal, Job, Row
+from .avxbls import layout_rows
 from .blst import BLST, CALLS, field_job
 from .points import Curve, encode, pairs
 
@@ -92,6 +93,7 @@ def suite(spec: Spec, code: Code, own: list[Row]) -> list[Row]:
         if function := code.functions.get(program.operation):
             ours, peer = program.jobs(spec, code, function.symbol)
             rows.append(Row(program.operation + program.suffix, code.target, program.unit, ours, peer))
+    rows += layout_rows(code.target)
     return [replace(row, goal=GOALS.get(code.target, {}).get(row.name)) for row in rows]
 
 
