@@ -135,7 +135,7 @@ def evaluate(dag: Dag, inputs: Mapping[str, Sequence[int]]) -> dict[str, tuple[i
 
 def describe(dag: Dag) -> str:
     lines = []
-    for name, node in zip(dag.names, dag.nodes, strict=True):
+    for index, (name, node) in enumerate(zip(dag.names, dag.nodes, strict=True)):
         names = [dag.names[operand] for operand in operands(node)]
         match node:
             case Input():
@@ -146,6 +146,7 @@ def describe(dag: Dag) -> str:
                 text = " ".join(f"{c:+d} {term}" for (c, _), term in zip(terms, names, strict=True))
             case _:
                 text = f"{type(node).__name__.lower()}({', '.join(names)})"
-        lines.append(f"{name} = {text}")
+        pin = dag.pins.get(index)
+        lines.append(f"{name} = {text}" + (f"  pinned with {pin.group} to {pin.layout.name}" if pin else ""))
     lines += [f"out {name} = {', '.join(dag.names[n] for n in nodes)}" for name, nodes in dag.outputs.items()]
     return "\n".join(lines)

@@ -53,6 +53,10 @@ def live_before(block: Sequence[Statement], after: Set[str]) -> set[str]:
     return live
 
 
+def computed_formulas(program: Program) -> list[str]:
+    return [s.formula for s in _simple_statements(program.body) if isinstance(s, Compute)]
+
+
 def called_formulas(spec: Spec) -> list[Formula]:
     """Those that an exported program reaches."""
     programs = [name for name, program in spec.programs.items() if program.exports]

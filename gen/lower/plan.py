@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 from ..errors import UserError
-from ..field.dag import Dag
+from ..field.dag import Dag, describe
 from ..field.flatten import flatten
 from ..limb.builder import BoundsError
 from ..limb.ir import Function
@@ -21,7 +21,7 @@ from .arrays import array_function
 from .entries import program_function
 from .fuse import Fusion
 from .lanes import lane_kernel, lane_type, pack_function, unpack_function
-from .lifetimes import called_formulas
+from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
 from .programs import mode
 from .radix import SUM_RADIX, choose_radix, column_load, radices, staged_radix, sums_only
@@ -78,8 +78,11 @@ class Plan:
         for _, decisions in self.entries.values():
             decisions.refuse_unused()
 
-    def decisions(self, kernel: str, *subject: object) -> Decisions:
-        """`subject` is all that the decisions depend on, besides the prime and a pinned radix."""
+    def decisions(self, kernel: str, *subject: str | int) -> Decisions:
+        """`subject` is all that the decisions depend on, besides the prime and a pinned radix.
+
+        Stored schedules hold its hash, so spelling it differently makes them all stale.
+        """
         spec, target = self.module.spec, self.module.target
         described = repr((hex(spec.prime), spec.radices[target.name], *subject))
         fingerprint = hashlib.sha256(described.encode()).hexdigest()[:12]
@@ -173,12 +176,18 @@ class Plan:
     def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
         storage, dag = self._storage(layout), self.dag(formula)
         return lane_kernel(
-            self.module, name, formula, dag, layout, storage, self.decisions(name, storage.name, dag)
+            self.module,
+            name,
+            formula,
+            dag,
+            layout,
+            storage,
+            self.decisions(name, storage.name, describe(dag)),
         )
 
     def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
         dag = self.dag(formula)
-        decisions = self.decisions(name, dag)
+        decisions = self.decisions(name, describe(dag))
         if sums_only(dag):
             rep = Representation(self.module.target, dag.prime, SUM_RADIX, split=False, scale=form)
         else:
@@ -203,7 +212,9 @@ class Plan:
         def rounds(formula: Formula) -> int:
             return len(staged_rounds(self.dag(formula), storage, Decisions()).rounds)
 
-        fusion = Fusion(self.module.spec, program, rounds, self.decisions(routine, program.body))
+        fusion = Fusion(
+            self.module.spec, program, rounds, self.decisions(routine, *computed_formulas(program))
+        )
         return replace(program, body=fusion.body), fusion.formulas
 
     def kernel(self, formula: Formula, storage: Storage) -> str:
@@ -212,7 +223,7 @@ class Plan:
         def build() -> Function:
             dag = self.dag(formula)
             return staged_kernel(
-                self.module, name, formula, dag, storage, self.decisions(name, storage.name, dag)
+                self.module, name, formula, dag, storage, self.decisions(name, storage.name, describe(dag))
             )
 
         return self.module.subroutine(name, build)
