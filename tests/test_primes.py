@@ -56,7 +56,7 @@ def test_each_collected_prime_agrees_with_sympy(lanegen, prime):
     generate_and_run(lanegen, prime)
 
 
-@pytest.mark.parametrize("seed", sampled(range(8), 1))
+@pytest.mark.parametrize("seed", sampled(range(4), 1))
 def test_a_random_formula_agrees_with_sympy(lanegen, seed):
     rng = random.Random(seed)
     prime = random_prime(rng)

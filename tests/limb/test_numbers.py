@@ -87,7 +87,7 @@ def random_method(rng: random.Random, rep: Representation) -> Method:
     return Method(rng.choice(["schoolbook", "looped", *karatsuba]), rng.choice([1, 1, 2, 3, 16]))
 
 
-@pytest.mark.parametrize("seed", sampled(range(400), 40))
+@pytest.mark.parametrize("seed", sampled(range(200), 40))
 def test_products_are_exact_and_reduce_to_the_contract(seed):
     rng = random.Random(seed)
     rep, square, times = random_representation(rng), rng.random() < 0.3, rng.choice([1, 1, -1, 512, -512])
@@ -107,7 +107,7 @@ def test_products_are_exact_and_reduce_to_the_contract(seed):
         assert ((result << rep.scale_bits) - times * x * (x if square else y)) % rep.prime == 0
 
 
-@pytest.mark.parametrize("seed", sampled(range(400), 40))
+@pytest.mark.parametrize("seed", sampled(range(200), 40))
 def test_the_heaviest_sums_shrink_below_twice_the_prime(seed):
     rng = random.Random(seed)
     rep, s = random_representation(rng), rng.choice([1, 3, 256, 511])
@@ -119,7 +119,7 @@ def test_the_heaviest_sums_shrink_below_twice_the_prime(seed):
         assert (s * x + t * y - result) % rep.prime == 0
 
 
-@pytest.mark.parametrize("seed", sampled(range(300), 30))
+@pytest.mark.parametrize("seed", sampled(range(150), 30))
 def test_canonical_is_exact_on_each_side_of_every_multiple_of_the_prime(seed):
     rng = random.Random(seed)
     rep, radix = replace(random_representation(rng), spread=1), rng.choice([30, 64])

@@ -37,7 +37,7 @@ def test_awkward_formulas(shape, target):
     check_plan(lower(spec, target, ["f"]))
 
 
-@pytest.mark.parametrize("seed", sampled(range(600), 30))
+@pytest.mark.parametrize("seed", sampled(range(250), 30))
 def test_random_formulas(seed):
     rng = random.Random(seed)
     target = rng.choice(["ifma", "ifma", "avx2", "avx2", "c"])

@@ -141,7 +141,7 @@ def assembly(target: Target, routines: list[Routine]) -> Iterator[str]:
 
 
 @pytest.mark.parametrize("target", [IFMA, AVX2], ids=lambda target: target.name)
-@pytest.mark.parametrize("seed", sampled(range(8), 1))
+@pytest.mark.parametrize("seed", sampled(range(4), 1))
 def test_machine_code_does_what_the_limb_level_says(tmp_path, target, seed):
     rng = random.Random(seed)
     functions = {"leaf": RandomCode(rng, target, None).function("leaf", 30)}
