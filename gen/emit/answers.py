@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from ..field.interpret import Interpreter, Outcome
+from ..field.interpret import Interpreter
 from ..spec.model import Formula, Spec
 from ..spec.program import Program
+from ..spec.programs.interpret import Outcome
 
 _WORD = (1 << 64) - 1
 _MULTIPLIER = 0x9E3779B97F4A7C15
