@@ -44,12 +44,19 @@ def test_the_new_curve_is_the_one_that_the_other_tests_run(checkout):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("b = 1", "b = 2", "g1_sample: gave no sample"), ("twist-d", "twist-m", "g2_sample: gave no sample")],
+    [
+        ("0x8508c00000000001", "0x8508c00000000004", "is composite"),
+        ("u^2 + 5", "u^2 + 1", "the modulus is reducible"),
+        ('xi = "u"', 'xi = "u^2"', "the modulus is reducible"),
+        ("b = 1", "b = 2", "g1_sample: gave no sample"),
+        ("twist-d", "twist-m", "g2_sample: gave no sample"),
+    ],
 )
 def test_constants_that_do_not_fit_together_are_noticed(checkout, tmp_path, old, new, cause):
-    spec = loaded(tmp_path, example(checkout, "pairings.md", "bls12").replace(old, new))
+    text = example(checkout, "pairings.md", "bls12").replace(old, new)
+    assert cause in (checkout / "docs" / "pairings.md").read_text()
     with pytest.raises(UserError, match=cause):
-        oracle_for(spec, 0).sample("sample_cancelling", 0)
+        oracle_for(loaded(tmp_path, text), 0).sample("sample_cancelling", 0)
 
 
 @pytest.mark.full

@@ -41,7 +41,7 @@ def test_a_batch_equals_single_pairings_with_infinity_in_each_lane(library):
     values = [library.call("pairing_unchecked", *pairs[0])[0], library.curve.one, library.curve.one]
     values.append(library.call("pairing_unchecked", *pairs[3])[0])
     for suffix, count in (
-        [("_unchecked", 7)] if library.thin else itertools.product(TWINS, (0, 1, 3, 8, 9, 10, 19))
+        [("", 0), ("_unchecked", 11)] if library.thin else itertools.product(TWINS, range(20))
     ):
         chosen = [(k + count) % 4 for k in range(count)]
         inputs = [b"".join(pairs[k][side] for k in chosen) for side in (0, 1)]
@@ -49,6 +49,47 @@ def test_a_batch_equals_single_pairings_with_infinity_in_each_lane(library):
             b"".join(values[k] for k in chosen),
             1,
         )
+
+
+def test_a_lone_infinity_spoils_no_other_lane(library):
+    g1, g2 = library.curve.g1, library.curve.g2
+    gt, _ = library.call("pairing_unchecked", g1.point(2), g2.point(3))
+    for lane, side in library.few(itertools.product(range(8), (0, 1)), 1):
+        points = [[g1.point(2)] * 8, [g2.point(3)] * 8]
+        points[side][lane] = (g1, g2)[side].zero
+        expected = b"".join(library.curve.one if k == lane else gt for k in range(8))
+        operation = f"pairing_batch{TWINS[(lane + side) % 2]}"
+        assert library.call(operation, *map(b"".join, points), 8) == (expected, 1), (lane, side)
+
+
+def test_unchecked_twins_survive_garbage_and_keep_it_in_its_lane(library):
+    g1, g2, rng = library.curve.g1, library.curve.g2, Random(2)
+    good = g1.point(2), g2.point(3)
+    gt, _ = library.call("pairing_unchecked", *good)
+    garbage = [(bad, good[1]) for bad in g1.invalid.values()] + [
+        (good[0], bad) for bad in g2.invalid.values()
+    ]
+    garbage = [tuple(rng.randbytes(len(point)) for point in good), *library.few(garbage, 2)]
+    for pair in garbage:
+        assert library.call("pairing_unchecked", *pair)[1] == 1
+    mixed = [b"".join(pair[side] + good[side] for pair in garbage) for side in (0, 1)]
+    count = 2 * len(garbage)
+    values, returned = library.call("pairing_batch_unchecked", *mixed, count)
+    assert (returned, {values[k * len(gt) :][: len(gt)] for k in range(1, count, 2)}) == (1, {gt})
+    assert library.call("pairing_check_unchecked", *mixed, count) in (0, 1)
+    # As words, these bytes are mostly above p.
+    assert len(library.call("miller_loop_mont", *mixed, count)) == len(gt)
+    assert len(library.call("final_exp_mont", b"\xff" * len(gt))) == len(gt)
+
+
+def test_an_output_may_be_its_input(library):
+    curve, scalar = library.curve, (77).to_bytes(32, "big")
+    for name, suffix in library.few(itertools.product(("g1", "g2"), TWINS), 2):
+        group = getattr(curve, name)
+        assert library.call(f"{name}_mul{suffix}", group.point(2), scalar, over=0) == (group.point(154), 1)
+    assert library.call("g1_mul", curve.g1.invalid["off the curve"], scalar, over=0) == (curve.g1.zero, 0)
+    f = library.call("miller_loop_mont", curve.mont(curve.g1.point(1)), curve.mont(curve.g2.point(1)), 1)
+    assert library.call("final_exp_mont", f, over=0) == library.call("final_exp_mont", f) != f
 
 
 def test_an_invalid_point_zeroes_only_its_own_result_in_a_batch(library):
@@ -64,7 +105,7 @@ def test_an_invalid_point_zeroes_only_its_own_result_in_a_batch(library):
 
 def test_products_of_any_length(library):
     assert [check(library, suffix, [], []) for suffix in library.few(TWINS, 1)] in ([1], [1, 1])
-    for count in (7,) if library.thin else (2, 3, 4, 5, 6, 7, 8, 9, 13, 25, 49, 64):
+    for count in (7,) if library.thin else (*range(2, 18), 24, 25, 48, 49, 64, 100):
         g1, g2 = cancelling(library.curve, count)
         assert check(library, TWINS[count % 2], g1, g2) == 1, count
         assert check(library, TWINS[1 - count % 2], g1[1:], g2[1:]) == 0, count
