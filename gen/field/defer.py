@@ -8,10 +8,12 @@ reduction of its own. Nodes that reach no output are dropped.
 from .dag import MAX_WEIGHT, Dag, Inverse, Node, Pin, Product, Reduce, Sum, operands, wide_nodes
 
 
-def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outputs: bool = False) -> Dag:
+def defer_reductions(
+    dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outputs: bool = False, one_slot: bool = False
+) -> Dag:
     """Sums of single-width values stay within `max_narrow_weight`, which is at least 4.
 
-    With `reduce_outputs`, no output is left as a sum.
+    With `reduce_outputs`, no output is left as a sum. `one_slot` says that nothing will share a round.
     """
     live = _live(dag)
     wide = wide_nodes(dag.nodes)
@@ -33,8 +35,9 @@ def defer_reductions(dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outpu
                 if index in wide:
                     mixed = [(c, double[t] if t in wide else narrow[t]) for c, t in terms]
                     double[index] = out.sum(mixed, name)
-                # An output must meet the contract, which a reduction gives it in any case.
-                if all(t in narrow for _, t in terms) and not (index in wide and index in outputs):
+                # An output must meet the contract. Beside other reductions, one more gives that for least.
+                rides = index in wide and index in outputs and not one_slot
+                if all(t in narrow for _, t in terms) and not rides:
                     narrow[index] = out.sum([(c, narrow[t]) for c, t in terms], name)
             case _:
                 narrow[index] = out.add(node, name)

@@ -22,7 +22,7 @@ from .storage import Storage
 
 
 def staged_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
-    deferred = defer_reductions(dag, storage.max_weight, reduce_outputs=True)
+    deferred = defer_reductions(dag, storage.max_weight, reduce_outputs=True, one_slot=not storage.rows)
     return pack(deferred, storage.slots, decisions, storage.spreads)
 
 
