@@ -103,8 +103,9 @@ class _Lowering:
         scope = self.scope
         match nodes:
             case [ast.Name(name)] if name in self.once and type(value) in (int, tuple):
-                self._check_new(name)
-                scope.aliases[name] = value
+                if name != _DISCARD:
+                    self._check_new(name)
+                    scope.aliases[name] = value
                 return
         places = [self._place(node) for node in nodes]
         if places == [value]:
@@ -123,10 +124,13 @@ class _Lowering:
                 if pending.ranges and place in self.once:
                     scope.ranges[place] = pending.ranges[k]
             targets.append(ir.Ref(place) if isinstance(place, str) else place)
-        read = set() if pending.in_place else {operand.name for operand in pending.operands}
+        unsafe = set() if pending.in_place else {operand.name for operand in pending.operands}
+        # A callee takes its outputs to be distinct, but a variable index may meet another of its array.
+        names = [target.name for target in targets if target]
+        unsafe |= {t.name for t in targets if t and names.count(t.name) > 1 and not isinstance(t.index, int)}
         direct = [
             target
-            if target and target.name not in read and scope.fits(pending, k, scope.type_of(target))
+            if target and target.name not in unsafe and scope.fits(pending, k, scope.type_of(target))
             else None
             for k, target in enumerate(targets)
         ]
