@@ -67,7 +67,8 @@ class Fusion:
         formula, call = _fused(self._spec.formulas, calls, live)
         if not call.outputs:
             return None
-        key = "fuse " + " + ".join(call.formula for call in calls)
+        # The defaults differ, so a loop's recorded decision must not reach the same formulas outside it.
+        key = "fuse " + " + ".join(call.formula for call in calls) + " outside loops" * (not in_loop)
         if not in_loop and key not in self._decisions.given:
             return None
         apart = self._rounds(self.formulas[so_far.formula]) + self._rounds(self.formulas[last.formula])

@@ -123,8 +123,10 @@ class Plan:
                     _Operation(partial(self._array, formula, form), formula.name),
                 )
         for program in self.module.spec.programs.values():
+            # An export with its program's name must still be selectable alone.
+            family = "" if program.name in program.exports else program.name
             for name, how in program.exports.items():
-                yield name, _Operation(partial(self._program, program, how))
+                yield name, _Operation(partial(self._program, program, how), family)
 
     def _layouts(self) -> dict[Layout, list[Formula]]:
         layouts: dict[Layout, list[Formula]] = {}
