@@ -81,6 +81,7 @@ class _Analysis:
             decisions.choose("method", methods[-1 if self._rep.limbs >= 8 else 0], methods) == "karatsuba"
         )
         self._variants: dict[str, Multiplying] = {}
+        self._possible: dict[str, list[str]] = {}  # the tidyings of each side, by its key
         # Terms are numbered: a node by its own number, a factor that is not looked into after those.
         self._terms: dict[int, tuple[Interval, Interval]] = {}
 
@@ -103,7 +104,8 @@ class _Analysis:
                 for node in round_.nodes:
                     factor = operands(self._nodes[node])[side]
                     biases[round_.name, side, factor] = self._bias(factor) if tidying == "carry" else 0
-                self._record(f"tidy {round_.name} {('left', 'right')[side]}", tidying, [tidying])
+                key = f"tidy {round_.name} {('left', 'right')[side]}"
+                self._record(key, tidying, self._possible[key])
         return Demands(
             self._variants, {round_.name: self._reduction(round_) for round_ in reductions}, biases
         )
@@ -153,6 +155,7 @@ class _Analysis:
         if all(factor_tidying(rep, [rep.digit], whole) != "shrink" for whole in lifted):
             possible = ["none"] * all(limb.within(limit) for limb, _ in bounds)
             possible += ["carry"] * all(whole.within(rep.capacity) for whole in lifted) + ["shrink"]
+        self._possible[key] = possible
         wish = self._decisions.given.get(key)
         return wish if wish in possible else possible[0]
 

@@ -17,7 +17,7 @@ from ..limb.ir import Address, Function, Scalar, Value
 from ..limb.linear import combine, settle, shrink, tidy
 from ..limb.montgomery import default_rows_per_pass, quick_multiple, run_rows
 from ..limb.multiply import Method, reduce, wrapping_product
-from ..limb.number import Number, Representation, Row, columns_of, spread_out
+from ..limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
 from .module import Module
 from .storage import Storage
 
@@ -168,11 +168,14 @@ def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Val
     else:
         rows = [Row(j, j, factors, multiplier) for j, multiplier in enumerate(y.limbs)]
         columns = run_rows(b, rep, (), rows, 0, default_rows_per_pass(rep))
-    columns = columns_of(b, rep, Number(tuple(columns), x.whole.times(y.whole)))
+    whole = x.whole.times(y.whole)
+    columns = columns_of(b, rep, Number(tuple(columns), whole))
     # Past these there is only the product of the zero that pads an odd number of limbs.
     columns = columns[: 2 * rep.limbs]
     if not variant.carried:
         return columns
     top = 2 * rep.limbs - 1
     *lower, carried = relieve(b, rep, [*columns, *[b.zero] * top][:top])
-    return [*lower, b.add(carried, columns[top]) if len(columns) > top else carried]
+    carried = b.add(carried, columns[top]) if len(columns) > top else carried
+    # Spread, the top column has the bound of the full one that shares its register.
+    return [*lower, b.assume(carried, top_bound(whole, [column.bound for column in lower], rep.radix))]

@@ -14,7 +14,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ..field.dag import Dag, Inverse, Pin, Product, Reduce, Sum, operands
+from ..field.dag import Dag, Inverse, Pin, Product, Reduce, Sum, operands, wide_nodes
 from ..schedule.decisions import Decisions, suggestion
 
 _KINDS = {Product: "products", Reduce: "reductions", Inverse: "inverses"}
@@ -44,8 +44,13 @@ class Packed:
     rounds: tuple[Round, ...]
 
 
-def pack(dag: Dag, slots: int, decisions: Decisions, spreads: Collection[str] | None = None) -> Packed:
-    """With `spreads`, rounds may differ in layout, and those of these kinds are spread where they can be."""
+def pack(
+    dag: Dag, slots: int, decisions: Decisions, spreads: Collection[str] | None = None, run: int = 1
+) -> Packed:
+    """With `spreads`, rounds may differ in layout, and those of these kinds are spread where they can be.
+
+    Up to `run` rounds in a row are chosen to be independent of each other.
+    """
     given = list(_given_rounds(dag, slots, decisions))
     pins = {node: pin for node, pin in dag.pins.items() if spreads is not None and pin.layout.lanes == slots}
     work = _Work(dag, slots, {node for round_ in given for node in round_.nodes}, pins)
@@ -53,12 +58,14 @@ def pack(dag: Dag, slots: int, decisions: Decisions, spreads: Collection[str] | 
     numbers = dict.fromkeys(_KINDS.values(), 0)
 
     def add_default() -> None:
-        kind, nodes = work.choose()
-        numbers[kind] += 1
-        while f"{kind} {numbers[kind]}" in decisions.given:
+        first = len(rounds)
+        while work.has_ready() and len(rounds) < first + run:
+            kind, nodes = work.choose()
             numbers[kind] += 1
-        rounds.append(Round(f"{kind} {numbers[kind]}", nodes))
-        work.complete(nodes)
+            while f"{kind} {numbers[kind]}" in decisions.given:
+                numbers[kind] += 1
+            rounds.append(Round(f"{kind} {numbers[kind]}", nodes))
+        work.complete(tuple(node for round_ in rounds[first:] for node in round_.nodes))
 
     for round_ in given:
         while early := [node for node in round_.nodes if work.waiting[node]]:
@@ -69,9 +76,12 @@ def pack(dag: Dag, slots: int, decisions: Decisions, spreads: Collection[str] | 
         work.complete(round_.nodes)
     while work.has_ready():
         add_default()
+    wide = wide_nodes(dag.nodes)
     for position, round_ in enumerate(rounds):
         decisions.made[round_.name] = " ".join(dag.names[node] for node in round_.nodes)
-        if spreads is not None and 2 * len(round_.nodes) <= slots and round_.kind != "inverses":
+        # Only work on double-width values has a spread form.
+        double = any(not wide.isdisjoint((node, *operands(dag.nodes[node]))) for node in round_.nodes)
+        if spreads is not None and 2 * len(round_.nodes) <= slots and double:
             pin = pins.get(round_.nodes[0])
             default = pin.layout.spread if pin else 1 + (round_.kind in spreads)
             spread = decisions.choose_number(f"spread {round_.name}", default, range(1, 3))
