@@ -6,11 +6,17 @@ from dataclasses import dataclass
 
 @dataclass(eq=False)
 class Buffer:
-    """Alive from step `first` to step `last`, both included."""
+    """Alive from step `first` to step `last`, both included.
+
+    `element` is the size of its elements. If its first step goes over them column by column, it is `summed`,
+    and may take the very place of a like buffer that this step is the last to read.
+    """
 
     size: int
     first: int
     last: int
+    element: int = 0
+    summed: bool = False
     offset: int = 0
 
 
@@ -20,11 +26,23 @@ def place_buffers(buffers: Sequence[Buffer]) -> int:
     needed = 0
     for buffer in sorted(buffers, key=lambda b: (b.first, -b.last)):
         alive = sorted((other for other in alive if other.last >= buffer.first), key=lambda b: b.offset)
-        buffer.offset = 0
-        for other in alive:
-            if buffer.offset + buffer.size <= other.offset:
-                break
-            buffer.offset = other.offset + other.size
+        dying = (
+            o for o in alive if (o.last, o.size, o.element) == (buffer.first, buffer.size, buffer.element)
+        )
+        if buffer.summed and (overwritten := next(dying, None)):
+            alive.remove(overwritten)
+            buffer.offset = overwritten.offset
+        else:
+            buffer.offset = _lowest_gap(alive, buffer.size)
         alive.append(buffer)
         needed = max(needed, buffer.offset + buffer.size)
     return needed
+
+
+def _lowest_gap(alive: Sequence[Buffer], size: int) -> int:
+    offset = 0
+    for other in alive:
+        if offset + size <= other.offset:
+            break
+        offset = other.offset + other.size
+    return offset

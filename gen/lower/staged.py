@@ -17,13 +17,13 @@ from ..spec.model import Formula, Layout
 from .buffers import Buffer, place_buffers
 from .demands import demands
 from .module import Module, Packing, formula_pointers
-from .stages import Place, Stages, Sums
+from .stages import MAX_SLICED_STAGE, Place, Stages, Sums
 from .storage import Storage
 
 
 def staged_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
     deferred = defer_reductions(dag, storage.max_weight, reduce_outputs=True, one_slot=not storage.rows)
-    return pack(deferred, storage.slots, decisions, storage.spreads)
+    return pack(deferred, storage.slots, decisions, storage.spreads, 1 if storage.rows else MAX_SLICED_STAGE)
 
 
 def staged_kernel(

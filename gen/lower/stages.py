@@ -19,7 +19,7 @@ from .shared import product_routine, reduction_routine, settling_routine
 from .storage import Storage
 
 # Sliced products are large, so they are summed after every few, and their room is used again.
-_MAX_SLICED_STAGE = 9
+MAX_SLICED_STAGE = 12
 
 # A node, and whether this is its double-width part.
 Part = tuple[int, bool]
@@ -97,7 +97,7 @@ class Stages:
         """Lazily, as what is ready depends on the stages before."""
         stage: list[Round] = []
         for round_ in self._packed.rounds:
-            full = not self._storage.rows and len(stage) == _MAX_SLICED_STAGE
+            full = not self._storage.rows and len(stage) == MAX_SLICED_STAGE
             if full or any(self._waiting[node] for node in round_.nodes):
                 yield stage
                 stage = []
@@ -126,7 +126,9 @@ class Stages:
         for round_, (routine, arguments) in zip(stage, calls, strict=True):
             wide = round_.kind == "products"
             size = self._storage.size(wide)
-            result = (last and self._output_place(round_)) or Place(self._buffer(size * self._storage.slots))
+            result = (last and self._output_place(round_)) or Place(
+                self._buffer(wide, self._storage.slots, summed=False)
+            )
             for slot, node in enumerate(round_.nodes):
                 self._places[node, wide] = Place(result.base, result.offset + slot * size)
             self._touch(arguments)
@@ -170,7 +172,7 @@ class Stages:
         if len(nodes) == 1 and not biases[0] and (nodes[0], wide) in self._places:
             return self._places[nodes[0], wide]
         size = self._storage.size(wide)
-        buffer = self._buffer(size * len(nodes))
+        buffer = self._buffer(wide, len(nodes))
         for slot, (node, bias) in enumerate(zip(nodes, biases, strict=True)):
             sums.stores.append(
                 (Place(buffer, slot * size), wide, node, self._constant(bias) if bias else None)
@@ -198,13 +200,14 @@ class Stages:
         for node, wide in sums.parts:
             if not self._served.issuperset(self._users[node]):
                 if (node, wide) not in stored:
-                    stored[node, wide] = Place(self._buffer(self._storage.size(wide)))
+                    stored[node, wide] = Place(self._buffer(wide, 1))
                     sums.stores.append((stored[node, wide], wide, node, None))
                 self._places[node, wide] = stored[node, wide]
         self.steps.append(sums)
 
-    def _buffer(self, size: int) -> Buffer:
-        self.buffers.append(Buffer(size, len(self.steps), len(self.steps)))
+    def _buffer(self, wide: bool, count: int, summed: bool = True) -> Buffer:
+        size = self._storage.size(wide)
+        self.buffers.append(Buffer(size * count, len(self.steps), len(self.steps), size, summed))
         return self.buffers[-1]
 
     def _touch(self, places: Sequence[Place]) -> None:
