@@ -206,7 +206,9 @@ def folder_of(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]
         if name in SHIPPED:
             return ROOT / "out" / name
         out = tmp_path_factory.mktemp("out")
-        (command,) = re.findall(rf"Run `(make .*{name}.*?)`", (ROOT / "docs" / "pairings.md").read_text())
+        (command,) = re.findall(
+            rf"Run `(make [^`]*{name}[^`]*)`", (ROOT / "docs" / "pairings.md").read_text()
+        )
         done = subprocess.run([*shlex.split(command), f"OUT={out}"], cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         assert re.findall(r"(?m)^(\w+): \d+ functions passed", done.stdout) == ["ifma", "avx2", PORTABLE]
