@@ -38,7 +38,9 @@ class _Evaluator:
         # Each result of a call is its own expression, but they need only one evaluation.
         self.calls: dict[tuple[str, tuple[_Value, ...]], tuple[_Value, ...]] = {}
 
-    def apply(self, formula: Formula, arguments: Sequence[_Value], called: bool = False) -> tuple[_Value, ...]:
+    def apply(
+        self, formula: Formula, arguments: Sequence[_Value], called: bool = False
+    ) -> tuple[_Value, ...]:
         inputs = zip(formula.inputs.items(), arguments, strict=True)
         names = {name: self.embed(value, field) for (name, field), value in inputs}
         results = formula.equals
