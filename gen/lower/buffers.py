@@ -8,14 +8,15 @@ from dataclasses import dataclass
 class Buffer:
     """Alive from step `first` to step `last`, both included.
 
-    `element` is the size of its elements. If its first step goes over them column by column, it is `summed`,
-    and may take the very place of a like buffer that this step is the last to read.
+    If its first step goes over its elements column by column, it is `summed`, and may take the very place
+    of a like buffer that this step is the last to read. `wide` elements have a pass of their own, so they
+    are never like the others, even where a short number makes them the same size.
     """
 
     size: int
     first: int
     last: int
-    element: int = 0
+    wide: bool = False
     summed: bool = False
     offset: int = 0
 
@@ -26,9 +27,7 @@ def place_buffers(buffers: Sequence[Buffer]) -> int:
     needed = 0
     for buffer in sorted(buffers, key=lambda b: (b.first, -b.last)):
         alive = sorted((other for other in alive if other.last >= buffer.first), key=lambda b: b.offset)
-        dying = (
-            o for o in alive if (o.last, o.size, o.element) == (buffer.first, buffer.size, buffer.element)
-        )
+        dying = (o for o in alive if (o.last, o.size, o.wide) == (buffer.first, buffer.size, buffer.wide))
         if buffer.summed and (overwritten := next(dying, None)):
             alive.remove(overwritten)
             buffer.offset = overwritten.offset

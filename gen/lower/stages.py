@@ -207,7 +207,7 @@ class Stages:
 
     def _buffer(self, wide: bool, count: int, summed: bool = True) -> Buffer:
         size = self._storage.size(wide)
-        self.buffers.append(Buffer(size * count, len(self.steps), len(self.steps), size, summed))
+        self.buffers.append(Buffer(size * count, len(self.steps), len(self.steps), wide, summed))
         return self.buffers[-1]
 
     def _touch(self, places: Sequence[Place]) -> None:
