@@ -102,10 +102,11 @@ class _Lowering:
     def _store(self, nodes: Sequence[ast.expr], value: Value) -> None:
         scope = self.scope
         match nodes:
+            case [ast.Name(name)] if name == _DISCARD and type(value) in (int, tuple):
+                return
             case [ast.Name(name)] if name in self.once and type(value) in (int, tuple):
-                if name != _DISCARD:
-                    self._check_new(name)
-                    scope.aliases[name] = value
+                self._check_new(name)
+                scope.aliases[name] = value
                 return
         places = [self._place(node) for node in nodes]
         if places == [value]:
