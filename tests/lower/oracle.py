@@ -9,7 +9,7 @@ from lanegen.gen.limb.interval import Interval, point, total
 from lanegen.gen.limb.number import Representation
 from lanegen.gen.lower.module import Export, LaneType
 from lanegen.gen.lower.plan import Plan
-from lanegen.gen.schedule.model import Schedule
+from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.model import Spec
 from lanegen.gen.target import TARGETS
 
@@ -22,6 +22,12 @@ def lower(spec: Spec, target: str, only: Sequence[str] = (), schedule: Schedule 
         plan.lower(operation)
     plan.finish()
     return plan
+
+
+def recorded(plan: Plan) -> Schedule:
+    """The decisions that were made, without counts."""
+    kernels = {name: KernelSchedule(mark, made.made, {}) for name, (mark, made) in plan.entries.items()}
+    return Schedule(plan.module.target.name, kernels, "mine.toml")
 
 
 def check_plan(plan: Plan, seed: int = 0, trials: int = 2) -> None:

@@ -1,0 +1,230 @@
+"""Kernels of shared rounds compute their field DAG in both storages, and follow their schedules."""
+
+import random
+import re
+from dataclasses import replace
+
+import pytest
+from sympy import prevprime
+
+from lanegen.gen.errors import UserError
+from lanegen.gen.limb.interpret import Violation
+from lanegen.gen.limb.ir import Call, Scalar, walk
+from lanegen.gen.lower import demands
+from lanegen.gen.lower.buffers import Buffer, place_buffers
+from lanegen.gen.lower.plan import Plan
+from lanegen.gen.lower.radix import radices
+from lanegen.gen.spec.model import Spec
+from lanegen.gen.target import TARGETS
+
+from .formulas import formula, load, random_formula, random_prime, sampled, spec_text
+from .oracle import check_plan, lower, recorded
+
+# A target, and the layout that takes shared rounds there in each storage.
+KINDS = {"ifma rows": "1x8x1", "ifma sliced": "8x1", "avx2 rows": "1x4x1", "avx2 sliced": "4x1"}
+ODD_RADICES = {"ifma": (52, 51, 48, 30, 20), "avx2": (31, 30, 29, 28, 27, 20)}
+BODIES = {
+    "heavy products": "return " + " - ".join(f"64*((a + {i})*(b - c))" for i in range(8)),
+    "heavy factors": "x = 64*a + 64*b - 63*c\ny = 2*x + a\nreturn y*y, x*(c - y), 64*(x*x)",
+    "growing factors": "return " + ", ".join(f"({k}*a + b)*({k}*c + b)" for k in (1, 2, 3, 6, 7, 14, 15)),
+    "cancelling": "return (a + b)*(b + c) - a*b - b*c, (3*a + 3*b)*(a + c) - 3*(a*a) - 3*(b*c)",
+    "addends": "return a*b + c, a*c - 64*b - 63*a, 64*(a*a) - c, a - b, -(b*b)",
+    "moves": "return b, a, a*b, a*b, 5, c - c",
+    "inverses": "return 1/(a*b - c) + 1/b, 1/(7*a - 9*c)",
+}
+
+
+def spec_of(kind: str, prime: int, text: str, radix: int | None = None) -> Spec:
+    text = re.sub("layouts = .*\narrays = .*", f'layouts = ["{KINDS[kind]}"]', text)
+    return load(spec_text(prime, text), targets=[kind.split()[0]], radix=radix)
+
+
+def staged(spec: Spec, kind: str, decisions: dict[str, str] | None = None) -> Plan:
+    """Lowers `f` to shared rounds, however short it is."""
+    target, layout = kind.split()[0], KINDS[kind]
+    given = {f"f_{layout}": dict(decisions or {})}
+    if "rows" in kind:
+        given[f"layout_{layout}"] = {"storage": "rows"}
+    else:
+        given[f"f_{layout}"]["code"] = "shared"
+
+    class Given(Plan):
+        def decisions(self, kernel, *subject):
+            made = super().decisions(kernel, *subject)
+            made.given = given.get(kernel, {})
+            return made
+
+    plan = Given(spec, TARGETS[target], None, reschedule=False)
+    for operation in plan.select(["f"]):
+        plan.lower(operation)
+    plan.finish()
+    return plan
+
+
+def calls(plan: Plan, kind: str) -> list[Call]:
+    body = plan.module.exports[f"f_{KINDS[kind]}"].function.body
+    return [step for step in walk(body) if isinstance(step, Call)]
+
+
+def assert_replays(plan: Plan) -> None:
+    again = lower(plan.module.spec, plan.module.target.name, ["f"], recorded(plan))
+    assert recorded(again) == recorded(plan)
+    assert list(again.module.functions()) == list(plan.module.functions())
+
+
+def random_wishes(rng: random.Random, plan: Plan, kind: str) -> dict[str, str]:
+    """Decisions that are always legal, and that reach the rarer subroutines."""
+    packed = plan.module.packings[f"f_{KINDS[kind]}"].packed
+    wishes = {"method": "karatsuba"} if "avx2" in kind and rng.random() < 0.6 and limbs(plan) > 1 else {}
+    for round_ in packed.rounds:
+        options = {
+            "products": [("", "carry"), (" left", "shrink"), (" right", "shrink")],
+            "reductions": [("", "shrink")],
+        }
+        for side, how in options.get(round_.kind, []):
+            if rng.random() < 0.15:
+                wishes[f"tidy {round_.name}{side}"] = how
+        if f"spread {round_.name}" in plan.entries[f"f_{KINDS[kind]}"][1].made:
+            wishes[f"spread {round_.name}"] = rng.choice("12")
+    return wishes
+
+
+def limbs(plan: Plan) -> int:
+    return next(
+        x.type for export in plan.module.exports.values() for x in export.parameters if x.type
+    ).rep.limbs
+
+
+@pytest.mark.parametrize("seed", sampled(range(240), 24))
+def test_random_formulas(seed):
+    rng = random.Random(seed)
+    kind, prime = list(KINDS)[seed % 4], random_prime(rng)
+    target = kind.split()[0]
+    radix = rng.choice([None, rng.choice(ODD_RADICES[target]), rng.choice(radices(TARGETS[target]))])
+    spec = spec_of(kind, prime, random_formula(rng, prime), radix)
+    plan = staged(spec, kind)
+    if rng.random() < 0.6:
+        plan = staged(spec, kind, random_wishes(rng, plan, kind))
+    check_plan(plan, seed)
+    assert_replays(plan)
+
+
+@pytest.mark.parametrize("seed", sampled(range(280), 28))
+def test_heavy_formulas_on_primes_that_fill_their_limbs(seed):
+    rng = random.Random(seed)
+    kind, body = list(KINDS)[seed % 4], list(BODIES.values())[seed % 7]
+    radix = rng.choice(ODD_RADICES[kind.split()[0]])
+    spare = rng.choice([2, 2, 5, 6] if "ifma" in kind else [3, 3, 4])
+    bits = radix * rng.choice([1, 2, 3, 3, 4, 5] if "ifma" in kind else [1, 2, 3, 5, 8, 9]) - spare
+    spec = spec_of(kind, int(prevprime(1 << bits)), formula(body, "a b c"), radix)
+    plan = staged(spec, kind)
+    if seed % 3 == 0:
+        plan = staged(spec, kind, random_wishes(rng, plan, kind))
+    check_plan(plan, seed, trials=4)
+
+
+@pytest.mark.parametrize("radix", [30, 31])
+def test_a_heavy_sum_of_spread_products_fits_an_odd_number_of_limbs(radix):
+    spec = spec_of("avx2 rows", 2**86 - 35, formula("return 64*(a*b) - 64*(a*a)"), radix)
+    plan = staged(spec, "avx2 rows")
+    assert any(call.function.endswith("carried_spread") for call in calls(plan, "avx2 rows"))
+    check_plan(plan, trials=6)
+
+
+@pytest.mark.parametrize("kind", ["ifma rows", "avx2 rows"])
+def test_sums_in_place_keep_the_widths_apart_when_both_fill_one_vector(kind):
+    body = "x = 1/c\nreturn a*b - 64*c + x, a*c + 3*x"
+    check_plan(staged(spec_of(kind, 521, formula(body, "a b c")), kind), trials=4)
+
+
+def test_a_round_that_only_shrinks_is_not_spread():
+    with pytest.raises(UserError, match="spread reductions 1: this kernel has no such decision"):
+        staged(spec_of("avx2 rows", 103, formula("return a + b")), "avx2 rows", {"spread reductions 1": "2"})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "body",
+    ["a*b, b", "fp4(a[1], a[0]), a", "a*b, a*b, a + b", "fp4(a[0]*b[0], b[0])", "a*a[0][0], b*a[0][0]"],
+)
+def test_an_output_may_be_any_input(kind, body):
+    check_plan(staged(spec_of(kind, 2**61 - 1, formula(f"return {body}", "a:fp4 b:fp4")), kind), trials=8)
+
+
+def test_the_last_round_writes_straight_into_the_output():
+    plan = staged(spec_of("avx2 rows", 103, formula("return a*b", "a:fp4 b:fp4")), "avx2 rows")
+    assert calls(plan, "avx2 rows")[-1].arguments[0].base == Scalar("out_r", pointer=True)
+
+
+def test_the_oracle_catches_columns_that_overflow(monkeypatch):
+    monkeypatch.setattr(demands._Analysis, "_make_fit", lambda *_: False)
+    spec = spec_of("avx2 sliced", 2**89 - 1, formula(BODIES["heavy products"], "a b c"), radix=31)
+    with pytest.raises((Violation, AssertionError)):
+        check_plan(staged(spec, "avx2 sliced"))
+
+
+@pytest.fixture(scope="module")
+def small() -> Spec:
+    return spec_of("avx2 rows", 2**89 - 1, formula("return a*b + c*c, (a + b)*c", "a b c"))
+
+
+@pytest.mark.parametrize(
+    ("decisions", "routine"),
+    [
+        ({"method": "karatsuba"}, "products_rows28_karatsuba"),
+        ({"tidy products 1": "carry"}, "products_rows28_left_carry_carried"),
+        ({"tidy products 1 left": "carry"}, "products_rows28_left_carry"),
+        ({"tidy products 1 right": "shrink"}, "products_rows28_right_shrink"),
+        ({"tidy reductions 1": "shrink"}, "reductions_rows28_shrink"),
+        ({"spread reductions 1": "2"}, "reductions_rows28_carry_spread"),
+        ({"products 1": "c*c"}, "products_rows28_spread"),
+    ],
+)
+def test_an_edited_decision_is_obeyed(small, decisions, routine):
+    plan = staged(small, "avx2 rows", decisions)
+    assert routine in {call.function for call in calls(plan, "avx2 rows")}
+    assert routine not in staged(small, "avx2 rows").module.subroutines
+    check_plan(plan)
+    assert_replays(plan)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "key", "value", "cause"),
+    [
+        ("f_1x4x1", "method", "looped", "possible: schoolbook, karatsuba)"),
+        ("f_1x4x1", "code", "inline", "no such decision"),
+        ("f_1x4x1", "spread products 1", "2", "no such decision"),
+        ("f_1x4x1", "spread reductions 1", "4", "possible: 1, 2)"),
+        ("f_1x4x1", "tidy products 1", "shrink", "possible: none, carry)"),
+        ("f_1x4x1", "tidy products 1 left", "polish", "possible: none, carry, shrink)"),
+        ("f_1x4x1", "tidy reductions 1", "none", "possible: carry, shrink)"),
+        ("layout_1x4x1", "storage", "columns", "possible: sliced, rows)"),
+    ],
+)
+def test_an_illegal_decision_names_its_line(small, kernel, key, value, cause):
+    schedule = recorded(staged(small, "avx2 rows"))
+    entry = schedule.kernels[kernel]
+    kernels = {**schedule.kernels, kernel: replace(entry, decisions={**entry.decisions, key: value})}
+    with pytest.raises(UserError, match=f"{kernel}: {key}: ") as caught:
+        lower(small, "avx2", ["f"], replace(schedule, kernels=kernels))
+    assert cause in caught.value.cause
+
+
+@pytest.mark.parametrize("key", ["tidy products 1", "tidy products 1 left"])
+def test_tidying_that_the_bounds_need_cannot_be_refused(key):
+    spec = spec_of("avx2 sliced", 2**89 - 1, formula(BODIES["heavy products"], "a b c"), radix=31)
+    with pytest.raises(UserError, match=f"{key}: 'none' is not possible"):
+        staged(spec, "avx2 sliced", {"products 1": "(a+1)*(b-c)", key: "none"})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_buffers_share_room_only_at_different_times(seed):
+    rng = random.Random(seed)
+    starts = [rng.randrange(40) for _ in range(60)]
+    buffers = [Buffer(32 * rng.randint(1, 9), first, first + rng.choice([0, 1, 2, 9])) for first in starts]
+    needed = place_buffers(buffers)
+    assert needed == max(x.offset + x.size for x in buffers) < sum(x.size for x in buffers) / 2
+    for i, x in enumerate(buffers):
+        for y in buffers[:i]:
+            if x.first <= y.last and y.first <= x.last:
+                assert x.offset + x.size <= y.offset or y.offset + y.size <= x.offset
