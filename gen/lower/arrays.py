@@ -1,9 +1,11 @@
 """Array functions: a formula over canonical words, one element in each lane.
 
-They compute at the caller's own scale, so that nothing is converted but the limbs.
+Inline, they compute at the caller's own scale, so that nothing is converted but the limbs. A long formula
+is worth converting to Montgomery form, where it can call shared rounds.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..field.dag import Dag
 from ..field.defer import defer_reductions
@@ -16,16 +18,26 @@ from ..limb.words import canonical, from_words, load_words, store_words
 from ..pack.rounds import pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
+from .elements import Encoding, decode_routine, encode_routine
 from .inline import InlineKernel
 from .lanes import formula_parameters
 from .module import Export, Module, Packing, Parameter, formula_pointers
 from .radix import SUM_RADIX
+from .staged import staged_kernel
+from .storage import Storage
 
 
 def array_function(
-    module: Module, name: str, formula: Formula, dag: Dag, rep: Representation, decisions: Decisions
+    module: Module,
+    name: str,
+    formula: Formula,
+    dag: Dag,
+    rep: Representation,
+    decisions: Decisions,
+    shared: bool,
 ) -> Export:
-    block = module.subroutine(f"{name}_block", lambda: _block(module, name, formula, dag, rep, decisions))
+    build = _shared_block if shared else _block
+    block = module.subroutine(f"{name}_block", lambda: build(module, name, formula, dag, rep, decisions))
     outputs, inputs = formula_pointers(formula)
     fields = (*formula.outputs.values(), *formula.inputs.values())
     strides = [8 * rep.words * module.spec.fields[field].size for field in fields]
@@ -71,6 +83,28 @@ def clear(b: Builder, buffer: Address, size: int) -> None:
 def copy_items(b: Builder, target: Address, source: Address, count: Scalar, stride: int) -> None:
     with b.loop(b.assign("mul", count, stride), 1 if stride % 8 else 8) as index:
         b.emit(Move(target.indexed(index), source.indexed(index), 1 if stride % 8 else 8))
+
+
+def _shared_block(
+    module: Module, name: str, formula: Formula, dag: Dag, rep: Representation, decisions: Decisions
+) -> Function:
+    b, storage = Builder(module.target), Storage(replace(rep, scale="lanes"), rows=False)
+    encoding: Encoding = "mont" if rep.scale == "mont" else "plain"
+    kernel = f"{name}_kernel"
+    module.subroutine(kernel, lambda: staged_kernel(module, kernel, formula, dag, storage, decisions))
+    outputs, inputs = formula_pointers(formula)
+    fields = {**formula.outputs, **formula.inputs}
+    sizes = {variable: module.spec.fields[field].size for variable, field in fields.items()}
+    copies = {variable: b.buffer(size * storage.size()) for variable, size in sizes.items()}
+    canonical_flag = b.buffer(b.vector_bytes)
+    for variable, pointer in inputs.items():
+        shape = 8 * rep.words * sizes[variable], sizes[variable]
+        b.call(decode_routine(module, storage, encoding), copies[variable], canonical_flag, pointer, *shape)
+    b.call(kernel, *copies.values())
+    for variable, pointer in outputs.items():
+        shape = 8 * rep.words * sizes[variable], sizes[variable]
+        b.call(encode_routine(module, storage, encoding), pointer, copies[variable], *shape)
+    return b.finish(f"{name}_block", [*outputs.values(), *inputs.values()])
 
 
 def _block(

@@ -5,6 +5,7 @@ A flag is one vector, all ones or all zeros in each lane. In rows, all its lanes
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from ..limb.builder import Builder
 from ..limb.carry import carry_limbs
@@ -14,17 +15,19 @@ from ..limb.linear import settle
 from ..limb.montgomery import default_rows_per_pass, reduced_bound, run_rows
 from ..limb.number import Number, Representation, Row, constant_number, load_number
 from ..limb.words import canonical, from_words
-from ..spec.program import Encoding
+from ..spec import program
 from .module import Module
 from .storage import Storage
 
+# Besides a program's encodings there is `plain`: an array function's little-endian words.
+Encoding = program.Encoding | Literal["plain"]
 FLAG = Interval(-1, 0)
 _RESULT, _SOURCE, _FLAG = (Scalar(name, pointer=True) for name in ("r", "a", "flag"))
 _STRIDE, _COUNT = Scalar("stride"), Scalar("count")
 
 
 def encoded_bytes(rep: Representation, encoding: Encoding) -> int:
-    return 8 * rep.words if encoding == "mont" else -(-rep.prime.bit_length() // 8)
+    return -(-rep.prime.bit_length() // 8) if encoding == "big" else 8 * rep.words
 
 
 def _encoded_scale(rep: Representation, encoding: Encoding) -> int:

@@ -65,6 +65,10 @@ def lane_kernel(
 def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisions) -> bool:
     if storage.rows or layout.instances < layout.lanes:
         return storage.rows
+    return chooses_shared_code(dag, decisions)
+
+
+def chooses_shared_code(dag: Dag, decisions: Decisions) -> bool:
     long = sum(isinstance(node, Product) for node in dag.nodes) > _MAX_INLINE_PRODUCTS
     return decisions.choose("code", "shared" if long else "inline", ("inline", "shared")) == "shared"
 

@@ -20,7 +20,7 @@ from ..target import Target
 from .arrays import array_function
 from .entries import program_function
 from .fuse import Fusion
-from .lanes import lane_kernel, lane_type, pack_function, unpack_function
+from .lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, unpack_function
 from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
 from .programs import mode
@@ -190,11 +190,13 @@ class Plan:
     def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
         dag = self.dag(formula)
         decisions = self.decisions(name, describe(dag))
+        shared = not sums_only(dag) and chooses_shared_code(dag, decisions)
         if sums_only(dag):
             rep = Representation(self.module.target, dag.prime, SUM_RADIX, split=False, scale=form)
         else:
-            rep = self._choose(decisions, partial(self._inline_radix, [formula]), 1, form)
-        return array_function(self.module, name, formula, dag, rep, decisions)
+            radix = self._staged_radix if shared else self._inline_radix
+            rep = self._choose(decisions, partial(radix, [formula]), 1, form)
+        return array_function(self.module, name, formula, dag, rep, decisions, shared)
 
     @cached_property
     def _program_representation(self) -> Representation:
