@@ -75,6 +75,12 @@ class Plan:
             raise Decisions(self._schedule.file, operation).illegal("radix", cause) from error
 
     def finish(self) -> None:
+        # Exports share their names with subroutines in the code, and with other entries in the schedule.
+        taken = {*self.module.subroutines, "programs", *(f"layout_{name}" for name in self._storages)}
+        for program in self.module.spec.programs.values():
+            for name in sorted(taken.intersection(program.exports)):
+                cause = f"lanegen uses the name {name} itself; choose another"
+                raise UserError(program.file, f"programs.{program.name}.exports", cause)
         for _, decisions in self.entries.values():
             decisions.refuse_unused()
 

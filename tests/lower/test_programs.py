@@ -227,6 +227,13 @@ def test_only_takes_an_export_or_its_program():
         generate(spec, Options("lg", "", only=("hidden",)), {}, lambda *_: None)
 
 
+@pytest.mark.parametrize("name", ["divsteps", "program_main_each", "programs"])
+def test_an_export_cannot_take_the_name_of_a_subroutine(name):
+    spec = load(program_text(103, POWER_PROGRAM.replace("main_batch", name)))
+    with pytest.raises(UserError, match=f"programs.main.exports: lanegen uses the name {name} itself"):
+        lower(spec, "c", [name])
+
+
 @pytest.mark.parametrize("case", sampled(["many", "fold", "power", *range(8)], 1))
 def test_assembled_programs_pass_the_harness(case, lanegen, tmp_path):
     written = {"many": MANY, "fold": FOLD, "power": [POWER_PROGRAM]}
