@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+RECURSION_LIMIT = sys.getrecursionlimit()
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Outcome:
         assert (self.status, self.out, self.err.count("\n")) == (2, "", 1), self
         assert self.err.startswith("lanegen: ")
         return self.err
+
+
+@pytest.fixture(autouse=True)
+def _usual_recursion_limit():
+    """Importing py_ecc raises it so far that deep nesting overflows the C stack, where users get an error."""
+    sys.setrecursionlimit(RECURSION_LIMIT)
 
 
 @pytest.fixture(scope="session")

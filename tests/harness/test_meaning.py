@@ -69,7 +69,9 @@ def either_way(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) 
 @pytest.mark.parametrize("name", shipped_specs())
 def test_every_shipped_formula_has_its_meaning(name: str) -> None:
     spec = load_spec(name)
-    assert check_meanings(spec) == len(spec.formulas)
+    # A program's own arithmetic becomes formulas too, which are their own meaning.
+    written = [formula for formula in spec.formulas if not formula.startswith("inline_")]
+    assert check_meanings(spec) == len(written)
 
 
 @pytest.mark.usefixtures("only_proofs")

@@ -22,7 +22,9 @@ def library(path: Path, text: str) -> None:
 
 
 def without_files(spec: Spec) -> Spec:
-    return replace(spec, file="", formulas={name: replace(f, file="") for name, f in spec.formulas.items()})
+    formulas = {name: replace(formula, file="") for name, formula in spec.formulas.items()}
+    programs = {name: replace(program, file="") for name, program in spec.programs.items()}
+    return replace(spec, file="", formulas=formulas, programs=programs)
 
 
 def assert_reads_back(spec: Spec, folder: Path) -> None:
