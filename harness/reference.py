@@ -23,7 +23,7 @@ def evaluate(spec: Spec, formula: Formula, inputs: Sequence[Sequence[int]]) -> t
     """Each input and output is an element's base-field coefficients, lowest first; outputs are in [0, p)."""
     domain = _domain(spec.prime)
     arguments = tuple(tuple(map(domain, element)) for element in inputs)
-    results = _Evaluator(spec).apply(formula, arguments)
+    results = Evaluator(spec).apply(formula, arguments)
     return tuple(tuple(int(coefficient) % spec.prime for coefficient in result) for result in results)
 
 
@@ -32,7 +32,7 @@ def _domain(prime: int) -> Any:
     return GF(prime, symmetric=False)
 
 
-class _Evaluator:
+class Evaluator:
     def __init__(self, spec: Spec) -> None:
         self.spec, self.domain = spec, _domain(spec.prime)
         # Each result of a call is its own expression, but they need only one evaluation.

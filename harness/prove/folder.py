@@ -1,0 +1,143 @@
+"""Proves each assembly function in a folder, and looks for a failing input where it cannot."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from ...gen.errors import UserError
+from ...gen.request import Progress
+from ...gen.spec.load import load_spec
+from ...gen.spec.model import Spec
+from ..build import Builder
+from ..cases import BUILDERS
+from ..errors import CheckFailure, Mismatch, NotProved, OnlyTested
+from ..manifest import PORTABLE, Function, Manifest, Target, read_manifest
+from ..runners import Runners
+from ..trial import run_cases
+from .code import Code
+from .kernels import prove_function
+from .secrecy import Secrecy
+
+RESULTS, TIMING = "results", "constant time"
+# The search for a failing input runs the check's cases, at this effort.
+_EFFORT = 4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one `claim`, RESULTS or TIMING, about one function in one file."""
+
+    file: str
+    symbol: str
+    claim: str
+    status: Literal["proved", "wrong", "not proved"]
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class _Subject:
+    spec: Spec
+    target: Target
+    source: Path
+    code: Code
+    secrecy: Secrecy
+    runners: Runners | None
+
+
+def prove_folder(
+    folder: Path,
+    *,
+    progress: Progress | None = None,
+    targets: Sequence[str] = (),
+    only: Sequence[str] = (),
+    claims: Sequence[str] = (RESULTS, TIMING),
+    run: bool = True,
+) -> list[Verdict]:
+    """`only` has operations, such as fp_mul or fp_mul_8x1. Without `run`, no code of the folder's is run."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise UserError("", "", "proving needs x86-64 Linux, where the code can be assembled and linked")
+    manifest = read_manifest(folder, BUILDERS)
+    jobs = list(_jobs(folder, manifest, targets, only))
+    spec = load_spec(str(folder / manifest.spec), name=manifest.name)
+    verdicts: list[Verdict] = []
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="lanegen-prove-")))
+        builder = Builder(scratch, cleanup.enter_context(ThreadPoolExecutor(1)))
+        runners = Runners(builder, cleanup, None, None) if run else None
+        total = len(claims) * sum(len(functions) for _, _, functions in jobs)
+        for target, source, functions in jobs:
+            code = Code(builder.bare(source, [function.symbol for function in functions]))
+            subject = _Subject(spec, target, source, code, Secrecy(code), runners)
+            for function in functions:
+                if progress:
+                    progress(len(verdicts), total, function.symbol)
+                try:
+                    verdicts += [_verdict(subject, function, claim) for claim in claims]
+                except Mismatch as mismatch:
+                    raise UserError(manifest.file, function.symbol, str(mismatch)) from None
+    return verdicts
+
+
+def _jobs(
+    folder: Path, manifest: Manifest, names: Sequence[str], only: Sequence[str]
+) -> Iterator[tuple[Target, Path, list[Function]]]:
+    assembly = {name: t for name, t in manifest.targets.items() if name != PORTABLE and t.functions}
+    if not assembly or set(names) - set(assembly):
+        cause = f"only assembly can be proved, and the folder has {', '.join(assembly) or 'none'}"
+        raise UserError(str(folder), "--target" if names else "", cause)
+    targets = [target for name, target in assembly.items() if not names or name in names]
+    for word in only:
+        if not any(_named(function, [word]) for target in targets for function in target.functions):
+            raise UserError(str(folder), "--only", f"no function has {word!r} in its name")
+    for target in targets:
+        functions = [function for function in target.functions if not only or _named(function, only)]
+        for source in (folder / target.source, (folder / target.source).with_suffix(".asm")):
+            if functions and source.is_file():
+                yield target, source, functions
+
+
+def _named(function: Function, words: Sequence[str]) -> bool:
+    return any(f"_{word}_" in f"_{function.symbol}_" for word in words)
+
+
+def _verdict(subject: _Subject, function: Function, claim: str) -> Verdict:
+    about = subject.source.name, function.symbol, claim
+    try:
+        if claim == TIMING:
+            subject.secrecy.prove(function.symbol, len(function.parameters))
+        else:
+            _prove_results(subject, function)
+    except NotProved as reason:
+        suspect = claim == RESULTS and not isinstance(reason, OnlyTested)
+        if suspect and (failure := _failing_input(subject, function)):
+            return Verdict(*about, "wrong", f"{reason}\n  {failure}")
+        return Verdict(*about, "not proved", str(reason))
+    return Verdict(*about, "proved")
+
+
+def _prove_results(subject: _Subject, function: Function) -> None:
+    if function.kind == "program":
+        raise OnlyTested("a program's results are only tested")
+    # Two whole vectors of elements, and every remainder.
+    most = 2 * (8 if "avx512f" in subject.target.features else 4)
+    prove_function(subject.code, subject.spec, function, range(most + 1))
+    if function.kind == "array":
+        raise OnlyTested(f"proved for each n up to {most}; longer arrays are only tested")
+
+
+def _failing_input(subject: _Subject, function: Function) -> str | None:
+    if subject.runners is None:
+        return None
+    runner = subject.runners.open(subject.target, [subject.source], [function.symbol])
+    cases = BUILDERS[function.kind](subject.spec, function, Random(function.symbol), _EFFORT)
+    try:
+        run_cases(function, cases, [(subject.source.name, runner)])
+    except CheckFailure as failure:
+        return str(failure)
+    return None

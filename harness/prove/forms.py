@@ -1,0 +1,187 @@
+"""Integer polynomials over bounded unknowns, called atoms, and bounds on them.
+
+An atom may be defined as an exact quotient of a polynomial in earlier atoms, as a carry is: (x - r) / 2^k.
+Putting definitions in, from the latest atom to the earliest, lets the remainders of a carry chain cancel.
+Every stage of that is the same number, so each gives a bound, and the last is a normal form.
+"""
+
+import heapq
+from dataclasses import dataclass
+
+from ..errors import NotProved
+
+# Atoms in order, with repeats for powers. The constant term has none.
+Monomial = tuple[int, ...]
+# No coefficient is zero, and a form is never changed once it is shared.
+Form = dict[Monomial, int]
+
+# Operations on terms in one proof. They are counted, so that every machine gives the same verdict.
+MAX_WORK = 30_000_000
+
+
+def constant(value: int) -> Form:
+    return {(): value} if value else {}
+
+
+def plus(a: Form, b: Form, factor: int = 1) -> Form:
+    total = dict(a)
+    for monomial, coefficient in b.items():
+        if value := total.get(monomial, 0) + factor * coefficient:
+            total[monomial] = value
+        else:
+            total.pop(monomial, None)
+    return total
+
+
+def times(a: Form, b: Form) -> Form:
+    product: Form = {}
+    for left, x in a.items():
+        for right, y in b.items():
+            monomial = tuple(sorted(left + right))
+            product[monomial] = product.get(monomial, 0) + x * y
+    return {monomial: coefficient for monomial, coefficient in product.items() if coefficient}
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """A form whose value lies from `low` to `high`."""
+
+    form: Form
+    low: int
+    high: int
+
+    def plus(self, other: "Number", factor: int = 1) -> "Number":
+        least, most = (other.low, other.high) if factor > 0 else (other.high, other.low)
+        form = plus(self.form, other.form, factor)
+        return Number(form, self.low + factor * least, self.high + factor * most)
+
+    def offset(self, value: int) -> "Number":
+        return self.plus(exactly(value)) if value else self
+
+    def times(self, other: "Number") -> "Number":
+        corners = [a * b for a in (self.low, self.high) for b in (other.low, other.high)]
+        return Number(times(self.form, other.form), min(corners), max(corners))
+
+    def within(self, low: int, high: int) -> "Number":
+        """With another bound that is known to hold."""
+        return Number(self.form, max(self.low, low), min(self.high, high))
+
+
+def exactly(value: int) -> Number:
+    return Number(constant(value), value, value)
+
+
+@dataclass(frozen=True, slots=True)
+class Atom:
+    """A `definition` (x, k) says that it is x / 2^k; a `congruence` (x, k), that it is x modulo 2^k."""
+
+    low: int
+    high: int
+    definition: tuple[Form, int] | None = None
+    congruence: tuple[Form, int] | None = None
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A number is `form` / 2^`scale`, where no atom has a definition, and lies from `low` to `high`."""
+
+    form: Form
+    scale: int
+    low: int
+    high: int
+
+
+class Atoms:
+    def __init__(self) -> None:
+        self.all: list[Atom] = []
+        # A monomial's range, and its latest atom with a definition, or -1.
+        self._known: dict[Monomial, tuple[int, int, int]] = {}
+        self._work = 0
+
+    def new(self, atom: Atom) -> Number:
+        self.all.append(atom)
+        return Number({(len(self.all) - 1,): 1}, atom.low, atom.high)
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MAX_WORK:
+            raise NotProved("its polynomials grow too large")
+
+    def bounded(self, form: Form) -> Number:
+        """By the range of each term alone."""
+        low = high = 0
+        for monomial, coefficient in form.items():
+            least, most, _ = self._known.get(monomial) or self._learn(monomial)
+            if coefficient < 0:
+                least, most = most, least
+            low, high = low + coefficient * least, high + coefficient * most
+        return Number(form, low, high)
+
+    def expand(self, number: Number) -> Expansion:
+        stage = _Stage(self)
+        stage.add((), number.form, 1)
+        low, high = max(number.low, stage.low), min(number.high, stage.high)
+        while stage.waiting:
+            stage.substitute(-heapq.heappop(stage.waiting))
+            low, high = max(low, -(-stage.low >> stage.scale)), min(high, stage.high >> stage.scale)
+        form = {monomial: c for monomial, c in stage.buckets[-1].items() if c}
+        return Expansion(form, stage.scale, low, high)
+
+    def _learn(self, monomial: Monomial) -> tuple[int, int, int]:
+        low, high, latest = 1, 1, -1
+        for index in monomial:
+            atom = self.all[index]
+            corners = low * atom.low, low * atom.high, high * atom.low, high * atom.high
+            low, high = min(corners), max(corners)
+            if atom.definition:
+                latest = index
+        self._known[monomial] = low, high, latest
+        return low, high, latest
+
+
+class _Stage:
+    """A form times 2^scale, with its terms filed under their latest defined atom, and its running bound."""
+
+    def __init__(self, atoms: Atoms) -> None:
+        self._atoms = atoms
+        self.buckets: dict[int, Form] = {-1: {}}
+        self.waiting: list[int] = []
+        self.scale = self.low = self.high = 0
+
+    def add(self, cofactor: Monomial, form: Form, factor: int) -> None:
+        atoms, buckets, low, high = self._atoms, self.buckets, self.low, self.high
+        atoms.spend(len(form))
+        for monomial, coefficient in form.items():
+            if cofactor:
+                monomial = tuple(sorted(cofactor + monomial))
+            least, most, latest = atoms._known.get(monomial) or atoms._learn(monomial)
+            if latest not in buckets:
+                buckets[latest] = {}
+                heapq.heappush(self.waiting, -latest)
+            old = buckets[latest].get(monomial, 0)
+            new = buckets[latest][monomial] = old + factor * coefficient
+            if old:
+                low -= old * (least if old > 0 else most)
+                high -= old * (most if old > 0 else least)
+            if new:
+                low += new * (least if new > 0 else most)
+                high += new * (most if new > 0 else least)
+        self.low, self.high = low, high
+
+    def substitute(self, index: int) -> None:
+        definition = self._atoms.all[index].definition
+        assert definition
+        form, shift = definition
+        if any(coefficient & (1 << shift) - 1 for coefficient in self.buckets[index].values()):
+            self._rescale(shift + 256)  # With some to spare, since this visits every term.
+        terms = {monomial: c for monomial, c in self.buckets.pop(index).items() if c}
+        removed = self._atoms.bounded(terms)
+        self.low, self.high = self.low - removed.low, self.high - removed.high
+        for monomial, coefficient in terms.items():
+            at = monomial.index(index)
+            self.add(monomial[:at] + monomial[at + 1 :], form, coefficient >> shift)
+
+    def _rescale(self, bits: int) -> None:
+        self.scale, self.low, self.high = self.scale + bits, self.low << bits, self.high << bits
+        for index, bucket in self.buckets.items():
+            self.buckets[index] = {monomial: c << bits for monomial, c in bucket.items() if c}
