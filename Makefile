@@ -8,7 +8,7 @@ LANEGEN := $(VENV)/python -m lanegen
 # copied unexpanded to ARG_name, which recipes read in double quotes. Names such as NAME and PREFIX are
 # common in the environment, and count only on the command line.
 ARGUMENTS := PRIME NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX ONLY WIPE RESCHEDULE CHECK NO_RUN NO_CHECK \
-	LAUNCHER SEED EFFORT OLD NEW JSON FAIL_ON_REGRESSION BENCH_FLAGS PYTEST_FLAGS
+	CLAIM LAUNCHER SEED EFFORT OLD NEW JSON FAIL_ON_REGRESSION BENCH_FLAGS PYTEST_FLAGS
 define take
 override ARG_$1 := $$(if $$(filter command,$$(origin $1)),$$(value $1))
 export ARG_$1
@@ -28,13 +28,14 @@ RUN_FLAGS = $(call switch,RESCHEDULE,--reschedule) $(call switch,CHECK,--check) 
 	$(call switch,NO_RUN,--no-run) $(call switch,NO_CHECK,--no-run)
 SETUP = PYTHON='$(PYTHON)' scripts/setup
 
-.PHONY: help gen check bench diff out test test-full lint
+.PHONY: help gen check prove bench diff out test test-full lint
 .NOTPARALLEL:
 .SILENT:
 
 help:
 	echo "make gen PRIME=bls12-381    generate out/bls12-381/ and run it (or PRIME='2^255 - 19' NAME=p255)"
 	echo "make check PRIME=...        run a generated folder again"
+	echo "make prove PRIME=...        prove its assembly right and constant-time"
 	echo "make bench PRIME=...        time it"
 	echo "make diff PRIME=...         compare its schedules with HEAD's"
 	echo "make out                    regenerate every shipped spec"
@@ -51,6 +52,12 @@ check:
 	$(SETUP) gen
 	exec $(LANEGEN) check $(PLACE_FLAGS) $(PIN_FLAGS) $(call option,LAUNCHER,--launcher) \
 		$(call option,SEED,--seed) $(call option,EFFORT,--effort) -- "$$ARG_PRIME"
+
+prove:
+	$(need_prime)
+	$(SETUP) gen
+	exec $(LANEGEN) prove $(PLACE_FLAGS) $(PIN_FLAGS) $(call option,ONLY,--only) $(call option,CLAIM,--claim) \
+		$(call switch,NO_RUN,--no-run) -- "$$ARG_PRIME"
 
 bench:
 	$(need_prime)

@@ -85,6 +85,10 @@ def _run(arguments: argparse.Namespace) -> int:
             return check.run(
                 request, launcher=arguments.launcher, seed=arguments.seed, effort=arguments.effort
             )
+        case "prove":
+            from .commands import prove
+
+            return prove.run(_request(arguments), claim=arguments.claim, run_code=not arguments.no_run)
         case "show":
             from .commands import show
 

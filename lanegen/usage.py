@@ -52,6 +52,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     for name, summary, fill in (
         ("gen", "generate a folder of code, run it against SymPy, and publish it", _gen),
         ("check", "assemble a generated folder and run it against SymPy", _check),
+        ("prove", "prove a generated folder's assembly right for all inputs, and constant-time", _prove),
         ("show", "print a level of the pipeline", _show),
         ("list", "list the shipped specs", None),
         ("diff", "compare the schedules in files, folders or git revisions", _diff),
@@ -100,6 +101,14 @@ def _check(parser: _Parser) -> None:
     add("--launcher", type=_text, metavar="COMMAND", help="run the code behind it, such as 'sde64 -icx --'")
     add("--seed", type=_whole, default=0, metavar="N", help="seed of the random inputs (default: 0)")
     add("--effort", type=_positive, default=1, metavar="N", help="multiplies the number of inputs")
+
+
+def _prove(parser: _Parser) -> None:
+    _common(parser)
+    add = parser.add_argument
+    add("--only", type=_list, action="extend", metavar="LIST", help="these operations, such as fp_mul_8x1")
+    add("--claim", choices=("results", "time"), help="only the results, or only constant time")
+    add("--no-run", action="store_true", help="do not run the code in search of a failing input")
 
 
 def _show(parser: _Parser) -> None:

@@ -12,11 +12,7 @@ from ..terminal import progress
 
 
 def run(request: Request, *, launcher: str | None, seed: int, effort: int) -> int:
-    folder = locate(request)
-    manifest = require_manifest(folder)
-    _require_options(request, folder, manifest)
-    if not names_folder(request.source) and (is_shipped(request.source) or request.source != folder.name):
-        _require_spec(request, folder, manifest)
+    folder = existing_folder(request)
     try:
         words = shlex.split(launcher) if launcher else None
     except ValueError as error:
@@ -35,6 +31,16 @@ def run(request: Request, *, launcher: str | None, seed: int, effort: int) -> in
         )
     print(*result.lines(), sep="\n")
     return 0
+
+
+def existing_folder(request: Request) -> Path:
+    """The folder that the request names, if it holds what the request describes."""
+    folder = locate(request)
+    manifest = require_manifest(folder)
+    _require_options(request, folder, manifest)
+    if not names_folder(request.source) and (is_shipped(request.source) or request.source != folder.name):
+        _require_spec(request, folder, manifest)
+    return folder
 
 
 def _require_options(request: Request, folder: Path, manifest: Manifest) -> None:
