@@ -1,0 +1,161 @@
+"""The prover's instructions agree with the Bochs CPU, and its numbers with its instructions."""
+
+import math
+import struct
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import pytest
+
+from lanegen.harness.bochs import Machine
+from lanegen.harness.build import Builder
+from lanegen.harness.prove.code import Code, signed
+from lanegen.harness.prove.execute import ARITHMETIC, CONDITIONS, Execution, Pointer, Region
+from lanegen.harness.prove.forms import Atom, Atoms
+from lanegen.harness.prove.numbers import Numbers
+from lanegen.harness.prove.terms import MEANINGS, Terms
+from lanegen.harness.prove.vectors import RULES
+
+# A, B and C are vector registers of each width; M is memory, and I a random byte.
+FORMS = {
+    ("xyz", "A,B,C M,B,C"): "vpaddq vpsubq vpandq vporq vpxorq vpaddd vpsubd vpmuldq vpunpcklqdq vpunpckhqdq "
+    "vpmadd52luq vpmadd52huq",
+    ("z", "M{1to8},B,C"): "vpaddq vpandq vpmuldq vpmadd52luq vpunpckhqdq",
+    ("xy", "A,B,C M,B,C"): "vpand vpor vpxor",
+    ("y", "A,%ymm3,C"): "vpcmpgtq",
+    ("xyz", "I,A,C I,M,C $32,A,C $63,A,C $13,A,C"): "vpsllq vpsrlq vpsraq vpslld vpshufd",
+    ("xy", "I,A,B,C I,M,B,C"): "vpblendd",
+    ("y", "I,A,B,C I,M,B,C"): "vperm2i128",
+    ("yz", "I,A,B,C I,M,B,C"): "vshufi64x2",
+    ("yz", "I,A,C"): "vpermq",
+    ("z", "A,%zmm4,C"): "vpermq",
+    ("z", "A,B,%zmm4"): "vpermi2q",
+    ("y", "I,%xmm0,B,C I,M,B,C"): "vinserti128",
+    ("yz", "I,%xmm0,B,C I,M,B,C"): "vinserti32x4",
+    ("y", "I,A,%xmm2 I,A,128(%rdi)"): "vextracti128",
+    ("yz", "I,A,%xmm2 I,A,128(%rdi)"): "vextracti32x4",
+    ("xyz", "M,C %xmm0,C"): "vpbroadcastq",
+    ("y", "M,C"): "vbroadcasti128",
+    ("yz", "M,C"): "vbroadcasti32x4",
+    ("xy", "M,C A,C A,128(%rdi)"): "vmovdqu",
+    ("xyz", "M,C A,C A,128(%rdi)"): "vmovdqu64",
+}
+VECTOR = """vmovdqu64 (%rsi),%zmm0; vmovdqu64 64(%rsi),%zmm1; vmovdqu64 128(%rsi),%zmm2
+vpxor %xmm3,%xmm3,%xmm3; vmovdqu64 indices(%rip),%zmm4; vmovdqu64 %zmm1,128(%rdi)
+{}
+vmovdqu64 %zmm2,(%rdi); vmovdqu64 %zmm4,64(%rdi)"""
+
+
+def word(rng):
+    edge = rng.choice((0, 1 << 31, 1 << 32, 1 << 52, 1 << 63)) + rng.randint(-1, 1)
+    return signed(rng.choice((edge, -edge, rng.getrandbits(64), rng.getrandbits(64))))
+
+
+def vector_lines(rng):
+    for (widths, forms), mnemonics in FORMS.items():
+        for mnemonic, width, form in (
+            (m, w, f) for m in mnemonics.split() for w in widths for f in forms.split()
+        ):
+            for _ in range(4 if "I" in form else 1):
+                names = {"M": "8(%rsi)", "I": f"${rng.randrange(256)}"}
+                names |= {letter: f"%{width}mm{number}" for number, letter in enumerate("ABC")}
+                yield f"{mnemonic} {form.translate(str.maketrans(names))}"
+
+
+def scalar_lines():
+    lines = [f"{mnemonic} $-5,%rdx" for mnemonic in ARITHMETIC if mnemonic != "shr"]
+    lines += [f"{mnemonic} %rcx,%rdx" for mnemonic in ARITHMETIC if mnemonic != "shr"]
+    lines += ["shr $7,%rdx", "shr $71,%rdx", "imul $24,%rcx,%rdx", "xor %edx,%edx", "push %rcx; pop %rdx"]
+    lines += ["mov $-3,%edx", "mov $-3,%rdx", "movq $-3,(%rdi); mov (%rdi),%rdx"]
+    return lines + [f"cmp %rcx,%rdx; {jump} 1f; mov $-77,%rdx; 1:" for jump in CONDITIONS]
+
+
+def evaluate(terms, inputs):
+    values = []
+    for operation, operands, number in terms.nodes:
+        if operation in MEANINGS:
+            values.append(signed(MEANINGS[operation](*(values[operand] for operand in operands), number)))
+        else:
+            values.append(inputs[number] if operation == "input" else number)
+    return values
+
+
+def test_each_instruction_agrees_with_bochs(tmp_path):
+    rng = Random(0)
+    lines = list(vector_lines(rng))
+    assert {line.split()[0] for line in lines} == set(RULES)
+    bodies = [VECTOR.format(line) for line in lines] + [f"{line}\nmov %rdx,(%rdi)" for line in scalar_lines()]
+    text = "".join(f"f{number}:\n{body}\nret\n" for number, body in enumerate(bodies))
+    (tmp_path / "all.S").write_text(f"{text}indices: .quad 5, -3, 14, 0, 23, 9, 2, 1 << 40 | 11\n")
+    with ThreadPoolExecutor(1) as pool:
+        program = Builder(tmp_path, pool).bare(tmp_path / "all.S", [])
+    code = Code(program)
+    with Machine(program) as machine:
+        source, target = machine.allocate(192), machine.allocate(192)
+        for number, body in enumerate(bodies):
+            for trial in range(6):
+                inputs, a = [word(rng) for _ in range(24)], word(rng)
+                scalars = [a, word(rng) if trial else a]
+                machine.write(source, struct.pack("<24q", *inputs))
+                machine.call(f"f{number}", [target, source, *(scalar % 2**64 for scalar in scalars)])
+                actual = struct.unpack("<24q", machine.read(target, 192))
+
+                terms = Terms()
+                words = {8 * i: terms.intern(("input", (), i)) for i in range(24)}
+                given, taken = Region("r", range(192), True), Region("a", range(192), False, words)
+                arguments = [Pointer(given, 0), Pointer(taken, 0), *map(terms.constant, scalars)]
+                Execution(code, terms, 16, 0).call(f"f{number}", arguments)
+                values = evaluate(terms, inputs)
+                assert given.words
+                assert all(values[term] == actual[at // 8] for at, term in given.words.items()), body
+
+
+def random_terms(rng):
+    terms = Terms()
+    pool = [terms.intern(("input", (), i)) for i in range(3)]
+    for _ in range(40):
+        a, b = rng.choice(pool[-6:]), rng.choice([*pool, terms.constant(word(rng))])
+        bits = rng.choice((4, 12, 28, 30, 32, 52))
+        kind = rng.choice(["add", "sub", "mul", "low52", "high52", "join", "halves", "and", *["unary"] * 8])
+        if kind == "unary":
+            pool.append(terms.unary(rng.choice(("shl", "shr", "sar", "mask", "extend")), a, bits))
+        elif kind == "halves":
+            pool.append(terms.by_halves("add", a, b))
+        elif kind == "and":
+            pool.append(terms.binary("and", a, terms.constant((1 << bits) - 1)))
+        elif kind == "mul":
+            pool.append(terms.binary("mul", terms.unary("extend", a, 32), terms.unary("extend", b, 32)))
+        else:
+            pool.append(terms.binary(kind, a, b))
+    return terms, pool
+
+
+def value_of(form, values):
+    return sum(c * math.prod(values[atom] for atom in monomial) for monomial, c in form.items())
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(150), pytest.param(range(150, 1200), marks=pytest.mark.full)], ids=len
+)
+def test_every_number_and_bound_holds_on_random_terms(seeds):
+    for seed in seeds:
+        rng = Random(seed)
+        terms, roots = random_terms(rng)
+        atoms, sizes = Atoms(), [1 << rng.choice((3, 20, 30, 52, 63)) for _ in range(3)]
+        inputs = [atoms.new(Atom(rng.choice((0, -size)), size - 1)) for size in sizes]
+        numbers = Numbers(terms, atoms, inputs.__getitem__, {}).read(roots, 64, True)
+        expansions = [atoms.expand(number) for number in numbers[::4]]
+        for _ in range(6):
+            values = [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs]
+            actual = evaluate(terms, values)
+            for atom in atoms.all[len(inputs) :]:
+                form, bits = atom.definition or atom.congruence
+                value = value_of(form, values)
+                assert not atom.definition or value % (1 << bits) == 0, seed
+                values.append(value >> bits if atom.definition else signed(value, bits))
+                assert atom.low <= values[-1] <= atom.high, seed
+            for root, number in zip(roots, numbers, strict=True):
+                assert number.low <= value_of(number.form, values) == actual[root] <= number.high, seed
+            for root, whole in zip(roots[::4], expansions, strict=True):
+                assert value_of(whole.form, values) == actual[root] << whole.scale, seed
+                assert whole.low <= actual[root] <= whole.high, seed
