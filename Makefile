@@ -84,8 +84,8 @@ lint:
 
 test: lint
 	$(SETUP) test
-	set -f; exec $(VENV)/python -m pytest -n 2 -m "not full" $$ARG_PYTEST_FLAGS
+	set -f; exec $(VENV)/python -m pytest -n 2 --dist worksteal -m "not full" $$ARG_PYTEST_FLAGS
 
 test-full: lint
 	$(SETUP) test
-	set -f; exec $(VENV)/python -m pytest -n 2 $$ARG_PYTEST_FLAGS
+	set -f; exec $(VENV)/python -m pytest -n 2 --dist worksteal $$ARG_PYTEST_FLAGS
