@@ -92,10 +92,9 @@ def _sink_values(steps: list[Step]) -> list[Step]:
         for operand in reads(value):
             release(operand)
         ordered.append(value)
-        if value.op is Op.SHUFFLE and len(value.args) == 2:
-            # The other half of a transposing step frees both operands.
+        if value.op is Op.SHUFFLE:
             for twin in users[reads(value)[0]]:
-                if isinstance(twin, Value) and reads(twin) == reads(value):
+                if isinstance(twin, Value) and _twins(twin, value):
                     release(twin)
 
     for step in steps:
