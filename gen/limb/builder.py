@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from ..target import Target
-from .interval import ZERO, Interval, hull, point, signed, unsigned
+from .interval import ZERO, Interval, hull, point, signed, total, unsigned
 from .ir import (
     Address,
     Assign,
@@ -27,6 +27,7 @@ from .ir import (
 
 WORD = unsigned(64)
 SPLIT = 52
+_BIT = unsigned(1)
 _SPLIT_INPUT = unsigned(SPLIT)
 _SIGNED_INPUT = signed(32)
 _Binary = Callable[[Value, Value], Value]
@@ -234,6 +235,44 @@ class Builder:
         return self._make(
             Value(Op.MADD_HIGH if high else Op.MADD_LOW, operands, accumulator.bound.plus(half))
         )
+
+    def mul_low(self, a: Value, b: Value) -> Value:
+        """The bound is the whole product's, which may wrap."""
+        bound = a.bound.times(b.bound)
+        if bound == ZERO:
+            return self.zero
+        return self._make(Value(Op.MUL_LOW, (a, b), bound, bits=min(a.bits, b.bits)))
+
+    def mul_high(self, a: Value, b: Value) -> Value:
+        self._require_words("a factor", a, b)
+        bound = a.bound.times(b.bound).floor_shifted(64)
+        return self.zero if bound == ZERO else self._make(Value(Op.MUL_HIGH, (a, b), bound))
+
+    def add_word(self, a: Value, b: Value, carry: Value | None = None) -> tuple[Value, Value]:
+        """The sum modulo 2^64, and the carry out."""
+        operands = tuple(v for v in (a, b, carry) if v and v is not self.zero)
+        if len(operands) < 2:
+            return (operands[0] if operands else self.zero), self.zero
+        return self._word(Op.ADD_WORD, operands, total(v.bound for v in operands))
+
+    def sub_word(self, a: Value, b: Value, borrow: Value | None = None) -> tuple[Value, Value]:
+        """The difference modulo 2^64, and the borrow out."""
+        taken = tuple(v for v in (b, borrow) if v and v is not self.zero)
+        if not taken:
+            return a, self.zero
+        return self._word(Op.SUB_WORD, (a, *taken), a.bound.minus(total(v.bound for v in taken)))
+
+    def _word(self, op: Op, operands: tuple[Value, ...], exact: Interval) -> tuple[Value, Value]:
+        self._require_words("a carried word", *operands)
+        self._require(len(operands) < 3 or operands[2].bound.within(_BIT), "a carry", operands[-1])
+        if exact.within(WORD):
+            return self._make(Value(op, operands, exact)), self.zero
+        word = self._make(Value(op, operands, WORD))
+        return word, self._make(Value(Op.CARRY, (word,), _BIT))
+
+    def _require_words(self, what: str, *values: Value) -> None:
+        for value in values:
+            self._require(value.bits == 64 and value.bound.within(WORD), what, value)
 
     def shuffle(self, pattern: Pattern, *sources: Value) -> Value:
         if pattern == tuple(range(self.target.lanes)) or all(source is self.zero for source in sources):

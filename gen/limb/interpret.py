@@ -64,6 +64,10 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.MUL: lambda a, b: _signed(a, 32) * _signed(b, 32),
     Op.MADD_LOW: lambda total, a, b: total + (a * b & _SPLIT_MASK),
     Op.MADD_HIGH: lambda total, a, b: total + ((a & _SPLIT_MASK) * (b & _SPLIT_MASK) >> SPLIT),
+    Op.MUL_LOW: operator.mul,
+    Op.MUL_HIGH: lambda a, b: a * b >> 64,
+    Op.ADD_WORD: lambda a, b, carry=0: a + b + carry,
+    Op.SUB_WORD: lambda a, b, borrow=0: a - b - borrow,
     Op.ASSUME: lambda a: a,
     Op.TRUNCATE: lambda a: a,
 }
@@ -148,6 +152,10 @@ class Interpreter:
             return [self._read(at + 8 * lane) for lane in range(self._lanes)]
         if isinstance(detail, Pairs):
             return [self._read(self._operand(here, at) + half) for at in detail.addresses for half in (0, 8)]
+        if value.op is Op.CARRY:
+            word = value.args[0]
+            parts = (self._words(argument, values) for argument in word.args)
+            return [exact >> 64 & 1 for exact in map(_LANEWISE[word.op], *parts)]
         operands = [self._words(argument, values) for argument in value.args]
         if isinstance(detail, tuple):
             joined = [word for words in operands for word in words]

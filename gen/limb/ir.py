@@ -41,6 +41,11 @@ class Op(Enum):
     MUL = auto()  # of the signed low halves
     MADD_LOW = auto()  # the first operand plus the low 52 bits of the product of the others
     MADD_HIGH = auto()
+    MUL_LOW = auto()  # of whole unsigned words, on one lane, as are the next four
+    MUL_HIGH = auto()
+    ADD_WORD = auto()  # modulo 2^64; a third operand is a carry, 0 or 1
+    SUB_WORD = auto()
+    CARRY = auto()  # what its operand, an ADD_WORD or a SUB_WORD, carried or borrowed: 0 or 1
     SHUFFLE = auto()  # detail: for each lane, a lane of the operands laid end to end, or None for zero
     ASSUME = auto()  # no instruction: a tighter bound, known from algebra that intervals cannot see
     TRUNCATE = auto()  # no instruction: deliberately, only the low `bits` bits count from here on

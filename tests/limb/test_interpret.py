@@ -29,6 +29,24 @@ def test_a_product_takes_the_signed_low_halves():
     assert run(square, [3, -5, 7 << 32 | 2, 1 << 31]) == [9, 25, 4, 1 << 62]
 
 
+EDGES = [0, 1, -1, -(1 << 63)]
+
+
+@pytest.mark.parametrize(
+    ("compute", "expected"),
+    [
+        (lambda b, x: b.mul_high(x, x), [0, 0, -2, 1 << 62]),
+        (lambda b, x: b.mul_low(x, x), [0, 1, 1, 0]),
+        (lambda b, x: b.add_word(x, x, b.constant(1, "one"))[0], [1, 3, -1, 1]),
+        (lambda b, x: b.add_word(x, x)[1], [0, 0, 1, 1]),
+        (lambda b, x: b.sub_word(x, x, b.constant(1, "one"))[1], [1, 1, 1, 1]),
+        (lambda b, x: b.sub_word(b.constant(1, "one"), x)[1], [0, 0, 1, 1]),
+    ],
+)
+def test_whole_words_carry_and_borrow(compute, expected):
+    assert run(lambda b, at: compute(b, b.load(at)), EDGES) == expected
+
+
 @pytest.mark.parametrize(
     "claim",
     [
