@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from math import ceil
 from typing import Literal
 
 from ..target import Target
@@ -14,6 +16,9 @@ from .ir import Address, Pattern, Value
 
 # `lanes` is Montgomery form with a whole number of limbs. The others are the caller's own forms.
 Scale = Literal["lanes", "plain", "mont"]
+_MAX_SPARE_BITS = 4
+# A folded limb may exceed its width by one part in 2^this, so that a carry chain can end anywhere.
+_SLACK_BITS = 7
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Representation:
     With a split multiplier limbs are unsigned; otherwise they are balanced around zero, which halves the
     range of a column of products. With a spread of 2, register k holds limb k in its even lanes and limb
     k + `registers` in its odd ones.
+
+    One that `folds` has no Montgomery form: its scale is `plain`, and its spread 1. Its limbs are unsigned
+    and a little loose. Limb k lies at bit ceil(k * `folding_radix`), and `radix` is the widest one's width.
     """
 
     target: Target
@@ -31,9 +39,31 @@ class Representation:
     split: bool
     spread: int = 1
     scale: Scale = "lanes"
+    folding_radix: Fraction | None = None
+
+    @property
+    def folds(self) -> bool:
+        return self.folding_radix is not None
+
+    def position(self, k: int) -> int:
+        """The bit at which limb or column k lies."""
+        return ceil(k * self.folding_radix) if self.folding_radix else k * self.radix
+
+    @cached_property
+    def positions(self) -> tuple[int, ...]:
+        return tuple(map(self.position, range(self.limbs)))
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """The bits that a carry leaves in each limb. A folded top limb keeps few bits above p's."""
+        end = self.position(self.limbs)
+        end = max(self.prime.bit_length(), end - _MAX_SPARE_BITS) if self.folds else end
+        return tuple(high - low for low, high in zip(self.positions, (*self.positions[1:], end), strict=True))
 
     @cached_property
     def limbs(self) -> int:
+        if self.folding_radix:
+            return ceil(self.prime.bit_length() / self.folding_radix)
         # The spare bits let the product of two values in the contract reduce into it again.
         return -(-(self.prime.bit_length() + (2 if self.split else 3)) // self.radix)
 
@@ -68,6 +98,8 @@ class Representation:
     @cached_property
     def contract(self) -> Interval:
         """The values that kernels take and give."""
+        if self.folds:
+            return self.weighed(self.register_bounds)
         if not self.split:
             return Interval(-2 * self.prime, 2 * self.prime)
         roomy = 64 * self.prime <= self.capacity.high
@@ -75,11 +107,16 @@ class Representation:
 
     @cached_property
     def register_bounds(self) -> tuple[Interval, ...]:
+        if self.folds:
+            loose = (Interval(0, (1 << width) + (1 << width - _SLACK_BITS)) for width in self.widths)
+            return tuple(bound.meet(self.factor) for bound in loose)
         return self.limb_bounds(self.contract) if self.spread == 1 else (self.digit,) * self.registers
 
     @cached_property
     def factor(self) -> Interval:
         """The range of a limb that may be multiplied."""
+        if self.folds:
+            return unsigned(self.target.multiplier_bits)
         # A high half moves up by 52 - radix bits, and must still leave room in its column.
         return unsigned(min(52, (self.radix + 56) // 2)) if self.split else signed(32)
 
@@ -91,7 +128,15 @@ class Representation:
         lower = [self.digit] * (self.limbs - 1)
         return (*lower, top_bound(whole, lower, self.radix))
 
+    def weighed(self, limbs: Sequence[Interval]) -> Interval:
+        """The values of a number with these limbs."""
+        return total(bound.scaled(1 << self.position(k)) for k, bound in enumerate(limbs))
+
     def digits(self, value: int, count: int) -> list[int]:
+        if self.folds:
+            above = [value >> self.position(k) for k in range(count)]
+            lower = (v % (1 << self.position(k + 1) - self.position(k)) for k, v in enumerate(above[:-1]))
+            return [*lower, above[-1]]
         digits = []
         for _ in range(count - 1):
             digits.append((value - self.digit.low) % (1 << self.radix) + self.digit.low)
@@ -162,7 +207,7 @@ def store_number(b: Builder, rep: Representation, address: Address, x: Number) -
 
 def in_contract(rep: Representation, x: Number) -> bool:
     return (
-        x.whole.within(rep.contract)
+        (rep.folds or x.whole.within(rep.contract))
         and len(x.limbs) == rep.registers
         and all(limb.bound.within(bound) for limb, bound in zip(x.limbs, rep.register_bounds, strict=True))
     )
@@ -190,3 +235,7 @@ def spread_out(b: Builder, rep: Representation, x: Number) -> Number:
         for k in range(len(columns) - half)
     )
     return Number(tuple(limbs), x.whole)
+
+
+def folded(target: Target, prime: int, radix: Fraction | int) -> Representation:
+    return Representation(target, prime, ceil(radix), target.split_multiplier, 1, "plain", Fraction(radix))

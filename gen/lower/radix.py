@@ -1,13 +1,15 @@
 """Chooses a radix: the largest, and so the fewest limbs, whose columns need no carries on the way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..field.dag import Dag, Input, Product, Reduce, Sum, linear_forms
 from ..field.defer import defer_reductions
 from ..limb.interval import Interval, total
 from ..limb.multiply import MAX_UNROLLED_LIMBS
-from ..limb.number import Representation
+from ..limb.number import Representation, Scale
 from ..limb.words import nearly_canonical
+from ..schedule.decisions import Decisions
+from ..spec.model import Spec
 from ..target import MIN_RADIX, Target
 from .demands import bilinear_load
 
@@ -17,6 +19,32 @@ SUM_RADIX = 60
 _MAX_LOAD = 128
 # Three levels of Karatsuba in a tower sum eight limbs, and the difference of two such must fit 32 bits.
 _MAX_SUMMED_RADIX = 28
+
+
+def choose_representation(
+    spec: Spec,
+    target: Target,
+    dags: Sequence[Dag],
+    decisions: Decisions,
+    *,
+    shared: bool = False,
+    spread: int = 1,
+    scale: Scale = "lanes",
+) -> tuple[Representation, bool]:
+    """For kernels that share their types, and whether it is our own choice, which must work.
+
+    It never folds for `shared` rounds, a spread of 2 or the `mont` scale.
+    """
+    pinned = spec.radices[target.name]
+    usual = (
+        staged_radix(target, spec.prime, dags)
+        if shared
+        else choose_radix(target, spec.prime, column_load(dags))
+    )
+    radix = decisions.choose_number(
+        "radix", pinned or usual, range(pinned, pinned + 1) if pinned else radices(target)
+    )
+    return Representation(target, spec.prime, radix, target.split_multiplier, spread, scale), radix == usual
 
 
 def radices(target: Target) -> range:
