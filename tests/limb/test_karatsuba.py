@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from gen.limb.karatsuba import Parts, Ring, Sums, factor_pairs, join_reduced, karatsuba
+from lanegen.gen.limb.karatsuba import Parts, Ring, Sums, factor_pairs, join_reduced, karatsuba
 
 
 def convolution(x, y):
