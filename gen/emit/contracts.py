@@ -136,6 +136,7 @@ def _type_entry(type_: LaneType) -> dict[str, Any]:
         "words": type_.bytes // 8,
         "radix": rep.radix,
         "limbs": rep.limbs,
+        **({"positions": list(rep.positions)} if rep.folds else {}),
         "scale_bits": rep.scale_bits,
         "limb_bounds": [list(bound) for bound in rep.limb_bounds(rep.contract)],
         "value_bounds": [hex(bound) for bound in rep.contract],

@@ -157,6 +157,8 @@ class _Writer:
         names = [self._name(argument) for argument in value.args]
         if value.op in _SHIFTS:
             return f"{names[0]} {_SHIFTS[value.op]} {value.count}"
+        if value.op is Op.MUL_UNSIGNED:
+            return f"(word)(uint32_t){names[0]} * (uint32_t){names[1]}"
         if value.op in _HELPERS:
             return f"{_HELPERS[value.op]}({', '.join(names)})"
         return f" {_INFIX[value.op]} ".join(names)

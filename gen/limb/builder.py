@@ -219,10 +219,14 @@ class Builder:
         return self.zero if a.bound.low >= 0 else self._make(Value(Op.SIGN, (a,), Interval(-1, 0)))
 
     def mul(self, a: Value, b: Value) -> Value:
+        """Both factors fit 32 bits as signed numbers, or both as unsigned ones."""
+        both = hull((a.bound, b.bound))
+        op = Op.MUL if both.low < 0 or both.within(_SIGNED_INPUT) else Op.MUL_UNSIGNED
+        allowed = _SIGNED_INPUT if op is Op.MUL else unsigned(32)
         for factor in (a, b):
-            self._require(factor.bits >= 32 and factor.bound.within(_SIGNED_INPUT), "a factor", factor)
+            self._require(factor.bits >= 32 and factor.bound.within(allowed), "a factor", factor)
         bound = a.bound.times(b.bound)
-        return self.zero if bound == ZERO else self._make(Value(Op.MUL, (a, b), bound))
+        return self.zero if bound == ZERO else self._make(Value(op, (a, b), bound))
 
     def madd(self, accumulator: Value, a: Value, b: Value, high: bool) -> Value:
         for factor in (a, b):

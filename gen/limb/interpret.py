@@ -62,6 +62,7 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.BLEND_HALVES: lambda a, b: a & _HALF | b & ~_HALF,
     Op.SIGN: lambda a: -(a >> 63),
     Op.MUL: lambda a, b: _signed(a, 32) * _signed(b, 32),
+    Op.MUL_UNSIGNED: lambda a, b: (a & _HALF) * (b & _HALF),
     Op.MADD_LOW: lambda total, a, b: total + (a * b & _SPLIT_MASK),
     Op.MADD_HIGH: lambda total, a, b: total + ((a & _SPLIT_MASK) * (b & _SPLIT_MASK) >> SPLIT),
     Op.MUL_LOW: operator.mul,

@@ -39,6 +39,7 @@ class Op(Enum):
     BLEND_HALVES = auto()  # the first operand's low halves, and the second's high ones
     SIGN = auto()  # all ones if negative, else zero
     MUL = auto()  # of the signed low halves
+    MUL_UNSIGNED = auto()  # of the unsigned low halves
     MADD_LOW = auto()  # the first operand plus the low 52 bits of the product of the others
     MADD_HIGH = auto()
     MUL_LOW = auto()  # of whole unsigned words, on one lane, as are the next four

@@ -125,6 +125,8 @@ class Representation:
         return -pow(self.prime, -1, 1 << self.radix) % (1 << self.radix)
 
     def limb_bounds(self, whole: Interval) -> tuple[Interval, ...]:
+        if self.folds:
+            return self.register_bounds
         lower = [self.digit] * (self.limbs - 1)
         return (*lower, top_bound(whole, lower, self.radix))
 

@@ -12,7 +12,7 @@ from .ir import Block, Branch, Comment, Function, Location, Loop, Op, Step, Stor
 # What brings limbs into lanes. Longer chains of other work would undo the lowering's order.
 _MOVING = (Op.SHUFFLE, Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
 _MAX_CHAIN = 5
-_MULTIPLYING = (Op.MUL, Op.MADD_LOW, Op.MADD_HIGH)
+_MULTIPLYING = (Op.MUL, Op.MUL_UNSIGNED, Op.MADD_LOW, Op.MADD_HIGH)
 
 
 def order(function: Function) -> Function:

@@ -10,7 +10,7 @@ from ..limb.words import interleave
 from ..target import Target
 
 _ZERO = Value(Op.CONST, (), ZERO, Constant("zero", (0,)))
-_COMMUTING = {Op.ADD: "vpaddq", Op.ADD_HALVES: "vpaddd", Op.MUL: "vpmuldq"}
+_COMMUTING = {Op.ADD: "vpaddq", Op.ADD_HALVES: "vpaddd", Op.MUL: "vpmuldq", Op.MUL_UNSIGNED: "vpmuludq"}
 _BITWISE = {Op.AND: "vpand", Op.OR: "vpor", Op.XOR: "vpxor"}
 _SUBTRACTING = {Op.SUB: "vpsubq", Op.SUB_HALVES: "vpsubd"}
 _ACCUMULATING = {Op.MADD_LOW: "vpmadd52luq", Op.MADD_HIGH: "vpmadd52huq"}
