@@ -23,7 +23,7 @@ from .request import Generated, Options, Progress
 from .schedule.decisions import suggestion
 from .schedule.model import KernelSchedule, Schedule
 from .spec.model import Spec
-from .target import TARGETS
+from .target import target_named
 
 LEVELS = ("spec", "field", "rounds", "lanes", "limbs", "machine", "text")
 
@@ -102,8 +102,8 @@ def _plans(
     spec: Spec, options: Options, schedules: Mapping[str, Schedule], names: Sequence[str]
 ) -> list[Plan]:
     return [
-        Plan(spec, TARGETS[name], schedules.get(name), options.reschedule)
-        for name in TARGETS
+        Plan(spec, target_named(name), schedules.get(name), options.reschedule)
+        for name in spec.radices
         if name in names
     ]
 

@@ -1,6 +1,8 @@
 """What the passes need to know of each target."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,34 @@ class Target:
     split_multiplier: bool
     signed_shift: bool
     features: tuple[str, ...]
+    architecture: Literal["x86_64", "riscv64", "any"] = "x86_64"
+
+    @property
+    def id(self) -> str:
+        """As symbols and file names spell it."""
+        return self.name.replace("-", "_")
 
 
 IFMA = Target("ifma", 8, 32, 52, True, True, ("avx2", "avx512f", "avx512ifma"))
 AVX2 = Target("avx2", 4, 16, 32, False, False, ("avx2",))
-PORTABLE = Target("c", 1, 16, 32, False, False, ())
+PORTABLE = Target("c", 1, 16, 32, False, False, (), "any")
+RV64 = Target("rv64", 1, 32, 32, False, True, ("rv64gc",), "riscv64")
+# Their instructions are data, in specs/lib/. A spec may declare more such targets.
+_EXTENDED = (replace(RV64, name="rv64-ise64"), replace(RV64, name="rv64-ise57"))
 
 # Fastest first: dispatch takes the first that the CPU has.
-TARGETS = {target.name: target for target in (IFMA, AVX2, PORTABLE)}
+TARGETS = {target.name: target for target in (IFMA, AVX2, RV64, *_EXTENDED, PORTABLE)}
 DEFAULT_TARGETS = ("ifma", "avx2")
 MIN_RADIX = 16
+
+
+def is_extension(name: str) -> bool:
+    return re.fullmatch(rf"{RV64.name}(-[a-z0-9]+)+", name) is not None
+
+
+def is_target(name: str) -> bool:
+    return name in TARGETS or is_extension(name)
+
+
+def target_named(name: str) -> Target:
+    return replace(RV64, name=name) if is_extension(name) else TARGETS[name]

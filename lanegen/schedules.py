@@ -16,7 +16,7 @@ from . import gen
 from .gen.errors import UserError
 from .gen.schedule.file import format_schedule, parse_schedule
 from .gen.schedule.model import Schedule
-from .gen.target import TARGETS
+from .gen.target import is_target
 from .job import Job
 from .manifest import SCHEDULES, Settings
 
@@ -107,7 +107,7 @@ def read_shipped(name: str) -> dict[str, Schedule]:
 
 
 def _read_files(folder: Path) -> dict[str, bytes]:
-    paths = {target: folder / f"{target}.toml" for target in TARGETS}
+    paths = {path.stem: path for path in sorted(folder.glob("*.toml")) if is_target(path.stem)}
     return {target: path.read_bytes() for target, path in paths.items() if path.is_file()}
 
 

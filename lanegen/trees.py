@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from .gen.errors import UserError
 from .gen.schedule.file import parse_schedule
 from .gen.schedule.model import Schedule
-from .gen.target import TARGETS
+from .gen.target import is_target
 from .manifest import MANIFEST, SCHEDULES, SPEC, parse_manifest
 
 # A schedule's folder, relative to the path that was given, and its target.
@@ -95,7 +95,7 @@ def schedules_in(tree: Tree) -> dict[Key, Schedule]:
                 found[_place(file.parent), target] = manifest.schedules[target]
     generated = {file.parent for file in manifests}
     for file in sorted(tree.files):
-        if file.suffix == ".toml" and file.stem in TARGETS and generated.isdisjoint(file.parents):
+        if file.suffix == ".toml" and is_target(file.stem) and generated.isdisjoint(file.parents):
             # Deep in a repository, a `c.toml` may well be someone else's.
             expected = len(file.parts) == 1 or SCHEDULES in file.parts
             if expected or b"[kernels." in tree.read(file):

@@ -19,7 +19,7 @@ class Names:
     target: Target
 
     def symbol(self, function: str) -> str:
-        return f"{self.prefix}_{function}_{self.target.name}"
+        return f"{self.prefix}_{function}_{self.target.id}"
 
     def type(self, lane_type: LaneType) -> str:
         return f"{self.symbol(lane_type.name)}_t"

@@ -138,7 +138,7 @@ class Plan:
         layouts: dict[Layout, list[Formula]] = {}
         for formula in self.module.spec.formulas.values():
             for layout in formula.layouts:
-                if layout.lanes == self.module.target.lanes > 1:
+                if layout.lanes == self.module.target.lanes:
                     layouts.setdefault(layout, []).append(formula)
         return layouts
 

@@ -19,7 +19,7 @@ FORMAT = 1
 SHIPPED = Path(specs.__file__).parent
 EXPORT_KEYS = ("layouts", "arrays", "pin")
 
-_SECTIONS = ("constants", "fields", "formulas", "programs")
+_SECTIONS = ("constants", "fields", "formulas", "programs", "extensions")
 _KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", *_SECTIONS)
 _FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *ASSUMPTION_KEYS, *EXPORT_KEYS)
 
@@ -53,6 +53,7 @@ class Document:
     fields: Mapping[str, Entry]
     formulas: Mapping[str, Entry]
     programs: Mapping[str, Entry]
+    extensions: Mapping[str, Entry]
 
 
 def toml_files(folder: Path) -> dict[str, Path]:

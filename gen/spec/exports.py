@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ..target import DEFAULT_TARGETS, MIN_RADIX, PORTABLE, TARGETS
+from ..target import DEFAULT_TARGETS, MIN_RADIX, PORTABLE, target_named
 from .document import Entry
 from .integers import describe
 from .model import ArrayForm, Formula, Layout
@@ -15,25 +15,25 @@ from .tower import BASE
 _FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
 
 
-def read_targets(value: object, place: Place) -> dict[str, int | None]:
+def read_targets(value: object, place: Place, known: Collection[str]) -> dict[str, int | None]:
     """The targets that a file asks for, each with its radix if it states one."""
     radices: dict[str, int | None] = {}
     for name, settings in table(value, place).items():
-        if name not in TARGETS:
-            raise place.unknown("target", name, TARGETS)
+        if name not in known:
+            raise place.unknown("target", name, known)
         radix = table(settings, place.at(name), ("radix",)).get("radix")
         radices[name] = None if radix is None else _radix(radix, name, place.at(name).at("radix"))
     return radices or dict.fromkeys(DEFAULT_TARGETS)
 
 
 def choose_targets(
-    stated: Mapping[str, int | None], targets: Sequence[str], radix: int | None
+    stated: Mapping[str, int | None], targets: Sequence[str], radix: int | None, known: Collection[str]
 ) -> dict[str, int | None]:
     chosen = [name.strip().lower() for name in targets] or list(stated)
     for name in chosen:
-        if name not in TARGETS:
-            raise Place("", "--target").unknown("target", name, TARGETS)
-    assembly = [name for name in TARGETS if name in chosen and name != PORTABLE.name]
+        if name not in known:
+            raise Place("", "--target").unknown("target", name, known)
+    assembly = [name for name in known if name in chosen and name != PORTABLE.name]
     radices = {name: stated.get(name) for name in (*assembly, PORTABLE.name)}
     if radix is not None:
         for name in assembly or [PORTABLE.name]:
@@ -53,7 +53,9 @@ def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]
         for layout in _layouts(name, asked, place):
             if place.file == own_file:
                 _check_fit(layout, asked, place)
-            layouts.append(layout)
+            # Target c has one lane, but a library's kernels for one lane come only with an assembly target's.
+            if place.file == own_file or layout.lanes in _lanes(asked).values():
+                layouts.append(layout)
     forms = strings(keys.get("arrays", []), entry.place_of("arrays"))
     for form in forms:
         if form not in _FORMS:
@@ -75,7 +77,7 @@ def _pins(formula: Formula, value: object, place: Place) -> dict[tuple[str, ...]
             if any(name in other for other in pins):
                 raise place.error(f"'{name}' is pinned twice")
         (pins[names],) = _layouts(string(text, place), DEFAULT_TARGETS[:1], place)
-        _check_fit(pins[names], TARGETS, place)
+        _check_fit(pins[names], DEFAULT_TARGETS, place)
         if pins[names].name.count("x") != 2:
             raise place.error(
                 f"a pin has three factors, as in 4x2x1, and '{shorten(string(text, place))}' has not"
@@ -104,7 +106,7 @@ def pin_layout(formulas: Mapping[str, Formula], name: str, targets: Collection[s
 
 
 def drop_unused_layouts(formula: Formula, targets: Collection[str]) -> Formula:
-    lanes = _lanes(targets).values()
+    lanes = {PORTABLE.lanes, *_lanes(targets).values()}
     return replace(formula, layouts=tuple(layout for layout in formula.layouts if layout.lanes in lanes))
 
 
@@ -125,16 +127,17 @@ def check_symbols(formulas: Mapping[str, Formula], fields: Collection[str]) -> N
 def _radix(value: object, name: str, place: Place, hint: str = "") -> int:
     if type(value) is not int:
         raise place.error("expected a number of bits, without quotes")
-    target = TARGETS[name]
+    target = target_named(name)
     # A signed multiplier spends one bit on the sign.
     most = target.multiplier_bits if target.split_multiplier else target.multiplier_bits - 1
+    most = 64 if target.architecture == "riscv64" else most
     if not MIN_RADIX <= value <= most:
         raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {describe(value)}{hint}")
     return value
 
 
 def _lanes(targets: Collection[str]) -> dict[str, int]:
-    return {name: target.lanes for name, target in TARGETS.items() if name in targets and target != PORTABLE}
+    return {name: target_named(name).lanes for name in sorted(targets, reverse=True) if name != PORTABLE.name}
 
 
 def _is_auto(name: str) -> bool:
@@ -143,7 +146,7 @@ def _is_auto(name: str) -> bool:
 
 def _layouts(name: str, targets: Collection[str], place: Place) -> list[Layout]:
     if _is_auto(name):
-        return [Layout(f"{lanes}x1", lanes, 1, 1) for lanes in _lanes(targets).values()]
+        return [Layout(f"{lanes}x1", lanes, 1, 1) for lanes in dict.fromkeys(_lanes(targets).values())]
     text = "".join(name.lower().replace("\N{MULTIPLICATION SIGN}", "x").split())
     if not re.fullmatch(r"[1-9][0-9]{0,2}(x[1-9][0-9]{0,2}){1,3}", text):
         raise place.error(f"'{shorten(name)}' is not a layout: write auto, or 2 to 4 factors as in 4x2x1")
@@ -155,7 +158,7 @@ def _layouts(name: str, targets: Collection[str], place: Place) -> list[Layout]:
 
 def _check_fit(layout: Layout, targets: Collection[str], place: Place) -> None:
     lanes = _lanes(targets)
-    if layout.lanes not in lanes.values():
+    if layout.lanes not in (PORTABLE.lanes, *lanes.values()):
         have = " and ".join(f"{name} has {count}" for name, count in lanes.items())
         raise place.error(
             f"{layout.name} needs {layout.lanes} lanes, but {have or 'no assembly target is chosen'}"

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..target import TARGETS
 from . import exports
 from .document import SHIPPED, Source, check_keys, check_size, merge, read_shipped, read_source, toml_files
 from .expressions import Scope, read_value
+from .extensions import declared_extensions, read_extension
 from .fields import check_prime, read_fields
 from .formulas import read_formulas, read_operators
 from .limits import MAX_EXPORTED_OPERATIONS, Budget
@@ -37,10 +39,14 @@ def load_spec(
     place = Place(root.label)
     name = _name(name, root, default_name)
     license = _license(root.keys.get("license", DEFAULT_LICENSE), place.at("license"))
-    stated = exports.read_targets(root.keys.get("targets", {}), place.at("targets"))
-    radices = exports.choose_targets(stated, targets, radix)
-
     document = merge(root)
+    declared = declared_extensions(document.extensions)
+    known = TARGETS | declared
+    stated = exports.read_targets(root.keys.get("targets", {}), place.at("targets"), known)
+    radices = exports.choose_targets(stated, targets, radix, known)
+    instructions = {key: read_extension(entry) for key, entry in declared.items()}
+    document = replace(document, extensions={key: declared[key] for key in radices if key in declared})
+
     scope = read_fields(document.constants, document.fields, root.label)
     tower = scope.field_tower()
     formulas, sizes = read_formulas(document.formulas, scope)
@@ -67,6 +73,7 @@ def load_spec(
     # Lower fields first, whatever order their constants were computed in.
     fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
+    spec = replace(spec, extensions={key: instructions[key] for key in document.extensions})
     resolved = write_resolved(spec, document)
     # What is written must load again.
     check_size(len(resolved.encode()), place)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .instruction import CustomInstruction
 from .program import Program
 from .syntax import Body, Expr
 
@@ -78,6 +79,7 @@ class Formula:
 @dataclass(frozen=True)
 class Spec:
     """`radices` has a key for each target to generate, and None where the radix is ours to choose.
+    `extensions` has the custom instructions of those targets that have any.
 
     `resolved` is a spec file that needs no library and reads back as this spec.
     """
@@ -92,6 +94,7 @@ class Spec:
     radices: Mapping[str, int | None]
     resolved: str
     programs: Mapping[str, Program] = field(default_factory=dict)
+    extensions: Mapping[str, tuple[CustomInstruction, ...]] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
