@@ -1,39 +1,61 @@
 """Assembles and links a folder's code in a scratch directory, as its user would."""
 
+import functools
 import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from pathlib import Path
 
 from ..gen.errors import UserError
+from ..gen.spec.instruction import CustomInstruction
 from .errors import CheckFailure
+from .manifest import Target
+from .traps import execute_source
 
-_INSTALL = {"cc": "install gcc or clang, or name a compiler in CC", "nasm": "install nasm"}
+# Each tool's usual command, and what to do without it.
+_TOOLS = {
+    "cc": ("cc", "install gcc or clang, or name a compiler in CC"),
+    "nasm": ("nasm", "install nasm"),
+    "riscv_cc": (
+        "riscv64-linux-gnu-gcc",
+        "install gcc-riscv64-linux-gnu and libc6-dev-riscv64-cross, or name a compiler in RISCV_CC",
+    ),
+}
 
 
 def find_tool(name: str) -> list[str]:
-    """The command for `cc` or `nasm`. The environment's CC or NASM may replace it and add flags."""
+    """The environment's CC, NASM or RISCV_CC may replace the command and add flags."""
+    usual, remedy = _TOOLS[name]
     try:
-        command = shlex.split(os.environ.get(name.upper(), "")) or [name]
+        command = shlex.split(os.environ.get(name.upper(), "")) or [usual]
     except ValueError as error:
         raise UserError("", name.upper(), str(error).lower()) from None
     path = shutil.which(command[0])
     if path is None:
-        raise UserError("", "", f"checking needs {command[0]}: {_INSTALL[name]}")
+        raise UserError("", "", f"checking needs {command[0]}: {remedy}")
     return [os.path.abspath(path), *command[1:]]
 
 
 class Builder:
     """Compiles in the background, so that cases can be made and run in the meantime."""
 
-    def __init__(self, scratch: Path, pool: Executor) -> None:
+    def __init__(self, scratch: Path, pool: Executor, riscv: bool = False) -> None:
         self._scratch, self._pool = scratch, pool
-        self._cc = find_tool("cc")
+        # qemu would not find the cross compiler's shared libraries.
+        self._cc = [*find_tool("riscv_cc"), "-static"] if riscv else find_tool("cc")
         self._objects: dict[Path, Future[Path]] = {}
         self._links = 0
+
+    def for_target(self, target: Target) -> "Builder":
+        return self._cross if target.riscv else self
+
+    @functools.cached_property
+    def _cross(self) -> "Builder":
+        return Builder(Path(tempfile.mkdtemp(dir=self._scratch)), self._pool, riscv=True)
 
     def compile(self, source: Path) -> Future[Path]:
         if source not in self._objects:
@@ -60,8 +82,16 @@ class Builder:
         table.write_text(f"{declarations}void (*const lanegen_functions[])(void) = {{{entries}0}};\n")
         return self._link(sources, [str(driver), str(table)], program)
 
+    def emulation(self, instructions: Sequence[CustomInstruction]) -> list[Path]:
+        """Sources that make a program execute these on a core that lacks them."""
+        if not instructions:
+            return []
+        meanings = self._program().with_suffix(".c")
+        meanings.write_text(execute_source(instructions))
+        return [Path(__file__).with_name("traps.c"), meanings]
+
     def bare(self, source: Path, symbols: Sequence[str]) -> Path:
-        """A program with nothing else in it, for Bochs. The link fails if one of `symbols` is missing."""
+        """A program with nothing else in it, for Bochs or the prover. It must have all of `symbols`."""
         wanted = [f"-Wl,--require-defined={symbol}" for symbol in symbols]
         return self._link([source], ["-static", "-no-pie", "-nostdlib", "-Wl,-e,0", *wanted], self._program())
 

@@ -9,6 +9,7 @@ MAX_ARGUMENTS = 64
 # What a System V function must preserve. The driver reports them as bits, in this order.
 SAVED_REGISTERS = ("rbx", "rbp", "r12", "r13", "r14", "r15")
 PRESERVED = (*SAVED_REGISTERS, "rsp", "the direction flag", "the caller's stack frame")
+RISCV_PRESERVED = (*(f"s{number}" for number in range(12)), "sp", "gp or tp", PRESERVED[-1])
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`stack` counts the return address, and `clobbered` holds entries of PRESERVED."""
+    """`stack` counts the return address, and `clobbered` holds entries of PRESERVED or RISCV_PRESERVED."""
 
     buffers: tuple[bytes, ...]
     value: int

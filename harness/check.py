@@ -87,14 +87,15 @@ def check_folder(
         # The C file takes longest to compile: it starts first, and its functions run last.
         for job in sorted(jobs, key=lambda job: job.target.name != PORTABLE):
             for sources in job.builds:
-                builder.compile(sources[0])
+                builder.for_target(job.target).compile(sources[0])
         spec = load_spec(str(folder / manifest.spec), name=manifest.name)
         meanings = check_meanings(spec)
         reports = []
         done, total = 0, sum(len(job.functions) for job in jobs)
         for job in jobs:
             symbols = [function.symbol for function in job.functions]
-            builds = [(sources[0].name, runners.open(job.target, sources, symbols)) for sources in job.builds]
+            custom = spec.extensions.get(job.target.name, ())
+            builds = [(each[0].name, runners.open(job.target, each, symbols, custom)) for each in job.builds]
             count = 0
             for function in job.functions:
                 if progress:

@@ -35,57 +35,14 @@ static struct region map_region(size_t size) {
     return (struct region){base + GUARD, size, mapped};
 }
 
-#if defined(__x86_64__) && defined(__ELF__)
-#include <cpuid.h>
-
-static void print_features(void) {
-    static const struct { const char *name; unsigned bit, state; } features[] = {
-        {"avx2", 5, 0x06},      {"bmi2", 8, 0},           {"avx512f", 16, 0xe6},  {"avx512dq", 17, 0xe6},
-        {"adx", 19, 0},         {"avx512ifma", 21, 0xe6}, {"avx512bw", 30, 0xe6}, {"avx512vl", 31, 0xe6},
-    };
-    unsigned a, b, c, d, state = 0;
-    puts("x86-64");
-    /* The CPU may have registers that the operating system does not save. */
-    if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_OSXSAVE))
-        __asm__ volatile("xgetbv" : "=a"(state), "=d"(d) : "c"(0));
-    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return;
-    for (size_t i = 0; i < sizeof features / sizeof *features; i++)
-        if ((b >> features[i].bit & 1) && (state & features[i].state) == features[i].state)
-            puts(features[i].name);
-}
-
-/* Static, because after the call no register can be trusted to point to it. */
-__attribute__((visibility("hidden"))) struct {
-    uint64_t function, rsp, arguments[6], saved[6], value, flags;
-} lanegen_frame;
+#if defined(__ELF__) && (defined(__x86_64__) || (defined(__riscv) && __riscv_xlen == 64))
+#ifdef __x86_64__
+#include "driver_x86.h"
+#else
+#include "driver_riscv.h"
+#endif
 
 void lanegen_trampoline(void);
-__asm__(
-    ".pushsection .text\n"
-    ".globl lanegen_trampoline\n"
-    ".macro lanegen_exchange\n"
-    "  .set at, 64\n"
-    "  .irp r, rbx, rbp, r12, r13, r14, r15\n"
-    "    xchg %\\r, lanegen_frame+at(%rip)\n"
-    "    .set at, at + 8\n"
-    "  .endr\n"
-    "  xchg %rsp, lanegen_frame+8(%rip)\n"
-    ".endm\n"
-    "lanegen_trampoline:\n"
-    "  .set at, 16\n"
-    "  .irp r, rdi, rsi, rdx, rcx, r8, r9\n"
-    "    mov lanegen_frame+at(%rip), %\\r\n"
-    "    .set at, at + 8\n"
-    "  .endr\n"
-    "  lanegen_exchange\n"
-    "  call *lanegen_frame(%rip)\n"
-    "  lanegen_exchange\n"
-    "  mov %rax, lanegen_frame+112(%rip)\n"
-    "  pushfq\n"
-    "  popq lanegen_frame+120(%rip)\n"
-    "  cld\n"
-    "  ret\n"
-    ".popsection\n");
 
 static size_t painted(const unsigned char *start, size_t size) {
     static unsigned char paint[1024];
@@ -100,23 +57,23 @@ static struct outcome call(function *f, const uint64_t *arguments, size_t count,
     static struct region stack;
     const uint64_t seed = 0x9e3779b97f4a7c15;
     if (!stack.data) stack = map_region(STACK_SIZE);
-    size_t spilled = count > 6 ? 8 * (count - 6) : 0;
-    unsigned char *rsp = stack.data + STACK_SIZE - CALLER_FRAME - 8 * MAX_ARGUMENTS - skew;
-    if (watch > (size_t)(rsp - stack.data)) watch = (size_t)(rsp - stack.data);
-    memset(rsp - watch, PAINT, watch + spilled + CALLER_FRAME);
-    memcpy(rsp, arguments + 6, spilled);
+    size_t spilled = count > IN_REGISTERS ? 8 * (count - IN_REGISTERS) : 0;
+    unsigned char *sp = stack.data + STACK_SIZE - CALLER_FRAME - 8 * MAX_ARGUMENTS - skew;
+    if (watch > (size_t)(sp - stack.data)) watch = (size_t)(sp - stack.data);
+    memset(sp - watch, PAINT, watch + spilled + CALLER_FRAME);
+    memcpy(sp, arguments + IN_REGISTERS, spilled);
     memcpy(lanegen_frame.arguments, arguments, sizeof lanegen_frame.arguments);
-    for (int i = 0; i < 6; i++) lanegen_frame.saved[i] = seed + (uint64_t)i;
+    for (int i = 0; i < SEEDED; i++) lanegen_frame.saved[i] = seed + (uint64_t)i;
     lanegen_frame.function = (uintptr_t)f;
-    lanegen_frame.rsp = (uintptr_t)rsp;
+    lanegen_frame.sp = (uintptr_t)sp;
 
     lanegen_trampoline();
 
-    struct outcome outcome = {lanegen_frame.value, watch - painted(rsp - watch, watch), 0};
-    for (int i = 0; i < 6; i++) outcome.clobbered |= (lanegen_frame.saved[i] != seed + (uint64_t)i) << i;
-    outcome.clobbered |= (lanegen_frame.rsp != (uintptr_t)rsp) << 6;
-    outcome.clobbered |= (lanegen_frame.flags >> 10 & 1) << 7;
-    outcome.clobbered |= (painted(rsp + spilled, CALLER_FRAME) != CALLER_FRAME) << 8;
+    struct outcome outcome = {lanegen_frame.value, watch - painted(sp - watch, watch), 0};
+    for (int i = 0; i < SEEDED; i++) outcome.clobbered |= (lanegen_frame.saved[i] != seed + (uint64_t)i) << i;
+    outcome.clobbered |= (lanegen_frame.sp != (uintptr_t)sp) << SEEDED;
+    outcome.clobbered |= other_state_lost() << (SEEDED + 1);
+    outcome.clobbered |= (painted(sp + spilled, CALLER_FRAME) != CALLER_FRAME) << (SEEDED + 2);
     return outcome;
 }
 

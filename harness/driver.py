@@ -3,7 +3,7 @@
 Both of its files are little-endian 64-bit words and raw bytes. A call is the function's number, the
 counts of buffers and arguments, `watch` and `skew`; then each buffer's size, `at_end` and bytes; then
 each argument's buffer, counted from 1 or 0 for none, and its offset or value. An outcome is the returned
-value, the stack used and a mask over PRESERVED; then the bytes of each buffer.
+value, the stack used and a mask over what must be preserved; then the bytes of each buffer.
 """
 
 import shlex
@@ -36,7 +36,7 @@ def features(probe: Path, launcher: Launcher) -> frozenset[str]:
     except subprocess.TimeoutExpired:
         status, output, errors = 1, "", "it did not finish"
     found = frozenset(output.split())
-    if status or not found & {"x86-64", "other"}:
+    if status or not found & {"x86-64", "riscv64", "other"}:
         cause = errors.strip().partition("\n")[0] or f"exit status {status}"
         raise UserError("", "", f"cannot run a test program {launcher.how}: {cause}")
     return found
@@ -50,6 +50,7 @@ class DriverRunner:
     symbols: tuple[str, ...]
     launcher: Launcher
     seconds: int
+    preserved: tuple[str, ...] = PRESERVED
 
     @property
     def how(self) -> str:
@@ -68,7 +69,7 @@ class DriverRunner:
             status, _, errors = _launch(self.launcher, self.program, arguments, limit)
         except subprocess.TimeoutExpired:
             status, errors = -signal.SIGALRM, ""
-        outcomes = list(_decode(reply.read_bytes(), calls))
+        outcomes = list(_decode(reply.read_bytes(), calls, self.preserved))
         if status or len(outcomes) < len(calls):
             raise Crash(min(len(outcomes), len(calls) - 1), self._cause(status, errors))
         return outcomes
@@ -109,7 +110,7 @@ def _encode(call: Call, function: int) -> Iterator[bytes]:
         yield struct.pack("<2Q", pair[0], pair[1] % (1 << 64))
 
 
-def _decode(data: bytes, calls: Sequence[Call]) -> Iterator[Outcome]:
+def _decode(data: bytes, calls: Sequence[Call], preserved: Sequence[str]) -> Iterator[Outcome]:
     at = 0
     for call in calls:
         if at + 24 + sum(len(buffer.data) for buffer in call.buffers) > len(data):
@@ -120,5 +121,5 @@ def _decode(data: bytes, calls: Sequence[Call]) -> Iterator[Outcome]:
         for buffer in call.buffers:
             buffers.append(data[at : at + len(buffer.data)])
             at += len(buffer.data)
-        clobbered = tuple(name for bit, name in enumerate(PRESERVED) if mask >> bit & 1)
+        clobbered = tuple(name for bit, name in enumerate(preserved) if mask >> bit & 1)
         yield Outcome(tuple(buffers), value, stack, clobbered)

@@ -65,6 +65,10 @@ class Target:
     features: frozenset[str]
     functions: tuple[Function, ...]
 
+    @property
+    def riscv(self) -> bool:
+        return "rv64gc" in self.features
+
 
 @dataclass(frozen=True)
 class Manifest:

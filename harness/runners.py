@@ -1,17 +1,22 @@
-"""Chooses how each target runs: on the CPU itself, else under Intel SDE, else on the Bochs CPU."""
+"""Chooses how each target runs: on the CPU itself, else under Intel SDE, else on the Bochs CPU.
+
+RV64 runs under qemu.
+"""
 
 import functools
 import os
+import platform
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from ..gen.errors import UserError
+from ..gen.spec.instruction import CustomInstruction
 from . import driver, emulated
 from .bochs import Machine
 from .build import Builder
-from .calls import Runner
+from .calls import RISCV_PRESERVED, Runner
 from .driver import NATIVE, DriverRunner, Launcher
 from .manifest import PORTABLE, Target
 
@@ -40,8 +45,18 @@ class Runners:
     def _probe(self) -> Path:
         return self._builder.driver([], [])
 
-    def open(self, target: Target, sources: Sequence[Path], symbols: Sequence[str]) -> Runner:
+    def open(
+        self,
+        target: Target,
+        sources: Sequence[Path],
+        symbols: Sequence[str],
+        custom: Sequence[CustomInstruction] = (),
+    ) -> Runner:
         """Link the sources, of which the first is the target's own, into something that can be run."""
+        if target.riscv:
+            cross = self._builder.for_target(target)
+            program = cross.driver([*sources, *cross.emulation(custom)], symbols)
+            return DriverRunner(program, tuple(symbols), riscv_launcher(), CALL_SECONDS, RISCV_PRESERVED)
         launcher = self._launcher(target)
         if launcher is not None:
             return DriverRunner(
@@ -68,6 +83,15 @@ class Runners:
         if missing := target.features - emulated.FEATURES:
             raise UserError("", target.name, f"nothing here can run {', '.join(sorted(missing))}")
         return None
+
+
+def riscv_launcher() -> Launcher:
+    if platform.machine() == "riscv64":
+        return NATIVE
+    path = shutil.which("qemu-riscv64") or shutil.which("qemu-riscv64-static")
+    if path is None:
+        raise UserError("", "", "checking needs qemu-riscv64: install qemu-user")
+    return Launcher((os.path.abspath(path),), "under qemu-riscv64")
 
 
 def _sde() -> Launcher | None:

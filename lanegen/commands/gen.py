@@ -8,7 +8,9 @@ from pathlib import Path
 
 from .. import __version__
 from ..folder import differences, publish, require_room
+from ..gen.errors import UserError
 from ..gen.request import Generated
+from ..gen.target import target_named
 from ..job import Job, Request, plan
 from ..manifest import MANIFEST, SPEC, format_manifest
 from ..schedules import Kept, Stored, keep_schedules, read_schedules
@@ -30,7 +32,10 @@ def run(request: Request, *, run_code: bool) -> int:
 
     report = ["not assembled or run: `lanegen check` does that"]
     if run_code:
-        report = _run_staged(job, _files(job, generated, kept, nasm=run_nasm))
+        unrun = _unrunnable(job)
+        targets = [target for target in job.spec.radices if target not in unrun]
+        report = _run_staged(job, _files(job, generated, kept, nasm=run_nasm), targets)
+        report += [f"{target}: not assembled or run; {cause}" for target, cause in unrun.items()]
         if not run_nasm:
             report.append("nasm is not installed, so the NASM form was not checked")
 
@@ -91,7 +96,20 @@ def _files(job: Job, generated: Generated, kept: Kept, *, nasm: bool) -> dict[st
     return {**files, MANIFEST: manifest}
 
 
-def _run_staged(job: Job, files: dict[str, bytes]) -> list[str]:
+def _unrunnable(job: Job) -> dict[str, str]:
+    """The targets whose cross tools are missing, and why."""
+    from ..harness.build import find_tool
+    from ..harness.runners import riscv_launcher
+
+    try:
+        find_tool("riscv_cc")
+        riscv_launcher()
+    except UserError as error:
+        return {name: str(error) for name in job.spec.radices if target_named(name).architecture == "riscv64"}
+    return {}
+
+
+def _run_staged(job: Job, files: dict[str, bytes], targets: list[str]) -> list[str]:
     from ..harness.check import check_folder
 
     with tempfile.TemporaryDirectory(prefix="lanegen-") as scratch, progress("checking") as report:
@@ -99,7 +117,7 @@ def _run_staged(job: Job, files: dict[str, bytes]) -> list[str]:
         for name, data in files.items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(data)
-        return list(check_folder(staged, progress=report).lines())
+        return list(check_folder(staged, progress=report, targets=targets).lines())
 
 
 def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[str]:
