@@ -25,7 +25,7 @@ class _TooLarge(Exception):
 
 def objection(spec: Spec, formula: Formula, called: set[str], work: int = MAX_WORK) -> str | None:
     """None if the meaning is proved, or else why not. `called` collects the formulas that were called."""
-    grounds = [field for field in spec.fields.values() if field.over == spec.base]
+    grounds = [field for field in spec.fields.values() if field.over == spec.base and not field.parts]
     for ground in (*grounds, spec.fields[spec.base]):
         try:
             return _Prover(spec, formula, ground, called, work).objection()

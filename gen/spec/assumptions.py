@@ -68,7 +68,7 @@ def _scales(value: object, outputs: Mapping[str, str], scope: Scope) -> dict[tup
         for name in names:
             if name not in left:
                 raise place.unknown("output (each has one factor)", name, left)
-            if not tower.contains(left.pop(name), field):
+            if not tower.scales(left.pop(name), field):
                 raise place.at(key).error(f"{name} is in {outputs[name]}, which does not contain {field}")
         scales[names] = field
     return scales

@@ -88,6 +88,8 @@ def read_value(node: ast.expr, scope: Scope, depth: int = 0) -> Value:
         case ast.Subscript(of, index):
             element = as_element(read_value(of, scope, depth), scope)
             return fold.coefficient(scope.field_tower(), element, _integer(index, "an index", scope, depth))
+        case ast.Attribute(of, name):
+            return fold.part(scope.field_tower(), as_element(read_value(of, scope, depth), scope), name)
         case ast.Call():
             results = _call(node, scope, depth)
             if len(results) != 1:

@@ -11,7 +11,7 @@ from .integers import checked, describe
 from .limits import MAX_FIELD_SIZE, MAX_FIELDS, MAX_PRIME_BITS, Budget
 from .model import Field
 from .parse import names_in, parse_expression
-from .place import Place, shorten, string, suggestion, symbol_name, table, variable_name
+from .place import Place, shorten, string, strings, suggestion, symbol_name, table, variable_name
 from .syntax import Constant, Expr, Name, Power, Product, Sum
 from .tower import BASE, Tower, Vector
 
@@ -20,12 +20,16 @@ def read_fields(constants: Mapping[str, Entry], fields: Mapping[str, Entry], fil
     """The scope in which formulas are read: the tower, the constants, `p` and each modulus's variable."""
     below = _subfields(fields, file)
     places = {name: entry.place.at("modulus") for name, entry in fields.items()}
-    trees = {name: _parse(fields[name].value.get("modulus"), places[name]) for name in fields}
+    records = {name: _parts(entry) for name, entry in fields.items() if "parts" in entry.value}
+    trees = {
+        name: ast.Constant(0) if name in records else _parse(entry.value.get("modulus"), places[name])
+        for name, entry in fields.items()
+    }
     for name, entry in constants.items():
         if variable_name(name, entry.place) in fields:
             raise entry.place.error(f"'{name}' is already the name of a field")
         places[name], trees[name] = entry.place, _parse(entry.value, entry.place)
-    variables = _variables(below, trees, places)
+    variables = _variables({name: below[name] for name in below if name not in records}, trees, places)
 
     budget, tower = Budget(), None
     names: dict[str, Value] = {}
@@ -37,6 +41,8 @@ def read_fields(constants: Mapping[str, Entry], fields: Mapping[str, Entry], fil
             prime = check_prime(read_value(trees[name], scope), scope.place)
             tower = Tower(prime, {BASE: Field(BASE, None, 1, 1, ())}, budget, scope.place)
             names.setdefault("p", prime)
+        elif name in records:
+            _add_record(name, below[name][0], records[name], scope.at(fields[name].place.at("parts")))
         else:
             _extend(name, below[name][0], variables[name], trees[name], scope)
             names[variables[name]] = Constant(name, scope.field_tower().variable(name))
@@ -76,13 +82,16 @@ def _subfields(fields: Mapping[str, Entry], file: str) -> dict[str, list[str]]:
         raise Place(file, "fields").error(f"there are more than {MAX_FIELDS} fields")
     over = {}
     for name, entry in fields.items():
-        keys = table(entry.value, entry.place, ("modulus",) if name == BASE else ("over", "modulus"))
+        keys = table(entry.value, entry.place, ("modulus",) if name == BASE else ("over", "modulus", "parts"))
         if symbol_name(name, entry.place) == "p":
             raise entry.place.error("'p' always means the modulus of fp; choose another name")
         if name != BASE:
             over[name] = string(keys.get("over"), entry.place.at("over"))
             if over[name] not in fields:
                 raise entry.place.at("over").unknown("field", over[name], fields.keys() - {name})
+    for name, lower in over.items():
+        if "parts" in fields[lower].value:
+            raise fields[name].place.at("over").error(f"{lower} is a record, and nothing is built over one")
     below = {}
     for name, entry in fields.items():
         chain = [name]
@@ -92,6 +101,24 @@ def _subfields(fields: Mapping[str, Entry], file: str) -> dict[str, list[str]]:
                 raise entry.place.at("over").error(f"fields are built over each other: {' -> '.join(chain)}")
         below[name] = chain[1:]
     return dict(sorted(below.items(), key=lambda item: len(item[1])))
+
+
+def _parts(entry: Entry) -> tuple[str, ...]:
+    place = entry.place.at("parts")
+    if "modulus" in entry.value:
+        raise place.error("a record has parts and a field has a modulus; give only one")
+    parts = tuple(variable_name(part, place) for part in strings(entry.value["parts"], place))
+    if len(parts) < 2 or len(set(parts)) < len(parts):
+        raise place.error("a record has two or more parts, each with its own name")
+    return parts
+
+
+def _add_record(name: str, over: str, parts: tuple[str, ...], scope: Scope) -> None:
+    tower = scope.field_tower()
+    size = len(parts) * tower.fields[over].size
+    if size > MAX_FIELD_SIZE:
+        raise scope.place.error(f"a record holds at most {MAX_FIELD_SIZE} elements of fp")
+    tower.fields[name] = Field(name, over, len(parts), size, (tower.embed(over, ()),) * len(parts), parts)
 
 
 def _variables(

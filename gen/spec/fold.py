@@ -19,7 +19,14 @@ def common_field(tower: Tower, first: str, second: str) -> str:
         return first
     if tower.contains(second, first):
         return second
+    _refuse_records(tower, f"combine {first} with {second}", first, second)
     raise tower.place.error(f"cannot combine {first} with {second}: neither is built over the other")
+
+
+def _refuse_records(tower: Tower, action: str, *fields: str) -> None:
+    for field in fields:
+        if tower.fields[field].parts:
+            raise tower.place.error(f"cannot {action}: {field} is a record; work on its parts")
 
 
 def add(tower: Tower, terms: Sequence[tuple[Sign, Expr]]) -> Expr:
@@ -45,7 +52,13 @@ def add(tower: Tower, terms: Sequence[tuple[Sign, Expr]]) -> Expr:
 
 
 def multiply(tower: Tower, left: Expr, right: Expr) -> Expr:
-    field = common_field(tower, left.field, right.field)
+    if tower.scales(left.field, right.field):
+        field = left.field
+    elif tower.scales(right.field, left.field):
+        field = right.field
+    else:
+        _refuse_records(tower, f"multiply {left.field} by {right.field}", left.field, right.field)
+        field = common_field(tower, left.field, right.field)
     if isinstance(left, Constant) and isinstance(right, Constant):
         a, b = tower.embed(field, left.coefficients), tower.embed(field, right.coefficients)
         return Constant(field, tower.multiply(field, a, b))
@@ -61,6 +74,7 @@ def multiply(tower: Tower, left: Expr, right: Expr) -> Expr:
 
 def power(tower: Tower, base: Expr, exponent: int) -> Expr:
     """The exponent is not negative."""
+    _refuse_records(tower, "take a power", base.field)
     if exponent == 0:
         return Constant(base.field, tower.embed(base.field, (1,)))
     if isinstance(base, Constant):
@@ -69,6 +83,7 @@ def power(tower: Tower, base: Expr, exponent: int) -> Expr:
 
 
 def invert(tower: Tower, operand: Expr) -> Expr:
+    _refuse_records(tower, "divide", operand.field)
     if not isinstance(operand, Constant):
         return Inverse(operand.field, operand)
     if not any(operand.coefficients):
@@ -87,6 +102,15 @@ def coefficient(tower: Tower, of: Expr, index: int) -> Expr:
     if isinstance(of, Constant):
         return Constant(field.over, tower.split(field.name, of.coefficients)[index])
     return Coefficient(field.over, of, index)
+
+
+def part(tower: Tower, of: Expr, name: str) -> Expr:
+    parts = tower.fields[of.field].parts
+    if not parts:
+        raise tower.place.error(f"{of.field} is not a record, so it has no named parts")
+    if name not in parts:
+        raise tower.place.unknown(f"part of {of.field}", name, parts)
+    return coefficient(tower, of, parts.index(name))
 
 
 def element(tower: Tower, name: str, parts: Sequence[Expr]) -> Expr:

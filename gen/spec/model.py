@@ -17,6 +17,9 @@ class Field:
 
     An element is `size` base-field coefficients: those of x^0 first, then those of x^1, and so on.
     The entries of `modulus` are elements of `over` in that form.
+
+    A *record* has `parts`, the names of its coefficients, and is no field: it can be summed and scaled but
+    has no product, and nothing else stands for one. Its modulus is all zeros.
     """
 
     name: str
@@ -24,6 +27,7 @@ class Field:
     degree: int
     size: int
     modulus: tuple[tuple[int, ...], ...]
+    parts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ _PASTED = str.maketrans(
 )
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _LOWERED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
-_FOREIGN = re.compile(r"[^A-Za-z0-9_ \t\n+\-*/%<()\[\],=;\\]")
-_FOREIGN_TO_PROGRAMS = re.compile(_FOREIGN.pattern.replace("<", "<>!:"))
+# A dot is only for a record's part, as in P.X.
+_FOREIGN = re.compile(r"[^A-Za-z0-9_ \t\n+\-*/%<()\[\],=;\\.]|\.(?![A-Za-z])")
+_FOREIGN_TO_PROGRAMS = re.compile(_FOREIGN.pattern.replace("<", "<>!:&|"))
 # Not an exponent: in `2^255 19` a sign is missing.
 _SPACED_NUMBER = re.compile(
     r"(?<!\w)(?<!\*\*)(?:0[xX][0-9a-fA-F_]*(?: [0-9a-fA-F_]+\b)*|[0-9][0-9_]*(?: [0-9_]+\b)*)"
@@ -32,7 +33,8 @@ _SPACED_NUMBER = re.compile(
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.FloorDiv, ast.Mod, ast.LShift)
 _EXPRESSIONS = (ast.BinOp, ast.UnaryOp, ast.Constant, ast.Name, ast.Call, ast.Subscript, ast.Tuple)
 _STATEMENTS = (ast.Assign, ast.AugAssign, ast.Return, ast.Expr)
-_ALLOWED = frozenset((*_OPERATORS, *_EXPRESSIONS, *_STATEMENTS, ast.UAdd, ast.USub, ast.Load, ast.Store))
+_OTHERS = (ast.Attribute, ast.UAdd, ast.USub, ast.Load, ast.Store)
+_ALLOWED = frozenset((*_OPERATORS, *_EXPRESSIONS, *_STATEMENTS, *_OTHERS))
 
 
 def parse_expression(text: str, place: Place) -> ast.expr:

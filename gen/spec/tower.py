@@ -26,10 +26,17 @@ class Tower:
         return replace(self, place=place)
 
     def contains(self, field: str, subfield: str) -> bool:
+        if self.fields[field].parts:
+            return field == subfield
         below: str | None = field
         while below is not None and below != subfield:
             below = self.fields[below].over
         return below is not None
+
+    def scales(self, field: str, factor: str) -> bool:
+        """Whether an element of `factor` can multiply one of `field`, which may be a record."""
+        shape = self.fields[field]
+        return self.contains(shape.over if shape.parts and shape.over else field, factor)
 
     def embed(self, field: str, a: Vector) -> Vector:
         return a + (0,) * (self.fields[field].size - len(a))

@@ -46,6 +46,11 @@ def evaluate(scope: Scope, node: ast.expr) -> Value:
             return _slice(scope, evaluate(scope, base), part)
         case ast.Subscript(base, index):
             return _subscript(scope, settled(scope, base), evaluate(scope, index))
+        case ast.Attribute(base, name):
+            record = settled(scope, base)
+            if not _is_element(scope, record):
+                raise Mistake(f"{scope.describe(record)} has no named parts")
+            return Tree(ast.Attribute(scope.context.tree(record).node, name, ast.Load()))
         case ast.Call(ast.Name(name)):
             return _call(scope, name, node)
     raise Mistake(f"`{ast.unparse(node)[:40]}` is not part of the language")
