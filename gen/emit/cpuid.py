@@ -22,6 +22,7 @@ _FEATURES = {
     "adx": Requirement(leaf7=1 << 19),
     "avx512f": Requirement(_OSXSAVE_AND_AVX, 1 << 16, _ZMM_STATE),
     "avx512ifma": Requirement(_OSXSAVE_AND_AVX, 1 << 21, _ZMM_STATE),
+    "avx512bw": Requirement(_OSXSAVE_AND_AVX, 1 << 30, _ZMM_STATE),
     "avx512vl": Requirement(_OSXSAVE_AND_AVX, 1 << 31, _ZMM_STATE),
 }
 

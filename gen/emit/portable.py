@@ -13,14 +13,17 @@ from ..limb.ir import (
     Function,
     Loop,
     Move,
+    Narrow,
     Op,
     Operand,
+    Part,
     Scalar,
     Store,
     Table,
     Value,
     walk,
 )
+from . import narrow
 from .names import comment_text, data_name
 
 _INFIX = {Op.ADD: "+", Op.SUB: "-", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
@@ -132,6 +135,8 @@ class _Writer:
                 expression = self._expression(step)
                 self._numbers[step] = len(self._numbers)
                 return f"word {self._name(step)} = {expression};"
+            case Store(address, value, size=length) if length:
+                return f"put_shorts({_operand(address)}, {self._name(value)}, {length // 2});"
             case Store(address, value):
                 return f"put({_operand(address)}, {self._name(value)});"
             case Comment(text):
@@ -155,6 +160,10 @@ class _Writer:
         if value.op is Op.LOAD:
             return f"get({_operand(value.address)})"
         names = [self._name(argument) for argument in value.args]
+        if isinstance(value.detail, Part):
+            return narrow.fetch(value.detail, _operand(value.detail.addresses[0]))
+        if isinstance(value.detail, Narrow):
+            return narrow.expression(value.detail, names)
         if value.op in _SHIFTS:
             return f"{names[0]} {_SHIFTS[value.op]} {value.count}"
         if value.op is Op.MUL_UNSIGNED:

@@ -11,7 +11,9 @@ from .ir import (
     Constant,
     Function,
     Loop,
+    Narrow,
     Pairs,
+    Part,
     Scalar,
     Store,
     Table,
@@ -62,6 +64,10 @@ def _text(item: object) -> str:
             return item.name
         case Address(base, offset, index):
             return f"[{' + '.join(_text(part) for part in (base or 'frame', index, offset) if part)}]"
+        case Narrow(name, picks):
+            return " ".join([name, *map(str, picks)])
+        case Part((address,), size, fill):
+            return f"{_text(address)} {size} bytes, {fill}"
         case Pairs(addresses):
             return " ".join(map(_text, addresses))
     return str(item)

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from . import narrow
 from .builder import SPLIT, WORD
 from .ir import (
     Address,
@@ -19,9 +20,11 @@ from .ir import (
     Function,
     Loop,
     Move,
+    Narrow,
     Op,
     Operand,
     Pairs,
+    Part,
     Scalar,
     Store,
     Table,
@@ -119,6 +122,9 @@ class Interpreter:
             match step:
                 case Value():
                     values[step] = self._checked(here, step, self._compute(here, step, values))
+                case Store(address, value, size=length) if length:
+                    vector = sum(word << 64 * i for i, word in enumerate(self._words(value, values)))
+                    self._write(self._operand(here, address), vector, length)
                 case Store(address, value, pair):
                     words, at = self._words(value, values), self._operand(here, address)
                     for i, word in enumerate(words if pair is None else words[2 * pair : 2 * pair + 2]):
@@ -151,6 +157,9 @@ class Interpreter:
         if isinstance(detail, Address):
             at = self._operand(here, detail)
             return [self._read(at + 8 * lane) for lane in range(self._lanes)]
+        if isinstance(detail, Part):
+            data = self._read(self._operand(here, detail.addresses[0]), detail.size)
+            return narrow.fetched(detail, data, self._lanes)
         if isinstance(detail, Pairs):
             return [self._read(self._operand(here, at) + half) for at in detail.addresses for half in (0, 8)]
         if value.op is Op.CARRY:
@@ -158,6 +167,8 @@ class Interpreter:
             parts = (self._words(argument, values) for argument in word.args)
             return [exact >> 64 & 1 for exact in map(_LANEWISE[word.op], *parts)]
         operands = [self._words(argument, values) for argument in value.args]
+        if isinstance(detail, Narrow):
+            return narrow.computed(detail, operands)
         if isinstance(detail, tuple):
             joined = [word for words in operands for word in words]
             return [0 if pick is None else joined[pick] for pick in detail]
@@ -168,7 +179,7 @@ class Interpreter:
     def _checked(self, here: _Activation, value: Value, words: list[int]) -> list[int]:
         low, high = value.bound
         mask = (1 << value.bits) - 1
-        for lane, word in enumerate(words):
+        for lane, word in enumerate(words if value.width == 64 else narrow.split(words, value.width)):
             if word - low & mask > high - low:
                 found = f"{value.op.name.lower()} gives {word:#x} in lane {lane}"
                 raise Violation(f"{here.name}: {found}, outside [{low:#x}, {high:#x}]")

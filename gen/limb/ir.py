@@ -48,6 +48,7 @@ class Op(Enum):
     SUB_WORD = auto()
     CARRY = auto()  # what its operand, an ADD_WORD or a SUB_WORD, carried or borrowed: 0 or 1
     SHUFFLE = auto()  # detail: for each lane, a lane of the operands laid end to end, or None for zero
+    NARROW = auto()  # detail: Narrow
     ASSUME = auto()  # no instruction: a tighter bound, known from algebra that intervals cannot see
     TRUNCATE = auto()  # no instruction: deliberately, only the low `bits` bits count from here on
 
@@ -106,6 +107,22 @@ class Pairs:
     addresses: tuple[Address, ...]
 
 
+@dataclass(frozen=True)
+class Part(Pairs):
+    """`size` bytes at one address: followed by zeros, repeated, or each widened to a signed 16-bit lane."""
+
+    size: int
+    fill: Literal["zeros", "repeat", "widen"]
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """One of the operations of `narrow.py`, on 16-bit or 32-bit lanes."""
+
+    name: str
+    picks: tuple[int, ...] = ()
+
+
 Operand = Scalar | Address | int
 Pattern = tuple[int | None, ...]
 
@@ -115,8 +132,9 @@ class Value:
     op: Op
     args: tuple[Value, ...]
     bound: Interval
-    detail: Constant | Address | Pairs | Pattern | int | None = None
+    detail: Constant | Address | Pairs | Pattern | Narrow | int | None = None
     bits: int = 64
+    width: int = 64  # of the lanes that `bound` speaks of
 
     @property
     def source(self) -> Value:
@@ -139,11 +157,12 @@ class Value:
 
 @dataclass(frozen=True)
 class Store:
-    """The whole vector, or with `pair` just lanes 2 * pair and 2 * pair + 1."""
+    """The whole vector; with `pair`, just lanes 2 * pair and 2 * pair + 1; with `size`, its first bytes."""
 
     address: Address
     value: Value
     pair: int | None = None
+    size: int = 0
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ def _raise_stores(steps: list[Step]) -> list[Step]:
             if step.op is Op.GATHER:
                 floor = position
         elif isinstance(step, Store):
-            if step.pair is not None:
+            if step.pair is not None or step.size:
                 floor = position
             elif step.value.source.args:
                 at = max(floor, defined[step.value.source], touched.get(step.address.location, -1))

@@ -8,9 +8,10 @@ import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..limb.ir import Address, Constant, Location, Op, Pairs, Scalar, Step, Store, Table, Value
+from ..limb.ir import Address, Constant, Location, Op, Pairs, Part, Scalar, Step, Store, Table, Value
 from ..limb.order import reads
 from ..target import Target
+from . import narrow
 from .code import Listing, Memory
 from .scalars import Scalars
 from .select import Selected, is_evex
@@ -71,6 +72,10 @@ class Vectors:
         assert isinstance(value.detail, Pairs)
         number = self._registers[value] = self._take_register(())
         register = self._name(number)
+        if isinstance(value.detail, Part):
+            memory = self._scalars.memory(value.detail.addresses[0], value.detail.size)
+            self._listing.put(*narrow.fetch(value.detail, number, self._size), memory)
+            return
         if len(set(value.detail.addresses)) == 1:
             broadcast = "vbroadcasti32x4" if self._evex else "vbroadcasti128"
             self._listing.put(broadcast, register, self._scalars.memory(value.detail.addresses[0], 16))
@@ -91,7 +96,10 @@ class Vectors:
         number = self._in_register(value, (value,))
         self._release([value], keep=True)
         self.before_write(step.address, self._size if step.pair is None else 16, (value,))
-        if step.pair is None:
+        if step.size:
+            mnemonic, register = narrow.move(step.size, number)
+            self._listing.put(mnemonic, self._scalars.memory(step.address, step.size), register)
+        elif step.pair is None:
             self._listing.put(self._move, self._scalars.memory(step.address, self._size), self._name(number))
         elif step.pair == 0 and number < 16:
             self._listing.put("vmovdqu", self._scalars.memory(step.address, 16), f"xmm{number}")

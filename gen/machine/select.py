@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from ..limb.builder import WORD
 from ..limb.interval import ZERO
-from ..limb.ir import Block, Constant, Op, Pattern, Step, Value
+from ..limb.ir import Block, Constant, Narrow, Op, Pattern, Step, Value
 from ..limb.words import interleave
 from ..target import Target
+from . import narrow
 
 _ZERO = Value(Op.CONST, (), ZERO, Constant("zero", (0,)))
 _COMMUTING = {Op.ADD: "vpaddq", Op.ADD_HALVES: "vpaddd", Op.MUL: "vpmuldq", Op.MUL_UNSIGNED: "vpmuludq"}
@@ -66,6 +67,9 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
         yield Selected(_ACCUMULATING[op], value, sources, tied=True, commutes=True)
     elif op in _SHIFTING:
         yield Selected(_SHIFTING[op], value, sources, value.count, memory=evex, broadcast=False)
+    elif isinstance(value.detail, Narrow):
+        mnemonic, sources, commutes = narrow.instruction(value.detail, sources, target.lanes)
+        yield Selected(mnemonic, value, sources, commutes=commutes, broadcast=False)
     elif op is Op.BLEND_HALVES:
         yield Selected("vpblendd", value, sources, 0b10101010)
     elif op is Op.SIGN:
