@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +31,12 @@ class LaneType:
     limb_bounds: tuple[tuple[int, int], ...]
     value_bounds: tuple[int, int]
     places: tuple[tuple[tuple[tuple[int, ...], ...], ...], ...]
+    positions: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.positions:
+            even = tuple(self.radix * limb for limb in range(len(self.limb_bounds)))
+            object.__setattr__(self, "positions", even)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,8 @@ class Target:
     source: str
     features: frozenset[str]
     functions: tuple[Function, ...]
+    # The whole entry, from which the prover reads the claims that only it needs.
+    node: "Node | None" = field(default=None, compare=False, repr=False)
 
     @property
     def riscv(self) -> bool:
@@ -79,7 +87,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class _Node:
+class Node:
     """A JSON value that knows where it stands, so that an error can name the key."""
 
     file: str
@@ -94,22 +102,22 @@ class _Node:
             raise self.error("is missing" if self.value is None else f"must be {name}")
         return self.value
 
-    def __getitem__(self, key: str) -> "_Node":
+    def __getitem__(self, key: str) -> "Node":
         value = self.expect(dict, "an object").get(key)
-        return _Node(self.file, f"{self.key}.{key}" if self.key else key, value)
+        return Node(self.file, f"{self.key}.{key}" if self.key else key, value)
 
     @property
     def given(self) -> bool:
         return self.value is not None
 
-    def members(self) -> dict[str, "_Node"]:
+    def members(self) -> dict[str, "Node"]:
         return {key: self[key] for key in self.expect(dict, "an object")}
 
-    def items(self, least: int = 0, most: int = _MAX_WORDS) -> list["_Node"]:
+    def items(self, least: int = 0, most: int = _MAX_WORDS) -> list["Node"]:
         values = self.expect(list, "a list")
         if not least <= len(values) <= most:
             raise self.error(f"cannot have {len(values)} entries")
-        return [_Node(self.file, f"{self.key}[{index}]", value) for index, value in enumerate(values)]
+        return [Node(self.file, f"{self.key}[{index}]", value) for index, value in enumerate(values)]
 
     def integer(self, least: int, most: int) -> int:
         value = self.expect(int, "an integer")
@@ -140,7 +148,7 @@ def read_manifest(folder: Path, kinds: Collection[str]) -> Manifest:
     """`kinds` are the kinds of function that the caller can check."""
     file = str(folder / FILE)
     try:
-        root = _Node(file, "", json.loads(Path(file).read_bytes()))
+        root = Node(file, "", json.loads(Path(file).read_bytes()))
     except OSError as error:
         raise UserError(file, "", f"{error.strerror}; `lanegen gen` writes this file") from None
     except (ValueError, RecursionError) as error:
@@ -153,19 +161,20 @@ def read_manifest(folder: Path, kinds: Collection[str]) -> Manifest:
     return Manifest(file, root["name"].text(_WORD, "a name"), root["spec"].file_name(".toml"), targets)
 
 
-def _target(name: str, node: _Node, kinds: Collection[str]) -> Target:
+def _target(name: str, node: Node, kinds: Collection[str]) -> Target:
     if not re.fullmatch(_WORD, name):
         raise node.error("is not a target's name")
-    types = {key: _lane_type(entry) for key, entry in node["types"].members().items()}
+    types = {key: lane_type(entry) for key, entry in node["types"].members().items()}
     return Target(
         name,
         node["source"].file_name(".c" if name == PORTABLE else ".S"),
         frozenset(feature.text(_WORD, "a feature's name") for feature in node["features"].items()),
         tuple(_function(entry, types, kinds, name == PORTABLE) for entry in node["functions"].items()),
+        node,
     )
 
 
-def _function(node: _Node, types: Mapping[str, LaneType], kinds: Collection[str], compiled: bool) -> Function:
+def _function(node: Node, types: Mapping[str, LaneType], kinds: Collection[str], compiled: bool) -> Function:
     return Function(
         node["symbol"].text(_SYMBOL, "a C name"),
         node["kind"].choice(kinds),
@@ -181,7 +190,7 @@ def _function(node: _Node, types: Mapping[str, LaneType], kinds: Collection[str]
     )
 
 
-def _parameter(node: _Node, types: Mapping[str, LaneType]) -> Parameter:
+def _parameter(node: Node, types: Mapping[str, LaneType]) -> Parameter:
     role = node["role"].choice(("out", "in", "count"))
     return Parameter(
         node["name"].expect(str, "a string"),
@@ -191,13 +200,13 @@ def _parameter(node: _Node, types: Mapping[str, LaneType]) -> Parameter:
     )
 
 
-def _lane_type(node: _Node) -> LaneType:
+def lane_type(node: Node) -> LaneType:
     words, limbs = node["words"].integer(1, _MAX_WORDS), node["limbs"].integer(1, 1024)
     instances = node["instances"].integer(1, 64)
     run, stride = node["run"].integer(1, 1024), node["stride"].integer(0, words)
     taken: set[int] = set()
 
-    def copy(place: _Node) -> tuple[int, ...]:
+    def copy(place: Node) -> tuple[int, ...]:
         first, second = place.items(2, 2)
         found = [first.integer(0, words) + i * stride for i in range(min(run, limbs))]
         found += [second.integer(0, words) + i * stride for i in range(limbs - run)]
@@ -207,10 +216,15 @@ def _lane_type(node: _Node) -> LaneType:
             raise place.error("puts a limb outside the type, or on another limb")
         return tuple(found)
 
-    def limb_bounds(pair: _Node) -> tuple[int, int]:
+    def limb_bounds(pair: Node) -> tuple[int, int]:
         least, most = pair.items(2, 2)
-        return least.integer(-(1 << 63), (1 << 63) - 1), most.integer(least.value, (1 << 63) - 1)
+        return least.integer(-(1 << 63), (1 << 63) - 1), most.integer(least.value, (1 << 64) - 1)
 
+    bounds = [limb_bounds(pair) for pair in node["limb_bounds"].items(1, limbs)]
+    listed = node["positions"].items(limbs, limbs) if node["positions"].given else []
+    positions = tuple(position.integer(0, 1 << 16) for position in listed)
+    if positions[:1] not in ((), (0,)) or list(positions) != sorted(set(positions)):
+        raise node["positions"].error("must rise from 0")
     pattern = r"-?(0x)?[0-9a-fA-F]{1,4096}"
     least, most = (int(bound.text(pattern, "a hex string"), 16) for bound in node["value_bounds"].items(2, 2))
     return LaneType(
@@ -219,10 +233,11 @@ def _lane_type(node: _Node) -> LaneType:
         node["word_bytes"].integer(4, 8) // 4 * 4 if node["word_bytes"].given else 8,
         node["radix"].integer(2, 64),
         node["scale_bits"].integer(-(1 << 16), 1 << 16),
-        tuple(limb_bounds(pair) for pair in node["limb_bounds"].items(limbs, limbs)),
+        (*bounds, *bounds[-1:] * (limbs - len(bounds))),
         (least, most),
         tuple(
             tuple(tuple(copy(place) for place in copies.items(1)) for copies in instance.items(1))
             for instance in node["places"].items(instances, instances)
         ),
+        positions,
     )

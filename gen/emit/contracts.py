@@ -8,6 +8,7 @@ from ..lower.module import Export, LaneType, Module, Parameter
 from ..machine.build import Built
 from ..machine.win64 import adapter
 from .names import Names, comment_lines
+from .subroutines import Subroutines, type_entry
 
 
 def source_name(module: Module) -> str:
@@ -100,12 +101,13 @@ def _contents(module: Module, export: Export, parameter: Parameter) -> str:
 
 
 def manifest_entry(built: Built, names: Names) -> dict[str, Any]:
-    module = built.module
+    module, inner = built.module, Subroutines(built, names)
     return {
         "source": source_name(module),
         "features": list(module.target.features),
-        "types": {names.type(type_): _type_entry(type_) for type_ in lane_types(module)},
+        "types": {names.type(type_): type_entry(type_) for type_ in lane_types(module)} | inner.types,
         "functions": [_function_entry(built, names, operation) for operation in module.exports],
+        **({"storages": inner.storages, "subroutines": inner.entries} if inner.entries else {}),
     }
 
 
@@ -125,20 +127,3 @@ def _function_entry(built: Built, names: Names, operation: str) -> dict[str, Any
     if built.costs:
         entry["stack"] = built.costs.stack_bytes(operation)
     return entry
-
-
-def _type_entry(type_: LaneType) -> dict[str, Any]:
-    rep = type_.rep
-    return {
-        "field": type_.field,
-        "layout": type_.layout.name,
-        "instances": type_.layout.instances,
-        "words": type_.bytes // 8,
-        "radix": rep.radix,
-        "limbs": rep.limbs,
-        **({"positions": list(rep.positions)} if rep.folds else {}),
-        "scale_bits": rep.scale_bits,
-        "limb_bounds": [list(bound) for bound in rep.limb_bounds(rep.contract)],
-        "value_bounds": [hex(bound) for bound in rep.contract],
-        **type_.placement(),
-    }

@@ -6,6 +6,7 @@ from ..limb.builder import Builder
 from ..limb.ir import Address, Assign, Op, Scalar
 from ..limb.number import Representation
 from ..spec.program import Program, Variable
+from .contracts import Enters
 from .elements import FLAG
 from .module import Export, Module, Parameter
 from .programs import Kernels, program_routine
@@ -27,7 +28,11 @@ def program_function(
     returns = len(passed) < len(program.outputs) + len(program.inputs)
     verdict, latest = b.buffer(b.vector_bytes), b.buffer(b.vector_bytes)
 
+    storages: list[Storage] = []
+    module.contracts[name] = Enters(storages, {"verdict": verdict.offset, "latest": latest.offset})
+
     def run(storage: Storage, flag: Address) -> None:
+        storages.append(storage)
         arguments = (scalars.get(n, flag) for n in (*program.outputs, *program.inputs))
         b.call(program_routine(module, program.name, storage, kernels), *arguments)
 

@@ -8,6 +8,7 @@ from ..limb.builder import Builder
 from ..limb.ir import Address, Assign, Branch, Scalar
 from ..spec.program import Fold, Ref
 from .arrays import clear
+from .contracts import Places
 from .elements import FLAG, to_rows_routine
 from .module import Module
 from .storage import Storage
@@ -21,8 +22,8 @@ def lower_fold(
     at: Variables,
     fold: Fold,
     routine: Callable[[str, Storage], str],
-) -> None:
-    """`routine` gives a program's subroutine."""
+) -> Places:
+    """`routine` gives a program's subroutine. The prover holds the code to its own copy of this scheme."""
     sizes = [at.size(ref) for ref in fold.outputs]
     offsets = list(accumulate(sizes, initial=0))
     record = offsets.pop()
@@ -45,9 +46,11 @@ def lower_fold(
 
     with b.scratch():
         total, combined, parts = b.buffer(record), b.buffer(record), b.buffer(record * storage.slots)
+        room = {"total": total, "combined": combined, "parts": parts}
         if storage.rows:
             sliced = Storage(storage.rep, rows=False)
             results = [b.buffer(entry_bytes(module.spec, sliced, at[ref])) for ref in fold.outputs]
+            room |= {f"result {number}": result for number, result in enumerate(results)}
             blocks = b.assign("shr", count, storage.slots.bit_length() - 1)
             with _groups(
                 b, blocks, fold.most, pointers, [stride * storage.slots for stride in strides]
@@ -62,12 +65,13 @@ def lower_fold(
             b.call(routine(fold.group, storage), *fields(parts), *pointers, size)
             absorb(parts)
         with b.block() as empty:
-            zeros = b.buffer(max(strides))
+            zeros = room["zeros"] = b.buffer(max(strides))
             clear(b, zeros, max(strides))
             b.call(routine(fold.group, storage), *fields(total), *[zeros] * len(pointers), 1)
         b.emit(Branch(started, "==", 0, empty[0], likelihood=0))
         for ref, source, size_ in zip(fold.outputs, fields(total), sizes, strict=True):
             copy(b, at.address(ref), source, size_)
+    return {name: address.offset for name, address in room.items()}
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from ..limb.number import Number, Representation, load_number, store_number
 from ..pack.rounds import Packed
 from ..spec.model import Formula, Layout, Spec
 from ..target import Target
+from .contracts import Contract
 from .storage import Storage
 
 
@@ -87,6 +88,13 @@ class LaneType:
         return {"places": places, "run": self.rep.registers, "stride": self.rep.target.lanes}
 
 
+def stored_type(spec: Spec, field: str, storage: Storage) -> LaneType:
+    """How programs keep an element of the field."""
+    instances = storage.rep.target.lanes // storage.slots
+    layout = Layout(f"{instances}x{storage.slots}x1", instances, storage.slots, 1)
+    return LaneType(field, spec.fields[field].size, layout, storage)
+
+
 @dataclass(frozen=True)
 class Parameter:
     """With no `type` it points to canonical words; with no `field` either, `contents` describes it."""
@@ -131,6 +139,7 @@ class Module:
     exports: dict[str, Export] = field(default_factory=dict)
     subroutines: dict[str, Function] = field(default_factory=dict)
     packings: dict[str, Packing] = field(default_factory=dict)
+    contracts: dict[str, Contract] = field(default_factory=dict)
 
     def subroutine(self, name: str, build: Callable[[], Function]) -> str:
         """The name must tell apart any two that differ."""
@@ -138,6 +147,10 @@ class Module:
             self.subroutines[name] = build()
             assert self.subroutines[name].name == name
         return name
+
+    def promise(self, name: str, contract: Contract) -> None:
+        """Of the subroutine that is being built under this name."""
+        self.contracts[name] = contract
 
     def functions(self) -> dict[str, Function]:
         exported = {name: export.function for name, export in self.exports.items()}

@@ -17,6 +17,7 @@ from ..spec.program import Program, Ref, Statement
 from . import elements
 from .arrays import clear
 from .buffers import place_buffers
+from .contracts import Fused, Places, Runs
 from .elements import FLAG
 from .fold import lower_fold
 from .integers import arithmetic_routine, decode_integer_routine, limb_bounds
@@ -62,6 +63,9 @@ class _Lowering:
         local = {name: start.plus(buffer.offset) for name, buffer in buffers.items()}
         self._at = Variables(self._b, module.spec, storage, program, local)
         self._odds = branch_odds(program)
+        self._folds: list[Places] = []
+        places = {name: address.offset for name, address in local.items()}
+        module.promise(name, Runs(program.name, storage, places, self._folds))
 
     def run(self) -> Function:
         program = self._program
@@ -98,14 +102,14 @@ class _Lowering:
                     )
                 )
             case source.Compute(formula, outputs, inputs):
-                b.call(
-                    self._kernels.kernel(self._formulas[formula], self._storage),
-                    *map(at.address, (*outputs, *inputs)),
-                )
+                kernel = self._kernels.kernel(self._formulas[formula], self._storage)
+                if formula not in self._module.spec.formulas:
+                    self._module.contracts[kernel] = Fused(self._formulas[formula])
+                b.call(kernel, *map(at.address, (*outputs, *inputs)))
             case source.Run(program, outputs, arguments):
                 b.call(self._routine(program, self._storage), *map(at.argument, (*outputs, *arguments)))
             case source.Fold():
-                lower_fold(b, self._module, self._storage, at, statement, self._routine)
+                self._folds.append(lower_fold(b, self._module, self._storage, at, statement, self._routine))
             case _:
                 self._data(statement)
 

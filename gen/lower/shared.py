@@ -18,6 +18,7 @@ from ..limb.linear import combine, settle, shrink, tidy
 from ..limb.montgomery import default_rows_per_pass, quick_multiple, run_rows
 from ..limb.multiply import Method, reduce, wrapping_product
 from ..limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
+from .contracts import Limits, Round
 from .module import Module
 from .storage import Storage
 
@@ -96,6 +97,7 @@ def product_routine(module: Module, storage: Storage, variant: Multiplying) -> s
         columns = _product(b, storage, variant)
         places = storage.consecutive(Address(_RESULT), True, variant.spread)
         storage.store_columns(b, places, columns, storage.vectors(True))
+        module.promise(name, _product_contract(storage, variant, columns))
         return b.finish(name, [_RESULT, _FIRST, _SECOND])
 
     return module.subroutine(name, build)
@@ -120,6 +122,9 @@ def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bo
             x = tidy(b, rep, combine(b, rep, [(1, x), (1, other)]) if other else x, tidying)
         limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
         storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
+        limits = [_settled(storage), Limits(bounds, product_limit(rep, tidying, addend), wide=True)]
+        limits += [_limits(storage, "shrink")] * addend
+        module.promise(name, Round("sum", storage, storage.slots // spread, limits))
         return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
 
     return module.subroutine(name, build)
@@ -136,9 +141,32 @@ def settling_routine(module: Module, storage: Storage, inverts: bool) -> str:
                 b, rep, x, module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
             )
         storage.store(b, storage.consecutive(Address(_RESULT)), x)
+        limits = _settled(storage), _limits(storage, "shrink")
+        module.promise(name, Round("inverse" if inverts else "sum", storage, storage.slots, limits))
         return b.finish(name, [_RESULT, _FIRST])
 
     return module.subroutine(name, build)
+
+
+def _settled(storage: Storage) -> Limits:
+    return Limits(storage.rep.register_bounds, storage.rep.contract)
+
+
+def _limits(storage: Storage, tidying: str) -> Limits:
+    limb, whole = sum_limits(storage, tidying)
+    return Limits([limb] * storage.rep.limbs, whole)
+
+
+def _product_contract(storage: Storage, variant: Multiplying, columns: Sequence[Value]) -> Round:
+    rep, sides = storage.rep, (variant.left, variant.right)
+    wraps = not rep.split and not variant.carried
+    limits = [_limits(storage, tidying) for tidying in sides]
+    for side in (side for side, tidying in enumerate(sides) if tidying == "none"):
+        limbs = [signed(32 - variant.karatsuba) if wraps else rep.digit] * rep.limbs
+        limits[side] = Limits(limbs, rep.weighed(limbs) if wraps else limits[side].whole)
+    left, right = (rep.contract if how == "shrink" else x.whole for how, x in zip(sides, limits, strict=True))
+    result = Limits([signed(64) if wraps else column.bound for column in columns], left.times(right), True)
+    return Round("product", storage, storage.slots // variant.spread, [result, *limits], sides, wraps)
 
 
 def _method(rep: Representation) -> Method:

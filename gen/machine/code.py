@@ -68,6 +68,7 @@ class Routine:
     parameters: int
     lines: tuple[Line, ...]
     stack_bytes: int
+    frame_start: int = 0  # of the function's buffers, above the stack pointer
 
     @property
     def instructions(self) -> list[Instruction]:

@@ -47,7 +47,7 @@ def compile_function(target: Target, function: Function, exported: bool) -> Rout
     entry = (Instruction("endbr64"), *frame.entry) if exported else frame.entry
     exit_ = (Instruction("vzeroupper"), *frame.exit) if exported else frame.exit
     lines = (*entry, *scalars.without_idle_stores(), *exit_, Instruction("ret"))
-    return Routine(function.name, len(function.parameters), lines, frame.stack_bytes)
+    return Routine(function.name, len(function.parameters), lines, frame.stack_bytes, outgoing)
 
 
 class _Compiler:

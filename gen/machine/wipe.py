@@ -66,4 +66,4 @@ def _wrapper(target: Target, routine: Routine, depth: int, returns: bool) -> Rou
     registers += [Instruction("xor", (name, name)) for name in (*_SCRATCH, *["eax"] * (not returns))]
     exit_ = (Instruction("vzeroupper"), *LEAVE, Instruction("ret"))
     lines = (Instruction("endbr64"), *ENTER, *call, *stack, *registers, *exit_)
-    return Routine(routine.name, routine.parameters, lines, 16 + outgoing + _STEP)
+    return Routine(routine.name, routine.parameters, lines, 16 + outgoing + _STEP, routine.frame_start)

@@ -16,11 +16,11 @@ MAX_SIGNS = 6
 
 @dataclass(frozen=True)
 class Shape:
-    """How one coefficient is stored: in limbs of `bits` bits, whose sum is it times 2^`scale_bits`."""
+    """A coefficient as limbs of `bits` bits. Their sum, each at its position, is it times 2^`scale_bits`."""
 
     bits: int
     is_signed: bool
-    radix: int
+    positions: tuple[int, ...]
     limb_bounds: tuple[tuple[int, int], ...]
     value_bounds: tuple[int, int]
     scale_bits: int
@@ -131,7 +131,7 @@ class _Case:
             if not low <= limb.low <= limb.high <= high:
                 bound = self._atoms.expand(limb)
                 _require_within(f"limb {index}" if expected is not None else "it", bound, low, high)
-            total = total.plus(limb.within(low, high), 1 << shape.radix * index)
+            total = total.plus(limb.within(low, high), 1 << shape.positions[index])
         for copy in others:
             if any(self._atoms.expand(a.plus(b, -1)).form for a, b in zip(limbs, copy, strict=True)):
                 raise NotProved("its copies may differ")
@@ -160,9 +160,9 @@ class _Case:
             shape, atoms = self._shapes[variable], self._atoms
             index, rest = len(atoms.all), atoms.new(Atom(*shape.value_bounds)).form
             limbs = [atoms.new(Atom(*bounds)) for bounds in shape.limb_bounds[:-1]]
-            for position, limb in enumerate(limbs):
-                rest = plus(rest, limb.form, -1 << shape.radix * position)
-            top = atoms.new(Atom(*shape.limb_bounds[-1], (rest, shape.radix * len(limbs))))
+            for position, limb in zip(shape.positions, limbs, strict=False):
+                rest = plus(rest, limb.form, -1 << position)
+            top = atoms.new(Atom(*shape.limb_bounds[-1], (rest, shape.positions[-1])))
             self._variables[instance, variable] = index, [*limbs, top]
         return self._variables[instance, variable]
 

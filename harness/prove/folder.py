@@ -13,7 +13,6 @@ from typing import Literal
 from ...gen.errors import UserError
 from ...gen.request import Progress
 from ...gen.spec.load import load_spec
-from ...gen.spec.model import Spec
 from ..build import Builder
 from ..cases import BUILDERS
 from ..errors import CheckFailure, Mismatch, NotProved, OnlyTested
@@ -21,8 +20,9 @@ from ..manifest import PORTABLE, Function, Manifest, Target, read_manifest
 from ..runners import Runners
 from ..trial import run_cases
 from .code import Code
-from .kernels import prove_function
+from .kinds import PROOFS
 from .secrecy import Secrecy
+from .subject import Subject
 
 RESULTS, TIMING = "results", "constant time"
 # The search for a failing input runs the check's cases, at this effort.
@@ -38,16 +38,6 @@ class Verdict:
     claim: str
     status: Literal["proved", "wrong", "not proved"]
     reason: str = ""
-
-
-@dataclass(frozen=True)
-class _Subject:
-    spec: Spec
-    target: Target
-    source: Path
-    code: Code
-    secrecy: Secrecy
-    runners: Runners | None
 
 
 def prove_folder(
@@ -73,7 +63,7 @@ def prove_folder(
         total = len(claims) * sum(len(functions) for _, _, functions in jobs)
         for target, source, functions in jobs:
             code = Code(builder.bare(source, [function.symbol for function in functions]))
-            subject = _Subject(spec, target, source, code, Secrecy(code), runners)
+            subject = Subject(spec, target, source, code, Secrecy(code), runners)
             for function in functions:
                 if progress:
                     progress(len(verdicts), total, function.symbol)
@@ -106,13 +96,15 @@ def _named(function: Function, words: Sequence[str]) -> bool:
     return any(f"_{word}_" in f"_{function.symbol}_" for word in words)
 
 
-def _verdict(subject: _Subject, function: Function, claim: str) -> Verdict:
+def _verdict(subject: Subject, function: Function, claim: str) -> Verdict:
     about = subject.source.name, function.symbol, claim
     try:
         if claim == TIMING:
             subject.secrecy.prove(function.symbol, len(function.parameters))
         else:
-            _prove_results(subject, function)
+            if function.kind not in PROOFS:
+                raise OnlyTested(f"no proof is known for a function of kind {function.kind}")
+            PROOFS[function.kind](subject, function)
     except NotProved as reason:
         suspect = claim == RESULTS and not isinstance(reason, OnlyTested)
         if suspect and (failure := _failing_input(subject, function)):
@@ -121,17 +113,7 @@ def _verdict(subject: _Subject, function: Function, claim: str) -> Verdict:
     return Verdict(*about, "proved")
 
 
-def _prove_results(subject: _Subject, function: Function) -> None:
-    if function.kind == "program":
-        raise OnlyTested("a program's results are only tested")
-    # Two whole vectors of elements, and every remainder.
-    most = 2 * (8 if "avx512f" in subject.target.features else 4)
-    prove_function(subject.code, subject.spec, function, range(most + 1))
-    if function.kind == "array":
-        raise OnlyTested(f"proved for each n up to {most}; longer arrays are only tested")
-
-
-def _failing_input(subject: _Subject, function: Function) -> str | None:
+def _failing_input(subject: Subject, function: Function) -> str | None:
     if subject.runners is None:
         return None
     runner = subject.runners.open(subject.target, [subject.source], [function.symbol])

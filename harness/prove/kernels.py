@@ -67,14 +67,15 @@ def prove_function(code: Code, spec: Spec, function: Function, lengths: Sequence
 def _shape(storage: Storage) -> Shape:
     if lanes := storage.lane_type:
         bits = 8 * lanes.word_bytes
-        if any(low < -1 << bits - 1 or high >> bits - 1 > 0 for low, high in lanes.limb_bounds):
+        signed = any(low < 0 for low, _ in lanes.limb_bounds)
+        if any(low < -1 << bits - 1 or high >> bits - signed > 0 for low, high in lanes.limb_bounds):
             raise Mismatch("a limb's bounds do not fit its word")
         if storage.contract.reach[1] - storage.contract.reach[0] < storage.prime - 1:
             raise Mismatch("a lane type's bounds cannot hold every element")
-        return Shape(bits, True, lanes.radix, lanes.limb_bounds, lanes.value_bounds, lanes.scale_bits)
+        return Shape(bits, signed, lanes.positions, lanes.limb_bounds, lanes.value_bounds, lanes.scale_bits)
     lower, most = storage.contract.radix // 64 - 1, storage.prime - 1
     bounds = (*[(0, (1 << 64) - 1)] * lower, (0, most >> 64 * lower))
-    return Shape(64, False, 64, bounds, (0, most), storage.scale_bits)
+    return Shape(64, False, tuple(range(0, 64 * len(bounds), 64)), bounds, (0, most), storage.scale_bits)
 
 
 def _layout(storage: Storage, count: int) -> _Layout:
@@ -136,7 +137,7 @@ def _prove_output(code: Code, prover: Prover, region: Region, layout: _Layout, n
             shape, tuple(tuple(cells[cell] for cell in copy) for copy in copies), (number, coefficient)
         )
         claims.append((f"coefficient {coefficient} in lane {instance}", copies[0][-1], claim, instance))
-    zero = Shape(shape.bits, True, shape.radix, ((0, 0),), (0, 0), 0)
+    zero = Shape(shape.bits, True, (0,), ((0, 0),), (0, 0), 0)
     claims += [(f"unused word {i}", i, Claim(zero, ((cells[i],),), None), None) for i in sorted(padding)]
     for what, cell, claim, owner in claims:
         try:

@@ -1,0 +1,123 @@
+"""The manifest's claims about subroutines, and about how programs keep their variables."""
+
+import hashlib
+from typing import Any
+
+from ..limb.interval import Interval, signed
+from ..lower.contracts import Contract, Enters, Fused, Limits, Places, Round, Runs
+from ..lower.integers import limb_bounds
+from ..lower.module import LaneType, stored_type
+from ..lower.storage import Storage
+from ..machine.build import Built
+from ..spec.model import Formula
+from ..spec.program import Variable
+from ..spec.syntax import Call, Name
+from .names import Names
+
+
+def type_entry(type_: LaneType) -> dict[str, Any]:
+    rep = type_.rep
+    return {
+        "field": type_.field,
+        "layout": type_.layout.name,
+        "instances": type_.layout.instances,
+        "words": type_.bytes // 8,
+        "radix": rep.radix,
+        "limbs": rep.limbs,
+        **({"positions": list(rep.positions)} if rep.folds else {}),
+        "scale_bits": rep.scale_bits,
+        "limb_bounds": [
+            list(b) for b in (rep.register_bounds if rep.spread == 1 else rep.limb_bounds(rep.contract))
+        ],
+        "value_bounds": [hex(bound) for bound in rep.contract],
+        **type_.placement(),
+    }
+
+
+class Subroutines:
+    """`entries` are by symbol. They name `storages` and `types`."""
+
+    def __init__(self, built: Built, names: Names) -> None:
+        self._built, self._spec = built, built.module.spec
+        self.types: dict[str, dict[str, Any]] = {}
+        self.storages: dict[str, dict[str, Any]] = {}
+        self.entries = {
+            names.symbol(name): self._entry(name, contract)
+            for name, contract in sorted(built.module.contracts.items())
+            if name in built.routines
+        }
+
+    def _entry(self, name: str, contract: Contract) -> dict[str, Any]:
+        start = self._built.routines[name].frame_start
+
+        def placed(places: Places) -> dict[str, int]:
+            return {key: start + at for key, at in places.items()}
+
+        match contract:
+            case Runs(program, storage, places, folds):
+                fields = {v.field for v in self._spec.programs[program].variables.values() if v.field}
+                entry = {"kind": "program", "program": program, "storage": self._storage(storage, fields)}
+                extra = {"folds": [placed(fold) for fold in folds]} if folds else {}
+                return {**entry, "places": placed(places), **extra}
+            case Enters(storages, places):
+                used = [self._storage(storage, set()) for storage in storages]
+                return {"kind": "entry", "storages": used, "places": placed(places)}
+            case Fused(formula):
+                return {"kind": "fused", **_wiring(formula)}
+            case Round():
+                types = [self._named(self._round_type(contract, limits)) for limits in contract.limits]
+                extra_ = {"tidied": list(contract.tidied), "wraps": contract.wraps} if contract.tidied else {}
+                return {"kind": contract.operation, "types": types, **extra_}
+
+    def _storage(self, storage: Storage, fields: set[str]) -> str:
+        lanes = storage.rep.target.lanes
+        radix = limb_bounds(Variable("integer", bits=4096))[0].high.bit_length()
+        name = f"{storage.name}_{64 * lanes}"
+        entry = self.storages.setdefault(name, {"lanes": lanes, "integer_radix": radix, "types": {}})
+        for field in sorted({self._spec.base, *fields} - entry["types"].keys()):
+            entry["types"][field] = self._named(type_entry(stored_type(self._spec, field, storage)))
+        return name
+
+    def _round_type(self, contract: Round, limits: Limits) -> dict[str, Any]:
+        storage, rep = contract.storage, contract.storage.rep
+        entry = type_entry(stored_type(self._spec, self._spec.base, storage))
+        if storage.rows:
+            unit = 4 if storage.halves and not limits.wide else 8
+            words = storage.size(limits.wide) // unit
+            places = [[[[i * words] * 2]] for i in range(contract.count)]
+            entry |= {"instances": len(places), "words": words * len(places), "word_bytes": unit}
+            entry |= {"places": places}
+        else:
+            entry["words"] = storage.size(limits.wide) // 8
+        count = len(limits.limbs)
+        if "positions" in entry:
+            entry["positions"] = [rep.position(k) for k in range(count)]
+        return entry | {
+            "limbs": count,
+            "run": count,
+            "scale_bits": rep.scale_bits * (1 + limits.wide),
+            "limb_bounds": _runs([limb.meet(signed(64)) for limb in limits.limbs]),
+            "value_bounds": [hex(bound) for bound in limits.whole],
+        }
+
+    def _named(self, entry: dict[str, Any]) -> str:
+        name = f"{entry['field']}_{hashlib.sha256(repr(entry).encode()).hexdigest()[:8]}"
+        self.types[name] = entry
+        return name
+
+
+def _runs(bounds: list[Interval]) -> list[list[int]]:
+    """The last bound that is listed holds for the limbs above it too."""
+    while len(bounds) > 1 and bounds[-1] == bounds[-2]:
+        bounds.pop()
+    return [list(bound) for bound in bounds]
+
+
+def _wiring(formula: Formula) -> dict[str, Any]:
+    steps = []
+    for assignment in formula.body.assignments:
+        call = assignment.values[0]
+        assert isinstance(call, Call)
+        inputs = [argument.name for argument in call.arguments if isinstance(argument, Name)]
+        steps.append([call.formula, list(assignment.names), inputs])
+    return {"outputs": list(formula.outputs), "inputs": list(formula.inputs), "steps": steps}

@@ -1,0 +1,68 @@
+"""What the manifest claims of routines that no header declares. The prover checks each claim.
+
+Most subroutines need none: the statement that calls one says what it must do.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..limb.interval import Interval
+from ..spec.model import Formula
+from .storage import Storage
+
+# Offsets in the frame, by name.
+Places = Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """It runs a program, with its local variables at `places`. `folds` has each fold's own room."""
+
+    program: str
+    storage: Storage
+    places: Places
+    folds: Sequence[Places]
+
+
+@dataclass(frozen=True)
+class Enters:
+    """An exported function that calls a program in each of `storages`."""
+
+    storages: Sequence[Storage]
+    places: Places
+
+
+@dataclass(frozen=True)
+class Fused:
+    """A kernel for several calls of formulas, which `formula`'s body lists."""
+
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Of a round's operand or result. A `wide` one has whole words for limbs, and twice the scale."""
+
+    limbs: Sequence[Interval]
+    whole: Interval
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Round:
+    """On `count` consecutive elements. `limits` are the result's, which is apart, and then the operands'.
+
+    A product that `wraps` gives its columns only modulo 2^64, so its result's limits mean nothing.
+    `tidied` says how it treats each factor first.
+    """
+
+    operation: Literal["product", "sum", "inverse"]
+    storage: Storage
+    count: int
+    limits: Sequence[Limits]
+    tidied: Sequence[str] = ()
+    wraps: bool = False
+
+
+Contract = Runs | Enters | Fused | Round

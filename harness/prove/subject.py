@@ -1,0 +1,39 @@
+"""One assembled file under proof, and what has been proved of its subroutines."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...gen.spec.model import Spec
+from ..errors import NotProved
+from ..manifest import Target
+from ..runners import Runners
+from .code import Code
+from .secrecy import Secrecy
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Subject:
+    spec: Spec
+    target: Target
+    source: Path
+    code: Code
+    secrecy: Secrecy
+    runners: Runners | None
+    _outcomes: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, claim: Hashable, prove: Callable[[], _T]) -> _T:
+        """Runs the proof of a claim when it is first needed. Later it gives the same result or failure."""
+        if claim not in self._outcomes:
+            self._outcomes[claim] = NotProved("recursion is not modelled")
+            try:
+                self._outcomes[claim] = prove()
+            except NotProved as failure:
+                self._outcomes[claim] = failure
+        outcome: _T = self._outcomes[claim]
+        if isinstance(outcome, NotProved):
+            raise outcome.with_traceback(None)
+        return outcome
