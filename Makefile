@@ -8,7 +8,7 @@ LANEGEN := $(VENV)/python -m lanegen
 # copied unexpanded to ARG_name, which recipes read in double quotes. Names such as NAME and PREFIX are
 # common in the environment, and count only on the command line.
 ARGUMENTS := PRIME NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX ONLY WIPE RESCHEDULE CHECK NO_RUN NO_CHECK \
-	CLAIM LAUNCHER SEED EFFORT OLD NEW JSON FAIL_ON_REGRESSION BENCH_FLAGS PYTEST_FLAGS
+	CLAIM BUDGET FUNCTION LAUNCHER SEED EFFORT OLD NEW JSON FAIL_ON_REGRESSION BENCH_FLAGS PYTEST_FLAGS
 define take
 override ARG_$1 := $$(if $$(filter command,$$(origin $1)),$$(value $1))
 export ARG_$1
@@ -28,7 +28,7 @@ RUN_FLAGS = $(call switch,RESCHEDULE,--reschedule) $(call switch,CHECK,--check) 
 	$(call switch,NO_RUN,--no-run) $(call switch,NO_CHECK,--no-run)
 SETUP = PYTHON='$(PYTHON)' scripts/setup
 
-.PHONY: help gen check prove bench diff out test test-full lint
+.PHONY: help gen check prove tune bench diff out test test-full lint
 .NOTPARALLEL:
 .SILENT:
 
@@ -36,6 +36,7 @@ help:
 	echo "make gen PRIME=bls12-381    generate out/bls12-381/ and run it (or PRIME='2^255 - 19' NAME=p255)"
 	echo "make check PRIME=...        run a generated folder again"
 	echo "make prove PRIME=...        prove its assembly right and constant-time"
+	echo "make tune PRIME=...         search for faster schedules"
 	echo "make bench PRIME=...        time it"
 	echo "make diff PRIME=...         compare its schedules with HEAD's"
 	echo "make out                    regenerate every shipped spec"
@@ -58,6 +59,12 @@ prove:
 	$(SETUP) gen
 	exec $(LANEGEN) prove $(PLACE_FLAGS) $(PIN_FLAGS) $(call option,ONLY,--only) $(call option,CLAIM,--claim) \
 		$(call switch,NO_RUN,--no-run) -- "$$ARG_PRIME"
+
+tune:
+	$(need_prime)
+	$(SETUP) gen
+	exec $(LANEGEN) tune $(PLACE_FLAGS) $(PIN_FLAGS) $(call switch,RESCHEDULE,--reschedule) \
+		$(call option,ONLY,--only) $(call option,BUDGET,--budget) $(call option,FUNCTION,--function) -- "$$ARG_PRIME"
 
 bench:
 	$(need_prime)

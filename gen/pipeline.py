@@ -19,7 +19,7 @@ from .lower.plan import Plan
 from .machine.build import Built, build
 from .machine.wipe import wiped
 from .pack.table import describe_rounds, draw_lanes
-from .request import Generated, Options, Progress
+from .request import Freedom, Generated, Options, Progress
 from .schedule.decisions import suggestion
 from .schedule.model import KernelSchedule, Schedule
 from .spec.model import Spec
@@ -35,7 +35,7 @@ def generate(
     wanted = _wanted(plans, options.only, "--only")
     steps = sum(len(operations) + 1 for operations in wanted)
     files: dict[str, str] = {}
-    builds, made, done = [], {}, 0
+    builds, made, freedoms, done = [], {}, {}, 0
     for plan, operations in zip(plans, wanted, strict=True):
         name = plan.module.target.name
         for operation in operations:
@@ -47,13 +47,14 @@ def generate(
         made[name] = _schedule(plan, built)
         builds.append(wiped(built) if options.wipe else built)
         if builds[-1].costs:
+            freedoms[name] = _freedoms(plan, built)
             files |= assembly_files(builds[-1], options)
         done += 1
     files |= c_files(builds, options)
     contracts = {
         b.module.target.name: manifest_entry(b, Names(options.prefix, b.module.target)) for b in builds
     }
-    return Generated(files, made, contracts)
+    return Generated(files, made, contracts, freedoms)
 
 
 def show(
@@ -78,6 +79,12 @@ def show(
             titled = _show_level(plan, options, level).items()
             sections += [f"== {title} ({plan.module.target.name})\n{text}\n" for title, text in titled]
     return "\n".join(sections)
+
+
+def function_names(spec: Spec) -> list[str]:
+    return [
+        name for target in spec.radices for name in Plan(spec, target_named(target), None, False).select(())
+    ]
 
 
 def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
@@ -133,3 +140,17 @@ def _schedule(plan: Plan, built: Built) -> Schedule:
         for name, (fingerprint, decisions) in plan.entries.items()
     }
     return Schedule(plan.module.target.name, kernels)
+
+
+def _freedoms(plan: Plan, built: Built) -> dict[str, Freedom]:
+    costs, exports = built.costs, plan.module.exports
+    assert costs
+
+    def shaped(entry: str) -> list[str]:
+        if entry in built.routines:
+            return [name for name in exports if entry in costs.reached(name)]
+        if entry.startswith("layout_"):
+            return [name for name in exports if name.endswith(entry.removeprefix("layout"))]
+        return [name for name, export in exports.items() if export.kind == "program"] or list(exports)
+
+    return {entry: Freedom(made.choices, tuple(shaped(entry))) for entry, (_, made) in plan.entries.items()}

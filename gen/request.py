@@ -23,9 +23,21 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Freedom:
+    """What each decision of one schedule entry could be, and the exported functions that it shapes."""
+
+    choices: Mapping[str, tuple[str, ...]]
+    functions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Generated:
-    """`files` maps file names to text. `contracts` is the manifest's `targets` entry."""
+    """`files` maps file names to text. `contracts` is the manifest's `targets` entry.
+
+    `freedoms` is for tuning: it has each assembly target's schedule entries.
+    """
 
     files: Mapping[str, str]
     schedules: Mapping[str, Schedule]
     contracts: Mapping[str, Any]
+    freedoms: Mapping[str, Mapping[str, Freedom]]

@@ -28,13 +28,17 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Call:
-    """Stack use is seen to a depth of `watch` bytes. The stack pointer starts `skew` bytes lower."""
+    """Stack use is seen to a depth of `watch` bytes. The stack pointer starts `skew` bytes lower.
+
+    With `samples`, a driver times the call that often instead, and its value is the least, in picoseconds.
+    """
 
     symbol: str
     buffers: tuple[Buffer, ...]
     arguments: tuple[Pointer | int, ...]
     watch: int = 0
     skew: int = 0
+    samples: int = 0
 
 
 @dataclass(frozen=True)

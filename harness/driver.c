@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { STACK_SIZE = 4 << 20, MAX_ARGUMENTS = 64, GUARD = 1 << 16, PAINT = 0xa5, CALLER_FRAME = 256 };
@@ -33,6 +34,37 @@ static struct region map_region(size_t size) {
     if (base == MAP_FAILED || (mapped && mprotect(base + GUARD, mapped, PROT_READ | PROT_WRITE)))
         fail("mmap");
     return (struct region){base + GUARD, size, mapped};
+}
+
+#define EIGHT(F, i) F(i), F(i + 1), F(i + 2), F(i + 3), F(i + 4), F(i + 5), F(i + 6), F(i + 7)
+#define ALL(F) \
+    EIGHT(F, 0), EIGHT(F, 8), EIGHT(F, 16), EIGHT(F, 24), EIGHT(F, 32), EIGHT(F, 40), EIGHT(F, 48), EIGHT(F, 56)
+#define TYPE(i) uintptr_t
+#define VALUE(i) (uintptr_t)arguments[i]
+
+static uint64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* A sample is long against reading the clock, and short against the gap between interrupts. */
+static uint64_t least_picoseconds(function *f, const uint64_t *arguments, size_t count, uint64_t samples) {
+    uint64_t least = UINT64_MAX, end = nanoseconds() + 1000000 * samples;
+    for (uint64_t calls = 1; samples && (least == UINT64_MAX || nanoseconds() < end);) {
+        uint64_t start = nanoseconds();
+        for (uint64_t i = 0; i < calls; i++)
+            if (count <= 8) ((void (*)(EIGHT(TYPE, 0)))f)(EIGHT(VALUE, 0));
+            else ((void (*)(ALL(TYPE)))f)(ALL(VALUE));
+        uint64_t took = nanoseconds() - start;
+        if (took < 30000) {
+            calls *= 2;
+            continue;
+        }
+        if (1000 * took / calls < least) least = 1000 * took / calls;
+        samples--;
+    }
+    return least;
 }
 
 #if defined(__ELF__) && (defined(__x86_64__) || (defined(__riscv) && __riscv_xlen == 64))
@@ -82,12 +114,6 @@ static struct outcome call(function *f, const uint64_t *arguments, size_t count,
 
 static void print_features(void) { puts("other"); }
 
-#define EIGHT(F, i) F(i), F(i + 1), F(i + 2), F(i + 3), F(i + 4), F(i + 5), F(i + 6), F(i + 7)
-#define ALL(F) \
-    EIGHT(F, 0), EIGHT(F, 8), EIGHT(F, 16), EIGHT(F, 24), EIGHT(F, 32), EIGHT(F, 40), EIGHT(F, 48), EIGHT(F, 56)
-#define TYPE(i) uintptr_t
-#define VALUE(i) (uintptr_t)arguments[i]
-
 static struct outcome call(function *f, const uint64_t *arguments, size_t count, size_t watch, size_t skew) {
     (void)count, (void)watch, (void)skew;
     return (struct outcome){((uintptr_t(*)(ALL(TYPE)))f)(ALL(VALUE)), 0, 0};
@@ -107,7 +133,7 @@ int main(int argc, char **argv) {
     FILE *calls = fopen(argv[1], "rb"), *outcomes = fopen(argv[2], "wb");
     if (!calls || !outcomes) fail("fopen");
     static struct region regions[MAX_ARGUMENTS];
-    struct { uint64_t function, buffers, arguments, watch, skew; } head;
+    struct { uint64_t function, buffers, arguments, watch, skew, samples; } head;
     while (fread(&head, sizeof head, 1, calls) == 1) {
         unsigned char *buffers[MAX_ARGUMENTS];
         uint64_t arguments[MAX_ARGUMENTS] = {0}, pair[2];
@@ -123,8 +149,10 @@ int main(int argc, char **argv) {
             arguments[i] = (pair[0] ? (uintptr_t)buffers[pair[0] - 1] : 0) + pair[1];
         }
         alarm((unsigned)atoi(argv[3]));
-        struct outcome outcome =
-            call(lanegen_functions[head.function], arguments, head.arguments, head.watch, head.skew);
+        function *f = lanegen_functions[head.function];
+        struct outcome outcome = {0, 0, 0};
+        if (head.samples) outcome.value = least_picoseconds(f, arguments, head.arguments, head.samples);
+        else outcome = call(f, arguments, head.arguments, head.watch, head.skew);
         fwrite(&outcome, sizeof outcome, 1, outcomes);
         for (size_t i = 0; i < head.buffers; i++) fwrite(buffers[i], 1, regions[i].size, outcomes);
         /* After a crash, the length of the file tells which call it was. */

@@ -1,9 +1,9 @@
 """Runs calls in a subprocess built from driver.c, directly or behind a launcher such as SDE or qemu.
 
 Both of its files are little-endian 64-bit words and raw bytes. A call is the function's number, the
-counts of buffers and arguments, `watch` and `skew`; then each buffer's size, `at_end` and bytes; then
-each argument's buffer, counted from 1 or 0 for none, and its offset or value. An outcome is the returned
-value, the stack used and a mask over what must be preserved; then the bytes of each buffer.
+counts of buffers and arguments, `watch`, `skew` and `samples`; then each buffer's size, `at_end` and bytes;
+then each argument's buffer, counted from 1 or 0 for none, and its offset or value. An outcome is the
+returned value, the stack used and a mask over what must be preserved; then the bytes of each buffer.
 """
 
 import shlex
@@ -101,7 +101,9 @@ def _launch(launcher: Launcher, program: Path, arguments: list[str], seconds: in
 
 
 def _encode(call: Call, function: int) -> Iterator[bytes]:
-    yield struct.pack("<5Q", function, len(call.buffers), len(call.arguments), call.watch, call.skew)
+    yield struct.pack(
+        "<6Q", function, len(call.buffers), len(call.arguments), call.watch, call.skew, call.samples
+    )
     for buffer in call.buffers:
         yield struct.pack("<2Q", len(buffer.data), buffer.at_end)
         yield buffer.data

@@ -65,6 +65,11 @@ class Runners:
         machine = self._cleanup.enter_context(Machine(self._builder.bare(sources[0], symbols)))
         return emulated.BochsRunner(machine, CALL_SECONDS)
 
+    def is_native(self, target: Target) -> bool:
+        if target.riscv:
+            return False
+        return {"x86-64", *target.features} <= self._features(NATIVE)
+
     def _launcher(self, target: Target) -> Launcher | None:
         """None stands for Bochs."""
         found = self._features(self._first)

@@ -89,6 +89,10 @@ def _run(arguments: argparse.Namespace) -> int:
             from .commands import prove
 
             return prove.run(_request(arguments), claim=arguments.claim, run_code=not arguments.no_run)
+        case "tune":
+            from .commands import tune
+
+            return tune.run(_request(arguments), seconds=arguments.budget, functions=arguments.function or ())
         case "show":
             from .commands import show
 

@@ -68,6 +68,12 @@ def publish(folder: Path, files: Mapping[str, bytes], others: Mapping[Path, byte
     return notices
 
 
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """All of them or none."""
+    with _uninterrupted():
+        _commit(files)
+
+
 def _leavings(
     folder: Path, files: Mapping[str, bytes], earlier: Manifest | None
 ) -> tuple[dict[Path, None], list[str]]:

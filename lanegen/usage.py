@@ -53,6 +53,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         ("gen", "generate a folder of code, run it against SymPy, and publish it", _gen),
         ("check", "assemble a generated folder and run it against SymPy", _check),
         ("prove", "prove a generated folder's assembly right for all inputs, and constant-time", _prove),
+        ("tune", "search for faster schedules, and generate the folder with them", _tune),
         ("show", "print a level of the pipeline", _show),
         ("list", "list the shipped specs", None),
         ("diff", "compare the schedules in files, folders or git revisions", _diff),
@@ -109,6 +110,22 @@ def _prove(parser: _Parser) -> None:
     add("--only", type=_list, action="extend", metavar="LIST", help="these operations, such as fp_mul_8x1")
     add("--claim", choices=("results", "time"), help="only the results, or only constant time")
     add("--no-run", action="store_true", help="do not run the code in search of a failing input")
+
+
+def _tune(parser: _Parser) -> None:
+    _common(parser)
+    _shaping(parser)
+    add = parser.add_argument
+    add(
+        "--budget",
+        type=_positive,
+        default=600,
+        metavar="SECONDS",
+        help="no trial starts later (default: 600)",
+    )
+    add(
+        "--function", type=_list, action="extend", metavar="LIST", help="only names that contain one of these"
+    )
 
 
 def _show(parser: _Parser) -> None:

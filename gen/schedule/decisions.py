@@ -7,11 +7,12 @@ from ..errors import UserError
 
 
 class Decisions:
-    """`made` collects every decision, replayed or not, for the new schedule."""
+    """`made` collects every decision, replayed or not, for the new schedule; `choices`, what each allowed."""
 
     def __init__(self, file: str = "", kernel: str = "", given: Mapping[str, str] | None = None) -> None:
         self.given = given or {}
         self.made: dict[str, str] = {}
+        self.choices: dict[str, tuple[str, ...]] = {}
         self._file = file
         self._kernel = kernel
 
@@ -20,7 +21,7 @@ class Decisions:
         if choice not in allowed:
             span = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 6 else ", ".join(allowed)
             raise self.illegal(key, f"{choice!r} is not possible here (possible: {span})")
-        self.made[key] = choice
+        self.made[key], self.choices[key] = choice, tuple(allowed)
         return choice
 
     def choose_number(self, key: str, default: int, allowed: range) -> int:

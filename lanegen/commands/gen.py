@@ -1,10 +1,8 @@
 """`lanegen gen`: generate, run the result in a scratch folder, and only then publish it."""
 
 import shutil
-import tempfile
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 from .. import __version__
 from ..folder import differences, publish, require_room
@@ -12,8 +10,9 @@ from ..gen.errors import UserError
 from ..gen.request import Generated
 from ..gen.target import target_named
 from ..job import Job, Request, plan
-from ..manifest import MANIFEST, SPEC, format_manifest
-from ..schedules import Kept, Stored, keep_schedules, read_schedules
+from ..manifest import MANIFEST, SPEC
+from ..schedules import Stored, keep_schedules, read_schedules
+from ..staging import folder_files, staged
 from ..terminal import notify, one_line, progress
 
 _NOUNS = {"kernel": "lane kernel", "array": "array function", "program": "program"}
@@ -27,14 +26,14 @@ def run(request: Request, *, run_code: bool) -> int:
     run_nasm = run_code and shutil.which("nasm") is not None
     generated = _generate(job, stored, nasm=job.settings.nasm or run_nasm)
     kept = keep_schedules(job, stored, generated.schedules)
-    files = _files(job, generated, kept, nasm=job.settings.nasm)
+    files = folder_files(job, generated, kept, nasm=job.settings.nasm)
     require_room(job.folder, files, job.earlier)
 
     report = ["not assembled or run: `lanegen check` does that"]
     if run_code:
         unrun = _unrunnable(job)
         targets = [target for target in job.spec.radices if target not in unrun]
-        report = _run_staged(job, _files(job, generated, kept, nasm=run_nasm), targets)
+        report = _run_staged(job, folder_files(job, generated, kept, nasm=run_nasm), targets)
         report += [f"{target}: not assembled or run; {cause}" for target, cause in unrun.items()]
         if not run_nasm:
             report.append("nasm is not installed, so the NASM form was not checked")
@@ -58,7 +57,7 @@ def compare(request: Request) -> int:
     stored = read_schedules(job)
     generated = _generate(job, stored, nasm=job.settings.nasm)
     kept = keep_schedules(job, stored, generated.schedules)
-    found = differences(job.folder, _files(job, generated, kept, nasm=job.settings.nasm), job.earlier)
+    found = differences(job.folder, folder_files(job, generated, kept, nasm=job.settings.nasm), job.earlier)
     if not found:
         print(f"{folder}: up to date")
         return 0
@@ -84,18 +83,6 @@ def _generate(job: Job, stored: Stored, *, nasm: bool) -> Generated:
         return generate(job.spec, replace(job.options, nasm=nasm), stored.schedules, report)
 
 
-def _files(job: Job, generated: Generated, kept: Kept, *, nasm: bool) -> dict[str, bytes]:
-    files = {
-        name: text.encode() for name, text in generated.files.items() if nasm or not name.endswith(".asm")
-    }
-    files |= {SPEC: job.spec_text, **kept.files}
-    settings = replace(job.settings, nasm=nasm)
-    manifest = format_manifest(
-        job.spec, job.options.prefix, settings, files, generated.contracts, kept.recorded
-    )
-    return {**files, MANIFEST: manifest}
-
-
 def _unrunnable(job: Job) -> dict[str, str]:
     """The targets whose cross tools are missing, and why."""
     from ..harness.build import find_tool
@@ -112,12 +99,8 @@ def _unrunnable(job: Job) -> dict[str, str]:
 def _run_staged(job: Job, files: dict[str, bytes], targets: list[str]) -> list[str]:
     from ..harness.check import check_folder
 
-    with tempfile.TemporaryDirectory(prefix="lanegen-") as scratch, progress("checking") as report:
-        staged = Path(scratch) / job.spec.name
-        for name, data in files.items():
-            (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            (staged / name).write_bytes(data)
-        return list(check_folder(staged, progress=report, targets=targets).lines())
+    with staged(job, files) as folder, progress("checking") as report:
+        return list(check_folder(folder, progress=report, targets=targets).lines())
 
 
 def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[str]:
