@@ -16,6 +16,7 @@ from .field import dag
 from .limb.describe import describe
 from .limb.order import order
 from .lower.plan import Plan
+from .lower.ring.describe import describe_ring
 from .machine.build import Built, build
 from .machine.wipe import wiped
 from .pack.table import describe_rounds, draw_lanes
@@ -89,6 +90,8 @@ def function_names(spec: Spec) -> list[str]:
 
 def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
     packings = plan.module.packings.items()
+    if (ring := plan.module.spec.ring) and level in ("field", "rounds", "lanes"):
+        return {"decomposition": describe_ring(ring, matrices=level == "field")}
     if level == "field":
         return {name: dag.describe(p.packed.dag) for name, p in packings}
     if level == "rounds":

@@ -38,7 +38,7 @@ def c_type(names: Names, parameter: Parameter) -> str:
     if parameter.role == "count":
         return "size_t "
     element = names.type(parameter.type) if parameter.type else "uint8_t" if parameter.octets else "uint64_t"
-    return f"{'const ' * (parameter.role == 'in')}{element} *"
+    return f"{'const ' * (parameter.role == 'in')}{parameter.element or element} *"
 
 
 def c_parameters(names: Names, export: Export) -> str:

@@ -10,6 +10,7 @@ from ..spec.model import Spec
 from ..target import TARGETS
 from .answers import Answers, checksum, stream
 from .names import Names
+from .ring import ring_test
 
 # On every target, at least one whole block and a remainder.
 _COUNT = max(target.lanes for target in TARGETS.values()) + 1
@@ -37,6 +38,8 @@ class Selftest:
         made = [
             self._program(names.symbol(name), export)
             if export.kind == "program"
+            else ring_test(self._spec, names.symbol(name), name)
+            if export.kind == "ring"
             else self._formula(module, names, name)
             for name, export in module.exports.items()
             if export.kind not in ("pack", "unpack")

@@ -105,13 +105,14 @@ class Parameter:
     type: LaneType | None = None
     contents: str = ""
     octets: bool = False
+    element: str = ""  # the C type, where it is neither words nor octets
 
 
 @dataclass(frozen=True)
 class Export:
     """`details` go into the manifest as they are."""
 
-    kind: Literal["kernel", "pack", "unpack", "array", "program"]
+    kind: Literal["kernel", "pack", "unpack", "array", "program", "ring"]
     function: Function
     parameters: tuple[Parameter, ...]
     summary: str
@@ -119,7 +120,7 @@ class Export:
 
     @property
     def dispatched(self) -> bool:
-        return self.kind in ("array", "program")
+        return self.kind in ("array", "program", "ring")
 
 
 @dataclass(frozen=True)

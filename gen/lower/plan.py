@@ -14,8 +14,9 @@ from ..limb.ir import Function
 from ..limb.number import Representation, Scale
 from ..schedule.decisions import Decisions
 from ..schedule.model import Schedule
-from ..spec.model import ArrayForm, Formula, Layout, Spec
+from ..spec.model import ArrayForm, Formula, Layout, Ring, Spec
 from ..spec.program import Program
+from ..spec.ring import EXPORTS
 from ..target import Target
 from .arrays import array_function
 from .entries import program_function
@@ -25,6 +26,7 @@ from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
 from .programs import mode
 from .radix import SUM_RADIX, choose_radix, column_load, radices, staged_radix, sums_only
+from .ring.entries import SHARED, ring_function, ring_target
 from .staged import staged_kernel, staged_rounds
 from .storage import Storage
 
@@ -42,7 +44,7 @@ class Plan:
     """`entries` gains each kernel's fingerprint and decisions as it is lowered."""
 
     def __init__(self, spec: Spec, target: Target, schedule: Schedule | None, reschedule: bool) -> None:
-        self.module = Module(spec, target)
+        self.module = Module(spec, ring_target(spec, target))
         self.entries: dict[str, tuple[str, Decisions]] = {}
         self._schedule, self._reschedule = schedule, reschedule
         self._unusual_radix = False
@@ -133,6 +135,12 @@ class Plan:
             family = "" if program.name in program.exports else program.name
             for name, how in program.exports.items():
                 yield name, _Operation(partial(self._program, program, how), family)
+        if ring := self.module.spec.ring:
+            yield from ((name, _Operation(partial(self._ring, ring))) for name in EXPORTS)
+
+    def _ring(self, ring: Ring, name: str) -> Export:
+        self.decisions(name)  # it has none, but its counts belong in the schedule
+        return ring_function(self.module, ring, partial(self.decisions, SHARED, repr(ring)), name)
 
     def _layouts(self) -> dict[Layout, list[Formula]]:
         layouts: dict[Layout, list[Formula]] = {}

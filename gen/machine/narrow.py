@@ -4,8 +4,6 @@ from ..limb.builder import WORD
 from ..limb.ir import Constant, Narrow, Op, Part, Value
 from ..limb.narrow import GROUP, interleaving, joined
 
-EVEX_FEATURES = ("avx512bw", "avx512vl")
-
 _COMMUTING = {
     "add16": "vpaddw",
     "add32": "vpaddd",

@@ -20,7 +20,7 @@ SHIPPED = Path(specs.__file__).parent
 EXPORT_KEYS = ("layouts", "arrays", "pin")
 
 _SECTIONS = ("constants", "fields", "formulas", "programs", "extensions")
-_KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", *_SECTIONS)
+_KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", "ring", *_SECTIONS)
 _FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *ASSUMPTION_KEYS, *EXPORT_KEYS)
 
 
@@ -133,6 +133,8 @@ def _in_order(root: Source) -> list[tuple[Source, set[str]]]:
         done[source.path] = (source, used)
 
     visit([root])
+    if "ring" in root.keys:
+        del done[base.path]
     return list(done.values())
 
 
@@ -151,6 +153,8 @@ def _locate(name: str, user: Source, shipped: Mapping[str, Path], place: Place) 
 def _check_library(library: Source, others: list[Source], place: Place) -> None:
     if "targets" in library.keys:
         raise Place(library.label, "targets").error("a library cannot choose targets; the spec does")
+    if "ring" in library.keys:
+        raise Place(library.label, "ring").error("a library cannot state a ring; the spec does")
     if len(others) >= MAX_FILES:
         raise place.error(f"the spec has more than {MAX_FILES} files")
     check_size(library.size + sum(other.size for other in others), place)

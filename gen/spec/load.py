@@ -21,6 +21,7 @@ from .place import Place, shorten, spec_name, string, suggestion
 from .programs.context import Context
 from .programs.read import read_programs
 from .resolved import write_resolved
+from .ring import read_ring
 from .tower import BASE
 
 DEFAULT_LICENSE = "0BSD"
@@ -74,6 +75,7 @@ def load_spec(
     fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
     spec = replace(spec, extensions={key: instructions[key] for key in document.extensions})
+    spec = replace(spec, ring=read_ring(document, scope, radices))
     resolved = write_resolved(spec, document)
     # What is written must load again.
     check_size(len(resolved.encode()), place)

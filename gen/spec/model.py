@@ -81,6 +81,34 @@ class Formula:
 
 
 @dataclass(frozen=True)
+class Split:
+    """Each operand is cut in `ways` pieces. Only Toom has `points`, in which None is infinity."""
+
+    method: Literal["toom", "karatsuba"]
+    ways: int
+    points: tuple[int | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ring:
+    """(Z/q)[x] where x^degree is the sum of c x^e for (e, c) in `tail`.
+
+    An operand is `padded` with zeros, and `splits` cut it down to blocks for the schoolbook product.
+    """
+
+    q: int
+    degree: int
+    tail: tuple[tuple[int, int], ...]
+    splits: tuple[Split, ...]
+    block: int
+    padded: int
+
+    @property
+    def half(self) -> int:
+        return self.q // 2
+
+
+@dataclass(frozen=True)
 class Spec:
     """`radices` has a key for each target to generate, and None where the radix is ours to choose.
     `extensions` has the custom instructions of those targets that have any.
@@ -99,6 +127,7 @@ class Spec:
     resolved: str
     programs: Mapping[str, Program] = field(default_factory=dict)
     extensions: Mapping[str, tuple[CustomInstruction, ...]] = field(default_factory=dict)
+    ring: Ring | None = None
 
     @property
     def id(self) -> str:

@@ -23,6 +23,7 @@ def write_resolved(spec: Spec, document: Document) -> str:
         "[fields]\n": {name: entry.value for name, entry in document.fields.items()},
         "[targets]\n": {name: {"radix": radix} if radix else {} for name, radix in spec.radices.items()},
     }
+    tables["[ring]\n"] = document.root.keys.get("ring", {})
     tables |= {f"[extensions.{name}]\n": entry.value for name, entry in document.extensions.items()}
     for name, formula in spec.formulas.items():
         stated = document.formulas[name].value

@@ -9,6 +9,7 @@ from ..trial import Case
 from .arrays import array_cases
 from .lanes import conversion_cases, kernel_cases
 from .programs import program_cases
+from .rings import ring_cases
 
 # Each takes the spec, the function, a source of randomness and the effort.
 BUILDERS: Mapping[str, Callable[[Spec, Function, Random, int], list[Case]]] = {
@@ -17,4 +18,5 @@ BUILDERS: Mapping[str, Callable[[Spec, Function, Random, int], list[Case]]] = {
     "unpack": conversion_cases,
     "array": array_cases,
     "program": program_cases,
+    "ring": ring_cases,
 }

@@ -1,0 +1,1 @@
+"""Products in polynomial rings, on narrow lanes. `levels.py` explains the method."""
