@@ -28,7 +28,7 @@ class Target:
         return self.name.replace("-", "_")
 
 
-IFMA = Target("ifma", 8, 32, 52, True, True, ("avx2", "avx512f", "avx512ifma"))
+IFMA = Target("ifma", 8, 32, 52, True, True, ("avx2", "avx512f", "avx512ifma", "avx512vl"))
 AVX2 = Target("avx2", 4, 16, 32, False, False, ("avx2",))
 PORTABLE = Target("c", 1, 16, 32, False, False, (), "any")
 RV64 = Target("rv64", 1, 32, 32, False, True, ("rv64gc",), "riscv64")

@@ -125,7 +125,7 @@ def _broadcast(memory: Memory) -> str:
 
 
 def read_only_data(routines: Iterable[Routine]) -> list[tuple[str, tuple[int, ...]]]:
-    """Each constant's name and words. Whole vectors come first, so that one alignment serves them all."""
+    """Each constant's name and words. The widest come first, so that one alignment serves them all."""
     found = {
         operand.base: operand.size
         for routine in routines
@@ -137,5 +137,5 @@ def read_only_data(routines: Iterable[Routine]) -> list[tuple[str, tuple[int, ..
     for data, size in found.items():
         if not isinstance(data, str):
             repeats = size // 8 if isinstance(data, Constant) and len(data.words) == 1 else 1
-            items.append((isinstance(data, Table) or size == 8, data_name(data), data.words * repeats))
+            items.append((-8 if isinstance(data, Table) else -size, data_name(data), data.words * repeats))
     return [(name, words) for _, name, words in sorted(set(items))]

@@ -48,7 +48,8 @@ class Builder:
         self.zero = self.constant(0, "zero")
 
     def finish(self, name: str, parameters: Sequence[Scalar], result: Address | None = None) -> Function:
-        return Function(name, tuple(parameters), self._frame_bytes, tuple(self._steps), result)
+        steps = tuple(self._steps)
+        return Function(name, tuple(parameters), self._frame_bytes, steps, result, self.target.lanes)
 
     # Structure
 

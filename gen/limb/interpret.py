@@ -60,6 +60,8 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.SHIFT_RIGHT: operator.rshift,
     Op.SHIFT_SIGNED: lambda a, count: _signed(a, 64) >> count,
     Op.SHIFT_LEFT_HALVES: lambda a, count: _on_halves(operator.lshift, a, count << 32 | count),
+    Op.SHIFT_LEFT_EACH: lambda a, count: a << min(count, 64),
+    Op.MUL_HALVES: lambda a, b: _on_halves(operator.mul, a, b),
     Op.ADD_HALVES: lambda a, b: _on_halves(operator.add, a, b),
     Op.SUB_HALVES: lambda a, b: _on_halves(operator.sub, a, b),
     Op.BLEND_HALVES: lambda a, b: a & _HALF | b & ~_HALF,
@@ -111,7 +113,9 @@ class Interpreter:
         here = _Activation(
             name, self._allocate(frame), dict(zip(function.parameters, arguments, strict=True))
         )
+        outer, self._lanes = self._lanes, function.lanes or self._lanes
         self._block(here, function.body)
+        self._lanes = outer
         result = self._read(self._operand(here, function.result)) & 1 if function.result else None
         frame.clear()
         return result

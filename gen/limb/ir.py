@@ -33,7 +33,9 @@ class Op(Enum):
     SHIFT_LEFT = auto()  # detail: the count, as for the next three
     SHIFT_RIGHT = auto()
     SHIFT_SIGNED = auto()
-    SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next two
+    SHIFT_LEFT_EACH = auto()  # by the second operand's lanes; 64 or more gives zero
+    SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next three
+    MUL_HALVES = auto()
     ADD_HALVES = auto()
     SUB_HALVES = auto()
     BLEND_HALVES = auto()  # the first operand's low halves, and the second's high ones
@@ -225,13 +227,17 @@ Block = tuple[Step, ...]
 
 @dataclass(frozen=True)
 class Function:
-    """If there is a `result`, the function returns the lowest bit of the word there."""
+    """If there is a `result`, the function returns the lowest bit of the word there.
+
+    `lanes` is the width of its vectors, which may be less than the target's.
+    """
 
     name: str
     parameters: tuple[Scalar, ...]
     frame_bytes: int
     body: Block
     result: Address | None = None
+    lanes: int = 0
 
 
 def walk(block: Block) -> Iterator[Step]:

@@ -1,7 +1,7 @@
 """One target's functions, with what a caller may know of each."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..limb.builder import Builder
@@ -141,17 +141,26 @@ class Module:
     subroutines: dict[str, Function] = field(default_factory=dict)
     packings: dict[str, Packing] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)
+    suffix: str = ""  # of its subroutines' names
+
+    def with_lanes(self, lanes: int) -> "Module":
+        """The same functions, for adding some on narrower vectors."""
+        if lanes == self.target.lanes:
+            return self
+        return replace(self, target=replace(self.target, lanes=lanes), suffix=f"_{64 * lanes}")
 
     def subroutine(self, name: str, build: Callable[[], Function]) -> str:
         """The name must tell apart any two that differ."""
-        if name not in self.subroutines:
-            self.subroutines[name] = build()
-            assert self.subroutines[name].name == name
-        return name
+        full = name + self.suffix
+        if full not in self.subroutines:
+            function = build()
+            assert function.name == name
+            self.subroutines[full] = replace(function, name=full)
+        return full
 
     def promise(self, name: str, contract: Contract) -> None:
         """Of the subroutine that is being built under this name."""
-        self.contracts[name] = contract
+        self.contracts[name + self.suffix] = contract
 
     def functions(self) -> dict[str, Function]:
         exported = {name: export.function for name, export in self.exports.items()}

@@ -33,11 +33,19 @@ _GOLDEN_COVE = (
     (("stores",), 1.0),
     (("instructions",), 5.0),
 )
+# On 256 bits a third port joins in, and two of the three multiply.
+_GOLDEN_COVE_256 = (
+    (("multiplies", "shifts"), 2.0),
+    (("shuffles",), 1.0),
+    (("multiplies", "shuffles", "shifts", "arithmetic"), 2.9),
+    (("loads",), 3.0),
+    (("stores",), 2.0),
+    (("instructions",), 5.0),
+)
 
 
 class Costs:
     def __init__(self, target: Target, routines: Mapping[str, Routine]) -> None:
-        self._resources = _GOLDEN_COVE if is_evex(target) else _ZEN3
         self._evex = is_evex(target)
         self._routines = routines
         self._executed: dict[str, dict[str, float]] = {}
@@ -76,6 +84,14 @@ class Costs:
             self._static[name] = sum(i.spill for i in code), sum(_length(i, self._evex) for i in code)
         return self._static[name]
 
+    def _resources(self, routine: Routine) -> tuple[tuple[tuple[str, ...], float], ...]:
+        if not self._evex:
+            return _ZEN3
+        names = {
+            operand[:3] for i in routine.instructions for operand in i.operands if isinstance(operand, str)
+        }
+        return _GOLDEN_COVE_256 if "ymm" in names and "zmm" not in names else _GOLDEN_COVE
+
     def _run(self, name: str) -> dict[str, float]:
         if name not in self._executed:
             routine = self._routines[name]
@@ -83,7 +99,8 @@ class Costs:
             for (kinds, runs), count in Counter((_kinds(i), i.runs) for i in routine.instructions).items():
                 for kind in kinds:
                     used[kind] = used.get(kind, 0) + runs * count
-            used["cycles"] = max(sum(used.get(k, 0) for k in kinds) / rate for kinds, rate in self._resources)
+            resources = self._resources(routine)
+            used["cycles"] = max(sum(used.get(k, 0) for k in kinds) / rate for kinds, rate in resources)
             for callee, runs in routine.calls:
                 for kind, amount in self._run(callee).items():
                     used[kind] = used.get(kind, 0) + runs * amount

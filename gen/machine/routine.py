@@ -1,6 +1,7 @@
 """A limb-level function as machine code: its control flow, around the two register allocators."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..limb.ir import (
     Address,
@@ -30,6 +31,7 @@ _JUMP_UNLESS = {"==": "jne", "!=": "je", "<": "jge", ">=": "jl"}
 
 
 def compile_function(target: Target, function: Function, exported: bool) -> Routine:
+    target = replace(target, lanes=function.lanes or target.lanes)
     vector_bytes = 8 * target.lanes
     calls = [step for step in walk(function.body) if isinstance(step, Call)]
     stacked = max((len(call.arguments) - len(ARGUMENT_REGISTERS) for call in calls), default=0)

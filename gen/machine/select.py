@@ -12,6 +12,7 @@ from . import narrow
 
 _ZERO = Value(Op.CONST, (), ZERO, Constant("zero", (0,)))
 _COMMUTING = {Op.ADD: "vpaddq", Op.ADD_HALVES: "vpaddd", Op.MUL: "vpmuldq", Op.MUL_UNSIGNED: "vpmuludq"}
+_SIGNS = (0, 1, (1 << 32) - 1)
 _BITWISE = {Op.AND: "vpand", Op.OR: "vpor", Op.XOR: "vpxor"}
 _SUBTRACTING = {Op.SUB: "vpsubq", Op.SUB_HALVES: "vpsubd"}
 _ACCUMULATING = {Op.MADD_LOW: "vpmadd52luq", Op.MADD_HIGH: "vpmadd52huq"}
@@ -70,6 +71,10 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
     elif isinstance(value.detail, Narrow):
         mnemonic, sources, commutes = narrow.instruction(value.detail, sources, target.lanes)
         yield Selected(mnemonic, value, sources, commutes=commutes, broadcast=False)
+    elif op is Op.SHIFT_LEFT_EACH:
+        yield Selected("vpsllvq", value, sources)
+    elif op is Op.MUL_HALVES:
+        yield Selected("vpsignd" if _only_signs(sources[1]) else "vpmulld", value, sources)
     elif op is Op.BLEND_HALVES:
         yield Selected("vpblendd", value, sources, 0b10101010)
     elif op is Op.SIGN:
@@ -81,6 +86,16 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
         yield from _select_shuffle(target, value, value.detail, sources)
 
 
+def _only_signs(factor: Value) -> bool:
+    return isinstance(factor.detail, Constant) and all(
+        half in _SIGNS for word in factor.detail.words for half in divmod(word, 1 << 32)
+    )
+
+
+def _within_pairs(pattern: Pattern) -> bool:
+    return all(pick is None or pick // 2 == lane // 2 for lane, pick in enumerate(pattern))
+
+
 def _select_shuffle(
     target: Target, result: Value, pattern: Pattern, sources: tuple[Value, ...]
 ) -> Iterator[Selected]:
@@ -90,10 +105,18 @@ def _select_shuffle(
             if pattern == tuple(None if lane % 2 == 0 else lane - 1 + odd for lane in range(lanes)):
                 yield Selected(("vpunpcklqdq", "vpunpckhqdq")[odd], result, (_ZERO, *sources))
                 return
+        moves = tuple(lane if pick is None else pick for lane, pick in enumerate(pattern))
+        if not evex and _within_pairs(pattern) and moves != tuple(range(lanes)):
+            picked = tuple(
+                WORD.high if p is None else _fields([*range(p % 2 * 8, p % 2 * 8 + 8)], 8) for p in pattern
+            )
+            yield Selected(
+                "vpshufb", result, (*sources, Value(Op.CONST, (), WORD, Constant("bytes", picked)))
+            )
+            return
         kept = Value(
             Op.CONST, (), WORD, Constant("lanes", tuple(0 if p is None else WORD.high for p in pattern))
         )
-        moves = tuple(lane if pick is None else pick for lane, pick in enumerate(pattern))
         moved = sources[0]
         if moves != tuple(range(lanes)):
             moved = Value(Op.SHUFFLE, sources, WORD, moves)
@@ -109,8 +132,12 @@ def _select_shuffle(
     ):
         halves = [2 * pick + half for pick in picks[:2] for half in (0, 1)]
         yield Selected("vpshufd", result, sources, _fields(halves, 2), broadcast=False)
-    elif evex:
+    elif lanes > 4:
         yield Selected("vpermq", result, (indices, *sources))
+    elif _within_pairs(pattern):
+        yield Selected("vpermilpd", result, sources, _fields([pick % 2 for pick in picks], 1))
+    elif not evex and picks == [picks[0] // 2 * 2, picks[0] + 1, picks[2] // 2 * 2, picks[2] + 1]:
+        yield Selected("vperm2i128", result, sources * 2, _fields([pick // 2 for pick in picks[::2]], 4))
     else:
         yield Selected("vpermq", result, sources, _fields(picks, 2))
 
@@ -128,6 +155,9 @@ def _select_pair_shuffle(
             return Selected("vpblendd", result, sources, _fields([3 * (pick // 4) for pick in picks], 2))
         assert whole_pairs, "AVX2 has no such shuffle"
         return Selected("vperm2i128", result, sources, _fields(pairs, 4))
+    if target.lanes == 4 and all(pick % 4 == lane for lane, pick in enumerate(picks)):
+        second = Constant("lanes", tuple(WORD.high * (pick // 4) for pick in picks))
+        return Selected("vpternlogq", result, (Value(Op.CONST, (), WORD, second), *sources), 0xAC, tied=True)
     if whole_pairs and [pair // 4 for pair in pairs] == [0, 0, 1, 1]:
         return Selected("vshufi64x2", result, sources, _fields([pair % 4 for pair in pairs], 2))
     return Selected("vpermi2q", result, (indices, *sources), tied=True)
