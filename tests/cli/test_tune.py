@@ -94,7 +94,7 @@ def test_the_timer_sees_a_function_that_takes_ten_thousand_times_as_long(lanegen
     if not runs_natively(old, "avx2"):
         pytest.skip("this CPU has no AVX2")
     source = new / "t_avx2.S"
-    source.write_text(source.read_text().replace("vzeroupper", "mov eax, 1000000; 9: dec eax; jnz 9b"))
+    source.write_text(source.read_text().replace("vzeroupper", "mov $1000000, %eax; 9: dec %eax; jnz 9b"))
     runs = time_ratios(load_spec("out/t/spec.toml"), old, new, "avx2", ["lg_t_fp_mul_4x1_avx2"])
     assert [[ratio > 10 for ratio in run] for run in runs] == [[True], [True]]
 
