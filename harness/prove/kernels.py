@@ -10,7 +10,7 @@ from ..manifest import Function
 from ..storage import Storage
 from .claims import Claim, Leaf, Prover, Shape
 from .code import Code
-from .execute import STACK_ALIGNMENT, Execution, Pointer, Region, Word
+from .execute import Execution, Pointer, Region, Word
 from .expected import polynomials
 from .numbers import Unmodelled
 from .terms import Term, Terms
@@ -46,22 +46,14 @@ def prove_function(code: Code, spec: Spec, function: Function, lengths: Sequence
     shapes = [_shape(storage) for storage in inputs.values() for _ in range(storage.size)]
     prover = Prover(spec.prime, shapes, expected)
     for count in counts or lengths:
-        finished: list[list[dict[int, Word]]] = []
-        for skew in range(0, STACK_ALIGNMENT, 16):
-            regions = _regions(prover, inputs, outputs, count)
-            arguments = [
-                Pointer(regions[p.name], 0) if p.name in regions else prover.terms.constant(count)
-                for p in function.parameters
-            ]
-            execution = Execution(code, prover.terms, function.stack or 0, skew)
-            execution.call(function.symbol, arguments)
-            if (results := [regions[name].words for name in outputs]) not in finished:
-                finished.append(results)
-                for number, (name, storage) in enumerate(outputs.items()):
-                    _prove_output(code, prover, regions[name], _layout(storage, count), number)
-            if not execution.saw_alignment:
-                # Then the run is the same at every alignment.
-                break
+        regions = _regions(prover, inputs, outputs, count)
+        arguments = [
+            Pointer(regions[p.name], 0) if p.name in regions else prover.terms.constant(count)
+            for p in function.parameters
+        ]
+        Execution(code, prover.terms, function.stack or 0).call(function.symbol, arguments)
+        for number, (name, storage) in enumerate(outputs.items()):
+            _prove_output(code, prover, regions[name], _layout(storage, count), number)
 
 
 def _shape(storage: Storage) -> Shape:

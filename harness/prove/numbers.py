@@ -7,10 +7,9 @@ that shows: in a right shift, a multiplier's operand, a sign, or an output.
 from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import NotProved
-from .code import signed
 from .forms import Atom, Atoms, Monomial, Number, exactly
-from .splits import Splitter
-from .terms import Term, Terms
+from .splits import Splitter, twos
+from .terms import EXACT, Term, Terms, signed
 
 # A longer factor gets an atom of its own, so that its products stay short.
 _LONGEST_FACTOR = 12
@@ -32,22 +31,43 @@ class Numbers:
         self._names: dict[frozenset[tuple[Monomial, int]], Number] = {}
         self._shifted: set[tuple[Term, int]] = set()
         self._high_halves: set[frozenset[Term]] = set()
+        self._exact: set[Term] = set()
         self.overflows: list[int] = []
+
+    def give(self, term: Term, number: Number) -> None:
+        """Starts from here, instead of from what the term is made of."""
+        self._numbers[term] = number
 
     def read(self, roots: Sequence[Term], bits: int, is_signed: bool) -> list[Number]:
         """The low bits of each term, as the integer that they stand for."""
-        cone = [term for term in self._terms.cone(roots) if term not in self._numbers]
+        window = self._splitter.signed if is_signed else self._splitter.unsigned
+        return [window(number, bits) for number in self.congruent(roots)]
+
+    def congruent(self, roots: Sequence[Term]) -> list[Number]:
+        """Numbers that equal the terms modulo 2^64."""
+        terms = self._terms
+        cone = terms.cone(roots, self._numbers)
         nodes = [self._terms.nodes[term] for term in cone]
         self._shifted |= {(operands[0], count) for name, operands, count in nodes if name in ("shr", "sar")}
         self._high_halves |= {frozenset(operands) for name, operands, _ in nodes if name == "high52"}
+        self._exact |= {operands[0] for name, operands, _ in nodes if name == "unsigned"}
+        self._shifted |= {
+            (terms.word(operands[0]), count) for name, operands, count in nodes if name == "floor"
+        }
         for term in cone:
             number = self._evaluate(term)
+            if terms.nodes[term][0] in (*EXACT, "constant"):
+                # Other exact terms may need all of its bits.
+                if term in self._negative and not -1 << 63 <= number.low <= number.high < 1 << 63:
+                    raise Unmodelled("the sign of this is not modelled", terms.origins[term])
+            elif term in self._exact:
+                # At once, so that a product's halves, or a sum and its carry, are of the same numbers.
+                number = self._splitter.unsigned(number, 64, settle=(term, 64) not in self._shifted)
             self._atoms.spend(len(number.form) // 16)
             self._numbers[term] = (
                 self._assume(number, self._negative[term]) if term in self._negative else number
             )
-        window = self._splitter.signed if is_signed else self._splitter.unsigned
-        return [window(self._numbers[root], bits) for root in roots]
+        return [self._numbers[root] for root in roots]
 
     def _assume(self, number: Number, negative: bool) -> Number:
         number = self._splitter.signed(number, 64)
@@ -66,11 +86,11 @@ class Numbers:
                 return exactly(count)
             case "input", []:
                 return self._inputs(count)
-            case "add", [a, b]:
+            case "add" | "plus", [a, b]:
                 return a.plus(b)
-            case "sub", [a, b]:
+            case "sub" | "minus", [a, b]:
                 return a.plus(b, -1)
-            case "mul", [a, b]:
+            case "mul" | "times", [a, b]:
                 return self._product(a, b)
             case "low52" | "high52", _:
                 a, b = (self._low_bits(operand, 52) for operand in operands)
@@ -89,15 +109,53 @@ class Numbers:
                 return splitter.signed(a, count)
             case "join", [a, b]:
                 return splitter.unsigned(a, 32).plus(b, 1 << 32)
-            case "sign", [_]:
-                return exactly(-self._negative[operands[0]])
-            case "and", [a, b]:
-                for mask, other in ((a, b), (b, a)):
-                    if mask.low == mask.high and signed(mask.low) in (0, -1):
-                        return other if signed(mask.low) else exactly(0)
+            case "unsigned", [_]:
+                return self._low_bits(operands[0], 64)
+            case "signed", [a]:
+                return splitter.signed(a, 64)
+            case "floor", [a]:
+                return splitter.split(a, count)[0]
+            case "byte", [a]:
+                return splitter.unsigned(splitter.split(a, 8 * count)[0], 8, settle=False)
+            case "bytes", pieces:
+                total = exactly(0)
+                for index, piece in enumerate(pieces):
+                    total = total.plus(splitter.unsigned(piece, 8), 1 << 8 * index)
+                return total
+            case "sign", [a]:
+                if operands[0] in self._negative:
+                    return exactly(-self._negative[operands[0]])
+                return splitter.split(splitter.signed(a, 64), 63)[0]
+            case "select", [mask, one, zero] if _constant(mask) in (0, -1):
+                return one if _constant(mask) else zero
+            case "and" | "or" | "xor", [a, b]:
+                if found := self._bitwise(operation, a, b) or self._bitwise(operation, b, a):
+                    return found
             case "undefined", []:
                 raise Unmodelled("an output depends on data that nothing has set", self._terms.origins[term])
         raise Unmodelled("this bitwise operation is not modelled", self._terms.origins[term])
+
+    def _bitwise(self, operation: str, a: Number, b: Number) -> Number | None:
+        known, splitter = _constant(b), self._splitter
+        if operation == "and":
+            if known is None or known in (0, -1):
+                return None if known is None else a if known else b
+            # A run of ones, from the bit `start` to the bit `stop`.
+            start, stop = twos(known), (known % (1 << 64)).bit_length()
+            if known % (1 << 64) != (1 << stop) - (1 << start):
+                return None
+            kept = a if stop == 64 else splitter.unsigned(a, stop, settle=False)
+            return kept.plus(splitter.unsigned(kept, start, settle=False), -1)
+        if known in (0, -1):
+            return a if not known else exactly(-1).plus(a, -1) if operation == "xor" else b
+        if (operation, known) == ("xor", 1) and 0 <= a.low <= a.high <= 1:
+            return exactly(1).plus(a, -1)
+        # With no bit in common, either is a sum.
+        if a.form and 0 <= b.low <= b.high < 1 << min(map(twos, a.form.values())):
+            return a.plus(b)
+        if min(a.low, b.low) >= 0 and max(a.high, b.high) <= 1 and self._atoms.expand(a.plus(b)).high <= 1:
+            return a.plus(b).within(0, 1)
+        return None
 
     def _low_bits(self, term: Term, bits: int) -> Number:
         # Where the rest is carried on, nothing is dropped.
@@ -116,6 +174,10 @@ class Numbers:
         if key not in self._names:
             self._names[key] = self._atoms.new(Atom(factor.low, factor.high, (factor.form, 0)))
         return self._names[key]
+
+
+def _constant(number: Number) -> int | None:
+    return signed(number.low) if number.low == number.high else None
 
 
 class Unmodelled(NotProved):

@@ -7,16 +7,15 @@ it is whatever was last stored there. Stores through computed addresses are assu
 
 from dataclasses import dataclass, field
 
-from ..bochs import ARGUMENT_REGISTERS
-from ..calls import SAVED_REGISTERS
 from ..errors import NotProved
-from .code import Code, Instruction, Memory, Operand, Register
+from .code import Code
 from .execute import ARITHMETIC, CONDITIONS, STACK_ALIGNMENT
-from .vectors import RULES
+from .instruction import COMPARISON, Instruction, Memory, Operand, Register
+from .terms import signed
+from .vectors import NARROW, RULES
 
-_FLAGS = "flags"
 # They touch no memory, flag or general register.
-_INERT = frozenset({"endbr64", "vzeroupper", "vzeroall", "kxorw"})
+_INERT = frozenset({"endbr64", "vzeroupper", "vzeroall", "kxorw", "nop"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +42,10 @@ class _Kept:
 
 @dataclass(frozen=True, slots=True)
 class _Public:
-    """With `table` it points into read-only memory."""
+    """With `table` it points into read-only memory. A known `value` may be the size of a frame."""
 
     table: bool
+    value: int | None = None
 
 
 _PUBLIC, _TABLE = _Public(False), _Public(True)
@@ -64,6 +64,10 @@ class _State:
 
 def _is_public(fact: _Fact) -> bool:
     return isinstance(fact, _Public | _Stack)
+
+
+def _vague(fact: _Fact) -> _Fact:
+    return _Public(fact.table) if isinstance(fact, _Public) else fact
 
 
 def _either(a: _Fact, b: _Fact) -> _Fact:
@@ -111,14 +115,20 @@ class _Walk:
     """Follows all paths through one function, until the facts at each branch's targets stop changing."""
 
     def __init__(self, secrecy: Secrecy, code: Code) -> None:
-        self._secrecy, self._code = secrecy, code
+        self._secrecy, self._code, self._abi = secrecy, code, code.abi
+        # Where arguments on the stack start, on entry.
+        self._passed = 0 if code.abi.link else 8
         self._state, self._reach = _State(), 0
 
     def run(self, entry: int, arguments: tuple[_Fact, ...]) -> int:
-        start = _State({"rsp": _ENTRY, **{name: _Kept(name) for name in SAVED_REGISTERS}}, {_ENTRY: _RETURN})
-        start.registers.update(zip(ARGUMENT_REGISTERS, arguments, strict=False))
-        for number, fact in enumerate(arguments[len(ARGUMENT_REGISTERS) :], 1):
-            start.slots[_ENTRY.plus(8 * number)] = fact
+        start = _State({self._abi.stack: _ENTRY, **{name: _Kept(name) for name in self._abi.saved}})
+        if self._abi.link:
+            start.registers[self._abi.link] = _RETURN
+        else:
+            start.slots[_ENTRY] = _RETURN
+        start.registers.update(zip(self._abi.arguments, arguments, strict=False))
+        for number, fact in enumerate(arguments[len(self._abi.arguments) :]):
+            start.slots[_ENTRY.plus(self._passed + 8 * number)] = fact
         states, pending = {entry: start}, {entry}
         while pending:
             pending.remove(address := min(pending))
@@ -143,23 +153,31 @@ class _Walk:
     def _step(self, instruction: Instruction) -> tuple[int, ...] | None:
         """Where control may go, if the instruction ends a block."""
         mnemonic, operands, registers = instruction.mnemonic, instruction.operands, self._state.registers
-        if mnemonic in RULES:
+        if mnemonic in RULES or mnemonic in NARROW:
             for operand in operands:
                 if isinstance(operand, Memory):
                     self._address(operand)
+                elif isinstance(operand, Register) and not operand.name.startswith("zmm"):
+                    raise NotProved("this form of the instruction is not modelled")
             if isinstance(operands[0], Memory):
                 self._set(operands[0], None)
             return None
+        if instruction.computation:
+            self._compute(instruction, instruction.computation.outputs)
+            return None
         match mnemonic, operands:
             case "ret", []:
-                kept = all(registers.get(name) == _Kept(name) for name in SAVED_REGISTERS)
-                if not kept or self._top() != _ENTRY or self._state.slots.get(_ENTRY) != _RETURN:
+                link = registers.get(self._abi.link) if self._abi.link else self._state.slots.get(_ENTRY)
+                kept = all(registers.get(name) == _Kept(name) for name in self._abi.saved)
+                if not kept or self._top() != _ENTRY or link != _RETURN:
                     raise NotProved("the return address or a register of the caller's may be lost")
                 return ()
             case "jmp", [int(target)]:
                 return (target,)
-            case _, [int(target)] if mnemonic in CONDITIONS:
-                if not registers.get(_FLAGS):
+            case _, [*sides, int(target)] if mnemonic in CONDITIONS:
+                if not all(
+                    map(_is_public, [self._get(side) for side in sides] or [registers.get(COMPARISON)])
+                ):
                     raise NotProved("a branch may depend on a secret")
                 return target, instruction.following
             case "call", [int(target)]:
@@ -172,50 +190,66 @@ class _Walk:
                 self._set(target, self._sum(source))
             case "push", [source]:
                 fact = self._get(source)
-                registers["rsp"] = self._top().plus(-8)
+                registers[self._abi.stack] = self._top().plus(-8)
                 self._store(self._top(), 8, fact)
             case "pop", [Register() as target]:
                 fact = self._state.slots.get(self._top())
-                self._set(Register("rsp", 8), self._top().plus(8))
+                self._set(Register(self._abi.stack, 8), self._top().plus(8))
                 self._set(target, fact)
             case "cmp", [left, right]:
                 public = [_is_public(self._get(operand)) for operand in (left, right)]
-                registers[_FLAGS] = _PUBLIC if all(public) else None
+                registers[COMPARISON] = _PUBLIC if all(public) else None
             case _, [target, *sources] if mnemonic in ARITHMETIC and sources:
                 fact = self._arithmetic(mnemonic, *operands[-2:])
                 # The others can leave some flags as they were.
-                fresh = mnemonic in ("add", "sub") or registers.get(_FLAGS)
-                registers[_FLAGS] = _PUBLIC if fact and fresh else None
+                fresh = mnemonic in ("add", "sub") or registers.get(COMPARISON)
+                if instruction.clobbers:
+                    registers[COMPARISON] = _PUBLIC if fact and fresh else None
                 self._set(target, fact)
             case _ if mnemonic not in _INERT:
                 raise NotProved("unknown instruction")
         return None
 
+    def _compute(self, instruction: Instruction, outputs: int) -> None:
+        """The carries always count as secret, and so do the flags that it leaves."""
+        public = [_is_public(self._get(source)) for source in instruction.operands[outputs:]]
+        for target in instruction.operands[:outputs]:
+            self._set(target, _PUBLIC if all(public) else None)
+        for flag in instruction.clobbers:
+            self._state.registers.pop(flag, None)
+
     def _arithmetic(self, mnemonic: str, left: Operand, right: Operand) -> _Fact:
         a, b = self._get(left), self._get(right)
         if not (_is_public(a) and _is_public(b)):
             return None
-        if isinstance(a, _Stack) and isinstance(right, int):
+        if mnemonic == "add" and isinstance(b, _Stack):
+            a, b = b, a
+        known = b.value if isinstance(b, _Public) else None
+        if isinstance(a, _Public) and a.value is not None and known is not None:
+            return _Public(False, signed(ARITHMETIC[mnemonic](a.value, known)))
+        if isinstance(a, _Stack) and known is not None:
             if mnemonic in ("add", "sub"):
-                return a.plus(right if mnemonic == "add" else -right)
-            if mnemonic == "and" and a.aligned is None and -STACK_ALIGNMENT <= right < 0:
+                return a.plus(known if mnemonic == "add" else -known)
+            if mnemonic == "and" and a.aligned is None and -STACK_ALIGNMENT <= known < 0:
                 # Two masks at one offset could lose different amounts, so the mask is part of the name.
-                return _Stack(a.offset * STACK_ALIGNMENT + right, a.offset)
-        return _TABLE if mnemonic == "add" and {a, b} == {_TABLE, _PUBLIC} else _PUBLIC
+                return _Stack(a.offset * STACK_ALIGNMENT + known, a.offset)
+        return _TABLE if mnemonic == "add" and {_vague(a), _vague(b)} == {_TABLE, _PUBLIC} else _PUBLIC
 
     def _call(self, target: int) -> None:
         top, registers, slots = self._top(), self._state.registers, self._state.slots
-        arguments = [registers.get(name) for name in ARGUMENT_REGISTERS]
-        while _is_public(fact := slots.get(top.plus(8 * (len(arguments) - len(ARGUMENT_REGISTERS))))):
+        arguments = [registers.get(name) for name in self._abi.arguments]
+        while _is_public(fact := slots.get(top.plus(8 * (len(arguments) - len(self._abi.arguments))))):
             arguments.append(fact)
-        passed = tuple(_PUBLIC if isinstance(a, _Stack) else a if _is_public(a) else None for a in arguments)
-        if (reach := self._secrecy.function(target, passed)) > 8:
-            self._store(top, reach - 8, None)
-        for name in registers.keys() - {"rsp", *SAVED_REGISTERS}:
+        passed = tuple(
+            _PUBLIC if isinstance(a, _Stack) else _vague(a) if _is_public(a) else None for a in arguments
+        )
+        if (reach := self._secrecy.function(target, passed)) > self._passed:
+            self._store(top, reach - self._passed, None)
+        for name in registers.keys() - {self._abi.stack, *self._abi.saved}:
             del registers[name]
 
     def _top(self) -> _Stack:
-        top = self._state.registers.get("rsp")
+        top = self._state.registers.get(self._abi.stack)
         if not isinstance(top, _Stack):
             raise NotProved("the stack pointer is not known")
         return top
@@ -229,7 +263,7 @@ class _Walk:
             return None
         if isinstance(base, _Stack) and not memory.index:
             return base.plus(memory.offset)
-        return _TABLE if (base, index) == (_TABLE, _PUBLIC) else _PUBLIC
+        return _TABLE if (base, _vague(index)) == (_TABLE, _PUBLIC) else _PUBLIC
 
     def _address(self, memory: Memory) -> _Fact:
         if (address := self._sum(memory)) is None:
@@ -238,7 +272,7 @@ class _Walk:
 
     def _get(self, operand: Operand) -> _Fact:
         if isinstance(operand, int):
-            return _PUBLIC
+            return _Public(False, operand)
         if isinstance(operand, Register):
             fact = self._state.registers.get(operand.name)
         elif isinstance(address := self._address(operand), _Stack):
@@ -258,7 +292,7 @@ class _Walk:
                 self._store(address, operand.size, fact)
             return
         self._state.registers[operand.name] = fact
-        if operand.name == "rsp" and isinstance(fact, _Stack):
+        if operand.name == self._abi.stack and isinstance(fact, _Stack):
             self._forget([slot for slot in self._state.slots if _may_be_below(slot, fact)])
 
     def _store(self, at: _Stack, size: int, fact: _Fact) -> None:
@@ -267,7 +301,7 @@ class _Walk:
         end = at.plus(size)
         self._forget([s for s in slots if _may_be_below(s, end) and _may_be_below(at, s.plus(8))])
         # A callee or a signal may overwrite what lies below the stack pointer.
-        top = self._state.registers.get("rsp")
+        top = self._state.registers.get(self._abi.stack)
         if fact and isinstance(top, _Stack) and not _may_be_below(at, top):
             slots[at] = fact
 

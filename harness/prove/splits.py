@@ -8,8 +8,8 @@ of this file finds what else is true of q and r, so that right code can be prove
 import heapq
 from collections.abc import Iterable, Iterator
 
-from .code import signed
 from .forms import Atom, Atoms, Form, Monomial, Number, constant, exactly, plus
+from .terms import signed
 
 _Key = frozenset[tuple[Monomial, int]]
 
@@ -17,7 +17,7 @@ _Key = frozenset[tuple[Monomial, int]]
 _HOPELESS_BITS = 24
 
 
-def _twos(value: int) -> int:
+def twos(value: int) -> int:
     return (value & -value).bit_length() - 1
 
 
@@ -60,7 +60,7 @@ class Splitter:
         if x.low >> bits == x.high >> bits:
             return exactly(x.low >> bits), x.offset(-(x.low >> bits << bits))
         self._atoms.spend(len(x.form))
-        whole = {m: c >> bits for m, c in x.form.items() if c >> bits and (not m or _twos(c) >= bits)}
+        whole = {m: c >> bits for m, c in x.form.items() if c >> bits and (not m or twos(c) >= bits)}
         if whole:
             above = self._atoms.bounded(whole)
             quotient, remainder = self.split(x.plus(above, -1 << bits), bits, settle)
@@ -71,13 +71,13 @@ class Splitter:
 
     def _by_fields(self, x: Number, bits: int, settle: bool) -> tuple[Number, Number] | None:
         """If x is a + 2^s b, with a below 2^s, then the cut is one of b."""
-        twos = {monomial: _twos(c) for monomial, c in x.form.items() if monomial}
-        for shift in sorted(set(twos.values()) - {0}):
-            below = self._atoms.bounded({m: c for m, c in x.form.items() if twos.get(m, 0) < shift})
+        shifts = {monomial: twos(c) for monomial, c in x.form.items() if monomial}
+        for shift in sorted(set(shifts.values()) - {0}):
+            below = self._atoms.bounded({m: c for m, c in x.form.items() if shifts.get(m, 0) < shift})
             if below.high - below.low >> bits:
                 break
             if (carry := below.low >> shift) == below.high >> shift:
-                upper = plus({m: x.form[m] >> shift for m in twos if twos[m] >= shift}, constant(carry))
+                upper = plus({m: x.form[m] >> shift for m in shifts if shifts[m] >= shift}, constant(carry))
                 above = Number(upper, x.low >> shift, x.high >> shift)
                 quotient, remainder = self.split(above, bits - shift, settle)
                 return quotient, below.offset(-carry << shift).plus(remainder, 1 << shift)
@@ -130,7 +130,7 @@ class Splitter:
         yield self._atoms.bounded(_reduced(x.form, bits))
         yield self._atoms.bounded(residue)
         for limb, width, top in self._tops:
-            if (weight := x.form.get(limb, 0) << width) and _twos(weight) >= bits:
+            if (weight := x.form.get(limb, 0) << width) and twos(weight) >= bits:
                 yield x.plus(top, weight)
 
     def _settled(self, congruent: Iterable[Number], bits: int) -> Number | None:

@@ -1,11 +1,12 @@
 """What a 64-bit lane holds, as a graph of operations on the inputs.
 
 Equal terms get equal numbers. That is how two lanes, or two runs, are seen to compute the same.
+
+An *exact* term is an integer of any size, such as the whole sum of two words. That is how carries and the
+high halves of products are written. Where a word is wanted, it stands for its low 64 bits.
 """
 
-from collections.abc import Callable, Iterable
-
-from .code import signed
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 Term = int
 # An operation, its operands, and a number: a constant's value, an input's index, or a count of bits.
@@ -13,6 +14,12 @@ Node = tuple[str, tuple[Term, ...], int]
 
 _WORD, _HALF, _LIMB = (1 << 64) - 1, (1 << 32) - 1, (1 << 52) - 1
 _COMMUTING = frozenset({"add", "mul", "low52", "high52", "and", "or", "xor"})
+
+
+def signed(value: int, bits: int = 64) -> int:
+    half = 1 << bits - 1
+    return (value + half) % (2 * half) - half
+
 
 # What each operation means, on signed operands and then the number. Results count modulo 2^64.
 MEANINGS: dict[str, Callable[..., int]] = {
@@ -31,7 +38,20 @@ MEANINGS: dict[str, Callable[..., int]] = {
     "mask": lambda a, bits: a & (1 << bits) - 1,
     "extend": signed,
     "sign": lambda a, _: a >> 63,
+    "byte": lambda a, index: a >> 8 * index & 0xFF,
+    "bytes": lambda *pieces: sum(piece << 8 * index for index, piece in enumerate(pieces[:-1])),
+    "select": lambda mask, a, b, _: a & mask | b & ~mask,
 }
+# The first two make a word exact, and the others take exact operands.
+EXACT: dict[str, Callable[..., int]] = {
+    "unsigned": lambda a, _: a & _WORD,
+    "signed": lambda a, _: signed(a),
+    "plus": lambda a, b, _: a + b,
+    "minus": lambda a, b, _: a - b,
+    "times": lambda a, b, _: a * b,
+    "floor": lambda a, bits: a >> bits,
+}
+_NARROW = {"plus": "add", "minus": "sub", "times": "mul"}
 
 
 class Terms:
@@ -55,6 +75,10 @@ class Terms:
     def constant(self, value: int) -> Term:
         return self.intern(("constant", (), signed(value)))
 
+    def undefined(self) -> Term:
+        """Each is a term of its own, so that two never cancel."""
+        return self.intern(("undefined", (), len(self.nodes)))
+
     def value(self, term: Term) -> int | None:
         operation, _, number = self.nodes[term]
         return number if operation == "constant" else None
@@ -63,6 +87,8 @@ class Terms:
         inner, operands, number = self.nodes[a]
         if inner == "constant":
             return self.constant(MEANINGS[operation](number, bits))
+        if bits == 0 and operation in ("shl", "shr", "sar"):
+            return a
         if (operation, inner, bits) == ("shr", "join", 32):
             return self.unary("mask", operands[1], 32)
         return self.intern((operation, (a,), bits))
@@ -77,6 +103,8 @@ class Terms:
             return a if operation in ("add", "sub", "or", "xor") else b
         if a == b and operation in ("xor", "sub"):
             return self.zero
+        if operation == "xor" and y == -1:
+            return self.binary("sub", b, a)
         if operation == "and" and y is not None:
             if y == -1:
                 return a
@@ -84,7 +112,73 @@ class Terms:
                 return self.by_halves("and", a, b)
             if y & y + 1 == 0:
                 return self.unary("mask", a, y.bit_length())
+        if operation == "xor" and (chosen := self._chosen(a, b) or self._chosen(b, a)):
+            return chosen
         return self.intern((operation, (a, b), 0))
+
+    def _chosen(self, a: Term, masked: Term) -> Term | None:
+        """a ^ ((a ^ b) & mask) is a choice between a and b."""
+        name, operands, _ = self.nodes[masked]
+        for difference, mask in (operands, operands[::-1]) if name == "and" else ():
+            inner, pair, _ = self.nodes[difference]
+            if inner == "xor" and a in pair:
+                return self.select(mask, pair[pair[0] == a], a)
+        return None
+
+    def select(self, mask: Term, one: Term, zero: Term) -> Term:
+        """Bit by bit."""
+        if (known := self.value(mask)) in (0, -1):
+            return one if known else zero
+        return self.intern(("select", (mask, one, zero), 0))
+
+    def exact(self, operation: str, *operands: Term, bits: int = 0) -> Term:
+        """A small result of constants is a constant, and so a constant is also an exact term."""
+        known = [value for value in map(self.value, operands) if value is not None]
+        if len(known) == len(operands) and signed(result := EXACT[operation](*known, bits)) == result:
+            return self.constant(result)
+        if operation in ("plus", "minus") and operands[1] == self.zero:
+            return operands[0]
+        return self.intern((operation, operands, bits))
+
+    def word(self, exact: Term) -> Term:
+        """Its low 64 bits, by operations on words as far as can be."""
+        operation, operands, _ = self.nodes[exact]
+        if operation in _NARROW:
+            return self.binary(_NARROW[operation], *map(self.word, operands))
+        return operands[0] if operation in ("unsigned", "signed") else exact
+
+    def add_words(self, a: Term, b: Term, carry: Term) -> tuple[Term, Term]:
+        """The sum, and the carry out."""
+        return self._halves("plus", a, b, carry)
+
+    def subtract_words(self, a: Term, b: Term, borrow: Term) -> tuple[Term, Term]:
+        """The difference, and the borrow out, which is 0 or 1."""
+        low, high = self._halves("minus", a, b, borrow)
+        return low, self.binary("sub", self.zero, high)
+
+    def multiply_words(self, a: Term, b: Term) -> tuple[Term, Term]:
+        """The low and the high half."""
+        return self._halves("times", a, b)
+
+    def below(self, a: Term, b: Term) -> Term:
+        """1 if a < b, unsigned. A sum that is below one of its addends has carried."""
+        name, operands, _ = self.nodes[a]
+        if name == "add" and b in operands:
+            return self.add_words(operands[0], operands[1], self.zero)[1]
+        name, operands, _ = self.nodes[b]
+        return self.subtract_words(a, operands[1] if name == "sub" and operands[0] == a else b, self.zero)[1]
+
+    def _halves(self, operation: str, *words: Term) -> tuple[Term, Term]:
+        known = [value for value in map(self.value, words) if value is not None]
+        if len(known) == len(words):
+            result = known[0] & _WORD
+            for value in known[1:]:
+                result = EXACT[operation](result, value & _WORD, 0)
+            return self.constant(result), self.constant(result >> 64)
+        whole, *others = (self.exact("unsigned", word) for word in words)
+        for other in others:
+            whole = self.exact(operation, whole, other)
+        return self.word(whole), self.exact("floor", whole, bits=64)
 
     def half(self, term: Term, upper: int) -> Term:
         """A term whose low 32 bits are that half of this one. Its other bits mean nothing."""
@@ -101,13 +195,62 @@ class Terms:
         low, high = (self.binary(operation, self.half(a, upper), self.half(b, upper)) for upper in (0, 1))
         return self.binary("join", low, high)
 
-    def cone(self, roots: Iterable[Term]) -> list[Term]:
-        """The roots and all that they depend on, operands first."""
-        pending = list(roots)
+    def byte(self, term: Term, index: int) -> Term:
+        operation, operands, number = self.nodes[term]
+        if operation == "bytes":
+            return operands[index]
+        if operation == "byte":
+            return self.zero if index else term
+        if operation == "shr" and number % 8 == 0 and index + number // 8 < 8:
+            return self.byte(operands[0], index + number // 8)
+        return self.unary("byte", term, index)
+
+    def from_bytes(self, pieces: Sequence[Term]) -> Term:
+        """Up to eight results of `byte`, lowest first."""
+        pieces = (*pieces, *[self.zero] * (8 - len(pieces)))
+        nodes = [self.nodes[piece] for piece in pieces]
+        if all(operation == "constant" for operation, _, _ in nodes):
+            return self.constant(MEANINGS["bytes"](*(number for _, _, number in nodes), 0))
+        if all(node == ("byte", nodes[0][1], index) for index, node in enumerate(nodes)):
+            return nodes[0][1][0]
+        if set(pieces[1:]) == {self.zero}:
+            return pieces[0]
+        return self.intern(("bytes", tuple(pieces), 0))
+
+    def low_bytes(self, term: Term, count: int) -> Term:
+        if count == 1 or self.nodes[term][0] == "bytes":
+            return self.from_bytes([self.byte(term, index) for index in range(count)])
+        return self.unary("mask", term, 8 * count)
+
+    def cone(self, roots: Iterable[Term], known: Container[Term] = ()) -> list[Term]:
+        """The roots and all that they depend on, operands first. It stops short of those that are `known`."""
+        pending = [root for root in roots if root not in known]
         seen = set(pending)
         while pending:
             for operand in self.nodes[pending.pop()][1]:
-                if operand not in seen:
+                if operand not in seen and operand not in known:
                     seen.add(operand)
                     pending.append(operand)
         return sorted(seen)
+
+    def renamed(self, roots: Sequence[Term], names: Mapping[Term, Term]) -> list[Term]:
+        """The same operations on other terms."""
+        found = dict(names)
+        for term in self.cone(roots, names):
+            operation, operands, number = self.nodes[term]
+            self.origin = self.origins[term]
+            found[term] = self.intern((operation, tuple([found[operand] for operand in operands]), number))
+        return [found[root] for root in roots]
+
+    def evaluate(self, cone: Iterable[Term], inputs: Mapping[Term, int]) -> dict[Term, int]:
+        """The value of each term, which is signed unless it is exact. A leaf that is not given is 0."""
+        values = dict(inputs)
+        for term in cone:
+            operation, operands, number = self.nodes[term]
+            if operation in MEANINGS:
+                values[term] = signed(MEANINGS[operation](*[signed(values[o]) for o in operands], number))
+            elif operation in EXACT:
+                values[term] = EXACT[operation](*[values[o] for o in operands], number)
+            else:
+                values.setdefault(term, number if operation == "constant" else 0)
+        return values

@@ -24,6 +24,45 @@ def _multiply(t: Terms, a: Term, b: Term) -> Term:
     return t.binary("mul", t.unary("extend", t.half(a, 0), 32), t.unary("extend", t.half(b, 0), 32))
 
 
+def _multiply_unsigned(t: Terms, a: Term, b: Term) -> Term:
+    return t.binary("mul", t.unary("mask", t.half(a, 0), 32), t.unary("mask", t.half(b, 0), 32))
+
+
+def _known(t: Terms, term: Term) -> int:
+    if (value := t.value(term)) is None:
+        raise NotProved("only the form with a constant is modelled")
+    return value
+
+
+def _signed_like(t: Terms, a: Term, b: Term) -> Term:
+    halves = (_known(t, t.half(b, upper)) for upper in (0, 1))
+    low, high = ((half > 0) - (half < 0) for half in halves)
+    return t.by_halves("mul", a, t.constant(low % (1 << 32) + (high << 32)))
+
+
+def _shifting_each(operation: str) -> Rule:
+    return _lanewise(
+        lambda t, a, b: t.unary(operation, a, count) if 0 <= (count := _known(t, b)) < 64 else t.zero
+    )
+
+
+def _ternary(t: Terms, old: Lanes, sources: Sequence[Lanes], byte: int | None) -> Lanes:
+    if byte not in (0xAC, 0xCA):
+        raise NotProved("only a choice by the destination's bits is modelled")
+    return [
+        t.select(*lanes) for lanes in zip(old, *(sources if byte == 0xCA else sources[::-1]), strict=True)
+    ]
+
+
+def _shuffle_bytes(t: Terms, old: Lanes, sources: Sequence[Lanes], _: int | None) -> Lanes:
+    lanes = []
+    for i, control in enumerate(sources[1]):
+        picks = (_known(t, control) % (1 << 64)).to_bytes(8, "little")
+        pair = _pair(sources[0], i // 2)
+        lanes.append(t.from_bytes([t.zero if k & 0x80 else t.byte(pair[k >> 3 & 1], k & 7) for k in picks]))
+    return lanes
+
+
 def _greater(t: Terms, a: Term, b: Term) -> Term:
     if a != t.zero:
         raise NotProved("only a comparison with zero is modelled")
@@ -130,6 +169,17 @@ _GROUPS: dict[str, Rule] = {
     "vpaddd": _lanewise(lambda t, a, b: t.by_halves("add", a, b)),
     "vpsubd": _lanewise(lambda t, a, b: t.by_halves("sub", a, b)),
     "vpmuldq": _lanewise(_multiply),
+    "vpmuludq": _lanewise(_multiply_unsigned),
+    "vpmulld": _lanewise(lambda t, a, b: t.by_halves("mul", a, b)),
+    "vpsignd": _lanewise(_signed_like),
+    "vpandn vpandnq": _lanewise(lambda t, a, b: t.select(a, t.zero, b)),
+    "vpternlogq": _ternary,
+    "vpsllvq": _shifting_each("shl"),
+    "vpsrlvq": _shifting_each("shr"),
+    "vpshufb": _shuffle_bytes,
+    "vpermilpd": _by_immediate(
+        lambda old, sources, byte: [sources[0][i - i % 2 + (byte >> i & 1)] for i in range(len(old))]
+    ),
     "vpcmpgtq": _lanewise(_greater),
     "vpmadd52luq": _accumulating("low52"),
     "vpmadd52huq": _accumulating("high52"),
@@ -152,3 +202,8 @@ _GROUPS: dict[str, Rule] = {
 }
 # None of these takes a time that depends on its data, which `secrecy` relies on.
 RULES = {mnemonic: rule for group, rule in _GROUPS.items() for mnemonic in group.split()}
+# Nor do these, which the proofs of narrower lanes give their meanings.
+NARROW = frozenset(
+    {"vpaddw", "vpsubw", "vpmullw", "vpmulhw", "vpmulhrsw", "vpmaddwd", "vpunpcklwd", "vpunpckhwd"}
+    | {"vpbroadcastd", "vpmovsxbw", "vmovd", "vmovq"}
+)

@@ -92,7 +92,7 @@ def test_a_lost_carry_that_random_inputs_miss_is_not_proved(edited, tmp_path, co
 @pytest.mark.parametrize(
     ("extra", "reason"),
     [
-        ("vpmuludq %ymm0,%ymm0,%ymm0", "unknown instruction: `vpmuludq"),
+        ("vdivpd %ymm0,%ymm0,%ymm0", "unknown instruction: `vdivpd"),
         ("vpaddq %zmm0,%zmm0,%zmm0{%k1}", "no mask or prefix"),
         ("vmovdqu 4096(%rsi),%ymm0", "outside a"),
         ("vmovdqu %ymm0,(%rsi)", "it writes to a"),

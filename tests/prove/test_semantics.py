@@ -13,21 +13,24 @@ from lanegen.harness.prove.code import Code, signed
 from lanegen.harness.prove.execute import ARITHMETIC, CONDITIONS, Execution, Pointer, Region
 from lanegen.harness.prove.forms import Atom, Atoms
 from lanegen.harness.prove.numbers import Numbers
-from lanegen.harness.prove.terms import MEANINGS, Terms
+from lanegen.harness.prove.terms import Terms
 from lanegen.harness.prove.vectors import RULES
 
-# A, B and C are vector registers of each width; M is memory, and I a random byte.
+# A, B, C and the constant D are vector registers of each width; M is memory, and I a random byte.
 FORMS = {
-    ("xyz", "A,B,C M,B,C"): "vpaddq vpsubq vpandq vporq vpxorq vpaddd vpsubd vpmuldq vpunpcklqdq vpunpckhqdq "
-    "vpmadd52luq vpmadd52huq",
+    ("xyz", "A,B,C M,B,C"): "vpaddq vpsubq vpandq vporq vpxorq vpaddd vpsubd vpmuldq vpmuludq vpmulld "
+    "vpandnq vpunpcklqdq vpunpckhqdq vpmadd52luq vpmadd52huq",
     ("z", "M{1to8},B,C"): "vpaddq vpandq vpmuldq vpmadd52luq vpunpckhqdq",
-    ("xy", "A,B,C M,B,C"): "vpand vpor vpxor",
+    ("xy", "A,B,C M,B,C"): "vpand vpandn vpor vpxor",
     ("y", "A,%ymm3,C"): "vpcmpgtq",
-    ("xyz", "I,A,C I,M,C $32,A,C $63,A,C $13,A,C"): "vpsllq vpsrlq vpsraq vpslld vpshufd",
+    ("xyz", "I,A,C I,M,C $32,A,C $63,A,C $13,A,C"): "vpsllq vpsrlq vpsraq vpslld vpshufd vpermilpd",
     ("xy", "I,A,B,C I,M,B,C"): "vpblendd",
     ("y", "I,A,B,C I,M,B,C"): "vperm2i128",
     ("yz", "I,A,B,C I,M,B,C"): "vshufi64x2",
     ("yz", "I,A,C"): "vpermq",
+    ("xy", "D,A,C"): "vpsignd vpshufb",
+    ("xyz", "D,A,C"): "vpsllvq vpsrlvq",
+    ("xyz", "$0xac,A,B,C $0xca,A,B,C $0xac,A,B,D"): "vpternlogq",
     ("z", "A,%zmm4,C"): "vpermq",
     ("z", "A,B,%zmm4"): "vpermi2q",
     ("y", "I,%xmm0,B,C I,M,B,C"): "vinserti128",
@@ -59,25 +62,55 @@ def vector_lines(rng):
             for _ in range(4 if "I" in form else 1):
                 names = {"M": "8(%rsi)", "I": f"${rng.randrange(256)}"}
                 names |= {letter: f"%{width}mm{number}" for number, letter in enumerate("ABC")}
+                names["D"] = f"%{width}mm4"
                 yield f"{mnemonic} {form.translate(str.maketrans(names))}"
 
 
 def scalar_lines():
-    lines = [f"{mnemonic} $-5,%rdx" for mnemonic in ARITHMETIC if mnemonic != "shr"]
-    lines += [f"{mnemonic} %rcx,%rdx" for mnemonic in ARITHMETIC if mnemonic != "shr"]
-    lines += ["shr $7,%rdx", "shr $71,%rdx", "imul $24,%rcx,%rdx", "xor %edx,%edx", "push %rcx; pop %rdx"]
+    shifts = ("shl", "shr", "sar")
+    lines = [
+        f"{mnemonic} {source},%rdx"
+        for mnemonic in ARITHMETIC
+        if mnemonic not in shifts
+        for source in ("$-5", "%rcx")
+    ]
+    lines += [f"{mnemonic} ${count},%rdx" for mnemonic in shifts for count in (0, 7, 71)]
+    lines += ["imul $24,%rcx,%rdx", "xor %edx,%edx", "push %rcx; pop %rdx"]
     lines += ["mov $-3,%edx", "mov $-3,%rdx", "movq $-3,(%rdi); mov (%rdi),%rdx"]
-    return lines + [f"cmp %rcx,%rdx; {jump} 1f; mov $-77,%rdx; 1:" for jump in CONDITIONS]
+    lines += [f"cmp %rcx,%rdx; {jump} 1f; mov $-77,%rdx; 1:" for jump in CONDITIONS]
+    # These run on constants and on symbolic data, after each way to set the carry, and then show the carry.
+    data = [
+        f"{mnemonic} %rcx,%rdx" for mnemonic in ("add", "sub", "and", "adc", "adcx", "sbb", "cmovb", "cmovae")
+    ]
+    data += [
+        "sbb %rdx,%rdx",
+        "neg %rdx",
+        "not %rdx",
+        "mulx %rcx,%rax,%rdx",
+        "mulx %rcx,%rdx,%rax",
+        "bswap %rdx",
+    ]
+    data += [
+        "mulx %rcx,%rdx,%rdx",
+        "lea 5(%rdx,%rcx,4),%rdx",
+        "mov %ecx,%edx",
+        "movzbl %cl,%edx",
+        "movzwl 7(%rsi),%edx",
+    ]
+    data += ["xor %eax,%eax; adox %rcx,%rdx; adox %rcx,%rdx", "mov 3(%rsi),%rdx", "mov 6(%rsi),%edx"]
+    for start in ("", "mov (%rsi),%rdx; mov 8(%rsi),%rcx; "):
+        for carry in ("cmp %rdx,%rcx", "mov %rdx,%rax; add %rcx,%rax"):
+            lines += [f"{start}{carry}; {line}; mov $0,%eax; adc $0,%rax; mov %rax,8(%rdi)" for line in data]
+        lines += [f"{start}{line}" for line in ("shrd $5,%rcx,%rdx", "shld $5,%rcx,%rdx")]
+        lines += [f"{start}mov %rdx,%rax; mul %rcx; mov %rax,8(%rdi)"]
+        stores = ("mov %dl,9(%rdi)", "movb $-2,15(%rdi)", "mov %edx,14(%rdi)", "mov %rdx,11(%rdi)")
+        lines += [f"{start}mov %rcx,8(%rdi); mov %rcx,16(%rdi); {store}" for store in stores]
+    return lines
 
 
 def evaluate(terms, inputs):
-    values = []
-    for operation, operands, number in terms.nodes:
-        if operation in MEANINGS:
-            values.append(signed(MEANINGS[operation](*(values[operand] for operand in operands), number)))
-        else:
-            values.append(inputs[number] if operation == "input" else number)
-    return values
+    leaves = {term: inputs[number] for term, (name, _, number) in enumerate(terms.nodes) if name == "input"}
+    return {term: signed(value) for term, value in terms.evaluate(range(len(terms.nodes)), leaves).items()}
 
 
 def test_each_instruction_agrees_with_bochs(tmp_path):
@@ -104,10 +137,21 @@ def test_each_instruction_agrees_with_bochs(tmp_path):
                 words = {8 * i: terms.intern(("input", (), i)) for i in range(24)}
                 given, taken = Region("r", range(192), True), Region("a", range(192), False, words)
                 arguments = [Pointer(given, 0), Pointer(taken, 0), *map(terms.constant, scalars)]
-                Execution(code, terms, 16, 0).call(f"f{number}", arguments)
+                Execution(code, terms, 16).call(f"f{number}", arguments)
                 values = evaluate(terms, inputs)
                 assert given.words
                 assert all(values[term] == actual[at // 8] for at, term in given.words.items()), body
+
+
+WORDS = {
+    "carry": lambda t, a, b, _: t.add_words(a, b, t.below(b, a)),
+    "borrow": lambda t, a, b, _: t.subtract_words(a, b, t.below(t.binary("add", a, b), a)),
+    "product": lambda t, a, b, _: t.multiply_words(a, b),
+    "bytes": lambda t, a, b, bits: [t.from_bytes([t.byte(a, bits % 7), t.byte(b, 0), t.byte(a, 7)])],
+    "funnel": lambda t, a, b, bits: [t.binary("or", t.unary("shl", a, bits), t.unary("shr", b, 64 - bits))],
+    "field": lambda t, a, _, bits: [t.binary("and", a, t.constant((1 << bits + 12) - 16))],
+    "sign": lambda t, a, _, __: [t.unary("sign", a)],
+}
 
 
 def random_terms(rng):
@@ -116,9 +160,13 @@ def random_terms(rng):
     for _ in range(40):
         a, b = rng.choice(pool[-6:]), rng.choice([*pool, terms.constant(word(rng))])
         bits = rng.choice((4, 12, 28, 30, 32, 52))
-        kind = rng.choice(["add", "sub", "mul", "low52", "high52", "join", "halves", "and", *["unary"] * 8])
+        kind = rng.choice(
+            ["add", "sub", "mul", "low52", "high52", "join", "halves", "and", *["unary"] * 8, *WORDS]
+        )
         if kind == "unary":
             pool.append(terms.unary(rng.choice(("shl", "shr", "sar", "mask", "extend")), a, bits))
+        elif kind in WORDS:
+            pool += WORDS[kind](terms, a, b, bits)
         elif kind == "halves":
             pool.append(terms.by_halves("add", a, b))
         elif kind == "and":

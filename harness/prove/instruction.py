@@ -1,0 +1,72 @@
+"""One vocabulary for the instructions of every machine. It is x86-64's, with three operands allowed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .terms import Term, Terms
+
+# Registers that stand for x86's flags: the carry, the second carry of adox, and what a branch reads.
+CARRY, OVERFLOW, COMPARISON = "cf", "of", "flags"
+
+
+@dataclass(frozen=True)
+class Abi:
+    """`link` is the register that gets a call's return address, if the stack does not."""
+
+    stack: str
+    arguments: tuple[str, ...]
+    saved: tuple[str, ...]
+    result: str
+    link: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Register:
+    """`name` is the whole register's: rax for al, and zmm1 for xmm1."""
+
+    name: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """With the base rip, `offset` is the address itself."""
+
+    base: str
+    index: str | None
+    scale: int
+    offset: int
+    size: int
+    broadcast: bool
+
+
+Operand = Register | Memory | int
+
+
+@dataclass(frozen=True, slots=True)
+class Computation:
+    """The first `outputs` operands get `rule(terms, *the others)`. Its time never depends on the data."""
+
+    outputs: int
+    rule: Callable[..., tuple[Term, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """The destination comes first. An integer is a signed immediate, or a branch's target, which comes last.
+
+    `clobbers` has the flags that it changes. With a `computation`, the operands include the implicit ones.
+    """
+
+    mnemonic: str
+    operands: tuple[Operand, ...]
+    following: int
+    clobbers: tuple[str, ...] = ()
+    computation: Computation | None = None
+
+
+def word_rule(rule: Callable[..., Term]) -> Computation:
+    def one(terms: Terms, *operands: Term) -> tuple[Term, ...]:
+        return (rule(terms, *operands),)
+
+    return Computation(1, one)

@@ -1,0 +1,131 @@
+"""Decodes x86-64 with iced-x86."""
+
+import iced_x86 as iced
+
+from ..errors import NotProved
+from .instruction import (
+    CARRY,
+    COMPARISON,
+    OVERFLOW,
+    Abi,
+    Computation,
+    Instruction,
+    Memory,
+    Operand,
+    Register,
+    word_rule,
+)
+from .terms import Term, Terms, signed
+
+
+def _names(constants: object) -> dict[int, str]:
+    return {value: name.lower() for name, value in vars(constants).items() if name.isupper()}
+
+
+_MNEMONICS, _REGISTERS, _KINDS = _names(iced.Mnemonic), _names(iced.Register), _names(iced.OpKind)
+_LONGEST = 15
+_FLAGS = {CARRY: iced.RflagsBits.CF, OVERFLOW: iced.RflagsBits.OF, COMPARISON: -1}
+_CF, _OF, _RAX, _RDX = (Register(name, 8) for name in (CARRY, OVERFLOW, "rax", "rdx"))
+
+
+class X86:
+    abi = Abi(
+        "rsp",
+        ("rdi", "rsi", "rdx", "rcx", "r8", "r9"),
+        ("rbx", "rbp", "r12", "r13", "r14", "r15"),
+        "rax",
+        None,
+    )
+
+    def decode(self, window: bytes, address: int) -> Instruction:
+        return _translate(iced.Decoder(64, window, ip=address).decode())
+
+    def text(self, window: bytes, address: int) -> str:
+        return f"{iced.Decoder(64, window, ip=address).decode():gs}"
+
+
+def _translate(raw: iced.Instruction) -> Instruction:
+    if raw.op_mask or raw.segment_prefix or raw.has_lock_prefix or raw.has_rep_prefix or raw.has_repne_prefix:
+        raise NotProved("no mask or prefix is modelled")
+    if raw.is_stack_instruction and abs(raw.stack_pointer_increment) != 8:
+        raise NotProved("the stack is modelled only in whole words")
+    # Intel and AMD disagree on what an operand-size prefix does to a branch.
+    if raw.flow_control != iced.FlowControl.NEXT and raw.len > _plain_length(raw):
+        raise NotProved("no prefix on a branch is modelled")
+    operands = tuple(_operand(raw, number) for number in range(raw.op_count))
+    mnemonic, changed = _MNEMONICS[raw.mnemonic], raw.rflags_modified
+    clobbers = tuple(name for name, bits in _FLAGS.items() if changed & bits)
+    if explicit := _explicit(mnemonic, operands):
+        return Instruction(mnemonic, explicit[1], raw.next_ip, clobbers, explicit[0])
+    return Instruction(mnemonic, operands, raw.next_ip, clobbers)
+
+
+def _explicit(mnemonic: str, operands: tuple[Operand, ...]) -> tuple[Computation, tuple[Operand, ...]] | None:
+    """Arithmetic that only data goes through, with its outputs and then all of its inputs."""
+    if any(not isinstance(operand, int) and operand.size != 8 for operand in operands):
+        return None
+    match mnemonic, operands:
+        case "adc" | "adcx" | "adox", [target, source]:
+            flag = _OF if mnemonic == "adox" else _CF
+            return Computation(2, Terms.add_words), (target, flag, target, source, flag)
+        case "sbb", [target, source]:
+            sources = (0, 0) if source == target else (target, source)
+            return Computation(2, Terms.subtract_words), (target, _CF, *sources, _CF)
+        case "neg", [target]:
+            return Computation(2, Terms.subtract_words), (target, _CF, 0, target, 0)
+        case "not", [target]:
+            return word_rule(lambda t, a: t.binary("sub", t.constant(-1), a)), (target, target)
+        case "mulx", [high, low, source]:
+            return Computation(2, Terms.multiply_words), (low, high, _RDX, source)
+        case "mul", [source]:
+            return Computation(2, Terms.multiply_words), (_RAX, _RDX, _RAX, source)
+        case "cmovb" | "cmovae", [target, source]:
+            choices = (source, target) if mnemonic == "cmovb" else (target, source)
+            return word_rule(_choose), (target, _CF, *choices)
+        case "shrd", [target, source, int(count)] if count & 63:
+            return _funnel(count & 63), (target, target, source)
+        case "shld", [target, source, int(count)] if count & 63:
+            return _funnel(-count & 63), (target, source, target)
+    return None
+
+
+def _choose(t: Terms, bit: Term, one: Term, zero: Term) -> Term:
+    return t.select(t.binary("sub", t.zero, bit), one, zero)
+
+
+def _funnel(count: int) -> Computation:
+    return word_rule(
+        lambda t, low, high: t.binary("add", t.unary("shr", low, count), t.unary("shl", high, 64 - count))
+    )
+
+
+def _plain_length(raw: iced.Instruction) -> int:
+    return iced.Encoder(64).encode(raw, raw.ip) if not raw.is_invalid else _LONGEST
+
+
+def _operand(raw: iced.Instruction, number: int) -> Operand:
+    kind = _KINDS[raw.op_kind(number)]
+    if kind == "register":
+        register = raw.op_register(number)
+        if _REGISTERS[register] in ("ah", "bh", "ch", "dh"):
+            raise NotProved("no high byte register is modelled")
+        kinds = iced.RegisterExt.is_gpr, iced.RegisterExt.is_vector_register, iced.RegisterExt.is_k
+        if not any(is_kind(register) for is_kind in kinds):
+            raise NotProved("this register is not modelled")
+        return Register(_REGISTERS[iced.RegisterExt.full_register(register)], iced.RegisterExt.size(register))
+    if kind == "near_branch64":
+        return raw.near_branch_target
+    if kind.startswith("immediate"):
+        return signed(raw.immediate(number))
+    base, index = raw.memory_base, raw.memory_index
+    plain = base == iced.Register.RIP or iced.RegisterExt.is_gpr64(base)
+    if kind != "memory" or not plain or (index and not iced.RegisterExt.is_gpr64(index)):
+        raise NotProved("this form of operand is not modelled")
+    return Memory(
+        _REGISTERS[base],
+        _REGISTERS[index] if index else None,
+        raw.memory_index_scale,
+        signed(raw.memory_displacement),
+        iced.MemorySizeExt.size(raw.memory_size),
+        raw.is_broadcast,
+    )
