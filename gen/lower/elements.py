@@ -3,7 +3,7 @@
 A flag is one vector, all ones or all zeros in each lane. In rows, all its lanes agree.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -27,7 +27,7 @@ _STRIDE, _COUNT = Scalar("stride"), Scalar("count")
 
 
 def encoded_bytes(rep: Representation, encoding: Encoding) -> int:
-    return -(-rep.prime.bit_length() // 8) if encoding == "big" else 8 * rep.words
+    return -(-rep.prime.bit_length() // 8) if encoding in ("big", "little") else 8 * rep.words
 
 
 def _encoded_scale(rep: Representation, encoding: Encoding) -> int:
@@ -39,8 +39,13 @@ def _byte_moves(size: int, big: bool, lanes: int) -> Iterator[tuple[int, int, bo
     for word in range(size // 8):
         yield (size - 8 * word - 8 if big else 8 * word), 8 * word * lanes, True
     for byte in range(size % 8):
-        # The odd bytes are the top of a big-endian number, and their word is staged big-endian too.
-        yield byte, size // 8 * 8 * lanes + 8 - size % 8 + byte, False
+        # The odd bytes are the number's top, and their word is staged in the same byte order.
+        top = size // 8 * 8
+        yield (
+            (byte, top * lanes + 8 - size % 8 + byte, False)
+            if big
+            else (top + byte, top * lanes + byte, False)
+        )
 
 
 def read_words(b: Builder, source: Scalar, stride: Scalar, size: int, big: bool) -> list[Value]:
@@ -54,17 +59,19 @@ def read_words(b: Builder, source: Scalar, stride: Scalar, size: int, big: bool)
         for offset, place, whole in _byte_moves(size, big, b.target.lanes):
             target = staged.plus(place).indexed(lane)
             b.emit(Move(target, at.plus(offset), 8 if whole else 1, "read" if big and whole else None))
-        if size % 8:
+        if size % 8 and big:
             b.emit(Move(top.indexed(lane), top.indexed(lane), 8, "read"))
     return b.load_vectors(staged, [unsigned(64)] * count)
 
 
-def _write_words(b: Builder, words: tuple[Value, ...], size: int, big: bool) -> None:
+def write_words(
+    b: Builder, result: Scalar, stride: Scalar, words: Sequence[Value], size: int, big: bool
+) -> None:
     staged = b.buffer(len(words) * b.vector_bytes)
     top = staged.plus((len(words) - 1) * b.vector_bytes)
     b.store_vectors(staged, words)
-    with _each_lane(b, _RESULT, _STRIDE) as (at, lane):
-        if size % 8:
+    with _each_lane(b, result, stride) as (at, lane):
+        if size % 8 and big:
             b.emit(Move(top.indexed(lane), top.indexed(lane), 8, "write"))
         for offset, place, whole in _byte_moves(size, big, b.target.lanes):
             source = staged.plus(place).indexed(lane)
@@ -133,7 +140,7 @@ def encode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
         with b.loop(_COUNT):
             x = storage.load_element(b, Address(_SOURCE))
             x = _rescaled(b, rep, x, _encoded_scale(rep, encoding) - rep.scale_bits)
-            _write_words(b, canonical(b, rep, x, 64, rep.words), size, encoding == "big")
+            write_words(b, _RESULT, _STRIDE, canonical(b, rep, x, 64, rep.words), size, encoding == "big")
             _advance(b, (_RESULT, size), (_SOURCE, storage.size()))
         return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
 

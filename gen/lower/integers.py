@@ -13,7 +13,7 @@ from ..limb.ir import Address, Function, Scalar
 from ..limb.number import Number, Representation
 from ..limb.words import regroup
 from ..spec.program import Variable
-from .elements import read_words
+from .elements import read_words, write_words
 from .module import Module
 
 _RADIX = 28
@@ -28,15 +28,30 @@ def limb_bounds(integer: Variable) -> list[Interval]:
     ]
 
 
-def decode_integer_routine(module: Module, integer: Variable) -> str:
+def decode_integer_routine(module: Module, integer: Variable, little: bool) -> str:
     """Takes the integer, the bytes, and their stride."""
-    name = f"decode_integer{integer.bits}"
+    name = f"decode_integer{integer.bits}" + "_little" * little
 
     def build() -> Function:
         b = Builder(module.target)
         source, stride = Scalar("a", pointer=True), Scalar("stride")
-        words = read_words(b, source, stride, integer.bits // 8, big=True)
+        words = read_words(b, source, stride, integer.bits // 8, big=not little)
         b.store_vectors(Address(_RESULT), regroup(b, words, 64, _RADIX, unsigned(integer.bits)))
+        return b.finish(name, [_RESULT, source, stride])
+
+    return module.subroutine(name, build)
+
+
+def encode_integer_routine(module: Module, integer: Variable, little: bool) -> str:
+    """Takes the bytes, the integer, and the bytes' stride."""
+    name = f"encode_integer{integer.bits}" + "_little" * little
+
+    def build() -> Function:
+        b = Builder(module.target)
+        source, stride = Scalar("a", pointer=True), Scalar("stride")
+        limbs = b.load_vectors(Address(source), limb_bounds(integer))
+        words = regroup(b, limbs, _RADIX, 64, unsigned(integer.bits))
+        write_words(b, _RESULT, stride, words, integer.bits // 8, big=not little)
         return b.finish(name, [_RESULT, source, stride])
 
     return module.subroutine(name, build)

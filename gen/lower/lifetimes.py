@@ -3,6 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
+from random import Random
 
 from ..spec.model import Formula, Spec
 from ..spec.program import (
@@ -16,6 +17,7 @@ from ..spec.program import (
     PublicSum,
     Ref,
     Repeat,
+    Reveal,
     Run,
     SetPublic,
     Statement,
@@ -32,7 +34,8 @@ def local_buffers(program: Program, size: Callable[[Variable], int]) -> dict[str
     for position, statement in enumerate(program.body):
         for name in (name for inner in _simple_statements([statement]) for name in _names(inner)):
             variable = program.variables[name]
-            if variable.kind != "public" and name not in (*program.inputs, *program.outputs):
+            passed = name in (*program.inputs, *program.outputs)
+            if variable.kind != "public" and not passed and not variable.values:
                 buffers.setdefault(name, Buffer(size(variable), position, position)).last = position
     return buffers
 
@@ -97,7 +100,11 @@ def _names(statement: Statement) -> Iterator[str]:
 
 
 def branch_odds(program: Program) -> dict[int, float]:
-    """How often each branch is taken, by its identity, when every public input is 1."""
+    """How often each branch is taken, by its identity, when every public input is 1.
+
+    What is revealed is taken to be random.
+    """
+    random = Random(0)
     values = dict.fromkeys(program.variables, 1)
     met: Counter[int] = Counter()
     taken: Counter[int] = Counter()
@@ -113,6 +120,10 @@ def branch_odds(program: Program) -> dict[int, float]:
         for statement in statements:
             if isinstance(statement, SetPublic):
                 values[statement.name] = value(statement.value)
+            elif isinstance(statement, Reveal):
+                source = program.variables[statement.source.name]
+                bits = source.bits or 1
+                values[statement.name] = random.getrandbits(bits) - (source.signed << bits - 1)
             elif isinstance(statement, Repeat):
                 for turn in range(value(statement.count)):
                     values[statement.counter] = turn

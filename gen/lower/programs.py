@@ -20,11 +20,13 @@ from .buffers import place_buffers
 from .contracts import Fused, Places, Runs
 from .elements import FLAG
 from .fold import lower_fold
-from .integers import arithmetic_routine, decode_integer_routine, limb_bounds
+from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds
 from .lifetimes import branch_odds, local_buffers
 from .module import Module
 from .storage import Storage
 from .variables import Variables, copy, entry_bytes, parameter, select
+
+_LOGIC = {"and": Op.AND, "or": Op.OR, "xor": Op.XOR, "not": Op.XOR}
 
 
 class Kernels(Protocol):
@@ -50,6 +52,11 @@ def program_routine(module: Module, name: str, storage: Storage, kernels: Kernel
     )
 
 
+def _constant_array(storage: Storage, entries: Sequence[Sequence[int]]) -> Table:
+    values = (scaled_constant(storage.rep, value) for entry in entries for value in entry)
+    return Table("precomputed", tuple(word for value in values for word in storage.constant_words(value)))
+
+
 class _Lowering:
     def __init__(
         self, module: Module, program: Program, storage: Storage, kernels: Kernels, name: str
@@ -61,7 +68,11 @@ class _Lowering:
         buffers = local_buffers(program, lambda v: entry_bytes(module.spec, storage, v) * (v.length or 1))
         start = self._b.buffer(place_buffers(list(buffers.values())))
         local = {name: start.plus(buffer.offset) for name, buffer in buffers.items()}
-        self._at = Variables(self._b, module.spec, storage, program, local)
+        constants = {n: _constant_array(storage, v.values) for n, v in program.variables.items() if v.values}
+        pointers = {
+            name: Address(self._b.assign("copy", Address(table))) for name, table in constants.items()
+        }
+        self._at = Variables(self._b, module.spec, storage, program, local | pointers)
         self._odds = branch_odds(program)
         self._folds: list[Places] = []
         places = {name: address.offset for name, address in local.items()}
@@ -83,6 +94,9 @@ class _Lowering:
         match statement:
             case source.SetPublic(name, value):
                 b.emit(ir.Assign(at.scalar(name), "copy", at.public(value)))
+            case source.Reveal(name, secret):
+                word = b.assign("load", at.address(secret))
+                b.emit(ir.Assign(at.scalar(name), "and", word, 1 if at[secret].kind == "flag" else -1))
             case source.Repeat(counter, count, body):
                 stop = at.public(count)
                 with b.loop(
@@ -130,9 +144,7 @@ class _Lowering:
                 place, *places = (at.address(ref) for ref in (target, *operands))
                 result, *flags = (b.load(flag, FLAG) for flag in places)
                 for other in [b.constant(-1, "ones")] if operator == "not" else flags:
-                    result = b.bitwise(
-                        {"and": Op.AND, "or": Op.OR, "not": Op.XOR}[operator], result, other, FLAG
-                    )
+                    result = b.bitwise(_LOGIC[operator], result, other, FLAG)
                 b.store(place, result)
             case source.IsZero(target, element):
                 routine = elements.is_zero_routine(module, storage)
@@ -145,9 +157,12 @@ class _Lowering:
                 routine = elements.encode_routine(module, storage, encoding)
                 places = [at.address(buffer).plus(offset), at.address(element)]
                 b.call(routine, *places, at.lane_stride(buffer), at.coefficients(element))
-            case source.DecodeInteger(target, buffer, offset):
-                routine = decode_integer_routine(module, at[target])
+            case source.DecodeInteger(target, buffer, offset, little):
+                routine = decode_integer_routine(module, at[target], little)
                 b.call(routine, at.address(target), at.address(buffer).plus(offset), at.lane_stride(buffer))
+            case source.EncodeInteger(buffer, offset, integer, little):
+                routine = encode_integer_routine(module, at[integer], little)
+                b.call(routine, at.address(buffer).plus(offset), at.address(integer), at.lane_stride(buffer))
             case source.Arithmetic(target, terms, constant, shift):
                 routine = arithmetic_routine(
                     module, at[target], [(c, at[ref]) for c, ref in terms], constant, shift

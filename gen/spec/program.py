@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-# `big` is big-endian bytes, ceil(bits / 8) for a coefficient. `mont` is W native words of x * 2^(64W).
-Encoding = Literal["big", "mont"]
+# `big` and `little` are ceil(bits / 8) bytes for a coefficient. `mont` is W native words of x * 2^(64W).
+Encoding = Literal["big", "little", "mont"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,8 @@ class Variable:
     """`field` is an element's; `bits` and `signed` are an integer's; `length` makes an array.
 
     A buffer is the caller's memory: `size` bytes, or that many for each item if `itemized`. It is
-    declared as 64-bit words if `words`.
+    declared as 64-bit words if `words`. One that is no parameter is the program's own, and serves to turn
+    an element into an integer or back. An array of elements with `values` is a constant.
     """
 
     kind: Literal["element", "flag", "integer", "public", "buffer"]
@@ -30,6 +31,7 @@ class Variable:
     size: int = 0
     itemized: bool = False
     words: bool = False
+    values: tuple[tuple[int, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Select:
 @dataclass(frozen=True)
 class Logic:
     target: Ref
-    operator: Literal["and", "or", "not"]
+    operator: Literal["and", "or", "xor", "not"]
     operands: tuple[Ref, ...]
 
 
@@ -128,11 +130,22 @@ class Encode:
 
 @dataclass(frozen=True)
 class DecodeInteger:
-    """The target is unsigned, and takes its `bits` / 8 big-endian bytes."""
+    """The target is unsigned, and takes its `bits` / 8 bytes."""
 
     target: Ref
     buffer: Ref
     offset: int
+    little: bool = False
+
+
+@dataclass(frozen=True)
+class EncodeInteger:
+    """The source is unsigned, and gives its `bits` / 8 bytes."""
+
+    buffer: Ref
+    offset: int
+    source: Ref
+    little: bool
 
 
 @dataclass(frozen=True)
@@ -167,6 +180,18 @@ class Lookup:
 class SetPublic:
     name: str
     value: Public
+
+
+@dataclass(frozen=True)
+class Reveal:
+    """Sets a public variable to a flag's 0 or 1, or to an integer of at most 28 bits.
+
+    Only a `single` export whose name ends in `_vartime` reaches one, and never through a fold. No loop's
+    count depends on it.
+    """
+
+    name: str
+    source: Ref
 
 
 @dataclass(frozen=True)
@@ -226,10 +251,12 @@ Statement = (
     | Decode
     | Encode
     | DecodeInteger
+    | EncodeInteger
     | Arithmetic
     | IsNegative
     | Lookup
     | SetPublic
+    | Reveal
     | Repeat
     | Branch
     | Run

@@ -1,19 +1,23 @@
 """The functions that programs have built in."""
 
-import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from .. import program as ir
 from ..tower import BASE
 from . import digits
-from .integers import linear, mapped, split, stored_integer
+from .encodings import decode, decode_integer, encode, encode_integer, to_integer
+from .integers import linear, mapped, negative, split, stored_integer
 from .scope import Scope
-from .values import FLAG, MAX_BITS, Mistake, Pending, Table, Value, element, single, spell
+from .values import FLAG, PUBLIC, Mistake, Pending, Steering, Table, Value, element, single, spell
 
 MAX_TABLE = 1 << 14
 MAX_LOOKUP_BITS = 16
+MAX_REVEALED_BITS = 28
+
+_ENCODINGS: Mapping[str, ir.Encoding] = {"": "big", "_le": "little", "_mont": "mont"}
 
 
 @dataclass(frozen=True)
@@ -59,21 +63,14 @@ def _abs(scope: Scope, value: Value) -> Value:
     return result
 
 
-def _element(scope: Scope, value: Value) -> ir.Ref:
-    ref = scope.stored(value, element(BASE))
-    if scope.type_of(ref).kind != "element" or scope.type_of(ref).length:
-        raise Mistake(f"an element is needed here, but this is {scope.describe(ref)}")
-    return ref
-
-
 def is_zero(scope: Scope, value: Value) -> Pending:
-    ref = _element(scope, value)
+    ref = scope.element(value)
     return single(FLAG, [ref], lambda target: ir.IsZero(target, ref))
 
 
 def _select(scope: Scope, condition: Value, *choices: Value) -> Pending:
     flag = scope.operand(condition, FLAG, "the condition")
-    values = [value if type(value) is int else _element(scope, value) for value in choices]
+    values = [value if type(value) is int else scope.element(value) for value in choices]
     fields = [scope.type_of(value).field for value in values if isinstance(value, ir.Ref)]
     result = element(max(fields, key=lambda name: scope.context.fields[name].size, default=BASE))
     if_set, if_clear = (scope.operand(value, result, "each choice") for value in values)
@@ -96,59 +93,28 @@ def _wrap(scope: Scope, value: Value, variable: ir.Variable) -> Pending:
     return scope.shifted(linear(scope, value), wrap=variable)
 
 
-def _buffer(scope: Scope, value: Value, end: int, *, written: bool) -> ir.Ref:
-    if not isinstance(value, ir.Ref) or not scope.type_of(value).size or scope.type_of(value).itemized:
-        raise Mistake(f"a buffer, or one item of a list, is needed here, but this is {scope.describe(value)}")
-    if (value.name in scope.fixed) == written:
-        role = "input `{}` cannot be written" if written else "output `{}` cannot be read"
-        raise Mistake("the " + role.format(value.name))
-    if end > scope.type_of(value).size:
-        raise Mistake(f"this needs {end} bytes, but `{value.name}` has {scope.type_of(value).size}")
-    return value
-
-
-def _offsets(scope: Scope, types: Sequence[ir.Variable], encoding: ir.Encoding, at: int) -> list[int]:
-    offsets = [at]
-    for variable in types:
-        if variable.kind != "element" or variable.length:
-            raise Mistake(f"only elements are encoded, not {spell(variable)}")
-        offsets.append(offsets[-1] + scope.context.sizes[variable.field, encoding])
-    return offsets
-
-
-def _decode(encoding: ir.Encoding, scope: Scope, source: Value, *types: ir.Variable, at: int = 0) -> Pending:
-    offsets = _offsets(scope, types, encoding, at)
-    buffer = _buffer(scope, source, offsets[-1], written=False)
+def _swap_if(scope: Scope, condition: Value, first: Value, second: Value) -> Pending:
+    flag, a, b = (chosen := _select(scope, condition, first, second)).operands
 
     def build(targets: Sequence[ir.Ref]) -> list[ir.Statement]:
-        *elements, canonical = targets
-        statements: list[ir.Statement] = [ir.Decode(elements[0], canonical, buffer, at, encoding)]
-        for target, offset in zip(elements[1:], offsets[1:], strict=False):
-            flag = scope.temporary(FLAG)
-            statements.append(ir.Decode(target, flag, buffer, offset, encoding))
-            statements.append(ir.Logic(canonical, "and", (canonical, flag)))
-            scope.release([flag])
-        return statements
+        return [ir.Select(targets[0], flag, b, a), ir.Select(targets[1], flag, a, b)]
 
-    return Pending((*types, FLAG), (), build)
+    return Pending(chosen.types * 2, chosen.operands, build, in_place=False)
 
 
-def _encode(encoding: ir.Encoding, scope: Scope, target: Value, *values: Value, at: int = 0) -> Pending:
-    refs = tuple(_element(scope, value) for value in values)
-    offsets = _offsets(scope, [scope.type_of(ref) for ref in refs], encoding, at)
-    buffer = _buffer(scope, target, offsets[-1], written=True)
-    statements = [
-        ir.Encode(buffer, offset, ref, encoding) for ref, offset in zip(refs, offsets, strict=False)
-    ]
-    return Pending((), refs, lambda _: statements)
+def _is_odd(scope: Scope, value: Value) -> Value:
+    lowest = ir.Variable("integer", bits=1, signed=True)
+    return negative(scope, scope.stored(_wrap(scope, to_integer(scope, value), lowest)))
 
 
-def _decode_integer(scope: Scope, source: Value, at: int = 0, size: int | None = None) -> Pending:
-    buffer = _buffer(scope, source, at + (size or 1), written=False)
-    bits = 8 * (scope.type_of(buffer).size - at if size is None else size)
-    if not 0 < bits <= MAX_BITS:
-        raise Mistake(f"a secret integer has 1 to {MAX_BITS // 8} bytes")
-    return single(ir.Variable("integer", bits=bits), [], lambda target: ir.DecodeInteger(target, buffer, at))
+def _reveal(scope: Scope, value: Value) -> Value:
+    is_flag = isinstance(value, ir.Ref) and scope.type_of(value) == FLAG
+    source = scope.stored(value) if is_flag else stored_integer(scope, value)
+    if scope.type_of(source).bits > MAX_REVEALED_BITS:
+        raise Mistake(f"a revealed integer can have at most {MAX_REVEALED_BITS} bits")
+    name = scope.temporary(PUBLIC).name
+    scope.emit(ir.Reveal(name, source))
+    return Steering(name)
 
 
 BUILTINS: Mapping[str, Builtin] = {
@@ -164,9 +130,20 @@ BUILTINS: Mapping[str, Builtin] = {
     "lookup": Builtin(_lookup, "array, index", 2, 2),
     "wrap": Builtin(_wrap, "integer, type", 2, 2, takes_types=True),
     "split": Builtin(split, "integer, order, eigenvalue, parts", 4, 4),
-    "decode": Builtin(functools.partial(_decode, "big"), "buffer, field, ...", 2, 65, ("at",), True),
-    "decode_mont": Builtin(functools.partial(_decode, "mont"), "buffer, field, ...", 2, 65, ("at",), True),
-    "decode_integer": Builtin(_decode_integer, "buffer", 1, 1, ("at", "size")),
-    "encode": Builtin(functools.partial(_encode, "big"), "buffer, element, ...", 2, 65, ("at",)),
-    "encode_mont": Builtin(functools.partial(_encode, "mont"), "buffer, element, ...", 2, 65, ("at",)),
+    "swap_if": Builtin(_swap_if, "flag, a, b", 3, 3),
+    "integer": Builtin(to_integer, "element", 1, 1),
+    "is_odd": Builtin(_is_odd, "element", 1, 1),
+    "reveal": Builtin(_reveal, "flag or integer", 1, 1),
+    **{
+        f"decode{ending}": Builtin(partial(decode, encoding), "buffer, field, ...", 2, 65, ("at",), True)
+        for ending, encoding in _ENCODINGS.items()
+    },
+    **{
+        f"encode{ending}": Builtin(partial(encode, encoding), "buffer, element, ...", 2, 65, ("at",))
+        for ending, encoding in _ENCODINGS.items()
+    },
+    "decode_integer": Builtin(partial(decode_integer, False), "buffer", 1, 1, ("at", "size")),
+    "decode_integer_le": Builtin(partial(decode_integer, True), "buffer", 1, 1, ("at", "size")),
+    "encode_integer": Builtin(partial(encode_integer, False), "buffer, integer", 2, 2, ("at", "size")),
+    "encode_integer_le": Builtin(partial(encode_integer, True), "buffer, integer", 2, 2, ("at", "size")),
 }

@@ -39,11 +39,13 @@ class Context:
     ) -> None:
         tower = scope.field_tower()
         self.place, self.fields, self.contains = scope.place, tower.fields, tower.contains
+        self.tower = tower
         self.formulas, self.program_names = formulas, tuple(program_names)
         self.synthesized: dict[str, Formula] = {}
         self.lines: dict[int, int] = {}
         bits = tower.prime.bit_length()
         widths: dict[ir.Encoding, int] = {"big": -(-bits // 8), "mont": 8 * -(-bits // 64)}
+        widths["little"] = widths["big"]
         self.sizes = {
             (name, encoding): field.size * width
             for name, field in self.fields.items()
@@ -82,6 +84,8 @@ class Context:
 
     def integer(self, left: int, operator: ast.operator, right: int) -> int:
         self.spend(4)
+        if isinstance(operator, ast.BitAnd | ast.BitOr):
+            return left & right if isinstance(operator, ast.BitAnd) else left | right
         if isinstance(operator, ast.RShift):
             if right < 0:
                 raise Mistake("a shift count is negative")

@@ -6,13 +6,18 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from .. import program as ir
+from ..tower import BASE
 from .builtins import BUILTINS, is_zero
 from .calls import call_formula, call_program, fold
+from .chains import MAX_INLINE_EXPONENT, power
+from .encodings import to_element
 from .integers import is_secret_integer, negative, public_arithmetic, secret_arithmetic
+from .precompute import precompute
 from .scope import Scope
 from .values import FLAG, Mistake, Pending, Steering, Tree, Value, element, single
 
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.FloorDiv, ast.Mod, ast.LShift, ast.RShift)
+_MASKS = (ast.BitAnd, ast.BitOr)
 _ORDERINGS: dict[type[ast.cmpop], tuple[Literal["==", "!=", "<", ">="], bool]] = {
     ast.Eq: ("==", False),
     ast.NotEq: ("!=", False),
@@ -36,7 +41,7 @@ def evaluate(scope: Scope, node: ast.expr) -> Value:
             return _arithmetic(scope, 0, ast.Sub(), value)
         case ast.UnaryOp(ast.Not(), operand):
             return _negation(scope, evaluate(scope, operand))
-        case ast.BinOp(left, operator, right) if isinstance(operator, _OPERATORS):
+        case ast.BinOp(left, operator, right) if isinstance(operator, _OPERATORS + _MASKS):
             return _arithmetic(scope, settled(scope, left), operator, settled(scope, right))
         case ast.BoolOp(operator, operands):
             return _logic(scope, "and" if isinstance(operator, ast.And) else "or", operands)
@@ -82,6 +87,10 @@ def comparison(scope: Scope, node: ast.Compare) -> tuple[Value, Literal["==", "!
 
 def compare(scope: Scope, left: Value, symbol: str, right: Value) -> Value:
     """A flag, or a bool for constants."""
+    if symbol in ("==", "!=") and any(_is_flag(scope, side) for side in (left, right)):
+        flags = tuple(scope.operand(side, FLAG, "what a flag is compared with") for side in (left, right))
+        differ = single(FLAG, flags, lambda target: ir.Logic(target, "xor", flags))
+        return differ if symbol == "!=" else _negation(scope, differ)
     difference = _arithmetic(scope, left, ast.Sub(), right)
     if isinstance(difference, int):
         holds: Value = difference == 0 if symbol in ("==", "!=") else difference < 0
@@ -107,6 +116,10 @@ def _named(scope: Scope, name: str) -> Value:
     return scope.context.constant(name, [*scope.variables, *scope.aliases])
 
 
+def _is_flag(scope: Scope, value: Value) -> bool:
+    return isinstance(value, ir.Ref) and scope.type_of(value) == FLAG
+
+
 def _is_element(scope: Scope, value: Value) -> bool:
     if isinstance(value, ir.Ref):
         return scope.type_of(value) == element(scope.type_of(value).field)
@@ -119,13 +132,22 @@ def _arithmetic(scope: Scope, left: Value, operator: ast.operator, right: Value)
 
     if type(left) is int and type(right) is int:
         return scope.context.integer(left, operator, right)
-    if both(lambda value: _is_element(scope, value)):
+    if both(lambda value: _is_element(scope, value)) and not isinstance(operator, (ast.RShift, *_MASKS)):
+        if isinstance(operator, ast.Pow) and isinstance(right, int) and abs(right) > MAX_INLINE_EXPONENT:
+            left, right = _long_power(scope, left, right)
         return Tree(ast.BinOp(scope.context.tree(left).node, operator, scope.context.tree(right).node))
     if both(lambda value: isinstance(value, Steering)):
         return public_arithmetic(scope, left, operator, right)
     if both(lambda value: is_secret_integer(scope, value)):
         return secret_arithmetic(scope, left, operator, right)
     raise Mistake(f"there is no arithmetic between {scope.describe(left)} and {scope.describe(right)}")
+
+
+def _long_power(scope: Scope, base: Value, exponent: int) -> tuple[Value, int]:
+    """A base and an exponent that are left to a formula."""
+    if not scope.context.typed(scope.context.tree(base), lambda ref: scope.type_of(ref).field)[1]:
+        return base, exponent
+    return power(scope, scope.element(base), abs(exponent)), 1 if exponent > 0 else -1
 
 
 def _negation(scope: Scope, value: Value) -> Value:
@@ -176,6 +198,11 @@ def _call(scope: Scope, name: str, node: ast.Call) -> Value:
     if name == "fold":
         names = [argument.id for argument in node.args[:2] if isinstance(argument, ast.Name)]
         return fold(scope, names, arguments(scope, node.args[2:]), _keywords(scope, node, ("most",)))
+    if name == "precompute":
+        match node:
+            case ast.Call(_, [ast.Call(ast.Name(callee), [], [])], []) if callee in scope.programs:
+                return precompute(scope, scope.programs[callee])
+        raise Mistake("`precompute` is called as precompute(program())")
     if name in BUILTINS:
         builtin = BUILTINS[name]
         typed = node.args[1:] if builtin.takes_types else []
@@ -194,6 +221,8 @@ def _call(scope: Scope, name: str, node: ast.Call) -> Value:
             name, [*context.program_names, *context.formulas, *context.fields, *BUILTINS, "fold"]
         )
     values = arguments(scope, node.args)
+    if name == BASE and len(values) == 1 and is_secret_integer(scope, values[0]):
+        return to_element(scope, values[0])
     if not all(type(value) is int or _is_element(scope, value) for value in values):
         raise Mistake(f"`{name}` takes elements")
     return Tree(ast.Call(ast.Name(name, ast.Load()), [context.tree(value).node for value in values], []))

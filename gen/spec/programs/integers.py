@@ -1,6 +1,7 @@
-"""Arithmetic on public and on secret integers, and the recodings of scalars that are made from it."""
+"""Arithmetic on public and on secret integers, and the splitting of scalars that is made from it."""
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 
 from .. import program as ir
@@ -9,7 +10,7 @@ from .scope import Scope
 from .values import FLAG, Linear, Mistake, Pending, Steering, Value, integer_type, single
 
 MAX_PARTS = 8
-MAX_WINDOW = 12
+MAX_RUNS = 16
 
 
 def mapped(scope: Scope, value: Value, function: Callable[[int], int]) -> Value | None:
@@ -73,7 +74,33 @@ def secret_arithmetic(scope: Scope, left: Value, operator: ast.operator, right: 
             return _combination([(scope.context.integer(1, operator, right), linear(scope, left))])
         case ast.RShift() if isinstance(right, int) and 0 <= right <= 2**14:
             return scope.shifted(linear(scope, left), right)
-    raise Mistake("secret integers can be added and subtracted, and multiplied or shifted by constants")
+        case ast.BitAnd() | ast.BitOr() if isinstance(left, int):
+            return secret_arithmetic(scope, right, operator, left)
+        case ast.BitAnd() if isinstance(right, int):
+            return _masked(scope, linear(scope, left), right)
+        case ast.BitOr() if isinstance(right, int):
+            return _combination([(1, _masked(scope, linear(scope, left), ~right)), (right, Linear((), 1))])
+    raise Mistake(
+        "secret integers can be added and subtracted, and multiplied or shifted by constants,"
+        " or masked by them with & and |"
+    )
+
+
+def _masked(scope: Scope, total: Linear, mask: int) -> Linear:
+    """The sum of the fields that the mask's runs of ones cut out."""
+    least, most = scope.range_of(total)
+    if least >= 0:
+        mask &= (1 << most.bit_length()) - 1
+    integer_type(min(mask, 0), mask)  # Refuses a huge mask.
+    runs = [run.span() for run in re.finditer("1+", f"{max(mask, ~mask):b}"[::-1])]
+    if len(runs) > MAX_RUNS:
+        raise Mistake(f"a mask can have at most {MAX_RUNS} runs of ones")
+    with scope.keeping([ref for _, ref in total.terms]):
+        terms = tuple(
+            (1 << start, scope.stored(scope.shifted(total, start, ir.Variable("integer", bits=stop - start))))
+            for start, stop in runs
+        )
+    return Linear(terms) if mask >= 0 else _combination([(1, total), (-1, Linear(terms))])
 
 
 def _combination(parts: Sequence[tuple[int, Linear]]) -> Linear:
@@ -123,31 +150,3 @@ def split(scope: Scope, scalar: Value, order: Value, eigenvalue: Value, parts: V
     ranges = tuple((-bound, bound) for bound in plan.bounds)
     types = tuple(integer_type(*interval) for interval in ranges)
     return Pending(types, (k, *nearest), build, in_place=False, ranges=ranges)
-
-
-def window_states(scope: Scope, width: Value, scalars: Sequence[Value]) -> tuple[int, int, list[ir.Ref]]:
-    """The width, the count of windows, and for each scalar the state from which `next_window` takes them.
-
-    The state is the scalar plus half a window in every place. Its plain digits, each less that half, are
-    signed digits of the scalar, with no carries to pass along.
-    """
-    if type(width) is not int or not 2 <= width <= MAX_WINDOW or not scalars:
-        raise Mistake(f"`windows` takes a constant width from 2 to {MAX_WINDOW}, and then secret integers")
-    totals = [linear(scope, scalar) for scalar in scalars]
-    ends = [end for total in totals for end in scope.range_of(total)]
-    integer_type(min(ends), max(ends))  # Refuses a huge scalar.
-    count, offset = 1, 1 << (width - 1)
-    while min(ends) + offset < 0 or (max(ends) + offset) >> (width * count):
-        count, offset = count + 1, offset << width | 1 << (width - 1)
-    state = ir.Variable("integer", bits=width * count)
-    with scope.keeping([ref for total in totals for _, ref in total.terms]):
-        shifted = [Linear(total.terms, total.constant + offset) for total in totals]
-        return width, count, [scope.stored(scope.shifted(total, wrap=state)) for total in shifted]
-
-
-def next_window(scope: Scope, width: int, state: ir.Ref, digit: ir.Ref) -> None:
-    bits = scope.type_of(state).bits
-    scope.emit(
-        ir.Arithmetic(digit, ((1, state),), -(1 << (bits - 1)), bits - width),
-        ir.Arithmetic(state, ((1 << width, state),), 0, 0),
-    )

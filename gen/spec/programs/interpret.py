@@ -16,6 +16,12 @@ Element = tuple[int, ...]
 Function = Callable[..., tuple[Element, ...]]
 _Frame = dict[str, Any]
 _COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
+_LOGIC: dict[str, Callable[..., bool]] = {
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "not": operator.not_,
+}
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,7 @@ class Interpreter(ABC):
         """Runs any program and returns its outputs. Buffers go in and come out as bytes."""
         program = self.spec.programs[name]
         declared = [program.variables[output] for output in program.outputs]
-        buffers = [memoryview(bytearray(v.size)) if v.kind == "buffer" else _fresh(v) for v in declared]
-        results = self._call(program, buffers, inputs)
+        results = self._call(program, list(map(_fresh, declared)), inputs)
         return tuple(bytes(value) if isinstance(value, memoryview) else value for value in results)
 
     def function(self, name: str, *inputs: bytes | int) -> Outcome:
@@ -99,7 +104,7 @@ class Interpreter(ABC):
                 put(s.target, get(s.if_set if get(s.flag) else s.if_clear))
             case ir.Logic():
                 flags = [get(operand) for operand in s.operands]
-                put(s.target, {"and": all(flags), "or": any(flags), "not": not flags[0]}[s.operator])
+                put(s.target, _LOGIC[s.operator](*flags))
             case ir.IsZero():
                 put(s.target, not any(get(s.element)))
             case ir.Decode():
@@ -110,7 +115,12 @@ class Interpreter(ABC):
                 get(s.buffer)[s.offset : s.offset + len(data)] = data
             case ir.DecodeInteger():
                 length = program.variables[s.target.name].bits // 8
-                put(s.target, int.from_bytes(get(s.buffer)[s.offset : s.offset + length], "big"))
+                data = get(s.buffer)[s.offset : s.offset + length]
+                put(s.target, int.from_bytes(data, "little" if s.little else "big"))
+            case ir.EncodeInteger():
+                length = program.variables[s.source.name].bits // 8
+                data = get(s.source).to_bytes(length, "little" if s.little else "big")
+                get(s.buffer)[s.offset : s.offset + length] = data
             case ir.Arithmetic():
                 total = (s.constant + sum(factor * get(ref) for factor, ref in s.terms)) >> s.shift
                 put(s.target, _wrap(total, program.variables[s.target.name]))
@@ -121,6 +131,8 @@ class Interpreter(ABC):
                 put(s.target, entries[index] if index < len(entries) else (0,) * size(s.target))
             case ir.SetPublic():
                 frame[s.name] = _public(frame, s.value)
+            case ir.Reveal():
+                frame[s.name] = int(get(s.source))
             case ir.Repeat():
                 for count in range(_public(frame, s.count)):
                     frame[s.counter] = count
@@ -153,7 +165,7 @@ class Interpreter(ABC):
         """A coefficient's width in bytes, its byte order, and the power of two that scales it."""
         if encoding == "mont":
             return 8 * self.spec.words, "little", 64 * self.spec.words
-        return -(-self.spec.prime.bit_length() // 8), "big", 0
+        return -(-self.spec.prime.bit_length() // 8), encoding, 0
 
     def _decode(self, data: bytes, count: int, encoding: ir.Encoding) -> tuple[Element, bool]:
         p, (width, order, shift) = self.spec.prime, self._format(encoding)
@@ -166,8 +178,10 @@ class Interpreter(ABC):
         return b"".join(((value << shift) % self.spec.prime).to_bytes(width, order) for value in element)
 
 
-def _fresh(variable: ir.Variable) -> list[None] | None:
-    return None if variable.length is None else [None] * variable.length
+def _fresh(variable: ir.Variable) -> Any:
+    if variable.kind == "buffer":
+        return memoryview(bytearray(variable.size))
+    return variable.values or (None if variable.length is None else [None] * variable.length)
 
 
 def _wrap(value: int, variable: ir.Variable) -> int:

@@ -16,6 +16,7 @@ from .context import Context
 from .expressions import evaluate
 from .flow import check_flow
 from .interface import check_symbols, read_exports, read_samples
+from .recoding import FEEDS
 from .scope import Scope
 from .statements import lower_body
 from .values import Mistake
@@ -26,7 +27,7 @@ MAX_PARAMETERS = 32
 MAX_NESTING = 64
 
 _KEYS = ("doc", "inputs", "outputs", "body", "exports", "samples")
-_RESERVED = (*BUILTINS, "fold", "range", "enumerate", "windows")
+_RESERVED = (*BUILTINS, *FEEDS, "fold", "precompute", "range", "enumerate")
 
 
 def read_programs(entries: Mapping[str, Entry], context: Context) -> dict[str, ir.Program]:

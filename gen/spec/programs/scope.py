@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from .. import program as ir
 from .. import syntax
+from ..tower import BASE
 from .context import Context
 from .values import (
     FLAG,
@@ -84,6 +85,7 @@ class Scope:
 
     def type_of(self, ref: ir.Ref) -> ir.Variable:
         variable = self.variables[ref.name]
+        variable = dataclasses.replace(variable, values=()) if variable.values else variable
         return variable if ref.index is None else dataclasses.replace(variable, length=None, itemized=False)
 
     def range_of(self, value: Linear) -> Interval:
@@ -192,6 +194,12 @@ class Scope:
         if len(pending.types) != 1:
             raise Mistake(f"one value is needed here, but this gives {len(pending.types)}")
         return self.results(pending)[0]
+
+    def element(self, value: Value) -> ir.Ref:
+        ref = self.stored(value, element(BASE))
+        if self.type_of(ref).kind != "element" or self.type_of(ref).length:
+            raise Mistake(f"an element is needed here, but this is {self.describe(ref)}")
+        return ref
 
     def operand(self, value: Value, wanted: ir.Variable, use: str) -> ir.Ref:
         """A variable of exactly the type `wanted` that holds the value."""

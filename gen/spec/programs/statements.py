@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from .. import program as ir
 from .expressions import arguments, compare, comparison, evaluate
 from .flow import COMPARISONS
-from .integers import next_window, window_states
+from .recoding import FEEDS
 from .scope import Scope
 from .values import PUBLIC, Mistake, Pending, Steering, Value, spell
 
@@ -108,6 +108,14 @@ class _Lowering:
                 self._check_new(name)
                 scope.aliases[name] = value
                 return
+            case [ast.Name(name)] if isinstance(value, ir.Ref) and _is_precomputed(scope, value):
+                if name not in self.once:
+                    raise Mistake(
+                        "a precomputed array is a constant: give it a name that is assigned nowhere else"
+                    )
+                self._check_new(name)
+                scope.aliases[name] = value
+                return
         places = [self._place(node) for node in nodes]
         if places == [value]:
             return
@@ -158,7 +166,7 @@ class _Lowering:
                 return None if name == _DISCARD else ir.Ref(name) if name in self.scope.variables else name
             case ast.Subscript(ast.Name()):
                 entry = evaluate(self.scope, node)
-                if isinstance(entry, ir.Ref):
+                if isinstance(entry, ir.Ref) and not self.scope.variables[entry.name].values:
                     return entry
         raise Mistake(f"`{ast.unparse(node)[:40]}` is not a variable or an entry of an array")
 
@@ -208,8 +216,7 @@ class _Lowering:
             case ast.Call(ast.Name("enumerate"), [inner], []), ast.Tuple([number, item]):
                 names.append((number, Steering(counter.name)))
                 sequence, target = inner, item
-        states: list[ir.Ref] = []
-        digits: list[ir.Ref] = []
+        feed = None
         count: ir.Public
         match sequence:
             case ast.Call(ast.Name("range"), [_] | [_, _] as bounds, []):
@@ -218,21 +225,24 @@ class _Lowering:
                     raise Mistake("a range must start at a constant")
                 count = max(0, stop - start) if isinstance(stop, int) else _plus(stop, -start)
                 names.append((target, Steering(_plus(counter.name, start))))
-            case ast.Call(ast.Name("windows"), [size, *scalars], []):
-                width, count, states = window_states(scope, evaluate(scope, size), arguments(scope, scalars))
-                if len(_listed(target)) != len(states):
-                    raise Mistake(f"`windows` gives a digit for each of its {len(states)} integers")
-                digits = [scope.temporary(ir.Variable("integer", bits=width, signed=True)) for _ in states]
-                names += zip(_listed(target), digits, strict=True)
+            case ast.Call(ast.Name(name), nodes, []) if name in FEEDS:
+                feed = FEEDS[name](scope, *arguments(scope, nodes))
+                if len(_listed(target)) != len(feed.values):
+                    raise Mistake(f"`{name}` gives a digit for each of its {len(feed.values)} integers")
+                count = feed.count
+                names += zip(_listed(target), feed.values, strict=True)
             case _:
                 table = evaluate(scope, sequence)
                 if not isinstance(table, tuple):
-                    raise Mistake("a loop runs over `range`, `windows` or a table, or `enumerate` of one")
+                    raise Mistake(
+                        "a loop runs over `range`, `windows`, `bits`, `sliding` or a table, or `enumerate`"
+                    )
                 count = len(table)
                 names.append((target, Steering(ir.PublicEntry(table, counter.name))))
-        with scope.keeping([counter, *states, *digits]), self._binding(names), scope.nested() as inner_body:
-            for state, digit in zip(states, digits, strict=True):
-                next_window(scope, width, state, digit)
+        state = [counter, *(feed.state if feed else ())]
+        with scope.keeping(state), self._binding(names), scope.nested() as inner_body:
+            if feed:
+                feed.advance(counter.name)
             self.block(body)
         if count != 0:
             scope.emit(ir.Repeat(counter.name, count, tuple(inner_body)))
@@ -252,6 +262,10 @@ class _Lowering:
         for name in bound:
             del self.scope.aliases[name]
             self.scope.fixed.remove(name)
+
+
+def _is_precomputed(scope: Scope, ref: ir.Ref) -> bool:
+    return ref.index is None and bool(scope.variables[ref.name].values)
 
 
 def _listed(target: ast.expr) -> list[ast.expr]:

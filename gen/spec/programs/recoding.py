@@ -1,0 +1,167 @@
+"""What a loop can take from secret integers, from the top: signed windows, bits and sliding windows."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .. import program as ir
+from .integers import linear
+from .scope import Scope
+from .values import FLAG, PUBLIC, Linear, Mistake, Steering, Value, integer_type
+
+MAX_WINDOW = 12
+MAX_SLIDING_WINDOW = 8
+# An integer of this many bits is one limb, so shifting it costs next to nothing.
+_CHUNK = ir.Variable("integer", bits=28)
+
+
+@dataclass(frozen=True)
+class Feed:
+    """`advance` emits what begins each of `count` turns, given the counter. `state` outlives a turn."""
+
+    count: int
+    values: Sequence[Value]
+    state: Sequence[ir.Ref]
+    advance: Callable[[str], None]
+
+
+def _windows(scope: Scope, width: Value = 0, *scalars: Value) -> Feed:
+    """The state is the scalar plus half a window in every place.
+
+    Its plain digits, each less that half, are signed digits of the scalar, with no carries to pass along.
+    """
+    if type(width) is not int or not 2 <= width <= MAX_WINDOW or not scalars:
+        raise Mistake(f"`windows` takes a constant width from 2 to {MAX_WINDOW}, and then secret integers")
+    totals = [linear(scope, scalar) for scalar in scalars]
+    ends = [end for total in totals for end in scope.range_of(total)]
+    integer_type(min(ends), max(ends))  # Refuses a huge scalar.
+    count, offset = 1, 1 << (width - 1)
+    while min(ends) + offset < 0 or (max(ends) + offset) >> (width * count):
+        count, offset = count + 1, offset << width | 1 << (width - 1)
+    bits = width * count
+    with scope.keeping([ref for total in totals for _, ref in total.terms]):
+        shifted = [Linear(total.terms, total.constant + offset) for total in totals]
+        states = [scope.stored(scope.shifted(x, wrap=ir.Variable("integer", bits=bits))) for x in shifted]
+    digits = [scope.temporary(ir.Variable("integer", bits=width, signed=True)) for _ in states]
+
+    def advance(_: str) -> None:
+        for state, digit in zip(states, digits, strict=True):
+            scope.emit(
+                ir.Arithmetic(digit, ((1, state),), -(1 << (bits - 1)), bits - width),
+                ir.Arithmetic(state, ((1 << width, state),), 0, 0),
+            )
+
+    return Feed(count, digits, [*states, *digits], advance)
+
+
+def _unsigned_bits(scope: Scope, name: str, totals: Sequence[Linear]) -> int:
+    ends = [end for total in totals for end in scope.range_of(total)]
+    if min(ends) < 0:
+        raise Mistake(f"`{name}` takes integers that cannot be negative")
+    return integer_type(0, max(ends)).bits
+
+
+def _stream(scope: Scope, total: Linear, count: int, seen: int, chunk_type: ir.Variable) -> Feed:
+    """On each turn the next of `count` bits is at the top of a chunk, and `seen` bits from there are right.
+
+    The whole integer is shifted only when the chunk runs out.
+    """
+    whole = ir.Variable("integer", bits=max(count, chunk_type.bits))
+    spare, turns = whole.bits - count, chunk_type.bits - seen + 1
+    raised = Linear(tuple((c << spare, ref) for c, ref in total.terms), total.constant << spare)
+    rest = scope.stored(scope.shifted(raised, wrap=whole))
+    chunk, due = scope.temporary(chunk_type), scope.temporary(PUBLIC)
+    scope.emit(ir.SetPublic(due.name, 0))
+
+    def advance(counter: str) -> None:
+        with scope.nested() as refill:
+            scope.emit(
+                ir.Arithmetic(chunk, ((1, rest),), 0, whole.bits - chunk_type.bits),
+                ir.Arithmetic(rest, ((1 << turns, rest),), 0, 0),
+                ir.SetPublic(due.name, ir.PublicSum(counter, 1, turns)),
+            )
+        with scope.nested() as shift:
+            scope.emit(ir.Arithmetic(chunk, ((2, chunk),), 0, 0))
+        scope.emit(ir.Branch(counter, "==", due.name, tuple(refill), tuple(shift)))
+
+    return Feed(count, [chunk], [chunk, rest, due], advance)
+
+
+def _bits(scope: Scope, *scalars: Value) -> Feed:
+    if len(scalars) != 1:
+        raise Mistake("`bits` takes one secret integer")
+    total = linear(scope, scalars[0])
+    signed = ir.Variable("integer", bits=_CHUNK.bits, signed=True)
+    stream = _stream(scope, total, _unsigned_bits(scope, "bits", [total]), 1, signed)
+    bit = scope.temporary(FLAG)
+
+    def advance(counter: str) -> None:
+        stream.advance(counter)
+        scope.emit(ir.IsNegative(bit, stream.state[0]))
+
+    return Feed(stream.count, [bit], [*stream.state, bit], advance)
+
+
+@functools.cache
+def sliding_tables(width: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """For each `width` + 1 bits, the odd digit that begins there or 0, and how many places down it stands.
+
+    In 2k - k, each place holds the difference of two neighbouring bits. A window of `width` such places that
+    begins with 1 or -1 is at most 2^(width - 1) in size, so its odd part is a digit. These are as few as in
+    the non-adjacent form, but can be found from the top.
+    """
+    digits, delays = [], []
+    for window in range(2 << width):
+        value = (window + 1) // 2 - (window >> width << width) if window >> (width - 1) in (1, 2) else 0
+        zeros = (value & -value).bit_length() - 1 if value else width - 1
+        digits.append(value >> zeros)
+        delays.append(width - 1 - zeros)
+    return tuple(digits), tuple(delays)
+
+
+def _sliding_digits(scope: Scope, width: int, total: Linear, count: int) -> Feed:
+    digits, delays = sliding_tables(width)
+    stream = _stream(scope, total, count, width + 1, _CHUNK)
+    top = scope.temporary(ir.Variable("integer", bits=width + 1))
+    window, due, current = (scope.temporary(PUBLIC) for _ in range(3))
+    scope.emit(ir.SetPublic(window.name, 0), ir.SetPublic(due.name, -1))
+
+    def advance(counter: str) -> None:
+        stream.advance(counter)
+        with scope.nested() as look:
+            scope.emit(
+                ir.Arithmetic(top, ((1, stream.state[0]),), 0, _CHUNK.bits - width - 1),
+                ir.Reveal(window.name, top),
+                ir.SetPublic(due.name, ir.PublicSum(counter, 1, ir.PublicEntry(delays, window.name))),
+            )
+        with scope.nested() as arrive:
+            scope.emit(ir.SetPublic(current.name, window.name))
+        scope.emit(
+            ir.Branch(due.name, "<", counter, tuple(look), ()),
+            ir.SetPublic(current.name, 0),
+            ir.Branch(due.name, "==", counter, tuple(arrive), ()),
+        )
+
+    state = [*stream.state, top, window, due, current]
+    return Feed(count, [Steering(ir.PublicEntry(digits, current.name))], state, advance)
+
+
+def _sliding(scope: Scope, *arguments: Value) -> Feed:
+    widths = [width for width in arguments[::2] if type(width) is int and 2 <= width <= MAX_SLIDING_WINDOW]
+    if not widths or 2 * len(widths) != len(arguments):
+        raise Mistake(
+            f"`sliding` takes pairs: a constant width from 2 to {MAX_SLIDING_WINDOW}, and an integer"
+        )
+    totals = [linear(scope, scalar) for scalar in arguments[1::2]]
+    count = _unsigned_bits(scope, "sliding", totals) + 1
+    with scope.keeping([ref for total in totals for _, ref in total.terms]):
+        feeds = [_sliding_digits(scope, *pair, count) for pair in zip(widths, totals, strict=True)]
+
+    def advance(counter: str) -> None:
+        for feed in feeds:
+            feed.advance(counter)
+
+    return Feed(count, [feed.values[0] for feed in feeds], [r for feed in feeds for r in feed.state], advance)
+
+
+FEEDS: Mapping[str, Callable[..., Feed]] = {"windows": _windows, "bits": _bits, "sliding": _sliding}
