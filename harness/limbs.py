@@ -5,6 +5,8 @@ allowed sum, so that any wish, however extreme, ends as the nearest thing that t
 """
 
 import functools
+import itertools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
@@ -14,17 +16,29 @@ Limbs = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Contract:
+    """Limb k lies at bit `positions[k]`, or without those at k * `radix`."""
+
     radix: int
     limb_bounds: tuple[tuple[int, int], ...]
     value_bounds: tuple[int, int]
+    positions: tuple[int, ...] = ()
+
+    @functools.cached_property
+    def shifts(self) -> tuple[int, ...]:
+        return self.positions or tuple(index * self.radix for index in range(len(self.limb_bounds)))
+
+    @functools.cached_property
+    def widths(self) -> tuple[int, ...]:
+        """The top limb's is as much of the radix as its bounds let it fill."""
+        top = min(self.radix, max(1, (self.limb_bounds[-1][1] + 1).bit_length() - 1))
+        return (*(high - low for low, high in itertools.pairwise(self.shifts)), top)
 
     @functools.cached_property
     def steps(self) -> tuple[tuple[int, int, int, int, int], ...]:
         """From the top: a limb's shift and bounds, and the bounds on the sum of the limbs below it."""
         steps = []
         low = high = 0
-        for index, (least, most) in enumerate(self.limb_bounds):
-            shift = index * self.radix
+        for shift, (least, most) in zip(self.shifts, self.limb_bounds, strict=True):
             steps.append((shift, least, most, low, high))
             low, high = low + (least << shift), high + (most << shift)
         return tuple(reversed(steps))
@@ -36,10 +50,7 @@ class Contract:
         return max(low, self.value_bounds[0]), min(high, self.value_bounds[1])
 
     def total(self, limbs: Sequence[int]) -> int:
-        total, radix = 0, self.radix
-        for limb in reversed(limbs):
-            total = (total << radix) + limb
-        return total
+        return sum(map(operator.lshift, limbs, self.shifts))
 
     def fit(self, wishes: Sequence[int], low: int, high: int) -> Limbs | None:
         """The limbs nearest to `wishes` whose sum is from `low` to `high`, if there are any."""
@@ -63,9 +74,9 @@ class Contract:
 
     def carry_wishes(self, rng: Random) -> list[int]:
         """Runs of limbs that are about to carry or borrow, or have just done so."""
-        ones, half = (1 << self.radix) - 1, 1 << self.radix - 1
         wishes, kind = [], rng.getrandbits(4)
-        for least, most in self.limb_bounds:
+        for width, (least, most) in zip(self.widths, self.limb_bounds, strict=True):
+            ones, half = (1 << width) - 1, 1 << width - 1
             if rng.getrandbits(2):
                 kind = rng.getrandbits(4)
             if kind < 2:

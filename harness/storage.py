@@ -154,7 +154,9 @@ def show_value(coefficients: Sequence[int]) -> str:
 def storage_of(spec: Spec, function: Function, parameter: Parameter) -> Storage:
     size, lane_type = spec.fields[parameter.field].size, parameter.type
     if lane_type is not None:
-        contract = Contract(lane_type.radix, lane_type.limb_bounds, lane_type.value_bounds)
+        contract = Contract(
+            lane_type.radix, lane_type.limb_bounds, lane_type.value_bounds, lane_type.positions
+        )
         views = (contract, contract, canonical(spec.prime, lane_type.radix))
         return Storage(spec.prime, parameter.field, size, lane_type.scale_bits, contract, views, lane_type)
     radices = {64, function.radix or 64} | {other.type.radix for other in function.parameters if other.type}

@@ -28,7 +28,7 @@ class Settings:
 
     shipped: str | None = None
     targets: tuple[str, ...] = ()
-    radix: int | None = None
+    radix: float | None = None
     layout: str | None = None
     only: tuple[str, ...] = ()
     wipe: bool = False
@@ -118,7 +118,7 @@ def parse_manifest(data: bytes, file: str) -> Manifest:
         settings = Settings(
             shipped=_typed(options.get("shipped"), str, type(None)),
             targets=_strings(options.get("targets", [])),
-            radix=_typed(options.get("radix"), int, type(None)),
+            radix=_typed(options.get("radix"), int, float, type(None)),
             layout=_typed(options.get("layout"), str, type(None)),
             only=_strings(options.get("only", [])),
             wipe=_typed(options.get("wipe", False), bool),

@@ -75,7 +75,7 @@ def _common(parser: _Parser) -> None:
     add = parser.add_argument
     add("source", type=_text, metavar="PRIME", help=_SOURCE)
     _place(parser)
-    add("--radix", type=_whole, metavar="BITS", help="bits in a limb (default: the spec's, or chosen)")
+    add("--radix", type=_bits, metavar="BITS", help="bits in a limb (default: the spec's, or chosen)")
     add("--layout", type=_text, help="pin the formulas that it can apply to, such as 4x2")
     add("--prefix", type=_text, help="replaces lg_ID in every symbol")
 
@@ -166,6 +166,14 @@ def _syntax(word: str) -> str:
 def _whole(word: str) -> int:
     if not re.fullmatch(r"\s*[0-9]{1,20}\s*", word):
         raise argparse.ArgumentTypeError(f"{_text(word)[:40]!r} is not a whole number")
+    return int(word)
+
+
+def _bits(word: str) -> float:
+    if re.fullmatch(r"\s*[0-9]{1,3}\.[0-9]{1,12}\s*", word):
+        return float(word) if float(word) % 1 else int(float(word))
+    if not re.fullmatch(r"\s*[0-9]{1,20}\s*", word):
+        raise argparse.ArgumentTypeError(f"{_text(word)[:40]!r} is not a number of bits, such as 28 or 25.5")
     return int(word)
 
 

@@ -60,7 +60,7 @@ def invert(b: Builder, rep: Representation, x: Number, divsteps: str) -> Number:
         top = b.load_vectors(state.f, state.bounds(state.remainder))[-1]
         sign = b.offset(b.shift_left(b.sign(top), 1), 1, "one")
         limbs = tuple(b.mul(limb, sign) for limb in b.load_vectors(state.d, state.bounds(state.cofactor)))
-        inverse = canonical(b, state.rep, Number(limbs, state.cofactor), rep.radix, rep.limbs)
+        inverse = canonical(b, state.rep, Number(limbs, state.cofactor), rep.exact_radix, rep.limbs)
     return spread_out(b, rep, tidy(b, whole, Number(inverse, Interval(0, p - 1)), "carry"))
 
 

@@ -80,9 +80,10 @@ def factor_pairs(
 
 def join_plain(sums: Sums[Wide], parts: Parts[Wide]) -> list[Wide]:
     signed = _Signed(sums, parts)
-    inner = signed.minus(signed.minus(signed.middle, signed.low), signed.high)
     if parts.subtractive:
-        inner = signed.minus([], inner)
+        inner = signed.minus(signed.plus(signed.low, signed.high), signed.middle)
+    else:
+        inner = signed.minus(signed.minus(signed.middle, signed.low), signed.high)
     outer = signed.plus(signed.low, signed.raised(signed.raised(signed.high)))
     return signed.values(signed.plus(outer, signed.raised(inner)))
 

@@ -9,40 +9,20 @@ from dataclasses import replace
 
 from .builder import Builder
 from .carry import Columns, carry, floor_shift, product_share, relieve
+from .fold import lift, lifting
+from .fold_carry import carry_folded
+from .fold_product import factor_bounds
 from .interval import ZERO, Interval, hull, point, total
 from .ir import Value
 from .number import Number, Representation, columns_of, constant_number, in_contract
+from .scaling import scaled_sum
 
 # The estimate keeps this many bits of p, which leaves the result below 1.5 p.
 _ESTIMATE_BITS = 6
 
 TIDYING = ("none", "carry", "shrink")
-
-
-def scaled_sum(b: Builder, terms: Sequence[tuple[int, Value]], halves: bool = False) -> Value:
-    """By Horner's rule on the coefficients' signed bits, so that the terms share their doublings."""
-    add, sub, shift = b.linear_operations(halves)
-    by_bit: dict[int, list[tuple[int, Value]]] = {}
-    for coefficient, value in terms:
-        for bit, sign in _signed_bits(coefficient):
-            by_bit.setdefault(bit, []).append((sign, value))
-    result, position = b.zero, max(by_bit, default=0)
-    for bit in sorted(by_bit, reverse=True):
-        result, position = shift(result, position - bit), bit
-        for sign, value in sorted(by_bit[bit], key=lambda term: -term[0]):
-            result = add(result, value) if sign > 0 else sub(result, value)
-    return shift(result, position)
-
-
-def _signed_bits(value: int) -> list[tuple[int, int]]:
-    bits, position = [], 0
-    while value:
-        if value % 2:
-            sign = value // 3 if abs(value) == 3 else 2 - value % 4
-            bits.append((position, sign))
-            value -= sign
-        value, position = value // 2, position + 1
-    return bits
+# A lift adds a multiple of p limb by limb, so that none is negative.
+_FOLDED_TIDYING = ("none", "lift", "carry")
 
 
 def combine(b: Builder, rep: Representation, terms: Sequence[tuple[int, Number]]) -> Number:
@@ -52,7 +32,9 @@ def combine(b: Builder, rep: Representation, terms: Sequence[tuple[int, Number]]
     assert all(abs(c) == 1 for c, x in terms if x.rows)
     scaled = [(c, x.limbs) for c, x in terms]
     if not all(rep.column_fits(total(v.bound.scaled(c) for c, v in column)) for column in _by_column(scaled)):
-        scaled = [(c, relieve(b, rep, limbs)) for c, limbs in scaled]
+        scaled = [
+            (c, carry_folded(b, rep, x).limbs if rep.folds else relieve(b, rep, x.limbs)) for c, x in terms
+        ]
     limbs = tuple(
         b.assume(scaled_sum(b, column), total(v.bound.scaled(c) for c, v in column))
         for column in _by_column(scaled)
@@ -78,15 +60,28 @@ def biased(b: Builder, rep: Representation, x: Number, bias: int) -> Number:
 def tidy(b: Builder, rep: Representation, x: Number, how: str) -> Number:
     if how == "none":
         return x
+    if rep.folds:
+        return lift(b, rep, x) if how == "lift" else carry_folded(b, rep, x)
     if how == "carry":
         return carry(b, rep, biased(b, rep, x, _bias(rep, x.whole)))
     return carry(b, rep, shrink(b, rep, x), modular=rep.split)
+
+
+def tidyings(rep: Representation, x: Number, least: str) -> list[str]:
+    """`least`, and all that does more."""
+    kinds = _FOLDED_TIDYING if rep.folds else TIDYING
+    allowed = list(kinds[kinds.index(least) :])
+    if least == "none" and not rep.folds and not x.whole.within(rep.capacity):
+        allowed.remove("carry")
+    return allowed
 
 
 def contract_tidying(rep: Representation, x: Number) -> str:
     """The least tidying that brings x within the contract."""
     if in_contract(rep, x):
         return "none"
+    if rep.folds:
+        return "carry"
     return "carry" if x.whole.plus(point(_bias(rep, x.whole))).within(rep.contract) else "shrink"
 
 
@@ -96,6 +91,12 @@ def settle(b: Builder, rep: Representation, x: Number) -> Number:
 
 def factor_tidying(rep: Representation, limbs: Sequence[Interval], whole: Interval) -> str:
     """The least tidying after which a number may be multiplied."""
+    if rep.folds:
+        negative = any(bound.low < 0 for bound in limbs)
+        if negative:
+            limbs = list(map(Interval.plus, [*limbs, *[ZERO] * rep.limbs], map(point, lifting(rep, limbs))))
+        fits = len(limbs) <= rep.limbs and all(map(Interval.within, limbs, factor_bounds(rep)))
+        return "carry" if not fits else "lift" if negative else "none"
     lifted = whole.plus(point(_bias(rep, whole)))
     # A larger factor would make the reduced product too large for the estimate in `shrink`.
     if lifted.magnitude**2 > 256 * rep.prime * max(rep.prime, 1 << rep.scale_bits):

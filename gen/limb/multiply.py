@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..schedule.decisions import Decisions
+from ..target import KARATSUBAS
 from .builder import Builder
 from .carry import carry_limbs
+from .fold_method import cheapest_method, karatsuba_shape, method_price
+from .fold_product import folded_product
 from .interval import Interval, point, signed, total, unsigned
 from .ir import Value
+from .karatsuba import Ring, Sums
+from .karatsuba import karatsuba as karatsuba_product
 from .linear import biased, settle
 from .looped import looped_product, looped_steps
 from .montgomery import default_rows_per_pass, quick_steps, reduced_bound, run_rows
@@ -21,22 +26,46 @@ _FOLD_STEPS = 2
 
 @dataclass(frozen=True)
 class Method:
+    """`squaring` is the method for squares, on a prime that folds."""
+
     name: str
     rows_per_pass: int
+    squaring: str = "schoolbook"
 
 
 def choose_method(rep: Representation, decisions: Decisions, karatsuba_pays: bool = False) -> Method:
-    allowed = ["schoolbook", "looped"]
-    if not rep.split and rep.spread == 1 and rep.limbs > 1:
-        allowed.append("karatsuba")
+    if rep.folds:
+        product, square = (_folded_method(rep, decisions, key) for key in ("method", "squaring"))
+        return Method(product, 1, square)
+    allowed = montgomery_methods(rep)
     default = "karatsuba" if karatsuba_pays and "karatsuba" in allowed else "schoolbook"
-    name = decisions.choose("method", "looped" if rep.limbs > MAX_UNROLLED_LIMBS else default, allowed)
+    default = "looped" if rep.limbs > MAX_UNROLLED_LIMBS else default
+    name = decisions.choose("method", rep.method if rep.method in allowed else default, allowed)
     rows = rep.target.registers // 4 if name == "looped" else default_rows_per_pass(rep)
     return Method(name, decisions.choose_number("rows per pass", rows, range(1, 17)))
 
 
+def _folded_method(rep: Representation, decisions: Decisions, key: str) -> str:
+    square, allowed = key == "squaring", ["schoolbook", *KARATSUBAS]
+    fits = rep.method and method_price(rep, rep.method, square)
+    name = decisions.choose(key, rep.method if fits else cheapest_method(rep, square), allowed)
+    if not method_price(rep, name, square):
+        raise decisions.illegal(key, f"the limbs leave {name!r} no room")
+    return name
+
+
+def montgomery_methods(rep: Representation) -> list[str]:
+    """Nothing is reduced before the whole product is known, so there is no reduced form."""
+    allowed = ["schoolbook", "looped"]
+    if not rep.split and rep.spread == 1 and rep.limbs > 1:
+        allowed += ["karatsuba", *(name for name in KARATSUBAS if not name.startswith("reduced"))]
+    return allowed
+
+
 def multiply(b: Builder, rep: Representation, method: Method, x: Number, y: Number) -> Number:
     """The product may keep its rows, for `reduce` to interleave with its own."""
+    if rep.folds:
+        return folded_product(b, rep, x, y, *karatsuba_shape(method.squaring if x is y else method.name))
     if excess := rep.rows * rep.radix - rep.scale_bits:
         x = _shifted_up(b, rep, x, excess)
     whole = x.whole.times(y.whole)
@@ -46,8 +75,8 @@ def multiply(b: Builder, rep: Representation, method: Method, x: Number, y: Numb
         columns = looped_product(b, rep, x.limbs, multipliers, method.rows_per_pass)
     elif x is y and rep.spread == 1:
         return _square(b, rep, method, x)
-    elif method.name == "karatsuba":
-        columns = _karatsuba(b, rep, x.limbs, y.limbs)
+    elif method.name != "schoolbook":
+        columns = _karatsuba(b, rep, x.limbs, y.limbs, method.name)
     if columns is not None:
         return Number(columns, whole)
     return Number((), whole, tuple(Row(j, j, x.limbs, digit) for j, digit in enumerate(multipliers)))
@@ -66,6 +95,8 @@ def widen(b: Builder, rep: Representation, x: Number) -> Number:
 
 def reduce(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
     """A product, or a sum of them, as a single-width number whose limbs are still to be carried."""
+    if rep.folds:
+        return x
     if rep.scale != "plain":
         return _divide(b, rep, method, x, rep.rows)
     if method.name != "looped":
@@ -75,6 +106,23 @@ def reduce(b: Builder, rep: Representation, method: Method, x: Number) -> Number
     divided = settle(b, lanes, reduce(b, lanes, method, x))
     restore = constant_number(b, lanes, scaled_constant(lanes, 1 << lanes.scale_bits), "r_squared")
     return reduce(b, lanes, method, multiply(b, lanes, method, divided, restore))
+
+
+def rescaled(b: Builder, rep: Representation, x: Number, bits: int) -> Number:
+    """x * 2^bits modulo p, with its limbs still to carry."""
+    if rep.folds:
+        if not bits:
+            return x
+        factor = constant_number(b, rep, pow(2, bits, rep.prime), "rescale")
+        return folded_product(b, rep, settle(b, rep, x), factor, "plain", 0)
+    steps = len(x.limbs)
+    multiple = pow(2, bits + rep.radix * steps, rep.prime)
+    limbs = constant_number(b, rep, multiple, "rescale").limbs
+    start, rows = (
+        (x.limbs, []) if multiple == 1 else ((), [Row(j, j, limbs, limb) for j, limb in enumerate(x.limbs)])
+    )
+    columns = run_rows(b, rep, start, rows, steps, default_rows_per_pass(rep))
+    return Number(columns, reduced_bound(rep, x.whole.scaled(multiple), steps))
 
 
 def _divide(b: Builder, rep: Representation, method: Method, x: Number, steps: int) -> Number:
@@ -144,14 +192,15 @@ def column_bounds(x: Sequence[Interval], y: Sequence[Interval]) -> list[Interval
 
 
 def _karatsuba(
-    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value]
+    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], name: str
 ) -> tuple[Value, ...] | None:
     """Its sums may wrap: each column ends as the schoolbook one."""
     bounds = column_bounds([limb.bound for limb in x], [limb.bound for limb in y])
-    fits = all(limb.bound.magnitude * 2 <= signed(32).high for limb in (*x, *y))
-    if len(x) != len(y) or not fits or not all(map(rep.column_fits, bounds)):
+    form, levels = karatsuba_shape(name)
+    levels = min(levels, 31 - max(limb.bound.magnitude for limb in (*x, *y)).bit_length())
+    if len(x) != len(y) or levels < 1 or not all(map(rep.column_fits, bounds)):
         return None
-    return tuple(map(b.assume, wrapping_product(b, x, y, karatsuba=True), bounds))
+    return tuple(map(b.assume, karatsuba_product(_wrapping_ring(b), x, y, levels, form == "refined"), bounds))
 
 
 def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsuba: bool) -> list[Value]:
@@ -159,25 +208,18 @@ def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsu
 
     Karatsuba is one level, subtractive and refined. The caller sees that differences of limbs fit 32 bits.
     """
-    if not karatsuba:
-        return _convolution(b, x, y, len(x) + len(y) - 1)
-    half = (len(x) + 1) // 2
-    low = _convolution(b, x[:half], y[:half], 2 * half)
-    high = _convolution(b, x[half:], y[half:], 2 * half)
-    shared = [b.add(low[half + k], high[k]) for k in range(half)]
-    dx, dy = (
-        [b.truncate(b.sub(v[k], v[half + k]), signed(32)) if half + k < len(v) else v[k] for k in range(half)]
-        for v in (x, y)
-    )
-    middle = _convolution(b, dx, dy, 2 * half)
-    outer = [*low[:half], *high[half:]]
-    inner = [b.sub(b.add(shared[k % half], outer[k]), middle[k]) for k in range(2 * half)]
-    return [*low[:half], *inner, *high[half:]][: 2 * len(x) - 1]
+    return list(karatsuba_product(_wrapping_ring(b), x, y, levels=int(karatsuba)))
 
 
-def _convolution(b: Builder, x: Sequence[Value], y: Sequence[Value], count: int) -> list[Value]:
-    columns = [b.zero] * count
-    for j, multiplier in enumerate(y):
-        for i, factor in enumerate(x):
-            columns[i + j] = b.add(columns[i + j], b.mul(factor, multiplier))
-    return columns
+def _wrapping_ring(b: Builder) -> Ring[Value, Value]:
+    def difference(low: Value, high: Value) -> Value:
+        return b.truncate(b.sub(low, high), signed(32))
+
+    def convolution(x: Sequence[Value], y: Sequence[Value]) -> list[Value]:
+        columns = [b.zero] * (len(x) + len(y) - 1)
+        for j, multiplier in enumerate(y):
+            for i, factor in enumerate(x):
+                columns[i + j] = b.add(columns[i + j], b.mul(factor, multiplier))
+        return columns
+
+    return Ring(difference, convolution, Sums(b.add, b.sub, b.zero), subtractive=True)

@@ -40,14 +40,24 @@ class Representation:
     spread: int = 1
     scale: Scale = "lanes"
     folding_radix: Fraction | None = None
+    chains: int = 0  # of carries side by side, when folding; 0 leaves it to their price
+    method: str = ""  # of multiplication, if the spec pins one
 
     @property
     def folds(self) -> bool:
         return self.folding_radix is not None
 
+    @property
+    def exact_radix(self) -> Fraction | int:
+        return self.folding_radix or self.radix
+
+    @property
+    def radix_text(self) -> str:
+        return radix_text(self.exact_radix)
+
     def position(self, k: int) -> int:
         """The bit at which limb or column k lies."""
-        return ceil(k * self.folding_radix) if self.folding_radix else k * self.radix
+        return position(self.exact_radix, k)
 
     @cached_property
     def positions(self) -> tuple[int, ...]:
@@ -181,6 +191,15 @@ class Number:
     whole: Interval
     rows: tuple[Row, ...] = ()
     words: tuple[Value, ...] = ()
+
+
+def radix_text(radix: Fraction | int) -> str:
+    """Rounded up, which reads back as the same limbs."""
+    return f"{ceil(radix * 1000) / 1000:g}"
+
+
+def position(radix: Fraction | int, k: int) -> int:
+    return -(-k * radix.numerator // radix.denominator)
 
 
 def top_bound(whole: Interval, lower: Sequence[Interval], radix: int) -> Interval:

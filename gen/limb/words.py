@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 from .builder import WORD, Builder
 from .carry import carry_limbs
-from .interval import Interval, unsigned
+from .fold_carry import below_twice_prime
+from .interval import Interval, point, unsigned
 from .ir import Address, Move, Pattern, Value
 from .linear import tidy
-from .number import Number, Representation
+from .number import Number, Representation, position
 
 
 def interleave(lanes: int, odd: int) -> Pattern:
@@ -64,8 +66,8 @@ def store_words(b: Builder, places: Sequence[Address], words: Sequence[Value]) -
 def regroup(
     b: Builder,
     pieces: Sequence[Value],
-    width: int,
-    radix: int,
+    width: Fraction | int,
+    radix: Fraction | int,
     whole: Interval,
     shift: int = 0,
     count: int = 0,
@@ -75,21 +77,42 @@ def regroup(
     `whole` bounds the result, and sets the number of limbs unless `count` does.
     """
     limbs = []
-    for k in range(count or max(1, -(-whole.high.bit_length() // radix))):
-        start, limb = k * radix - shift, b.zero
-        for i in range(max(0, start // width), min(len(pieces), -(-(start + radix) // width))):
-            offset = i * width - start
+    for k in range(count or max(1, _limbs_for(whole, radix))):
+        start, stop, limb = position(radix, k) - shift, position(radix, k + 1) - shift, b.zero
+        for i in range(max(0, start // width), min(len(pieces), (stop - 1) // width + 1)):
+            offset = position(width, i) - start
             limb = b.add(
                 limb, b.shift_left(pieces[i], offset) if offset >= 0 else b.shift_right(pieces[i], -offset)
             )
-        limb = b.assume(limb, Interval(0, whole.high >> k * radix))
-        limbs.append(b.truncate(limb, WORD) if radix == 64 else b.mask(limb, radix))
+        limb = b.assume(limb, Interval(0, whole.high >> start + shift))
+        limbs.append(b.truncate(limb, WORD) if radix == 64 else b.mask(limb, stop - start))
     return tuple(limbs)
 
 
+def _limbs_for(whole: Interval, radix: Fraction | int) -> int:
+    return (whole.high.bit_length() - 1) // radix + 1
+
+
 def from_words(b: Builder, rep: Representation, words: Sequence[Value], whole: Interval) -> Number:
-    count = max(rep.limbs, -(-whole.high.bit_length() // rep.radix))
-    return Number(regroup(b, words, 64, rep.radix, whole, count=count), whole, words=tuple(words))
+    count = max(rep.limbs, _limbs_for(whole, rep.exact_radix))
+    return Number(regroup(b, words, 64, rep.exact_radix, whole, count=count), whole, words=tuple(words))
+
+
+def below_prime(b: Builder, rep: Representation, x: Number) -> Value:
+    """A flag, for a number that `from_words` made."""
+    return b.sign(_exact_limbs(b, rep, x, len(x.limbs), -rep.prime)[-1])
+
+
+def _exact_limbs(b: Builder, rep: Representation, x: Number, count: int, addend: int) -> tuple[Value, ...]:
+    """Of x + addend: unsigned ones under a signed top."""
+    if not rep.folds:
+        return carry_limbs(b, x, rep.radix, count, unsigned(rep.radix), addend)
+    columns = [b.offset(limb, digit) for limb, digit in zip(x.limbs, rep.digits(addend, count), strict=True)]
+    for k in range(count - 1):
+        width = rep.position(k + 1) - rep.position(k)
+        columns[k + 1] = b.add(columns[k + 1], b.shift_right(columns[k], width))
+        columns[k] = b.mask(columns[k], width)
+    return tuple(columns)
 
 
 def nearly_canonical(whole: Interval, prime: int) -> bool:
@@ -97,22 +120,27 @@ def nearly_canonical(whole: Interval, prime: int) -> bool:
     return whole.high // prime - whole.low // prime <= 1
 
 
-def canonical(b: Builder, rep: Representation, x: Number, radix: int, count: int) -> tuple[Value, ...]:
+def canonical(
+    b: Builder, rep: Representation, x: Number, radix: Fraction | int, count: int
+) -> tuple[Value, ...]:
     """x modulo p, in [0, p), as `count` unsigned limbs of `radix` bits."""
     p = rep.prime
-    if not nearly_canonical(x.whole, p):
+    if rep.folds:
+        x = below_twice_prime(b, rep, x)
+    elif not nearly_canonical(x.whole, p):
         x = tidy(b, replace(rep, spread=1), x, "shrink")
-    addend = -(x.whole.high // p) * p
-    *lower, top = carry_limbs(b, x, rep.radix, rep.limbs, unsigned(rep.radix), addend)
+    *lower, top = _exact_limbs(b, rep, x, rep.limbs, -(x.whole.high // p) * p)
     negative = b.sign(top)
     # The second chain is shorter on wider limbs. It works modulo 2^bits, which drops the sign.
-    width = rep.radix * (62 // rep.radix)
-    bits = rep.radix * rep.limbs
-    wide = regroup(b, [*lower, b.mask(top, rep.radix)], rep.radix, width, unsigned(bits))
+    width = rep.exact_radix * (62 // rep.radix)
+    bits = rep.position(rep.limbs)
+    top = b.mask(top, bits - rep.positions[-1])
+    wide = regroup(b, [*lower, top], rep.exact_radix, width, unsigned(bits))
     pieces, carried = [], b.zero
-    for k in range(-(-p.bit_length() // width)):
-        digit = b.constant(p >> width * k & (1 << width) - 1, f"p{k}_")
+    for k in range(_limbs_for(point(p), width)):
+        start, stop = position(width, k), position(width, k + 1)
+        digit = b.constant(p >> start & (1 << stop - start) - 1, f"p{k}_")
         column = b.add(b.add(wide[k], b.keep_if(negative, digit)), carried)
-        pieces.append(b.mask(column, min(width, p.bit_length() - width * k)))
-        carried = b.shift_right(column, width)
+        pieces.append(b.mask(column, min(stop, p.bit_length()) - start))
+        carried = b.shift_right(column, stop - start)
     return regroup(b, pieces, width, radix, Interval(0, p - 1), count=count)

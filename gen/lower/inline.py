@@ -8,7 +8,7 @@ from ..field.dag import Const, Form, Input, Product, Reduce, Sum, linear_forms, 
 from ..limb.builder import Builder
 from ..limb.interval import hull, point, total
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
-from ..limb.linear import TIDYING, combine, contract_tidying, factor_tidying, settle, tidy
+from ..limb.linear import combine, contract_tidying, factor_tidying, settle, tidy, tidyings
 from ..limb.multiply import Method, multiplied_out, multiply, reduce, widen
 from ..limb.number import Number, Representation, scaled_constant
 from ..pack.rounds import Packed, Round
@@ -109,12 +109,9 @@ class InlineKernel:
 
     def _tidied(self, key: str, x: Number, least: str) -> Number:
         """A schedule may ask for more tidying than the bounds need, but never for less."""
-        allowed = list(TIDYING[TIDYING.index(least) :])
-        if least == "none" and not x.whole.within(self._rep.capacity):
-            allowed.remove("carry")
         key = f"tidy {key}"
         if least != "none" or key in self._decisions.given:
-            least = self._decisions.choose(key, least, allowed)
+            least = self._decisions.choose(key, least, tidyings(self._rep, x, least))
         return tidy(self._b, self._rep, x, least)
 
     def _hold(self, number: Number, nodes: Sequence[int], wide: bool = False) -> None:

@@ -63,7 +63,7 @@ def lane_kernel(
 
 
 def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisions) -> bool:
-    if storage.rows or layout.instances < layout.lanes:
+    if storage.rows or storage.rep.folds or layout.instances < layout.lanes:
         return storage.rows
     return chooses_shared_code(dag, decisions)
 
@@ -109,14 +109,15 @@ def _word_places(type_: LaneType, pointer: Scalar, coefficients: list[int]) -> l
 def pack_function(module: Module, name: str, type_: LaneType, decisions: Decisions) -> Export:
     b, rep = Builder(module.target), type_.rep
     whole = replace(rep, spread=1)
-    method = choose_method(rep, decisions)
+    method = choose_method(rep, Decisions() if rep.folds else decisions)
     packed, words = Scalar("r", pointer=True), Scalar("a", pointer=True)
     scale = constant_number(b, rep, scaled_constant(rep, 1 << rep.scale_bits), "r_squared")
     for i, coefficients in enumerate(type_.numbers):
         loaded = load_words(b, _word_places(type_, words, coefficients), rep.words)
         x = spread_out(b, rep, from_words(b, whole, loaded, Interval(0, rep.prime - 1)))
-        x = settle(b, rep, reduce(b, rep, method, multiply(b, rep, method, scale, x)))
-        type_.store(b, packed, i, x)
+        if not rep.folds:
+            x = reduce(b, rep, method, multiply(b, rep, method, scale, x))
+        type_.store(b, packed, i, settle(b, rep, x))
     parameters = (Parameter("r", "out", type_.field, type_), Parameter("a", "in", type_.field))
     summary = f"Packs {type_.layout.instances} elements of {type_.field}."
     return Export("pack", b.finish(name, [packed, words]), parameters, summary)
@@ -125,7 +126,7 @@ def pack_function(module: Module, name: str, type_: LaneType, decisions: Decisio
 def unpack_function(module: Module, name: str, type_: LaneType, decisions: Decisions) -> Export:
     b, rep = Builder(module.target), type_.rep
     whole = replace(rep, spread=1)
-    method = choose_method(whole, decisions)
+    method = choose_method(whole, Decisions() if rep.folds else decisions)
     words, packed = Scalar("r", pointer=True), Scalar("a", pointer=True)
     for i, coefficients in enumerate(type_.numbers):
         x = type_.load(b, packed, i)

@@ -25,7 +25,7 @@ from .lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, u
 from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
 from .programs import mode
-from .radix import SUM_RADIX, choose_radix, column_load, radices, staged_radix, sums_only
+from .radix import SUM_RADIX, choose_representation, sums_only
 from .ring.entries import SHARED, ring_function, ring_target
 from .staged import staged_kernel, staged_rounds
 from .storage import Storage
@@ -151,21 +151,14 @@ class Plan:
         return layouts
 
     def _choose(
-        self, decisions: Decisions, default: Callable[[], int], spread: int, scale: Scale
+        self, decisions: Decisions, formulas: Iterable[Formula], shared: bool, spread: int, scale: Scale
     ) -> Representation:
-        spec, target = self.module.spec, self.module.target
-        pinned = spec.radices[target.name]
-        allowed = range(pinned, pinned + 1) if pinned else radices(target)
-        usual = default()
-        radix = decisions.choose_number("radix", pinned or usual, allowed)
-        self._unusual_radix |= radix != usual
-        return Representation(target, spec.prime, radix, target.split_multiplier, spread, scale)
-
-    def _inline_radix(self, formulas: Iterable[Formula]) -> int:
-        return choose_radix(self.module.target, self.module.spec.prime, column_load(map(self.dag, formulas)))
-
-    def _staged_radix(self, formulas: Iterable[Formula]) -> int:
-        return staged_radix(self.module.target, self.module.spec.prime, map(self.dag, formulas))
+        spec, target, dags = self.module.spec, self.module.target, list(map(self.dag, formulas))
+        rep, own = choose_representation(
+            spec, target, dags, decisions, shared=shared, spread=spread, scale=scale
+        )
+        self._unusual_radix |= not own
+        return rep
 
     def _storage(self, layout: Layout) -> Storage:
         """The kernels of one layout share their types, and so one radix and one storage."""
@@ -178,9 +171,8 @@ class Plan:
                 rows = (
                     decisions.choose("storage", "rows" if large else "sliced", ("sliced", "rows")) == "rows"
                 )
-            default = partial(self._staged_radix if rows else self._inline_radix, formulas)
             self._storages[layout.name] = Storage(
-                self._choose(decisions, default, layout.spread, "lanes"), rows
+                self._choose(decisions, formulas, rows, layout.spread, "lanes"), rows
             )
         return self._storages[layout.name]
 
@@ -208,14 +200,12 @@ class Plan:
         if sums_only(dag):
             rep = Representation(self.module.target, dag.prime, SUM_RADIX, split=False, scale=form)
         else:
-            radix = self._staged_radix if shared else self._inline_radix
-            rep = self._choose(decisions, partial(radix, [formula]), 1, form)
+            rep = self._choose(decisions, [formula], shared, 1, form)
         return array_function(self.module, name, formula, dag, rep, decisions, shared)
 
     @cached_property
     def _program_representation(self) -> Representation:
-        default = partial(self._staged_radix, called_formulas(self.module.spec))
-        return self._choose(self.decisions("programs"), default, 1, "lanes")
+        return self._choose(self.decisions("programs"), called_formulas(self.module.spec), True, 1, "lanes")
 
     def _program(self, program: Program, how: Literal["single", "batch"], name: str) -> Export:
         self.decisions(name)  # it has none, but its counts belong in the schedule

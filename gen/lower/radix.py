@@ -1,6 +1,8 @@
 """Chooses a radix: the largest, and so the fewest limbs, whose columns need no carries on the way."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from math import ceil
 
 from ..field.dag import Dag, Input, Product, Reduce, Sum, linear_forms
 from ..field.defer import defer_reductions
@@ -12,6 +14,7 @@ from ..schedule.decisions import Decisions
 from ..spec.model import Spec
 from ..target import MIN_RADIX, Target
 from .demands import bilinear_load
+from .folding import choose_folding
 
 # For `sums_only`. A column has room for two limbs, a bias and a carry.
 SUM_RADIX = 60
@@ -33,18 +36,22 @@ def choose_representation(
 ) -> tuple[Representation, bool]:
     """For kernels that share their types, and whether it is our own choice, which must work.
 
-    It never folds for `shared` rounds, a spread of 2 or the `mont` scale.
+    It never folds for `shared` rounds, a spread of 2 or the `mont` scale. Montgomery form takes the whole
+    radix next above a fractional one.
     """
-    pinned = spec.radices[target.name]
-    usual = (
-        staged_radix(target, spec.prime, dags)
-        if shared
-        else choose_radix(target, spec.prime, column_load(dags))
-    )
-    radix = decisions.choose_number(
-        "radix", pinned or usual, range(pinned, pinned + 1) if pinned else radices(target)
-    )
-    return Representation(target, spec.prime, radix, target.split_multiplier, spread, scale), radix == usual
+    prime, pinned = spec.prime, spec.radices[target.name]
+    usual = staged_radix(target, prime, dags) if shared else choose_radix(target, prime, column_load(dags))
+    whole = ceil(pinned or usual)
+    rep = Representation(target, prime, whole, target.split_multiplier, spread, scale)
+    folded = None if shared or spread > 1 or scale == "mont" else choose_folding(spec, rep, dags, decisions)
+    if folded:
+        rep, own = folded
+    else:
+        radix = decisions.choose_number(
+            "radix", whole, range(whole, whole + 1) if pinned else radices(target)
+        )
+        rep, own = replace(rep, radix=radix), radix == usual
+    return replace(rep, method=spec.methods.get(target.name, "")), own
 
 
 def radices(target: Target) -> range:

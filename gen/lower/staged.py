@@ -10,7 +10,7 @@ from ..field.dag import Dag, Sum
 from ..field.defer import defer_reductions
 from ..limb.builder import Builder
 from ..limb.ir import Address, Function, Table, Value
-from ..limb.linear import scaled_sum
+from ..limb.scaling import scaled_sum
 from ..pack.rounds import Packed, pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout

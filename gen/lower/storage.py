@@ -26,7 +26,10 @@ class Storage:
 
     @property
     def name(self) -> str:
-        return f"{'rows' if self.rows else 'sliced'}{self.rep.radix}"
+        return (
+            f"{'rows' if self.rows else 'sliced'}{self.rep.radix}"
+            + f"_folded{self.rep.position(self.rep.limbs)}" * self.rep.folds
+        )
 
     @property
     def slots(self) -> int:

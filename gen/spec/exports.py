@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ..target import DEFAULT_TARGETS, MIN_RADIX, PORTABLE, target_named
+from ..target import DEFAULT_TARGETS, KARATSUBAS, MIN_RADIX, PORTABLE, target_named
 from .document import Entry
 from .integers import describe
 from .model import ArrayForm, Formula, Layout
@@ -15,20 +15,31 @@ from .tower import BASE
 _FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
 
 
-def read_targets(value: object, place: Place, known: Collection[str]) -> dict[str, int | None]:
+def read_targets(value: object, place: Place, known: Collection[str]) -> dict[str, float | None]:
     """The targets that a file asks for, each with its radix if it states one."""
-    radices: dict[str, int | None] = {}
+    radices: dict[str, float | None] = {}
     for name, settings in table(value, place).items():
         if name not in known:
             raise place.unknown("target", name, known)
-        radix = table(settings, place.at(name), ("radix",)).get("radix")
+        radix = table(settings, place.at(name), ("radix", "method")).get("radix")
         radices[name] = None if radix is None else _radix(radix, name, place.at(name).at("radix"))
     return radices or dict.fromkeys(DEFAULT_TARGETS)
 
 
+def read_methods(value: object, place: Place) -> dict[str, str]:
+    methods = {}
+    for name, settings in table(value, place).items():
+        if "method" in settings:
+            at, known = place.at(name).at("method"), ("schoolbook", *KARATSUBAS)
+            methods[name] = string(settings["method"], at)
+            if methods[name] not in known:
+                raise at.unknown("method", methods[name], known)
+    return methods
+
+
 def choose_targets(
-    stated: Mapping[str, int | None], targets: Sequence[str], radix: int | None, known: Collection[str]
-) -> dict[str, int | None]:
+    stated: Mapping[str, float | None], targets: Sequence[str], radix: float | None, known: Collection[str]
+) -> dict[str, float | None]:
     chosen = [name.strip().lower() for name in targets] or list(stated)
     for name in chosen:
         if name not in known:
@@ -124,16 +135,19 @@ def check_symbols(formulas: Mapping[str, Formula], fields: Collection[str]) -> N
                 raise place.error(f"this formula and {other} would both export {symbol}")
 
 
-def _radix(value: object, name: str, place: Place, hint: str = "") -> int:
-    if type(value) is not int:
+def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
         raise place.error("expected a number of bits, without quotes")
     target = target_named(name)
     # A signed multiplier spends one bit on the sign.
     most = target.multiplier_bits if target.split_multiplier else target.multiplier_bits - 1
     most = 64 if target.architecture == "riscv64" else most
     if not MIN_RADIX <= value <= most:
-        raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {describe(value)}{hint}")
-    return value
+        found = describe(value) if isinstance(value, int) else value
+        raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {found}{hint}")
+    if value % 1 and target.architecture == "riscv64":
+        raise place.error(f"the radix on {name} is a whole number of bits, not {value}{hint}")
+    return value if value % 1 else int(value)
 
 
 def _lanes(targets: Collection[str]) -> dict[str, int]:

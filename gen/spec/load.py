@@ -32,7 +32,7 @@ def load_spec(
     *,
     name: str | None = None,
     targets: Sequence[str] = (),
-    radix: int | None = None,
+    radix: float | None = None,
     layout: str | None = None,
 ) -> Spec:
     """Reads a shipped spec, a spec file or a bare prime. The keywords override what it says."""
@@ -76,6 +76,8 @@ def load_spec(
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
     spec = replace(spec, extensions={key: instructions[key] for key in document.extensions})
     spec = replace(spec, ring=read_ring(document, scope, radices))
+    methods = exports.read_methods(root.keys.get("targets", {}), place.at("targets"))
+    spec = replace(spec, methods={key: method for key, method in methods.items() if key in radices})
     resolved = write_resolved(spec, document)
     # What is written must load again.
     check_size(len(resolved.encode()), place)

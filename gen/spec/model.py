@@ -123,9 +123,10 @@ class Spec:
     base: str
     fields: Mapping[str, Field]
     formulas: Mapping[str, Formula]
-    radices: Mapping[str, int | None]
+    radices: Mapping[str, float | None]
     resolved: str
     programs: Mapping[str, Program] = field(default_factory=dict)
+    methods: Mapping[str, str] = field(default_factory=dict)  # of multiplying limbs, where a target pins one
     extensions: Mapping[str, tuple[CustomInstruction, ...]] = field(default_factory=dict)
     ring: Ring | None = None
 

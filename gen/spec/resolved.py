@@ -21,7 +21,12 @@ def write_resolved(spec: Spec, document: Document) -> str:
         "": head | {"license": spec.license},
         "[constants]\n": {name: entry.value for name, entry in document.constants.items()},
         "[fields]\n": {name: entry.value for name, entry in document.fields.items()},
-        "[targets]\n": {name: {"radix": radix} if radix else {} for name, radix in spec.radices.items()},
+        "[targets]\n": {
+            name: {
+                key: value for key, value in (("radix", radix), ("method", spec.methods.get(name))) if value
+            }
+            for name, radix in spec.radices.items()
+        },
     }
     tables["[ring]\n"] = document.root.keys.get("ring", {})
     tables |= {f"[extensions.{name}]\n": entry.value for name, entry in document.extensions.items()}

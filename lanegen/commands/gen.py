@@ -112,7 +112,7 @@ def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[st
         made = [_count(kinds[kind], noun) for kind, noun in _NOUNS.items() if kinds[kind]]
         schedule = generated.schedules.get(target)
         kernels = schedule.kernels.values() if schedule else ()
-        radices = {int(kernel.decisions["radix"]) for kernel in kernels if "radix" in kernel.decisions}
+        radices = {float(kernel.decisions["radix"]) for kernel in kernels if "radix" in kernel.decisions}
         lines.append(f"  {target}: {', '.join(made) or 'no functions'}{_limbs(radices)}")
     return [one_line(line) for line in lines]
 
@@ -121,8 +121,8 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number > 1)}"
 
 
-def _limbs(radices: set[int]) -> str:
+def _limbs(radices: set[float]) -> str:
     if not radices:
         return ""
-    *others, last = map(str, sorted(radices))
+    *others, last = (f"{radix:g}" for radix in sorted(radices))
     return f"; limbs of {', '.join(others)}{' or ' * bool(others)}{last} bits"
