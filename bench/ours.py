@@ -6,12 +6,15 @@ from lanegen.gen.spec.model import Spec
 
 from .folder import Code, Function
 from .operands import coefficients, element_bytes, to_words
+from .rings import ring_rows
 from .rows import Job, Row
 
 ARRAY_LENGTH = 1024
 
 
 def own_rows(spec: Spec, code: Code) -> list[Row]:
+    if spec.ring:
+        return ring_rows(spec.ring, code)
     builders = {"kernel": kernel_job, "array": array_job}
     rows = [
         Row(function.operation, code.target, "element", builders[function.kind](spec, code, function))
