@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ...limb.interval import ZERO, Interval, hull
 from ...limb.ir import Address, Scalar, Value
-from ...limb.narrow import NarrowBuilder
+from ...limb.narrow import SHORT, NarrowBuilder
 from .modular import about, combine, only_sums
 
 # A pass of at most this many vectors in all has no loop.
@@ -104,7 +104,7 @@ def write_sum(
         for column in _run(b, list(run), count, 1 if only_sums(matrix) else 4):
             inputs = [t.array.read(Column(column.start - t.shift, count, column.index)) for t in present]
             ((_, total),) = combine(b, q, matrix, inputs)
-            if only_sums(matrix) and sum(x.bound.magnitude for x in inputs) == total.bound.magnitude > most:
+            if only_sums(matrix) and most < sum(x.bound.magnitude for x in inputs) <= SHORT.high:
                 total = b.known(total, about(most))
             b.write(column.of(to), result := then(total), count)
             bounds.append(result.bound)

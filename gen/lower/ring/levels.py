@@ -12,11 +12,10 @@ the bottom, and its result fits 32, whatever wraps on the way. The topmost exact
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...limb.interval import Interval, hull
-from ...limb.ir import Address, Scalar, Value
+from ...limb.ir import Address, Scalar
 from ...limb.narrow import SHORT, NarrowBuilder
 from ...schedule.decisions import Decisions
 from ...spec.model import Ring
@@ -24,8 +23,9 @@ from ...spec.ring import largest_sum
 from ..module import Module
 from .base import schoolbook
 from .columns import Column, columns
-from .modular import RADIX, Wide, about, centre, combine, narrowed, only_sums, signed_sum
-from .schemes import Matrix, Row, Scheme, scaled, scheme
+from .modular import RADIX, Wide, about, narrowed, only_sums, small_sum
+from .operands import Operands, Passes
+from .schemes import Matrix, Scheme, scaled, scheme
 
 _PARAMETERS = tuple(Scalar(name, pointer=True, exclusive=True) for name in ("out", "matrix", "vector"))
 _OUT, _MATRIX, _VECTOR = map(Address, _PARAMETERS)
@@ -89,7 +89,7 @@ class Levels:
                     for plane in (0, 1)
                 ]
                 for piece, row in enumerate(step.results):
-                    even, odd = (signed_sum(b, row, plane) for plane in planes)
+                    even, odd = (small_sum(b, row, plane) for plane in planes)
                     finish(Column(column.start + piece * part, column.count, column.index), (even, odd))
         else:
             written, scale = self._modular(b, depth, bounds)
@@ -115,91 +115,34 @@ class Levels:
         scale = below.scale if only_sums(step.results) else 1
         matrix = scaled(step.results, scale * pow(below.scale, -1, q), q)
         targets = [_OUT.plus(2 * part * piece) for piece in range(len(matrix))]
-        return [self._apply(b, matrix, results, below.bound, targets, part, SHORT.high)], scale
+        return [Passes(b, q, part, SHORT.high).apply(matrix, results, below.bound, targets, part)], scale
 
     def _smaller_products(
         self, b: NarrowBuilder, depth: int, step: Scheme, bounds: Bounds, exact: bool
     ) -> tuple[Product, list[Address]]:
-        split, part, count = self._ring.splits[depth], self.size(depth + 1), len(step.pieces)
-        trial = NarrowBuilder(b.target)
-        lazy = (
-            self._operands(trial, step.diagonals, _MATRIX, bounds[0], part, 2, SHORT.high)[1],
-            self._operands(trial, step.pieces, _VECTOR, bounds[1], part, 1, SHORT.high)[1],
-        )
-        limit = SHORT.high if exact else self.limit(depth + 1, lazy)
-        b.comment(f"{split.method.capitalize()}-{split.ways}: the matrices of {count} products of {part}")
-        matrices, matrix_bound = self._operands(b, step.diagonals, _MATRIX, bounds[0], part, 2, limit)
-        b.comment("Their vectors")
-        vectors, vector_bound = self._operands(b, step.pieces, _VECTOR, bounds[1], part, 1, limit)
-        below = self.product(depth + 1, (matrix_bound, vector_bound), wide=exact)
-        results = [b.buffer(part * (4 if exact else 2)) for _ in range(count)]
-        for arguments in zip(results, matrices, vectors, strict=True):
+        split, part, q = self._ring.splits[depth], self.size(depth + 1), self._ring.q
+
+        def operands(b: NarrowBuilder, limit: int) -> tuple[Operands, Operands]:
+            passes = Passes(b, q, part, limit)
+            b.comment(f"{split.method.capitalize()}-{split.ways}: {len(step.pieces)} matrices of size {part}")
+            matrices = passes.matrices(step.diagonals, split.points, _MATRIX, bounds[0])
+            b.comment("Their vectors")
+            return matrices, passes.sums(step.pieces, _VECTOR, bounds[1])
+
+        limit = SHORT.high
+        if not exact:
+            matrices, vectors = operands(NarrowBuilder(b.target), limit)
+            limit = self.limit(depth + 1, (matrices.bound, vectors.bound))
+        matrices, vectors = operands(b, limit)
+        below = self.product(depth + 1, (matrices.bound, vectors.bound), wide=exact)
+        results = [b.buffer(part * (4 if exact else 2)) for _ in step.pieces]
+        # A load that spans two recent stores must wait for them, so the matrices not just written go first.
+        calls = zip(results, matrices.places, vectors.places, strict=True)
+        for arguments in sorted(calls, key=lambda call: call[1].base is None):
             b.call(below.name, *arguments)
         b.comment(f"The {split.ways} pieces of the result")
         return below, results
 
-    def _operands(
-        self,
-        b: NarrowBuilder,
-        rows: Matrix,
-        array: Address,
-        bound: Interval,
-        part: int,
-        span: int,
-        limit: int,
-    ) -> tuple[list[Address], Interval]:
-        """Each operand is `span` parts long, and a row's sum of the array from the start of each part."""
-        sources = [array.plus(2 * part * i) for i in range(len(rows[0]))]
-        places: dict[Row, Address] = {}
-        bounds = []
-        for row in rows:
-            if bound.magnitude <= limit and sum(map(abs, row)) == sum(row) == 1:
-                places[row] = sources[row.index(1)]
-                bounds.append(bound)
-        # Where one row is another moved along, their operands overlap: this is refined Karatsuba.
-        by_length: dict[int, list[list[Row]]] = {}
-        for chain in _chains([row for row in rows if row not in places], span > 1):
-            by_length.setdefault(part * (len(chain) + span - 1), []).append(chain)
-        for length, chains in by_length.items():
-            targets = [b.buffer(2 * length) for _ in chains]
-            firsts = tuple(chain[0] for chain in chains)
-            bounds.append(self._apply(b, firsts, sources, bound, targets, length, limit))
-            for chain, target in zip(chains, targets, strict=True):
-                places |= {row: target.plus(2 * part * i) for i, row in enumerate(chain)}
-        return [places[row] for row in rows], hull(bounds)
-
-    def _apply(
-        self,
-        b: NarrowBuilder,
-        matrix: Matrix,
-        sources: Sequence[Address],
-        bound: Interval,
-        targets: Sequence[Address],
-        length: int,
-        limit: int,
-    ) -> Interval:
-        q, bounds = self._ring.q, []
-        used = [i for i in range(len(sources)) if any(row[i] for row in matrix)]
-        matrix = tuple(tuple(row[i] for i in used) for row in matrix)
-        for column in columns(b, length, len(matrix) * (1 if only_sums(matrix) else 4)):
-            inputs: list[Value] = [b.read(column.of(sources[i]), column.count, bound) for i in used]
-            for number, value in combine(b, q, matrix, inputs):
-                value = centre(b, q, value, limit)
-                b.write(column.of(targets[number]), value, column.count)
-                bounds.append(value.bound)
-        return hull(bounds)
-
 
 def _growth(matrix: Matrix) -> int:
     return max(sum(map(abs, row)) for row in matrix)
-
-
-def _chains(rows: Sequence[Row], overlap: bool) -> list[list[Row]]:
-    chains: list[list[Row]] = []
-    for row in rows:
-        before = next((c for c in chains if overlap and (0, *c[-1]) == (*row, 0)), None)
-        if before:
-            before.append(row)
-        else:
-            chains.append([row])
-    return chains

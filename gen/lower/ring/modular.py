@@ -1,7 +1,8 @@
 """Arithmetic modulo q on narrow lanes: two reductions, and constant matrices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
+from itertools import chain
 
 from ...limb.builder import BoundsError
 from ...limb.interval import Interval
@@ -67,26 +68,54 @@ def only_sums(matrix: Matrix) -> bool:
     return all(abs(entry) <= 1 for row in matrix for entry in row)
 
 
-def signed_sum(b: NarrowBuilder, row: Row, inputs: Sequence[Value]) -> Value:
-    terms = sorted(((sign, x) for sign, x in zip(row, inputs, strict=True) if sign), key=lambda t: -t[0])
-    total = terms.pop(0)[1] if terms and terms[0][0] > 0 else b.factor("zero", 0)
-    for sign, x in terms:
-        total = b.plus(total, x, sign)
-    return total
+def small_sum(b: NarrowBuilder, row: Row, inputs: Sequence[Value]) -> Value:
+    """Over the integers. On 32-bit lanes, the row may hold only signs."""
+    terms = sorted(((c, x) for c, x in zip(row, inputs, strict=True) if c), key=lambda term: term[0] == -1)
+    total = None
+    for c, x in terms:
+        term = x if abs(c) == 1 else b.low(x, b.factor("matrix", c))
+        total = (
+            term
+            if total is None and c != -1
+            else b.plus(total or b.factor("zero", 0), term, 1 - 2 * (c == -1))
+        )
+    return total or b.factor("zero", 0)
 
 
 def combine(b: NarrowBuilder, q: int, matrix: Matrix, inputs: Sequence[Value]) -> Iterator[tuple[int, Value]]:
-    """Each row's number, and its product with the inputs modulo q, in no fixed order."""
-    heavy: dict[int, Row] = {}
-    for number, row in enumerate(matrix):
-        if only_sums((row,)) and _weight(row, inputs) <= SHORT.high:
-            yield number, signed_sum(b, row, inputs)
-        else:
-            (heavy[number],) = scaled([row], RADIX, q)
-    if any(_weight(row, inputs) > largest_sum(q) for row in heavy.values()):
-        inputs = [centre(b, q, x) for x in inputs]
-    if heavy:
-        yield from _multiplied(b, q, heavy, inputs)
+    """Each row's number, and its product with the inputs modulo q. The first row comes first."""
+    heavy = {number: row for number, row in enumerate(matrix) if _weight(row, inputs) > SHORT.high}
+    light = ((n, small_sum(b, row, inputs)) for n, row in enumerate(matrix) if n not in heavy)
+    rows, folded = _butterflies(b, scaled(heavy.values(), RADIX, q), inputs)
+    if any(_weight(row, folded) > largest_sum(q) for row in rows):
+        folded = [centre(b, q, x) for x in folded]
+    products = _multiplied(b, q, dict(zip(heavy, rows, strict=True)), folded)
+    return chain(products, light) if 0 in heavy else chain(light, products)
+
+
+def _twins(lines: Mapping[int, Row]) -> list[list[int]]:
+    """Pairs of rows or of columns that differ only in signs, as those of opposite points do, and the rest."""
+    families: dict[Row, list[int]] = {}
+    for number, line in lines.items():
+        families.setdefault(tuple(map(abs, line)), []).append(number)
+    return [family[i : i + 2] for family in families.values() for i in range(0, len(family), 2)]
+
+
+def _butterflies(b: NarrowBuilder, rows: Matrix, inputs: Sequence[Value]) -> tuple[Matrix, list[Value]]:
+    """Twin columns give way to their inputs' sum and difference, of which each row needs only one."""
+    columns = {number: column for number, column in enumerate(zip(*rows, strict=True)) if any(column)}
+    kept: list[tuple[Row, Value]] = []
+    made: dict[int, list[tuple[Row, Value]]] = {1: [], -1: []}
+    for twins in _twins(columns):
+        if len(twins) == 1 or sum(inputs[i].bound.magnitude for i in twins) > SHORT.high:
+            kept += [(columns[i], inputs[i]) for i in twins]
+            continue
+        first, second = twins
+        for sign, found in made.items():
+            column = tuple(x * (x == sign * y) for x, y in zip(columns[first], columns[second], strict=True))
+            found += [(column, b.plus(inputs[first], inputs[second], sign))] if any(column) else []
+    chosen = [*kept, *made[1], *made[-1]]
+    return tuple(zip(*(column for column, _ in chosen), strict=True)), [x for _, x in chosen]
 
 
 def _weight(row: Row, inputs: Sequence[Value]) -> int:
@@ -96,16 +125,12 @@ def _weight(row: Row, inputs: Sequence[Value]) -> int:
 def _multiplied(
     b: NarrowBuilder, q: int, rows: dict[int, Row], inputs: Sequence[Value]
 ) -> Iterator[tuple[int, Value]]:
-    """Rows that differ only in signs, as those of opposite points do, share their two partial sums."""
-    families: dict[Row, list[int]] = {}
-    for number, row in rows.items():
-        families.setdefault(tuple(map(abs, row)), []).append(number)
-    groups = [family[i : i + 2] for family in families.values() for i in range(0, len(family), 2)]
+    """Twin rows share two partial sums: over the columns where they agree, and over the others."""
+    groups = _twins(rows)
     classes: dict[tuple[bool, ...], list[int]] = {}
     for column in range(len(inputs)):
-        if any(row[column] for row in rows.values()):
-            flips = tuple(rows[group[0]][column] != rows[group[-1]][column] for group in groups)
-            classes.setdefault(flips, []).append(column)
+        flips = tuple(rows[group[0]][column] != rows[group[-1]][column] for group in groups)
+        classes.setdefault(flips, []).append(column)
     pairs = [(flips, c[i : i + 2]) for flips, c in classes.items() for i in range(0, len(c), 2)]
 
     @cache
@@ -131,6 +156,6 @@ def _multiplied(
             )
             for halves, signs in zip(sums, (1, -1), strict=False):
                 row = (*[1] * len(same), *[signs] * len(opposite))
-                halves.append(signed_sum(b, row, same + opposite))
+                halves.append(small_sum(b, row, same + opposite))
         for number, (lower, higher) in zip(group, sums, strict=True):
             yield number, narrowed(b, q, (lower, higher), alternate=False)

@@ -42,13 +42,12 @@ def scaled(matrix: Iterable[Iterable[int]], factor: int, q: int) -> Matrix:
 def scheme(split: Split, q: int) -> Scheme:
     evaluation = _evaluation(split, q)
     diagonals = scaled(zip(*_interpolation(evaluation, q), strict=True), 1, q)
-    # With one sign for all, Karatsuba's differences of diagonals are shifts of one another.
-    signs = [1 if next(filter(None, row)) > 0 or split.points else -1 for row in diagonals]
-    results = [[sign * entry for entry in row] for sign, row in zip(signs, evaluation, strict=True)]
+    # Rows that end in 1 have most in common, as operands.py needs. The results make up for it.
+    leads = [next(filter(None, reversed(row))) for row in diagonals]
+    monic = ([entry * pow(lead, -1, q) for entry in row] for lead, row in zip(leads, diagonals, strict=True))
+    results = ([entry * lead for entry in row] for lead, row in zip(leads, evaluation, strict=True))
     return Scheme(
-        tuple(tuple(sign * entry for entry in row) for sign, row in zip(signs, diagonals, strict=True)),
-        tuple(row[::-1] for row in evaluation),
-        scaled(zip(*results, strict=True), 1, q),
+        scaled(monic, 1, q), tuple(row[::-1] for row in evaluation), scaled(zip(*results, strict=True), 1, q)
     )
 
 
