@@ -2,6 +2,8 @@
 
 spec -> field.flatten -> field.defer -> pack.rounds -> lower (on limb) -> limb.order -> machine -> emit
 
+On RV64, `riscv` takes the place of `limb.order` and `machine`.
+
 `lower.plan` takes each function through the first four, under its schedule.
 """
 
@@ -10,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from .emit.contracts import manifest_entry, source_name
 from .emit.files import assembly_files, c_files
 from .emit.names import Names
+from .emit.riscv import riscv_lines
 from .emit.syntax import Nasm
 from .errors import UserError
 from .field import dag
@@ -21,6 +24,8 @@ from .machine.build import Built, build
 from .machine.wipe import wiped
 from .pack.table import describe_rounds, draw_lanes
 from .request import Freedom, Generated, Options, Progress
+from .riscv.build import RiscvBuilt, build_riscv
+from .riscv.wipe import wiped_riscv
 from .schedule.decisions import suggestion
 from .schedule.model import KernelSchedule, Schedule
 from .spec.model import Spec
@@ -46,7 +51,7 @@ def generate(
         progress(done, steps, source_name(plan.module))
         built = _build(plan)
         made[name] = _schedule(plan, built)
-        builds.append(wiped(built) if options.wipe else built)
+        builds.append(_wiped(built) if options.wipe else built)
         if builds[-1].costs:
             freedoms[name] = _freedoms(plan, built)
             files |= assembly_files(builds[-1], options)
@@ -101,10 +106,13 @@ def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
     built = _build(plan)
     if level == "limbs":
         return {name: describe(function) for name, function in built.functions.items()}
+    if level == "machine" and isinstance(built, RiscvBuilt):
+        names = Names(options.prefix, plan.module.target)
+        return {name: "\n".join(riscv_lines(names, routine)) for name, routine in built.code.items()}
     if level == "machine":
         syntax = Nasm(Names(options.prefix, plan.module.target))
         return {name: "\n".join(syntax.lines(routine)) for name, routine in built.routines.items()}
-    source, built = source_name(plan.module), wiped(built) if options.wipe else built
+    source, built = source_name(plan.module), _wiped(built) if options.wipe else built
     return {source: (assembly_files(built, options) if built.costs else c_files([built], options))[source]}
 
 
@@ -130,7 +138,13 @@ def _wanted(plans: Sequence[Plan], only: Sequence[str], flag: str) -> list[list[
 
 def _build(plan: Plan) -> Built:
     plan.finish()
+    if plan.module.target.architecture == "riscv64":
+        return build_riscv(plan.module)
     return build(plan.module, {name: order(function) for name, function in plan.module.functions().items()})
+
+
+def _wiped(built: Built) -> Built:
+    return wiped_riscv(built) if isinstance(built, RiscvBuilt) else wiped(built)
 
 
 def _schedule(plan: Plan, built: Built) -> Schedule:
@@ -138,7 +152,7 @@ def _schedule(plan: Plan, built: Built) -> Schedule:
         name: KernelSchedule(
             fingerprint,
             decisions.made,
-            built.costs.counts(name) if built.costs and name in built.routines else {},
+            built.costs.counts(name) if built.costs and name in built.functions else {},
         )
         for name, (fingerprint, decisions) in plan.entries.items()
     }
@@ -150,7 +164,7 @@ def _freedoms(plan: Plan, built: Built) -> dict[str, Freedom]:
     assert costs
 
     def shaped(entry: str) -> list[str]:
-        if entry in built.routines:
+        if entry in built.functions:
             return [name for name in exports if entry in costs.reached(name)]
         if entry.startswith("layout_"):
             return [name for name in exports if name.endswith(entry.removeprefix("layout"))]

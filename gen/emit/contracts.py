@@ -7,12 +7,14 @@ from typing import Any
 from ..lower.module import Export, LaneType, Module, Parameter
 from ..machine.build import Built
 from ..machine.win64 import adapter
+from ..target import is_extension
 from .names import Names, comment_lines
 from .subroutines import Subroutines, type_entry
 
 
 def source_name(module: Module) -> str:
-    return f"{module.spec.id}_{module.target.name}.S" if module.target.lanes > 1 else f"{module.spec.id}.c"
+    portable = module.target.architecture == "any"
+    return f"{module.spec.id}.c" if portable else f"{module.spec.id}_{module.target.id}.S"
 
 
 def lane_types(module: Module) -> list[LaneType]:
@@ -67,7 +69,9 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
 
 
 def assembly_needs(built: Built, operation: str) -> str:
-    return f"Needs {', '.join(built.module.target.features)}. Stack: {_stack([built], operation)}."
+    target = built.module.target
+    custom = [instruction.name for instruction in built.module.spec.extensions.get(target.name, ())]
+    return f"Needs {', '.join((*target.features, *custom))}. Stack: {_stack([built], operation)}."
 
 
 def portable_needs(estimate: int) -> str:
@@ -75,7 +79,8 @@ def portable_needs(estimate: int) -> str:
 
 
 def dispatch_needs(builds: Sequence[Built], operation: str, estimate: int) -> str:
-    assembly = [built for built in builds if built.costs and operation in built.module.exports]
+    chosen = (built for built in builds if not is_extension(built.module.target.name))
+    assembly = [built for built in chosen if built.costs and operation in built.module.exports]
     if not assembly:
         return portable_needs(estimate)
     return f"Any CPU. Stack: {_stack(assembly, operation)} in assembly, or about {estimate} in C."
@@ -83,6 +88,8 @@ def dispatch_needs(builds: Sequence[Built], operation: str, estimate: int) -> st
 
 def _stack(builds: Sequence[Built], operation: str) -> str:
     most = max(built.costs.stack_bytes(operation) for built in builds if built.costs)
+    if builds[0].module.target.architecture != "x86_64":
+        return f"at most {most} bytes"
     extra = adapter(builds[0].routines[operation].parameters).stack_bytes
     return f"at most {most} bytes ({most + extra} on Win64)"
 

@@ -11,11 +11,14 @@ from ... import __version__
 from ..machine.build import Built
 from ..machine.win64 import adapter
 from ..request import Options
+from ..riscv.build import RiscvBuilt
 from ..spec.model import Spec
+from ..target import is_extension
 from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
 from .cpuid import requirement
 from .names import Names, comment_text
+from .riscv import riscv_context
 from .selftest import Selftest
 from .syntax import Gas, Nasm, read_only_data
 
@@ -48,15 +51,17 @@ def assembly_files(built: Built, options: Options) -> dict[str, str]:
     module = built.module
     names = Names(options.prefix, module.target)
     source = source_name(module)
+    described = {
+        name: contract_lines(module, name, contracts.assembly_needs(built, name)) for name in module.exports
+    }
+    if isinstance(built, RiscvBuilt):
+        return {source: _render("riscv.S.j2", module.spec, options, **riscv_context(built, names, described))}
     syntaxes = [(source, "target.S.j2", Gas(names))]
     if options.nasm:
         syntaxes.append((source.removesuffix(".S") + ".asm", "target.asm.j2", Nasm(names)))
     data = read_only_data(built.routines.values())
     adapters = {name: adapter(built.routines[name].parameters) for name in module.exports}
     distinct = {routine.parameters: routine for routine in adapters.values()}
-    described = {
-        name: contract_lines(module, name, contracts.assembly_needs(built, name)) for name in module.exports
-    }
     files = {}
     for file, template, syntax in syntaxes:
         functions = [
@@ -84,23 +89,29 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
         {**_declarations(built, options, estimates), "tests": selftest.tests(built.module, options.prefix)}
         for built in builds
     ]
-    dispatched = [
+    automatic = [built for built in builds[:-1] if not is_extension(built.module.target.name)]
+    functions = [
         {
             **function,
             "contract": contract_lines(
                 fallback.module, name, contracts.dispatch_needs(builds, name, estimates[name])
             ),
-            "targets": [b.module.target.name for b in builds[:-1] if name in b.module.exports],
+            "targets": [b.module.target.id for b in automatic if name in b.module.exports],
             "stack": estimates[name],
         }
         for name, function in zip(fallback.module.exports, targets[-1]["functions"], strict=True)
     ]
+    dispatched = [f for f in functions if fallback.module.exports[f["operation"]].dispatched]
     statics = [
         {"signature": portable.signature(function), "lines": portable.body_lines(function)}
         for function in fallback.functions.values()
     ]
     context = {"targets": targets, "dispatched": dispatched, "wipe": options.wipe, "selftest": selftest}
-    code = {"statics": statics, "tables": portable.tables(fallback.functions.values())}
+    code = {
+        "functions": functions,
+        "statics": statics,
+        "tables": portable.tables(fallback.functions.values()),
+    }
     return {
         f"{spec.id}.h": _render("header.h.j2", spec, options, **context),
         f"{spec.id}.c": _render("portable.c.j2", spec, options, **context, **code),
@@ -136,8 +147,11 @@ def _declarations(built: Built, options: Options, estimates: Mapping[str, int]) 
     ]
     return {
         "name": module.target.name,
+        "id": module.target.id,
+        "architecture": module.target.architecture,
+        "custom": is_extension(module.target.name),
         "features": module.target.features,
-        "requirement": requirement(module.target.features),
+        "requirement": requirement(module.target.features if module.target.architecture == "x86_64" else ()),
         "types": types,
         "functions": functions,
     }

@@ -44,11 +44,12 @@ class Subroutines:
         self.entries = {
             names.symbol(name): self._entry(name, contract)
             for name, contract in sorted(built.module.contracts.items())
-            if name in built.routines
+            if built.costs and name in built.functions
         }
 
     def _entry(self, name: str, contract: Contract) -> dict[str, Any]:
-        start = self._built.routines[name].frame_start
+        assert self._built.costs
+        start = self._built.costs.frame_start(name)
 
         def placed(places: Places) -> dict[str, int]:
             return {key: start + at for key, at in places.items()}

@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from ..limb.ir import Function
 from ..lower.module import Module
 from .code import Routine
 from .cost import Costs
 from .routine import compile_function
+
+
+class Measures(Protocol):
+    """What a back end tells of each routine."""
+
+    def counts(self, name: str) -> dict[str, int]: ...
+    def stack_bytes(self, name: str) -> int: ...
+    def frame_start(self, name: str) -> int: ...
+    def reached(self, name: str) -> frozenset[str]: ...
 
 
 @dataclass(frozen=True)
@@ -17,7 +27,7 @@ class Built:
     module: Module
     functions: Mapping[str, Function]
     routines: Mapping[str, Routine]
-    costs: Costs | None
+    costs: Measures | None
 
 
 def build(module: Module, functions: Mapping[str, Function]) -> Built:

@@ -72,6 +72,9 @@ class Costs:
             self._stack[name] = routine.stack_bytes + deepest
         return self._stack[name]
 
+    def frame_start(self, name: str) -> int:
+        return self._routines[name].frame_start
+
     def reached(self, name: str) -> frozenset[str]:
         if name not in self._reached:
             below = (self.reached(callee) for callee, _ in self._routines[name].calls)

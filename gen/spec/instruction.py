@@ -1,7 +1,7 @@
 """A custom RV64 instruction, as a spec declares it."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,6 +59,10 @@ class CustomInstruction:
         funct = 0x3 if self.sources == 3 else 0x7F >> self.immediate_bits << self.immediate_bits
         return 0x7F | 0x7 << 12 | funct << 25
 
+    @property
+    def multiplies(self) -> bool:
+        return any(part.operator == "*" for part in operations(self.meaning))
+
     def result(self, a: int, b: int, c: int = 0, imm: int = 0) -> int:
         return evaluate(self.meaning, {"a": a, "b": b, "c": c, "imm": imm}) % (1 << 64)
 
@@ -67,3 +71,10 @@ def evaluate(meaning: Meaning, names: Mapping[str, int]) -> int:
     if isinstance(meaning, Operation):
         return _APPLY[meaning.operator](*(evaluate(operand, names) for operand in meaning.operands))
     return names[meaning] if isinstance(meaning, str) else meaning
+
+
+def operations(meaning: Meaning) -> Iterator[Operation]:
+    if isinstance(meaning, Operation):
+        yield meaning
+        for operand in meaning.operands:
+            yield from operations(operand)

@@ -1,0 +1,1 @@
+"""RV64 machine code, from limb code of one lane."""

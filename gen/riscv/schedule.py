@@ -1,0 +1,132 @@
+"""List scheduling for an in-order core, and then the assignment of registers.
+
+The order that comes in fits the registers, and is the priority. Where its next instruction would stall,
+the first later one that is ready goes ahead, provided that all which it passes still fits. So scheduling
+never causes a spill, and never ends in a corner.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from .code import COMMENT, LOADS, STORES, Instruction, Register, virtual_sources
+from .rocket import latency
+
+_WINDOW = 96
+
+
+def schedule(code: Sequence[Instruction], parameters: Collection[int], limit: int) -> list[Instruction]:
+    ordered: list[Instruction] = []
+    for run in _straight_runs(code):
+        ordered += _Scheduler(run, () if ordered else parameters, limit).run() if len(run) > 2 else run
+    return ordered
+
+
+def _straight_runs(code: Sequence[Instruction]) -> Iterator[Sequence[Instruction]]:
+    """Each ends with its only barrier."""
+    start = 0
+    for end, instruction in enumerate(code, 1):
+        if instruction.is_barrier or end == len(code):
+            yield code[start:end]
+            start = end
+
+
+class _Scheduler:
+    """Instructions go by their first positions. `_live` counts the values alive after each that waits."""
+
+    def __init__(self, code: Sequence[Instruction], parameters: Collection[int], limit: int) -> None:
+        self._code, self._limit = code, limit
+        self._sources = [virtual_sources(instruction) for instruction in code]
+        self._users: dict[int, list[int]] = {}
+        for position, sources in enumerate(self._sources):
+            for source in sources:
+                self._users.setdefault(source, []).append(position)
+        self._ready = {value: 0 for value in parameters if value in self._users}
+        self._now = live = len(self._ready)
+        self._live = []
+        for position, instruction in enumerate(code):
+            live += isinstance(instruction.result, int) - len(self._ended(position))
+            self._live.append(live)
+
+    def run(self) -> list[Instruction]:
+        ordered: list[Instruction] = []
+        window: list[int] = []
+        clock = entered = 0
+        while len(ordered) < len(self._code):
+            while len(window) < _WINDOW and entered < len(self._code):
+                window.append(entered)
+                entered += 1
+            index = self._choose(window, clock)
+            if index is None:
+                clock += 1
+                continue
+            position = window.pop(index)
+            instruction = self._code[position]
+            self._now, *passed = self._pressures(window[:index], position)
+            for earlier, live in zip(window, passed, strict=False):
+                self._live[earlier] = live
+            for source in self._sources[position]:
+                self._users[source].remove(position)
+            if isinstance(instruction.result, int):
+                self._ready[instruction.result] = clock + latency(instruction)
+            clock += instruction.length
+            ordered.append(instruction)
+        return ordered
+
+    def _choose(self, window: Sequence[int], clock: int) -> int | None:
+        ready, accesses = self._ready, []
+        for index, position in enumerate(window):
+            instruction = self._code[position]
+            if all(ready.get(source, clock + 1) <= clock for source in self._sources[position]) and (
+                index == 0
+                or (
+                    not instruction.is_barrier
+                    and instruction.mnemonic != COMMENT
+                    and not any(_conflict(instruction, earlier) for earlier in accesses)
+                    and max(self._pressures(window[:index], position)) <= self._limit
+                )
+            ):
+                return index
+            if instruction.access:
+                accesses.append(instruction)
+        return None
+
+    def _ended(self, position: int) -> list[int]:
+        return [source for source in self._sources[position] if self._users[source][-1] == position]
+
+    def _pressures(self, passed: Sequence[int], position: int) -> list[int]:
+        """The values alive after an instruction that goes first, and after each that it passes."""
+        gained = isinstance(self._code[position].result, int)
+        ends = [self._users[s][-2] if len(self._users[s]) > 1 else -1 for s in self._ended(position)]
+        return [
+            self._now + gained - ends.count(-1),
+            *(self._live[at] + gained - sum(end <= at for end in ends) for at in passed),
+        ]
+
+
+def _conflict(first: Instruction, second: Instruction) -> bool:
+    mnemonics = first.mnemonic, second.mnemonic
+    return (
+        first.access is not None
+        and second.access is not None
+        and all(mnemonic in LOADS + STORES for mnemonic in mnemonics)
+        and any(mnemonic in STORES for mnemonic in mnemonics)
+        and first.access.may_overlap(second.access)
+    )
+
+
+def assign(
+    code: Sequence[Instruction], parameters: Mapping[int, str], registers: Sequence[str]
+) -> list[Instruction]:
+    """Each value takes the first register that is free, so that the last ones may need no saving."""
+    last_use = {source: position for position, i in enumerate(code) for source in virtual_sources(i)}
+    names: dict[int, Register] = {value: name for value, name in parameters.items() if value in last_use}
+    busy = set(names.values())
+    assigned = []
+    for position, instruction in enumerate(code):
+        busy -= {names[source] for source in virtual_sources(instruction) if last_use[source] == position}
+        result = instruction.result
+        if isinstance(result, int):
+            free = next(name for name in registers if name not in busy)
+            names[result], result = free, free
+            busy.add(free)
+        assigned.append(instruction.renamed(result, names))
+    return assigned

@@ -1,0 +1,47 @@
+"""Wraps each exported routine in one that clears the stack and the temporary registers after it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..limb.ir import Call, Function
+from .build import RiscvBuilt, linked
+from .code import ARGUMENTS, TEMPORARIES, Instruction, Routine
+from .frame import Frame, ascend, descend
+from .schedule import assign
+from .select import select
+from .spill import spill
+
+
+def wiped_riscv(built: RiscvBuilt) -> RiscvBuilt:
+    assert built.costs
+    exports, routines = built.module.exports, {}
+    for name, routine in built.code.items():
+        if name in exports:
+            routines[name] = _wrapper(built.functions[name], built.costs.stack_bytes(name))
+            routine = replace(routine, name=_inner(name))
+        code = tuple(_skip_wrappers(instruction, exports) for instruction in routine.instructions)
+        routines[routine.name] = replace(routine, instructions=code)
+    return linked(built.module, built.functions, routines)
+
+
+def _inner(name: str) -> str:
+    """No name in a spec has two underscores in a row."""
+    return f"{name}__unwiped"
+
+
+def _skip_wrappers(instruction: Instruction, exports: Collection[str]) -> Instruction:
+    calls_export = instruction.is_call and instruction.name in exports
+    return replace(instruction, name=_inner(instruction.name)) if calls_export else instruction
+
+
+def _wrapper(inner: Function, depth: int) -> Routine:
+    """Its own frame holds only addresses and counts. The saved registers get their values back anyway."""
+    function = Function(inner.name, inner.parameters, 0, (Call(_inner(inner.name), inner.parameters),))
+    code, parameters = select(function, (), ())
+    body = assign(spill(code, parameters, len(TEMPORARIES)), parameters, TEMPORARIES)
+    frame = Frame(body, 0, ["ra"])
+    if depth:
+        body += [*descend(frame.bytes, depth, 16, "wipe"), *ascend(frame.bytes, depth)]
+    cleared = (register for register in TEMPORARIES if register != ARGUMENTS[0] or inner.result is None)
+    body += [Instruction("addi", register, ("zero",), 0) for register in cleared]
+    return Routine(inner.name, tuple(frame.around(body)), frame.bytes)
