@@ -42,6 +42,10 @@ class _State:
         lower = [unsigned(_STEPS)] * (self.limbs - 1)
         return [*lower, top_bound(whole, lower, _STEPS)]
 
+    def start(self, b: Builder, address: Address, value: int) -> None:
+        digits = (value >> _STEPS * k & (1 << _STEPS) - 1 for k in range(self.limbs))
+        b.store_vectors(address, [b.constant(digit, "start") for digit in digits])
+
 
 def invert(b: Builder, rep: Representation, x: Number, divsteps: str) -> Number:
     """`divsteps` names the function that `divsteps_function` made."""
@@ -52,22 +56,22 @@ def invert(b: Builder, rep: Representation, x: Number, divsteps: str) -> Number:
         gathered = Number(tuple(columns_of(b, rep, x)[: rep.limbs]), x.whole)
         b.store_vectors(state.g, canonical(b, whole, gathered, _STEPS, state.limbs))
         # Starting from the scale squared leaves the inverse at the same scale as x.
-        for address, value in ((state.f, p), (state.d, 0), (state.e, pow(2, 2 * rep.scale_bits, p))):
-            digits = (value >> _STEPS * k & (1 << _STEPS) - 1 for k in range(state.limbs))
-            b.store_vectors(address, [b.constant(digit, "start") for digit in digits])
-        b.store(state.zeta, b.constant(-1, "ones"))
+        state.start(b, state.e, pow(2, 2 * rep.scale_bits, p))
         b.call(divsteps, state.f)
-        top = b.load_vectors(state.f, state.bounds(state.remainder))[-1]
-        sign = b.offset(b.shift_left(b.sign(top), 1), 1, "one")
-        limbs = tuple(b.mul(limb, sign) for limb in b.load_vectors(state.d, state.bounds(state.cofactor)))
+        either_sign = [bound.times(Interval(-1, 1)) for bound in state.bounds(state.cofactor)]
+        limbs = tuple(b.load_vectors(state.d, either_sign))
         inverse = canonical(b, state.rep, Number(limbs, state.cofactor), rep.exact_radix, rep.limbs)
     return spread_out(b, rep, tidy(b, whole, Number(inverse, Interval(0, p - 1)), "carry"))
 
 
 def divsteps_function(target: Target, prime: int) -> Function:
+    """Sets d to e / g modulo p, for g and e in [0, p)."""
     b = Builder(target)
     pointer = Scalar("state", pointer=True)
     state = _State(b, prime, Address(pointer))
+    state.start(b, state.f, prime)
+    state.start(b, state.d, 0)
+    b.store(state.zeta, b.constant(-1, "ones"))
     with b.loop(state.rounds):
         f, g = (b.load_vectors(address, state.bounds(state.remainder)) for address in (state.f, state.g))
         b.comment(f"{_STEPS} divsteps on the low bits of f and g")
@@ -77,6 +81,12 @@ def divsteps_function(target: Target, prime: int) -> Function:
         _apply(b, state, matrix, (state.f, state.g), state.remainder, modular=False)
         b.comment("d, e = matrix (d, e) / 2^30 modulo p")
         _apply(b, state, matrix, (state.d, state.e), state.cofactor, modular=True)
+    b.comment("d takes the sign of f")
+    top = b.load_vectors(state.f, state.bounds(state.remainder))[-1]
+    sign = b.offset(b.shift_left(b.sign(top), 1), 1, "one")
+    b.store_vectors(
+        state.d, [b.mul(limb, sign) for limb in b.load_vectors(state.d, state.bounds(state.cofactor))]
+    )
     return b.finish(DIVSTEPS, [pointer])
 
 

@@ -1,13 +1,14 @@
 """Proves what the contract claims of the words that a call leaves in its outputs."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ..errors import NotProved
-from .forms import Atom, Atoms, Expansion, Form, Number, exactly, plus
-from .numbers import Impossible, Numbers
+from .forms import Atoms, Expansion, Form, Number, exactly, plus
+from .numbers import Impossible, Numbers, deciders
 from .terms import Term, Terms
 
 # Each sign that a result depends on doubles the cases.
@@ -44,11 +45,32 @@ class Claim:
     result: tuple[int, int] | None
 
 
-class Prover:
-    """Holds one function's claims to `expected`, for inputs in `shapes`, which has one for each variable."""
+@dataclass(frozen=True)
+class _Stored:
+    """A number in `shape`, which is `factor` times one of the formula's variables, modulo p."""
 
-    def __init__(self, prime: int, shapes: Sequence[Shape], expected: Sequence[Sequence[Form]]) -> None:
-        self._prime, self._shapes, self._expected = prime, shapes, expected
+    shape: Shape
+    variable: int
+    factor: int
+
+
+class Prover:
+    """Holds one function's claims to `expected`, for inputs in `shapes`, which has one for each variable.
+
+    The variables after those are the inverses of `denominators`, with 0 for 0.
+    """
+
+    def __init__(
+        self,
+        prime: int,
+        shapes: Sequence[Shape],
+        expected: Sequence[Sequence[Form]],
+        denominators: Sequence[Form] = (),
+    ) -> None:
+        self._prime, self._expected = prime, expected
+        self._denominators = dict(enumerate(denominators, len(shapes)))
+        self._stored = [_Stored(shape, i, pow(2, shape.scale_bits, prime)) for i, shape in enumerate(shapes)]
+        self._quotients: dict[tuple[int, int, Claim], int] = {}
         self.terms = Terms()
         self._leaves: list[Leaf] = []
         self._leaf_terms: dict[Leaf, Term] = {}
@@ -65,34 +87,69 @@ class Prover:
 
     def prove(self, claim: Claim, instance: int | None) -> None:
         """Raises NotProved. The claim is about `instance`, or about none if it has no result."""
-        claim = self._renumbered(claim, instance)
-        if claim in self._proved:
-            return
-        nodes = [self.terms.nodes[term] for term in self.terms.cone(itertools.chain(*claim.copies))]
-        signs = [operands[0] for operation, operands, _ in nodes if operation == "sign"]
+        claim = self._renumbered(claim, self._first_instance(claim) if instance is None else instance)
+        if claim not in self._proved:
+            self._derive(claim, self._expected[claim.result[0]][claim.result[1]] if claim.result else None)
+            self._proved.add(claim)
+
+    def quotient(
+        self, routine: int, numerator: int, limbs: Sequence[Term], taken: Shape, given: Shape
+    ) -> list[Term]:
+        """The limbs that `routine` gives, which is proved to divide `numerator` by what is in `taken`.
+
+        If these limbs are not shown to be that, the result is undefined, which an unused lane may be.
+        """
+        claim = Claim(taken, (tuple(limbs),), (0, 0))
+        instance = self._first_instance(claim)
+        key = routine, numerator, self._renumbered(claim, instance)
+        if key not in self._quotients:
+            try:
+                variable, factor = self._inverse(self._derive(key[2], None))
+            except NotProved as reason:
+                return [self.terms.undefined(f"what it inverts: {reason}") for _ in given.positions]
+            self._quotients[key] = len(self._stored)
+            self._stored.append(_Stored(given, variable, factor * numerator))
+        return [
+            self.input(Leaf(instance, self._quotients[key], limb)) for limb in range(len(given.positions))
+        ]
+
+    def _inverse(self, form: Form) -> tuple[int, int]:
+        """As a variable and a factor."""
+        if not form:
+            return 0, 0
+        monomial, prime = max(form), self._prime
+        for variable, denominator in self._denominators.items():
+            factor = denominator.get(monomial, 0) * pow(form[monomial], -1, prime) % prime
+            if factor and not any(c % prime for c in plus(denominator, form, -factor).values()):
+                return variable, factor
+        raise NotProved("it may differ from the formula modulo p")
+
+    def _derive(self, claim: Claim, expected: Form | None) -> Form:
+        """The polynomial that it is in every case, modulo p."""
+        signs = deciders(self.terms, list(itertools.chain(*claim.copies)))
         if len(signs) > MAX_SIGNS:
             raise NotProved(f"depends on more than {MAX_SIGNS} signs")
         for choice in itertools.product((False, True), repeat=len(signs)):
             case = self._case(dict(zip(signs, choice, strict=True))) if signs else self._unsplit
             self.overflows = case.numbers.overflows
             with suppress(Impossible):
-                case.prove(claim, self._expected[claim.result[0]][claim.result[1]] if claim.result else None)
-        self._proved.add(claim)
+                expected = case.prove(claim, expected)
+        return expected or {}
 
     def _case(self, negative: Mapping[Term, bool]) -> "_Case":
-        return _Case(self.terms, self._prime, self._shapes, self._leaves, negative)
+        return _Case(self.terms, self._prime, self._stored, self._leaves, negative)
 
-    def _renumbered(self, claim: Claim, instance: int | None) -> Claim:
+    def _first_instance(self, claim: Claim) -> int:
+        nodes = map(self.terms.nodes.__getitem__, self.terms.cone(itertools.chain(*claim.copies)))
+        return min((self._leaves[number].instance for name, _, number in nodes if name == "input"), default=0)
+
+    def _renumbered(self, claim: Claim, instance: int) -> Claim:
         """With instances counted from its own. All have one contract, so equal claims need one proof."""
         terms = self.terms
-        cone = terms.cone(itertools.chain(*claim.copies))
-        if instance is None:
-            inputs = (number for name, _, number in map(terms.nodes.__getitem__, cone) if name == "input")
-            instance = min((self._leaves[number].instance for number in inputs), default=0)
         if instance == 0:
             return claim
         renamed = self._renamed.setdefault(instance, {})
-        for term in cone:
+        for term in terms.cone(itertools.chain(*claim.copies), renamed):
             if term not in renamed:
                 operation, operands, number = terms.nodes[term]
                 terms.origin = terms.origins[term]
@@ -112,16 +169,19 @@ class _Case:
         self,
         terms: Terms,
         prime: int,
-        shapes: Sequence[Shape],
+        stored: Sequence[_Stored],
         leaves: Sequence[Leaf],
         negative: Mapping[Term, bool],
     ) -> None:
-        self._prime, self._shapes, self._leaves = prime, shapes, leaves
+        self._prime, self._stored, self._leaves = prime, stored, leaves
         self._atoms = Atoms()
-        self._variables: dict[tuple[int, int], tuple[int, list[Number]]] = {}
+        self._variables: dict[tuple[int, int], list[Number]] = {}
+        # By the atom for each one's sum, in the instance that the claims are about.
+        self._sums: dict[int, _Stored] = {}
         self.numbers = Numbers(terms, self._atoms, self._limb, negative)
 
-    def prove(self, claim: Claim, expected: Form | None) -> None:
+    def prove(self, claim: Claim, expected: Form | None) -> Form | None:
+        """Gives its polynomial modulo p, if it has a result."""
         shape = claim.shape
         limbs, *others = (
             self.numbers.read(c, shape.bits, shape.is_signed) for c in dict.fromkeys(claim.copies)
@@ -130,41 +190,44 @@ class _Case:
         for index, (limb, (low, high)) in enumerate(zip(limbs, shape.limb_bounds, strict=True)):
             if not low <= limb.low <= limb.high <= high:
                 bound = self._atoms.expand(limb)
-                _require_within(f"limb {index}" if expected is not None else "it", bound, low, high)
+                _require_within(f"limb {index}" if claim.result else "it", bound, low, high)
             total = total.plus(limb.within(low, high), 1 << shape.positions[index])
         for copy in others:
             if any(self._atoms.expand(a.plus(b, -1)).form for a, b in zip(limbs, copy, strict=True)):
                 raise NotProved("its copies may differ")
-        if expected is not None:
-            value = self._atoms.expand(total)
-            scaled = self._in_stored_terms(expected, shape.scale_bits + value.scale)
-            if any(coefficient % self._prime for coefficient in plus(value.form, scaled, -1).values()):
-                raise NotProved("it may differ from the formula modulo p")
-            _require_within("its value", value, *shape.value_bounds)
+        if claim.result is None:
+            return None
+        value = self._atoms.expand(total)
+        found = self._in_the_field(value, shape.scale_bits)
+        if expected is not None and any(c % self._prime for c in plus(found, expected, -1).values()):
+            raise NotProved("it may differ from the formula modulo p")
+        _require_within("its value", value, *shape.value_bounds)
+        return found
 
-    def _in_stored_terms(self, expected: Form, scale_bits: int) -> Form:
+    def _in_the_field(self, value: Expansion, scale_bits: int) -> Form:
+        prime, unscaled = self._prime, pow(2, -scale_bits - value.scale, self._prime)
         form: Form = {}
-        for variables, coefficient in expected.items():
-            monomial = tuple(sorted(self._variable(0, variable)[0] for variable in variables))
-            bits = scale_bits - sum(self._shapes[variable].scale_bits for variable in variables)
-            form[monomial] = coefficient * pow(2, bits, self._prime)
-        return form
+        for monomial, coefficient in value.form.items():
+            if coefficient % prime:
+                if not all(atom in self._sums for atom in monomial):
+                    raise NotProved("it may differ from the formula modulo p")
+                factors = [self._sums[atom] for atom in monomial]
+                variables = tuple(sorted(stored.variable for stored in factors))
+                term = coefficient * unscaled * math.prod(stored.factor for stored in factors)
+                form[variables] = (form.get(variables, 0) + term) % prime
+        return {variables: coefficient for variables, coefficient in form.items() if coefficient}
 
     def _limb(self, number: int) -> Number:
         leaf = self._leaves[number]
-        return self._variable(leaf.instance, leaf.variable)[1][leaf.limb]
-
-    def _variable(self, instance: int, variable: int) -> tuple[int, list[Number]]:
-        """The atom for its sum, and its limbs. The top one is defined by the sum, to tie in that bound."""
-        if (instance, variable) not in self._variables:
-            shape, atoms = self._shapes[variable], self._atoms
-            index, rest = len(atoms.all), atoms.new(Atom(*shape.value_bounds)).form
-            limbs = [atoms.new(Atom(*bounds)) for bounds in shape.limb_bounds[:-1]]
-            for position, limb in zip(shape.positions, limbs, strict=False):
-                rest = plus(rest, limb.form, -1 << position)
-            top = atoms.new(Atom(*shape.limb_bounds[-1], (rest, shape.positions[-1])))
-            self._variables[instance, variable] = index, [*limbs, top]
-        return self._variables[instance, variable]
+        key, stored = (leaf.instance, leaf.variable), self._stored[leaf.variable]
+        if key not in self._variables:
+            if leaf.instance == 0:
+                self._sums[len(self._atoms.all)] = stored
+            shape = stored.shape
+            self._variables[key] = self._atoms.in_limbs(
+                shape.value_bounds, shape.positions, shape.limb_bounds
+            )[1]
+        return self._variables[key][leaf.limb]
 
 
 def _require_within(what: str, bound: Expansion, low: int, high: int) -> None:

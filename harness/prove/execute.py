@@ -54,6 +54,7 @@ class Execution:
         self.scalars: dict[str, Word] = {name: Opaque(name) for name in self._abi.saved}
         self.vectors: dict[str, Lanes] = {}
         self.compared: tuple[Word, Word] | None = None
+        self._steps = 0
 
     def call(self, symbol: str, arguments: Sequence[Word]) -> None:
         self.start(arguments)
@@ -70,23 +71,24 @@ class Execution:
 
     def run(self, address: int | None, stop: int | None = None) -> None:
         """Until control comes to `stop`, or with none, until the function returns."""
-        for _ in range(MAX_STEPS):
-            if address == stop:
-                return
+        while address != stop:
             if address is None:
                 raise NotProved("it returns too early")
             address = self.step(address)
-        raise NotProved(f"it does not return within {MAX_STEPS:,} instructions")
 
-    def finish(self) -> None:
+    def finish(self, exported: bool = True) -> None:
+        saved = self._abi.saved if exported else self._abi.saved_inside
         top = self._abi.stack, Pointer(self.memory.stack, 0)
-        for name, value in (top, *((name, Opaque(name)) for name in self._abi.saved)):
+        for name, value in (top, *((name, Opaque(name)) for name in saved)):
             if self.scalars.get(name) != value:
                 raise NotProved(f"it does not preserve {name}")
 
     def step(self, address: int) -> int | None:
         """Runs one instruction. Gives the next one's address, or None on the return to the caller."""
         self.terms.origin = address
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise NotProved(f"it does not return within {MAX_STEPS:,} instructions")
         try:
             return self._step(self.code.instruction(address))
         except NotProved as reason:
@@ -102,6 +104,20 @@ class Execution:
 
     def store(self, at: Pointer, words: Sequence[Word]) -> None:
         self.memory.store(at, words, 8 * len(words))
+
+    def forget_data(self) -> None:
+        """Registers and the stack keep only addresses, known numbers, and what belongs to the caller."""
+
+        def is_data(word: Word) -> bool:
+            return isinstance(word, int) and self.terms.value(word) is None
+
+        self.vectors = {}
+        if any(map(is_data, self.compared or ())):
+            self.compared = None
+        self.scalars = {name: word for name, word in self.scalars.items() if not is_data(word)}
+        for region in self.memory.frames:
+            for offset in [offset for offset, word in region.words.items() if is_data(word)]:
+                del region.words[offset]
 
     def argument(self, number: int) -> Word:
         """Of the call that a summary stands for."""
@@ -152,7 +168,7 @@ class Execution:
             self._push(word)
 
     def _summarize(self, summary: Summary) -> None:
-        kept = {self._abi.stack, *self._abi.saved}
+        kept = {self._abi.stack, *self._abi.saved_inside}
         returned = summary(self)
         self.scalars = {name: word for name, word in self.scalars.items() if name in kept}
         self.vectors, self.compared = {}, None

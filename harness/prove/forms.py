@@ -6,6 +6,7 @@ Every stage of that is the same number, so each gives a bound, and the last is a
 """
 
 import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import NotProved
@@ -101,6 +102,16 @@ class Atoms:
     def new(self, atom: Atom) -> Number:
         self.all.append(atom)
         return Number({(len(self.all) - 1,): 1}, atom.low, atom.high)
+
+    def in_limbs(
+        self, bounds: tuple[int, int], positions: Sequence[int], limb_bounds: Sequence[tuple[int, int]]
+    ) -> tuple[Number, list[Number]]:
+        """An atom for a sum, and its limbs. The top one is defined by the sum, to tie in that bound."""
+        whole = self.new(Atom(*bounds))
+        limbs, rest = [self.new(Atom(*pair)) for pair in limb_bounds[:-1]], whole.form
+        for position, limb in zip(positions, limbs, strict=False):
+            rest = plus(rest, limb.form, -1 << position)
+        return whole, [*limbs, self.new(Atom(*limb_bounds[-1], (rest, positions[-1])))]
 
     def spend(self, work: int) -> None:
         self._work += work

@@ -11,11 +11,15 @@ CARRY, OVERFLOW, COMPARISON = "cf", "of", "flags"
 
 @dataclass(frozen=True)
 class Abi:
-    """`link` is the register that gets a call's return address, if the stack does not."""
+    """An exported function preserves the registers `saved`, and a subroutine only `saved_inside`.
+
+    `link` is the register that gets a call's return address, if the stack does not.
+    """
 
     stack: str
     arguments: tuple[str, ...]
     saved: tuple[str, ...]
+    saved_inside: tuple[str, ...]
     result: str
     link: str | None
 

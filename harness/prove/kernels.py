@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...gen.spec.model import Spec
 from ..cases.elements import signature_of
 from ..errors import Mismatch, NotProved
 from ..manifest import Function
@@ -12,7 +11,9 @@ from .claims import Claim, Leaf, Prover, Shape
 from .code import Code
 from .execute import Execution, Pointer, Region, Word
 from .expected import polynomials
+from .inversion import summaries
 from .numbers import Unmodelled
+from .subject import Subject
 from .terms import Term, Terms
 
 # `places[instance][coefficient][copy]` lists the cell that holds each limb.
@@ -32,8 +33,9 @@ class _Layout:
         return self.cells * self.shape.bits // 8
 
 
-def prove_function(code: Code, spec: Spec, function: Function, lengths: Sequence[int]) -> None:
+def prove_function(subject: Subject, function: Function, lengths: Sequence[int]) -> None:
     """Raises NotProved unless it keeps its contract. An array function is proved for each of `lengths`."""
+    code, spec = subject.code, subject.spec
     conversion = function.kind in ("pack", "unpack")
     signature = signature_of(spec, function, conversion=conversion)
     inputs, outputs = dict(signature.inputs), dict(signature.outputs)
@@ -42,16 +44,18 @@ def prove_function(code: Code, spec: Spec, function: Function, lengths: Sequence
     if (len(counts), numbers) != ((0, 1) if function.kind == "array" else (1, 0)):
         raise Mismatch("needs either one count, or lane types with equally many instances")
     formula = None if conversion else spec.formulas[function.formula or ""]
-    expected = polynomials(spec, formula, [storage.size for storage in inputs.values()])
+    expected, denominators = polynomials(spec, formula, [storage.size for storage in inputs.values()])
     shapes = [_shape(storage) for storage in inputs.values() for _ in range(storage.size)]
-    prover = Prover(spec.prime, shapes, expected)
+    prover = Prover(spec.prime, shapes, expected, denominators)
     for count in counts or lengths:
         regions = _regions(prover, inputs, outputs, count)
         arguments = [
             Pointer(regions[p.name], 0) if p.name in regions else prover.terms.constant(count)
             for p in function.parameters
         ]
-        Execution(code, prover.terms, function.stack or 0).call(function.symbol, arguments)
+        Execution(code, prover.terms, function.stack or 0, summaries(subject, prover)).call(
+            function.symbol, arguments
+        )
         for number, (name, storage) in enumerate(outputs.items()):
             _prove_output(code, prover, regions[name], _layout(storage, count), number)
 

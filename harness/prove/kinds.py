@@ -9,13 +9,13 @@ from .subject import Subject
 
 
 def _lanes(subject: Subject, function: Function) -> None:
-    prove_function(subject.code, subject.spec, function, ())
+    prove_function(subject, function, ())
 
 
 def _array(subject: Subject, function: Function) -> None:
     # Two whole vectors of elements, and every remainder.
     most = 2 * (8 if "avx512f" in subject.target.features else 4)
-    prove_function(subject.code, subject.spec, function, range(most + 1))
+    prove_function(subject, function, range(most + 1))
     raise OnlyTested(f"proved for each n up to {most}; longer arrays are only tested")
 
 

@@ -11,8 +11,8 @@ from ..errors import NotProved
 from .code import Code
 from .terms import Term, Terms
 
-# What every caller guarantees of the stack pointer.
-CALL_ALIGNMENT = 16
+# All that is assumed of the stack pointer on entry, so that a proof holds for any caller in the file too.
+_ENTRY_ALIGNMENT = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +81,13 @@ class Store:
         self._code, self._terms, self._limit = code, terms, depth
         self.image = Region("the constants", range(0), False)
         self.stack = Stack("the stack", range(-depth, passed), True)
-        self._frames = [_Frame(self.stack, CALL_ALIGNMENT, 0)]
+        self._frames = [_Frame(self.stack, _ENTRY_ALIGNMENT, 0)]
         self.top = Pointer(self.stack, 0)
         self.deepest = 0
+
+    @property
+    def frames(self) -> list[Region]:
+        return [frame.region for frame in self._frames]
 
     def claim(self, size: int) -> None:
         """Uses this much below the stack pointer."""
@@ -93,7 +97,7 @@ class Store:
 
     def move_top(self, top: Word) -> None:
         """A signal may overwrite whatever lies below the stack pointer."""
-        if not isinstance(top, Pointer) or all(top.region is not frame.region for frame in self._frames):
+        if not isinstance(top, Pointer) or top.region not in self.frames:
             raise NotProved("the stack pointer leaves the stack")
         if top.region is not self.top.region or top.offset > self.top.offset:
             _forget_below(top)
@@ -157,7 +161,7 @@ class Store:
         if at.offset < region.extent.start or at.offset + size > region.extent.stop:
             raise NotProved(f"an access lies outside {region.name}")
         if isinstance(region, Stack):
-            live = [frame.region for frame in self._frames]
+            live = self.frames
             if region not in live or (region is self.top.region and at.offset < self.top.offset):
                 raise NotProved("an access lies outside the stack")
             level = live.index(region)

@@ -19,6 +19,12 @@ class Impossible(Exception):
     """No input has the signs that were assumed."""
 
 
+def deciders(terms: Terms, roots: Sequence[Term]) -> list[Term]:
+    """The terms whose signs split a proof into cases."""
+    nodes = [terms.nodes[term] for term in terms.cone(roots)]
+    return [operands[0] for operation, operands, _ in nodes if operation == "sign"]
+
+
 class Numbers:
     """`negative` assumes a sign for each term whose sign is taken. `overflows` lists suspect instructions."""
 
@@ -68,6 +74,10 @@ class Numbers:
                 self._assume(number, self._negative[term]) if term in self._negative else number
             )
         return [self._numbers[root] for root in roots]
+
+    def vanishes(self, number: Number, bits: int) -> bool:
+        """Whether it is shown to be a multiple of 2^bits."""
+        return self._splitter.vanishes(number, bits)
 
     def _assume(self, number: Number, negative: bool) -> Number:
         number = self._splitter.signed(number, 64)
@@ -132,7 +142,8 @@ class Numbers:
                 if found := self._bitwise(operation, a, b) or self._bitwise(operation, b, a):
                     return found
             case "undefined", []:
-                raise Unmodelled("an output depends on data that nothing has set", self._terms.origins[term])
+                cause = self._terms.causes.get(term, "an output depends on data that nothing has set")
+                raise Unmodelled(cause, self._terms.origins[term])
         raise Unmodelled("this bitwise operation is not modelled", self._terms.origins[term])
 
     def _bitwise(self, operation: str, a: Number, b: Number) -> Number | None:

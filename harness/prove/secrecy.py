@@ -91,18 +91,18 @@ class Secrecy:
     def __init__(self, code: Code) -> None:
         self._code = code
         # Where its stores to its caller's frame end, or None while it is being analysed.
-        self._reach: dict[tuple[int, tuple[_Fact, ...]], int | None] = {}
+        self._reach: dict[tuple[int, tuple[_Fact, ...], tuple[str, ...]], int | None] = {}
 
     def prove(self, symbol: str, arguments: int) -> None:
         """Raises NotProved, with the first instruction that may leak."""
-        self.function(self._code.symbols[symbol], (_PUBLIC,) * arguments)
+        self.function(self._code.symbols[symbol], (_PUBLIC,) * arguments, self._code.abi.saved)
 
-    def function(self, entry: int, arguments: tuple[_Fact, ...]) -> int:
-        key = entry, arguments
+    def function(self, entry: int, arguments: tuple[_Fact, ...], saved: tuple[str, ...]) -> int:
+        key = entry, arguments, saved
         if key not in self._reach:
             self._reach[key] = None
             try:
-                self._reach[key] = _Walk(self, self._code).run(entry, arguments)
+                self._reach[key] = _Walk(self, self._code, saved).run(entry, arguments)
             except NotProved:
                 del self._reach[key]
                 raise
@@ -114,14 +114,15 @@ class Secrecy:
 class _Walk:
     """Follows all paths through one function, until the facts at each branch's targets stop changing."""
 
-    def __init__(self, secrecy: Secrecy, code: Code) -> None:
+    def __init__(self, secrecy: Secrecy, code: Code, saved: tuple[str, ...]) -> None:
         self._secrecy, self._code, self._abi = secrecy, code, code.abi
+        self._saved = saved
         # Where arguments on the stack start, on entry.
         self._passed = 0 if code.abi.link else 8
         self._state, self._reach = _State(), 0
 
     def run(self, entry: int, arguments: tuple[_Fact, ...]) -> int:
-        start = _State({self._abi.stack: _ENTRY, **{name: _Kept(name) for name in self._abi.saved}})
+        start = _State({self._abi.stack: _ENTRY, **{name: _Kept(name) for name in self._saved}})
         if self._abi.link:
             start.registers[self._abi.link] = _RETURN
         else:
@@ -168,7 +169,7 @@ class _Walk:
         match mnemonic, operands:
             case "ret", []:
                 link = registers.get(self._abi.link) if self._abi.link else self._state.slots.get(_ENTRY)
-                kept = all(registers.get(name) == _Kept(name) for name in self._abi.saved)
+                kept = all(registers.get(name) == _Kept(name) for name in self._saved)
                 if not kept or self._top() != _ENTRY or link != _RETURN:
                     raise NotProved("the return address or a register of the caller's may be lost")
                 return ()
@@ -243,9 +244,9 @@ class _Walk:
         passed = tuple(
             _PUBLIC if isinstance(a, _Stack) else _vague(a) if _is_public(a) else None for a in arguments
         )
-        if (reach := self._secrecy.function(target, passed)) > self._passed:
+        if (reach := self._secrecy.function(target, passed, self._abi.saved_inside)) > self._passed:
             self._store(top, reach - self._passed, None)
-        for name in registers.keys() - {self._abi.stack, *self._abi.saved}:
+        for name in registers.keys() - {self._abi.stack, *self._abi.saved_inside}:
             del registers[name]
 
     def _top(self) -> _Stack:

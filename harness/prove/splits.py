@@ -50,6 +50,9 @@ class Splitter:
             return x
         return self.unsigned(x.offset(half), bits).offset(-half)
 
+    def vanishes(self, x: Number, bits: int) -> bool:
+        return not self._residue(x.form, bits)
+
     def split(self, x: Number, bits: int, settle: bool = False) -> tuple[Number, Number]:
         """With `settle`, which is slow, it tries to show that dropping the quotient loses nothing."""
         if bits == 0:

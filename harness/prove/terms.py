@@ -61,6 +61,7 @@ class Terms:
         self.nodes: list[Node] = []
         self.origins: list[int] = []
         self.origin = 0
+        self.causes: dict[Term, str] = {}
         self._numbers: dict[Node, Term] = {}
         self.zero = self.constant(0)
 
@@ -75,8 +76,10 @@ class Terms:
     def constant(self, value: int) -> Term:
         return self.intern(("constant", (), signed(value)))
 
-    def undefined(self) -> Term:
-        """Each is a term of its own, so that two never cancel."""
+    def undefined(self, cause: str | None = None) -> Term:
+        """Each is a term of its own, so that two never cancel. `cause` says why, if a result needs it."""
+        if cause:
+            self.causes[len(self.nodes)] = cause
         return self.intern(("undefined", (), len(self.nodes)))
 
     def value(self, term: Term) -> int | None:

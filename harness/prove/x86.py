@@ -2,6 +2,8 @@
 
 import iced_x86 as iced
 
+from ..bochs import ARGUMENT_REGISTERS
+from ..calls import SAVED_REGISTERS
 from ..errors import NotProved
 from .instruction import (
     CARRY,
@@ -29,13 +31,7 @@ _CF, _OF, _RAX, _RDX = (Register(name, 8) for name in (CARRY, OVERFLOW, "rax", "
 
 
 class X86:
-    abi = Abi(
-        "rsp",
-        ("rdi", "rsi", "rdx", "rcx", "r8", "r9"),
-        ("rbx", "rbp", "r12", "r13", "r14", "r15"),
-        "rax",
-        None,
-    )
+    abi = Abi("rsp", ARGUMENT_REGISTERS, SAVED_REGISTERS, SAVED_REGISTERS, "rax", None)
 
     def decode(self, window: bytes, address: int) -> Instruction:
         return _translate(iced.Decoder(64, window, ip=address).decode())

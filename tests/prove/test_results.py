@@ -31,7 +31,7 @@ def assert_proved_as_documented(folder):
     assert any(verdict.claim == RESULTS and verdict.status == "proved" for verdict in verdicts)
     for verdict in verdicts:
         function = functions[verdict.symbol]
-        if verdict.claim == RESULTS and (function.formula == "fp_inv" or function.kind == "program"):
+        if verdict.claim == RESULTS and function.kind == "program":
             assert verdict.status == "not proved" and verdict.reason.endswith("only tested"), verdict
         elif verdict.claim == RESULTS and function.kind == "array":
             assert verdict.status == "not proved" and verdict.reason.startswith("proved for each n"), verdict
@@ -140,9 +140,9 @@ def test_the_command_succeeds_only_if_all_is_proved(lanegen, small):
         "t_ifma.S: results proved for 1 of 1 functions",
         "t_ifma.S: constant time proved for 1 of 1 functions",
     ]
-    outcome = lanegen("prove", small, "--only", "fp_inv_4x1")
-    assert outcome.status == 1 and "not proved: results of lg_t_fp_inv_4x1_avx2" in outcome.out
-    lanegen("prove", small, "--only", "fp_inv_4x1", "--claim", "time").ok()
+    outcome = lanegen("prove", small, "--only", "squares")
+    assert outcome.status == 1 and "not proved: results of lg_t_squares_avx2" in outcome.out
+    lanegen("prove", small, "--only", "squares", "--claim", "time").ok()
     assert "no function has 'nothing'" in lanegen("prove", small, "--only", "nothing").refusal()
     assert "only assembly can be proved" in lanegen("prove", small, "--target", "c").refusal()
 

@@ -1,0 +1,107 @@
+"""Inversion is proved on its machine code, and a fault in any part of it is not."""
+
+import re
+import shutil
+from random import Random
+
+import pytest
+
+from lanegen.cli import main
+from lanegen.harness.check import check_folder
+from lanegen.harness.prove.folder import RESULTS, prove_folder
+
+from .test_mutants import mutate
+
+SPEC = """format = 1
+description = "Quotients in a small field and its extension"
+[fields]
+fp = { modulus = "2^89 - 1" }
+fp2 = { over = "fp", modulus = "u^2 + 1" }
+[formulas.fp_inv]
+inputs = { a = "fp" }
+body = "return 1 / a"
+layouts = ["8x1", "4x1"]
+[formulas.ratios]
+inputs = { a = "fp", b = "fp" }
+body = "return a / (3*b + 1) + 1 / (a*b)"
+layouts = ["8x1", "4x1"]
+[formulas.reciprocal]
+inputs = { a = "fp2" }
+body = "return fp2(a[0], -a[1]) * (1 / (a[0]^2 + a[1]^2))"
+equals = "a^-1"
+layouts = ["8x1", "4x1"]
+"""
+KERNELS = {"ifma": "fp_inv_8x1", "avx2": "fp_inv_4x1"}
+
+
+def generate(directory, *options):
+    (directory / "t.toml").write_text(SPEC)
+    assert main(["gen", str(directory / "t.toml"), "--out", str(directory), "--no-run", *options]) == 0
+    return directory / "t"
+
+
+@pytest.fixture(scope="module")
+def inverse(tmp_path_factory):
+    return generate(tmp_path_factory.mktemp("inversion"), "--only", "fp_inv")
+
+
+def verdict_after(folder, copy, target, edit):
+    source = shutil.copytree(folder, copy) / f"t_{target}.S"
+    text = source.read_text()
+    body = re.search(r"^LG_ROUTINE\(lg_t_divsteps_.*?\n(.*?\tret\n)", text, re.S | re.M)
+    assert edit(body[1]) != body[1]
+    source.write_text(text[: body.start(1)] + edit(body[1]) + text[body.end(1) :])
+    (verdict,) = prove_folder(copy, targets=[target], only=[KERNELS[target]], claims=[RESULTS], run=False)
+    return verdict
+
+
+def test_quotients_of_polynomials_and_in_an_extension_are_proved(tmp_path):
+    verdicts = prove_folder(generate(tmp_path), only=["8x1", "4x1"], claims=[RESULTS], run=False)
+    assert {verdict.status for verdict in verdicts} == {"proved"}, verdicts
+    assert sum(bool(re.search("inv|ratios|reciprocal", verdict.symbol)) for verdict in verdicts) >= 6
+
+
+def test_the_inverse_of_something_else_is_not_proved(inverse, tmp_path):
+    spec = shutil.copytree(inverse, tmp_path / "t") / "spec.toml"
+    spec.write_text(spec.read_text().replace("1 / a", "1 / (a + 1)"))
+    (verdict,) = prove_folder(spec.parent, only=["fp_inv_8x1"], claims=[RESULTS], run=False)
+    assert "what it inverts" in verdict.reason
+
+
+def last(old, new):
+    return lambda body: new.join(body.rsplit(old, 1))
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        # Random inputs need far fewer steps than the worst one, so no test would notice.
+        (lambda body: re.sub(r"cmp \$7,", "cmp $6,", body), "180 divsteps are not known to be enough"),
+        (lambda body: body.replace("LG_LOCAL(ones", "8+LG_LOCAL(ones", 1), "does not start from"),
+        (lambda body: body.replace("vpsrlq $1,", "vpsrlq $2,", 1), "nothing holds the result of divstep"),
+        # The samples that find the steps have a small zeta, so only the proof of each step sees this.
+        (lambda body: body.replace("vpsraq $63,", "vpsraq $8,", 1), "not modelled"),
+        (lambda body: body.replace("vpsraq $30,", "vpsrlq $30,", 1), "may not follow the matrix"),
+        (last("vpsraq $30,", "vpsrlq $30,"), "e may not follow the matrix"),
+        (last("vpsraq $63,", "vpsrlq $63,"), "d may not take the sign of f"),
+        (last("\tret", "\tmovq $0,1208(%rdi)\n\tret"), "outside the state"),
+        (last("\tret", "\tmovq $0,408(%rdi)\n\tret"), "lanes of the inversion are not all alike"),
+        (last("\tadd $1,", "\tcmp $3,%rsi; jne 9f; movq $0,(%rdi); 9: add $1,"), "rounds of the inversion"),
+    ],
+)
+def test_a_fault_is_named(inverse, tmp_path, edit, reason):
+    verdict = verdict_after(inverse, tmp_path / "t", "ifma", edit)
+    assert verdict.status == "not proved" and reason in verdict.reason, verdict
+
+
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 120), marks=pytest.mark.full)], ids=len)
+def test_a_mutant_that_is_proved_passes_the_check_too(inverse, tmp_path, seeds):
+    survivors = 0
+    for seed in seeds:
+        target, copy = list(KERNELS)[seed % 2], tmp_path / str(seed)
+        verdict = verdict_after(inverse, copy, target, lambda body, seed=seed: mutate(body, Random(seed)))
+        if verdict.status == "proved":
+            survivors += 1
+            check_folder(copy, targets=[target], effort=4)
+        shutil.rmtree(copy)
+    assert survivors <= len(seeds) // 8
