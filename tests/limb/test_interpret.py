@@ -74,7 +74,8 @@ def test_an_access_outside_a_buffer_is_caught(offset):
 @pytest.mark.parametrize(
     ("target", "fits", "too_large", "use"),
     [
-        (AVX2, signed(32), unsigned(32), lambda b, x: b.mul(x, x)),
+        (AVX2, signed(32), Interval(-1, 1 << 31), lambda b, x: b.mul(x, x)),
+        (AVX2, unsigned(32), Interval(0, 1 << 32), lambda b, x: b.mul(x, x)),
         (AVX2, WORD, Interval(-1, 1), lambda b, x: b.shift_right(x, 1)),
         (AVX2, WORD, Interval(0, 1 << 64), lambda b, x: b.shift_right(x, 1)),
         (AVX2, signed(64), WORD, lambda b, x: b.sign(x)),
