@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .builder import SPLIT, Builder
+from .builder import SPLIT, BoundsError, Builder
 from .carry import floor_shift
 from .interval import ZERO, Interval, point, unsigned
 from .ir import Constant, Value
@@ -87,6 +87,8 @@ class FoldingColumns:
         else:
             self._make_room(k, value.bound.scaled(digit))
             self.sums[k] = times(b, value, digit, self.sums[k])
+            if not rep.column_fits(self.sums[k].bound):
+                raise BoundsError("a folded column does not fit")
 
     def wrap(self, bit: int, value: Value) -> None:
         """Adds value * 2^bit, from above p."""
@@ -96,9 +98,12 @@ class FoldingColumns:
     def fold(self) -> list[Value]:
         """Leaves one column for each limb."""
         rep = self._rep
+        upper = range(rep.limbs, len(self.sums))
+        if not all(map(self._folds_cheaply, upper)):
+            self.sums = list(lift(self._b, rep, folded_number(rep, self.sums)).limbs)
         # Going up, the top of a split column joins the next, and the two share their multiplication.
-        for k in range(rep.limbs, len(self.sums)):
-            if any(self._is_too_wide(j, self.sums[k], d) for j, d in residue_digits(rep, rep.position(k))):
+        for k in upper:
+            if not self._folds_cheaply(k) and not self.sums[k].bound.within(rep.factor):
                 self.carry(k)
         while len(self.sums) > rep.limbs:
             top = self.sums.pop()
@@ -109,6 +114,10 @@ class FoldingColumns:
         self.sums[k], high = self._split(k, self.sums[k])
         self.add(k + 1, high)
 
+    def _folds_cheaply(self, k: int) -> bool:
+        digits = residue_digits(self._rep, self._rep.position(k))
+        return all(self._is_cheap(j, self.sums[k], digit) for j, digit in digits)
+
     def _is_cheap(self, k: int, value: Value, digit: int) -> bool:
         """Whether value * digit is a few instructions, and fits column k."""
         short = len(signed_bits(digit)) <= _MAX_SHIFTS or _fits_multiplier(self._b, value, digit)
@@ -116,7 +125,7 @@ class FoldingColumns:
         return short and self._rep.column_fits(column.plus(value.bound.scaled(digit)))
 
     def _is_too_wide(self, k: int, value: Value, digit: int) -> bool:
-        return not value.bound.within(self._rep.factor) and not self._is_cheap(k, value, digit)
+        return value.bound.magnitude > self._rep.factor.high and not self._is_cheap(k, value, digit)
 
     def _make_room(self, k: int, incoming: Interval) -> None:
         if not self._rep.column_fits(self.sums[k].bound.plus(incoming)):

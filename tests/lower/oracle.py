@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lanegen.gen.field.dag import evaluate
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, total
-from lanegen.gen.limb.number import Representation
+from lanegen.gen.limb.number import Representation, position
 from lanegen.gen.lower.module import Export, LaneType
 from lanegen.gen.lower.plan import Plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
@@ -38,17 +38,17 @@ def check_plan(plan: Plan, seed: int = 0, trials: int = 2) -> None:
             _check(plan, interpreter, name, export, rng, alias=trial % 2 == 1)
 
 
-def extreme_limbs(rng: random.Random, bounds: Sequence[Interval], whole: Interval, radix: int) -> list[int]:
+def extreme_limbs(rng: random.Random, bounds: Sequence[Interval], whole: Interval, radix) -> list[int]:
     """From the top down, each limb at or near an end of the range that `whole` still leaves it."""
     style = rng.choice(["low", "high", "ends", "ends", "any", "small"])
     limbs: list[int] = []
     for k in reversed(range(len(bounds))):
-        below = total(bound.scaled(1 << radix * i) for i, bound in enumerate(bounds[:k]))
-        low, high = whole.minus(below).exact_shifted(radix * k).meet(bounds[k])
+        below = total(bound.scaled(1 << position(radix, i)) for i, bound in enumerate(bounds[:k]))
+        low, high = whole.minus(below).exact_shifted(position(radix, k)).meet(bounds[k])
         near_zero = min(max(rng.choice([-1, 0, 0, 1]), low), high)
         picks = {"low": low, "high": high, "ends": rng.choice([low, high]), "small": near_zero}
         limbs.insert(0, picks.get(style, rng.randint(low, high)))
-        whole = Interval(whole.low - (limbs[0] << radix * k), whole.high - (limbs[0] << radix * k))
+        whole = whole.minus(point(limbs[0] << position(radix, k)))
     return limbs
 
 
@@ -79,7 +79,7 @@ def _limb_places(type_: LaneType) -> list[list[list[list[int]]]]:
 
 
 def _unscaled(rep: Representation, limbs: Sequence[int]) -> int:
-    whole = sum(limb << rep.radix * k for k, limb in enumerate(limbs))
+    whole = sum(limb << rep.position(k) for k, limb in enumerate(limbs))
     assert rep.contract.low <= whole <= rep.contract.high
     return whole * pow(2, -rep.scale_bits, rep.prime) % rep.prime
 
@@ -88,7 +88,7 @@ def _random_lanes(rng: random.Random, type_: LaneType) -> bytearray:
     data, rep, unit = bytearray(type_.bytes), type_.rep, _word_bytes(type_)
     for item in _limb_places(type_):
         for copies in item:
-            limbs = extreme_limbs(rng, _limb_bounds(rep), rep.contract, rep.radix)
+            limbs = extreme_limbs(rng, _limb_bounds(rep), rep.contract, rep.exact_radix)
             for offsets in copies:
                 for offset, limb in zip(offsets, limbs, strict=True):
                     data[offset : offset + unit] = limb.to_bytes(unit, "little", signed=True)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from lanegen.gen.limb import linear, multiply
+from lanegen.gen.limb import multiply, scaling
 from lanegen.gen.limb.interpret import Violation
 from lanegen.gen.limb.interval import Interval
 from lanegen.gen.limb.ir import Op, Value, walk
@@ -15,8 +15,8 @@ from lanegen.gen.target import TARGETS
 from .formulas import LAYOUTS, formula, load, random_spec, sampled, spec_text
 from .oracle import check_plan, lower
 
-# Two bits short of two full IFMA limbs: the least room that a contract can have.
-TIGHT = 2**102 - 33
+# Two bits short of two full IFMA limbs: the least room that a contract can have. It does not fold.
+TIGHT = 2**102 - 2**70 - 77
 BODIES = {
     "cancellation": "return (a + b)*(a - b) - a*a + b*b, a - a",
     "doubling": "x = a*b\n" + "x = x + x\n" * 40 + "return x*x",
@@ -82,6 +82,6 @@ def test_the_oracle_catches_an_unsound_bound(monkeypatch):
 
 
 def test_the_oracle_catches_a_wrong_sum(monkeypatch):
-    monkeypatch.setattr(linear, "_signed_bits", lambda value: [(0, 1)])
+    monkeypatch.setattr(scaling, "signed_bits", lambda value: [(0, 1)])
     with pytest.raises((Violation, AssertionError), match="fp_sub"):
         check_plan(lower(load_spec(hex(TIGHT)), "avx2", ["fp_sub_array"]))
