@@ -6,7 +6,7 @@ from lanegen.gen.spec.model import Spec
 
 from ..folder import Code
 from ..rows import Row
-from . import bls12_381, bn254, curve25519, sntrup761
+from . import bls12_381, bn254, curve25519, curve41417, sntrup761
 
 # A suite gives one target's own rows their peers and goals, and adds rows of its own.
 Suite = Callable[[Spec, Code, list[Row]], list[Row]]
@@ -16,6 +16,7 @@ SUITES: dict[tuple[str, int], Suite] = {
     ("bls12-381", bls12_381.CURVE.prime): bls12_381.suite,
     ("bn254", bn254.CURVE.prime): bn254.suite,
     ("curve25519", curve25519.PRIME): curve25519.suite,
+    ("curve41417", curve41417.PRIME): curve41417.suite,
     ("sntrup761", sntrup761.PRIME): sntrup761.suite,
 }
 
