@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ..cases.rings import ring_of
 from ..errors import OnlyTested
 from ..manifest import Function
 from .kernels import prove_function
@@ -23,10 +24,18 @@ def _program(subject: Subject, function: Function) -> None:
     raise OnlyTested("a program's results are only tested")
 
 
+def _ring(subject: Subject, function: Function) -> None:
+    from .ring.product import prove_product  # SciPy takes a moment to load, and only rings need it.
+
+    ring, small = ring_of(subject.spec, function)
+    prove_product(subject.code, ring, function.symbol, small, function.stack or 0)
+
+
 PROOFS: dict[str, Callable[[Subject, Function], None]] = {
     "kernel": _lanes,
     "pack": _lanes,
     "unpack": _lanes,
     "array": _array,
     "program": _program,
+    "ring": _ring,
 }
