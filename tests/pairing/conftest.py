@@ -17,16 +17,14 @@ from sympy.ntheory import sqrt_mod
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.spec.model import Spec
 from lanegen.harness.build import Builder
-from lanegen.harness.calls import Buffer, Call, Pointer
-from lanegen.harness.cases import BUILDERS
-from lanegen.harness.interpret import Interpreter
-from lanegen.harness.manifest import PORTABLE, read_manifest
+from lanegen.harness.manifest import PORTABLE
 from lanegen.harness.runners import Runners
+
+from ..exported import generated, interpreted
 
 ROOT = Path(__file__).resolve().parents[2]
 SHIPPED = ("bls12-381", "bn254")
 TARGETS = ("avx2", "ifma", PORTABLE)
-STACK = 112 * 1024
 
 Fp2 = tuple[int, int]
 Point = tuple[Fp2, Fp2] | None
@@ -229,11 +227,7 @@ def spec(curve: Curve) -> Spec:
 
 @dataclass(frozen=True)
 class Library:
-    """`call` takes an operation and its inputs, and gives its output buffer and its int, where it has them.
-
-    With `over=k`, generated code writes its output over input k.
-    `few` thins a list of cases to a given number where calls are slow, and the test is not a full one.
-    """
+    """`few` thins a list of cases to a given number where calls are slow, and the test is not a full one."""
 
     curve: Curve
     call: Callable[..., object]
@@ -242,61 +236,6 @@ class Library:
     def few(self, cases, count: int) -> list:
         cases = list(cases)
         return Random(0).sample(cases, count) if self.thin and len(cases) > count else cases
-
-
-def _exported(spec: Spec, operation: str):
-    program = next(program for program in spec.programs.values() if operation in program.exports)
-    return program, program.exports[operation] == "batch"
-
-
-def _shaped(buffers, returned):
-    results = [*buffers, *([] if returned is None else [returned])]
-    return results[0] if len(results) == 1 else tuple(results)
-
-
-def _interpreted(spec: Spec) -> Callable[..., object]:
-    function = functools.cache(Interpreter(spec).function)
-
-    def call(operation: str, *inputs, over=None):
-        program, batch = _exported(spec, operation)
-        if not batch:
-            outcome = function(program.name, *inputs)
-            return _shaped(outcome.buffers, outcome.returned)
-        sized = [
-            (data, program.variables[name].size) for name, data in zip(program.inputs, inputs, strict=False)
-        ]
-        each = [function(program.name, *(data[k * n :][:n] for data, n in sized)) for k in range(inputs[-1])]
-        return b"".join(outcome.buffers[0] for outcome in each), int(all(o.returned for o in each))
-
-    return call
-
-
-def _generated(spec: Spec, folder: Path, name: str, runners: Runners) -> Callable[..., object]:
-    targets = read_manifest(folder, BUILDERS).targets
-    stacks = {f.symbol: f.stack for f in targets[name].functions if f.kind == "program"}
-    others = [target for target in targets.values() if name == PORTABLE and target.name != name]
-    runner = runners.open(targets[name], [folder / t.source for t in (targets[name], *others)], [*stacks])
-
-    def call(operation: str, *inputs, over=None):
-        program, batch = _exported(spec, operation)
-        outputs = [program.variables[output] for output in program.outputs]
-        blanks = [b"\xa5" * v.size * (inputs[-1] if batch else 1) for v in outputs if v.size]
-        values = [*blanks, *inputs]
-        buffers = tuple(Buffer(value, at_end=True) for value in values if isinstance(value, bytes))
-        arguments = tuple(Pointer(k) if isinstance(value, bytes) else value for k, value in enumerate(values))
-        written = range(len(blanks))
-        if over is not None:
-            written = [len(blanks) + over]
-            arguments = (arguments[written[0]], *arguments[1:])
-        symbol = f"lg_{spec.id}_{operation}_{name}"
-        (outcome,) = runner.run([Call(symbol, buffers, arguments, watch=2 * STACK)])
-        assert not outcome.clobbered
-        assert 0 < outcome.stack <= min(STACK, stacks[symbol] or STACK), symbol
-        assert all(after == values[k] for k, after in enumerate(outcome.buffers) if k not in written)
-        returned = outcome.value % 2**32 if len(blanks) < len(outputs) else None
-        return _shaped([outcome.buffers[k] for k in written], returned)
-
-    return call
 
 
 @pytest.fixture(scope="session")
@@ -310,8 +249,8 @@ def _calls(
         @functools.cache
         def open_library(name: str, target: str) -> Callable[..., object]:
             if target == "interpreted":
-                return _interpreted(_spec(name))
-            return _generated(_spec(name), folder_of(name), target, runners)
+                return interpreted(_spec(name))
+            return generated(_spec(name), folder_of(name), target, runners)
 
         yield open_library
 

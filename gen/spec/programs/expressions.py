@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from .. import program as ir
+from .. import syntax
 from ..tower import BASE
 from .builtins import BUILTINS, is_zero
 from .calls import call_formula, call_program, fold
@@ -98,6 +99,8 @@ def compare(scope: Scope, left: Value, symbol: str, right: Value) -> Value:
         raise Mistake("public integers can be compared only in an `if`")
     elif _is_element(scope, difference) != (symbol in ("==", "!=")):
         raise Mistake("elements are compared by == and !=, and secret integers by <, <=, > and >=")
+    elif isinstance(difference, Tree) and (known := _constant_element(scope, difference)):
+        holds = not any(known.coefficients)
     elif isinstance(difference, Tree):
         holds = is_zero(scope, left if right == 0 else difference)
     else:
@@ -143,9 +146,14 @@ def _arithmetic(scope: Scope, left: Value, operator: ast.operator, right: Value)
     raise Mistake(f"there is no arithmetic between {scope.describe(left)} and {scope.describe(right)}")
 
 
+def _constant_element(scope: Scope, value: Value) -> syntax.Constant | None:
+    expression, _ = scope.context.typed(scope.context.tree(value), lambda ref: scope.type_of(ref).field)
+    return expression if isinstance(expression, syntax.Constant) else None
+
+
 def _long_power(scope: Scope, base: Value, exponent: int) -> tuple[Value, int]:
     """A base and an exponent that are left to a formula."""
-    if not scope.context.typed(scope.context.tree(base), lambda ref: scope.type_of(ref).field)[1]:
+    if _constant_element(scope, base):
         return base, exponent
     return power(scope, scope.element(base), abs(exponent)), 1 if exponent > 0 else -1
 

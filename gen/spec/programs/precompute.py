@@ -27,7 +27,7 @@ def precompute(scope: Scope, program: ir.Program) -> ir.Ref:
     (entries,) = _Folder(spec, tower).run(program.name)
     if None in entries:
         raise Mistake(f"`{program.name}` never assigns entry {entries.index(None)}")
-    name = f"_{program.name}"
+    name = f"{program.name}()"
     scope.variables[name] = replace(variable, values=tuple(entries))
     return ir.Ref(name)
 
