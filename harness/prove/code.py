@@ -1,12 +1,15 @@
 """The instructions and constants of a linked file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
+from ...gen.spec.instruction import CustomInstruction
 from ..errors import NotProved
 from .instruction import Instruction, Memory, Operand, Register
+from .rv64 import Rv64
 from .terms import signed
 from .x86 import X86
 
@@ -19,7 +22,7 @@ _EXECUTABLE, _WRITABLE = 1, 2
 class Code:
     """Decodes from wherever control arrives, so that no bytes can hide inside another instruction."""
 
-    def __init__(self, program: Path) -> None:
+    def __init__(self, program: Path, custom: Sequence[CustomInstruction] = ()) -> None:
         with program.open("rb") as stream:
             elf: Any = ELFFile(stream)
             self._segments: list[tuple[int, bytes, int]] = [
@@ -27,11 +30,14 @@ class Code:
                 for segment in elf.iter_segments("PT_LOAD")
                 if not segment["p_flags"] & _WRITABLE
             ]
+            self._machine = Rv64(custom) if elf["e_machine"] == "EM_RISCV" else X86()
             symbols = [s for table in elf.iter_sections("SHT_SYMTAB") for s in table.iter_symbols()]
             # A local symbol may have the name of a global one, which callers get. ELF lists globals last.
-            self.symbols: dict[str, int] = {s.name: s["st_value"] for s in symbols if s["st_value"]}
-        self._machine = X86()
+            self.symbols: dict[str, int] = {
+                s.name: s["st_value"] for s in symbols if s["st_value"] and s.name[:1] not in "$"
+            }
         self.abi = self._machine.abi
+        self._preserved: dict[int, tuple[str, ...]] = {}
         self._decoded: dict[int, Instruction] = {}
 
     def constant(self, address: int, size: int) -> bytes | None:
@@ -45,6 +51,31 @@ class Code:
         if address not in self._decoded:
             self._decoded[address] = self._machine.decode(self._window(address), address)
         return self._decoded[address]
+
+    def preserved(self, entry: int) -> tuple[str, ...]:
+        """The saved registers that a subroutine must preserve, and those that it never writes."""
+        if entry not in self._preserved:
+            written = set() if self.abi.saved == self.abi.saved_inside else self._written(entry)
+            self._preserved[entry] = tuple(
+                r for r in self.abi.saved if r in self.abi.saved_inside or r not in written
+            )
+        return self._preserved[entry]
+
+    def _written(self, entry: int) -> set[str]:
+        """On RV64, where only the first operand is ever written."""
+        pending, seen, written = [entry], set(), set()
+        while pending:
+            if (address := pending.pop()) in seen:
+                continue
+            seen.add(address)
+            instruction = self.instruction(address)
+            mnemonic, operands = instruction.mnemonic, instruction.operands
+            pending += [] if mnemonic in ("jmp", "ret") else [instruction.following]
+            if mnemonic == "call" or mnemonic.startswith("j"):
+                pending += [target for target in operands[-1:] if isinstance(target, int)]
+            else:
+                written |= {target.name for target in operands[:1] if isinstance(target, Register)}
+        return written
 
     def describe(self, address: int) -> str:
         start, name = max(((at, name) for name, at in self.symbols.items() if at <= address), default=(0, ""))

@@ -138,7 +138,7 @@ class Execution:
                     raise NotProved("the return address is lost")
                 return target.address
             case "call", [int(address)] if address in self.summaries:
-                self._summarize(self.summaries[address])
+                self._summarize(address)
                 return instruction.following
             case "call", [int(address)]:
                 self._link(Opaque("a call", instruction.following))
@@ -167,9 +167,9 @@ class Execution:
         else:
             self._push(word)
 
-    def _summarize(self, summary: Summary) -> None:
-        kept = {self._abi.stack, *self._abi.saved_inside}
-        returned = summary(self)
+    def _summarize(self, address: int) -> None:
+        kept = {self._abi.stack, *self.code.preserved(address)}
+        returned = self.summaries[address](self)
         self.scalars = {name: word for name, word in self.scalars.items() if name in kept}
         self.vectors, self.compared = {}, None
         if returned is not None:

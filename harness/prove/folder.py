@@ -62,7 +62,8 @@ def prove_folder(
         runners = Runners(builder, cleanup, None, None) if run else None
         total = len(claims) * sum(len(functions) for _, _, functions in jobs)
         for target, source, functions in jobs:
-            code = Code(builder.bare(source, [function.symbol for function in functions]))
+            program = builder.for_target(target).bare(source, [function.symbol for function in functions])
+            code = Code(program, spec.extensions.get(target.name, ()))
             subject = Subject(spec, target, source, code, Secrecy(code), runners)
             for function in functions:
                 if progress:
@@ -116,7 +117,8 @@ def _verdict(subject: Subject, function: Function, claim: str) -> Verdict:
 def _failing_input(subject: Subject, function: Function) -> str | None:
     if subject.runners is None:
         return None
-    runner = subject.runners.open(subject.target, [subject.source], [function.symbol])
+    custom = subject.spec.extensions.get(subject.target.name, ())
+    runner = subject.runners.open(subject.target, [subject.source], [function.symbol], custom)
     cases = BUILDERS[function.kind](subject.spec, function, Random(function.symbol), _EFFORT)
     try:
         run_cases(function, cases, [(subject.source.name, runner)])

@@ -90,7 +90,7 @@ class Numbers:
 
     def _evaluate(self, term: Term) -> Number:
         operation, operands, count = self._terms.nodes[term]
-        splitter = self._splitter
+        terms, splitter = self._terms, self._splitter
         match operation, [self._numbers[operand] for operand in operands]:
             case "constant", []:
                 return exactly(count)
@@ -125,6 +125,10 @@ class Numbers:
                 return splitter.signed(a, 64)
             case "floor", [a]:
                 return splitter.split(a, count)[0]
+            case "low", [a]:
+                return splitter.unsigned(
+                    a, count, settle=(terms.word(operands[0]), count) not in self._shifted
+                )
             case "byte", [a]:
                 return splitter.unsigned(splitter.split(a, 8 * count)[0], 8, settle=False)
             case "bytes", pieces:

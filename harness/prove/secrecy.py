@@ -134,14 +134,14 @@ class _Walk:
         while pending:
             pending.remove(address := min(pending))
             self._state = _merged(states[address], states[address])
-            for target in self._block(address):
-                merged = _merged(self._state, states.get(target, self._state))
+            for target, state in self._block(address):
+                merged = _merged(state, states.get(target, state))
                 if states.get(target) != merged:
                     states[target] = merged
                     pending.add(target)
         return self._reach
 
-    def _block(self, address: int) -> tuple[int, ...]:
+    def _block(self, address: int) -> list[tuple[int, _State]]:
         try:
             while (targets := self._step(instruction := self._code.instruction(address))) is None:
                 address = instruction.following
@@ -149,7 +149,16 @@ class _Walk:
             raise
         except NotProved as reason:
             raise _Located(f"{reason}: {self._code.describe(address)}") from None
-        return targets
+        states = [self._state] * len(targets)
+        match instruction.mnemonic, instruction.operands:
+            case "jne", [Register(self._abi.stack), Register(limit), _]:
+                # A loop that lowers the stack pointer ends where it knows.
+                registers = self._state.registers
+                if isinstance(registers.get(limit), _Stack):
+                    self._state = _merged(self._state, self._state)
+                    self._set(Register(self._abi.stack, 8), registers[limit])
+                    states[1] = self._state
+        return list(zip(targets, states, strict=True))
 
     def _step(self, instruction: Instruction) -> tuple[int, ...] | None:
         """Where control may go, if the instruction ends a block."""
@@ -246,7 +255,7 @@ class _Walk:
         )
         if (reach := self._secrecy.function(target, passed, self._abi.saved_inside)) > self._passed:
             self._store(top, reach - self._passed, None)
-        for name in registers.keys() - {self._abi.stack, *self._abi.saved_inside}:
+        for name in registers.keys() - {self._abi.stack, *self._code.preserved(target)}:
             del registers[name]
 
     def _top(self) -> _Stack:

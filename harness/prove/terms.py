@@ -50,6 +50,7 @@ EXACT: dict[str, Callable[..., int]] = {
     "minus": lambda a, b, _: a - b,
     "times": lambda a, b, _: a * b,
     "floor": lambda a, bits: a >> bits,
+    "low": lambda a, bits: a & (1 << bits) - 1,
 }
 _NARROW = {"plus": "add", "minus": "sub", "times": "mul"}
 
@@ -90,6 +91,8 @@ class Terms:
         inner, operands, number = self.nodes[a]
         if inner == "constant":
             return self.constant(MEANINGS[operation](number, bits))
+        if operation == "sar" and bits >= 63:
+            return self.unary("sign", a)
         if bits == 0 and operation in ("shl", "shr", "sar"):
             return a
         if (operation, inner, bits) == ("shr", "join", 32):
@@ -142,6 +145,13 @@ class Terms:
         if operation in ("plus", "minus") and operands[1] == self.zero:
             return operands[0]
         return self.intern((operation, operands, bits))
+
+    def integer(self, value: int) -> Term:
+        """An exact term for a number of any size."""
+        if signed(value) == value:
+            return self.constant(value)
+        upper = self.exact("times", self.integer(value >> 32), self.constant(1 << 32))
+        return self.exact("plus", upper, self.constant(value & _HALF))
 
     def word(self, exact: Term) -> Term:
         """Its low 64 bits, by operations on words as far as can be."""

@@ -85,10 +85,6 @@ def _shifting(shift: Callable[[Terms, Term, int], Term]) -> Rule:
     return lambda t, _, sources, count: [shift(t, lane, _immediate(count)) for lane in sources[0]]
 
 
-def _shift_signed(t: Terms, a: Term, count: int) -> Term:
-    return t.unary("sign", a) if count >= 63 else t.unary("sar", a, count)
-
-
 def _shift_halves(t: Terms, a: Term, count: int) -> Term:
     return t.binary("join", *(t.unary("shl", t.half(a, upper), count) for upper in (0, 1)))
 
@@ -185,7 +181,7 @@ _GROUPS: dict[str, Rule] = {
     "vpmadd52huq": _accumulating("high52"),
     "vpsllq": _shifting(lambda t, a, count: t.unary("shl", a, count)),
     "vpsrlq": _shifting(lambda t, a, count: t.unary("shr", a, count)),
-    "vpsraq": _shifting(_shift_signed),
+    "vpsraq": _shifting(lambda t, a, count: t.unary("sar", a, count)),
     "vpslld": _shifting(_shift_halves),
     "vpblendd": _blend,
     "vpshufd": _shuffle_halves,
