@@ -39,7 +39,11 @@ _EXTENDED = (replace(RV64, name="rv64-ise64"), replace(RV64, name="rv64-ise57"))
 TARGETS = {target.name: target for target in (IFMA, AVX2, RV64, *_EXTENDED, PORTABLE)}
 DEFAULT_TARGETS = ("ifma", "avx2")
 MIN_RADIX = 16
-KARATSUBAS = tuple(f"{form} karatsuba {n}" for form in ("plain", "refined", "reduced") for n in (1, 2, 3))
+INTERLEAVED = "interleaved karatsuba 1"
+KARATSUBAS = (
+    *(f"{form} karatsuba {levels}" for form in ("plain", "refined", "reduced") for levels in (1, 2, 3)),
+    INTERLEAVED,
+)
 
 
 def is_extension(name: str) -> bool:

@@ -1,16 +1,36 @@
-"""What each way to multiply costs, on a prime that folds."""
+"""Multiplies on a prime that folds, by whichever method is named, and finds the cheapest."""
 
 from functools import lru_cache
 
-from ..target import KARATSUBAS
-from .builder import Builder
+from ..target import INTERLEAVED, KARATSUBAS
+from .builder import BoundsError, Builder
 from .estimate import price, stand_ins
 from .fold import FoldingColumns, folded_number
-from .fold_product import folded_product, karatsuba_columns
-from .number import Representation
+from .fold_karatsuba import karatsuba_columns
+from .fold_product import aligned, bounds_of, multipliable, schoolbook_terms
+from .ir import Op
+from .number import Number, Representation
 
 # Karatsuba's partial products wait in memory, which the count of its instructions does not show.
 _LEVEL_SURCHARGE = 1.04
+
+
+def folded_product(b: Builder, rep: Representation, x: Number, y: Number, method: str) -> Number:
+    """One column for each limb, still to be carried. Large factors may get fewer of Karatsuba's levels."""
+    left, right = x.limbs, x.limbs if x is y else y.limbs
+    if all(limb.op is Op.CONST for limb in left):
+        left, right = right, left
+    if not multipliable(rep, bounds_of(left), bounds_of(right)):
+        raise BoundsError("a column of products does not fit")
+    form, levels = karatsuba_shape(method)
+    whole = len(left) == len(right) == rep.limbs and b.zero not in (*left, *right)
+    attempts = (
+        karatsuba_columns(b, rep, left, right, attempt, count)
+        for count in range(levels * whole, 0, -1)
+        for attempt in (form, *["refined"] * (form == "reduced"))
+    )
+    columns = next(filter(None, attempts), None) or aligned(b, rep, schoolbook_terms(b, rep, left, right))
+    return folded_number(rep, FoldingColumns(b, rep, columns).fold())
 
 
 def karatsuba_shape(name: str) -> tuple[str, int]:
@@ -31,6 +51,7 @@ def cheapest_method(rep: Representation, square: bool) -> str:
         if not name or not found or found >= min(prices.values()):
             break
         prices[name] = found
+    prices[INTERLEAVED] = method_price(rep, INTERLEAVED, square) or float("inf")
     return min(prices, key=prices.__getitem__)
 
 
@@ -41,7 +62,7 @@ def method_price(rep: Representation, name: str, square: bool) -> float | None:
     x, y = (folded_number(rep, stand_ins(b, rep.register_bounds)) for _ in range(2))
     y = x if square else y
     if not levels:
-        return price(rep.target, folded_product(b, rep, x, y, form, 0).limbs)
+        return price(rep.target, folded_product(b, rep, x, y, name).limbs)
     columns = karatsuba_columns(b, rep, x.limbs, y.limbs, form, levels)
     if columns is None:
         return None

@@ -7,15 +7,14 @@ and doubled together.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
-from .builder import SPLIT, BoundsError, Builder, split_product_bound
-from .fold import FoldingColumns, folded_bounds, folded_number, residue_digits, times
+from .builder import SPLIT, Builder, split_product_bound
+from .fold import folded_bounds, residue_digits, times
 from .interval import ZERO, Interval
-from .ir import Op, Value
-from .karatsuba import Parts, Sums, factor_pairs, join_plain, join_reduced, join_refined
-from .number import Number, Representation
+from .ir import Value
+from .number import Representation
 
 # A factor's limbs are measured in these parts of the contract's bounds, up to 2^8 times those.
 _PARTS, _MOST_PARTS = 64, 64 << 8
@@ -28,23 +27,12 @@ class Term(NamedTuple):
     bit: int
 
 
-def folded_product(b: Builder, rep: Representation, x: Number, y: Number, form: str, levels: int) -> Number:
-    """Karatsuba's `form` is plain, refined or reduced. It takes as many of the levels as the bounds allow."""
-    left, right = x.limbs, x.limbs if x is y else y.limbs
-    if all(limb.op is Op.CONST for limb in left):
-        left, right = right, left
-    if not multipliable(rep, _bounds(left), _bounds(right)):
-        raise BoundsError("a column of products does not fit")
-    if len(left) == len(right) == rep.limbs and b.zero not in right:
-        for count in range(levels, 0, -1):
-            for attempt in (form, "refined") if form == "reduced" else (form,):
-                if columns := karatsuba_columns(b, rep, left, right, attempt, count):
-                    return folded_number(rep, FoldingColumns(b, rep, columns).fold())
-    constant = _merged_constant(rep, left, right)
-    if constant is None and left is not right and (constant := _merged_constant(rep, right, left)):
-        left, right = right, left
-    columns = _aligned(b, rep, _schoolbook(b, rep, left, right, constant))
-    return folded_number(rep, FoldingColumns(b, rep, columns).fold())
+def schoolbook_terms(b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value]) -> list[Term]:
+    """Folded as far as either factor can take the constant."""
+    for left, right in ((x, y), (y, x)):
+        if merges_fold(rep, bounds_of(left), bounds_of(right)):
+            return convolution(b, rep, left, right, residue_digits(rep, rep.position(rep.limbs))[0][1])
+    return convolution(b, rep, x, y)
 
 
 def multipliable(rep: Representation, x: Sequence[Interval], y: Sequence[Interval]) -> bool:
@@ -95,16 +83,11 @@ def column_bounds(rep: Representation, x: Sequence[Interval], y: Sequence[Interv
     return bounds
 
 
-def _bounds(limbs: Sequence[Value]) -> list[Interval]:
+def bounds_of(limbs: Sequence[Value]) -> list[Interval]:
     return [limb.bound for limb in limbs]
 
 
-def _merged_constant(rep: Representation, x: Sequence[Value], y: Sequence[Value]) -> int | None:
-    merges = merges_fold(rep, _bounds(x), _bounds(y))
-    return residue_digits(rep, rep.position(rep.limbs))[0][1] if merges else None
-
-
-def _schoolbook(
+def convolution(
     b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], constant: int | None = None
 ) -> list[Term]:
     """With a `constant`, what lies above the top limb is folded, but for the last high halves."""
@@ -151,64 +134,15 @@ def _schoolbook(
     terms = [Term(b.zero, 0)] * (len(x) + len(y) - (not rep.split))
     for k, column in enumerate(sums):
         for bit in sorted(column, reverse=True):
-            terms[k] = _combined(b, terms[k], Term(column[bit], bit))
+            terms[k] = combined(b, terms[k], Term(column[bit], bit))
     return terms
 
 
-def _combined(b: Builder, left: Term, right: Term, subtract: bool = False) -> Term:
+def combined(b: Builder, left: Term, right: Term, subtract: bool = False) -> Term:
     bit = min((term.bit for term in (left, right) if term.value is not b.zero), default=0)
     values = [v if v is b.zero else b.shift_left(v, at - bit) for v, at in (left, right)]
     return Term(b.sub(*values) if subtract else b.add(*values), bit)
 
 
-def _aligned(b: Builder, rep: Representation, terms: Sequence[Term]) -> list[Value]:
+def aligned(b: Builder, rep: Representation, terms: Sequence[Term]) -> list[Value]:
     return [v if v is b.zero else b.shift_left(v, bit - rep.position(k)) for k, (v, bit) in enumerate(terms)]
-
-
-def karatsuba_columns(
-    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], form: str, levels: int
-) -> list[Value] | None:
-    """None if the bounds do not allow it. Only the reduced form folds its columns."""
-    try:
-        columns = _aligned(b, rep, _karatsuba(b, rep, x, y, form, levels))
-    except BoundsError:
-        return None
-    bounds = _bounds(columns)
-    if not rep.split:
-        # Sums may wrap on the way, as each column ends as the schoolbook one. Halves of products do not.
-        bounds = column_bounds(rep, _bounds(x), _bounds(y))
-        bounds = folded_bounds(rep, bounds) if form == "reduced" else bounds
-    return list(map(b.assume, columns, bounds)) if all(map(rep.column_fits, bounds)) else None
-
-
-def _karatsuba(
-    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], form: str, levels: int
-) -> list[Term]:
-    if levels == 0 or len(x) < 2:
-        return _schoolbook(b, rep, x, y)
-    # Under a fractional radix the halves' limbs line up only at some places.
-    half = next(
-        h
-        for h in range((len(x) + 1) // 2, len(x))
-        if all(rep.position(h + k) == rep.position(h) + rep.position(k) for k in range(len(x) - h))
-    )
-    low, high, middle = (
-        _karatsuba(b, rep, left, right, "plain" if form == "plain" else "refined", levels - 1)
-        for left, right in factor_pairs(b.add, x, y, half)
-    )
-    parts = Parts(low, high, middle, half, raised=lambda t: Term(t.value, t.bit + rep.position(half)))
-    sums = Sums(partial(_combined, b), partial(_combined, b, subtract=True), Term(b.zero, 0))
-    if form == "reduced":
-        return join_reduced(sums, parts, partial(_wrapped, b, rep))
-    return (join_plain if form == "plain" else join_refined)(sums, parts)
-
-
-def _wrapped(b: Builder, rep: Representation, k: int, term: Term) -> list[tuple[int, Term]] | None:
-    if k < rep.limbs:
-        return None
-    lower = []
-    for j, digit in residue_digits(rep, rep.position(k)):
-        twos = (digit & -digit).bit_length() - 1
-        bit = rep.position(j) + twos + term.bit - rep.position(k)
-        lower.append((j, Term(times(b, term.value, digit >> twos), bit)))
-    return lower

@@ -7,8 +7,7 @@ from ..schedule.decisions import Decisions
 from ..target import KARATSUBAS
 from .builder import Builder
 from .carry import carry_limbs
-from .fold_method import cheapest_method, karatsuba_shape, method_price
-from .fold_product import folded_product
+from .fold_method import cheapest_method, folded_product, karatsuba_shape, method_price
 from .interval import Interval, point, signed, total, unsigned
 from .ir import Value
 from .karatsuba import Ring, Sums
@@ -55,17 +54,17 @@ def _folded_method(rep: Representation, decisions: Decisions, key: str) -> str:
 
 
 def montgomery_methods(rep: Representation) -> list[str]:
-    """Nothing is reduced before the whole product is known, so there is no reduced form."""
+    """Nothing is reduced before the whole product is known, so no form that folds is allowed."""
     allowed = ["schoolbook", "looped"]
     if not rep.split and rep.spread == 1 and rep.limbs > 1:
-        allowed += ["karatsuba", *(name for name in KARATSUBAS if not name.startswith("reduced"))]
+        allowed += ["karatsuba", *(name for name in KARATSUBAS if name.startswith(("plain", "refined")))]
     return allowed
 
 
 def multiply(b: Builder, rep: Representation, method: Method, x: Number, y: Number) -> Number:
     """The product may keep its rows, for `reduce` to interleave with its own."""
     if rep.folds:
-        return folded_product(b, rep, x, y, *karatsuba_shape(method.squaring if x is y else method.name))
+        return folded_product(b, rep, x, y, method.squaring if x is y else method.name)
     if excess := rep.rows * rep.radix - rep.scale_bits:
         x = _shifted_up(b, rep, x, excess)
     whole = x.whole.times(y.whole)
@@ -114,7 +113,7 @@ def rescaled(b: Builder, rep: Representation, x: Number, bits: int) -> Number:
         if not bits:
             return x
         factor = constant_number(b, rep, pow(2, bits, rep.prime), "rescale")
-        return folded_product(b, rep, settle(b, rep, x), factor, "plain", 0)
+        return folded_product(b, rep, settle(b, rep, x), factor, "schoolbook")
     steps = len(x.limbs)
     multiple = pow(2, bits + rep.radix * steps, rep.prime)
     limbs = constant_number(b, rep, multiple, "rescale").limbs
