@@ -18,6 +18,7 @@ from .errors import UserError
 from .field import dag
 from .limb.describe import describe
 from .limb.order import order
+from .lower.counts import has_methods, method_table
 from .lower.plan import Plan
 from .lower.ring.describe import describe_ring
 from .machine.build import Built, build
@@ -31,7 +32,7 @@ from .schedule.model import KernelSchedule, Schedule
 from .spec.model import Spec
 from .target import target_named
 
-LEVELS = ("spec", "field", "rounds", "lanes", "limbs", "machine", "text")
+LEVELS = ("spec", "field", "rounds", "lanes", "limbs", "counts", "machine", "text")
 
 
 def generate(
@@ -103,6 +104,8 @@ def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
         return {name: describe_rounds(p.packed) for name, p in packings}
     if level == "lanes":
         return {name: draw_lanes(p.packed, p.layout.instances, p.layout.spread) for name, p in packings}
+    if level == "counts":
+        return {name: method_table(plan, name) for name in plan.module.exports if has_methods(plan, name)}
     built = _build(plan)
     if level == "limbs":
         return {name: describe(function) for name, function in built.functions.items()}

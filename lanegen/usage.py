@@ -131,7 +131,7 @@ def _tune(parser: _Parser) -> None:
 def _show(parser: _Parser) -> None:
     _common(parser)
     _shaping(parser)
-    levels = "spec, field, rounds, lanes (the default), limbs, machine or text"
+    levels = "spec, field, rounds, lanes (the default), limbs, counts, machine or text"
     parser.add_argument("--level", type=_text, default="lanes", help=levels)
     parser.add_argument("--function", type=_text, metavar="NAME", help="one formula or kernel")
 

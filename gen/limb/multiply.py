@@ -36,7 +36,7 @@ def choose_method(rep: Representation, decisions: Decisions, karatsuba_pays: boo
     if rep.folds:
         product, square = (_folded_method(rep, decisions, key) for key in ("method", "squaring"))
         return Method(product, 1, square)
-    allowed = montgomery_methods(rep)
+    allowed = _montgomery_methods(rep)
     default = "karatsuba" if karatsuba_pays and "karatsuba" in allowed else "schoolbook"
     default = "looped" if rep.limbs > MAX_UNROLLED_LIMBS else default
     name = decisions.choose("method", rep.method if rep.method in allowed else default, allowed)
@@ -53,7 +53,11 @@ def _folded_method(rep: Representation, decisions: Decisions, key: str) -> str:
     return name
 
 
-def montgomery_methods(rep: Representation) -> list[str]:
+def takes_method(rep: Representation, name: str) -> bool:
+    return bool(method_price(rep, name, False)) if rep.folds else name in _montgomery_methods(rep)
+
+
+def _montgomery_methods(rep: Representation) -> list[str]:
     """Nothing is reduced before the whole product is known, so no form that folds is allowed."""
     allowed = ["schoolbook", "looped"]
     if not rep.split and rep.spread == 1 and rep.limbs > 1:

@@ -11,9 +11,8 @@ from ..field.dag import Dag, Product, Sum, operands
 from ..limb.builder import BoundsError, Builder
 from ..limb.estimate import price, stand_ins
 from ..limb.fold import can_fold
-from ..limb.fold_method import cheapest_method
 from ..limb.linear import combine, factor_tidying, settle, tidy
-from ..limb.multiply import MAX_UNROLLED_LIMBS, Method, multiply, reduce
+from ..limb.multiply import MAX_UNROLLED_LIMBS, Method, choose_method, multiply, reduce, takes_method
 from ..limb.number import Number, Representation, folded, radix_text
 from ..schedule.decisions import Decisions
 from ..spec.model import Spec
@@ -29,14 +28,15 @@ def choose_folding(
 ) -> tuple[Representation, bool] | None:
     """A representation that folds, and whether it is our own choice; or None, for `montgomery`."""
     target, prime, pinned = montgomery.target, spec.prime, spec.radices[montgomery.target.name]
-    share = _summed_share(dags)
+    share, method = _summed_share(dags), spec.methods.get(target.name, "schoolbook")
 
     def cost(rep: Representation) -> float:
         product, factor = _prices(rep) or (float("inf"), 0)
         return product + share * factor
 
     radices = [exact_radix(prime, pinned)] if pinned else _likely_radices(target, prime)
-    best = min(filter(None, (_folding(target, prime, radix) for radix in radices)), key=cost, default=None)
+    possible = [rep for radix in radices if (rep := _folding(target, prime, radix))]
+    best = min(possible, key=lambda rep: (not takes_method(rep, method), cost(rep)), default=None)
     fractional = pinned is not None and pinned % 1 != 0
     if best is None:
         if fractional:
@@ -44,7 +44,8 @@ def choose_folding(
             raise UserError(spec.file, f"targets.{target.name}.radix", f"{pinned} cannot work: {cause}")
         return None
     short = all(sum(isinstance(node, Product) for node in dag.nodes) <= _MAX_PRODUCTS for dag in dags)
-    default = "folding" if fractional or (short and cost(best) < cost(montgomery)) else "montgomery"
+    needed = fractional or not takes_method(montgomery, method)
+    default = "folding" if needed or (short and cost(best) < cost(montgomery)) else "montgomery"
     if decisions.choose("reduction", default, ["folding", *["montgomery"] * (not fractional)]) != "folding":
         return None
     known = {radix_text(radix): radix for radix in (radices if pinned else _all_radices(target, prime))}
@@ -101,14 +102,17 @@ def _summed_share(dags: Sequence[Dag]) -> float:
 
 @lru_cache(maxsize=256)
 def _prices(rep: Representation) -> tuple[float, float] | None:
-    """Of a reduced product, and of making a difference fit to multiply. None if they cannot be had."""
+    """Of a reduced product, a third of them squares, and of making a difference fit to multiply."""
     b = Builder(rep.target)
     x, y = (Number(stand_ins(b, rep.register_bounds), rep.contract) for _ in range(2))
     try:
-        method = Method(cheapest_method(rep, square=False) if rep.folds else "schoolbook", 1)
-        product = settle(b, rep, reduce(b, rep, method, multiply(b, rep, method, x, y)))
+        method = choose_method(rep, Decisions()) if rep.folds else Method("schoolbook", 1)
+        product, square = (
+            settle(b, rep, reduce(b, rep, method, multiply(b, rep, method, x, z))) for z in (y, x)
+        )
         factor = combine(b, rep, [(1, x), (-1, y)])
         factor = tidy(b, rep, factor, factor_tidying(rep, [v.bound for v in factor.limbs], factor.whole))
     except BoundsError:
         return None
-    return price(rep.target, product.limbs), price(rep.target, factor.limbs)
+    for_product, for_square, for_factor = (price(rep.target, z.limbs) for z in (product, square, factor))
+    return (2 * for_product + for_square) / 3, for_factor

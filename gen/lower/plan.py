@@ -87,12 +87,13 @@ class Plan:
             decisions.refuse_unused()
 
     def decisions(self, kernel: str, *subject: str | int) -> Decisions:
-        """`subject` is all that the decisions depend on, besides the prime and a pinned radix.
+        """`subject` is all that the decisions depend on, besides the prime and a pinned radix or method.
 
         Stored schedules hold its hash, so spelling it differently makes them all stale.
         """
         spec, target = self.module.spec, self.module.target
-        described = repr((hex(spec.prime), spec.radices[target.name], *subject))
+        method = [spec.methods[target.name]] if target.name in spec.methods else []
+        described = repr((hex(spec.prime), spec.radices[target.name], *method, *subject))
         fingerprint = hashlib.sha256(described.encode()).hexdigest()[:12]
         file = self._schedule.file if self._schedule else ""
         stored = self._schedule.kernels.get(kernel) if self._schedule else None

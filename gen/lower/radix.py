@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 
+from ..errors import UserError
 from ..field.dag import Dag, Input, Product, Reduce, Sum, linear_forms
 from ..field.defer import defer_reductions
 from ..limb.interval import Interval, total
-from ..limb.multiply import MAX_UNROLLED_LIMBS
+from ..limb.multiply import MAX_UNROLLED_LIMBS, takes_method
 from ..limb.number import Representation, Scale
 from ..limb.words import nearly_canonical
 from ..schedule.decisions import Decisions
@@ -43,7 +44,8 @@ def choose_representation(
     usual = staged_radix(target, prime, dags) if shared else choose_radix(target, prime, column_load(dags))
     whole = ceil(pinned or usual)
     rep = Representation(target, prime, whole, target.split_multiplier, spread, scale)
-    folded = None if shared or spread > 1 or scale == "mont" else choose_folding(spec, rep, dags, decisions)
+    free = not shared and spread == 1 and scale != "mont"
+    folded = choose_folding(spec, rep, dags, decisions) if free else None
     if folded:
         rep, own = folded
     else:
@@ -51,7 +53,11 @@ def choose_representation(
             "radix", whole, range(whole, whole + 1) if pinned else radices(target)
         )
         rep, own = replace(rep, radix=radix), radix == usual
-    return replace(rep, method=spec.methods.get(target.name, "")), own
+    method = spec.methods.get(target.name, "")
+    if method and free and not takes_method(rep, method):
+        cause = f"{method!r} cannot work with this prime on {target.name}, in limbs of {rep.radix_text} bits"
+        raise UserError(spec.file, f"targets.{target.name}.method", cause)
+    return replace(rep, method=method), own
 
 
 def radices(target: Target) -> range:

@@ -130,6 +130,7 @@ SHOWN = {
     "rounds": "products 1: ",
     "lanes": "instance ",
     "limbs": " = mul ",
+    "counts": "wide sums",
     "machine": "vpmuldq ymm",
     "text": "lg_f_2x2x1_avx2",
 }
