@@ -39,6 +39,8 @@ def c_names(export: Export) -> list[str]:
 def c_type(names: Names, parameter: Parameter) -> str:
     if parameter.role == "count":
         return "size_t "
+    if parameter.state:
+        return f"{names.prefix}_state *"
     element = names.type(parameter.type) if parameter.type else "uint8_t" if parameter.octets else "uint64_t"
     return f"{'const ' * (parameter.role == 'in')}{parameter.element or element} *"
 
@@ -61,7 +63,7 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
         [
             export.summary,
             *(f"{', '.join(group)}: {contents}." for contents, group in described.items()),
-            "The buffers must not overlap." if export.kind in ("pack", "unpack") else overlap,
+            "The buffers must not overlap." if export.kind in ("pack", "unpack", "polynomial") else overlap,
             f"{timing} Buffers need only their C type's alignment.",
             needs,
         ]

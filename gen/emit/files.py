@@ -14,6 +14,7 @@ from ..request import Options
 from ..riscv.build import RiscvBuilt
 from ..spec.model import Spec
 from ..target import is_extension
+from ..spec.polynomial import STATE_BYTES
 from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
 from .cpuid import requirement
@@ -113,7 +114,7 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
         "tables": portable.tables(fallback.functions.values()),
     }
     return {
-        f"{spec.id}.h": _render("header.h.j2", spec, options, **context),
+        f"{spec.id}.h": _render("header.h.j2", spec, options, state_words=STATE_BYTES // 8, **context),
         f"{spec.id}.c": _render("portable.c.j2", spec, options, **context, **code),
     }
 

@@ -27,8 +27,9 @@ from . import narrow
 from .names import comment_text, data_name
 
 _INFIX = {Op.ADD: "+", Op.SUB: "-", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
+_INFIX |= {Op.ADD_WORD: "+", Op.MUL_LOW: "*"}
 _SHIFTS = {Op.SHIFT_LEFT: "<<", Op.SHIFT_RIGHT: ">>"}
-_HELPERS = {Op.MUL: "mul", Op.SIGN: "sign"}
+_HELPERS = {Op.MUL: "mul", Op.SIGN: "sign", Op.MUL_HIGH: "mul_high"}
 _SCALAR_INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "shr": ">>"}
 _CALL_BYTES, _MOST_SPILLED = 256, 8192
 
@@ -120,7 +121,10 @@ class _Writer:
                     self.block(body, indent + "\t")
                     self.lines.append(indent + "}")
                 case Branch(left, comparison, right, then, otherwise):
-                    self.lines.append(f"{indent}if ({_operand(left)} {comparison} {_operand(right)}) {{")
+                    keyword = "while" if step.repeats else "if"
+                    self.lines.append(
+                        f"{indent}{keyword} ({_operand(left)} {comparison} {_operand(right)}) {{"
+                    )
                     self.block(then, indent + "\t")
                     if otherwise:
                         self.lines.append(indent + "} else {")
@@ -135,6 +139,8 @@ class _Writer:
                 expression = self._expression(step)
                 self._numbers[step] = len(self._numbers)
                 return f"word {self._name(step)} = {expression};"
+            case Store(address, value, size=length, little=True):
+                return f"put_little({_operand(address)}, {self._name(value)}, {length});"
             case Store(address, value, size=length) if length:
                 return f"put_shorts({_operand(address)}, {self._name(value)}, {length // 2});"
             case Store(address, value):
@@ -148,7 +154,11 @@ class _Writer:
                     byte = source if isinstance(source, int) else f"*({_operand(source)})"
                     return f"*({_operand(target)}) = {byte};"
                 read = "get_big" if swap == "read" else "get"
-                word = f"(word){source}" if isinstance(source, int) else f"{read}({_operand(source)})"
+                word = (
+                    f"{read}({_operand(source)})"
+                    if isinstance(source, Address)
+                    else f"(word){_operand(source)}"
+                )
                 return f"{'put_big' if swap == 'write' else 'put'}({_operand(target)}, {word});"
             case Assign(target, "load", left):
                 return f"{_operand(target)} = (ptrdiff_t)get({_operand(left)});"
@@ -160,6 +170,10 @@ class _Writer:
         if value.op is Op.LOAD:
             return f"get({_operand(value.address)})"
         names = [self._name(argument) for argument in value.args]
+        if value.op is Op.CARRY:
+            return f"carry({', '.join(map(self._name, (value.args[0], *value.args[0].args[:2])))})"
+        if isinstance(value.detail, Part) and value.detail.fill == "little":
+            return f"get_little({_operand(value.detail.addresses[0])}, {value.detail.size})"
         if isinstance(value.detail, Part):
             return narrow.fetch(value.detail, _operand(value.detail.addresses[0]))
         if isinstance(value.detail, Narrow):

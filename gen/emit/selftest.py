@@ -10,6 +10,7 @@ from ..spec.model import Spec
 from ..target import TARGETS
 from .answers import Answers, checksum, stream
 from .names import Names
+from .polynomial import polynomial_test
 from .ring import ring_test
 
 # On every target, at least one whole block and a remainder.
@@ -40,11 +41,13 @@ class Selftest:
             if export.kind == "program"
             else ring_test(self._spec, names.symbol(name), name)
             if export.kind == "ring"
+            else polynomial_test(self._spec, names, name)
+            if export.kind == "polynomial"
             else self._formula(module, names, name)
             for name, export in module.exports.items()
             if export.kind not in ("pack", "unpack")
         ]
-        return Tests(max((words for words, _ in made), default=0), tuple(lines for _, lines in made))
+        return Tests(max((words for words, _ in made), default=0), tuple(lines for _, lines in made if lines))
 
     def _formula(self, module: Module, names: Names, name: str) -> tuple[int, tuple[str, ...]]:
         spec, export = self._spec, module.exports[name]

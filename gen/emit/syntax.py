@@ -7,7 +7,7 @@ from ..limb.ir import Comment, Constant, Table
 from ..machine.code import Callee, Instruction, Label, MachineOperand, Memory, Routine, Unwind
 from .names import Names, comment_text, data_name
 
-_NASM_SIZES = {1: "byte", 8: "qword"}
+_NASM_SIZES = {1: "byte", 2: "word", 8: "qword"}
 _REGISTER_NUMBERS = {"rsi": 6, "rdi": 7}
 _PUSH_NONVOL, _ALLOC_LARGE, _SAVE_XMM128 = 0, 1, 8
 
@@ -53,7 +53,7 @@ class Gas:
         if mnemonic == "call" and isinstance(operands[0], str):
             return f"call *%{operands[0]}"
         if mnemonic == "movzx":
-            mnemonic = "movzbl"
+            mnemonic = {1: "movzbl", 2: "movzwl"}[_memory_size(instruction)]
         elif size := _unstated_size(instruction):
             mnemonic += {1: "b", 8: "q"}[size]
         return f"{mnemonic} {','.join(self._operand(operand, routine) for operand in reversed(operands))}"
@@ -93,7 +93,7 @@ class Nasm(Gas):
         return f".L{label.number}"
 
     def _instruction(self, instruction: Instruction, routine: Routine) -> str:
-        size = 1 if instruction.mnemonic == "movzx" else _unstated_size(instruction)
+        size = (_memory_size if instruction.mnemonic == "movzx" else _unstated_size)(instruction)
         stated = f"{_NASM_SIZES[size]} " if size else ""
         operands = (stated * isinstance(o, Memory) + self._operand(o, routine) for o in instruction.operands)
         return f"{instruction.mnemonic} {', '.join(operands)}"
@@ -113,6 +113,10 @@ def _unstated_size(instruction: Instruction) -> int:
     """The size of a memory operand, where no register implies it."""
     if any(isinstance(operand, str) for operand in instruction.operands):
         return 0
+    return _memory_size(instruction)
+
+
+def _memory_size(instruction: Instruction) -> int:
     return next((operand.size for operand in instruction.operands if isinstance(operand, Memory)), 0)
 
 

@@ -48,7 +48,7 @@ def _lines(block: Block, numbers: dict[Value, int], indent: str) -> Iterator[str
                 yield f"{indent}for {counter.name} in range(0, {_text(stop)}, {stride}):"
                 yield from _lines(body, numbers, indent + "  ")
             case Branch(left, comparison, right, then, otherwise):
-                yield f"{indent}if {left.name} {comparison} {_text(right)}:"
+                yield f"{indent}{'while' if step.repeats else 'if'} {left.name} {comparison} {_text(right)}:"
                 yield from _lines(then, numbers, indent + "  ")
                 if otherwise:
                     yield f"{indent}else:"

@@ -140,9 +140,8 @@ class Interpreter:
                         self._operand(here, left), self._operand(here, right)
                     )
                 case Move(destination, source, size, swap):
-                    word = (
-                        source if isinstance(source, int) else self._read(self._operand(here, source), size)
-                    )
+                    word = self._operand(here, source)
+                    word = self._read(word, size) if isinstance(source, Address) else word
                     if swap:
                         word = int.from_bytes((word & WORD.high).to_bytes(8, "little"), "big")
                     self._write(self._operand(here, destination), word, size)
@@ -150,6 +149,9 @@ class Interpreter:
                     for position in range(0, self._operand(here, stop), stride):
                         here.scalars[counter] = position
                         self._block(here, body)
+                case Branch(scalar, comparison, other, then, repeats=True):
+                    while _COMPARISONS[comparison](here.scalars[scalar], self._operand(here, other)):
+                        self._block(here, then)
                 case Branch(scalar, comparison, other, then, otherwise):
                     taken = _COMPARISONS[comparison](here.scalars[scalar], self._operand(here, other))
                     self._block(here, then if taken else otherwise)

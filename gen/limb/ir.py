@@ -111,10 +111,13 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Part(Pairs):
-    """`size` bytes at one address: followed by zeros, repeated, or each widened to a signed 16-bit lane."""
+    """`size` bytes at one address: followed by zeros, repeated, or each widened to a signed 16-bit lane.
+
+    `little` reads them as one little-endian number, on any host.
+    """
 
     size: int
-    fill: Literal["zeros", "repeat", "widen"]
+    fill: Literal["zeros", "repeat", "widen", "little"]
 
 
 @dataclass(frozen=True)
@@ -159,12 +162,16 @@ class Value:
 
 @dataclass(frozen=True)
 class Store:
-    """The whole vector; with `pair`, just lanes 2 * pair and 2 * pair + 1; with `size`, its first bytes."""
+    """The whole vector; with `pair`, just lanes 2 * pair and 2 * pair + 1; with `size`, its first bytes.
+
+    With `little` too, they are a word's low bytes, lowest first on any host.
+    """
 
     address: Address
     value: Value
     pair: int | None = None
     size: int = 0
+    little: bool = False
 
 
 @dataclass(frozen=True)
@@ -184,11 +191,11 @@ class Assign:
 
 @dataclass(frozen=True)
 class Move:
-    """Copies one byte or one word, or stores a small number. `swap` reads a word as big-endian, or writes
-    it so."""
+    """Copies one byte or one word, or stores a small number or a scalar. `swap` reads a word as big-endian,
+    or writes it so."""
 
     target: Address
-    source: Address | int
+    source: Address | Scalar | int
     size: Literal[1, 8] = 8
     swap: Literal["read", "write"] | None = None
 
@@ -205,7 +212,10 @@ class Loop:
 
 @dataclass(frozen=True)
 class Branch:
-    """Comparisons are signed. `likelihood` is how often `then` runs, for the cycle estimate."""
+    """Comparisons are signed. `likelihood` is how often `then` runs, for the cycle estimate.
+
+    One that `repeats` runs `then` for as long as the comparison holds.
+    """
 
     left: Scalar
     comparison: Literal["==", "!=", "<", ">="]
@@ -213,6 +223,7 @@ class Branch:
     then: Block
     otherwise: Block = ()
     likelihood: float = 0.5
+    repeats: bool = False
 
 
 @dataclass(frozen=True)
@@ -229,7 +240,8 @@ Block = tuple[Step, ...]
 class Function:
     """If there is a `result`, the function returns the lowest bit of the word there.
 
-    `lanes` is the width of its vectors, which may be less than the target's.
+    `lanes` is the width of its vectors, which may be less than the target's. If it is `in_order`, no
+    step may be moved, as a carry may be passing from one to the next in the flags.
     """
 
     name: str
@@ -238,6 +250,7 @@ class Function:
     body: Block
     result: Address | None = None
     lanes: int = 0
+    in_order: bool = False
 
 
 def walk(block: Block) -> Iterator[Step]:

@@ -16,7 +16,7 @@ _MULTIPLYING = (Op.MUL, Op.MUL_UNSIGNED, Op.MADD_LOW, Op.MADD_HIGH)
 
 
 def order(function: Function) -> Function:
-    return replace(function, body=_order_block(function.body))
+    return replace(function, body=_order_block(function.body, function.in_order))
 
 
 def reads(step: Step) -> tuple[Value, ...]:
@@ -25,20 +25,22 @@ def reads(step: Step) -> tuple[Value, ...]:
     return (step.value.source,) if isinstance(step, Store) else ()
 
 
-def _order_block(block: Block) -> Block:
-    return tuple(_raise_stores(_sink_values(_raise_values(_live_steps(block)))))
+def _order_block(block: Block, in_order: bool) -> Block:
+    live = _live_steps(block, in_order)
+    return tuple(live if in_order else _raise_stores(_sink_values(_raise_values(live))))
 
 
-def _live_steps(block: Block) -> list[Step]:
+def _live_steps(block: Block, in_order: bool) -> list[Step]:
     used: set[Value] = set()
     kept: list[Step] = []
     for step in reversed(block):
         if isinstance(step, Value) and step not in used:
             continue
         if isinstance(step, Loop):
-            step = replace(step, body=_order_block(step.body))
+            step = replace(step, body=_order_block(step.body, in_order))
         elif isinstance(step, Branch):
-            step = replace(step, then=_order_block(step.then), otherwise=_order_block(step.otherwise))
+            then, otherwise = (_order_block(part, in_order) for part in (step.then, step.otherwise))
+            step = replace(step, then=then, otherwise=otherwise)
         used.update(reads(step))
         kept.append(step)
     return kept[::-1]

@@ -106,21 +106,22 @@ class Parameter:
     contents: str = ""
     octets: bool = False
     element: str = ""  # the C type, where it is neither words nor octets
+    state: bool = False  # it points to the state of a message in progress
 
 
 @dataclass(frozen=True)
 class Export:
     """`details` go into the manifest as they are."""
 
-    kind: Literal["kernel", "pack", "unpack", "array", "program", "ring"]
+    kind: Literal["kernel", "pack", "unpack", "array", "program", "ring", "polynomial"]
     function: Function
     parameters: tuple[Parameter, ...]
     summary: str
-    details: Mapping[str, str | int | bool] = field(default_factory=dict)
+    details: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def dispatched(self) -> bool:
-        return self.kind in ("array", "program", "ring")
+        return self.kind in ("array", "program", "ring", "polynomial")
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,14 @@ from ..limb.number import Representation, Scale
 from ..schedule.decisions import Decisions
 from ..schedule.model import Schedule
 from ..spec.model import ArrayForm, Formula, Layout, Ring, Spec
+from ..spec.polynomial import OPERATIONS
 from ..spec.program import Program
 from ..spec.ring import EXPORTS
 from ..target import Target
 from .arrays import array_function
 from .entries import program_function
 from .fuse import Fusion
+from .horner.entries import DECIMATED, PolynomialLowering, polynomial_target
 from .lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, unpack_function
 from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
@@ -44,7 +46,7 @@ class Plan:
     """`entries` gains each kernel's fingerprint and decisions as it is lowered."""
 
     def __init__(self, spec: Spec, target: Target, schedule: Schedule | None, reschedule: bool) -> None:
-        self.module = Module(spec, ring_target(spec, target))
+        self.module = Module(spec, polynomial_target(spec, ring_target(spec, target)))
         self.entries: dict[str, tuple[str, Decisions]] = {}
         self._schedule, self._reschedule = schedule, reschedule
         self._unusual_radix = False
@@ -138,6 +140,15 @@ class Plan:
                 yield name, _Operation(partial(self._program, program, how), family)
         if ring := self.module.spec.ring:
             yield from ((name, _Operation(partial(self._ring, ring))) for name in EXPORTS)
+        if (polynomial := self.module.spec.polynomial) and self.module.target.architecture != "riscv64":
+            lowering = PolynomialLowering(self.module, partial(self.decisions, DECIMATED, repr(polynomial)))
+            for name in OPERATIONS:
+                needs = () if name == "mac" else OPERATIONS[1:]
+                yield name, _Operation(partial(self._polynomial, lowering), needs=needs)
+
+    def _polynomial(self, lowering: PolynomialLowering, name: str) -> Export:
+        self.decisions(name)  # it has none, but its counts belong in the schedule
+        return lowering.export(name)
 
     def _ring(self, ring: Ring, name: str) -> Export:
         self.decisions(name)  # it has none, but its counts belong in the schedule

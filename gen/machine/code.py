@@ -5,6 +5,9 @@ from typing import Literal
 
 from ..limb.ir import Comment, Constant, Table
 
+JUMP_IF = {"==": "je", "!=": "jne", "<": "jl", ">=": "jge"}
+JUMP_UNLESS = {"==": "jne", "!=": "je", "<": "jge", ">=": "jl"}
+
 
 @dataclass(frozen=True, slots=True)
 class Memory:

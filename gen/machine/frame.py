@@ -31,6 +31,13 @@ class Frame:
 NO_FRAME = Frame((Unwind("ready"),), (), 8)
 
 
+def word_frame(size: int) -> Frame:
+    """For a function without vectors, whose frame needs only the alignment of a call."""
+    size += -size % 16
+    assert size < PAGE - 16, "it would have to probe the stack"
+    return Frame((*ENTER, Instruction("sub", ("rsp", size))), LEAVE, 16 + size) if size else NO_FRAME
+
+
 def make_frame(target: Target, size: int) -> Frame:
     alignment = 8 * target.lanes
     entry = list(ENTER)

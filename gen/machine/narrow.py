@@ -39,6 +39,8 @@ def fetch(part: Part, number: int, vector_bytes: int) -> tuple[str, str]:
     """The mnemonic and the register."""
     if part.fill == "zeros":
         return move(part.size, number)
+    if (part.fill, part.size) == ("repeat", 8):
+        return "vpbroadcastq", _register(vector_bytes, number)
     assert part.size == (4 if part.fill == "repeat" else vector_bytes // 2)
     return "vpbroadcastd" if part.fill == "repeat" else "vpmovsxbw", _register(vector_bytes, number)
 

@@ -1,6 +1,6 @@
 """A limb-level function as machine code: its control flow, around the two register allocators."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..limb.ir import (
@@ -22,15 +22,19 @@ from ..limb.ir import (
 )
 from ..target import Target
 from .allocate import SpillArea, Vectors
-from .code import Instruction, Listing, Routine
-from .frame import NO_FRAME, make_frame
+from .code import JUMP_IF, JUMP_UNLESS, Instruction, Line, Listing, Routine
+from .colour import colour
+from .frame import NO_FRAME, Frame, make_frame, word_frame
 from .scalars import ARGUMENT_REGISTERS, Scalars
 from .select import Selected, select
-
-_JUMP_UNLESS = {"==": "jne", "!=": "je", "<": "jge", ">=": "jl"}
+from .words import WordSelector
 
 
 def compile_function(target: Target, function: Function, exported: bool) -> Routine:
+    if function.lanes == 1:
+        selected = WordSelector(function)
+        coloured = colour(selected.listing.lines, selected.weights, selected.frame_bytes)
+        return _framed(function, word_frame(coloured.frame_bytes), coloured.lines, exported)
     target = replace(target, lanes=function.lanes or target.lanes)
     vector_bytes = 8 * target.lanes
     calls = [step for step in walk(function.body) if isinstance(step, Call)]
@@ -46,10 +50,14 @@ def compile_function(target: Target, function: Function, exported: bool) -> Rout
     frame = NO_FRAME
     if calls or spills.end or scalars.uses_frame:
         frame = make_frame(target, outgoing + spills.end + scalars.slot_bytes)
+    return replace(_framed(function, frame, scalars.without_idle_stores(), exported), frame_start=outgoing)
+
+
+def _framed(function: Function, frame: Frame, body: Sequence[Line], exported: bool) -> Routine:
     entry = (Instruction("endbr64"), *frame.entry) if exported else frame.entry
     exit_ = (Instruction("vzeroupper"), *frame.exit) if exported else frame.exit
-    lines = (*entry, *scalars.without_idle_stores(), *exit_, Instruction("ret"))
-    return Routine(function.name, len(function.parameters), lines, frame.stack_bytes, outgoing)
+    lines = (*entry, *body, *exit_, Instruction("ret"))
+    return Routine(function.name, len(function.parameters), lines, frame.stack_bytes)
 
 
 class _Compiler:
@@ -116,10 +124,16 @@ class _Compiler:
         listing, scalars = self._listing, self._scalars
         otherwise, end = listing.label(), listing.label()
         listing.put("cmp", scalars.register(branch.left), scalars.value(branch.right))
-        listing.put(_JUMP_UNLESS[branch.comparison], otherwise)
+        listing.put(JUMP_UNLESS[branch.comparison], otherwise)
         runs = listing.runs
         listing.runs = runs * branch.likelihood
+        if branch.repeats:
+            scalars.forget()
+            listing.lines.append(end)
         self.block(branch.then)
+        if branch.repeats:
+            listing.put("cmp", scalars.register(branch.left), scalars.value(branch.right))
+            listing.put(JUMP_IF[branch.comparison], end)
         if branch.otherwise:
             listing.put("jmp", end)
         listing.lines.append(otherwise)

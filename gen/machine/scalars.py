@@ -94,8 +94,8 @@ class Scalars:
 
     def move(self, step: Move) -> None:
         put = self._listing.put
-        if isinstance(step.source, int):
-            put("mov", self.memory(step.target, step.size), step.source)
+        if not isinstance(step.source, Address):
+            put("mov", self.memory(step.target, step.size), self.value(step.source))
             return
         source = self.memory(step.source, step.size)
         put(*(("mov", _SCRATCH) if step.size == 8 else ("movzx", "eax")), source)

@@ -20,7 +20,8 @@ SHIPPED = Path(specs.__file__).parent
 EXPORT_KEYS = ("layouts", "arrays", "pin")
 
 _SECTIONS = ("constants", "fields", "formulas", "programs", "extensions")
-_KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", "ring", *_SECTIONS)
+_ROOT_TABLES = ("ring", "polynomial")
+_KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", *_ROOT_TABLES, *_SECTIONS)
 _FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *ASSUMPTION_KEYS, *EXPORT_KEYS)
 
 
@@ -153,8 +154,9 @@ def _locate(name: str, user: Source, shipped: Mapping[str, Path], place: Place) 
 def _check_library(library: Source, others: list[Source], place: Place) -> None:
     if "targets" in library.keys:
         raise Place(library.label, "targets").error("a library cannot choose targets; the spec does")
-    if "ring" in library.keys:
-        raise Place(library.label, "ring").error("a library cannot state a ring; the spec does")
+    for key in _ROOT_TABLES:
+        if key in library.keys:
+            raise Place(library.label, key).error(f"a library cannot state a {key}; the spec does")
     if len(others) >= MAX_FILES:
         raise place.error(f"the spec has more than {MAX_FILES} files")
     check_size(library.size + sum(other.size for other in others), place)

@@ -18,6 +18,7 @@ from .limits import MAX_EXPORTED_OPERATIONS, Budget
 from .model import Spec
 from .parse import parse_expression
 from .place import Place, shorten, spec_name, string, suggestion
+from .polynomial import read_polynomial
 from .programs.context import Context
 from .programs.read import read_programs
 from .resolved import write_resolved
@@ -75,7 +76,9 @@ def load_spec(
     fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
     spec = replace(spec, extensions={key: instructions[key] for key in document.extensions})
-    spec = replace(spec, ring=read_ring(document, scope, radices))
+    spec = replace(
+        spec, ring=read_ring(document, scope, radices), polynomial=read_polynomial(document, scope)
+    )
     methods = exports.read_methods(root.keys.get("targets", {}), place.at("targets"))
     spec = replace(spec, methods={key: method for key, method in methods.items() if key in radices})
     resolved = write_resolved(spec, document)

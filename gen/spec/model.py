@@ -109,6 +109,31 @@ class Ring:
 
 
 @dataclass(frozen=True)
+class KeyPart:
+    """The little-endian number in `size` bytes of the key, from byte `at` on, under a mask."""
+
+    at: int
+    size: int
+    mask: int
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """A message's tag is (m_1 r^n + ... + m_n r mod p) + addend, modulo 2^(8 `tag_bytes`).
+
+    r is the `point`. m_i is block i followed by the byte `padding`, as a little-endian number. Only the last
+    block may be short.
+    """
+
+    block_bytes: int
+    padding: int
+    key_bytes: int
+    point: KeyPart
+    addend: KeyPart | None
+    tag_bytes: int
+
+
+@dataclass(frozen=True)
 class Spec:
     """`radices` has a key for each target to generate, and None where the radix is ours to choose.
     `extensions` has the custom instructions of those targets that have any.
@@ -129,6 +154,7 @@ class Spec:
     methods: Mapping[str, str] = field(default_factory=dict)  # of multiplying limbs, where a target pins one
     extensions: Mapping[str, tuple[CustomInstruction, ...]] = field(default_factory=dict)
     ring: Ring | None = None
+    polynomial: Polynomial | None = None
 
     @property
     def id(self) -> str:

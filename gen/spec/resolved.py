@@ -28,6 +28,7 @@ def write_resolved(spec: Spec, document: Document) -> str:
             for name, radix in spec.radices.items()
         },
     }
+    tables["[polynomial]\n"] = document.root.keys.get("polynomial", {})
     tables["[ring]\n"] = document.root.keys.get("ring", {})
     tables |= {f"[extensions.{name}]\n": entry.value for name, entry in document.extensions.items()}
     for name, formula in spec.formulas.items():

@@ -1,0 +1,54 @@
+"""The self-test of a polynomial's functions. `_noise` has a twin in polynomial.c.j2."""
+
+from functools import cache
+
+from ..spec.model import KeyPart, Polynomial, Spec
+from ..spec.polynomial import STATE_BYTES
+from .answers import checksum
+from .names import Names
+
+# Far enough to reach the deepest loop that the default schedule has, with a short block at the end.
+_BLOCKS = 600
+
+
+def polynomial_test(spec: Spec, names: Names, operation: str) -> tuple[int, tuple[str, ...]]:
+    """The words that it needs, and its statements. The test of `final` is that of all the streaming calls."""
+    polynomial = spec.polynomial
+    assert polynomial
+    if operation in ("init", "update"):
+        return 0, ()
+    size = polynomial.block_bytes
+    longest = _BLOCKS * size + size // 2
+    state, tag, key = "AT(0)", f"AT({STATE_BYTES // 8})", f"BYTES(w) + {STATE_BYTES + 32}"
+    start = STATE_BYTES + 32 + polynomial.key_bytes
+    lines = [f"noise(BYTES(w), {start + longest});"]
+    data = _noise(start + longest)
+    for length in (size + size // 2, 41 * size, longest):
+        if operation == "mac":
+            lines.append(f"{names.symbol('mac')}({tag}, BYTES(w) + {start}, {length}, {key});")
+        else:
+            lines.append(f"{names.symbol('init')}({state}, {key});")
+            for at, count in ((0, 1), (1, length - 1)):
+                lines.append(f"{names.symbol('update')}({state}, BYTES(w) + {start + at}, {count});")
+            lines.append(f"{names.symbol('final')}({state}, {tag});")
+        expected = _tag(spec.prime, polynomial, data[STATE_BYTES + 32 : start], data[start : start + length])
+        lines.append(f"bad |= sum_tag({tag}) ^ {checksum(expected):#x}u;")
+    return -(-(start + longest) // 8), tuple(lines)
+
+
+@cache
+def _noise(count: int) -> bytes:
+    state = 0
+    return bytes((state := checksum([0], state)) & 0xFF for _ in range(count))
+
+
+def _tag(prime: int, polynomial: Polynomial, key: bytes, message: bytes) -> bytes:
+    def part(place: KeyPart | None) -> int:
+        return int.from_bytes(key[place.at : place.at + place.size], "little") & place.mask if place else 0
+
+    total, point = 0, part(polynomial.point)
+    for at in range(0, len(message), polynomial.block_bytes):
+        block = message[at : at + polynomial.block_bytes] + bytes([polynomial.padding])
+        total = (total + int.from_bytes(block, "little")) * point % prime
+    size = polynomial.tag_bytes
+    return ((total + part(polynomial.addend)) % (1 << 8 * size)).to_bytes(size, "little")

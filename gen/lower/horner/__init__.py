@@ -1,0 +1,1 @@
+"""Evaluates a polynomial over a message: block by block in words, and decimated over lanes."""

@@ -1,0 +1,87 @@
+"""The schedule's decisions for evaluating in lanes. The defaults were measured on 16-byte blocks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ...limb.number import Representation, folded
+from ...schedule.decisions import Decisions
+from ...spec.model import Polynomial
+from ...target import MIN_RADIX, Target
+
+# By the number of lanes: the blocks from which lanes are used, and the groups from which each depth is.
+_LANES_FROM = {4: 16, 8: 16}
+_DEPTH_FROM = {4: {2: 6, 4: 20, 8: 64}, 8: {2: 6, 4: 16, 8: 64}}
+_SCALAR_POWERS = {4: 4, 8: 4}
+_MAX_BLOCKS, _MAX_GROUPS = 256, 512
+
+
+@dataclass(frozen=True)
+class Choices:
+    """`depths` maps each depth above 1 to the groups that must be left for it to be used.
+
+    With `short_first`, a first group of one block is multiplied in words. `scalar_powers` is how many
+    powers of the point are. Deep turns carry in `chains` chains, and all else in `quick_chains`.
+    """
+
+    rep: Representation
+    block_bytes: int
+    padding: int
+    lanes_from: int
+    balanced: bool
+    short_first: bool
+    scalar_powers: int
+    depths: Mapping[int, int]
+    chains: int
+    quick_chains: int
+
+    @property
+    def group_bytes(self) -> int:
+        return self.block_bytes * self.rep.target.lanes
+
+    @property
+    def slack(self) -> int:
+        """A load takes 16 bytes, so this many must follow a group of shorter blocks."""
+        return max(16 - self.block_bytes, 0)
+
+
+def representations(target: Target, prime: int) -> Iterator[Representation]:
+    """The fewest limbs first. A whole radix needs fewer multiples of a factor than a fractional one."""
+    bits = prime.bit_length()
+    for limbs in range(-(-bits // target.multiplier_bits), bits // MIN_RADIX + 1):
+        for radix in dict.fromkeys((Fraction(-(-bits // limbs)), Fraction(bits, limbs))):
+            if (rep := folded(target, prime, radix)).limbs == limbs:
+                yield rep
+
+
+def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) -> Choices:
+    lanes = rep.target.lanes
+
+    def power_of_two(key: str, default: int, most: int) -> int:
+        return int(decisions.choose(key, str(default), [str(1 << i) for i in range(most.bit_length())]))
+
+    balanced = decisions.choose("balancing", "on", ("on", "off")) == "on"
+    short_first = decisions.choose("lone_first_block", "words", ("words", "lanes")) == "words"
+    # A lone first block, a group, and the slack after it.
+    lanes_from = decisions.choose_number(
+        "lanes_from_blocks", _LANES_FROM[lanes], range(lanes + 2, _MAX_BLOCKS)
+    )
+    deepest = power_of_two("depth", max(_DEPTH_FROM[lanes]), max(_DEPTH_FROM[lanes]))
+    depths = {
+        depth: decisions.choose_number(f"depth_{depth}_from_groups", groups, range(depth, _MAX_GROUPS))
+        for depth, groups in _DEPTH_FROM[lanes].items()
+        if depth <= deepest
+    }
+    counts = range(1, rep.limbs + 1)
+    return Choices(
+        rep,
+        polynomial.block_bytes,
+        polynomial.padding,
+        lanes_from,
+        balanced,
+        short_first and balanced,
+        power_of_two("scalar_powers", _SCALAR_POWERS[lanes], lanes),
+        depths,
+        decisions.choose_number("deep_chains", rep.limbs if rep.split else 1, counts),
+        decisions.choose_number("chains", rep.limbs if rep.split else 2, counts),
+    )

@@ -1,0 +1,208 @@
+"""General registers for code on virtual ones, by colouring the graph of those that are alive together.
+
+This is Chaitin's method with Briggs's optimistic colouring. It uses only the registers that System V does not
+save, so a function has nothing to restore. Most spills cost no instruction: they become memory operands.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from .code import Instruction, Label, Line, MachineOperand, Memory
+
+REGISTERS = ("rax", "rcx", "r8", "r9", "r10", "r11", "rsi", "rdi", "rdx")
+_OVERWRITING = {"mov": 1, "movzx": 1, "lea": 1, "mulx": 2}
+_READING = ("cmp", "call")
+_NARROW = {
+    "rax": {4: "eax", 2: "ax", 1: "al"},
+    "rcx": {4: "ecx", 2: "cx", 1: "cl"},
+    "rdx": {4: "edx", 2: "dx", 1: "dl"},
+    "rsi": {4: "esi", 2: "si", 1: "sil"},
+    "rdi": {4: "edi", 2: "di", 1: "dil"},
+    **{f"r{n}": {4: f"r{n}d", 2: f"r{n}w", 1: f"r{n}b"} for n in range(8, 12)},
+}
+_Graph = dict[str, set[str]]
+_Code = list[tuple[Line, float]]
+
+
+@dataclass(frozen=True)
+class Coloured:
+    lines: tuple[Line, ...]
+    frame_bytes: int
+
+
+def colour(lines: Sequence[Line], weights: Sequence[float], frame_bytes: int) -> Coloured:
+    """`weights` says how hot each line is. Spills go above `frame_bytes`."""
+    slots: dict[str, Memory] = {}
+
+    def slot(name: str) -> Memory:
+        return slots.setdefault(name, Memory("rsp", frame_bytes + 8 * len(slots)))
+
+    code = list(zip(lines, weights, strict=True))
+    while True:
+        alive = _alive_after(code)
+        graph = _interference(code, alive)
+        degrees = {name: len(others) for name, others in graph.items()}
+        merged = _coalesce(code, graph)
+        colours, loser = _colours(code, graph, merged)
+        if loser is None:
+            break
+        # Of several that were merged, the longest-lived is enough: the others may then find registers.
+        name = max((name for name, root in merged.items() if root == loser), key=degrees.__getitem__)
+        code = [new for number, old in enumerate(code) for new in _spilled(old, name, slot(name), number)]
+    names = {name: colours[root] for name, root in merged.items()}
+    final: list[Line] = []
+    for (line, _), after in zip(code, alive, strict=True):
+        if not isinstance(line, Instruction):
+            final.append(line)
+        elif line.mnemonic == "call":
+            # Argument registers are already set, so these are saved from registers that they did not take.
+            saved = sorted({names[name] for name in after})
+            final += [replace(line, mnemonic="mov", operands=(slot(r), r), spill=True) for r in saved]
+            final.append(replace(line, operands=line.operands[:1]))
+            final += [replace(line, mnemonic="mov", operands=(r, slot(r))) for r in saved]
+        elif (real := _renamed(line, names)).mnemonic != "mov" or real.operands[0] != real.operands[1]:
+            final.append(_narrowed(real))
+    return Coloured(tuple(final), frame_bytes + 8 * len(slots))
+
+
+def _written(instruction: Instruction) -> list[str]:
+    count = 0 if instruction.mnemonic in _READING else _OVERWRITING.get(instruction.mnemonic, 1)
+    return [operand for operand in instruction.operands[:count] if isinstance(operand, str)]
+
+
+def _read(instruction: Instruction) -> Iterator[str]:
+    for position, operand in enumerate(instruction.operands):
+        if isinstance(operand, Memory):
+            yield from (p for p in (operand.base, operand.index) if isinstance(p, str) and p != "rsp")
+        elif isinstance(operand, str) and position >= _OVERWRITING.get(instruction.mnemonic, 0):
+            yield operand
+    if instruction.mnemonic == "mulx":
+        yield "rdx"
+
+
+def _alive_after(code: _Code) -> list[frozenset[str]]:
+    at_label: dict[Label, frozenset[str]] = {}
+    while True:
+        before, alive, after = dict(at_label), frozenset[str](), []
+        for line, _ in reversed(code):
+            if isinstance(line, Instruction) and line.operands and isinstance(line.operands[0], Label):
+                there = at_label.get(line.operands[0], frozenset())
+                alive = there if line.mnemonic == "jmp" else alive | there
+            after.append(alive)
+            if isinstance(line, Label):
+                at_label[line] = alive
+            elif isinstance(line, Instruction):
+                alive = alive.difference(_written(line)).union(_read(line))
+        if at_label == before:
+            return after[::-1]
+
+
+def _copied(line: Line) -> tuple[str, str] | None:
+    match line:
+        case Instruction("mov", (str(target), str(source))):
+            return target, source
+    return None
+
+
+def _interference(code: _Code, alive: Sequence[frozenset[str]]) -> _Graph:
+    graph: _Graph = {name: set() for name in REGISTERS}
+    for (line, _), after in zip(code, alive, strict=True):
+        if isinstance(line, Instruction):
+            written = _written(line)
+            for name in (*written, *_read(line)):
+                graph.setdefault(name, set())
+            for name in written:
+                for other in after.union(written).difference([name], _copied(line) or ()):
+                    graph[name].add(other)
+                    graph.setdefault(other, set()).add(name)
+    return graph
+
+
+def _coalesce(code: _Code, graph: _Graph) -> dict[str, str]:
+    """Merges the two ends of each copy, hottest first. Gives the name that now stands for each."""
+    merged = {name: name for name in graph}
+    for line, _ in sorted(code, key=lambda item: -item[1]):
+        if (pair := _copied(line)) and all(name[0] == "%" and not _is_reload(name) for name in pair):
+            kept, gone = (merged[name] for name in pair)
+            if kept != gone and gone not in graph[kept]:
+                for other in graph.pop(gone):
+                    graph[other].remove(gone)
+                    graph[other].add(kept)
+                    graph[kept].add(other)
+                merged.update({name: kept for name, root in merged.items() if root == gone})
+    return merged
+
+
+def _colours(code: _Code, graph: _Graph, merged: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+    """A register for each name, or else the name to spill."""
+    costs: dict[str, float] = dict.fromkeys(graph, 0.0)
+    partners: dict[str, Counter[str]] = {name: Counter() for name in graph}
+    for line, weight in code:
+        if pair := _copied(line):
+            for one, other in (pair, pair[::-1]):
+                partners[merged[one]][merged[other]] += round(64 * weight)
+        if isinstance(line, Instruction) and not (pair and merged[pair[0]] == merged[pair[1]]):
+            bases = [o.base for o in line.operands if isinstance(o, Memory) and o.base in merged]
+            # A word that is only read is as good in memory. A written one, or an address, is not.
+            for name in (*_read(line), *2 * _written(line), *3 * bases):
+                costs[merged[str(name)]] += float("inf") if _is_reload(str(name)) else weight
+    degrees = {name: len(others) for name, others in sorted(graph.items()) if name not in REGISTERS}
+    stack = []
+    while degrees:
+        easy = next((name for name, degree in degrees.items() if degree < len(REGISTERS)), None)
+        stack.append(easy or min(degrees, key=lambda name: costs[name] / degrees[name]))
+        del degrees[stack[-1]]
+        for other in graph[stack[-1]].intersection(degrees):
+            degrees[other] -= 1
+    colours = {name: name for name in REGISTERS}
+    for name in reversed(stack):
+        free = [r for r in REGISTERS if r not in {colours.get(other) for other in graph[name]}]
+        if not free:
+            rivals = [name, *sorted(graph[name].difference(REGISTERS))]
+            return colours, min(rivals, key=lambda rival: costs[rival] / len(graph[rival]))
+        liked = (colours.get(partner) for partner, _ in partners[name].most_common())
+        colours[name] = next((register for register in liked if register in free), None) or free[0]
+    return colours, None
+
+
+def _is_reload(name: str) -> bool:
+    return "." in name
+
+
+def _spilled(item: tuple[Line, float], name: str, slot: Memory, number: int) -> Iterator[tuple[Line, float]]:
+    line, weight = item
+    if not isinstance(line, Instruction) or name not in (*_written(line), *_read(line)):
+        yield item
+        return
+    operands = tuple(slot if operand == name else operand for operand in line.operands)
+    either = line.mnemonic not in ("imul", "mulx", "movzx", "lea")
+    if sum(isinstance(o, Memory) for o in operands) == 1 and slot in (operands if either else operands[-1:]):
+        yield replace(line, operands=operands), weight
+        return
+    spare = f"{name}.{number}"
+    if name in _read(line):
+        yield Instruction("mov", (spare, slot), line.runs), weight
+    yield _renamed(line, {name: spare}), weight
+    if name in _written(line):
+        yield Instruction("mov", (slot, spare), line.runs, spill=True), weight
+
+
+def _renamed(instruction: Instruction, names: Mapping[str, str]) -> Instruction:
+    def rename(operand: MachineOperand) -> MachineOperand:
+        if isinstance(operand, Memory) and isinstance(operand.base, str):
+            index = operand.index and names.get(operand.index, operand.index)
+            return replace(operand, base=names.get(operand.base, operand.base), index=index)
+        return names.get(operand, operand) if isinstance(operand, str) else operand
+
+    return replace(instruction, operands=tuple(map(rename, instruction.operands)))
+
+
+def _narrowed(instruction: Instruction) -> Instruction:
+    """Beside less than a word of memory, a register goes by the name of its low part."""
+    size = min((o.size for o in instruction.operands if isinstance(o, Memory)), default=8)
+    if size == 8:
+        return instruction
+    size = 4 if instruction.mnemonic == "movzx" else size
+    operands = (_NARROW[o][size] if isinstance(o, str) else o for o in instruction.operands)
+    return replace(instruction, operands=tuple(operands))
