@@ -62,6 +62,8 @@ class Function:
     program: str | None = None
     batch: bool = False
     returns: bool = False
+    # The whole entry, for what only its kind has.
+    node: "Node | None" = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ def _function(node: Node, types: Mapping[str, LaneType], kinds: Collection[str],
         node["program"].expect(str, "a string") if node["program"].given else None,
         node["mode"].given and node["mode"].choice(("single", "batch")) == "batch",
         node["returns"].given and node["returns"].expect(bool, "true or false"),
+        node,
     )
 
 

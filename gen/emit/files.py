@@ -13,8 +13,8 @@ from ..machine.win64 import adapter
 from ..request import Options
 from ..riscv.build import RiscvBuilt
 from ..spec.model import Spec
-from ..target import is_extension
 from ..spec.polynomial import STATE_BYTES
+from ..target import is_extension
 from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
 from .cpuid import requirement

@@ -8,6 +8,7 @@ from ..manifest import Function
 from ..trial import Case
 from .arrays import array_cases
 from .lanes import conversion_cases, kernel_cases
+from .polynomials import polynomial_cases
 from .programs import program_cases
 from .rings import ring_cases
 
@@ -19,4 +20,5 @@ BUILDERS: Mapping[str, Callable[[Spec, Function, Random, int], list[Case]]] = {
     "array": array_cases,
     "program": program_cases,
     "ring": ring_cases,
+    "polynomial": polynomial_cases,
 }

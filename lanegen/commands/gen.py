@@ -15,7 +15,13 @@ from ..schedules import Stored, keep_schedules, read_schedules
 from ..staging import folder_files, staged
 from ..terminal import notify, one_line, progress
 
-_NOUNS = {"kernel": "lane kernel", "array": "array function", "program": "program", "ring": "ring product"}
+_NOUNS = {
+    "kernel": "lane kernel",
+    "array": "array function",
+    "program": "program",
+    "ring": "ring product",
+    "polynomial": "message function",
+}
 
 
 def run(request: Request, *, run_code: bool) -> int:
