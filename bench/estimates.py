@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lanegen.gen.errors import UserError
 from lanegen.gen.schedule.file import parse_schedule
+from lanegen.gen.schedule.model import Schedule
 from lanegen.manifest import SCHEDULES
 
 from .folder import Folder
@@ -13,15 +14,19 @@ from .results import Result
 from .rows import Row
 
 
+def read_schedule(folder: Folder, target: str) -> Schedule | None:
+    file = folder.path / SCHEDULES / f"{target}.toml"
+    if file.is_file():
+        return parse_schedule(file.read_bytes(), str(file))
+    # The manifest records a shipped schedule as it was when this code was made.
+    return folder.manifest.schedules.get(target)
+
+
 def read_estimates(folder: Folder) -> dict[str, int]:
     """The cycles of one call of each kernel, by the title of its row."""
     estimates = {}
     for code in folder.codes:
-        # The manifest records a shipped schedule as it was when this code was made.
-        file = folder.path / SCHEDULES / f"{code.target}.toml"
-        schedule = folder.manifest.schedules.get(code.target)
-        if file.is_file():
-            schedule = parse_schedule(file.read_bytes(), str(file))
+        schedule = read_schedule(folder, code.target)
         for operation, kernel in schedule.kernels.items() if schedule else ():
             function = code.functions.get(operation)
             if function and function.kind == "kernel" and kernel.counts.get("cycles"):

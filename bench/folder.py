@@ -91,7 +91,7 @@ def _code(path: Path, manifest: Mapping[str, Any], target: str) -> Code:
 def _function(entry: Mapping[str, Any], prefix: str, target: str) -> Function:
     return Function(
         symbol=entry["symbol"],
-        operation=entry["symbol"].removeprefix(f"{prefix}_").removesuffix(f"_{target}"),
+        operation=entry["symbol"].removeprefix(f"{prefix}_").removesuffix(f"_{target.replace('-', '_')}"),
         kind=entry["kind"],
         formula=entry.get("formula") or "",
         form=entry.get("form") or "",

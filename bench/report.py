@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from .results import Cost, Result
 from .rows import Goal
 
+VERDICTS = {None: "", True: "met", False: "MISSED"}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -36,10 +38,11 @@ def by_method(results: Sequence[Result]) -> dict[str, list[Result]]:
     return groups
 
 
-def _goal(goal: Goal | None) -> str:
+def goal_text(goal: Goal | None) -> str:
     if goal is None:
         return ""
-    parts = [f"{goal.ratio:.3g}x" if goal.cycles is None else f"{goal.cycles:,g} cycles ({goal.ratio:.3g}x)"]
+    ratio = f"{goal.ratio:.3g}x"
+    parts = [ratio if goal.cycles is None else f"{number(goal.cycles).removesuffix('.0')} cycles ({ratio})"]
     if goal.instructions is not None:
         parts.append(f"{goal.instructions:,} instructions")
     return ", ".join(parts)
@@ -60,8 +63,8 @@ _COLUMNS: dict[str, Callable[[Result], str]] = {
     **{name: _NUMBERS[name] for name in ("Cycles", "Floor", "Instructions")},
     "Peer": lambda r: r.row.peer.name if r.row.peer else "",
     **{name: _NUMBERS[name] for name in ("Its cycles", "Its instructions", "Ratio")},
-    "Goal": lambda r: _goal(r.goal),
-    "Verdict": lambda r: {None: "", True: "met", False: "MISSED"}[r.met],
+    "Goal": lambda r: goal_text(r.goal),
+    "Verdict": lambda r: VERDICTS[r.met],
 }
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from lanegen.gen.spec.model import Spec
 
-from ..folder import Code
+from ..folder import Code, Folder
+from ..results import Result
 from ..rows import Row
-from . import bls12_381, bn254, curve25519, curve41417, sntrup761
+from . import bls12_381, bn254, csidh512, curve25519, curve41417, riscv_paper, sntrup761
 
 # A suite gives one target's own rows their peers and goals, and adds rows of its own.
 Suite = Callable[[Spec, Code, list[Row]], list[Row]]
@@ -15,10 +16,20 @@ Suite = Callable[[Spec, Code, list[Row]], list[Row]]
 SUITES: dict[tuple[str, int], Suite] = {
     ("bls12-381", bls12_381.CURVE.prime): bls12_381.suite,
     ("bn254", bn254.CURVE.prime): bn254.suite,
+    ("csidh512", csidh512.PRIME): csidh512.suite,
     ("curve25519", curve25519.PRIME): curve25519.suite,
     ("curve41417", curve41417.PRIME): curve41417.suite,
     ("sntrup761", sntrup761.PRIME): sntrup761.suite,
 }
+
+# Figures that need no timing, such as a model's against a paper's. `wanted` takes a row's title and target.
+Computed = Callable[[Folder, Callable[[str, str], bool]], list[Result]]
+COMPUTED: dict[tuple[str, int], Computed] = {("csidh512", csidh512.PRIME): riscv_paper.results}
+
+
+def computed_results(folder: Folder, wanted: Callable[[str, str], bool]) -> list[Result]:
+    compute = COMPUTED.get((folder.spec.name, folder.spec.prime))
+    return compute(folder, wanted) if compute else []
 
 
 def with_peers(spec: Spec, code: Code, rows: list[Row]) -> list[Row]:
