@@ -28,6 +28,7 @@ from .storage import Storage
 
 # Past this many, calls of shared rounds beat straight-line code, which outgrows the micro-op cache.
 _MAX_INLINE_PRODUCTS = 8
+_MAX_INLINE_SQUARED_BITS = 2 * 500**2
 
 
 def formula_parameters(formula: Formula, types: Mapping[str, LaneType]) -> tuple[Parameter, ...]:
@@ -69,7 +70,9 @@ def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisi
 
 
 def chooses_shared_code(dag: Dag, decisions: Decisions) -> bool:
-    long = sum(isinstance(node, Product) for node in dag.nodes) > _MAX_INLINE_PRODUCTS
+    products = sum(isinstance(node, Product) for node in dag.nodes)
+    large = products > 1 and products * dag.prime.bit_length() ** 2 > _MAX_INLINE_SQUARED_BITS
+    long = large or products > _MAX_INLINE_PRODUCTS
     return decisions.choose("code", "shared" if long else "inline", ("inline", "shared")) == "shared"
 
 
