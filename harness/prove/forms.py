@@ -7,7 +7,7 @@ Every stage of that is the same number, so each gives a bound, and the last is a
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import NotProved
 
@@ -97,6 +97,7 @@ class Atoms:
         self.all: list[Atom] = []
         # A monomial's range, and its latest atom with a definition, or -1.
         self._known: dict[Monomial, tuple[int, int, int]] = {}
+        self._facts: list[Expansion] = []
         self._work = 0
 
     def new(self, atom: Atom) -> Number:
@@ -136,7 +137,45 @@ class Atoms:
             stage.substitute(-heapq.heappop(stage.waiting))
             low, high = max(low, -(-stage.low >> stage.scale)), min(high, stage.high >> stage.scale)
         form = {monomial: c for monomial, c in stage.buckets[-1].items() if c}
+        for fact in self._facts:
+            if bounds := self._by_fact(form, fact):
+                low, high = max(low, -(-bounds[0] >> stage.scale)), min(high, bounds[1] >> stage.scale)
         return Expansion(form, stage.scale, low, high)
+
+    def assume(self, fact: Expansion) -> None:
+        """Its bounds hold, though its atoms alone do not say so. That bounds whatever has a part like it.
+
+        If it is a constant, as a last borrow is, then that defines its latest atom.
+        """
+        self._facts.append(fact)
+        latest = max(fact.form, key=lambda monomial: monomial[::-1], default=())
+        if fact.low != fact.high or len(latest) != 1 or sum(latest[0] in m for m in fact.form) > 1:
+            return
+        weight = fact.form[latest]
+        if abs(weight).bit_count() == 1:
+            rest = plus(plus(fact.form, {latest: -weight}), constant(fact.low << fact.scale), -1)
+            definition = plus({}, rest, -1 if weight > 0 else 1), abs(weight).bit_length() - 1
+            self.all[latest[0]] = replace(self.all[latest[0]], definition=definition)
+            self._known.clear()
+
+    def _by_fact(self, form: Form, fact: Expansion) -> tuple[int, int] | None:
+        """Takes away the multiple of the fact that cancels the widest term which they share."""
+
+        def width(monomial: Monomial) -> int:
+            low, high, _ = self._known.get(monomial) or self._learn(monomial)
+            return abs(form[monomial]) * (high - low)
+
+        shared = [monomial for monomial in form if monomial and monomial in fact.form]
+        if not shared:
+            return None
+        self.spend(len(form) + len(fact.form))
+        widest = max(shared, key=width)
+        ours, theirs = form[widest], fact.form[widest]
+        if theirs < 0:
+            ours, theirs = -ours, -theirs
+        rest = self.bounded(plus(plus({}, form, theirs), fact.form, -ours))
+        total = rest.plus(Number({}, fact.low << fact.scale, fact.high << fact.scale), ours)
+        return -(-total.low // theirs), total.high // theirs
 
     def _learn(self, monomial: Monomial) -> tuple[int, int, int]:
         low, high, latest = 1, 1, -1

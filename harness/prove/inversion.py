@@ -101,14 +101,15 @@ def _prove(code: Code, prime: int, entry: int) -> _Routine:
     )
 
 
-def _loop(code: Code, entry: int) -> tuple[int, int]:
-    """The first backward branch's target, and its own address."""
-    address = entry
+def _loop(code: Code, entry: int) -> tuple[int, ...]:
+    """The first backward branch's target, and then each branch from there to that one."""
+    address, branches = entry, []
     while (instruction := code.instruction(address)).mnemonic != "ret":
         if instruction.mnemonic in ("jmp", *CONDITIONS):
+            branches.append(address)
             target = instruction.operands[-1]
             if isinstance(target, int) and target <= address:
-                return target, address
+                return target, *(branch for branch in branches if branch > target)
         address = instruction.following
     raise NotProved("the inversion has no loop")
 

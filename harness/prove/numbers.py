@@ -5,6 +5,7 @@ that shows: in a right shift, a multiplier's operand, a sign, or an output.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from ..errors import NotProved
 from .forms import Atom, Atoms, Monomial, Number, exactly
@@ -21,8 +22,21 @@ class Impossible(Exception):
 
 def deciders(terms: Terms, roots: Sequence[Term]) -> list[Term]:
     """The terms whose signs split a proof into cases."""
-    nodes = [terms.nodes[term] for term in terms.cone(roots)]
-    return [operands[0] for operation, operands, _ in nodes if operation == "sign"]
+    found: dict[Term, None] = {}
+    carries: set[Term] = set()
+    for term in terms.cone(roots):
+        operation, operands, count = terms.nodes[term]
+        if operation == "sign":
+            found[operands[0]] = None
+        elif operation == "floor" and count == 64 and terms.nodes[operands[0]][0] in ("plus", "minus"):
+            carries.add(term)
+        elif operation in ("add", "sub", "or", "xor"):
+            if all(operand in carries or terms.value(operand) in (-1, 0, 1) for operand in operands):
+                carries.add(term)
+        elif operation in ("and", "mask", "select"):
+            # A mask that is made of carries.
+            found |= dict.fromkeys(operand for operand in operands[:2] if operand in carries)
+    return list(found)
 
 
 class Numbers:
@@ -81,10 +95,13 @@ class Numbers:
 
     def _assume(self, number: Number, negative: bool) -> Number:
         number = self._splitter.signed(number, 64)
+        bound = self._atoms.expand(number)
+        number = number.within(bound.low, bound.high)
         number = number.within(number.low, -1) if negative else number.within(0, number.high)
         if number.low > number.high:
             raise Impossible
         named = self._atoms.new(Atom(number.low, number.high, (number.form, 0)))
+        self._atoms.assume(replace(bound, low=number.low, high=number.high))
         self._splitter.note_top(named, number.form)
         return named
 

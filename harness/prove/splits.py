@@ -166,11 +166,11 @@ class Splitter:
             index = -heapq.heappop(waiting)
             atom = self._atoms.all[index]
             # The atom times 2^shift is congruent to `earlier` times 2^scale.
-            if atom.definition:
-                (earlier, shift), scale = atom.definition, 0
-            elif atom.congruence:
+            if atom.congruence:
                 earlier, known = atom.congruence
                 shift = scale = max(0, bits - known)
+            elif atom.definition:
+                (earlier, shift), scale = atom.definition, 0
             else:
                 continue
             coefficient = signed(result[index,], bits)
