@@ -12,7 +12,7 @@ from lanegen.harness.build import Builder
 from lanegen.harness.prove.code import Code, signed
 from lanegen.harness.prove.execute import ARITHMETIC, CONDITIONS, Execution, Pointer, Region
 from lanegen.harness.prove.forms import Atom, Atoms
-from lanegen.harness.prove.numbers import Numbers
+from lanegen.harness.prove.numbers import Numbers, deciders
 from lanegen.harness.prove.terms import Terms
 from lanegen.harness.prove.vectors import RULES
 
@@ -191,19 +191,63 @@ def test_every_number_and_bound_holds_on_random_terms(seeds):
         terms, roots = random_terms(rng)
         atoms, sizes = Atoms(), [1 << rng.choice((3, 20, 30, 52, 63)) for _ in range(3)]
         inputs = [atoms.new(Atom(rng.choice((0, -size)), size - 1)) for size in sizes]
-        numbers = Numbers(terms, atoms, inputs.__getitem__, {}).read(roots, 64, True)
-        expansions = [atoms.expand(number) for number in numbers[::4]]
-        for _ in range(6):
-            values = [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs]
-            actual = evaluate(terms, values)
-            for atom in atoms.all[len(inputs) :]:
-                form, bits = atom.definition or atom.congruence
-                value = value_of(form, values)
-                assert not atom.definition or value % (1 << bits) == 0, seed
-                values.append(value >> bits if atom.definition else signed(value, bits))
-                assert atom.low <= values[-1] <= atom.high, seed
-            for root, number in zip(roots, numbers, strict=True):
-                assert number.low <= value_of(number.form, values) == actual[root] <= number.high, seed
-            for root, whole in zip(roots[::4], expansions, strict=True):
-                assert value_of(whole.form, values) == actual[root] << whole.scale, seed
-                assert whole.low <= actual[root] <= whole.high, seed
+        samples = [
+            [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs] for _ in range(6)
+        ]
+        assert_holds(terms, roots, atoms, inputs, {}, samples, seed)
+
+
+def chains(rng):
+    """Conditional additions and subtractions of two words, by masks that are signs or made of carries."""
+    terms = Terms()
+    pool = [terms.intern(("input", (), i)) for i in range(3)]
+    x = pool[:2]
+    for _ in range(3):
+        y = [rng.choice([*pool[-4:], terms.constant(word(rng))]) for _ in x]
+        step = rng.choice((terms.add_words, terms.subtract_words))
+        low, carry = step(x[0], y[0], terms.zero)
+        high, carry = step(x[1], y[1], carry)
+        masks = terms.binary("sub", terms.zero, carry), terms.binary("add", carry, terms.constant(-1))
+        mask = rng.choice((*masks, terms.unary("sign", high)))
+        if rng.random() < 0.5:
+            x = [terms.select(mask, new, old) for new, old in zip((low, high), x, strict=True)]
+        else:
+            low, carry = step(x[0], terms.binary("and", y[0], mask), terms.zero)
+            x = [low, step(x[1], terms.binary("and", y[1], mask), carry)[0]]
+        pool += [*terms.multiply_words(*x), terms.unary("shr", x[1], 7), *x]
+    return terms, pool
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(150), pytest.param(range(150, 2000), marks=pytest.mark.full)], ids=len
+)
+def test_every_number_and_bound_holds_in_the_case_that_an_input_falls_in(seeds):
+    for seed in seeds:
+        rng = Random(seed)
+        (terms, roots), atoms = chains(rng), Atoms()
+        inputs = [atoms.new(Atom(0, (1 << rng.choice((2, 62, 64, 64))) - 1)) for _ in range(3)]
+        sample = [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs]
+        actual = evaluate(terms, sample)
+        negative = {term: actual[term] < 0 for term in deciders(terms, roots)}
+        assert_holds(terms, roots, atoms, inputs, negative, [sample], seed)
+
+
+def assert_holds(terms, roots, atoms, inputs, negative, samples, seed):
+    numbers = Numbers(terms, atoms, inputs.__getitem__, negative).read(roots, 64, True)
+    expansions = [atoms.expand(number) for number in numbers[::4]]
+    for values in samples:
+        actual = evaluate(terms, values)
+        for atom in atoms.all[len(inputs) :]:
+            form, bits = atom.congruence or atom.definition
+            value = value_of(form, values)
+            values.append(signed(value, bits) if atom.congruence else value >> bits)
+        for atom, value in zip(atoms.all, values, strict=True):
+            assert atom.low <= value <= atom.high, seed
+            assert (
+                not atom.definition or value_of(atom.definition[0], values) == value << atom.definition[1]
+            ), seed
+        for root, number in zip(roots, numbers, strict=True):
+            assert number.low <= value_of(number.form, values) == actual[root] <= number.high, seed
+        for root, whole in zip(roots[::4], expansions, strict=True):
+            assert value_of(whole.form, values) == actual[root] << whole.scale, seed
+            assert whole.low <= actual[root] <= whole.high, seed
