@@ -27,9 +27,9 @@ def type_entry(type_: LaneType) -> dict[str, Any]:
         **({"positions": list(rep.positions)} if rep.folds else {}),
         "scale_bits": rep.scale_bits,
         "limb_bounds": [
-            list(b) for b in (rep.register_bounds if rep.spread == 1 else rep.limb_bounds(rep.contract))
+            list(b) for b in (type_.storage.bounds if rep.spread == 1 else rep.limb_bounds(rep.contract))
         ],
-        "value_bounds": [hex(bound) for bound in rep.contract],
+        "value_bounds": [hex(bound) for bound in type_.storage.contract],
         **type_.placement(),
     }
 

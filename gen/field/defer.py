@@ -9,14 +9,19 @@ from .dag import MAX_WEIGHT, Dag, Inverse, Node, Pin, Product, Reduce, Sum, oper
 
 
 def defer_reductions(
-    dag: Dag, max_narrow_weight: int = MAX_WEIGHT, reduce_outputs: bool = False, one_slot: bool = False
+    dag: Dag,
+    max_narrow_weight: int = MAX_WEIGHT,
+    reduce_outputs: bool = False,
+    one_slot: bool = False,
+    at_once: bool = False,
 ) -> Dag:
     """Sums of single-width values stay within `max_narrow_weight`, which is at least 4.
 
-    With `reduce_outputs`, no output is left as a sum. `one_slot` says that nothing will share a round.
+    With `reduce_outputs`, no output is left as a sum. `one_slot` says that nothing will share a round. With
+    `at_once` nothing is deferred: a product counts as reduced, and only sums that are too heavy are.
     """
     live = _live(dag)
-    wide = wide_nodes(dag.nodes)
+    wide = set() if at_once else wide_nodes(dag.nodes)
     outputs = {node for nodes in dag.outputs.values() for node in nodes}
     factors = {o for i in live if not isinstance(dag.nodes[i], Sum) for o in operands(dag.nodes[i])}
     reduced = {_unscaled(dag, node) for node in factors} | outputs
@@ -28,7 +33,7 @@ def defer_reductions(
         out.pin = dag.pins.get(index)
         match node:
             case Product(left, right):
-                double[index] = out.add(Product(narrow[left], narrow[right]), name)
+                (narrow if at_once else double)[index] = out.add(Product(narrow[left], narrow[right]), name)
             case Inverse(operand):
                 narrow[index] = out.add(Inverse(narrow[operand]), name)
             case Sum(terms):

@@ -8,13 +8,12 @@ from contextlib import contextmanager
 from typing import Literal
 
 from ..limb.builder import Builder
-from ..limb.carry import carry_limbs
 from ..limb.interval import Interval, signed, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
 from ..limb.linear import settle
-from ..limb.montgomery import default_rows_per_pass, reduced_bound, run_rows
-from ..limb.number import Number, Representation, Row, constant_number, load_number
-from ..limb.words import canonical, from_words
+from ..limb.multiply import rescaled
+from ..limb.number import Representation, load_number
+from ..limb.words import below_prime, canonical, from_words
 from ..spec import program
 from .module import Module
 from .storage import Storage
@@ -86,18 +85,6 @@ def _each_lane(b: Builder, start: Scalar, stride: Scalar) -> Iterator[tuple[Addr
         b.emit(Assign(at, "add", at, stride))
 
 
-def _rescaled(b: Builder, rep: Representation, x: Number, bits: int) -> Number:
-    """x * 2^bits modulo p, with its limbs still to carry."""
-    steps = len(x.limbs)
-    factor = pow(2, bits + rep.radix * steps, rep.prime)
-    limbs = constant_number(b, rep, factor, "rescale").limbs
-    start, rows = (
-        (x.limbs, []) if factor == 1 else ((), [Row(j, j, limbs, limb) for j, limb in enumerate(x.limbs)])
-    )
-    columns = run_rows(b, rep, start, rows, steps, default_rows_per_pass(rep))
-    return Number(columns, reduced_bound(rep, x.whole.scaled(factor), steps))
-
-
 def _advance(b: Builder, *steps: tuple[Scalar, int]) -> None:
     for pointer, amount in steps:
         b.emit(Assign(pointer, "add", pointer, amount))
@@ -119,10 +106,8 @@ def decode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
             x = from_words(
                 b, rep, read_words(b, _SOURCE, _STRIDE, size, encoding == "big"), unsigned(8 * size)
             )
-            _restrict(
-                b, b.sign(carry_limbs(b, x, rep.radix, len(x.limbs), unsigned(rep.radix), -rep.prime)[-1])
-            )
-            x = _rescaled(b, rep, x, rep.scale_bits - _encoded_scale(rep, encoding))
+            _restrict(b, below_prime(b, rep, x))
+            x = rescaled(b, rep, x, rep.scale_bits - _encoded_scale(rep, encoding))
             storage.store(b, [Address(_RESULT)], settle(b, rep, x))
             _advance(b, (_RESULT, storage.size()), (_SOURCE, size))
         return b.finish(name, [_RESULT, _FLAG, _SOURCE, _STRIDE, _COUNT])
@@ -139,7 +124,7 @@ def encode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
         size = encoded_bytes(rep, encoding)
         with b.loop(_COUNT):
             x = storage.load_element(b, Address(_SOURCE))
-            x = _rescaled(b, rep, x, _encoded_scale(rep, encoding) - rep.scale_bits)
+            x = rescaled(b, rep, x, _encoded_scale(rep, encoding) - rep.scale_bits)
             write_words(b, _RESULT, _STRIDE, canonical(b, rep, x, 64, rep.words), size, encoding == "big")
             _advance(b, (_RESULT, size), (_SOURCE, storage.size()))
         return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
@@ -157,7 +142,7 @@ def is_zero_routine(module: Module, storage: Storage) -> str:
         with b.loop(_COUNT):
             x = storage.load_element(b, Address(_SOURCE))
             bits = b.zero
-            for limb in canonical(b, rep, x, rep.radix, rep.limbs):
+            for limb in canonical(b, rep, x, rep.exact_radix, rep.limbs):
                 bits = b.bitwise(Op.OR, bits, limb, unsigned(rep.radix))
             _restrict(b, b.sign(b.offset(bits, -1, "ones")))
             _advance(b, (_SOURCE, storage.size()))

@@ -4,11 +4,11 @@ from typing import Literal
 
 from ..limb.builder import Builder
 from ..limb.ir import Address, Assign, Op, Scalar
-from ..limb.number import Representation
 from ..spec.program import Program, Variable
 from .contracts import Enters
 from .elements import FLAG
 from .module import Export, Module, Parameter
+from .placing import Storages
 from .programs import Kernels, program_routine
 from .storage import Storage
 from .variables import entry_bytes, parameter
@@ -19,7 +19,7 @@ def program_function(
     name: str,
     program: Program,
     mode: Literal["single", "batch"],
-    rep: Representation,
+    kept: Storages,
     kernels: Kernels,
 ) -> Export:
     b, lanes, variables = Builder(module.target), module.target.lanes, program.variables
@@ -47,13 +47,15 @@ def program_function(
     parameters = [_parameter(n, variables[n], n in program.outputs, mode == "batch") for n in passed]
     arguments, summary = list(scalars.values()), program.doc
     if mode == "single":
-        run(Storage(rep, rows=lanes > 1), verdict)
+        run(kept.single, verdict)
     else:
         count = Scalar("n")
         b.store(verdict, b.constant(-1, "ones"))
-        run_each(Storage(rep, rows=False), b.assign("shr", count, lanes.bit_length() - 1))
+        run_each(kept.each, b.assign("shr", count, lanes.bit_length() - 1))
         if lanes > 1:
-            run_each(Storage(rep, rows=True), b.assign("and", count, lanes - 1))
+            if kept.single.rep.target.lanes < lanes:
+                b.store(latest, b.constant(-1, "ones"))  # a narrower flag leaves the other lanes alone
+            run_each(kept.single, b.assign("and", count, lanes - 1))
         every = b.load(verdict, FLAG)
         for distance in (1 << bit for bit in range(lanes.bit_length() - 1)):
             every = b.bitwise(

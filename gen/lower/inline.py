@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..field.dag import Const, Form, Input, Product, Reduce, Sum, linear_forms, operands
+from ..field.dag import Const, Dag, Form, Input, Product, Reduce, Sum, linear_forms, operands
+from ..field.defer import defer_reductions
 from ..limb.builder import Builder
 from ..limb.interval import hull, point, total
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
+from ..limb.ir import Address, Function
 from ..limb.linear import combine, contract_tidying, factor_tidying, settle, tidy, tidyings
-from ..limb.multiply import Method, multiplied_out, multiply, reduce, widen
+from ..limb.multiply import Method, choose_method, multiplied_out, multiply, reduce, widen
 from ..limb.number import Number, Representation, scaled_constant
-from ..pack.rounds import Packed, Round
+from ..pack.rounds import Packed, Round, pack
 from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
-from ..spec.model import Layout
-from .module import Module, filled
+from ..spec.model import Formula, Layout
+from .module import Module, Packing, filled, formula_pointers, stored_type
+from .storage import Storage
 
 # A longer sum is computed once for all its users. Expanding a running total would take quadratic time.
 _MAX_EXPANDED_TERMS = 12
@@ -32,6 +35,31 @@ class _Held:
 
 # One source, one coefficient, and for each slot the source's slot that it takes, if any.
 _Layer = tuple[_Held, int, list[int | None]]
+
+
+def sliced_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+) -> Function:
+    """For a program with one instance in each lane."""
+    b, rep, fields = Builder(module.target), storage.rep, module.spec.fields
+    layout = stored_type(module.spec, module.spec.base, storage).layout
+    outputs, inputs = formula_pointers(formula)
+    method = choose_method(rep, decisions)
+    packed = pack(defer_reductions(dag, one_slot=True), 1, decisions)
+    module.packings[name] = Packing(packed, layout)
+    kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
+    for variable, field in formula.inputs.items():
+        for i in range(fields[field].size):
+            limbs = b.load_vectors(Address(inputs[variable], i * storage.size()), storage.bounds)
+            kernel.give(variable, [i], Number(tuple(limbs), storage.contract))
+    kernel.run()
+    for variable, field in formula.outputs.items():
+        for i in range(fields[field].size):
+            x = kernel.result(variable, [i])
+            if not storage.holds([limb.bound for limb in x.limbs], x.whole):
+                x = kernel.settled(f"output {variable}" + f" {i + 1}" * (fields[field].size > 1), x)
+            storage.store(b, [Address(outputs[variable], i * storage.size())], x)
+    return b.finish(name, [*outputs.values(), *inputs.values()])
 
 
 class InlineKernel:

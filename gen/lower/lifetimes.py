@@ -32,7 +32,7 @@ def local_buffers(program: Program, size: Callable[[Variable], int]) -> dict[str
     """A variable lives from the first outermost statement that names it to the last."""
     buffers: dict[str, Buffer] = {}
     for position, statement in enumerate(program.body):
-        for name in (name for inner in _simple_statements([statement]) for name in _names(inner)):
+        for name in (name for inner in simple_statements([statement]) for name in _names(inner)):
             variable = program.variables[name]
             passed = name in (*program.inputs, *program.outputs)
             if variable.kind != "public" and not passed and not variable.values:
@@ -57,33 +57,35 @@ def live_before(block: Sequence[Statement], after: Set[str]) -> set[str]:
 
 
 def computed_formulas(program: Program) -> list[str]:
-    return [s.formula for s in _simple_statements(program.body) if isinstance(s, Compute)]
+    return [s.formula for s in simple_statements(program.body) if isinstance(s, Compute)]
 
 
 def called_formulas(spec: Spec) -> list[Formula]:
-    """Those that an exported program reaches."""
+    names = {name for program in called_programs(spec) for name in computed_formulas(program)}
+    return [spec.formulas[name] for name in sorted(names)]
+
+
+def called_programs(spec: Spec) -> list[Program]:
+    """Those that are exported, and all that they reach."""
     programs = [name for name, program in spec.programs.items() if program.exports]
-    formulas = set()
     for name in programs:
-        for statement in _simple_statements(spec.programs[name].body):
-            if isinstance(statement, Compute):
-                formulas.add(statement.formula)
-            elif isinstance(statement, Run | Fold):
+        for statement in simple_statements(spec.programs[name].body):
+            if isinstance(statement, Run | Fold):
                 called = (
                     [statement.program]
                     if isinstance(statement, Run)
                     else [statement.group, statement.combine]
                 )
                 programs += [callee for callee in called if callee not in programs]
-    return [spec.formulas[name] for name in sorted(formulas)]
+    return [spec.programs[name] for name in programs]
 
 
-def _simple_statements(statements: Sequence[Statement]) -> Iterator[Statement]:
+def simple_statements(statements: Sequence[Statement]) -> Iterator[Statement]:
     for statement in statements:
         if isinstance(statement, Repeat):
-            yield from _simple_statements(statement.body)
+            yield from simple_statements(statement.body)
         elif isinstance(statement, Branch):
-            yield from _simple_statements(statement.then + statement.otherwise)
+            yield from simple_statements(statement.then + statement.otherwise)
         else:
             yield statement
 

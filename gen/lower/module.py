@@ -45,6 +45,8 @@ class LaneType:
     def number_bytes(self) -> int:
         if self.storage.rows:
             return self.layout.slots * self.storage.size()
+        if self.storage.slotted:
+            return self.storage.size()
         return 8 * self.rep.target.lanes * self.rep.registers
 
     @property
@@ -76,15 +78,20 @@ class LaneType:
                 "run": self.rep.limbs,
                 "stride": 1,
             }
-        slots, spread = self.layout.slots, self.layout.spread
+        # Two limbs in a word lie as they do in a pair of lanes.
+        halves = self.storage.halves
+        slots, spread, unit = self.layout.slots, 2 if halves else self.layout.spread, 4 if halves else 8
         places: list[list[list[list[int]]]] = [
             [[] for _ in range(self.size)] for _ in range(self.layout.instances)
         ]
         for number, coefficients in enumerate(self.numbers):
             for instance, copies in enumerate(places):
                 for slot, coefficient in enumerate(coefficients):
-                    first = number * self.number_bytes // 8 + (instance * slots + slot) * spread
+                    first = number * self.number_bytes // unit + (instance * slots + slot) * spread
                     copies[coefficient].append([first, first + spread - 1])
+        if halves:
+            shape = {"words": self.bytes // unit, "word_bytes": unit, "run": self.storage.vectors()}
+            return {**shape, "places": places, "stride": 2 * self.rep.target.lanes}
         return {"places": places, "run": self.rep.registers, "stride": self.rep.target.lanes}
 
 

@@ -23,12 +23,15 @@ from .arrays import array_function
 from .entries import program_function
 from .fuse import Fusion
 from .horner.entries import DECIMATED, PolynomialLowering, polynomial_target
+from .inline import sliced_kernel
 from .lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, unpack_function
 from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
+from .placing import Storages, choose_storages, suits_inline
 from .programs import mode
 from .radix import SUM_RADIX, choose_representation, sums_only
 from .ring.entries import SHARED, ring_function, ring_target
+from .slotted import slotted_kernel, slotted_length
 from .staged import staged_kernel, staged_rounds
 from .storage import Storage
 
@@ -216,34 +219,50 @@ class Plan:
         return array_function(self.module, name, formula, dag, rep, decisions, shared)
 
     @cached_property
-    def _program_representation(self) -> Representation:
-        return self._choose(self.decisions("programs"), called_formulas(self.module.spec), True, 1, "lanes")
+    def _program_storages(self) -> Storages:
+        spec, target = self.module.spec, self.module.target
+        decisions, formulas = self.decisions("programs"), called_formulas(spec)
+        dags = list(map(self.dag, formulas))
+        inline = suits_inline(spec, dags, choose_representation(spec, target, dags, Decisions())[0])
+        return choose_storages(
+            target, inline, decisions, lambda shared: self._choose(decisions, formulas, shared, 1, "lanes")
+        )
 
     def _program(self, program: Program, how: Literal["single", "batch"], name: str) -> Export:
         self.decisions(name)  # it has none, but its counts belong in the schedule
-        return program_function(self.module, name, program, how, self._program_representation, self)
+        return program_function(self.module, name, program, how, self._program_storages, self)
 
     def fused(
         self, routine: str, program: Program, storage: Storage
     ) -> tuple[Program, Mapping[str, Formula]]:
-        if not storage.rows:
+        if not storage.across:
             return program, self.module.spec.formulas
 
         def rounds(formula: Formula) -> int:
+            if storage.slotted:
+                return slotted_length(self.dag(formula), storage)
             return len(staged_rounds(self.dag(formula), storage, Decisions()).rounds)
 
         fusion = Fusion(
-            self.module.spec, program, rounds, self.decisions(routine, *computed_formulas(program))
+            self.module.spec,
+            program,
+            rounds,
+            self.decisions(
+                routine + self.module.with_lanes(storage.rep.target.lanes).suffix, *computed_formulas(program)
+            ),
         )
         return replace(program, body=fusion.body), fusion.formulas
 
     def kernel(self, formula: Formula, storage: Storage) -> str:
-        name = f"kernel_{formula.name}_{mode(storage)}"
+        name, module = (
+            f"kernel_{formula.name}_{mode(storage)}",
+            self.module.with_lanes(storage.rep.target.lanes),
+        )
 
         def build() -> Function:
             dag = self.dag(formula)
-            return staged_kernel(
-                self.module, name, formula, dag, storage, self.decisions(name, storage.name, describe(dag))
-            )
+            lower = slotted_kernel if storage.slotted else sliced_kernel if storage.inline else staged_kernel
+            decisions = self.decisions(name + module.suffix, storage.name, describe(dag))
+            return lower(module, name, formula, dag, storage, decisions)
 
-        return self.module.subroutine(name, build)
+        return module.subroutine(name, build)

@@ -23,6 +23,7 @@ from .fold import lower_fold
 from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds
 from .lifetimes import branch_odds, local_buffers
 from .module import Module
+from .records import by_coefficient
 from .storage import Storage
 from .variables import Variables, copy, entry_bytes, parameter, select
 
@@ -42,10 +43,11 @@ class Kernels(Protocol):
 
 
 def mode(storage: Storage) -> str:
-    return "across" if storage.rows else "each"
+    return "across" if storage.across else "each"
 
 
 def program_routine(module: Module, name: str, storage: Storage, kernels: Kernels) -> str:
+    module = module.with_lanes(storage.rep.target.lanes)
     routine = f"program_{name}_{mode(storage)}"
     return module.subroutine(
         routine, lambda: _Lowering(module, module.spec.programs[name], storage, kernels, routine).run()
@@ -53,8 +55,9 @@ def program_routine(module: Module, name: str, storage: Storage, kernels: Kernel
 
 
 def _constant_array(storage: Storage, entries: Sequence[Sequence[int]]) -> Table:
-    values = (scaled_constant(storage.rep, value) for entry in entries for value in entry)
-    return Table("precomputed", tuple(word for value in values for word in storage.constant_words(value)))
+    numbers = ([entry[i] for i in number] for entry in entries for number in storage.numbers(len(entry)))
+    scaled = ([scaled_constant(storage.rep, value) for value in number] for number in numbers)
+    return Table("precomputed", tuple(word for number in scaled for word in storage.constant_words(*number)))
 
 
 class _Lowering:
@@ -148,13 +151,16 @@ class _Lowering:
                 b.store(place, result)
             case source.IsZero(target, element):
                 routine = elements.is_zero_routine(module, storage)
+                routine = by_coefficient(module, storage, routine, at.coefficients(element), 1)
                 b.call(routine, at.address(target), at.address(element), at.coefficients(element))
             case source.Decode(target, canonical, buffer, offset, encoding):
                 routine = elements.decode_routine(module, storage, encoding)
+                routine = by_coefficient(module, storage, routine, at.coefficients(target), 0)
                 places = [at.address(target), at.address(canonical), at.address(buffer).plus(offset)]
                 b.call(routine, *places, at.lane_stride(buffer), at.coefficients(target))
             case source.Encode(buffer, offset, element, encoding):
                 routine = elements.encode_routine(module, storage, encoding)
+                routine = by_coefficient(module, storage, routine, at.coefficients(element), 1)
                 places = [at.address(buffer).plus(offset), at.address(element)]
                 b.call(routine, *places, at.lane_stride(buffer), at.coefficients(element))
             case source.DecodeInteger(target, buffer, offset, little):
@@ -180,11 +186,13 @@ class _Lowering:
         if self._at[target].kind == "flag":
             b.store(place, b.constant(-values[0], "ones"))
             return
-        if not all(values):
+        numbers = [[values[i] for i in number] for number in storage.numbers(len(values))]
+        if not all(map(any, numbers)):
             clear(b, place, self._at.size(target))
-        for i, value in enumerate(values):
-            if value:
-                table = Table("element", tuple(storage.constant_words(scaled_constant(storage.rep, value))))
+        for i, number in enumerate(numbers):
+            if any(number):
+                scaled = (scaled_constant(storage.rep, value) for value in number)
+                table = Table("element", tuple(storage.constant_words(*scaled)))
                 copy(
                     b,
                     place.plus(i * storage.size()),

@@ -1,8 +1,9 @@
-"""The two ways in which shared subroutines keep elements in memory.
+"""The three ways in which subroutines keep elements in memory.
 
 Sliced, a vector holds one limb of a different instance in each lane, and a round has one slot. In rows,
 the limbs of one element lie side by side, and a round transposes one element into each lane. Either way a
-sum is taken vector by vector, with no shuffle.
+sum is taken vector by vector, with no shuffle. Slotted, a vector holds one limb of four coefficients of one
+instance, and sums across them take shuffles.
 """
 
 from collections.abc import Sequence
@@ -10,35 +11,72 @@ from dataclasses import dataclass
 
 from ..field.dag import MAX_WEIGHT
 from ..limb.builder import WORD, Builder
-from ..limb.interval import Interval, point, signed
+from ..limb.interval import Interval, point, signed, unsigned
 from ..limb.ir import Address, Op, Value
-from ..limb.number import Number, Representation, in_contract
+from ..limb.linear import settle
+from ..limb.number import Number, Representation
 from ..limb.words import interleave
+from ..pack.recipes import SLOTS
 
 # A wider limb leaves a 32-bit half too little room for sums.
 _MAX_HALF_RADIX = 29
+# Room for the columns of a folded product, and for a sum of a few such after it.
+_UNCARRIED = unsigned(60)
 
 
 @dataclass(frozen=True)
 class Storage:
+    """With `inline`, a program's kernels are straight-line code. They always are if it is `slotted`."""
+
     rep: Representation
     rows: bool
+    slotted: bool = False
+    inline: bool = False
 
     @property
     def name(self) -> str:
-        return (
-            f"{'rows' if self.rows else 'sliced'}{self.rep.radix}"
-            + f"_folded{self.rep.position(self.rep.limbs)}" * self.rep.folds
-        )
+        kind = "rows" if self.rows else "slots" if self.slotted else "sliced"
+        folded = f"_folded{self.rep.position(self.rep.limbs)}" * self.rep.folds
+        return f"{kind}{self.rep.radix}{folded}{'_loose' * self.loose}"
+
+    @property
+    def across(self) -> bool:
+        """Whether one instance has all the lanes."""
+        return self.rows or self.slotted
 
     @property
     def slots(self) -> int:
-        return self.rep.target.lanes if self.rows else 1
+        return self.rep.target.lanes if self.across else 1
+
+    @property
+    def loose(self) -> bool:
+        """A split multiplier's factors need a carry after any sum, so a folded product is stored without."""
+        return self.inline and self.rep.folds and self.rep.split
+
+    @property
+    def bounds(self) -> tuple[Interval, ...]:
+        """Of each stored limb."""
+        return (_UNCARRIED,) * self.rep.limbs if self.loose else self.rep.register_bounds
+
+    @property
+    def contract(self) -> Interval:
+        return self.rep.weighed(self.bounds) if self.loose else self.rep.contract
+
+    def holds(self, limbs: Sequence[Interval], whole: Interval) -> bool:
+        fitting = len(limbs) == len(self.bounds) and all(map(Interval.within, limbs, self.bounds))
+        return fitting and (self.rep.folds or whole.within(self.contract))
+
+    def numbers(self, coefficients: int) -> list[list[int]]:
+        """The coefficients in each stored number of an element. They repeat to fill the last one's slots."""
+        if not self.slotted:
+            return [[i] for i in range(coefficients)]
+        groups = (range(i, min(i + SLOTS, coefficients)) for i in range(0, coefficients, SLOTS))
+        return [[group[slot % len(group)] for slot in range(SLOTS)] for group in groups]
 
     @property
     def halves(self) -> bool:
         """Whether single-width limbs are stored in 32 bits."""
-        return self.rows and not self.rep.split and self.rep.radix <= _MAX_HALF_RADIX
+        return self.across and not self.rep.split and self.rep.radix <= _MAX_HALF_RADIX
 
     @property
     def max_weight(self) -> int:
@@ -51,20 +89,24 @@ class Storage:
 
     def vectors(self, wide: bool = False) -> int:
         limbs = self.rep.limbs * (2 if wide else 1)
-        return -(-limbs // (self.slots * (2 if self.halves and not wide else 1)))
+        return -(-limbs // ((self.slots if self.rows else 1) * (2 if self.halves and not wide else 1)))
 
     def size(self, wide: bool = False) -> int:
-        """Of one element, in bytes."""
+        """Of one number, in bytes."""
         return self.vectors(wide) * 8 * self.rep.target.lanes
+
+    def bytes_of(self, coefficients: int) -> int:
+        return len(self.numbers(coefficients)) * self.size()
 
     def consecutive(self, address: Address, wide: bool = False, spread: int = 1) -> list[Address]:
         """The place of each slot's element."""
         return [address.plus(slot // spread * self.size(wide)) for slot in range(self.slots)]
 
-    def constant_words(self, value: int) -> list[int]:
-        digits = self.rep.digits(value, self.rep.limbs)
-        if not self.rows:
-            digits = [digit for digit in digits for _ in range(self.rep.target.lanes)]
+    def constant_words(self, *values: int) -> list[int]:
+        """One number: a value, or one for each slot."""
+        lanes = 1 if self.rows else self.rep.target.lanes // len(values)
+        each = [[*self.rep.digits(value, self.rep.limbs), 0] for value in values] * lanes
+        digits = [own[k] for word in self.words for own in each for k in word]
         width = 4 if self.halves else 8
         data = b"".join(digit.to_bytes(width, "little", signed=True) for digit in digits).ljust(
             self.size(), b"\0"
@@ -77,12 +119,39 @@ class Storage:
         """Single-width limbs. Without `whole_lanes` only a multiplier may read them."""
         if not self.halves:
             return self.load_columns(b, places, bounds)
-        limbs = []
-        for pair in self.load_columns(b, places, [WORD] * -(-len(bounds) // 2)):
-            limbs += [b.truncate(pair, signed(32)), b.truncate(b.shift_right(pair, 32), signed(32))]
-        limbs = list(map(b.assume, limbs, bounds))
+        words = self.load_columns(b, places, [WORD] * -(-len(bounds) // 2))
+        return self.unpacked(b, words, bounds, whole_lanes)
+
+    @property
+    def _half(self) -> Interval:
+        return unsigned(32) if self.rep.folds else signed(32)
+
+    @property
+    def words(self) -> list[tuple[int, ...]]:
+        """The limbs in each word; one past the last is zero. Two carry chains end a slotted word together."""
+        count = -(-self.rep.limbs // 2)
+        if not self.halves:
+            return [(k,) for k in range(self.rep.limbs)]
+        return [(k, k + count) if self.slotted else (2 * k, 2 * k + 1) for k in range(count)]
+
+    def packs(self, bounds: Sequence[Interval]) -> bool:
+        return all(bound.within(self._half) for bound in bounds)
+
+    def packed(self, b: Builder, limbs: Sequence[Value]) -> list[Value]:
+        padded = [*limbs, b.zero]
+        return [_joined(b, padded[low], padded[high]) for low, high in self.words]
+
+    def unpacked(
+        self, b: Builder, words: Sequence[Value], bounds: Sequence[Interval], whole_lanes: bool
+    ) -> list[Value]:
+        halves = {}
+        for (low, high), word in zip(self.words, words, strict=False):
+            halves[low] = b.mask(word, 32) if whole_lanes and self.rep.folds else b.truncate(word, self._half)
+            halves[high] = b.truncate(b.shift_right(word, 32), self._half)
+        limbs = [b.assume(halves[k], bound) for k, bound in enumerate(bounds)]
         # Multiplying by 1 is the shortest way to extend a sign.
-        return [b.mul(limb, b.constant(1, "one")) for limb in limbs] if whole_lanes else limbs
+        extends = whole_lanes and not self.rep.folds
+        return [b.mul(limb, b.constant(1, "one")) for limb in limbs] if extends else limbs
 
     def load_columns(self, b: Builder, places: Sequence[Address], bounds: Sequence[Interval]) -> list[Value]:
         if not self.rows:
@@ -90,47 +159,47 @@ class Storage:
         columns: list[Value] = []
         while len(columns) < len(bounds):
             columns += _load_transposed(b, [place.plus(8 * len(columns)) for place in places])
-        return [_reread(b, column, bound) for column, bound in zip(columns, bounds, strict=False)]
+        return [reread(b, column, bound) for column, bound in zip(columns, bounds, strict=False)]
 
     def load_element(self, b: Builder, place: Address) -> Number:
-        """In rows, the same element in every lane."""
-        return Number(
-            tuple(self.load(b, [place] * self.slots, self.rep.register_bounds, True)), self.rep.contract
-        )
+        """Within the representation's own contract. In rows, the same element in every lane."""
+        x = Number(tuple(self.load(b, [place] * self.slots, self.bounds, True)), self.contract)
+        return settle(b, self.rep, x)
 
     def store(self, b: Builder, places: Sequence[Address], x: Number) -> None:
         """In rows, the lanes past the last place are dropped."""
-        assert in_contract(self.rep, x)
-        limbs: Sequence[Value] = x.limbs
-        if self.halves:
-            pairs = zip(limbs[::2], [*limbs[1::2], b.zero], strict=False)
-            limbs = [_joined(b, low, high) for low, high in pairs]
-        self.store_columns(b, places, limbs, self.vectors())
+        assert self.holds([limb.bound for limb in x.limbs], x.whole)
+        self.store_columns(b, places, self.packed(b, x.limbs) if self.halves else x.limbs, self.vectors())
 
     def store_columns(
         self, b: Builder, places: Sequence[Address], columns: Sequence[Value], vectors: int
     ) -> None:
-        padded = [*columns, *[b.zero] * (vectors * self.slots - len(columns))]
+        run = self.slots if self.rows else 1
+        padded = [*columns, *[b.zero] * (vectors * run - len(columns))]
         for vector in range(vectors):
-            block = padded[vector * self.slots : (vector + 1) * self.slots]
+            block = padded[vector * run : (vector + 1) * run]
             for place, row in dict(zip(places, _transposed(b, block), strict=False)).items():
                 b.store(place.plus(vector * b.vector_bytes), row)
+
+
+def halves_word(halves: Sequence[int]) -> int:
+    return halves[0] % (1 << 32) + (halves[1] % (1 << 32) << 32)
 
 
 def _joined(b: Builder, low: Value, high: Value) -> Value:
     """Two limbs in one word. A mask or an offset that both end with is done once, on the word."""
     if low.op is high.op and low.op in (Op.ADD, Op.AND):
         constants = [limb.args[1].bound for limb in (low, high) if limb.args[1].op is Op.CONST]
-        if len(constants) == 2 and constants[0] == constants[1] == point(constants[0].low):
-            both = b.constant(constants[0].low % (1 << 32) * ((1 << 32) + 1), "halves")
+        if len(constants) == 2 and all(bound == point(bound.low) for bound in constants):
+            both = b.constant(halves_word([bound.low for bound in constants]), "halves")
             operation = Op.ADD_HALVES if low.op is Op.ADD else Op.AND
             return b.bitwise(operation, _joined(b, low.args[0], high.args[0]), both)
     return b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high, 32))
 
 
-def _reread(b: Builder, word: Value, bound: Interval) -> Value:
+def reread(b: Builder, word: Value, bound: Interval) -> Value:
     """A word from memory as the member of `bound` that it stands for."""
-    return b.assume(b.truncate(word, signed(64)) if bound.low < 0 else word, bound)
+    return b.assume(b.truncate(word, signed(64) if bound.low < 0 else WORD), bound)
 
 
 def _load_transposed(b: Builder, places: Sequence[Address]) -> list[Value]:

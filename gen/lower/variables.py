@@ -18,7 +18,7 @@ def entry_bytes(spec: Spec, storage: Storage, variable: Variable) -> int:
     """Of one entry of an array, or of one item of a buffer for all the instances."""
     lanes = storage.rep.target.lanes
     if variable.kind == "element":
-        return spec.fields[variable.field].size * storage.size()
+        return storage.bytes_of(spec.fields[variable.field].size)
     if variable.kind == "buffer":
         return variable.size * lanes // storage.slots
     return 8 * lanes * (len(limb_bounds(variable)) if variable.kind == "integer" else 1)
@@ -49,8 +49,8 @@ class Variables:
         return self._spec.fields[self[ref].field].size
 
     def lane_stride(self, buffer: Ref) -> int:
-        """In rows every lane reads the same bytes."""
-        return 0 if self._storage.rows else self[buffer].size
+        """Where one instance has all the lanes, they read the same bytes."""
+        return 0 if self._storage.across else self[buffer].size
 
     def scalar(self, name: str) -> Scalar:
         return parameter(name, self._variables[name])
@@ -90,6 +90,7 @@ def _columns(b: Builder, size: int) -> Iterator[tuple[Scalar | None, range]]:
     """An index, and the offsets from it to cover on each turn."""
     vectors = size // b.vector_bytes
     step = b.vector_bytes * max(n for n in range(1, _MAX_UNROLLED_VECTORS + 1) if vectors % n == 0)
+    step = size if vectors <= 2 * _MAX_UNROLLED_VECTORS else step
     with b.loop(size, step) if step < size else nullcontext() as index:
         yield index, range(0, step, b.vector_bytes)
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from ..field.dag import Dag, Inverse, Pin, Product, Reduce, Sum, operands, wide_nodes
 from ..schedule.decisions import Decisions, suggestion
 
-_KINDS = {Product: "products", Reduce: "reductions", Inverse: "inverses"}
+KINDS = {Product: "products", Reduce: "reductions", Inverse: "inverses"}
 _ROUND_KEY = re.compile(r"(products|reductions|inverses) \d+")
 
 
@@ -55,7 +55,7 @@ def pack(
     pins = {node: pin for node, pin in dag.pins.items() if spreads is not None and pin.layout.lanes == slots}
     work = _Work(dag, slots, {node for round_ in given for node in round_.nodes}, pins)
     rounds: list[Round] = []
-    numbers = dict.fromkeys(_KINDS.values(), 0)
+    numbers = dict.fromkeys(KINDS.values(), 0)
 
     def add_default() -> None:
         first = len(rounds)
@@ -92,7 +92,7 @@ def pack(
 def _given_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round]:
     free = {
         kind: {dag.names[i]: i for i, node in enumerate(dag.nodes) if isinstance(node, node_type)}
-        for node_type, kind in _KINDS.items()
+        for node_type, kind in KINDS.items()
     }
     for key, text in decisions.given.items():
         if not (match := _ROUND_KEY.fullmatch(key)):
@@ -140,7 +140,7 @@ class _Work:
                 self.waiting[user] -= 1
                 if self.waiting[user]:
                     continue
-                kind = _KINDS.get(type(self._dag.nodes[user]))
+                kind = KINDS.get(type(self._dag.nodes[user]))
                 if kind is None:
                     done.append(user)
                 elif user not in self._given:

@@ -1,0 +1,197 @@
+"""Lowers a program's formula to straight-line code on four slots, with every product reduced in its round."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from ..field.dag import Const, Dag, Inverse, Product
+from ..field.defer import defer_reductions
+from ..limb.builder import Builder
+from ..limb.fold import folded_number, residue_digits
+from ..limb.fold_product import merges_fold, multipliable
+from ..limb.invert import DIVSTEPS, divsteps_function, invert
+from ..limb.ir import Address, Function
+from ..limb.linear import combine, factor_tidying, settle, tidy
+from ..limb.multiply import choose_method, multiply, reduce
+from ..limb.number import Number, Representation, scaled_constant
+from ..pack.arrange import Carried, Given, Work, arrange
+from ..pack.recipes import PLAIN, SLOTS, Prices, Recipe
+from ..pack.rounds import Packed, Round
+from ..pack.slots import pack_slots, round_price, small_products
+from ..pack.table import describe_round
+from ..schedule.decisions import Decisions
+from ..spec.model import Formula, Layout
+from .mixing import Mixable, Mixer, from_number, from_words
+from .module import Module, Packing, formula_pointers
+from .storage import Storage
+
+LAYOUT = Layout(f"1x{SLOTS}x1", 1, SLOTS, 1)
+
+
+def slotted_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
+    dag = defer_reductions(dag, at_once=True)
+    return pack_slots(dag, _small(dag, storage), decisions)
+
+
+def slotted_length(dag: Dag, storage: Storage) -> int:
+    """A kernel's cost, in which a call counts 1 and a round of products 8."""
+    packed = slotted_rounds(dag, storage, Decisions())
+    small = _small(packed.dag, storage)
+    return 1 + sum(round_price(packed.dag, round_.nodes, small) for round_ in packed.rounds) // 3
+
+
+def _small(dag: Dag, storage: Storage) -> dict[int, tuple[int, int]]:
+    """In Montgomery form no constant is small."""
+    rep = storage.rep
+    return small_products(dag, (1 << min(rep.widths)) - 1) if rep.folds else {}
+
+
+def slotted_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+) -> Function:
+    b, fields = Builder(module.target), module.spec.fields
+    outputs, inputs = formula_pointers(formula)
+    packed = slotted_rounds(dag, storage, decisions)
+    given = {
+        Given(variable, tuple(coefficients)): Address(inputs[variable], i * storage.size())
+        for variable, field in formula.inputs.items()
+        for i, coefficients in enumerate(storage.numbers(fields[field].size))
+    }
+    results = {
+        Address(outputs[variable], i * storage.size()): [
+            packed.dag.outputs[variable][c] for c in coefficients
+        ]
+        for variable, field in formula.outputs.items()
+        for i, coefficients in enumerate(storage.numbers(fields[field].size))
+    }
+    arrangement, made = arrange(
+        packed, _small(packed.dag, storage), list(given), list(results.values()), _prices(storage)
+    )
+    kernel = _Kernel(b, module, storage, packed, decisions)
+    for step in arrangement.steps:
+        kernel.vectors.append(kernel.load(given[step]) if isinstance(step, Given) else kernel.run(step))
+    for place, vector in zip(results, made, strict=True):
+        kernel.store(place, kernel.vectors[vector])
+    module.packings[name + module.suffix] = Packing(replace(packed, rounds=tuple(kernel.rounds)), LAYOUT)
+    return b.finish(name, [*outputs.values(), *inputs.values()])
+
+
+def _prices(storage: Storage) -> Prices:
+    rep = storage.rep
+
+    @cache
+    def multiplies(*weights: int) -> bool:
+        sides = [[bound.scaled(weight) for bound in rep.register_bounds] for weight in weights]
+        if rep.folds:
+            return multipliable(rep, *sides)
+        wholes = map(rep.contract.scaled, weights)
+        return all(factor_tidying(rep, *side) == "none" for side in zip(sides, wholes, strict=True))
+
+    fresh = storage.bounds[0].high // rep.register_bounds[0].high
+    if rep.split:
+        return Prices(PLAIN + 1, PLAIN + 1, False, 4 * PLAIN, fresh, rep.folds, multiplies)
+    # On Zen 3 a permute across the halves is two operations, and a swap of halves one slow one.
+    return Prices(2 * PLAIN + 1, PLAIN + 1, storage.halves, 10 * PLAIN, fresh, rep.folds, multiplies)
+
+
+class _Kernel:
+    """`vectors` has the result of each step so far."""
+
+    def __init__(
+        self, b: Builder, module: Module, storage: Storage, packed: Packed, decisions: Decisions
+    ) -> None:
+        self._b, self._module, self._storage, self._rep, self._packed = (
+            b,
+            module,
+            storage,
+            storage.rep,
+            packed,
+        )
+        self._method = choose_method(storage.rep, decisions)
+        self._mixer = Mixer(b, storage)
+        self.vectors: list[Mixable] = []
+        self.rounds: list[Round] = []
+
+    def load(self, place: Address) -> Mixable:
+        b, storage = self._b, self._storage
+        if storage.halves:
+            return from_words(
+                [b.load(place.plus(k * b.vector_bytes)) for k in range(storage.vectors())], storage
+            )
+        return from_number(Number(tuple(b.load_vectors(place, storage.bounds)), storage.contract))
+
+    def store(self, place: Address, x: Mixable) -> None:
+        if not self._storage.holds(x.bounds, x.whole):
+            x = from_number(settle(self._b, self._rep, self._mixer.number(x)))
+        self._b.store_vectors(place, self._mixer.words(x) if self._storage.halves else x.limbs)
+
+    def run(self, step: Recipe | Carried | Work) -> Mixable:
+        if isinstance(step, Recipe):
+            return self._mixer.mix(self.vectors, step.layers, list(map(self._constant, step.constants)))
+        if isinstance(step, Carried):
+            return from_number(self._carried(self.vectors[step.source]))
+        busy = next(node for node in step.nodes if node is not None)
+        self.rounds.append(replace(step.round, nodes=tuple(busy if n is None else n for n in step.nodes)))
+        self._b.comment(describe_round(self._packed, self.rounds[-1]))
+        return from_number(self._round(step))
+
+    def _constant(self, terms: Sequence[tuple[int, int]]) -> int:
+        nodes = ((c, self._packed.dag.nodes[node]) for node, c in terms)
+        return scaled_constant(self._rep, sum(c * node.value for c, node in nodes if isinstance(node, Const)))
+
+    def _round(self, work: Work) -> Number:
+        b, rep = self._b, self._rep
+        node = self._packed.dag.nodes[work.round.nodes[0]]
+        if isinstance(node, Product):
+            x = reduce(b, rep, self._method, self._products(work))
+            return x if self._storage.holds([limb.bound for limb in x.limbs], x.whole) else settle(b, rep, x)
+        x = settle(b, rep, self._mixer.number(self.vectors[work.factors[0]]))
+        if not isinstance(node, Inverse):
+            return x
+        return invert(
+            b, rep, x, self._module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
+        )
+
+    def _products(self, work: Work) -> Number:
+        b, rep = self._b, self._rep
+        terms = []
+        if work.factors:
+            terms.append(multiply(b, rep, self._method, *self._factors(work.factors[0], work.factors[-1])))
+        if work.row is not None:
+            small = b.constant(work.constants, "small")
+            row = Number((small, *[b.zero] * (rep.limbs - 1)), small.bound)
+            terms.append(multiply(b, rep, self._method, self._factor(self.vectors[work.row]), row))
+        return combine(b, rep, [(1, term) for term in terms])
+
+    def _factors(self, first: int, second: int) -> tuple[Number, Number]:
+        """The arrangement has carried what it expected to need. Exact bounds may ask for more."""
+        rep, vectors = self._rep, {i: self.vectors[i] for i in (first, second)}
+        lighter, *heavier = sorted(vectors, key=lambda i: vectors[i].whole.magnitude)
+        if not rep.folds or not multipliable(rep, vectors[first].bounds, vectors[second].bounds):
+            factors = {i: self._factor(x) for i, x in vectors.items()}
+            return factors[first], factors[second]
+        y = self._mixer.factor(vectors[lighter])
+        y = _eased(self._b, rep, y) if self._method.name == "schoolbook" else y
+        return self._mixer.factor(vectors[heavier[0]]) if heavier else y, y
+
+    def _factor(self, x: Mixable) -> Number:
+        how = factor_tidying(self._rep, x.bounds, x.whole)
+        return (
+            self._mixer.factor(x) if how == "none" else tidy(self._b, self._rep, self._mixer.number(x), how)
+        )
+
+    def _carried(self, x: Mixable) -> Number:
+        return settle(self._b, self._rep, self._mixer.number(x)) if self._rep.folds else self._factor(x)
+
+
+def _eased(b: Builder, rep: Representation, y: Number) -> Number:
+    """With a carry out of just those limbs that would be too wide once they took the fold's constant."""
+    if not merges_fold(rep, rep.register_bounds, rep.register_bounds):
+        return y
+    limbs, constant = list(y.limbs), residue_digits(rep, rep.position(rep.limbs))[0][1]
+    for k in range(1, rep.limbs - 1):
+        if not limbs[k].bound.scaled(constant).within(rep.factor):
+            whole = b.assume(b.mask(limbs[k], rep.target.multiplier_bits), limbs[k].bound)
+            limbs[k + 1] = b.add(limbs[k + 1], b.shift_right(whole, rep.widths[k]))
+            limbs[k] = b.mask(limbs[k], rep.widths[k])
+    return folded_number(rep, limbs)

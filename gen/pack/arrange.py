@@ -1,0 +1,224 @@
+"""Gives each node of a round its slot, and each factor its side, so that the sums between rounds are cheap.
+
+The result is a list of steps, each of which makes one more vector. Rounds are taken in order, and the few
+cheapest arrangements so far are kept. A round's two factors often hold the same few sums in different
+slots, so it is also tried with those computed once, in a vector of their own.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+
+from ..field.dag import Const, Input, Product, linear_forms, operands
+from .recipes import IN_PLACE, PLAIN, SLOTS, Cook, Goal, Prices, Recipe, Terms, Vector
+from .rounds import Packed, Round
+from .slots import is_square
+
+_KEPT, _SHARED_KEPT = 10, 3
+# An arrangement that is further than this behind the best is dropped.
+_MARGIN, _ANY_PRICE = 2 * PLAIN, 1 << 62
+# A longer formula keeps one arrangement, and takes time in proportion to its length.
+_MAX_SEARCHED_ROUNDS = 4
+_Slots = tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Given:
+    """These coefficients of an input."""
+
+    name: str
+    coefficients: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Carried:
+    source: int
+
+
+@dataclass(frozen=True)
+class Work:
+    """A round with `nodes` in its slots, on the vectors `factors`: one for squares, two for products.
+
+    To those it adds the vector `row` times a small constant for each slot.
+    """
+
+    round: Round
+    nodes: _Slots
+    factors: tuple[int, ...]
+    row: int | None = None
+    constants: tuple[int, ...] = ()
+
+
+Step = Given | Recipe | Carried | Work
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    steps: tuple[Step, ...] = ()
+    vectors: tuple[Vector, ...] = ()
+    price: int = 0
+
+    @property
+    def last(self) -> int:
+        return len(self.steps) - 1
+
+    def then(self, step: Step, vector: Vector, price: int = 0) -> "Arrangement":
+        return Arrangement((*self.steps, step), (*self.vectors, vector), self.price + price)
+
+
+def arrange(
+    packed: Packed,
+    small: Mapping[int, tuple[int, int]],
+    inputs: Sequence[Given],
+    outputs: Sequence[Sequence[int]],
+    prices: Prices,
+) -> tuple[Arrangement, list[int]]:
+    """`outputs` has the nodes in the slots of each. Also gives the vector that each of them is."""
+    arranger = _Arranger(packed, small, prices)
+    kept = [arranger.start(inputs)]
+    width = _KEPT if len(packed.rounds) <= _MAX_SEARCHED_ROUNDS else 1
+    for round_ in packed.rounds:
+        ways: list[Arrangement] = []
+        limit = _ANY_PRICE
+        for before, nodes in product(kept, _orders(round_.nodes, outputs)):
+            if way := arranger.run(before, round_, nodes, limit):
+                ways.append(way)
+                limit = min(limit, way.price + _MARGIN * (width > 1))
+        kept = sorted((way for way in ways if way.price <= limit), key=_price)[:width]
+    return min((arranger.finish(way, outputs) for way in kept), key=lambda ending: ending[0].price)
+
+
+def _price(arrangement: Arrangement) -> int:
+    return arrangement.price
+
+
+def _orders(nodes: Sequence[int], outputs: Sequence[Sequence[int]]) -> list[_Slots]:
+    """A round that only gives results leaves them in place. A lone node fills the slots."""
+    for output in outputs:
+        if set(nodes) <= set(output):
+            return [tuple(node if node in nodes else None for node in output)]
+    orders = list(dict.fromkeys(permutations([*sorted(nodes), *[None] * (SLOTS - len(nodes))])))
+    return [(nodes[0],) * SLOTS, *orders] if len(nodes) == 1 else orders
+
+
+class _Arranger:
+    def __init__(self, packed: Packed, small: Mapping[int, tuple[int, int]], prices: Prices) -> None:
+        self._nodes, self._small, self._prices = packed.dag.nodes, small, prices
+        self._sums: list[Terms] = [tuple(sorted(form.items())) for form in linear_forms(self._nodes)]
+        self._cook = Cook(prices, lambda node: node >= 0 and isinstance(self._nodes[node], Const))
+        self._recipes: dict[tuple[tuple[Vector, ...], Goal], Recipe] = {}
+
+    def start(self, inputs: Sequence[Given]) -> Arrangement:
+        places = {node: index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
+        so_far = Arrangement()
+        for given in inputs:
+            so_far = so_far.then(
+                given, self._fresh([places.get(Input(given.name, i)) for i in given.coefficients])
+            )
+        return so_far
+
+    def run(self, before: Arrangement, round_: Round, nodes: _Slots, limit: int) -> Arrangement | None:
+        """The cheapest way on, unless it would pass the limit."""
+        rows = {node: self._small[node] for node in round_.nodes if node in self._small}
+        full = [self._nodes[node] for node in round_.nodes if node not in rows]
+        if any(isinstance(node, Product) and not is_square(node) for node in full):
+            rows, choices = {}, list(self._sides(nodes))
+        else:
+            # A slot that takes a row must take nothing else.
+            lone = tuple(
+                None if node is None else () if node in rows else self._sums[operands(self._nodes[node])[0]]
+                for node in nodes
+            )
+            choices = [[lone] * bool(full)]
+        row: list[Goal] = [tuple(self._sums[rows[n][0]] if n in rows else None for n in nodes)] * bool(rows)
+        multiplied = isinstance(self._nodes[round_.nodes[0]], Product)
+        best = None
+        for start in (*self._shared(before, [*choices[0], *row], multiplied, limit), before):
+            for goals in choices:
+                if way := self._operands(start, goals, row, multiplied, limit):
+                    best, limit = way, way[0].price - 1
+        if best is None:
+            return None
+        so_far, made = best
+        work = Work(round_, nodes, tuple(made[: len(choices[0])]))
+        if rows:
+            work = replace(work, row=made[-1], constants=tuple(rows[n][1] if n in rows else 0 for n in nodes))
+        return so_far.then(work, self._fresh(nodes))
+
+    def finish(self, so_far: Arrangement, outputs: Sequence[Sequence[int]]) -> tuple[Arrangement, list[int]]:
+        made = []
+        for nodes in outputs:
+            so_far, vector = self._mixed(so_far, tuple(self._sums[node] for node in nodes))
+            made.append(vector)
+        return so_far, made
+
+    def _fresh(self, nodes: Sequence[int | None]) -> Vector:
+        """No goal can ask for what an idle slot holds."""
+        return Vector(
+            tuple(((-1 if node is None else node, 1),) for node in nodes), (self._prices.fresh,) * SLOTS
+        )
+
+    def _sides(self, nodes: _Slots) -> Iterator[list[Goal]]:
+        """Each way to put the factors left and right. The same node goes the same way in all its slots."""
+        distinct = [node for node in dict.fromkeys(nodes) if node is not None]
+        pairs = (operands(self._nodes[node]) for node in distinct)
+        for chosen in product(*(dict.fromkeys((pair, pair[::-1])) for pair in pairs)):
+            factors = dict(zip(distinct, chosen, strict=True))
+            yield [
+                tuple(None if n is None else self._sums[factors[n][side]] for n in nodes) for side in (0, 1)
+            ]
+
+    def _shared(
+        self, before: Arrangement, goals: Sequence[Goal], multiplied: bool, limit: int
+    ) -> Iterator[Arrangement]:
+        """The cheapest ways to have the goals' sums in one vector, carried or not."""
+        wanted = sorted({terms for goal in goals for terms in goal if terms})
+        if len(wanted) > SLOTS:
+            wanted = [terms for terms in wanted if not any(terms in vector.sums for vector in before.vectors)]
+        if len(goals) < 2 or not 1 <= len(wanted) <= SLOTS:
+            return
+        places = dict.fromkeys(permutations([*wanted, *[None] * (SLOTS - len(wanted))]))
+        ways = (self._mixed(before, goal) for goal in places if self._may_fit(before, goal, limit))
+        for so_far, vector in sorted(ways, key=lambda way: way[0].price)[:_SHARED_KEPT]:
+            yield so_far
+            weight = max(so_far.vectors[vector].weights)
+            if multiplied and not self._prices.multiplies(weight, weight):
+                yield self._carried(so_far, vector)
+
+    def _operands(
+        self, so_far: Arrangement, goals: Sequence[Goal], row: Sequence[Goal], multiplied: bool, limit: int
+    ) -> tuple[Arrangement, list[int]] | None:
+        made = []
+        for goal in (*goals, *row):
+            if not self._may_fit(so_far, goal, limit):
+                return None
+            so_far, vector = self._mixed(so_far, goal)
+            if multiplied and not self._prices.multiplies(max(so_far.vectors[vector].weights), 1):
+                so_far = self._carried(so_far, vector)
+                vector = so_far.last
+            made.append(vector)
+        while multiplied and goals:
+            weights = [max(so_far.vectors[vector].weights) for vector in made[: len(goals)]]
+            if max(weights) == 1 or self._prices.multiplies(weights[0], weights[-1]):
+                break
+            heavier = weights.index(max(weights))
+            so_far = self._carried(so_far, made[heavier])
+            made[heavier] = so_far.last
+        return (so_far, made) if so_far.price <= limit else None
+
+    def _may_fit(self, so_far: Arrangement, goal: Goal, limit: int) -> bool:
+        return so_far.price + self._cook.least_price(so_far.vectors, goal) <= limit
+
+    def _carried(self, so_far: Arrangement, source: int) -> Arrangement:
+        return so_far.then(
+            Carried(source), replace(so_far.vectors[source], weights=(1,) * SLOTS), self._prices.carry
+        )
+
+    def _mixed(self, so_far: Arrangement, goal: Goal) -> tuple[Arrangement, int]:
+        key = so_far.vectors, goal
+        if key not in self._recipes:
+            self._recipes[key] = self._cook.recipe(*key)
+        recipe = self._recipes[key]
+        if recipe.price == 0 and recipe.layers and recipe.layers[0].after == IN_PLACE:
+            return so_far, recipe.layers[0].pick(0)[0]
+        return so_far.then(recipe, recipe.result, recipe.price), len(so_far.steps)
