@@ -17,6 +17,7 @@ from .estimates import estimate_record, estimate_tables, estimated_rows, read_es
 from .figures import PAGE, record_run
 from .folder import Folder, read_folder
 from .host import read_host
+from .messages.run import sweep_messages
 from .ours import own_rows
 from .peers import computed_results, with_peers
 from .rows import Row
@@ -98,7 +99,9 @@ def _benchmark(options: argparse.Namespace) -> None:
     else:
         results = run_rows(_chosen(rows, options, settings), settings)
         results += [] if options.measured else computed_results(folder, partial(_named, options))
-        tables = report.tables(results)
+        figures, lengths = sweep_messages(folder, partial(_named, options), settings, options)
+        results += figures
+        tables = lengths + report.tables(results)
         records = [report.record(result) for result in results]
     if not results:
         examples = ", ".join(row.title for row in rows[:3])

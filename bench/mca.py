@@ -30,11 +30,11 @@ def latency(trace: Sequence[int], code: Mapping[int, str]) -> float:
     return _in_pieces(trace, code)
 
 
-def throughput(trace: Sequence[int], code: Mapping[int, str]) -> float:
+def throughput(trace: Sequence[int], code: Mapping[int, str], steady: int = STEADY_LENGTH) -> float:
     """Cycles a call, when independent calls follow each other."""
     if len(trace) > MAX_PIECE:
         return _in_pieces(trace, code)
-    calls = STEADY_LENGTH // len(trace)
+    calls = max(steady // len(trace), 2)
     return _simulate([_text(trace, code)], calls)[0] / calls
 
 

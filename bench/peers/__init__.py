@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from lanegen.gen.spec.model import Spec
+from lanegen.gen.spec.model import Polynomial, Spec
 
 from ..folder import Code, Folder
+from ..messages.sides import Peers
 from ..results import Result
 from ..rows import Row
-from . import bls12_381, bn254, csidh512, curve25519, curve41417, riscv_paper, sntrup761
+from . import bls12_381, bn254, csidh512, curve25519, curve41417, poly1305, riscv_paper, sntrup761
 
 # A suite gives one target's own rows their peers and goals, and adds rows of its own.
 Suite = Callable[[Spec, Code, list[Row]], list[Row]]
@@ -20,6 +21,10 @@ SUITES: dict[tuple[str, int], Suite] = {
     ("curve25519", curve25519.PRIME): curve25519.suite,
     ("curve41417", curve41417.PRIME): curve41417.suite,
     ("sntrup761", sntrup761.PRIME): sntrup761.suite,
+}
+# For a spec's polynomial, which is timed at many lengths.
+MESSAGE_PEERS: dict[tuple[str, int, Polynomial | None], Peers] = {
+    ("poly1305", poly1305.PRIME, poly1305.POLYNOMIAL): poly1305.PEERS,
 }
 
 # Figures that need no timing, such as a model's against a paper's. `wanted` takes a row's title and target.
