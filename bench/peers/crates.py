@@ -1,5 +1,6 @@
 """Builds with cargo, for the peers that come as crates."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -29,3 +30,12 @@ def cargo(
     (folder / "Cargo.toml").write_text(f"{_PACKAGE}\n{manifest}")
     (folder / "src" / "lib.rs").write_text(source)
     return run_tool(purpose, [program, *arguments], cwd=folder, env=env)
+
+
+def crate_folder(folder: Path, crate: str, version: str) -> Path:
+    """Fetches a crate without building it, for the C or assembly that it carries."""
+    manifest = f'[dependencies]\n{crate} = "={version}"\n'
+    listing = cargo(f"fetch {crate} {version}", folder, manifest, "", ["metadata", "--format-version=1"])
+    return next(
+        Path(p["manifest_path"]).parent for p in json.loads(listing)["packages"] if p["name"] == crate
+    )

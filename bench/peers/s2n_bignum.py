@@ -1,11 +1,10 @@
 """s2n-bignum's X25519, assembled from the source in the crate aws-lc-sys."""
 
-import json
 from pathlib import Path
 
 from ..rows import Built, Library
 from ..tools import CACHE, compiler, run_tool
-from .crates import cargo
+from .crates import crate_folder
 
 CRATE, VERSION = "aws-lc-sys", "0.48.0"
 
@@ -14,10 +13,7 @@ def _fetch(_scratch: Path) -> Built:
     folder = CACHE / f"{CRATE}-{VERSION}"
     assembled = folder / "x25519.o"
     if not assembled.exists():
-        manifest = f'[dependencies]\n{CRATE} = "={VERSION}"\n'
-        listing = cargo(f"fetch {CRATE} {VERSION}", folder, manifest, "", ["metadata", "--format-version=1"])
-        crate = next(package for package in json.loads(listing)["packages"] if package["name"] == CRATE)
-        root = Path(crate["manifest_path"]).parent / "aws-lc"
+        root = crate_folder(folder, CRATE, VERSION) / "aws-lc"
         imported = root / "third_party/s2n-bignum/s2n-bignum-imported"
         includes = [f"-I{project / 'include'}" for project in (root, imported)]
         source, partial = imported / "x86_att/curve25519/curve25519_x25519.S", folder / "x25519.part"
