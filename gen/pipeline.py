@@ -19,6 +19,7 @@ from .field import dag
 from .limb.describe import describe
 from .limb.order import order
 from .lower.counts import has_methods, method_table
+from .lower.exact.plan import ExactPlan
 from .lower.plan import Plan
 from .lower.ring.describe import describe_ring
 from .machine.build import Built, build
@@ -89,9 +90,7 @@ def show(
 
 
 def function_names(spec: Spec) -> list[str]:
-    return [
-        name for target in spec.radices for name in Plan(spec, target_named(target), None, False).select(())
-    ]
+    return [name for target in spec.radices for name in _plan(spec, target, None, False).select(())]
 
 
 def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
@@ -119,13 +118,16 @@ def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
     return {source: (assembly_files(built, options) if built.costs else c_files([built], options))[source]}
 
 
+def _plan(spec: Spec, name: str, schedule: Schedule | None, reschedule: bool) -> Plan:
+    target = target_named(name)
+    return (ExactPlan if target.architecture == "riscv64" else Plan)(spec, target, schedule, reschedule)
+
+
 def _plans(
     spec: Spec, options: Options, schedules: Mapping[str, Schedule], names: Sequence[str]
 ) -> list[Plan]:
     return [
-        Plan(spec, target_named(name), schedules.get(name), options.reschedule)
-        for name in spec.radices
-        if name in names
+        _plan(spec, name, schedules.get(name), options.reschedule) for name in spec.radices if name in names
     ]
 
 

@@ -44,6 +44,8 @@ KARATSUBAS = (
     *(f"{form} karatsuba {levels}" for form in ("plain", "refined", "reduced") for levels in (1, 2, 3)),
     INTERLEAVED,
 )
+# On RV64. Below 64, a column takes a limb, a carry and the halves of two products, and keeps a sign bit.
+WORD_RADICES = (*range(MIN_RADIX, 61), 64)
 
 
 def is_extension(name: str) -> bool:

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from typing import Literal
 
 from ..limb.builder import Builder
+from ..limb.exact import arithmetic as exact
+from ..limb.exact.number import ExactRepresentation
 from ..limb.interval import Interval, signed, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
 from ..limb.linear import settle
@@ -106,9 +108,14 @@ def decode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
             x = from_words(
                 b, rep, read_words(b, _SOURCE, _STRIDE, size, encoding == "big"), unsigned(8 * size)
             )
-            _restrict(b, below_prime(b, rep, x))
-            x = rescaled(b, rep, x, rep.scale_bits - _encoded_scale(rep, encoding))
-            storage.store(b, [Address(_RESULT)], settle(b, rep, x))
+            bits = rep.scale_bits - _encoded_scale(rep, encoding)
+            if isinstance(rep, ExactRepresentation):
+                _restrict(b, exact.below_prime(b, rep, x))
+                x = exact.rescale(b, rep, x, bits)
+            else:
+                _restrict(b, below_prime(b, rep, x))
+                x = settle(b, rep, rescaled(b, rep, x, bits))
+            storage.store(b, [Address(_RESULT)], x)
             _advance(b, (_RESULT, storage.size()), (_SOURCE, size))
         return b.finish(name, [_RESULT, _FLAG, _SOURCE, _STRIDE, _COUNT])
 
@@ -124,12 +131,23 @@ def encode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
         size = encoded_bytes(rep, encoding)
         with b.loop(_COUNT):
             x = storage.load_element(b, Address(_SOURCE))
-            x = rescaled(b, rep, x, _encoded_scale(rep, encoding) - rep.scale_bits)
-            write_words(b, _RESULT, _STRIDE, canonical(b, rep, x, 64, rep.words), size, encoding == "big")
+            bits = _encoded_scale(rep, encoding) - rep.scale_bits
+            if isinstance(rep, ExactRepresentation):
+                words = exact.in_radix(b, exact.rescale(b, rep, x, bits), rep.radix, 64).limbs
+            else:
+                words = canonical(b, rep, rescaled(b, rep, x, bits), 64, rep.words)
+            write_words(b, _RESULT, _STRIDE, words, size, encoding == "big")
             _advance(b, (_RESULT, size), (_SOURCE, storage.size()))
         return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
 
     return module.subroutine(name, build)
+
+
+def _is_zero(b: Builder, rep: Representation, x: Number) -> Value:
+    bits = b.zero
+    for limb in canonical(b, rep, x, rep.exact_radix, rep.limbs):
+        bits = b.bitwise(Op.OR, bits, limb, unsigned(rep.radix))
+    return b.sign(b.offset(bits, -1, "ones"))
 
 
 def is_zero_routine(module: Module, storage: Storage) -> str:
@@ -141,10 +159,7 @@ def is_zero_routine(module: Module, storage: Storage) -> str:
         b.store(Address(_FLAG), b.constant(-1, "ones"))
         with b.loop(_COUNT):
             x = storage.load_element(b, Address(_SOURCE))
-            bits = b.zero
-            for limb in canonical(b, rep, x, rep.exact_radix, rep.limbs):
-                bits = b.bitwise(Op.OR, bits, limb, unsigned(rep.radix))
-            _restrict(b, b.sign(b.offset(bits, -1, "ones")))
+            _restrict(b, exact.is_zero(b, x) if isinstance(rep, ExactRepresentation) else _is_zero(b, rep, x))
             _advance(b, (_SOURCE, storage.size()))
         return b.finish(name, [_FLAG, _SOURCE, _COUNT])
 

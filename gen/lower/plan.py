@@ -161,7 +161,7 @@ class Plan:
         layouts: dict[Layout, list[Formula]] = {}
         for formula in self.module.spec.formulas.values():
             for layout in formula.layouts:
-                if layout.lanes == self.module.target.lanes:
+                if layout.lanes == self.module.target.lanes and not formula.unreduced:
                     layouts.setdefault(layout, []).append(formula)
         return layouts
 

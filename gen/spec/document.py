@@ -17,7 +17,7 @@ from .place import Place, shorten, string, strings, table
 
 FORMAT = 1
 SHIPPED = Path(specs.__file__).parent
-EXPORT_KEYS = ("layouts", "arrays", "pin")
+EXPORT_KEYS = ("layouts", "arrays", "pin", "unreduced")
 
 _SECTIONS = ("constants", "fields", "formulas", "programs", "extensions")
 _ROOT_TABLES = ("ring", "polynomial")

@@ -5,14 +5,15 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ..target import DEFAULT_TARGETS, KARATSUBAS, MIN_RADIX, PORTABLE, target_named
+from ..target import DEFAULT_TARGETS, KARATSUBAS, MIN_RADIX, PORTABLE, WORD_RADICES, target_named
 from .document import Entry
 from .integers import describe
-from .model import ArrayForm, Formula, Layout
+from .model import ArrayForm, Formula, Layout, Unreduced
 from .place import Place, shorten, string, strings, table
 from .tower import BASE
 
 _FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
+_UNREDUCED: dict[str, Unreduced] = {"product": "product", "sum": "sum"}
 
 
 def read_targets(value: object, place: Place, known: Collection[str]) -> dict[str, float | None]:
@@ -57,7 +58,7 @@ def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]
     """Adds the layouts and arrays that the formula states. `asked` are the targets they should fit."""
     keys = entry.value
     if formula.file == own_file and "layouts" not in keys and "arrays" not in keys:
-        keys = {"layouts": ["auto"], "arrays": ["plain"]}
+        keys = {"layouts": ["1x1"]} if "unreduced" in keys else {"layouts": ["auto"], "arrays": ["plain"]}
     place = entry.place_of("layouts")
     layouts: list[Layout] = []
     for name in strings(keys.get("layouts", []), place):
@@ -73,7 +74,21 @@ def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]
             raise entry.place_of("arrays").unknown("array form", form, _FORMS)
     pins = _pins(formula, entry.value["pin"], entry.place_of("pin")) if "pin" in entry.value else {}
     arrays = tuple(_FORMS[form] for form in forms)
-    return replace(formula, layouts=tuple(dict.fromkeys(layouts)), arrays=arrays, pins=pins)
+    formula = replace(formula, layouts=tuple(dict.fromkeys(layouts)), arrays=arrays, pins=pins)
+    return _with_unreduced(formula, entry.value.get("unreduced", {}), entry.place_of("unreduced"))
+
+
+def _with_unreduced(formula: Formula, value: object, place: Place) -> Formula:
+    fields = {**formula.outputs, **formula.inputs}
+    unreduced: dict[str, Unreduced] = {}
+    for name, kind in table(value, place, fields).items():
+        if string(kind, place.at(name)) not in _UNREDUCED:
+            raise place.at(name).unknown("kind", kind, _UNREDUCED)
+        unreduced[name] = _UNREDUCED[kind]
+    plain = set(fields.values()) == {BASE} and not formula.arrays
+    if unreduced and not (plain and all(layout.lanes == 1 for layout in formula.layouts)):
+        raise place.error(f"this needs parameters in {BASE}, the layout 1x1 alone, and no arrays")
+    return replace(formula, unreduced=unreduced)
 
 
 def _pins(formula: Formula, value: object, place: Place) -> dict[tuple[str, ...], Layout]:
@@ -105,7 +120,9 @@ def pin_layout(formulas: Mapping[str, Formula], name: str, targets: Collection[s
         suited = [
             formula
             for formula in pinned.values()
-            if formula.layouts and (_is_auto(name) or on_base == (set(formula.inputs.values()) == {BASE}))
+            if formula.layouts
+            and not formula.unreduced
+            and (_is_auto(name) or on_base == (set(formula.inputs.values()) == {BASE}))
         ]
         if not suited:
             kind = "only base-field inputs" if on_base else "an input in an extension field"
@@ -123,7 +140,10 @@ def drop_unused_layouts(formula: Formula, targets: Collection[str]) -> Formula:
 
 def check_symbols(formulas: Mapping[str, Formula], fields: Collection[str]) -> None:
     """Kernels end in their layout and arrays in `_array`, so only these few kinds of name can meet."""
-    reserved = {"selftest", *(f"{field}_{verb}" for field in fields for verb in ("pack", "unpack"))}
+    types = [*fields, *(f"{BASE}_{kind}" for f in formulas.values() for kind in f.unreduced.values())]
+    for name in sorted(set(fields).intersection(types[len(fields) :])):
+        raise Place("", f"fields.{name}").error("an unreduced type has this name; choose another")
+    reserved = {"selftest", *(f"{name}_{verb}" for name in types for verb in ("pack", "unpack"))}
     owners: dict[str, str] = {}
     for formula in formulas.values():
         place = Place(formula.file, f"formulas.{formula.name}")
@@ -145,8 +165,10 @@ def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
     if not MIN_RADIX <= value <= most:
         found = describe(value) if isinstance(value, int) else value
         raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {found}{hint}")
-    if value % 1 and target.architecture == "riscv64":
-        raise place.error(f"the radix on {name} is a whole number of bits, not {value}{hint}")
+    if target.architecture == "riscv64" and value not in WORD_RADICES:
+        raise place.error(
+            f"the radix on {name} is 64, or a whole number up to {WORD_RADICES[-2]}, not {value}{hint}"
+        )
     return value if value % 1 else int(value)
 
 

@@ -9,6 +9,8 @@ from .program import Program
 from .syntax import Body, Expr
 
 ArrayForm = Literal["plain", "mont"]
+# What a kernel's parameter may hold in place of an element: that of two elements, as integers.
+Unreduced = Literal["product", "sum"]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Formula:
     arrays: tuple[ArrayForm, ...]
     assumptions: Assumptions | None = None
     pins: Mapping[tuple[str, ...], Layout] = field(default_factory=dict)
+    unreduced: Mapping[str, Unreduced] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

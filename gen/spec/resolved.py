@@ -40,6 +40,7 @@ def write_resolved(spec: Spec, document: Document) -> str:
             **{key: stated[key] for key in ("operator", "body", *ASSUMPTION_KEYS, "equals") if key in stated},
             "layouts": [layout.name for layout in formula.layouts],
             "arrays": list(formula.arrays),
+            **({"unreduced": formula.unreduced} if formula.unreduced else {}),
             **(
                 {"pin": pins} if (pins := {", ".join(k): pin.name for k, pin in formula.pins.items()}) else {}
             ),

@@ -1,0 +1,160 @@
+"""Radix 2^64, for a machine with no carry flag, where adding with a carry out takes three instructions.
+
+So carries are avoided where bounds allow. The high word of a product has room for the carry out of its low
+word. The high words of products by p's limbs are no larger than those limbs, so some add with no carry.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from ..builder import WORD, Builder
+from ..interval import Interval
+from ..ir import Value
+from ..number import Number, Row
+from .number import ExactRepresentation, bounded, prime_limbs
+
+_Pair = tuple[Value, Value]
+
+
+class _Column:
+    """A sum of three words. `small` is owed to `high`, and waits for a term that has room for it."""
+
+    def __init__(self, b: Builder, low: Value, small: Value) -> None:
+        self._b = b
+        self.low, self._small = low, small
+        self._high = self._top = self._group = b.zero
+
+    def add(self, word: Value) -> None:
+        self.low, carry = self._b.add_word(self.low, word)
+        self._small = self._b.add(self._small, carry)
+
+    def multiply(self, x: Value, y: Value) -> None:
+        b = self._b
+        low, high = b.truncate(b.mul_low(x, y), WORD), b.mul_high(x, y)
+        self.low, carry = b.add_word(self.low, low)
+        high = b.add(high, carry)
+        if not _fit(self._group, high):
+            self._flush()
+        self._group = b.add(self._group, high)
+        if _fit(self._group, self._small):
+            self._group, self._small = b.add(self._group, self._small), b.zero
+        if self._group.bound.high >= WORD.high - 1:
+            self._flush()
+
+    def following(self) -> "_Column":
+        self._flush()
+        self._group = self._small
+        self._flush()
+        return _Column(self._b, self._high, self._top)
+
+    def _flush(self) -> None:
+        self._high, carry = self._b.add_word(self._high, self._group)
+        self._top, self._group = self._b.add(self._top, carry), self._b.zero
+
+
+def _fit(x: Value, y: Value) -> bool:
+    return x.bound.plus(y.bound).within(WORD)
+
+
+def _grouped(pairs: Sequence[_Pair], last: int) -> list[_Pair]:
+    """Orders products so that high words which fit one word are neighbours, by first fit decreasing.
+
+    The last group leaves room for a high word up to `last`.
+    """
+
+    def size(pair: _Pair) -> int:
+        return (pair[0].bound.high * pair[1].bound.high >> 64) + 1
+
+    groups: list[list[_Pair]] = [[]]
+    loads = [last]
+    for pair in sorted(pairs, key=size, reverse=True):
+        index = next((i for i, load in enumerate(loads) if load + size(pair) <= WORD.high), len(loads))
+        if index == len(loads):
+            groups.append([])
+            loads.append(0)
+        groups[index].append(pair)
+        loads[index] += size(pair)
+    return [pair for group in (*groups[1:], groups[0]) for pair in group]
+
+
+def accumulate(
+    b: Builder,
+    rep: ExactRepresentation,
+    start: Sequence[Value],
+    rows: Sequence[Row],
+    steps: int,
+    whole: Interval,
+) -> Number:
+    """(start + rows + q p) / 2^(64 steps), for the q that makes it exact. `whole` bounds the result."""
+    prime = prime_limbs(b, rep)
+    pairs: dict[int, list[_Pair]] = {}
+    for row in rows:
+        for k, factor in enumerate(row.factors, row.column):
+            pairs.setdefault(k, []).append((row.multiplier, factor))
+    column, limbs = _Column(b, b.zero, b.zero), []
+    for k in range(steps + rep.count(whole)):
+        column.add(start[k] if k < len(start) else b.zero)
+        for x, y in _grouped(pairs.get(k, ()), prime[0].bound.high if k < steps else 0):
+            column.multiply(x, y)
+        if k < steps:
+            quotient = b.truncate(b.mul_low(column.low, b.constant(rep.montgomery_factor, "factor")), WORD)
+            column.multiply(quotient, prime[0])
+            for above, limb in enumerate(prime[1:], k + 1):
+                pairs.setdefault(above, []).append((quotient, limb))
+        else:
+            limbs.append(column.low)
+        column = column.following()
+    return bounded(b, rep, limbs, whole)
+
+
+def doubled(b: Builder, limbs: Sequence[Value]) -> list[list[Value]]:
+    """For each limb but the top, twice the number that lies above it."""
+    shifted = [b.truncate(b.shift_left(limb, 1), WORD) for limb in limbs]
+    tops = [b.shift_right(limb, 63) for limb in limbs]
+    # An even word has room for one bit.
+    joined = [
+        b.add(b.assume(word, Interval(0, WORD.high - 1)), top)
+        for word, top in zip(shifted[1:], tops, strict=False)
+    ]
+    return [[shifted[i], *joined[i:], tops[-1]] for i in range(1, len(limbs))]
+
+
+def _chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) -> tuple[list[Value], Value]:
+    """The words of x + y or x - y, and the carry or the borrow out."""
+    step, words, carry = b.sub_word if subtracts else b.add_word, [], b.zero
+    for left, right in zip_longest(x, y, fillvalue=b.zero):
+        if _fit(right, carry):
+            word, carry = step(left, b.add(right, carry))
+        else:
+            word, first = step(left, right)
+            word, second = step(word, carry)
+            carry = b.assume(b.add(second, first), Interval(0, 1))
+        words.append(word)
+    return words, carry
+
+
+def carried(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
+    return x
+
+
+def add(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
+    words, carry = _chain(b, x.limbs, y.limbs, subtracts=False)
+    return bounded(b, rep, [*words, carry], x.whole.plus(y.whole))
+
+
+def below_prime(b: Builder, rep: ExactRepresentation, x: Number) -> Value:
+    return b.sub(b.zero, _chain(b, x.limbs, prime_limbs(b, rep), subtracts=True)[1])
+
+
+def reduce_once(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
+    prime = prime_limbs(b, rep)
+    excess = b.offset(_chain(b, x.limbs, prime, subtracts=True)[1], -1, "ones")
+    words, _ = _chain(b, x.limbs, [b.keep_if(excess, limb) for limb in prime], subtracts=True)
+    return bounded(b, rep, words, Interval(0, rep.prime - 1))
+
+
+def subtract(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
+    words, borrow = _chain(b, x.limbs, y.limbs, subtracts=True)
+    negative = b.sub(b.zero, borrow)
+    words, _ = _chain(b, words, [b.keep_if(negative, limb) for limb in prime_limbs(b, rep)], subtracts=False)
+    return bounded(b, rep, words, Interval(0, rep.prime - 1))

@@ -1,0 +1,1 @@
+"""Lowers formulas and programs to fully reduced arithmetic on one lane."""

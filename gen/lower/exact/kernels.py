@@ -1,0 +1,127 @@
+"""Functions on elements in memory, as calls of the field's shared routines.
+
+Any output may be any input's buffer. So a result goes straight to its output only once no input is still
+to be read. Before that it waits in the frame.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...field.dag import Dag, Input, Product
+from ...limb.builder import Builder
+from ...limb.exact.number import ExactRepresentation
+from ...limb.ir import Address, Call, Function, Scalar
+from ..buffers import Buffer, place_buffers
+from ..module import Module
+from .routines import OPERATIONS, Form, held_as, perform, shared_routine
+from .steps import Held, Place, Step, Steps
+
+# With more products than this, it is cheaper to bring the inputs to one scale first.
+_MAX_DRIFTING_PRODUCTS = 8
+
+
+@dataclass(frozen=True)
+class Port:
+    """A parameter: coefficients in one form, each of which stands for its element times 2^scale."""
+
+    pointer: Scalar
+    form: Form
+    scale: int
+
+
+def dag_function(
+    module: Module,
+    name: str,
+    rep: ExactRepresentation,
+    dag: Dag,
+    outputs: Mapping[str, Port],
+    inputs: Mapping[str, Port],
+    inline: bool = False,
+) -> Function:
+    """With `inline`, a function of one operation has its own copy of it."""
+
+    def address(port: Port, index: int) -> Address:
+        return Address(port.pointer, 8 * held_as(rep, port.form).limbs * index)
+
+    steps, given = Steps(rep), {}
+    long = sum(isinstance(node, Product) for node in dag.nodes) > _MAX_DRIFTING_PRODUCTS
+    for node in dag.nodes:
+        if isinstance(node, Input):
+            port = inputs[node.name]
+            x = steps.read(address(port, node.index), port.form, port.scale)
+            given[node] = Held(steps.at_scale(x, rep.scale_bits), rep.scale_bits) if long else x
+    values = steps.evaluate(dag, given)
+    results = {
+        address(port, index): steps.written(values[node], port.form, port.scale)
+        for output, port in outputs.items()
+        for index, node in enumerate(dag.outputs[output])
+    }
+    b = Builder(module.target)
+    _run(b, module, rep, steps.steps, results, inline)
+    return b.finish(name, [port.pointer for port in (*outputs.values(), *inputs.values())])
+
+
+def only_callee(function: Function) -> str | None:
+    """The routine that would do as well, if the function only passes its parameters on."""
+    calls = [step for step in function.body if isinstance(step, Call)]
+    passed = tuple(map(Address, function.parameters))
+    alone = len(calls) == 1 and not function.frame_bytes and calls[0].arguments == passed
+    return calls[0].function if alone else None
+
+
+def _run(
+    b: Builder,
+    module: Module,
+    rep: ExactRepresentation,
+    listed: Sequence[Step],
+    wanted: Mapping[Address, Place],
+    inline: bool,
+) -> None:
+    steps, results = list(listed), {}
+    for output, place in wanted.items():
+        if isinstance(place, Address):
+            steps.append(Step("copy", (place,)))
+        results[output] = place if isinstance(place, int) else len(steps) - 1
+    live = _needed(steps, results)
+    reading = [i for i in live if any(_is_input(place) for place in steps[i].operands)]
+    places = {i: output for output, i in reversed(results.items()) if i >= max(reading, default=0)}
+    copies = {output: i for output, i in results.items() if places.get(i) != output}
+
+    def size(i: int) -> int:
+        return 8 * held_as(rep, OPERATIONS[steps[i].operation].result).limbs
+
+    last = {place: i for i in live for place in steps[i].operands} | dict.fromkeys(
+        copies.values(), len(steps)
+    )
+    buffers = {i: Buffer(size(i), i, last[i]) for i in live if i not in places}
+    start = b.buffer(place_buffers(list(buffers.values())))
+    places |= {i: start.plus(buffer.offset) for i, buffer in buffers.items()}
+
+    name = ""
+    for i in live:
+        step = steps[i]
+        operands = [places[place] if isinstance(place, int) else place for place in step.operands]
+        if step.name and step.name != name:
+            b.comment(name := step.name)
+        if inline and len(live) == 1 and step.operation != "inv":
+            perform(b, module, rep, step.operation, places[i], operands)
+        else:
+            b.call(shared_routine(module, rep, step.operation), places[i], *operands)
+    for output, i in copies.items():
+        bounds = held_as(rep, OPERATIONS[steps[i].operation].result).register_bounds
+        if bounds == rep.register_bounds:
+            b.call(shared_routine(module, rep, "copy"), output, places[i])
+        else:
+            b.store_vectors(output, b.load_vectors(places[i], bounds))
+
+
+def _is_input(place: Place) -> bool:
+    return isinstance(place, Address) and isinstance(place.base, Scalar)
+
+
+def _needed(steps: Sequence[Step], results: Mapping[Address, int]) -> list[int]:
+    needed: set[Place] = set(results.values())
+    for i in reversed(range(len(steps))):
+        if i in needed:
+            needed.update(steps[i].operands)
+    return [i for i in range(len(steps)) if i in needed]

@@ -1,0 +1,163 @@
+"""What a spec asks of an RV64 target. One radix serves all its functions, which share one multiplication."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from ...errors import UserError
+from ...field.dag import Dag, Input, Sum
+from ...limb.builder import Builder
+from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind, default_radix, split_radices
+from ...limb.ir import Function, Scalar
+from ...spec.model import ArrayForm, Formula, Layout, Ring
+from ...target import WORD_RADICES
+from ..arrays import over_blocks
+from ..lanes import formula_parameters
+from ..module import Export, LaneType, Parameter, formula_pointers
+from ..placing import Storages
+from ..plan import Plan, _Operation
+from ..storage import Storage
+from .kernels import Port, dag_function, only_callee
+from .routines import Form
+
+# The schedule's entry for the radix.
+_FIELD = "field"
+
+
+@dataclass(frozen=True)
+class _Type(LaneType):
+    kind: Kind = "element"
+
+    @property
+    def name(self) -> str:
+        return f"{_stem(self.field, self.kind)}_{self.layout.name}"
+
+
+class ExactPlan(Plan):
+    @cached_property
+    def _representation(self) -> ExactRepresentation:
+        spec, target = self.module.spec, self.module.target
+        extension = spec.extensions.get(target.name, ())
+        own, pinned = default_radix(spec.prime, extension), spec.radices[target.name]
+        allowed = [str(radix) for radix in ([pinned] if pinned else WORD_RADICES)]
+        decisions = self.decisions(_FIELD, *(repr(instruction.meaning) for instruction in extension))
+        radix = int(decisions.choose("radix", str(pinned or own), allowed))
+        return ExactRepresentation(target, spec.prime, radix, splits=radix in split_radices(extension))
+
+    @cached_property
+    def _program_storages(self) -> Storages:
+        storage = Storage(self._representation, rows=False)
+        return Storages(storage, storage)
+
+    def finish(self) -> None:
+        for program in self.module.spec.programs.values():
+            if _FIELD in program.exports:
+                cause = f"lanegen uses the name {_FIELD} itself; choose another"
+                raise UserError(program.file, f"programs.{program.name}.exports", cause)
+        super().finish()
+
+    def _list_operations(self) -> Iterator[tuple[str, _Operation]]:
+        yield from super()._list_operations()
+        for formula in self.module.spec.formulas.values():
+            for layout in formula.layouts if formula.unreduced else ():
+                field, needs = self.module.spec.base, []
+                for kind in dict.fromkeys(_kinds(formula).values()):
+                    for verb in ("pack", "unpack"):
+                        needs.append(f"{_stem(field, kind)}_{verb}_{layout.name}")
+                        yield (
+                            needs[-1],
+                            _Operation(partial(self._conversion, field, layout, verb == "pack", kind=kind)),
+                        )
+                build = partial(self._kernel, formula, layout)
+                yield f"{formula.name}_{layout.name}", _Operation(build, formula.name, tuple(needs))
+
+    def _type(self, field: str, layout: Layout, kind: Kind) -> _Type:
+        storage = Storage(replace(self._representation, kind=kind), rows=False)
+        return _Type(field, self.module.spec.fields[field].size, layout, storage, kind)
+
+    def _conversion(
+        self, field_name: str, layout: Layout, packs: bool, name: str, kind: Kind = "element"
+    ) -> Export:
+        self.decisions(name)  # it has none, but its counts belong in the schedule
+        type_, rep = self._type(field_name, layout, kind), self._representation
+        sides: list[tuple[Form, int]] = [(kind, rep.scale_bits), ("words", 0)]
+        result, source = (
+            Port(Scalar(n, pointer=True), *side)
+            for n, side in zip("ra", sides[:: 1 if packs else -1], strict=True)
+        )
+        indices = tuple(range(type_.size))
+        dag = Dag(rep.prime, tuple(Input("a", i) for i in indices), ("",) * type_.size, {"r": indices})
+        function = dag_function(self.module, name, rep, dag, {"r": result}, {"a": source})
+        parameters = (
+            Parameter("r", "out", field_name, type_ if packs else None),
+            Parameter("a", "in", field_name, None if packs else type_),
+        )
+        summary = f"{'Packs' if packs else 'Unpacks'} an element of {field_name}."
+        return Export("pack" if packs else "unpack", function, parameters, summary)
+
+    def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
+        self.decisions(name)
+        rep, kinds = self._representation, _kinds(formula)
+        if formula.unreduced and not rep.unrolls and "product" in kinds.values():
+            cause = f"an unreduced product of {rep.limbs} limbs of {rep.radix} bits is too long"
+            raise UserError(formula.file, f"formulas.{formula.name}.unreduced", cause)
+        function = self._function(name, formula, rep, kinds, rep.scale_bits, inline=True)
+        parameters = tuple(
+            replace(p, type=self._type(p.field or "", layout, kinds[p.name]))
+            for p in formula_parameters(formula, {})
+        )
+        return Export("kernel", function, parameters, formula.doc, {"formula": formula.name})
+
+    def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
+        self.decisions(name)
+        rep, spec = self._representation, self.module.spec
+        if all(isinstance(node, Input | Sum) for node in self.dag(formula).nodes):
+            rep = replace(rep, radix=FULL_RADIX, splits=False)  # nothing to convert
+        fields = {**formula.outputs, **formula.inputs}
+        forms: dict[str, Form] = dict.fromkeys(fields, "words")
+        block = self._function(f"{name}_block", formula, rep, forms, 64 * rep.words * (form == "mont"))
+        b, count = Builder(self.module.target), Scalar("n")
+        strides = [8 * rep.words * spec.fields[field].size for field in fields.values()]
+        over_blocks(b, self._routine(block), block.parameters, strides, len(formula.outputs), count)
+        parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
+        details: dict[str, str | int] = {"formula": formula.name, "form": form, "radix": rep.radix}
+        return Export("array", b.finish(name, [*block.parameters, count]), parameters, formula.doc, details)
+
+    def _ring(self, ring: Ring, name: str) -> Export:
+        target = self.module.target.name
+        raise UserError(
+            self.module.spec.file, f"targets.{target}", "a ring needs vectors; on RISC-V, use target c"
+        )
+
+    def kernel(self, formula: Formula, storage: Storage) -> str:
+        name, rep = f"kernel_{formula.name}_each", self._representation
+        if name in self.module.subroutines:
+            return name
+        forms: dict[str, Form] = dict.fromkeys((*formula.outputs, *formula.inputs), "element")
+        return self._routine(self._function(name, formula, rep, forms, rep.scale_bits))
+
+    def _routine(self, function: Function) -> str:
+        return only_callee(function) or self.module.subroutine(function.name, lambda: function)
+
+    def _function(
+        self,
+        name: str,
+        formula: Formula,
+        rep: ExactRepresentation,
+        forms: Mapping[str, Form],
+        scale: int,
+        inline: bool = False,
+    ) -> Function:
+        outputs, inputs = (
+            {key: Port(pointer, forms[key], scale) for key, pointer in pointers.items()}
+            for pointers in formula_pointers(formula)
+        )
+        return dag_function(self.module, name, rep, self.dag(formula), outputs, inputs, inline)
+
+
+def _stem(field: str, kind: Kind) -> str:
+    return field if kind == "element" else f"{field}_{kind}"
+
+
+def _kinds(formula: Formula) -> dict[str, Kind]:
+    return {name: formula.unreduced.get(name, "element") for name in (*formula.outputs, *formula.inputs)}

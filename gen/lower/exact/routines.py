@@ -1,0 +1,88 @@
+"""The field's operations as routines on memory. Each reads all its operands before it writes its result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ...limb.builder import Builder
+from ...limb.exact import arithmetic
+from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind
+from ...limb.invert import DIVSTEPS, divsteps_function
+from ...limb.ir import Address, Function, Scalar
+from ...limb.number import Number, load_number, store_number
+from ..module import Module
+
+# `words` are an element's canonical 64-bit words.
+Form = Kind | Literal["words"]
+
+
+@dataclass(frozen=True)
+class Operation:
+    compute: Callable[..., Number]
+    operands: tuple[Form, ...]
+    result: Form = "element"
+
+
+def _from_words(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
+    return arithmetic.in_radix(b, x, FULL_RADIX, rep.radix)
+
+
+def _to_words(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
+    return arithmetic.in_radix(b, x, rep.radix, FULL_RADIX)
+
+
+_ONE: tuple[Form, ...] = ("element",)
+OPERATIONS: Mapping[str, Operation] = {
+    "add": Operation(arithmetic.add, 2 * _ONE),
+    "sub": Operation(arithmetic.subtract, 2 * _ONE),
+    "mul": Operation(arithmetic.multiply, 2 * _ONE),
+    "sqr": Operation(arithmetic.square, _ONE),
+    "inv": Operation(arithmetic.inverse, _ONE),
+    "copy": Operation(lambda b, rep, x: x, _ONE),
+    "add_unreduced": Operation(arithmetic.add_unreduced, 2 * _ONE, "sum"),
+    "mul_unreduced": Operation(arithmetic.multiply_unreduced, 2 * _ONE, "product"),
+    "sqr_unreduced": Operation(arithmetic.square_unreduced, _ONE, "product"),
+    "reduce_sum": Operation(arithmetic.reduce_sum, ("sum",)),
+    "reduce_product": Operation(arithmetic.reduce_product, ("product",)),
+    "from_words": Operation(_from_words, ("words",)),
+    "to_words": Operation(_to_words, _ONE, "words"),
+}
+
+
+def held_as(rep: ExactRepresentation, form: Form) -> ExactRepresentation:
+    return replace(rep, radix=FULL_RADIX) if form == "words" else replace(rep, kind=form)
+
+
+def perform(
+    b: Builder,
+    module: Module,
+    rep: ExactRepresentation,
+    name: str,
+    result: Address,
+    operands: Sequence[Address],
+) -> None:
+    operation = OPERATIONS[name]
+    numbers = [
+        load_number(b, held_as(rep, form), address)
+        for form, address in zip(operation.operands, operands, strict=True)
+    ]
+    helpers = [_divsteps(module)] if name == "inv" else []
+    store_number(b, held_as(rep, operation.result), result, operation.compute(b, rep, *numbers, *helpers))
+
+
+def _divsteps(module: Module) -> str:
+    return module.subroutine(DIVSTEPS, lambda: divsteps_function(module.target, module.spec.prime))
+
+
+def shared_routine(module: Module, rep: ExactRepresentation, name: str) -> str:
+    """Takes the result, and then the operands."""
+    routine = f"{name}_radix{rep.radix}"
+
+    def build() -> Function:
+        b = Builder(module.target)
+        pointers = [Scalar(letter, pointer=True) for letter in "rab"[: 1 + len(OPERATIONS[name].operands)]]
+        result, *operands = map(Address, pointers)
+        perform(b, module, rep, name, result, operands)
+        return b.finish(routine, pointers)
+
+    return module.subroutine(routine, build)
