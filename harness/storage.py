@@ -167,4 +167,6 @@ def storage_of(spec: Spec, function: Function, parameter: Parameter) -> Storage:
 
 
 def _format(lane_type: LaneType) -> str:
-    return f"<{lane_type.words}{'q' if lane_type.word_bytes == 8 else 'i'}"
+    code = "q" if lane_type.word_bytes == 8 else "i"
+    whole_words = any(high >> 8 * lane_type.word_bytes - 1 > 0 for _, high in lane_type.limb_bounds)
+    return f"<{lane_type.words}{code.upper() if whole_words else code}"

@@ -108,7 +108,7 @@ class Storage:
         each = [[*self.rep.digits(value, self.rep.limbs), 0] for value in values] * lanes
         digits = [own[k] for word in self.words for own in each for k in word]
         width = 4 if self.halves else 8
-        data = b"".join(digit.to_bytes(width, "little", signed=True) for digit in digits).ljust(
+        data = b"".join(digit.to_bytes(width, "little", signed=digit < 0) for digit in digits).ljust(
             self.size(), b"\0"
         )
         return [int.from_bytes(data[i : i + 8], "little") for i in range(0, len(data), 8)]
