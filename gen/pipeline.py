@@ -90,7 +90,7 @@ def show(
 
 
 def function_names(spec: Spec) -> list[str]:
-    return [name for target in spec.radices for name in _plan(spec, target, None, False).select(())]
+    return [name for target in spec.radices for name in make_plan(spec, target, None, False).select(())]
 
 
 def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
@@ -118,7 +118,7 @@ def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
     return {source: (assembly_files(built, options) if built.costs else c_files([built], options))[source]}
 
 
-def _plan(spec: Spec, name: str, schedule: Schedule | None, reschedule: bool) -> Plan:
+def make_plan(spec: Spec, name: str, schedule: Schedule | None, reschedule: bool) -> Plan:
     target = target_named(name)
     return (ExactPlan if target.architecture == "riscv64" else Plan)(spec, target, schedule, reschedule)
 
@@ -127,7 +127,9 @@ def _plans(
     spec: Spec, options: Options, schedules: Mapping[str, Schedule], names: Sequence[str]
 ) -> list[Plan]:
     return [
-        _plan(spec, name, schedules.get(name), options.reschedule) for name in spec.radices if name in names
+        make_plan(spec, name, schedules.get(name), options.reschedule)
+        for name in spec.radices
+        if name in names
     ]
 
 

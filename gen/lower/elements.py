@@ -14,7 +14,7 @@ from ..limb.interval import Interval, signed, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
 from ..limb.linear import settle
 from ..limb.multiply import rescaled
-from ..limb.number import Representation, load_number
+from ..limb.number import Number, Representation, load_number
 from ..limb.words import below_prime, canonical, from_words
 from ..spec import program
 from .module import Module

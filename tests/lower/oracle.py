@@ -9,15 +9,15 @@ from lanegen.gen.limb.interval import Interval, point, total
 from lanegen.gen.limb.number import Representation, position
 from lanegen.gen.lower.module import Export, LaneType
 from lanegen.gen.lower.plan import Plan
+from lanegen.gen.pipeline import make_plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.model import Spec
-from lanegen.gen.target import TARGETS
 
 Elements = list[tuple[int, ...]]
 
 
 def lower(spec: Spec, target: str, only: Sequence[str] = (), schedule: Schedule | None = None) -> Plan:
-    plan = Plan(spec, TARGETS[target], schedule, reschedule=False)
+    plan = make_plan(spec, target, schedule, reschedule=False)
     for operation in plan.select(only):
         plan.lower(operation)
     plan.finish()
@@ -91,13 +91,16 @@ def _random_lanes(rng: random.Random, type_: LaneType) -> bytearray:
             limbs = extreme_limbs(rng, _limb_bounds(rep), rep.contract, rep.exact_radix)
             for offsets in copies:
                 for offset, limb in zip(offsets, limbs, strict=True):
-                    data[offset : offset + unit] = limb.to_bytes(unit, "little", signed=True)
+                    data[offset : offset + unit] = limb.to_bytes(unit, "little", signed=limb < 0)
     return data
 
 
 def _read_lanes(data: bytearray, type_: LaneType) -> Elements:
     def read(offsets: list[int]) -> int:
-        limbs = [int.from_bytes(data[at : at + _word_bytes(type_)], "little", signed=True) for at in offsets]
+        signed = type_.rep.radix < 64
+        limbs = [
+            int.from_bytes(data[at : at + _word_bytes(type_)], "little", signed=signed) for at in offsets
+        ]
         assert all(map(Interval.within, map(point, limbs), _limb_bounds(type_.rep)))
         return _unscaled(type_.rep, limbs)
 
