@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from ..limb.interval import Interval, signed
-from ..lower.contracts import Contract, Enters, Fused, Limits, Places, Round, Runs
+from ..lower.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Round, Runs
 from ..lower.integers import limb_bounds
 from ..lower.module import LaneType, stored_type
 from ..lower.storage import Storage
@@ -58,11 +58,17 @@ class Subroutines:
             case Runs(program, storage, places, folds):
                 fields = {v.field for v in self._spec.programs[program].variables.values() if v.field}
                 entry = {"kind": "program", "program": program, "storage": self._storage(storage, fields)}
-                extra = {"folds": [placed(fold) for fold in folds]} if folds else {}
+                rooms = [
+                    {"sliced": f.sliced and self._storage(f.sliced, fields), "places": placed(f.places)}
+                    for f in folds
+                ]
+                extra = {"folds": rooms} if folds else {}
                 return {**entry, "places": placed(places), **extra}
             case Enters(storages, places):
                 used = [self._storage(storage, set()) for storage in storages]
                 return {"kind": "entry", "storages": used, "places": placed(places)}
+            case Blocks(lanes, places):
+                return {"kind": "blocks", "lanes": lanes, "places": placed(places)}
             case Fused(formula):
                 return {"kind": "fused", **_wiring(formula)}
             case Round():

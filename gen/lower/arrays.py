@@ -18,6 +18,7 @@ from ..limb.words import canonical, from_words, load_words, store_words
 from ..pack.rounds import pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
+from .contracts import Blocks
 from .elements import Encoding, decode_routine, encode_routine
 from .inline import InlineKernel
 from .lanes import formula_parameters
@@ -43,7 +44,7 @@ def array_function(
     strides = [8 * rep.words * module.spec.fields[field].size for field in fields]
     pointers, count = [*outputs.values(), *inputs.values()], Scalar("n")
     b = Builder(module.target)
-    over_blocks(b, block, pointers, strides, len(outputs), count)
+    module.contracts[name] = over_blocks(b, block, pointers, strides, len(outputs), count)
     parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
     details: dict[str, str | int] = {"formula": formula.name, "form": rep.scale, "radix": rep.radix}
     return Export("array", b.finish(name, [*pointers, count]), parameters, formula.doc, details)
@@ -51,7 +52,7 @@ def array_function(
 
 def over_blocks(
     b: Builder, block: str, pointers: Sequence[Scalar], strides: Sequence[int], outputs: int, count: Scalar
-) -> None:
+) -> Blocks:
     """Calls `block` on a lanes' worth of items at a time. The first pointers are outputs.
 
     The last few items go through zeroed copies in the frame, so that nothing past the arrays is touched.
@@ -62,7 +63,7 @@ def over_blocks(
         for pointer, stride in zip(pointers, strides, strict=True):
             b.emit(Assign(pointer, "add", pointer, lanes * stride))
     if lanes == 1:
-        return
+        return Blocks(lanes, {})
     rest = b.assign("and", count, lanes - 1)
     with b.block() as tail:
         copies = [b.buffer(lanes * stride) for stride in strides]
@@ -73,6 +74,7 @@ def over_blocks(
         for pointer, stride, copy in list(zip(pointers, strides, copies, strict=True))[:outputs]:
             copy_items(b, Address(pointer), copy, rest, stride)
     b.emit(Branch(rest, "!=", 0, tail[0], likelihood=0))
+    return Blocks(lanes, {f"copy {number}": copy.offset for number, copy in enumerate(copies)})
 
 
 def clear(b: Builder, buffer: Address, size: int) -> None:

@@ -16,13 +16,21 @@ Places = Mapping[str, int]
 
 
 @dataclass(frozen=True)
+class Folds:
+    """A fold's own room. With `sliced`, whole sets of lanes first take an item each in that storage."""
+
+    sliced: Storage | None
+    places: Places
+
+
+@dataclass(frozen=True)
 class Runs:
-    """It runs a program, with its local variables at `places`. `folds` has each fold's own room."""
+    """It runs a program, with its local variables at `places`."""
 
     program: str
     storage: Storage
     places: Places
-    folds: Sequence[Places]
+    folds: Sequence[Folds]
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,14 @@ class Enters:
     """An exported function that calls a program in each of `storages`."""
 
     storages: Sequence[Storage]
+    places: Places
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """An array function, which takes `lanes` items at a time, and copies the last few to `places`."""
+
+    lanes: int
     places: Places
 
 
@@ -65,4 +81,4 @@ class Round:
     wraps: bool = False
 
 
-Contract = Runs | Enters | Fused | Round
+Contract = Runs | Enters | Blocks | Fused | Round

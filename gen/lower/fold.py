@@ -8,7 +8,7 @@ from ..limb.builder import Builder
 from ..limb.ir import Address, Assign, Branch, Scalar
 from ..spec.program import Fold, Ref
 from .arrays import clear
-from .contracts import Places
+from .contracts import Folds
 from .elements import FLAG, to_rows_routine
 from .module import Module
 from .storage import Storage
@@ -22,7 +22,7 @@ def lower_fold(
     at: Variables,
     fold: Fold,
     routine: Callable[[str, Storage], str],
-) -> Places:
+) -> Folds:
     """`routine` gives a program's subroutine. The prover holds the code to its own copy of this scheme."""
     sizes = [at.size(ref) for ref in fold.outputs]
     offsets = list(accumulate(sizes, initial=0))
@@ -31,6 +31,7 @@ def lower_fold(
     pointers = [b.assign("copy", at.scalar(name)) for name in fold.buffers]
     count = b.assign("copy", at.public(fold.count))
     started = b.assign("copy", 0)
+    sliced = Storage(storage.rep, rows=False) if storage.rows else None
 
     def fields(start: Address) -> list[Address]:
         return [start.plus(offset) for offset in offsets]
@@ -47,8 +48,7 @@ def lower_fold(
     with b.scratch():
         total, combined, parts = b.buffer(record), b.buffer(record), b.buffer(record * storage.slots)
         room = {"total": total, "combined": combined, "parts": parts}
-        if storage.rows:
-            sliced = Storage(storage.rep, rows=False)
+        if sliced:
             results = [b.buffer(entry_bytes(module.spec, sliced, at[ref])) for ref in fold.outputs]
             room |= {f"result {number}": result for number, result in enumerate(results)}
             blocks = b.assign("shr", count, storage.slots.bit_length() - 1)
@@ -71,7 +71,7 @@ def lower_fold(
         b.emit(Branch(started, "==", 0, empty[0], likelihood=0))
         for ref, source, size_ in zip(fold.outputs, fields(total), sizes, strict=True):
             copy(b, at.address(ref), source, size_)
-    return {name: address.offset for name, address in room.items()}
+    return Folds(sliced, {name: address.offset for name, address in room.items()})
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from ..spec.program import Program, Ref, Statement
 from . import elements
 from .arrays import clear
 from .buffers import place_buffers
-from .contracts import Fused, Places, Runs
+from .contracts import Folds, Fused, Runs
 from .elements import FLAG
 from .fold import lower_fold
 from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds
@@ -77,7 +77,7 @@ class _Lowering:
         }
         self._at = Variables(self._b, module.spec, storage, program, local | pointers)
         self._odds = branch_odds(program)
-        self._folds: list[Places] = []
+        self._folds: list[Folds] = []
         places = {name: address.offset for name, address in local.items()}
         module.promise(name, Runs(program.name, storage, places, self._folds))
 

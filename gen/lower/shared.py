@@ -165,7 +165,8 @@ def _product_contract(storage: Storage, variant: Multiplying, columns: Sequence[
         limbs = [signed(32 - variant.karatsuba) if wraps else rep.digit] * rep.limbs
         limits[side] = Limits(limbs, rep.weighed(limbs) if wraps else limits[side].whole)
     left, right = (rep.contract if how == "shrink" else x.whole for how, x in zip(sides, limits, strict=True))
-    result = Limits([signed(64) if wraps else column.bound for column in columns], left.times(right), True)
+    bounds = [signed(64) if wraps else column.bound for column in columns]
+    result = Limits([*bounds, *[point(0)] * (2 * rep.limbs - len(bounds))], left.times(right), True)
     return Round("product", storage, storage.slots // variant.spread, [result, *limits], sides, wraps)
 
 

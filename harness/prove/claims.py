@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import NotProved
 from .forms import Atoms, Expansion, Form, Number, exactly, plus
+from .integers import Columns, columns, prove_below, prove_shifted
 from .numbers import Impossible, Numbers, deciders
 from .terms import Term, Terms
 
@@ -26,6 +27,19 @@ class Shape:
     value_bounds: tuple[int, int]
     scale_bits: int
 
+    @property
+    def tightened(self) -> tuple[tuple[int, int], ...]:
+        """The limbs' bounds, of which the top one's follow from the others and the sum's too."""
+        *lower, (low, high) = self.limb_bounds
+        least, most = (
+            sum(b[side] << at for b, at in zip(lower, self.positions, strict=False)) for side in (0, 1)
+        )
+        top = self.positions[-1]
+        return *lower, (
+            max(low, -(most - self.value_bounds[0] >> top)),
+            min(high, self.value_bounds[1] - least >> top),
+        )
+
 
 @dataclass(frozen=True)
 class Leaf:
@@ -38,11 +52,15 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Claim:
-    """Each of `copies` has these limbs of an output's coefficient. With no `result`, all must be zero."""
+    """Each of `copies` has these limbs of an output's coefficient. With no `result`, only their bounds count.
+
+    If it is `exact`, their sum is the product of the first two variables' sums, and not only modulo p.
+    """
 
     shape: Shape
     copies: tuple[tuple[Term, ...], ...]
     result: tuple[int, int] | None
+    exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,29 +73,25 @@ class _Stored:
 
 
 class Prover:
-    """Holds one function's claims to `expected`, for inputs in `shapes`, which has one for each variable.
+    """Proves one function's claims, for inputs in `shapes`, which has one for each variable."""
 
-    The variables after those are the inverses of `denominators`, with 0 for 0.
-    """
-
-    def __init__(
-        self,
-        prime: int,
-        shapes: Sequence[Shape],
-        expected: Sequence[Sequence[Form]],
-        denominators: Sequence[Form] = (),
-    ) -> None:
-        self._prime, self._expected = prime, expected
-        self._denominators = dict(enumerate(denominators, len(shapes)))
+    def __init__(self, prime: int, shapes: Sequence[Shape]) -> None:
+        self._prime, self._variables = prime, len(shapes)
+        self._expected: Sequence[Sequence[Form]] = ()
+        self._denominators: dict[int, Form] = {}
         self._stored = [_Stored(shape, i, pow(2, shape.scale_bits, prime)) for i, shape in enumerate(shapes)]
         self._quotients: dict[tuple[int, int, Claim], int] = {}
         self.terms = Terms()
         self._leaves: list[Leaf] = []
         self._leaf_terms: dict[Leaf, Term] = {}
         self._renamed: dict[int, dict[Term, Term]] = {}
-        self._proved: set[Claim] = set()
+        self._proved: set[Hashable] = set()
         self._unsplit = self._case({})
         self.overflows: list[int] = []
+
+    def expect(self, expected: Sequence[Sequence[Form]], denominators: Sequence[Form] = ()) -> None:
+        """The results' polynomials. The variables after the inputs are the denominators' inverses, or 0."""
+        self._expected, self._denominators = expected, dict(enumerate(denominators, self._variables))
 
     def input(self, leaf: Leaf) -> Term:
         if leaf not in self._leaf_terms:
@@ -87,10 +101,39 @@ class Prover:
 
     def prove(self, claim: Claim, instance: int | None) -> None:
         """Raises NotProved. The claim is about `instance`, or about none if it has no result."""
-        claim = self._renumbered(claim, self._first_instance(claim) if instance is None else instance)
+        claim = self._renumbered(
+            claim, self.instance_of(*itertools.chain(*claim.copies)) if instance is None else instance
+        )
         if claim not in self._proved:
             self._derive(claim, self._expected[claim.result[0]][claim.result[1]] if claim.result else None)
             self._proved.add(claim)
+
+    def prove_below(self, term: Term, instance: int, limit: int) -> None:
+        """That the term is negative just if the first variable's sum is below the limit."""
+        ((term,),) = self._renumbered(Claim(self._stored[0].shape, ((term,),), None), instance).copies
+        if (term, limit) not in self._proved:
+            prove_below(self._unsplit, term, limit)
+            self._proved.add((term, limit))
+
+    def prove_shifted(
+        self, claim: Claim, instance: int, factors: Sequence[int], constant: int, shift: int, bits: int
+    ) -> None:
+        """That its sum has the low `bits` bits of (constant + factors times the variables' sums) >> shift."""
+        key = self._renumbered(claim, instance), tuple(factors), constant, shift, bits
+        if key not in self._proved:
+            limbs = self._unsplit.numbers.read(key[0].copies[0], claim.shape.bits, claim.shape.is_signed)
+            prove_shifted(self._unsplit, limbs, claim.shape.positions, *key[1:])
+            self._proved.add(key)
+
+    def columns(self, limbs: tuple[Term, ...], instance: int, shape: Shape) -> Columns:
+        """Shows that the limbs are, modulo 2^64, polynomials whose sum is the product of two variables."""
+        (limbs,) = self._renumbered(Claim(shape, (limbs,), None), instance).copies
+        return columns(self._unsplit, limbs, shape.positions, [s.shape.positions for s in self._stored[:2]])
+
+    def instance_of(self, *roots: Term) -> int:
+        """The first that they depend on."""
+        nodes = map(self.terms.nodes.__getitem__, self.terms.cone(roots))
+        return min((self._leaves[number].instance for name, _, number in nodes if name == "input"), default=0)
 
     def quotient(
         self, routine: int, numerator: int, limbs: Sequence[Term], taken: Shape, given: Shape
@@ -100,7 +143,7 @@ class Prover:
         If these limbs are not shown to be that, the result is undefined, which an unused lane may be.
         """
         claim = Claim(taken, (tuple(limbs),), (0, 0))
-        instance = self._first_instance(claim)
+        instance = self.instance_of(*limbs)
         key = routine, numerator, self._renumbered(claim, instance)
         if key not in self._quotients:
             try:
@@ -139,10 +182,6 @@ class Prover:
     def _case(self, negative: Mapping[Term, bool]) -> "_Case":
         return _Case(self.terms, self._prime, self._stored, self._leaves, negative)
 
-    def _first_instance(self, claim: Claim) -> int:
-        nodes = map(self.terms.nodes.__getitem__, self.terms.cone(itertools.chain(*claim.copies)))
-        return min((self._leaves[number].instance for name, _, number in nodes if name == "input"), default=0)
-
     def _renumbered(self, claim: Claim, instance: int) -> Claim:
         """With instances counted from its own. All have one contract, so equal claims need one proof."""
         terms = self.terms
@@ -159,7 +198,7 @@ class Prover:
                 else:
                     renamed[term] = terms.intern((operation, tuple([renamed[o] for o in operands]), number))
         copies = tuple(tuple(renamed[term] for term in copy) for copy in claim.copies)
-        return Claim(claim.shape, copies, claim.result)
+        return replace(claim, copies=copies)
 
 
 class _Case:
@@ -174,11 +213,11 @@ class _Case:
         negative: Mapping[Term, bool],
     ) -> None:
         self._prime, self._stored, self._leaves = prime, stored, leaves
-        self._atoms = Atoms()
-        self._variables: dict[tuple[int, int], list[Number]] = {}
+        self.atoms = Atoms()
+        self._variables: dict[tuple[int, int], tuple[Number, list[Number]]] = {}
         # By the atom for each one's sum, in the instance that the claims are about.
         self._sums: dict[int, _Stored] = {}
-        self.numbers = Numbers(terms, self._atoms, self._limb, negative)
+        self.numbers = Numbers(terms, self.atoms, self._limb, negative)
 
     def prove(self, claim: Claim, expected: Form | None) -> Form | None:
         """Gives its polynomial modulo p, if it has a result."""
@@ -189,15 +228,19 @@ class _Case:
         total = exactly(0)
         for index, (limb, (low, high)) in enumerate(zip(limbs, shape.limb_bounds, strict=True)):
             if not low <= limb.low <= limb.high <= high:
-                bound = self._atoms.expand(limb)
+                bound = self.atoms.expand(limb)
                 _require_within(f"limb {index}" if claim.result else "it", bound, low, high)
             total = total.plus(limb.within(low, high), 1 << shape.positions[index])
         for copy in others:
-            if any(self._atoms.expand(a.plus(b, -1)).form for a, b in zip(limbs, copy, strict=True)):
+            if any(self.atoms.expand(a.plus(b, -1)).form for a, b in zip(limbs, copy, strict=True)):
                 raise NotProved("its copies may differ")
         if claim.result is None:
             return None
-        value = self._atoms.expand(total)
+        value = self.atoms.expand(total)
+        if claim.exact and plus(
+            value.form, self.variable(0)[0].times(self.variable(1)[0]).form, -1 << value.scale
+        ):
+            raise NotProved("it may differ from the product")
         found = self._in_the_field(value, shape.scale_bits)
         if expected is not None and any(c % self._prime for c in plus(found, expected, -1).values()):
             raise NotProved("it may differ from the formula modulo p")
@@ -217,17 +260,19 @@ class _Case:
                 form[variables] = (form.get(variables, 0) + term) % prime
         return {variables: coefficient for variables, coefficient in form.items() if coefficient}
 
+    def variable(self, variable: int, instance: int = 0) -> tuple[Number, list[Number]]:
+        """Its sum, and its limbs."""
+        key, stored = (instance, variable), self._stored[variable]
+        if key not in self._variables:
+            if instance == 0:
+                self._sums[len(self.atoms.all)] = stored
+            shape = stored.shape
+            self._variables[key] = self.atoms.in_limbs(shape.value_bounds, shape.positions, shape.tightened)
+        return self._variables[key]
+
     def _limb(self, number: int) -> Number:
         leaf = self._leaves[number]
-        key, stored = (leaf.instance, leaf.variable), self._stored[leaf.variable]
-        if key not in self._variables:
-            if leaf.instance == 0:
-                self._sums[len(self._atoms.all)] = stored
-            shape = stored.shape
-            self._variables[key] = self._atoms.in_limbs(
-                shape.value_bounds, shape.positions, shape.limb_bounds
-            )[1]
-        return self._variables[key][leaf.limb]
+        return self.variable(leaf.variable, leaf.instance)[1][leaf.limb]
 
 
 def _require_within(what: str, bound: Expansion, low: int, high: int) -> None:

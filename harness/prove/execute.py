@@ -208,6 +208,10 @@ class Execution:
             case "and", [Register(self._abi.stack, 8), -16 | -32 | -64 as mask]:
                 self._clobber(instruction)
                 self._move_top(self.memory.aligned(-mask))
+            case "and", [Register(name, 4), int(mask)] if mask >= 0:
+                self._clobber(instruction)
+                word = self._term(self.scalars.get(name, UNSET))
+                self._set(Register(name, 8), terms.binary("and", word, terms.constant(mask)))
             case "mov", [target, source]:
                 self._set(target, self._get(source))
             case "lea", [target, Memory() as source]:

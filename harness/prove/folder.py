@@ -20,6 +20,7 @@ from ..manifest import PORTABLE, Function, Manifest, Target, read_manifest
 from ..runners import Runners
 from ..trial import run_cases
 from .code import Code
+from .contracts import read_contracts
 from .kinds import PROOFS
 from .secrecy import Secrecy
 from .subject import Subject
@@ -64,12 +65,14 @@ def prove_folder(
         for target, source, functions in jobs:
             program = builder.for_target(target).bare(source, [function.symbol for function in functions])
             code = Code(program, spec.extensions.get(target.name, ()))
-            subject = Subject(spec, target, source, code, Secrecy(code), runners)
+            claimed = read_contracts(spec, target)
+            contracts = {code.symbols[name]: claimed[name] for name in claimed if name in code.symbols}
+            subject = Subject(spec, target, source, code, Secrecy(code), runners, contracts)
             for function in functions:
                 if progress:
                     progress(len(verdicts), total, function.symbol)
                 try:
-                    verdicts += [_verdict(subject, function, claim) for claim in claims]
+                    verdicts += [_verdict(subject, function, claim) for claim in _due(function, claims)]
                 except Mismatch as mismatch:
                     raise UserError(manifest.file, function.symbol, str(mismatch)) from None
     return verdicts
@@ -95,6 +98,11 @@ def _jobs(
 
 def _named(function: Function, words: Sequence[str]) -> bool:
     return any(f"_{word}_" in f"_{function.symbol}_" for word in words)
+
+
+def _due(function: Function, claims: Sequence[str]) -> list[str]:
+    """Nothing is claimed of the time that a `_vartime` function takes."""
+    return [claim for claim in claims if claim != TIMING or "_vartime_" not in function.symbol]
 
 
 def _verdict(subject: Subject, function: Function, claim: str) -> Verdict:

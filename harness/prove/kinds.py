@@ -3,25 +3,10 @@
 from collections.abc import Callable
 
 from ..cases.rings import ring_of
-from ..errors import OnlyTested
 from ..manifest import Function
-from .kernels import prove_function
+from .formulas import prove_lanes
+from .programs.routines import prove_array, prove_program
 from .subject import Subject
-
-
-def _lanes(subject: Subject, function: Function) -> None:
-    prove_function(subject, function, ())
-
-
-def _array(subject: Subject, function: Function) -> None:
-    # Two whole vectors of elements, and every remainder.
-    most = 2 * (8 if "avx512f" in subject.target.features else 4)
-    prove_function(subject, function, range(most + 1))
-    raise OnlyTested(f"proved for each n up to {most}; longer arrays are only tested")
-
-
-def _program(subject: Subject, function: Function) -> None:
-    raise OnlyTested("a program's results are only tested")
 
 
 def _ring(subject: Subject, function: Function) -> None:
@@ -32,10 +17,10 @@ def _ring(subject: Subject, function: Function) -> None:
 
 
 PROOFS: dict[str, Callable[[Subject, Function], None]] = {
-    "kernel": _lanes,
-    "pack": _lanes,
-    "unpack": _lanes,
-    "array": _array,
-    "program": _program,
+    "kernel": prove_lanes,
+    "pack": prove_lanes,
+    "unpack": prove_lanes,
+    "array": prove_array,
+    "program": prove_program,
     "ring": _ring,
 }

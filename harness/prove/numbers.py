@@ -89,6 +89,9 @@ class Numbers:
             )
         return [self._numbers[root] for root in roots]
 
+    def low_bits(self, number: Number, bits: int) -> Number:
+        return self._splitter.unsigned(number, bits)
+
     def vanishes(self, number: Number, bits: int) -> bool:
         """Whether it is shown to be a multiple of 2^bits."""
         return self._splitter.vanishes(number, bits)

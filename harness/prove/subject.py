@@ -1,6 +1,6 @@
 """One assembled file under proof, and what has been proved of its subroutines."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from ..errors import NotProved
 from ..manifest import Target
 from ..runners import Runners
 from .code import Code
+from .contracts import Contract
 from .secrecy import Secrecy
 
 _T = TypeVar("_T")
@@ -23,6 +24,8 @@ class Subject:
     code: Code
     secrecy: Secrecy
     runners: Runners | None
+    # By address.
+    contracts: Mapping[int, Contract]
     _outcomes: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, claim: Hashable, prove: Callable[[], _T]) -> _T:
@@ -37,3 +40,23 @@ class Subject:
         if isinstance(outcome, NotProved):
             raise outcome.with_traceback(None)
         return outcome
+
+    def name(self, address: int) -> str:
+        return next((name for name, at in self.code.symbols.items() if at == address), f"{address:#x}")
+
+    def callee(self, address: int, claim: Hashable, prove: Callable[[], _T]) -> _T:
+        """The same for a subroutine, whose name a failure then starts with."""
+
+        def named() -> _T:
+            try:
+                return prove()
+            except InCallee:
+                raise
+            except NotProved as reason:
+                raise InCallee(f"in {self.name(address)}: {reason}") from None
+
+        return self.once((address, claim), named)
+
+
+class InCallee(NotProved):
+    """It already names the subroutine at fault."""

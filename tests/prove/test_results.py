@@ -14,7 +14,7 @@ from lanegen.harness.build import Builder
 from lanegen.harness.cases import BUILDERS
 from lanegen.harness.cases.elements import make_case, signature_of
 from lanegen.harness.manifest import read_manifest
-from lanegen.harness.prove.folder import RESULTS, prove_folder
+from lanegen.harness.prove.folder import RESULTS, TIMING, prove_folder
 from lanegen.harness.runners import Runners
 from lanegen.harness.samples import Sampler
 from lanegen.harness.trial import run_cases
@@ -25,22 +25,14 @@ def results(folder, name, run=False):
     return verdict
 
 
-def assert_proved_as_documented(folder):
+def assert_all_proved(folder):
     verdicts = prove_folder(folder, run=False)
-    functions = {f.symbol: f for t in read_manifest(folder, BUILDERS).targets.values() for f in t.functions}
-    assert any(verdict.claim == RESULTS and verdict.status == "proved" for verdict in verdicts)
-    for verdict in verdicts:
-        function = functions[verdict.symbol]
-        if verdict.claim == RESULTS and function.kind == "program":
-            assert verdict.status == "not proved" and verdict.reason.endswith("only tested"), verdict
-        elif verdict.claim == RESULTS and function.kind == "array":
-            assert verdict.status == "not proved" and verdict.reason.startswith("proved for each n"), verdict
-        else:
-            assert verdict.status == "proved", verdict
+    assert {verdict.claim for verdict in verdicts} == {RESULTS, TIMING}
+    assert [verdict for verdict in verdicts if verdict.status != "proved"] == []
 
 
-def test_a_generated_folder_is_proved_as_far_as_the_manual_says(small):
-    assert_proved_as_documented(small)
+def test_a_generated_folder_is_proved(small):
+    assert_all_proved(small)
 
 
 @pytest.mark.full
@@ -56,7 +48,7 @@ def test_a_generated_folder_is_proved_as_far_as_the_manual_says(small):
 )
 def test_other_primes_options_and_towers_are_proved(lanegen, tmp_path, words):
     lanegen("gen", *words, "--no-run").ok()
-    assert_proved_as_documented(tmp_path / "out" / "t")
+    assert_all_proved(tmp_path / "out" / "t")
 
 
 def late_rounding(body):

@@ -1,0 +1,158 @@
+"""Polynomials modulo p that stay quadratic, however deep the formula.
+
+A factor that is itself quadratic is first written as a sum of names for quadratic forms, which are kept in
+echelon form. So two computations that multiply the same sums end in the same polynomial, whichever way they
+group those sums, as the textbook and Karatsuba do. A name only abbreviates, so equal polynomials are equal.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...gen.spec.model import Field, Formula, Spec
+from ..errors import NotProved
+from ..reference import Evaluator
+from .forms import Form, plus, times
+
+# Pairs of terms in one product.
+_MAX_PAIRS = 200_000
+_MAX_EXPONENT = 1 << 12
+
+
+class Algebra:
+    """Called with an integer, it gives that constant, as SymPy's domains do."""
+
+    def __init__(self, prime: int) -> None:
+        self.prime = prime
+        self.zero, self.one = self(0), self(1)
+        self._symbols = 0
+        # By name, a quadratic form whose first term has the coefficient 1, and is in no later one.
+        self._names: dict[int, Form] = {}
+        self._inverses: dict[frozenset[tuple[tuple[int, ...], int]], Polynomial] = {}
+
+    def __call__(self, value: int) -> "Polynomial":
+        return Polynomial(self, {(): value})
+
+    def variable(self) -> "Polynomial":
+        self._symbols += 1
+        return Polynomial(self, {(self._symbols,): 1})
+
+    def combination(self, terms: Sequence[tuple["Polynomial", int]]) -> "Polynomial":
+        form: Form = {}
+        for term, factor in terms:
+            for monomial, c in term.form.items():
+                form[monomial] = form.get(monomial, 0) + factor * c
+        return Polynomial(self, form)
+
+    def linear(self, form: Form) -> Form:
+        """The same value, as a sum of variables and names."""
+        p = self.prime
+        result = {monomial: c for monomial, c in form.items() if len(monomial) < 2}
+        rest = {monomial: c for monomial, c in form.items() if len(monomial) == 2}
+        for name, definition in self._names.items() if rest else ():
+            if factor := rest.get(next(iter(definition)), 0) % p:
+                result[name,] = factor
+                rest = plus(rest, definition, -factor)
+        if rest := _reduced(rest, p):
+            self._symbols += 1
+            factor = result[self._symbols,] = next(iter(rest.values()))
+            inverse = pow(factor, -1, p)
+            self._names[self._symbols] = {monomial: c * inverse % p for monomial, c in rest.items()}
+        return result
+
+    def quadratic(self, form: Form) -> Form:
+        """The same value, with no name standing alone."""
+        for monomial in [m for m in form if len(m) == 1 and m[0] in self._names]:
+            form = plus(form, {**self._names[monomial[0]], monomial: -1}, form[monomial])
+        return form
+
+    def inverse(self, value: "Polynomial") -> "Polynomial":
+        """Zero gives zero. Multiples of one value share a variable."""
+        form = value.linear
+        if not any(form):
+            return self(pow(form[()], -1, self.prime) if form else 0)
+        factor = pow(form[max(form)], -1, self.prime)
+        key = frozenset((monomial, c * factor % self.prime) for monomial, c in form.items())
+        if key not in self._inverses:
+            self._inverses[key] = self.variable()
+        return self._inverses[key] * factor
+
+    def expanded(self, form: Form) -> Form:
+        """With no names at all."""
+        for name in reversed(self._names):
+            while terms := {monomial: c for monomial, c in form.items() if name in monomial}:
+                cofactor = {m[: m.index(name)] + m[m.index(name) + 1 :]: c for m, c in terms.items()}
+                form = plus(plus(form, terms, -1), _product(cofactor, self._names[name]))
+            form = _reduced(form, self.prime)
+        return form
+
+    def equal(self, a: "Polynomial", b: "Polynomial") -> bool:
+        difference = (a - b).form
+        try:
+            return not difference or not self.expanded(difference)
+        except NotProved:
+            return False
+
+
+class Polynomial:
+    def __init__(self, algebra: Algebra, form: Form) -> None:
+        self._algebra, self.form = algebra, _reduced(form, algebra.prime)
+        self._linear: Form | None = None
+
+    @property
+    def linear(self) -> Form:
+        if self._linear is None:
+            self._linear = self._algebra.linear(self.form)
+        return self._linear
+
+    def __add__(self, other: "Polynomial") -> "Polynomial":
+        return Polynomial(self._algebra, plus(self.form, other.form))
+
+    def __sub__(self, other: "Polynomial") -> "Polynomial":
+        return Polynomial(self._algebra, plus(self.form, other.form, -1))
+
+    def __neg__(self) -> "Polynomial":
+        return self * -1
+
+    def __mul__(self, other: "Polynomial | int") -> "Polynomial":
+        algebra = self._algebra
+        if isinstance(other, int):
+            return Polynomial(algebra, {monomial: c * other for monomial, c in self.form.items()})
+        if not any(self.form) or not any(other.form):
+            return Polynomial(algebra, times(self.form, other.form))
+        return Polynomial(algebra, algebra.quadratic(_product(self.linear, other.linear)))
+
+
+def _reduced(form: Form, prime: int) -> Form:
+    return {monomial: rest for monomial, c in form.items() if (rest := c % prime)}
+
+
+def _product(a: Form, b: Form) -> Form:
+    if len(a) * len(b) > _MAX_PAIRS:
+        raise NotProved("its formula is too large to expand")
+    return times(a, b)
+
+
+class _Evaluator(Evaluator):
+    def power(self, base: tuple[Any, ...], exponent: int, field: Field) -> tuple[Any, ...]:
+        if exponent > _MAX_EXPONENT:
+            raise NotProved("its formula is too large to expand")
+        result = base
+        for bit in f"{exponent:b}"[1:]:
+            result = self.multiply(result, result, field)
+            if bit == "1":
+                result = self.multiply(result, base, field)
+        return result
+
+    def inverse(self, value: tuple[Any, ...], field: Field) -> tuple[Any, ...]:
+        if field.over is not None:
+            raise NotProved("only an inverse in the base field is modelled")
+        return (self.domain.inverse(value[0]),)
+
+
+def results(
+    spec: Spec, algebra: Algebra, formula: Formula, inputs: Sequence[Sequence[Polynomial]], body: bool
+) -> Sequence[Sequence[Polynomial]]:
+    """Each coefficient of each output, by the formula's body, or else by its meaning if that always holds."""
+    evaluator = _Evaluator(spec)
+    evaluator.domain = algebra
+    return evaluator.apply(formula, [tuple(element) for element in inputs], called=body)

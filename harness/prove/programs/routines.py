@@ -1,0 +1,111 @@
+"""Proves the functions that are held to a script: exported programs, their subroutines, and arrays."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ...errors import Mismatch, NotProved
+from ...manifest import Function
+from ..contracts import Blocks, Enters, Runs, Storage
+from ..execute import Execution
+from ..formulas import function_buffers, prove_formula
+from ..memory import Opaque, Word
+from ..subject import Subject
+from ..terms import Terms
+from .schemes import COUNT, Proof, array_script, entry_script
+from .statements import program_script
+from .walk import Walk
+
+# What `--wipe` adds to the name of the function that does the work. A name only says what to try to prove.
+_UNWIPED = "__unwiped"
+
+
+def prove_program(subject: Subject, function: Function) -> None:
+    program = subject.spec.programs.get(function.program or "")
+    if program is None or ("batch" if function.batch else "single") not in program.exports.values():
+        raise Mismatch(f"the spec exports no such program as {function.program}")
+    contract = subject.contracts.get(subject.code.symbols[function.symbol])
+    if not isinstance(contract, Enters):
+        raise NotProved("the manifest does not say how it keeps its variables; generate the folder again")
+    script = entry_script(program, contract, function.batch, partial(_run, subject))
+    if len(script.parameters) != len(function.parameters):
+        raise Mismatch(f"its parameters are not those of the program {program.name}")
+    _prove_export(subject, function, lambda entry: Walk(subject, script, exported=True).run(entry))
+
+
+def prove_array(subject: Subject, function: Function) -> None:
+    roles = [parameter.role for parameter in function.parameters]
+    if roles != sorted(roles, key=("out", "in", "count").index) or roles.count("count") != 1:
+        raise Mismatch("needs its outputs, its inputs, and then one count")
+    if any(parameter.type for parameter in function.parameters):
+        raise Mismatch("an array holds canonical elements")
+    contract = subject.contracts.get(subject.code.symbols[function.symbol])
+    if not isinstance(contract, Blocks):
+        raise NotProved("the manifest does not say how it takes its items; generate the folder again")
+    buffers = function_buffers(subject, function, contract.lanes)
+    formula = subject.spec.formulas[function.formula or ""]
+
+    def block(address: int, _: tuple[int, ...]) -> int:
+        return subject.callee(
+            address, function.symbol, partial(prove_formula, subject, address, formula, buffers)
+        )
+
+    sizes = [buffer.layout.size // contract.lanes for buffer in buffers]
+
+    def walk(entry: int, rest: int) -> int:
+        one = Walk(subject, array_script(contract, sizes, roles.count("out"), rest, block), exported=True)
+        one.values.fixed[one.terms.unary("mask", one.counts[COUNT], contract.lanes.bit_length() - 1)] = rest
+        return one.run(entry)
+
+    _prove_export(subject, function, lambda entry: max(walk(entry, rest) for rest in range(contract.lanes)))
+
+
+def _run(subject: Subject, program: str, storage: Storage) -> Proof:
+    def prove(address: int, _: tuple[int, ...]) -> int:
+        contract = subject.contracts.get(address)
+        if not isinstance(contract, Runs) or (contract.program, contract.storage) != (program, storage):
+            raise NotProved(f"the callee does not run the program {program} in {storage.name}")
+
+        def walk() -> int:
+            return Walk(subject, program_script(subject, contract, partial(_run, subject)), False).run(
+                address
+            )
+
+        return subject.callee(address, "program", walk)
+
+    return prove
+
+
+def _prove_export(subject: Subject, function: Function, prove: Callable[[int], int]) -> None:
+    """`prove` takes the address of the code that does the work, and gives its stack."""
+    symbols, limit = subject.code.symbols, function.stack or 0
+    inner = [
+        at
+        for name, at in symbols.items()
+        if _UNWIPED in name and name.replace(_UNWIPED, "") == function.symbol
+    ]
+    used = prove(inner[0] if inner else symbols[function.symbol])
+    if inner:
+        _prove_wrapper(subject, function, inner[0], used)
+    elif used > limit:
+        raise NotProved(f"it may use {used} bytes of stack, where the manifest says {limit}")
+
+
+def _prove_wrapper(subject: Subject, function: Function, inner: int, stack: int) -> None:
+    """It must hand on its arguments once, return the result, and touch only the stack."""
+    arguments: Sequence[Word] = [Opaque(f"argument {number}") for number in range(len(function.parameters))]
+    result, calls = Opaque("the result"), []
+
+    def summary(execution: Execution) -> Word:
+        calls.append([execution.argument(number) for number in range(len(arguments))])
+        execution.memory.claim(stack)
+        passed = len(arguments) - len(subject.code.abi.arguments)
+        if passed > 0:
+            execution.store(execution.memory.top, [Opaque("an old argument")] * passed)
+        return result
+
+    execution = Execution(subject.code, Terms(), function.stack or 0, {inner: summary})
+    execution.call(function.symbol, arguments)
+    if calls != [arguments]:
+        raise NotProved("it does not hand its arguments to the function that does the work")
+    if function.returns and execution.scalars.get(subject.code.abi.result) != result:
+        raise NotProved("it does not return that function's result")

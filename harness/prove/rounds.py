@@ -1,0 +1,204 @@
+"""Proves a kernel that calls shared rounds. Each round is proved once, limb by limb, and then stands for its
+contract. Between the calls there are only sums, so the kernel is followed element by element."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...gen.spec.model import Formula
+from ..errors import NotProved
+from . import inversion
+from .algebra import Algebra, Polynomial, results
+from .claims import Leaf, Shape
+from .combinations import Bounds, Reader, Stored, Sum, bounds_within, product_bounds
+from .contracts import Round
+from .execute import Execution, Summary
+from .forms import Form
+from .integers import Columns
+from .kernels import Buffer, Trial
+from .layouts import Layout, Output
+from .memory import Pointer
+from .subject import Subject
+
+
+def prove_round(subject: Subject, address: int, contract: Round) -> tuple[int, Columns | None]:
+    """Gives the stack that it uses, and the columns of a product that wraps."""
+    result, *operands = contract.layouts
+    buffers = [Buffer("r", result, True), *(Buffer("ab"[i], layout) for i, layout in enumerate(operands))]
+    expected: Form = (
+        {(0, 1): 1} if contract.operation == "product" else {(i,): 1 for i in range(len(operands))}
+    )
+    trial = Trial(subject, buffers, in_place=False)
+    if contract.operation == "inverse":
+        trial.prover.expect([[{(1,): 1}]], [expected])
+    else:
+        trial.prover.expect([[expected]])
+    stack = trial.run(address, inversion.summaries(subject, trial.prover))
+    if not contract.wraps:
+        trial.prove_output(0, contract.exact)
+        return stack, None
+    (output,) = trial.outputs
+    trial.prove_padding(output)
+    found = {
+        trial.prover.columns(output.limbs(copy), instance, result.shape)
+        for instance, _, copies in result.numbers()
+        for copy in copies
+    }
+    columns = found.pop()
+    if (
+        found
+        or not contract.exact
+        or any({(j, i, c) for i, j, c in column} != {*column} for column in columns)
+    ):
+        raise NotProved("its columns differ between lanes, or are not symmetric")
+    return stack, subject.once(columns, lambda: columns)
+
+
+class Staged:
+    """Follows one trial. It has `started` once a round has been called."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self._subject, self._terms = trial, trial.subject, trial.terms
+        self._algebra, self._reader = Algebra(trial.subject.spec.prime), Reader(trial.terms)
+        self._instances = len(trial.outputs[0].layout.places)
+        self._constants: dict[tuple[tuple[int, ...], tuple[int, ...]], Stored] = {}
+        self._wholes: dict[frozenset[tuple[Stored, int]], Stored] = {}
+        self._inputs: list[list[Polynomial]] = []
+        self.started = False
+
+    def summaries(self) -> dict[int, Summary]:
+        rounds = ((at, c) for at, c in self._subject.contracts.items() if isinstance(c, Round))
+        return {address: partial(self._call, address, contract) for address, contract in rounds}
+
+    def prove(self, formula: Formula) -> None:
+        """Of the outputs, once the trial has run."""
+        trial, algebra = self._trial, self._algebra
+        expected = results(self._subject.spec, algebra, formula, self._inputs, body=True)
+        for output, element in zip(trial.outputs, expected, strict=True):
+            trial.prove_padding(output)
+            for coefficient, value in enumerate(element):
+                try:
+                    total = self._read(output, coefficient, range(self._instances))
+                    bounds_within(total, output.layout.shape)
+                    if not algebra.equal(self._element(total, output.layout.shape), value):
+                        raise NotProved("it may differ from the formula modulo p")
+                except NotProved as reason:
+                    at = output.layout.places[0][coefficient][0][-1]
+                    raise trial.blamed(output, at, f"coefficient {coefficient}: {reason}") from None
+
+    def _start(self) -> None:
+        self.started, variable = True, 0
+        for layout in self._trial.inputs:
+            self._inputs.append([self._algebra.variable() for _ in range(layout.coefficients)])
+            for value in self._inputs[-1]:
+                stored = self._stored(layout.shape, value)
+                for instance in range(self._instances):
+                    leaves = (Leaf(instance, variable, limb) for limb in range(len(stored.positions)))
+                    self._reader.declare(stored, instance, map(self._trial.prover.input, leaves))
+                variable += 1
+
+    def _call(self, address: int, contract: Round, execution: Execution) -> None:
+        subject, (result, *layouts) = self._subject, contract.layouts
+        stack, columns = subject.callee(address, "round", partial(prove_round, subject, address, contract))
+        if not self.started:
+            self._start()
+        execution.memory.claim(stack)
+        target, *sources = pointers = _pointers(execution, contract.layouts)
+        operands = [self._loaded(execution, *pair) for pair in zip(sources, layouts, strict=True)]
+        cells = dict.fromkeys(result.padding, self._terms.zero)
+        count = len(result.places)
+        if self._instances not in (1, count):
+            raise NotProved("a round has not one element for each instance")
+        # Either one instance has several elements in the round, or the instances have one each.
+        for elements in [[slot] for slot in range(count)] if self._instances == 1 else [range(count)]:
+            stored = self._result(contract, columns, operands, elements)
+            for instance, element in enumerate(elements):
+                limbs = [self._terms.undefined() for _ in stored.positions]
+                self._reader.declare(stored, instance, limbs)
+                cells |= {
+                    at: limb for c in result.places[element][0] for at, limb in zip(c, limbs, strict=True)
+                }
+        words = [cells[at] for at in range(0, result.size, result.shape.bits // 8)]
+        if result.shape.bits == 32:
+            words = [self._terms.binary("join", *words[i : i + 2]) for i in range(0, len(words), 2)]
+        execution.store(target, words)
+        for pointer, layout in zip(pointers[1:], layouts, strict=True):
+            # The round may read after it writes, and this fails if the two may then be one buffer.
+            if pointer.region.aliases:
+                execution.load(pointer, layout.size)
+
+    def _loaded(self, execution: Execution, pointer: Pointer, layout: Layout) -> Output:
+        operand = Output(self._terms, "an operand", layout)
+        operand.region.words.update(
+            zip(range(0, layout.size, 8), execution.load(pointer, layout.size), strict=True)
+        )
+        if any(
+            self._reader.read(operand.limbs([at]), 0, layout.shape.bits) != ((), (0,))
+            for at in layout.padding
+        ):
+            raise NotProved("an operand's unused words may not be zero")
+        return operand
+
+    def _result(
+        self, contract: Round, columns: Columns | None, operands: Sequence[Output], elements: Sequence[int]
+    ) -> Stored:
+        shape, shapes = contract.layouts[0].shape, [operand.layout.shape for operand in operands]
+        try:
+            sums = [self._read(operand, 0, elements) for operand in operands]
+            bounds = list(map(bounds_within, sums, shapes))
+        except NotProved as reason:
+            raise NotProved(f"an operand of a round: {reason}") from None
+        first, *others = map(self._element, sums, shapes)
+        if contract.operation != "product":
+            inverts = contract.operation == "inverse"
+            return self._stored(shape, self._algebra.inverse(first) if inverts else sum(others, first))
+        stored = self._stored(shape, first * others[0])
+        if not contract.exact:
+            return stored
+        left, right = (
+            self._whole(total, operand, *pair) if opaque or any(s.columns for s, _ in total) else total
+            for total, operand, pair, opaque in zip(sums, shapes, bounds, contract.opaque, strict=True)
+        )
+        value = product_bounds(bounds[0][1], bounds[1][1])
+        return Stored(shape.positions, shape.limb_bounds, value, stored.value, (left, right), columns)
+
+    def _whole(self, total: Sum, shape: Shape, limbs: Sequence[Bounds], value: Bounds) -> Sum:
+        """As one number, for bounds alone. Only the very same sum gives the same one again."""
+        made = Stored(shape.positions, limbs, value, self._algebra.zero)
+        return ((self._wholes.setdefault(frozenset(total), made), 1),)
+
+    def _read(self, buffer: Output, coefficient: int, elements: Sequence[int]) -> Sum:
+        """The one sum that each of these elements is, in its own instance."""
+        shape = buffer.layout.shape
+        found = {
+            self._reader.read(buffer.limbs(copy), instance, shape.bits)
+            for instance, element in enumerate(elements)
+            for copy in buffer.layout.places[element][coefficient]
+        }
+        total, limbs = found.pop()
+        if found:
+            raise NotProved("its lanes or copies differ")
+        if not any(limbs):
+            return total
+        value = sum(limb << at for limb, at in zip(limbs, shape.positions, strict=True))
+        constant = Stored(shape.positions, [(x, x) for x in limbs], (value, value), self._algebra(value))
+        return (*total, (self._constants.setdefault((shape.positions, limbs), constant), 1))
+
+    def _stored(self, shape: Shape, element: Polynomial) -> Stored:
+        value = element * pow(2, shape.scale_bits, self._algebra.prime)
+        return Stored(shape.positions, shape.limb_bounds, shape.value_bounds, value)
+
+    def _element(self, total: Sum, shape: Shape) -> Polynomial:
+        unscale = pow(2, -shape.scale_bits, self._algebra.prime)
+        return self._algebra.combination([(stored.value, c * unscale) for stored, c in total])
+
+
+def _pointers(execution: Execution, layouts: Sequence[Layout]) -> list[Pointer]:
+    """The result is first, and apart from the operands."""
+    pointers = [p for p in map(execution.argument, range(len(layouts))) if isinstance(p, Pointer)]
+    if len(pointers) < len(layouts):
+        raise NotProved("an address is not in a known buffer")
+    target = pointers[0]
+    for source, layout in zip(pointers[1:], layouts[1:], strict=True):
+        if source.region is target.region and -layout.size < source.offset - target.offset < layouts[0].size:
+            raise NotProved("a round's result overlaps an operand")
+    return pointers
