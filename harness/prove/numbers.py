@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..errors import NotProved
 from .forms import Atom, Atoms, Monomial, Number, exactly
 from .splits import Splitter, twos
-from .terms import EXACT, Term, Terms, signed
+from .terms import EXACT, Node, Term, Terms, signed
 
 # A longer factor gets an atom of its own, so that its products stay short.
 _LONGEST_FACTOR = 12
@@ -74,8 +74,12 @@ class Numbers:
         self._shifted |= {
             (terms.word(operands[0]), count) for name, operands, count in nodes if name == "floor"
         }
+        factors = _factors(terms, nodes)
         for term in cone:
             number = self._evaluate(term)
+            if term in factors:
+                # At once, so that Karatsuba's sums are sums of the same atoms.
+                number = self._positive(number)
             if terms.nodes[term][0] in (*EXACT, "constant"):
                 # Other exact terms may need all of its bits.
                 if term in self._negative and not -1 << 63 <= number.low <= number.high < 1 << 63:
@@ -204,11 +208,29 @@ class Numbers:
 
     def _short(self, factor: Number) -> Number:
         if len(factor.form) <= _LONGEST_FACTOR and all(len(monomial) < 2 for monomial in factor.form):
-            return factor
-        key = frozenset(factor.form.items())
+            return self._positive(factor)
+        return self._named(factor)
+
+    def _positive(self, factor: Number) -> Number:
+        """Term by term, a product of centred remainders would seem as if it could be negative."""
+        atoms = (self._atoms.all[atom] for monomial in factor.form for atom in monomial)
+        return self._named(factor) if factor.low >= 0 and any(atom.low < 0 for atom in atoms) else factor
+
+    def _named(self, number: Number) -> Number:
+        key = frozenset(number.form.items())
         if key not in self._names:
-            self._names[key] = self._atoms.new(Atom(factor.low, factor.high, (factor.form, 0)))
+            self._names[key] = self._atoms.new(Atom(number.low, number.high, (number.form, 0)))
         return self._names[key]
+
+
+def _factors(terms: Terms, nodes: Sequence[Node]) -> set[Term]:
+    """What the 32-bit multiplier takes, unless it is to multiply it by a constant."""
+    found: set[Term] = set()
+    for operation, operands, _ in nodes:
+        if operation == "mul" and terms.value(operands[1]) is None:
+            for name, inner, bits in map(terms.nodes.__getitem__, operands):
+                found.update(inner if name in ("extend", "mask") and bits == 32 else ())
+    return found
 
 
 def _constant(number: Number) -> int | None:

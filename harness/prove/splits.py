@@ -29,7 +29,8 @@ def _reduced(form: Form, bits: int) -> Form:
 class Splitter:
     def __init__(self, atoms: Atoms) -> None:
         self._atoms = atoms
-        self._cuts: dict[_Key, tuple[int, Number, Number]] = {}
+        # By the part that varies, and then by the constant.
+        self._cuts: dict[_Key, dict[int, tuple[int, Number, Number]]] = {}
         self._remainders: dict[tuple[_Key, int], Number] = {}
         # A limb, its width, and the number above it.
         self._tops: list[tuple[Monomial, int, Number]] = []
@@ -88,18 +89,21 @@ class Splitter:
 
     def _cut(self, x: Number, bits: int, settle: bool) -> tuple[Number, Number]:
         """A second cut of one number is a cut of a piece from the first, which relates them."""
-        key = frozenset(x.form.items())
-        if key not in self._cuts:
-            self._cuts[key] = bits, *self._fresh(x, bits, settle)
+        cuts = self._cuts.setdefault(frozenset(item for item in x.form.items() if item[0]), {})
+        offset = x.form.get((), 0)
+        # The constants may differ above both cuts, or above one.
+        known = next((c for c, cut in cuts.items() if not (offset - c) % (1 << min(bits, cut[0]))), offset)
+        if known not in cuts:
+            cuts[known] = bits, *self._fresh(x, bits, settle)
         # It is out of the table meanwhile, because a piece can be x again.
-        first, upper, lower = cut = self._cuts.pop(key)
+        first, upper, lower = cut = cuts.pop(known)
         if bits >= first:
-            quotient, middle = self.split(upper, bits - first, settle)
+            quotient, middle = self.split(upper.offset(offset - known >> first), bits - first, settle)
             remainder = lower.plus(middle, 1 << first)
         else:
             middle, remainder = self.split(lower, bits, settle)
-            quotient = middle.plus(upper, 1 << first - bits)
-        self._cuts[key] = cut
+            quotient = middle.plus(upper, 1 << first - bits).offset(offset - known >> bits)
+        cuts[known] = cut
         return quotient, remainder
 
     def _fresh(self, x: Number, bits: int, settle: bool) -> tuple[Number, Number]:
