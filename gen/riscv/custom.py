@@ -81,6 +81,8 @@ def _word(meaning: Meaning, value: Value, match: Match) -> Iterator[Match]:
 
 def _ring(meaning: Operation, value: Value, match: Match) -> Iterator[Match]:
     left, right = meaning.operands
+    if isinstance(left, str) and meaning.operator != "-":
+        left, right = right, left  # so that the way it was written breaks no tie
     if value.op in _RING[meaning.operator] and len(value.args) == 2:
         for x, y in [value.args] if meaning.operator == "-" else _orders(*value.args):
             for partial in _word(left, x, match.covering()):
