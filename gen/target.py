@@ -23,6 +23,11 @@ class Target:
     architecture: Literal["x86_64", "riscv64", "any"] = "x86_64"
 
     @property
+    def chooses(self) -> bool:
+        """Whether one instruction chooses between two vectors by the bits of a third."""
+        return "avx512f" in self.features and self.lanes > 1
+
+    @property
     def id(self) -> str:
         """As symbols and file names spell it."""
         return self.name.replace("-", "_")

@@ -166,6 +166,12 @@ class Builder:
             return a
         return self._make(Value(Op.AND, (flag, a), hull((a.bound, ZERO)), bits=a.bits))
 
+    def choose(self, flag: Value, if_set: Value, if_clear: Value) -> Value:
+        """Of whole words."""
+        if self.target.chooses:
+            return self._make(Value(Op.CHOOSE, (if_clear, flag, if_set), WORD))
+        return self.bitwise(Op.XOR, self.keep_if(flag, self.bitwise(Op.XOR, if_set, if_clear)), if_clear)
+
     def bitwise(self, op: Op, a: Value, b: Value, bound: Interval = WORD) -> Value:
         """The caller answers for `bound`."""
         return self._make(Value(op, (a, b), bound))

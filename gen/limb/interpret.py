@@ -56,6 +56,7 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.AND: operator.and_,
     Op.OR: operator.or_,
     Op.XOR: operator.xor,
+    Op.CHOOSE: lambda clear, flag, set_: set_ & flag | clear & ~flag,
     Op.SHIFT_LEFT: operator.lshift,
     Op.SHIFT_RIGHT: operator.rshift,
     Op.SHIFT_SIGNED: lambda a, count: _signed(a, 64) >> count,

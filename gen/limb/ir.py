@@ -30,6 +30,7 @@ class Op(Enum):
     AND = auto()
     OR = auto()
     XOR = auto()
+    CHOOSE = auto()  # the third operand's bits where the second's are set, else the first's
     SHIFT_LEFT = auto()  # detail: the count, as for the next three
     SHIFT_RIGHT = auto()
     SHIFT_SIGNED = auto()

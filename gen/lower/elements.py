@@ -1,4 +1,4 @@
-"""Subroutines on stored elements that are not arithmetic: encodings, tests and lookups.
+"""Subroutines on stored elements that are not arithmetic: encodings and tests.
 
 A flag is one vector, all ones or all zeros in each lane. In rows, all its lanes agree.
 """
@@ -10,7 +10,7 @@ from typing import Literal
 from ..limb.builder import Builder
 from ..limb.exact import arithmetic as exact
 from ..limb.exact.number import ExactRepresentation
-from ..limb.interval import Interval, signed, unsigned
+from ..limb.interval import Interval, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
 from ..limb.linear import settle
 from ..limb.multiply import rescaled
@@ -162,29 +162,6 @@ def is_zero_routine(module: Module, storage: Storage) -> str:
             _restrict(b, exact.is_zero(b, x) if isinstance(rep, ExactRepresentation) else _is_zero(b, rep, x))
             _advance(b, (_SOURCE, storage.size()))
         return b.finish(name, [_FLAG, _SOURCE, _COUNT])
-
-    return module.subroutine(name, build)
-
-
-def lookup_routine(module: Module, length: int, size: int) -> str:
-    """Takes the result, an array of `length` entries of `size` bytes, and an index of one limb."""
-    name = f"lookup_{length}_of_{size}"
-
-    def build() -> Function:
-        b = Builder(module.target)
-        masks = b.buffer(length * b.vector_bytes)
-        index = b.load(Address(_FLAG), signed(32))
-        negative = b.sign(index)
-        magnitude = b.assume(b.sub(b.bitwise(Op.XOR, index, negative, signed(32)), negative), unsigned(32))
-        for entry in range(length):
-            difference = b.bitwise(Op.XOR, magnitude, b.constant(entry, "entry"), unsigned(32))
-            b.store(masks.plus(entry * b.vector_bytes), b.sign(b.offset(difference, -1, "ones")))
-        with b.loop(size, b.vector_bytes) as column:
-            found = b.zero
-            for entry, mask in enumerate(b.load_vectors(masks, [FLAG] * length)):
-                found = b.add(found, b.keep_if(mask, b.load(Address(_SOURCE, entry * size, column))))
-            b.store(Address(_RESULT, 0, column), found)
-        return b.finish(name, [_RESULT, _SOURCE, _FLAG])
 
     return module.subroutine(name, build)
 

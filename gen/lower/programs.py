@@ -22,6 +22,7 @@ from .elements import FLAG
 from .fold import lower_fold
 from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds
 from .lifetimes import branch_odds, local_buffers
+from .lookup import lookup_routine
 from .module import Module
 from .records import by_coefficient
 from .storage import Storage
@@ -178,7 +179,7 @@ class _Lowering:
                 place = at.address(target)
                 b.store(place, b.sign(b.load_vectors(at.address(integer), limb_bounds(at[integer]))[-1]))
             case source.Lookup(target, array, index):
-                routine = elements.lookup_routine(module, at[Ref(array)].length or 1, at.size(target))
+                routine = lookup_routine(module, at[Ref(array)].length or 1, at.size(target))
                 b.call(routine, at.address(target), at.address(Ref(array)), at.address(index))
 
     def _fill(self, target: Ref, values: Sequence[int]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 
 from ..limb.builder import Builder
-from ..limb.ir import Address, Op, Operand, Scalar, Table
+from ..limb.ir import Address, Operand, Scalar, Table
 from ..spec.model import Spec
 from ..spec.program import Program, Public, PublicSum, Ref, Variable
 from .elements import FLAG
@@ -106,5 +106,4 @@ def select(b: Builder, target: Address, flag: Address, if_set: Address, if_clear
         mask = b.load(flag, FLAG)
         for offset in offsets:
             x, y = (b.load(source.plus(offset).indexed(index)) for source in (if_set, if_clear))
-            chosen = b.bitwise(Op.XOR, b.keep_if(mask, b.bitwise(Op.XOR, x, y)), y)
-            b.store(target.plus(offset).indexed(index), chosen)
+            b.store(target.plus(offset).indexed(index), b.choose(mask, x, y))

@@ -75,6 +75,8 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
         yield Selected("vpsllvq", value, sources)
     elif op is Op.MUL_HALVES:
         yield Selected("vpsignd" if _only_signs(sources[1]) else "vpmulld", value, sources)
+    elif op is Op.CHOOSE:
+        yield Selected("vpternlogq", value, sources, 0xB8, tied=True)
     elif op is Op.BLEND_HALVES:
         yield Selected("vpblendd", value, sources, 0b10101010)
     elif op is Op.SIGN:

@@ -47,8 +47,10 @@ def _shifting_each(operation: str) -> Rule:
 
 
 def _ternary(t: Terms, old: Lanes, sources: Sequence[Lanes], byte: int | None) -> Lanes:
+    if byte == 0xB8:
+        return [t.select(*lanes) for lanes in zip(*sources, old, strict=True)]
     if byte not in (0xAC, 0xCA):
-        raise NotProved("only a choice by the destination's bits is modelled")
+        raise NotProved("only a choice between two operands is modelled")
     return [
         t.select(*lanes) for lanes in zip(old, *(sources if byte == 0xCA else sources[::-1]), strict=True)
     ]

@@ -30,7 +30,7 @@ FORMS = {
     ("yz", "I,A,C"): "vpermq",
     ("xy", "D,A,C"): "vpsignd vpshufb",
     ("xyz", "D,A,C"): "vpsllvq vpsrlvq",
-    ("xyz", "$0xac,A,B,C $0xca,A,B,C $0xac,A,B,D"): "vpternlogq",
+    ("xyz", "$0xac,A,B,C $0xca,A,B,C $0xb8,A,B,C $0xac,A,B,D"): "vpternlogq",
     ("z", "A,%zmm4,C"): "vpermq",
     ("z", "A,B,%zmm4"): "vpermi2q",
     ("y", "I,%xmm0,B,C I,M,B,C"): "vinserti128",
