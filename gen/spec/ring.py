@@ -30,7 +30,7 @@ def largest_sum(q: int) -> int:
     return (1 << 15) - q // 2 - 3 << 16
 
 
-def read_ring(document: Document, scope: Scope, radices: Mapping[str, int | None]) -> Ring | None:
+def read_ring(document: Document, scope: Scope, radices: Mapping[str, float | None]) -> Ring | None:
     if "ring" not in document.root.keys:
         return None
     place = Place(document.root.label, "ring")

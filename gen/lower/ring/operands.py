@@ -91,8 +91,9 @@ class Passes:
     def _rows(
         self, column: Column, rows: Matrix, sources: Sequence[Address], bound: Interval
     ) -> Iterator[tuple[int, Value]]:
-        inputs = [self._b.read(column.of(source), column.count, bound) for source in sources]
-        return combine(self._b, self._q, rows, inputs)
+        used = [i for i in range(len(sources)) if any(row[i] for row in rows)]
+        inputs = [self._b.read(column.of(sources[i]), column.count, bound) for i in used]
+        return combine(self._b, self._q, tuple(tuple(row[i] for i in used) for row in rows), inputs)
 
     def _write(self, column: Column, target: Address, value: Value) -> Value:
         value = centre(self._b, self._q, value, self._limit)
