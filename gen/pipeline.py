@@ -95,7 +95,11 @@ def function_names(spec: Spec) -> list[str]:
 
 def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
     packings = plan.module.packings.items()
-    if (ring := plan.module.spec.ring) and level in ("field", "rounds", "lanes"):
+    if (ring := plan.module.spec.rings.get(plan.module.target.name)) and level in (
+        "field",
+        "rounds",
+        "lanes",
+    ):
         return {"decomposition": describe_ring(ring, matrices=level == "field")}
     if level == "field":
         return {name: dag.describe(p.packed.dag) for name, p in packings}

@@ -141,7 +141,7 @@ class Plan:
             family = "" if program.name in program.exports else program.name
             for name, how in program.exports.items():
                 yield name, _Operation(partial(self._program, program, how), family)
-        if ring := self.module.spec.ring:
+        if ring := self.module.spec.rings.get(self.module.target.name):
             yield from ((name, _Operation(partial(self._ring, ring))) for name in EXPORTS)
         if (polynomial := self.module.spec.polynomial) and self.module.target.architecture != "riscv64":
             lowering = PolynomialLowering(self.module, partial(self.decisions, DECIMATED, repr(polynomial)))

@@ -22,7 +22,7 @@ from .polynomial import read_polynomial
 from .programs.context import Context
 from .programs.read import read_programs
 from .resolved import write_resolved
-from .ring import read_ring
+from .ring import read_rings
 from .tower import BASE
 
 DEFAULT_LICENSE = "0BSD"
@@ -77,7 +77,7 @@ def load_spec(
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
     spec = replace(spec, extensions={key: instructions[key] for key in document.extensions})
     spec = replace(
-        spec, ring=read_ring(document, scope, radices), polynomial=read_polynomial(document, scope)
+        spec, rings=read_rings(document, scope, radices), polynomial=read_polynomial(document, scope)
     )
     methods = exports.read_methods(root.keys.get("targets", {}), place.at("targets"))
     spec = replace(spec, methods={key: method for key, method in methods.items() if key in radices})

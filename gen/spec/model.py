@@ -156,8 +156,13 @@ class Spec:
     programs: Mapping[str, Program] = field(default_factory=dict)
     methods: Mapping[str, str] = field(default_factory=dict)  # of multiplying limbs, where a target pins one
     extensions: Mapping[str, tuple[CustomInstruction, ...]] = field(default_factory=dict)
-    ring: Ring | None = None
+    rings: Mapping[str, Ring] = field(default_factory=dict)
     polynomial: Polynomial | None = None
+
+    @property
+    def ring(self) -> Ring | None:
+        """Any of `rings`, which has one for each target. They differ only in their decomposition."""
+        return next(iter(self.rings.values()), None)
 
     @property
     def id(self) -> str:

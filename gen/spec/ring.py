@@ -4,7 +4,7 @@ import ast
 import math
 from collections.abc import Mapping
 
-from ..target import target_named
+from ..target import TARGETS
 from .document import Document
 from .expressions import Scope, check_depth, read_value
 from .model import Ring, Split
@@ -21,6 +21,8 @@ WAYS = {"toom": range(2, 13), "karatsuba": range(2, 7)}
 # Each export, and whether its second operand is small.
 EXPORTS = {"mul": False, "mul_small": True}
 
+_DECOMPOSITION = ("steps", "block", "padded")
+_TARGETS = [name for name, target in TARGETS.items() if target.architecture != "riscv64"]
 _INFINITY = "inf"
 _Polynomial = dict[int, int]
 
@@ -30,15 +32,16 @@ def largest_sum(q: int) -> int:
     return (1 << 15) - q // 2 - 3 << 16
 
 
-def read_ring(document: Document, scope: Scope, radices: Mapping[str, float | None]) -> Ring | None:
+def read_rings(document: Document, scope: Scope, radices: Mapping[str, float | None]) -> dict[str, Ring]:
+    """The ring as each target decomposes it, if there is one."""
     if "ring" not in document.root.keys:
-        return None
+        return {}
     place = Place(document.root.label, "ring")
-    keys = table(document.root.keys["ring"], place, ("modulus", "steps", "block", "padded"))
+    keys = table(document.root.keys["ring"], place, ("modulus", *_DECOMPOSITION, "targets"))
     if document.formulas or document.programs or len(document.fields) > 1:
         raise place.error("a spec with a ring has only the field fp, and no formulas or programs")
     for name, radix in radices.items():
-        if radix or target_named(name).architecture == "riscv64":
+        if radix or name not in _TARGETS:
             cause = "has no radix: a coefficient is one lane" if radix else f"cannot be generated for {name}"
             raise place.error(f"a ring {cause}")
     q = scope.field_tower().prime
@@ -49,6 +52,18 @@ def read_ring(document: Document, scope: Scope, radices: Mapping[str, float | No
         raise place.error(cause)
     text = string(keys.get("modulus"), place.at("modulus"))
     degree, tail = _modulus(text, q, scope.at(place.at("modulus")))
+    usual = _decomposed(q, degree, tail, keys, place)
+    own = {
+        name: _decomposed(q, degree, tail, table(value, at, _DECOMPOSITION), at)
+        for name, value in table(keys.get("targets", {}), place.at("targets"), _TARGETS).items()
+        for at in [place.at("targets").at(name)]
+    }
+    return {name: own.get(name, usual) for name in radices}
+
+
+def _decomposed(
+    q: int, degree: int, tail: tuple[tuple[int, int], ...], keys: Mapping[str, object], place: Place
+) -> Ring:
     splits = _splits(keys.get("steps"), q, place.at("steps"))
     pieces = math.prod(split.ways for split in splits)
     block = _block(keys, degree, pieces, place)

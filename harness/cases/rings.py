@@ -32,7 +32,9 @@ def ring_cases(spec: Spec, function: Function, rng: Random, effort: int) -> list
     ring, small = ring_of(spec, function)
     # All targets take the same operands, to share the expected results.
     rng = Random(rng.getrandbits(32) if effort > 1 else small)
-    operands = list(_operands(ring, 1 if small else ring.half, rng, effort))
+    parts = {r.padded // split.ways for r in spec.rings.values() for split in r.splits[:1]}
+    runs = sorted({1, *parts, *(r.block for r in spec.rings.values())})
+    operands = list(_operands(ring, 1 if small else ring.half, runs, rng, effort))
     cases = [_case(ring, small, label, f, g, (0, 1, 2)) for label, f, g in operands]
     _, f, g = operands[0]
     cases.append(_case(ring, small, "h is f", f, g, (1, 1, 2)))
@@ -51,7 +53,7 @@ def product(ring: Ring, f: Polynomial, g: Polynomial) -> Polynomial:
 
 
 def _operands(
-    ring: Ring, most: int, rng: Random, effort: int
+    ring: Ring, most: int, runs: list[int], rng: Random, effort: int
 ) -> Iterator[tuple[str, Polynomial, Polynomial]]:
     n, half = ring.degree, ring.half
 
@@ -66,7 +68,7 @@ def _operands(
     yield "largest", (half,) * n, (most,) * n
     yield "largest and least", (half,) * n, (-most,) * n
     # Sums of blocks are largest where whole blocks agree in sign.
-    for run in (1, ring.block, ring.padded // ring.splits[0].ways if ring.splits else 2) * effort:
+    for run in runs * effort:
         yield f"extremes in runs of {run}", drawn((-half, half), run), drawn((-most, most), run)
     edges = (-half, 1 - half, -1, 0, 1, half - 1, half)
     yield "results at the ends of their range", drawn(edges), monomial(0)
