@@ -13,7 +13,6 @@ from ..limb.ir import (
     Function,
     Loop,
     Move,
-    Narrow,
     Op,
     Operand,
     Part,
@@ -23,8 +22,8 @@ from ..limb.ir import (
     Value,
     walk,
 )
-from . import narrow
 from .names import comment_text, data_name
+from .narrow import NarrowWriter
 
 _INFIX = {Op.ADD: "+", Op.SUB: "-", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
 _INFIX |= {Op.ADD_WORD: "+", Op.MUL_LOW: "*"}
@@ -111,6 +110,7 @@ class _Writer:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._numbers: dict[Value, int] = {}
+        self._narrow = NarrowWriter(_operand)
 
     def block(self, block: Block, indent: str) -> None:
         for step in block:
@@ -130,6 +130,8 @@ class _Writer:
                         self.lines.append(indent + "} else {")
                         self.block(otherwise, indent + "\t")
                     self.lines.append(indent + "}")
+                case Value(width=16 | 32) | Store(value=Value(width=16 | 32)):
+                    self.lines += [indent + line for line in self._narrow.lines(step)]
                 case _:
                     self.lines.append(indent + self._statement(step))
 
@@ -141,8 +143,6 @@ class _Writer:
                 return f"word {self._name(step)} = {expression};"
             case Store(address, value, size=length, little=True):
                 return f"put_little({_operand(address)}, {self._name(value)}, {length});"
-            case Store(address, value, size=length) if length:
-                return f"put_shorts({_operand(address)}, {self._name(value)}, {length // 2});"
             case Store(address, value):
                 return f"put({_operand(address)}, {self._name(value)});"
             case Comment(text):
@@ -174,10 +174,6 @@ class _Writer:
             return f"carry({', '.join(map(self._name, (value.args[0], *value.args[0].args[:2])))})"
         if isinstance(value.detail, Part) and value.detail.fill == "little":
             return f"get_little({_operand(value.detail.addresses[0])}, {value.detail.size})"
-        if isinstance(value.detail, Part):
-            return narrow.fetch(value.detail, _operand(value.detail.addresses[0]))
-        if isinstance(value.detail, Narrow):
-            return narrow.expression(value.detail, names)
         if value.op in _SHIFTS:
             return f"{names[0]} {_SHIFTS[value.op]} {value.count}"
         if value.op is Op.MUL_UNSIGNED:
