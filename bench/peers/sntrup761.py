@@ -1,6 +1,5 @@
 """NTRU Prime's product against PQClean's AVX2 code, whose sources cargo fetches."""
 
-import json
 from pathlib import Path
 
 from lanegen.gen.spec.model import Spec
@@ -8,7 +7,8 @@ from lanegen.gen.spec.model import Spec
 from ..folder import Code
 from ..rings import ring_job
 from ..rows import Built, Goal, Job, Library, Row
-from ..tools import CACHE, compiler, find_tool, run_tool
+from ..tools import CACHE, compiler, run_tool
+from .crates import crate_folder
 
 PRIME = 4591
 CRATE, VERSION = "pqcrypto-ntruprime", "0.1.6"
@@ -18,26 +18,15 @@ _SYMBOL = "PQCLEAN_SNTRUP761_AVX2_crypto_core_multsntrup761"
 _SOURCES = ("core_multsntrup761", "core_multsntrup761_ntt", "decode_761xint16", "encode_761xint16")
 # Those of PQClean's Makefile. A stack guard cannot run on Bochs.
 _FLAGS = ("-O3", "-mavx2", "-mbmi2", "-std=c99", "-fno-stack-protector")
-_MANIFEST = f"""\
-package = {{ name = "peer", version = "0.0.0", edition = "2021" }}
-lib = {{ path = "lib.rs" }}
-dependencies = {{ {CRATE} = "={VERSION}" }}
-workspace = {{}}
-"""
 
 
 def _build(_scratch: Path) -> Built:
     folder = CACHE / f"{CRATE}-{VERSION}"
     objects = tuple(folder / f"{name}.o" for name in _SOURCES)
     if not all(path.exists() for path in objects):
-        cargo = find_tool("cargo", "install Rust, which fetches the peer PQClean")
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "Cargo.toml").write_text(_MANIFEST)
-        (folder / "lib.rs").write_text("")
-        listed = run_tool(f"fetch the crate {CRATE}", [cargo, "metadata", "--format-version=1"], cwd=folder)
-        crate = next(Path(p["manifest_path"]) for p in json.loads(listed)["packages"] if p["name"] == CRATE)
+        crate = crate_folder(folder, CRATE, VERSION)
         for name, path in zip(_SOURCES, objects, strict=True):
-            source = crate.parent / "pqclean/crypto_kem/sntrup761/avx2" / f"crypto_{name}.c"
+            source = crate / "pqclean/crypto_kem/sntrup761/avx2" / f"crypto_{name}.c"
             part = path.with_suffix(".part")
             run_tool(f"compile {source.name}", [compiler(), *_FLAGS, "-c", source, "-o", part])
             part.replace(path)
