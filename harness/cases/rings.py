@@ -6,6 +6,8 @@ from functools import lru_cache
 from random import Random
 
 from sympy import ZZ
+from sympy.polys.densearith import dup_mul
+from sympy.polys.densebasic import dup_strip
 from sympy.polys.rings import ring as polynomial_ring
 
 from ...gen.spec.model import Ring, Spec
@@ -48,7 +50,8 @@ def ring_cases(spec: Spec, function: Function, rng: Random, effort: int) -> list
 def product(ring: Ring, f: Polynomial, g: Polynomial) -> Polynomial:
     _, x = polynomial_ring("x", ZZ)
     modulus = x**ring.degree - sum(c * x**e for e, c in ring.tail)
-    rest = (x.ring.from_list(list(f[::-1])) * x.ring.from_list(list(g[::-1]))).rem(modulus)
+    # SymPy multiplies faster in the dense form, and divides faster in the sparse one.
+    rest = x.ring.from_list(dup_mul(*(dup_strip(list(map(ZZ, p[::-1]))) for p in (f, g)), ZZ)).rem(modulus)
     return tuple((int(rest.get((i,), 0)) + ring.half) % ring.q - ring.half for i in range(ring.degree))
 
 
