@@ -54,6 +54,11 @@ def times(b: Builder, value: Value, factor: int, start: Value | None = None) -> 
         if b.target.split_multiplier:
             return b.madd(start, value, constant, high=False)
         return b.add(start, b.mul(value, constant))
+    if factor.bit_count() <= len(signed_bits(factor)):
+        # No more instructions than by Horner's rule, and they do not wait for each other.
+        for bit in (bit for bit in range(factor.bit_length()) if factor >> bit & 1):
+            start = b.add(start, b.shift_left(value, bit))
+        return start
     return b.add(start, b.assume(scaled_sum(b, [(factor, value)]), value.bound.scaled(factor)))
 
 

@@ -12,10 +12,11 @@ from functools import partial
 
 from .builder import BoundsError, Builder
 from .fold import folded_bounds, residue_digits, times
-from .fold_product import Term, aligned, bounds_of, column_bounds, combined, convolution, schoolbook_terms
+from .fold_product import bounds_of, column_bounds, convolution, schoolbook_terms
 from .ir import Value
 from .karatsuba import Parts, Sums, factor_pairs, join_plain, join_reduced, join_refined
 from .number import Representation
+from .weighted import Term, aligned, combined
 
 
 def karatsuba_columns(

@@ -1,5 +1,6 @@
 """Multiplies on a prime that folds, by whichever method is named, and finds the cheapest."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ..target import INTERLEAVED, KARATSUBAS
@@ -7,19 +8,25 @@ from .builder import BoundsError, Builder
 from .estimate import price, stand_ins
 from .fold import FoldingColumns, folded_number
 from .fold_karatsuba import karatsuba_columns
-from .fold_product import aligned, bounds_of, multipliable, schoolbook_terms
-from .ir import Op
-from .number import Number, Representation
+from .fold_product import bounds_of, multipliable, schoolbook_terms
+from .ir import Op, Value
+from .number import Number, Representation, constant_number
+from .weighted import aligned
 
 # Karatsuba's partial products wait in memory, which the count of its instructions does not show.
 _LEVEL_SURCHARGE = 1.04
 
 
-def folded_product(b: Builder, rep: Representation, x: Number, y: Number, method: str) -> Number:
+def folded_product(
+    b: Builder, rep: Representation, x: Number, y: Number, method: str, nested: bool = True
+) -> Number:
     """One column for each limb, still to be carried. Large factors may get fewer of Karatsuba's levels."""
     left, right = x.limbs, x.limbs if x is y else y.limbs
     if all(limb.op is Op.CONST for limb in left):
         left, right = right, left
+    if (negated := _short_negation(b, rep, right)) and left is not right:
+        product = folded_product(b, rep, folded_number(rep, left), negated, "schoolbook", nested)
+        return folded_number(rep, [b.sub(b.zero, column) for column in product.limbs])
     if not multipliable(rep, bounds_of(left), bounds_of(right)):
         raise BoundsError("a column of products does not fit")
     form, levels = karatsuba_shape(method)
@@ -29,8 +36,17 @@ def folded_product(b: Builder, rep: Representation, x: Number, y: Number, method
         for count in range(levels * whole, 0, -1)
         for attempt in (form, *["refined"] * (form == "reduced"))
     )
-    columns = next(filter(None, attempts), None) or aligned(b, rep, schoolbook_terms(b, rep, left, right))
+    columns = next(filter(None, attempts), None) or aligned(
+        b, rep, schoolbook_terms(b, rep, left, right, nested)
+    )
     return folded_number(rep, FoldingColumns(b, rep, columns).fold())
+
+
+def _short_negation(b: Builder, rep: Representation, limbs: Sequence[Value]) -> Number | None:
+    """Of a constant that is just below p, and so is one limb once negated."""
+    value = rep.weighed(bounds_of(limbs))
+    short = value.low == value.high and 0 < rep.prime - value.low < 1 << rep.widths[0]
+    return constant_number(b, rep, rep.prime - value.low, "negated") if short else None
 
 
 def karatsuba_shape(name: str) -> tuple[str, int]:

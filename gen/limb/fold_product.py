@@ -6,33 +6,34 @@ above their column, as do the crossed ones of a square. Those take a doubled lim
 and doubled together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from .builder import SPLIT, Builder, split_product_bound
 from .fold import folded_bounds, residue_digits, times
+from .fold_halves import Half, has_sparse_fold, summed_halves
 from .interval import ZERO, Interval
 from .ir import Value
 from .number import Representation
+from .weighted import Term, combined
 
 # A factor's limbs are measured in these parts of the contract's bounds, up to 2^8 times those.
 _PARTS, _MOST_PARTS = 64, 64 << 8
 
 
-class Term(NamedTuple):
-    """value * 2^bit"""
-
-    value: Value
-    bit: int
-
-
-def schoolbook_terms(b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value]) -> list[Term]:
-    """Folded as far as either factor can take the constant."""
+def schoolbook_terms(
+    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], nested: bool = False
+) -> list[Term]:
+    """Folded as far as that is free. `nested` is for a split multiplier, as in `summed_halves`."""
+    constant = None
     for left, right in ((x, y), (y, x)):
-        if merges_fold(rep, bounds_of(left), bounds_of(right)):
-            return convolution(b, rep, left, right, residue_digits(rep, rep.position(rep.limbs))[0][1])
-    return convolution(b, rep, x, y)
+        if constant is None and merges_fold(rep, bounds_of(left), bounds_of(right)):
+            x, y, constant = left, right, residue_digits(rep, rep.position(rep.limbs))[0][1]
+    if not rep.split:
+        return convolution(b, rep, x, y, constant)
+    fits = all(map(rep.column_fits, folded_bounds(rep, column_bounds(rep, bounds_of(x), bounds_of(y)))))
+    folds = fits and has_sparse_fold(rep)
+    return summed_halves(b, rep, _halves(b, rep, x, y, constant), folds, nested or x is y)
 
 
 def multipliable(rep: Representation, x: Sequence[Interval], y: Sequence[Interval]) -> bool:
@@ -91,6 +92,32 @@ def convolution(
     b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], constant: int | None = None
 ) -> list[Term]:
     """With a `constant`, what lies above the top limb is folded, but for the last high halves."""
+    if rep.split:
+        return summed_halves(b, rep, _halves(b, rep, x, y, constant), folds=False, nested=True)
+    sums: list[dict[int, Value]] = [{} for _ in range(len(x) + len(y) - 1)]
+    for k, bit, left, right in _products(b, rep, x, y, constant):
+        sums[k][bit] = b.add(sums[k].get(bit, b.zero), b.mul(left, right))
+    terms = [Term(b.zero, 0)] * len(sums)
+    for k, column in enumerate(sums):
+        for bit in sorted(column, reverse=True):
+            terms[k] = combined(b, terms[k], Term(column[bit], bit))
+    return terms
+
+
+def _halves(
+    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], constant: int | None
+) -> list[dict[int, list[Half]]]:
+    columns: list[dict[int, list[Half]]] = [{} for _ in range(len(x) + len(y))]
+    for k, bit, left, right in _products(b, rep, x, y, constant):
+        columns[k].setdefault(bit, []).append((left, right, False))
+        columns[k + 1].setdefault(bit + SPLIT, []).append((left, right, True))
+    return columns
+
+
+def _products(
+    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value], constant: int | None
+) -> Iterator[tuple[int, int, Value, Value]]:
+    """Each one's column, its bit and its two factors."""
     count = rep.limbs if constant else 2 * rep.limbs
     # Each product's column and bit, by the limbs that it takes.
     places: dict[tuple[int, int], tuple[int, int]] = {}
@@ -113,8 +140,7 @@ def convolution(
     def doubles(limb: Value, factor: int = 1) -> bool:
         return limb.bound.scaled(2 * factor).within(rep.factor)
 
-    sums: list[dict[int, Value]] = [{} for _ in range(len(x) + len(y))]
-    by_column = min(count, len(x) + len(y)) * (1 + rep.split) + 4 > rep.target.registers
+    by_column = min(count, len(x) + len(y)) + 4 > rep.target.registers
     for i, j in sorted(places, key=lambda pair: places[pair][0]) if by_column else places:
         (k, bit), factor, scale = places[i, j], 1, 1
         if constant and i + j >= count:
@@ -125,24 +151,4 @@ def convolution(
             scale, bit = 2, bit - 1
         if bit > lowest[k] and x is y and factor == 1 and doubles(y[j]):
             factor, bit = 2, bit - 1
-        left, right = multiple(x[i], scale), multiple(y[j], factor)
-        if rep.split:
-            sums[k][bit] = b.madd(sums[k].get(bit, b.zero), left, right, high=False)
-            sums[k + 1][bit + SPLIT] = b.madd(sums[k + 1].get(bit + SPLIT, b.zero), left, right, high=True)
-        else:
-            sums[k][bit] = b.add(sums[k].get(bit, b.zero), b.mul(left, right))
-    terms = [Term(b.zero, 0)] * (len(x) + len(y) - (not rep.split))
-    for k, column in enumerate(sums):
-        for bit in sorted(column, reverse=True):
-            terms[k] = combined(b, terms[k], Term(column[bit], bit))
-    return terms
-
-
-def combined(b: Builder, left: Term, right: Term, subtract: bool = False) -> Term:
-    bit = min((term.bit for term in (left, right) if term.value is not b.zero), default=0)
-    values = [v if v is b.zero else b.shift_left(v, at - bit) for v, at in (left, right)]
-    return Term(b.sub(*values) if subtract else b.add(*values), bit)
-
-
-def aligned(b: Builder, rep: Representation, terms: Sequence[Term]) -> list[Value]:
-    return [v if v is b.zero else b.shift_left(v, bit - rep.position(k)) for k, (v, bit) in enumerate(terms)]
+        yield k, bit, multiple(x[i], scale), multiple(y[j], factor)

@@ -21,21 +21,26 @@ from .words import regroup
 # Past this many limbs unrolled code overflows the instruction cache, and is slow to compile as C.
 MAX_UNROLLED_LIMBS = 24
 _FOLD_STEPS = 2
+_FULL_LANES = 8
 
 
 @dataclass(frozen=True)
 class Method:
-    """`squaring` is the method for squares, on a prime that folds."""
+    """The last two are for a prime that folds: the method for squares, and `summed_halves`'s choice."""
 
     name: str
     rows_per_pass: int
     squaring: str = "schoolbook"
+    nested: bool = True
 
 
 def choose_method(rep: Representation, decisions: Decisions, karatsuba_pays: bool = False) -> Method:
     if rep.folds:
         product, square = (_folded_method(rep, decisions, key) for key in ("method", "squaring"))
-        return Method(product, 1, square)
+        # Full-width vectors have one multiplier, which is always busy. Narrower ones wait on its latency.
+        usual = "nested" if rep.target.lanes >= _FULL_LANES else "apart"
+        sums = decisions.choose("halves", usual, ("nested", "apart")) if rep.split else usual
+        return Method(product, 1, square, sums == "nested")
     allowed = _montgomery_methods(rep)
     default = "karatsuba" if karatsuba_pays and "karatsuba" in allowed else "schoolbook"
     default = "looped" if rep.limbs > MAX_UNROLLED_LIMBS else default
@@ -68,7 +73,7 @@ def _montgomery_methods(rep: Representation) -> list[str]:
 def multiply(b: Builder, rep: Representation, method: Method, x: Number, y: Number) -> Number:
     """The product may keep its rows, for `reduce` to interleave with its own."""
     if rep.folds:
-        return folded_product(b, rep, x, y, method.squaring if x is y else method.name)
+        return folded_product(b, rep, x, y, method.squaring if x is y else method.name, method.nested)
     if excess := rep.rows * rep.radix - rep.scale_bits:
         x = _shifted_up(b, rep, x, excess)
     whole = x.whole.times(y.whole)

@@ -46,6 +46,9 @@ def choose_folding(
     short = all(sum(isinstance(node, Product) for node in dag.nodes) <= _MAX_PRODUCTS for dag in dags)
     needed = fractional or not takes_method(montgomery, method)
     default = "folding" if needed or (short and cost(best) < cost(montgomery)) else "montgomery"
+    if "radix" in decisions.given and "carry chains" not in decisions.given and not needed:
+        # A schedule with no word of folding was made for Montgomery form.
+        default = default if "." in decisions.given["radix"] else "montgomery"
     if decisions.choose("reduction", default, ["folding", *["montgomery"] * (not fractional)]) != "folding":
         return None
     known = {radix_text(radix): radix for radix in (radices if pinned else _all_radices(target, prime))}
