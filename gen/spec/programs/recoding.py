@@ -103,47 +103,57 @@ def _bits(scope: Scope, *scalars: Value) -> Feed:
 
 
 @functools.cache
-def sliding_tables(width: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """For each `width` + 1 bits, the odd digit that begins there or 0, and how many places down it stands.
+def _sliding_windows(width: int) -> tuple[tuple[int, int], ...]:
+    """For each `width` + 1 bits, a digit and how many places down it stands. Those above it are 0.
 
     In 2k - k, each place holds the difference of two neighbouring bits. A window of `width` such places that
     begins with 1 or -1 is at most 2^(width - 1) in size, so its odd part is a digit. These are as few as in
-    the non-adjacent form, but can be found from the top.
+    the non-adjacent form, but can be found from the top. Other windows give their last leading zero.
     """
-    digits, delays = [], []
+    found = []
     for window in range(2 << width):
-        value = (window + 1) // 2 - (window >> width << width) if window >> (width - 1) in (1, 2) else 0
-        zeros = (value & -value).bit_length() - 1 if value else width - 1
-        digits.append(value >> zeros)
-        delays.append(width - 1 - zeros)
-    return tuple(digits), tuple(delays)
+        changes = (window ^ window >> 1) % (1 << width)
+        if changes >> (width - 1):
+            value = (window + 1) // 2 - (window >> width << width)
+            zeros = (value & -value).bit_length() - 1
+            found.append((value >> zeros, width - 1 - zeros))
+        else:
+            found.append((0, width - 1 - changes.bit_length()))
+    return tuple(found)
 
 
 def _sliding_digits(scope: Scope, width: int, total: Linear, count: int) -> Feed:
-    digits, delays = sliding_tables(width)
+    """`next_` is the digit of the turn `due`, and `current` that of this turn, as indices of `digits`."""
+    windows = _sliding_windows(width)
+    digits = tuple(sorted({digit for digit, _ in windows}))
+    choices, delays = tuple(digits.index(digit) for digit, _ in windows), tuple(delay for _, delay in windows)
     stream = _stream(scope, total, count, width + 1, _CHUNK)
     top = scope.temporary(ir.Variable("integer", bits=width + 1))
-    window, due, current = (scope.temporary(PUBLIC) for _ in range(3))
-    scope.emit(ir.SetPublic(window.name, 0), ir.SetPublic(due.name, -1))
+    publics = [scope.temporary(PUBLIC) for _ in range(4)]
+    window, next_, due, current = (ref.name for ref in publics)
+    zero = digits.index(0)
+    scope.emit(ir.SetPublic(next_, zero), ir.SetPublic(due, -1), ir.SetPublic(current, zero))
 
     def advance(counter: str) -> None:
         stream.advance(counter)
         with scope.nested() as look:
             scope.emit(
                 ir.Arithmetic(top, ((1, stream.state[0]),), 0, _CHUNK.bits - width - 1),
-                ir.Reveal(window.name, top),
-                ir.SetPublic(due.name, ir.PublicSum(counter, 1, ir.PublicEntry(delays, window.name))),
+                ir.Reveal(window, top),
+                ir.SetPublic(next_, ir.PublicEntry(choices, window)),
+                ir.SetPublic(due, ir.PublicSum(counter, 1, ir.PublicEntry(delays, window))),
+                ir.SetPublic(current, zero),
             )
         with scope.nested() as arrive:
-            scope.emit(ir.SetPublic(current.name, window.name))
-        scope.emit(
-            ir.Branch(due.name, "<", counter, tuple(look), ()),
-            ir.SetPublic(current.name, 0),
-            ir.Branch(due.name, "==", counter, tuple(arrive), ()),
-        )
+            scope.emit(ir.SetPublic(current, next_))
+        with scope.nested() as event:
+            scope.emit(
+                ir.Branch(due, "<", counter, tuple(look), ()),
+                ir.Branch(due, "==", counter, tuple(arrive), ()),
+            )
+        scope.emit(ir.Branch(counter, ">=", due, tuple(event), ()))
 
-    state = [*stream.state, top, window, due, current]
-    return Feed(count, [Steering(ir.PublicEntry(digits, current.name))], state, advance)
+    return Feed(count, [Steering(ir.PublicEntry(digits, current))], [*stream.state, top, *publics], advance)
 
 
 def _sliding(scope: Scope, *arguments: Value) -> Feed:

@@ -1,6 +1,7 @@
 """Lowers a program's statements."""
 
 import ast
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -206,6 +207,7 @@ class _Lowering:
             self.block(node.body)
         with scope.nested() as otherwise:
             self.block(node.orelse)
+        first, second = _by_position(first, second)
         scope.emit(ir.Branch(first, symbol, second, tuple(then), tuple(otherwise)))
 
     def _loop(self, target: ast.expr, sequence: ast.expr, body: Sequence[ast.stmt]) -> None:
@@ -266,6 +268,20 @@ class _Lowering:
 
 def _is_precomputed(scope: Scope, ref: ir.Ref) -> bool:
     return ref.index is None and bool(scope.variables[ref.name].values)
+
+
+def _by_position(first: ir.Public, second: ir.Public) -> tuple[ir.Public, ir.Public]:
+    """The entries of a rising table compare as their indices do, which saves reading it."""
+    match first, second:
+        case ir.PublicEntry(table, index), int(constant) if constant in table and _rises(table):
+            return index, table.index(constant)
+        case int(), ir.PublicEntry():
+            second, first = _by_position(second, first)
+    return first, second
+
+
+def _rises(table: Sequence[int]) -> bool:
+    return all(low < high for low, high in itertools.pairwise(table))
 
 
 def _listed(target: ast.expr) -> list[ast.expr]:
