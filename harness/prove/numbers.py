@@ -6,6 +6,7 @@ that shows: in a right shift, a multiplier's operand, a sign, or an output.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ..errors import NotProved
 from .forms import Atom, Atoms, Monomial, Number, exactly
@@ -136,7 +137,12 @@ class Numbers:
                 whole = splitter.unsigned(a, 64) if operation == "shr" else splitter.signed(a, 64)
                 if whole.high - whole.low + 1 == 1 << 64 < a.high - a.low and len(a.form) > 2:
                     self.overflows.append(self._terms.origins[term])
-                return splitter.split(whole, count)[0]
+                # By way of each shorter shift, so that the fields of one word are seen to make it up.
+                for start, stop in pairwise(
+                    (0, *(k for k in range(1, count) if (operands[0], k) in self._shifted), count)
+                ):
+                    whole = splitter.split(whole, stop - start)[0]
+                return whole
             case "mask", [_]:
                 return self._low_bits(operands[0], count)
             case "extend", [a]:
