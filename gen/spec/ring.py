@@ -13,7 +13,8 @@ from .place import Place, string, table
 
 MODULUS_BITS = 14
 DEGREES = range(64, 2049)
-MAX_PADDED = 4096
+# At this size the deepest frames still fit a stack of 128 KiB.
+MAX_PADDED = 2304
 MAX_TAIL_TERMS = 8
 MAX_BLOCK = 128
 MAX_LEVELS = 10

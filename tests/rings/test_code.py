@@ -92,12 +92,12 @@ def test_an_edited_schedule_is_replayed_and_an_impossible_one_refused(ring_spec,
     lanegen(*words).ok()
     source, schedule = (tmp_path / "out" / "r" / name for name in ("r_avx2.S", "schedules/avx2.toml"))
     before, decisions = source.read_text(), schedule.read_text()
-    schedule.write_text(re.sub(r"(limit_92 =).*", r'\1 "2295"', decisions).replace('= "4"', '= "1"'))
+    schedule.write_text(decisions.replace('"needed"', '"all"').replace('= "4"', '= "1"'))
     lanegen(*words).ok()
     assert source.read_text().count("vpmulhrsw") > before.count("vpmulhrsw")
     check_folder(source.parent, targets=["avx2"])
-    schedule.write_text(re.sub(r"(limit_92 =).*", r'\1 "2294"', decisions))
-    assert "limit_92: '2294' is not possible here" in lanegen(*words).refusal()
+    schedule.write_text(decisions.replace('"needed"', '"some"'))
+    assert "reduce_92: 'some' is not possible here" in lanegen(*words).refusal()
 
 
 def test_dispatch_asks_for_the_features_of_narrow_lanes(small_ring):

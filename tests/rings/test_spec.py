@@ -41,7 +41,7 @@ def test_a_target_may_have_its_own_steps_and_the_resolved_spec_keeps_them(ring_s
         ({"steps": "[{ toom = 2, karatsuba = 2 }]"}, "steps.1", "either"),
         ({"steps": "[{ tom = 2 }]"}, "steps.1", "did you mean 'toom'"),
         ({"steps": "[{ toom = 2, levels = 6 }, { toom = 2, levels = 6 }]"}, "steps", "more than 10 levels"),
-        ({"steps": "[{ toom = 12, levels = 10 }]"}, "steps", "the limit is 4,096"),
+        ({"steps": "[{ toom = 12, levels = 10 }]"}, "steps", "the limit is 2,304"),
         ({"steps": '"toom"'}, "steps", "a list of steps"),
         ({"q": 12289, "steps": "[]"}, "steps", "overflow 32 bits; split further, to blocks of at most 46"),
         ({"modulus": "x^761 - 1", "steps": "[]"}, "steps", "at most 128"),

@@ -57,8 +57,10 @@ class Levels:
 
         limits = range(self._ring.half, SHORT.high + 1)
         exact = limits[: bisect_left(limits, True, key=inexact)]
-        allowed = exact if depth == len(self._schemes) else limits
-        return self._decisions.choose_number(f"limit_{self.size(depth)}", (exact or limits)[-1], allowed)
+        choices = {"needed": (exact or limits)[-1], "all": limits[0]}
+        if depth < len(self._schemes):
+            choices["none"] = limits[-1]
+        return choices[self._decisions.choose(f"reduce_{self.size(depth)}", "needed", list(choices))]
 
     def product(self, depth: int, bounds: Bounds, wide: bool = False) -> Product:
         """A `wide` result is its even coefficients and then its odd ones, in 32 bits each."""
