@@ -153,8 +153,12 @@ def _settled(storage: Storage) -> Limits:
 
 
 def _limits(storage: Storage, tidying: str) -> Limits:
-    limb, whole = sum_limits(storage, tidying)
-    return Limits([limb] * storage.rep.limbs, whole)
+    rep, (limb, whole) = storage.rep, sum_limits(storage, tidying)
+    if tidying == "carry" and not rep.split:
+        # A hair narrower, so that the carried top limb is seen to fit from the limbs' bounds alone.
+        margin = 4 * limb.magnitude << rep.radix * max(0, rep.limbs - 2)
+        whole = Interval(whole.low + margin, whole.high - margin) if 8 * margin < whole.high else whole
+    return Limits([limb] * rep.limbs, whole)
 
 
 def _product_contract(storage: Storage, variant: Multiplying, columns: Sequence[Value]) -> Round:

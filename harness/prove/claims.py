@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..errors import NotProved
-from .forms import Atoms, Expansion, Form, Number, exactly, plus
-from .integers import Columns, columns, prove_below, prove_shifted
+from .forms import Atom, Atoms, Expansion, Form, Number, exactly, plus
+from .integers import Columns, columns, prove_below, prove_shifted, weighed
 from .numbers import Impossible, Numbers, deciders
 from .terms import Term, Terms
 
@@ -87,6 +87,7 @@ class Prover:
         self._renamed: dict[int, dict[Term, Term]] = {}
         self._proved: set[Hashable] = set()
         self._unsplit = self._case({})
+        self._untied = _Case(self.terms, prime, self._stored, self._leaves, {}, tied=False)
         self.overflows: list[int] = []
 
     def expect(self, expected: Sequence[Sequence[Form]], denominators: Sequence[Form] = ()) -> None:
@@ -121,14 +122,14 @@ class Prover:
         """That its sum has the low `bits` bits of (constant + factors times the variables' sums) >> shift."""
         key = self._renumbered(claim, instance), tuple(factors), constant, shift, bits
         if key not in self._proved:
-            limbs = self._unsplit.numbers.read(key[0].copies[0], claim.shape.bits, claim.shape.is_signed)
-            prove_shifted(self._unsplit, limbs, claim.shape.positions, *key[1:])
+            limbs = self._untied.numbers.read(key[0].copies[0], claim.shape.bits, claim.shape.is_signed)
+            prove_shifted(self._untied, limbs, claim.shape.positions, *key[1:])
             self._proved.add(key)
 
     def columns(self, limbs: tuple[Term, ...], instance: int, shape: Shape) -> Columns:
         """Shows that the limbs are, modulo 2^64, polynomials whose sum is the product of two variables."""
         (limbs,) = self._renumbered(Claim(shape, (limbs,), None), instance).copies
-        return columns(self._unsplit, limbs, shape.positions, [s.shape.positions for s in self._stored[:2]])
+        return columns(self._untied, limbs, shape.positions, [s.shape.positions for s in self._stored[:2]])
 
     def instance_of(self, *roots: Term) -> int:
         """The first that they depend on."""
@@ -211,7 +212,10 @@ class _Case:
         stored: Sequence[_Stored],
         leaves: Sequence[Leaf],
         negative: Mapping[Term, bool],
+        tied: bool = True,
     ) -> None:
+        """Unless they are `tied`, a variable's limbs are unknowns of their own, and its sum is not."""
+        self._tied = tied
         self._prime, self._stored, self._leaves = prime, stored, leaves
         self.atoms = Atoms()
         self._variables: dict[tuple[int, int], tuple[Number, list[Number]]] = {}
@@ -263,6 +267,9 @@ class _Case:
     def variable(self, variable: int, instance: int = 0) -> tuple[Number, list[Number]]:
         """Its sum, and its limbs."""
         key, stored = (instance, variable), self._stored[variable]
+        if key not in self._variables and not self._tied:
+            limbs = [self.atoms.new(Atom(*bounds)) for bounds in stored.shape.tightened]
+            self._variables[key] = weighed(limbs, stored.shape.positions), limbs
         if key not in self._variables:
             if instance == 0:
                 self._sums[len(self.atoms.all)] = stored

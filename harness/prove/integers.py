@@ -19,6 +19,13 @@ class Case(Protocol):
     def variable(self, variable: int) -> tuple[Number, list[Number]]: ...
 
 
+def weighed(limbs: Sequence[Number], positions: Sequence[int]) -> Number:
+    total = exactly(0)
+    for limb, position in zip(limbs, positions, strict=True):
+        total = total.plus(limb, 1 << position)
+    return total
+
+
 def prove_below(case: Case, term: Term, limit: int) -> None:
     """The term is (c x + rest) / 2^scale, so its sign bounds x once the rest is bounded."""
     (tested,) = case.numbers.read([term], 64, True)
@@ -42,8 +49,7 @@ def prove_shifted(
     left = exactly(constant)
     for variable, factor in enumerate(factors):
         left = left.plus(case.variable(variable)[0], factor)
-    for limb, position in zip(limbs, positions, strict=True):
-        left = left.plus(limb, -1 << position + shift)
+    left = left.plus(weighed(limbs, positions), -1 << shift)
     rest = case.atoms.expand(case.numbers.low_bits(left, shift + bits))
     if rest.low < 0 or rest.high >> shift:
         raise NotProved("it may differ from the integer that the program computes")
@@ -58,7 +64,11 @@ def columns(
         for i, a in enumerate(case.variable(0)[1])
         for j, b in enumerate(case.variable(1)[1])
     }
-    forms = [number.form for number in case.numbers.congruent(limbs)]
+    values = map(case.atoms.expand, case.numbers.congruent(limbs))
+    scaled = [(value.form, 1 << value.scale) for value in values]
+    forms = [{monomial: c // scale for monomial, c in form.items()} for form, scale in scaled]
+    if any(c % scale for form, scale in scaled for c in form.values()):
+        raise NotProved("its columns may not be those of the product")
     total: Form = {monomial: -1 << sides[0][i] + sides[1][j] for monomial, (i, j) in pairs.items()}
     for form, position in zip(forms, positions, strict=True):
         total = plus(total, form, 1 << position)
