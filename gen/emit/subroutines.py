@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from ..limb.interval import Interval, signed
-from ..lower.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Round, Runs
+from ..lower.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
 from ..lower.integers import limb_bounds
 from ..lower.module import LaneType, stored_type
 from ..lower.storage import Storage
@@ -71,6 +71,12 @@ class Subroutines:
                 return {"kind": "blocks", "lanes": lanes, "places": placed(places)}
             case Fused(formula):
                 return {"kind": "fused", **_wiring(formula)}
+            case Reduced(operation, storages, scales):
+                entries = (type_entry(stored_type(self._spec, self._spec.base, s)) for s in storages)
+                types = [
+                    self._named(e | {"scale_bits": bits}) for e, bits in zip(entries, scales, strict=True)
+                ]
+                return {"kind": "reduced", "operation": operation, "types": types}
             case Round():
                 types = [self._named(self._round_type(contract, limits)) for limits in contract.limits]
                 extra_ = {"tidied": list(contract.tidied), "wraps": contract.wraps} if contract.tidied else {}

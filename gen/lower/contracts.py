@@ -13,6 +13,7 @@ from .storage import Storage
 
 # Offsets in the frame, by name.
 Places = Mapping[str, int]
+Meaning = Literal["product", "square", "sum", "difference", "inverse"]
 
 
 @dataclass(frozen=True)
@@ -81,4 +82,16 @@ class Round:
     wraps: bool = False
 
 
-Contract = Runs | Enters | Blocks | Fused | Round
+@dataclass(frozen=True)
+class Reduced:
+    """One operation modulo p. `storages` are the result's and then the operands', which it may replace.
+
+    A sum of one operand only changes its limbs.
+    """
+
+    operation: Meaning
+    storages: Sequence[Storage]
+    scale_bits: Sequence[int]
+
+
+Contract = Runs | Enters | Blocks | Fused | Round | Reduced

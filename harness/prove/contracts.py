@@ -16,6 +16,8 @@ from .layouts import Layout, lane_layout
 # Offsets above the stack pointer, by name.
 Places = Mapping[str, int]
 ROUNDS = ("product", "sum", "inverse")
+# The fewest and the most.
+_OPERANDS = {"product": (2, 2), "square": (1, 1), "sum": (1, 2), "difference": (2, 2), "inverse": (1, 1)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,8 @@ class Round:
     """`layouts` are the result's and then the operands'. A product is `exact` if it is that of its
     operands' sums, and not only congruent to it. If it `wraps`, its limbs are right modulo 2^64.
 
-    `opaque` says of each factor whether to bound it as a whole, and not term by term.
+    `opaque` says of each factor whether to bound it as a whole, and not term by term. The result of
+    one that works `in_place` may be the very buffer of an operand with its layout.
     """
 
     operation: str
@@ -123,6 +126,7 @@ class Round:
     exact: bool
     wraps: bool
     opaque: tuple[bool, ...]
+    in_place: bool = False
 
 
 Contract = Runs | Enters | Blocks | Fused | Round
@@ -144,7 +148,7 @@ class _Reader:
         }
 
     def contract(self, node: Node) -> Contract:
-        kind = node["kind"].choice(("program", "entry", "blocks", "fused", *ROUNDS))
+        kind = node["kind"].choice(("program", "entry", "blocks", "fused", "reduced", *ROUNDS))
         if kind == "program":
             folds = tuple(map(self._fold, node["folds"].items())) if node["folds"].given else ()
             storage = self._storages[node["storage"].choice(self._storages)]
@@ -154,6 +158,9 @@ class _Reader:
             return Enters(tuple(used), _places(node["places"]))
         if kind == "blocks":
             return Blocks(_power_of_two(node["lanes"]), _places(node["places"]))
+        if kind == "reduced":
+            operation = node["operation"].choice(_OPERANDS)
+            return Round(operation, self._round_layouts(node, operation), False, False, (), in_place=True)
         return self._fused(node) if kind == "fused" else self._round(node, kind)
 
     def _fold(self, node: Node) -> Folds:
@@ -184,11 +191,17 @@ class _Reader:
                 raise node.error("must keep each instance in its own lane")
         return Storage(name, lanes, counts.pop(), node["integer_radix"].integer(2, 62), types)
 
-    def _round(self, node: Node, kind: str) -> Round:
-        least, most = {"product": (3, 3), "sum": (2, 3), "inverse": (2, 2)}[kind]
-        layouts = tuple(self._layout(name, self._spec.base) for name in node["types"].items(least, most))
+    def _round_layouts(self, node: Node, operation: str) -> tuple[Layout, ...]:
+        least, most = _OPERANDS[operation]
+        layouts = tuple(
+            self._layout(name, self._spec.base) for name in node["types"].items(least + 1, most + 1)
+        )
         if len({len(layout.places) for layout in layouts}) > 1:
             raise node["types"].error("must have equally many instances")
+        return layouts
+
+    def _round(self, node: Node, kind: str) -> Round:
+        layouts = self._round_layouts(node, kind)
         if kind != "product":
             return Round(kind, layouts, False, False, ())
         tidied = [side.expect(str, "a string") for side in node["tidied"].items(2, 2)]

@@ -75,12 +75,13 @@ def prove_formula(
         entry: partial(inverting, summary)
         for entry, summary in inversion.summaries(subject, trial.prover).items()
     }
-    if formula and not any(buffer.layout.encoded for buffer in buffers):
-        summaries |= staged.summaries()
+    converts = not formula or any(buffer.layout.encoded for buffer in buffers)
+    summaries |= staged.summaries(only_in_place=converts)
     used = trial.run(address, summaries, stack)
-    if formula and staged.started:
+    if staged.started:
         staged.prove(formula)
-        subject.once(("meaning", formula.name), partial(_prove_meaning, subject, formula))
+        if formula:
+            subject.once(("meaning", formula.name), partial(_prove_meaning, subject, formula))
     else:
         expect()
         trial.prove_outputs()

@@ -19,15 +19,15 @@ from .layouts import Layout, Output
 from .memory import Pointer
 from .subject import Subject
 
+_FORMS: dict[str, Form] = {"product": {(0, 1): 1}, "square": {(0, 0): 1}, "difference": {(0,): 1, (1,): -1}}
+
 
 def prove_round(subject: Subject, address: int, contract: Round) -> tuple[int, Columns | None]:
     """Gives the stack that it uses, and the columns of a product that wraps."""
     result, *operands = contract.layouts
     buffers = [Buffer("r", result, True), *(Buffer("ab"[i], layout) for i, layout in enumerate(operands))]
-    expected: Form = (
-        {(0, 1): 1} if contract.operation == "product" else {(i,): 1 for i in range(len(operands))}
-    )
-    trial = Trial(subject, buffers, in_place=False)
+    expected = _FORMS.get(contract.operation) or {(i,): 1 for i in range(len(operands))}
+    trial = Trial(subject, buffers, contract.in_place)
     if contract.operation == "inverse":
         trial.prover.expect([[{(1,): 1}]], [expected])
     else:
@@ -65,14 +65,22 @@ class Staged:
         self._inputs: list[list[Polynomial]] = []
         self.started = False
 
-    def summaries(self) -> dict[int, Summary]:
+    def summaries(self, only_in_place: bool) -> dict[int, Summary]:
         rounds = ((at, c) for at, c in self._subject.contracts.items() if isinstance(c, Round))
-        return {address: partial(self._call, address, contract) for address, contract in rounds}
+        return {
+            address: partial(self._call, address, c)
+            for address, c in rounds
+            if c.in_place or not only_in_place
+        }
 
-    def prove(self, formula: Formula) -> None:
-        """Of the outputs, once the trial has run."""
+    def prove(self, formula: Formula | None) -> None:
+        """Of the outputs, once the trial has run. With no formula, they are the inputs."""
         trial, algebra = self._trial, self._algebra
-        expected = results(self._subject.spec, algebra, formula, self._inputs, body=True)
+        expected = (
+            results(self._subject.spec, algebra, formula, self._inputs, body=True)
+            if formula
+            else self._inputs
+        )
         for output, element in zip(trial.outputs, expected, strict=True):
             trial.prove_padding(output)
             for coefficient, value in enumerate(element):
@@ -102,7 +110,7 @@ class Staged:
         if not self.started:
             self._start()
         execution.memory.claim(stack)
-        target, *sources = pointers = _pointers(execution, contract.layouts)
+        target, *sources = pointers = _pointers(execution, contract)
         operands = [self._loaded(execution, *pair) for pair in zip(sources, layouts, strict=True)]
         cells = dict.fromkeys(result.padding, self._terms.zero)
         count = len(result.places)
@@ -123,7 +131,7 @@ class Staged:
         execution.store(target, words)
         for pointer, layout in zip(pointers[1:], layouts, strict=True):
             # The round may read after it writes, and this fails if the two may then be one buffer.
-            if pointer.region.aliases:
+            if pointer.region.aliases and not _may_replace(contract, target, pointer, layout):
                 execution.load(pointer, layout.size)
 
     def _loaded(self, execution: Execution, pointer: Pointer, layout: Layout) -> Output:
@@ -148,6 +156,8 @@ class Staged:
         except NotProved as reason:
             raise NotProved(f"an operand of a round: {reason}") from None
         first, *others = map(self._element, sums, shapes)
+        if contract.operation in ("square", "difference"):
+            return self._stored(shape, first - others[0] if others else first * first)
         if contract.operation != "product":
             inverts = contract.operation == "inverse"
             return self._stored(shape, self._algebra.inverse(first) if inverts else sum(others, first))
@@ -179,6 +189,8 @@ class Staged:
             raise NotProved("its lanes or copies differ")
         if not any(limbs):
             return total
+        if not total and not shape.is_signed:
+            limbs = tuple(limb % (1 << shape.bits) for limb in limbs)
         value = sum(limb << at for limb, at in zip(limbs, shape.positions, strict=True))
         constant = Stored(shape.positions, [(x, x) for x in limbs], (value, value), self._algebra(value))
         return (*total, (self._constants.setdefault((shape.positions, limbs), constant), 1))
@@ -192,13 +204,23 @@ class Staged:
         return self._algebra.combination([(stored.value, c * unscale) for stored, c in total])
 
 
-def _pointers(execution: Execution, layouts: Sequence[Layout]) -> list[Pointer]:
-    """The result is first, and apart from the operands."""
+def _may_replace(contract: Round, target: Pointer, source: Pointer, layout: Layout) -> bool:
+    """Whether the round is right even if the two regions are one."""
+    distance = abs(source.offset - target.offset)
+    return contract.in_place and layout == contract.layouts[0] and (distance == 0 or distance >= layout.size)
+
+
+def _pointers(execution: Execution, contract: Round) -> list[Pointer]:
+    """The result is first, and apart from the operands that it may not replace."""
+    layouts = contract.layouts
     pointers = [p for p in map(execution.argument, range(len(layouts))) if isinstance(p, Pointer)]
     if len(pointers) < len(layouts):
         raise NotProved("an address is not in a known buffer")
     target = pointers[0]
     for source, layout in zip(pointers[1:], layouts[1:], strict=True):
-        if source.region is target.region and -layout.size < source.offset - target.offset < layouts[0].size:
+        overlaps = (
+            source.region is target.region and -layout.size < source.offset - target.offset < layouts[0].size
+        )
+        if overlaps and not _may_replace(contract, target, source, layout):
             raise NotProved("a round's result overlaps an operand")
     return pointers

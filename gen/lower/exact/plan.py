@@ -118,7 +118,9 @@ class ExactPlan(Plan):
         block = self._function(f"{name}_block", formula, rep, forms, 64 * rep.words * (form == "mont"))
         b, count = Builder(self.module.target), Scalar("n")
         strides = [8 * rep.words * spec.fields[field].size for field in fields.values()]
-        over_blocks(b, self._routine(block), block.parameters, strides, len(formula.outputs), count)
+        self.module.contracts[name] = over_blocks(
+            b, self._routine(block), block.parameters, strides, len(formula.outputs), count
+        )
         parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
         details: dict[str, str | int] = {"formula": formula.name, "form": form, "radix": rep.radix}
         return Export("array", b.finish(name, [*block.parameters, count]), parameters, formula.doc, details)

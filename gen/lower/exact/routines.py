@@ -10,7 +10,9 @@ from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind
 from ...limb.invert import DIVSTEPS, divsteps_function
 from ...limb.ir import Address, Function, Scalar
 from ...limb.number import Number, load_number, store_number
+from ..contracts import Meaning, Reduced
 from ..module import Module
+from ..storage import Storage
 
 # `words` are an element's canonical 64-bit words.
 Form = Kind | Literal["words"]
@@ -18,6 +20,7 @@ Form = Kind | Literal["words"]
 
 @dataclass(frozen=True)
 class Operation:
+    meaning: Meaning
     compute: Callable[..., Number]
     operands: tuple[Form, ...]
     result: Form = "element"
@@ -33,19 +36,19 @@ def _to_words(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
 
 _ONE: tuple[Form, ...] = ("element",)
 OPERATIONS: Mapping[str, Operation] = {
-    "add": Operation(arithmetic.add, 2 * _ONE),
-    "sub": Operation(arithmetic.subtract, 2 * _ONE),
-    "mul": Operation(arithmetic.multiply, 2 * _ONE),
-    "sqr": Operation(arithmetic.square, _ONE),
-    "inv": Operation(arithmetic.inverse, _ONE),
-    "copy": Operation(lambda b, rep, x: x, _ONE),
-    "add_unreduced": Operation(arithmetic.add_unreduced, 2 * _ONE, "sum"),
-    "mul_unreduced": Operation(arithmetic.multiply_unreduced, 2 * _ONE, "product"),
-    "sqr_unreduced": Operation(arithmetic.square_unreduced, _ONE, "product"),
-    "reduce_sum": Operation(arithmetic.reduce_sum, ("sum",)),
-    "reduce_product": Operation(arithmetic.reduce_product, ("product",)),
-    "from_words": Operation(_from_words, ("words",)),
-    "to_words": Operation(_to_words, _ONE, "words"),
+    "add": Operation("sum", arithmetic.add, 2 * _ONE),
+    "sub": Operation("difference", arithmetic.subtract, 2 * _ONE),
+    "mul": Operation("product", arithmetic.multiply, 2 * _ONE),
+    "sqr": Operation("square", arithmetic.square, _ONE),
+    "inv": Operation("inverse", arithmetic.inverse, _ONE),
+    "copy": Operation("sum", lambda b, rep, x: x, _ONE),
+    "add_unreduced": Operation("sum", arithmetic.add_unreduced, 2 * _ONE, "sum"),
+    "mul_unreduced": Operation("product", arithmetic.multiply_unreduced, 2 * _ONE, "product"),
+    "sqr_unreduced": Operation("square", arithmetic.square_unreduced, _ONE, "product"),
+    "reduce_sum": Operation("sum", arithmetic.reduce_sum, ("sum",)),
+    "reduce_product": Operation("sum", arithmetic.reduce_product, ("product",)),
+    "from_words": Operation("sum", _from_words, ("words",)),
+    "to_words": Operation("sum", _to_words, _ONE, "words"),
 }
 
 
@@ -80,7 +83,12 @@ def shared_routine(module: Module, rep: ExactRepresentation, name: str) -> str:
 
     def build() -> Function:
         b = Builder(module.target)
-        pointers = [Scalar(letter, pointer=True) for letter in "rab"[: 1 + len(OPERATIONS[name].operands)]]
+        operation = OPERATIONS[name]
+        forms = (operation.result, *operation.operands)
+        storages = [Storage(held_as(rep, form), rows=False) for form in forms]
+        scales = [rep.scale_bits * (2 if form == "product" else 1) for form in forms]
+        module.promise(routine, Reduced(operation.meaning, storages, scales))
+        pointers = [Scalar(letter, pointer=True) for letter in "rab"[: len(forms)]]
         result, *operands = map(Address, pointers)
         perform(b, module, rep, name, result, operands)
         return b.finish(routine, pointers)
