@@ -41,11 +41,11 @@ def by_method(results: Sequence[Result]) -> dict[str, list[Result]]:
 def goal_text(goal: Goal | None) -> str:
     if goal is None:
         return ""
-    ratio = f"{goal.ratio:.3g}x"
+    ratio = f"{goal.ratio:.3g}x" if goal.ratio else ""
     parts = [ratio if goal.cycles is None else f"{number(goal.cycles).removesuffix('.0')} cycles ({ratio})"]
     if goal.instructions is not None:
         parts.append(f"{goal.instructions:,} instructions")
-    return ", ".join(parts)
+    return ", ".join(filter(None, parts))
 
 
 _NUMBERS: dict[str, Callable[[Result], str]] = {

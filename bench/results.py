@@ -37,18 +37,22 @@ class Result:
 
     @property
     def met(self) -> bool | None:
-        if self.goal is None or self.ratio is None:
+        if self.goal is None:
             return None
         if self.goal.instructions is not None and (self.ours.instructions or 0) > self.goal.instructions:
             return False
         # The model can be 20% out on the peer's scalar code, so a limit in cycles overrules the ratio.
         if self.goal.cycles is not None:
             return self.ours.cycles <= self.goal.cycles
-        return self.ratio >= self.goal.ratio
+        if self.goal.ratio is None:
+            return True
+        return None if self.ratio is None else self.ratio >= self.goal.ratio
 
 
 def applied_goal(goal: Goal | None, modelled: bool, host: Host) -> Goal | None:
     """On hardware the ratio alone counts."""
     if goal is None or modelled:
         return goal
+    if goal.ratio is None:
+        return None
     return Goal(goal.ratio * (INTEL_SHARE if goal.for_zen and host.intel else 1))

@@ -54,13 +54,13 @@ class Job:
 
 @dataclass(frozen=True)
 class Goal:
-    """At least `ratio` times as fast as the peer.
+    """At least `ratio` times as fast as the peer, if there is one.
 
     `cycles` and `instructions` are upper limits for one unit, which apply to a modelled row. The ratio
     of a goal that is `for_zen` was set on Zen 3, and is lower on Intel.
     """
 
-    ratio: float
+    ratio: float | None
     cycles: float | None = None
     instructions: int | None = None
     for_zen: bool = False

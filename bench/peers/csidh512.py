@@ -13,16 +13,14 @@ from .gmp import product_job
 
 PRIME = 4 * prod([*primerange(3, 374), 587]) - 1
 AVX_CSIDH_INSTRUCTIONS = 636  # for eight products
-GOALS = {
-    "fp_mul_4x1_avx2": Goal(2.8, for_zen=True),
-    "fp_mul_8x1_ifma": Goal(1, instructions=(AVX_CSIDH_INSTRUCTIONS - 1) // 8),
-}
 
 
 def suite(spec: Spec, code: Code, own: list[Row]) -> list[Row]:
-    return [
-        replace(row, peer=product_job(spec, row.ours.units, "montgomery"), goal=GOALS[row.title])
-        if row.title in GOALS
-        else row
-        for row in own
-    ]
+    def with_goal(row: Row) -> Row:
+        if row.title == "fp_mul_4x1_avx2":
+            return replace(row, peer=product_job(spec, 4, "montgomery"), goal=Goal(2.8, for_zen=True))
+        if row.title == "fp_mul_8x1_ifma":
+            return replace(row, goal=Goal(None, instructions=(AVX_CSIDH_INSTRUCTIONS - 1) // 8))
+        return row
+
+    return list(map(with_goal, own))

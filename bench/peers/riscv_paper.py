@@ -55,7 +55,7 @@ GOALS = {
     "fp_sqr": (940, 570, 830, 440),
     ACTION: (560e6, 360e6, 500e6, 290e6),
 }
-# The paper's action averages this many calls. Ours takes fewer, so this row compares the arithmetic alone.
+# The paper's action averages this many calls. This row compares the arithmetic alone, whatever our action does.
 PAPERS_CALLS = {"fp_mul_1x1": 300_551, "fp_sqr_1x1": 141_552, "fp_add_1x1": 247_146, "fp_sub_1x1": 186_340}
 PAPERS_MIX = "papers_operation_counts"
 
@@ -90,7 +90,7 @@ def results(folder: Folder, wanted: Callable[[str, str], bool]) -> list[Result]:
 def _cycles(folder: Folder, variant: Variant) -> dict[str, int]:
     """The folder's own, unless it has this target at the other radix."""
     schedule = read_schedule(folder, variant.target)
-    if schedule is None or schedule.kernels["layout_1x1"].decisions["radix"] != str(variant.radix):
+    if schedule is None or schedule.kernels["field"].decisions["radix"] != str(variant.radix):
         spec = load_spec(str(folder.path / SPEC), targets=[variant.target], radix=variant.radix)
         schedule = generate(spec, Options("lg", ""), {}, lambda *_: None).schedules[variant.target]
     return {name: kernel.counts["cycles"] for name, kernel in schedule.kernels.items() if kernel.counts}
