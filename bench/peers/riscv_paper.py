@@ -55,7 +55,7 @@ GOALS = {
     "fp_sqr": (940, 570, 830, 440),
     ACTION: (560e6, 360e6, 500e6, 290e6),
 }
-# The paper's action averages this many calls. This row compares the arithmetic alone, whatever our action does.
+# The paper's action averages this many calls. This row compares the arithmetic alone.
 PAPERS_CALLS = {"fp_mul_1x1": 300_551, "fp_sqr_1x1": 141_552, "fp_add_1x1": 247_146, "fp_sub_1x1": 186_340}
 PAPERS_MIX = "papers_operation_counts"
 
