@@ -211,10 +211,7 @@ class Machine(Execution):
             fitting = range(span.offset, span.offset + span.size - 8 * len(offsets) + 1, 8)
             for start in fitting if span.home.words and span.unknown == unknown else ():
                 if self._lies(span.home, offsets.start - start):
-                    return [
-                        self.reference.constant(span.home, unknown, start + 8 * i)
-                        for i in range(len(offsets))
-                    ]
+                    return [*self.reference.constants(Span(span.home, unknown, start, 8 * len(offsets)))]
         raise NotProved("it reads a table that the program does not, or at another index")
 
     def _lies(self, home: Home, address: int) -> bool:

@@ -1,6 +1,5 @@
 """Runs a script on symbolic values, from one meeting point to the next."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ....gen.spec.program import Public, PublicSum
@@ -119,11 +118,13 @@ class Reference:
         if span.size == home.size:
             self.lost.pop(home, None)
 
-    def constant(self, home: Home, unknown: Term, offset: int) -> Term:
-        if unknown == self._terms.zero:
-            return self._terms.constant(home.words[offset // 8])
-        key: Hashable = id(home.words), unknown, offset
-        return self._unknowns[key]
+    def constants(self, span: Span) -> list[Term]:
+        """Tables with the same words are one."""
+        offsets = [offset for _, _, offset in span.words()]
+        if span.unknown == self._terms.zero:
+            return [self._terms.constant(span.home.words[offset // 8]) for offset in offsets]
+        table = self._unknowns[span.home.words,]
+        return [self._unknowns[table, span.unknown, offset, "constant"] for offset in offsets]
 
     def _touched(self, span: Span) -> Span:
         self.spans[span] = None
@@ -133,5 +134,5 @@ class Reference:
         span, home = self._touched(self.span(place)), place.home
         self.need(home)
         if home.words:
-            return [self.constant(home, unknown, offset) for _, unknown, offset in span.words()]
+            return self.constants(span)
         return [self.ledger.read(address, home) for address in span.words()]

@@ -60,10 +60,12 @@ def entry_script(program: ir.Program, contract: Enters, batch: bool, run: RunPro
     for storage, cut in zip(storages, ("shr", "mask"), strict=False):
         if storage.instances > 1 and len(storages) == 1:
             raise Mismatch("a batch needs a storage for the last few instances")
+        if storage.lanes < lanes:
+            script.fill(latest, [-1] * lanes)
         with script.loop(script.fresh(COUNT, cut, bits)):  # type: ignore[arg-type]
             call(storage, latest, item)
             if flags:
-                script.add(Move(verdict, (verdict, latest.part(0, storage.flag.size)), _both))
+                script.add(Move(verdict, (verdict, latest), _both))
             script.advance(item, storage.instances)
     if flags:
         script.add(Tell(None, verdict, _all))
@@ -71,7 +73,7 @@ def entry_script(program: ir.Program, contract: Enters, batch: bool, run: RunPro
 
 
 def _both(terms: Terms, verdict: Sequence[Term], flag: Sequence[Term]) -> list[Term]:
-    return [terms.binary("and", word, flag[lane % len(flag)]) for lane, word in enumerate(verdict)]
+    return [terms.binary("and", *pair) for pair in zip(verdict, flag, strict=True)]
 
 
 def _all(terms: Terms, words: Sequence[Term]) -> Term:
