@@ -10,6 +10,7 @@ from ..errors import NotProved
 from .forms import Atom, Atoms, Expansion, Form, Number, exactly, plus
 from .integers import Columns, columns, prove_below, prove_shifted, weighed
 from .numbers import Impossible, Numbers, deciders
+from .residues import Residues
 from .terms import Term, Terms
 
 # Each sign that a result depends on doubles the cases.
@@ -218,6 +219,7 @@ class _Case:
         self._tied = tied
         self._prime, self._stored, self._leaves = prime, stored, leaves
         self.atoms = Atoms()
+        self._residues = Residues(self.atoms, prime)
         self._variables: dict[tuple[int, int], tuple[Number, list[Number]]] = {}
         # By the atom for each one's sum, in the instance that the claims are about.
         self._sums: dict[int, _Stored] = {}
@@ -240,21 +242,25 @@ class _Case:
                 raise NotProved("its copies may differ")
         if claim.result is None:
             return None
-        value = self.atoms.expand(total)
-        if claim.exact and plus(
-            value.form, self.variable(0)[0].times(self.variable(1)[0]).form, -1 << value.scale
-        ):
-            raise NotProved("it may differ from the product")
-        found = self._in_the_field(value, shape.scale_bits)
+        (least, most), value = shape.value_bounds, None
+        if claim.exact or total.low < least or total.high > most:
+            value = self.atoms.expand(total)
+        if value and claim.exact:
+            product = self.variable(0)[0].times(self.variable(1)[0])
+            if plus(value.form, product.form, -1 << value.scale):
+                raise NotProved("it may differ from the product")
+        form, scale = (value.form, value.scale) if value else (self._residues.of(total.form), 0)
+        found = self._in_the_field(form, scale + shape.scale_bits)
         if expected is not None and any(c % self._prime for c in plus(found, expected, -1).values()):
             raise NotProved("it may differ from the formula modulo p")
-        _require_within("its value", value, *shape.value_bounds)
+        if value:
+            _require_within("its value", value, least, most)
         return found
 
-    def _in_the_field(self, value: Expansion, scale_bits: int) -> Form:
-        prime, unscaled = self._prime, pow(2, -scale_bits - value.scale, self._prime)
+    def _in_the_field(self, value: Form, scale_bits: int) -> Form:
+        prime, unscaled = self._prime, pow(2, -scale_bits, self._prime)
         form: Form = {}
-        for monomial, coefficient in value.form.items():
+        for monomial, coefficient in value.items():
             if coefficient % prime:
                 if not all(atom in self._sums for atom in monomial):
                     raise NotProved("it may differ from the formula modulo p")
