@@ -52,6 +52,7 @@ class Reference:
         orders, terms = self._script.orders, self._terms
         for _ in range(MAX_STEPS):
             if number == len(orders) or isinstance(order := orders[number], Call | Compute):
+                self._prepare(number)
                 return number, None
             match order:
                 case Jump():
@@ -125,6 +126,17 @@ class Reference:
             return [self._terms.constant(span.home.words[offset // 8]) for offset in offsets]
         table = self._unknowns[span.home.words,]
         return [self._unknowns[table, span.unknown, offset, "constant"] for offset in offsets]
+
+    def _prepare(self, number: int) -> None:
+        """Reads the tables that the next call's arguments need, or those of a call fused with it."""
+        orders = self._script.orders
+        while number < len(orders) and isinstance(call := orders[number], Call | Compute):
+            for argument in (*call.outputs, *call.inputs):
+                for value in (
+                    [index for index, _ in argument.steps] if isinstance(argument, Place) else [argument]
+                ):
+                    self.public(value)
+            number += 1
 
     def _touched(self, span: Span) -> Span:
         self.spans[span] = None

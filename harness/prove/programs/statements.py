@@ -98,6 +98,7 @@ class _Writer:
                 outputs, inputs = (tuple(map(place, refs)) for refs in (s.outputs, s.inputs))
                 script.add(Compute(s.formula, outputs, inputs, self._storage))
             case ir.Run():
+                self._require_strides(s)
                 outputs, proof = tuple(map(place, s.outputs)), self._run(s.program, self._storage)
                 script.add(Call(outputs, tuple(map(self._argument, s.inputs)), proof, in_place=False))
             case ir.Fold():
@@ -122,6 +123,13 @@ class _Writer:
                 )
             case _:
                 self._helper(s)
+
+    def _require_strides(self, run: ir.Run) -> None:
+        """A callee finds each lane's bytes, and each item, by its own buffer's size."""
+        callee = self._subject.spec.programs[run.program]
+        for name, given in zip((*callee.outputs, *callee.inputs), (*run.outputs, *run.inputs), strict=True):
+            if isinstance(given, ir.Ref) and self._variable(given).size != callee.variables[name].size:
+                raise NotProved(f"`{given.name}` is not of the size that {run.program} takes")
 
     def _helper(
         self,
