@@ -21,7 +21,7 @@ from ..runners import Runners
 from ..trial import run_cases
 from .code import Code
 from .contracts import read_contracts
-from .kinds import PROOFS
+from .kinds import PROOFS, TIMED
 from .secrecy import Secrecy
 from .subject import Subject
 
@@ -108,7 +108,7 @@ def _due(function: Function, claims: Sequence[str]) -> list[str]:
 def _verdict(subject: Subject, function: Function, claim: str) -> Verdict:
     about = subject.source.name, function.symbol, claim
     try:
-        if claim == TIMING:
+        if claim == TIMING and function.kind not in TIMED:
             subject.secrecy.prove(function.symbol, len(function.parameters))
         else:
             if function.kind not in PROOFS:

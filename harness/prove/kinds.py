@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..cases.rings import ring_of
 from ..manifest import Function
 from .formulas import prove_lanes
+from .horner.functions import prove_polynomial
 from .programs.routines import prove_array, prove_program
 from .subject import Subject
 
@@ -23,4 +24,7 @@ PROOFS: dict[str, Callable[[Subject, Function], None]] = {
     "array": prove_array,
     "program": prove_program,
     "ring": _ring,
+    "polynomial": prove_polynomial,
 }
+# Their proofs of results show constant time too. `secrecy` cannot: a state in memory holds a public count.
+TIMED = frozenset({"polynomial"})

@@ -190,7 +190,8 @@ class Numbers:
             if known % (1 << 64) != (1 << stop) - (1 << start):
                 return None
             kept = a if stop == 64 else splitter.unsigned(a, stop, settle=False)
-            return kept.plus(splitter.unsigned(kept, start, settle=False), -1)
+            cleared = kept.plus(splitter.unsigned(kept, start, settle=False), -1)
+            return cleared.within(kept.low >> start << start, kept.high >> start << start)
         if known in (0, -1):
             return a if not known else exactly(-1).plus(a, -1) if operation == "xor" else b
         if (operation, known) == ("xor", 1) and 0 <= a.low <= a.high <= 1:

@@ -10,7 +10,7 @@ from ...spec.model import Polynomial
 from ...target import MIN_RADIX, Target
 
 # By the number of lanes: the blocks from which lanes are used, and the groups from which each depth is.
-_LANES_FROM = {4: 16, 8: 16}
+_LANES_FROM = {4: 22, 8: 10}
 _DEPTH_FROM = {4: {2: 6, 4: 20, 8: 64}, 8: {2: 6, 4: 16, 8: 64}}
 _SCALAR_POWERS = {4: 4, 8: 4}
 _MAX_BLOCKS, _MAX_GROUPS = 256, 512

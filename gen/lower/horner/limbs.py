@@ -38,8 +38,9 @@ def cut(b: Builder, fields: Sequence[Field], positions: Sequence[int]) -> list[V
 
 
 def multiples(b: Builder, rep: Representation, y: Sequence[Value]) -> Multiples:
-    needed = sorted({(j, _place(rep, i, j)[1]) for i in range(rep.limbs) for j in range(rep.limbs)})
-    return {(j, m): y[j] if m == 1 else times(b, y[j], m) for j, m in needed}
+    """The limbs themselves come first and in order, which is how the prover finds them."""
+    needed = sorted({(_place(rep, i, j)[1], j) for i in range(rep.limbs) for j in range(rep.limbs)})
+    return {(j, m): y[j] if m == 1 else times(b, y[j], m) for m, j in needed}
 
 
 class ProductSum:

@@ -1,0 +1,1 @@
+"""Proves a polynomial's functions for messages of every length."""
