@@ -21,6 +21,8 @@ from .spill import sink_loads, spill
 # Registers that spilling leaves to the scheduler. Short straight-line code tries each of the choices.
 _SLACK, _SLACKS = 2, (0, 1, 2, 3)
 _MAX_SEARCHED = 2500
+_FEW_STALLS = 2
+_REGISTERS = (*TEMPORARIES, *SAVED)
 
 
 @dataclass(frozen=True)
@@ -67,37 +69,41 @@ class _Compiler:
         callees = {step.function for step in walk(function.body) if isinstance(step, Call)}
         below = frozenset().union(*(self.routine(callee).clobbers for callee in sorted(callees)))
 
-        def attempt(registers: Sequence[str], slack: int) -> Routine:
-            ordered = schedule(spill(code, parameters, len(registers) - slack), parameters, len(registers))
-            body = assign(ordered, parameters, registers)
+        def attempt(registers: Sequence[str], slack: int, urgent: bool) -> Routine:
+            fitted = spill(code, parameters, len(registers) - slack)
+            body = assign(schedule(fitted, parameters, len(registers), urgent), parameters, registers)
             changed = {*below, *(i.result for i in body), *["ra"] * bool(callees)}
             saved = [r for r in SAVED if r in changed and (exported or r == "ra")]
             frame = Frame(body, function.frame_bytes, saved)
             if frame.is_far and SCRATCH in registers:
-                return attempt([register for register in registers if register != SCRATCH], slack)
+                return attempt([register for register in registers if register != SCRATCH], slack, urgent)
             clobbers = frozenset(r for r in SAVED if r in changed and r not in saved)
             return Routine(
                 function.name, tuple(frame.around(body)), frame.bytes, frame.starts[BUFFERS], clobbers
             )
 
-        attempts = (attempt(*choice) for choice in _choices(code, parameters, exported))
-        return min(attempts, key=lambda routine: cycles(routine.instructions))
+        def cost(routine: Routine) -> float:
+            return cycles(routine.instructions)
+
+        if len(code) > _MAX_SEARCHED or any(instruction.is_barrier for instruction in code):
+            return attempt(_REGISTERS, _SLACK, urgent=False)
+        choices = list(_choices(code, parameters, exported))
+        best = min((attempt(*choice, urgent=False) for choice in choices), key=cost)
+        if cost(best) - sum(instruction.length for instruction in best.instructions) > _FEW_STALLS:
+            best = min([best, *(attempt(*choice, urgent=True) for choice in choices)], key=cost)
+        return best
 
 
 def _choices(
     code: Sequence[Instruction], parameters: Collection[int], exported: bool
 ) -> Iterator[tuple[Sequence[str], int]]:
     """Registers to use, with a slack. Each that must be saved costs two cycles, which spills may beat."""
-    registers = (*TEMPORARIES, *SAVED)
-    if len(code) > _MAX_SEARCHED or any(instruction.is_barrier for instruction in code):
-        yield registers, _SLACK
-        return
 
     def estimate(count: int) -> int:
         return len(spill(code, parameters, count - 1)) + 2 * count
 
-    counts = range(len(TEMPORARIES), len(registers) + 1, 2)
-    best = min(counts, key=estimate) if exported else len(registers)
-    yield from ((registers[:best], slack) for slack in _SLACKS)
-    if best < len(registers):
-        yield from ((registers[: best + 2], slack) for slack in _SLACKS[2:])
+    counts = range(len(TEMPORARIES), len(_REGISTERS) + 1, 2)
+    best = min(counts, key=estimate) if exported else len(_REGISTERS)
+    yield from ((_REGISTERS[:best], slack) for slack in _SLACKS)
+    if best < len(_REGISTERS):
+        yield from ((_REGISTERS[: best + 2], slack) for slack in _SLACKS[2:])

@@ -3,6 +3,9 @@
 The order that comes in fits the registers, and is the priority. Where its next instruction would stall,
 the first later one that is ready goes ahead, provided that all which it passes still fits. So scheduling
 never causes a spill, and never ends in a corner.
+
+An `urgent` schedule also lets an instruction go ahead before anything stalls, if a long chain hangs on it.
+That spends registers sooner, so it is not always the better one.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,10 +16,14 @@ from .rocket import latency
 _WINDOW = 96
 
 
-def schedule(code: Sequence[Instruction], parameters: Collection[int], limit: int) -> list[Instruction]:
+def schedule(
+    code: Sequence[Instruction], parameters: Collection[int], limit: int, urgent: bool = False
+) -> list[Instruction]:
     ordered: list[Instruction] = []
     for run in _straight_runs(code):
-        ordered += _Scheduler(run, () if ordered else parameters, limit).run() if len(run) > 2 else run
+        ordered += (
+            _Scheduler(run, () if ordered else parameters, limit, urgent).run() if len(run) > 2 else run
+        )
     return ordered
 
 
@@ -32,13 +39,16 @@ def _straight_runs(code: Sequence[Instruction]) -> Iterator[Sequence[Instruction
 class _Scheduler:
     """Instructions go by their first positions. `_live` counts the values alive after each that waits."""
 
-    def __init__(self, code: Sequence[Instruction], parameters: Collection[int], limit: int) -> None:
-        self._code, self._limit = code, limit
+    def __init__(
+        self, code: Sequence[Instruction], parameters: Collection[int], limit: int, urgent: bool
+    ) -> None:
+        self._code, self._limit, self._urgent = code, limit, urgent
         self._sources = [virtual_sources(instruction) for instruction in code]
         self._users: dict[int, list[int]] = {}
         for position, sources in enumerate(self._sources):
             for source in sources:
                 self._users.setdefault(source, []).append(position)
+        self._deadlines = self._latest_starts()
         self._ready = {value: 0 for value in parameters if value in self._users}
         self._now = live = len(self._ready)
         self._live = []
@@ -72,22 +82,33 @@ class _Scheduler:
         return ordered
 
     def _choose(self, window: Sequence[int], clock: int) -> int | None:
-        ready, accesses = self._ready, []
+        ready, chosen, deadline = self._ready, None, len(self._code)
         for index, position in enumerate(window):
-            instruction = self._code[position]
-            if all(ready.get(source, clock + 1) <= clock for source in self._sources[position]) and (
-                index == 0
-                or (
-                    not instruction.is_barrier
-                    and instruction.mnemonic != COMMENT
-                    and not any(_conflict(instruction, earlier) for earlier in accesses)
-                    and max(self._pressures(window[:index], position)) <= self._limit
-                )
+            if (
+                self._deadlines[position] < deadline
+                and all(ready.get(source, clock + 1) <= clock for source in self._sources[position])
+                and (index == 0 or self._may_pass(window[:index], position))
             ):
-                return index
-            if instruction.access:
-                accesses.append(instruction)
-        return None
+                chosen, deadline = index, self._deadlines[position]
+                if not self._urgent:
+                    break
+        return chosen
+
+    def _may_pass(self, passed: Sequence[int], position: int) -> bool:
+        instruction = self._code[position]
+        if instruction.is_barrier or instruction.mnemonic == COMMENT:
+            return False
+        if instruction.access and any(_conflict(instruction, self._code[earlier]) for earlier in passed):
+            return False
+        return max(self._pressures(passed, position)) <= self._limit
+
+    def _latest_starts(self) -> list[int]:
+        """Each instruction's position, or an earlier one where its readers need that to keep theirs."""
+        starts = list(range(len(self._code)))
+        for position, instruction in reversed(list(enumerate(self._code))):
+            readers = self._users.get(instruction.result, ()) if isinstance(instruction.result, int) else ()
+            starts[position] = min([position, *(starts[reader] - latency(instruction) for reader in readers)])
+        return starts
 
     def _ended(self, position: int) -> list[int]:
         return [source for source in self._sources[position] if self._users[source][-1] == position]

@@ -77,6 +77,26 @@ def _grouped(pairs: Sequence[_Pair], last: int) -> list[_Pair]:
     return [pair for group in (*groups[1:], groups[0]) for pair in group]
 
 
+def _by_rows(b: Builder, rows: Sequence[Row]) -> list[Value]:
+    """A product and two more words fit two words, so a row needs no count of carries."""
+    words: list[Value] = []
+    for row in rows:
+        carry, end = b.zero, row.column + len(row.factors)
+        words += [b.zero] * (end + 1 - len(words))
+        for k, factor in enumerate(row.factors, row.column):
+            low, high = (
+                b.truncate(b.mul_low(row.multiplier, factor), WORD),
+                b.mul_high(row.multiplier, factor),
+            )
+            low, first = b.add_word(words[k], low)
+            high = b.add(high, first)
+            words[k], second = b.add_word(low, carry)
+            carry = b.assume(b.add(high, second), WORD)
+        # Only a square's last row ends on a word that is taken, and nothing lies above that.
+        words[end] = b.assume(b.add(words[end], carry), WORD)
+    return words
+
+
 def accumulate(
     b: Builder,
     rep: ExactRepresentation,
@@ -86,6 +106,8 @@ def accumulate(
     whole: Interval,
 ) -> Number:
     """(start + rows + q p) / 2^(64 steps), for the q that makes it exact. `whole` bounds the result."""
+    if not steps and not start:
+        return bounded(b, rep, _by_rows(b, rows), whole)
     prime = prime_limbs(b, rep)
     pairs: dict[int, list[_Pair]] = {}
     for row in rows:
