@@ -3,7 +3,7 @@
 from dataclasses import astuple
 
 from ..errors import UserError
-from ..limb.tally import tally
+from ..limb.tally import Tally, tally
 from ..schedule.model import KernelSchedule, Schedule
 from ..target import KARATSUBAS
 from .plan import Plan
@@ -14,7 +14,8 @@ _HEADINGS = ("products", "accumulations", "wide sums", "factor sums", "scalings"
 def method_table(plan: Plan, operation: str) -> str:
     """For an inline kernel or array function that `plan` has lowered. Methods with no room are left out."""
     made = plan.entries[operation][1].made
-    rows, seen = [("method", *_HEADINGS)], set()
+    rows: list[tuple[str, ...]] = [("method", *_HEADINGS)]
+    seen: set[Tally] = set()
     for method in ("schoolbook", *KARATSUBAS):
         changes = {key: method for key in ("method", "squaring") if key in made}
         kernels = {
