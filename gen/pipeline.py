@@ -101,6 +101,8 @@ def _show_level(plan: Plan, options: Options, level: str) -> dict[str, str]:
         "lanes",
     ):
         return {"decomposition": describe_ring(ring, matrices=level == "field")}
+    if level == "field" and isinstance(plan, ExactPlan):
+        return {name: dag.describe(graph) for name, graph in plan.lowered_dags().items()}
     if level == "field":
         return {name: dag.describe(p.packed.dag) for name, p in packings}
     if level == "rounds":

@@ -61,23 +61,25 @@ class _Selector:
                 case Value():
                     if step.source is step and step.op is not Op.CONST:
                         self._registers[step] = self._custom(step) or self._base(step)
-                case Store(address, value):
+                case Store(address, value, size=0):
                     out.store(address, self._register(value))
                 case Comment(text):
                     out.add(Instruction(COMMENT, name=text))
                 case Assign():
                     out.set_scalar(step.target, self._assigned(step))
                 case Move(target, source, size, swap):
-                    if isinstance(source, int):
-                        out.store(target, out.constant(source), size, swap is not None)
-                    else:
+                    if isinstance(source, Address):
                         out.store(target, out.load(source, size, swap == "read"), size, swap == "write")
+                    else:
+                        out.store(target, out.operand(source), size, swap is not None)
                 case Loop():
                     self._loop(step)
-                case Branch():
+                case Branch(repeats=False):
                     self._branch(step)
                 case Call():
                     self._call(step)
+                case _:
+                    raise NotImplementedError(f"no RV64 code for {step}")
 
     # Values
 

@@ -32,6 +32,8 @@ def read_methods(value: object, place: Place) -> dict[str, str]:
     for name, settings in table(value, place).items():
         if "method" in settings:
             at, known = place.at(name).at("method"), ("schoolbook", *KARATSUBAS)
+            if target_named(name).architecture == "riscv64":
+                raise at.error(f"{name} has only one way to multiply")
             methods[name] = string(settings["method"], at)
             if methods[name] not in known:
                 raise at.unknown("method", methods[name], known)

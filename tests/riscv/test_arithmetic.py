@@ -118,3 +118,8 @@ def test_any_formula_may_have_unreduced_parameters():
 def test_a_radix_that_cannot_work_is_refused(radix):
     with pytest.raises(UserError, match="the radix on rv64 is"):
         load_spec("101", targets=["rv64"], radix=radix)
+
+
+def test_a_pinned_method_is_refused():
+    with pytest.raises(UserError, match="only one way to multiply"):
+        load('format = 1\nfields.fp.modulus = "101"\ntargets.rv64.method = "plain karatsuba 1"')

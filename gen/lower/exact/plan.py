@@ -9,7 +9,7 @@ from ...field.dag import Dag, Input, Sum
 from ...limb.builder import Builder
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind, default_radix, split_radices
 from ...limb.ir import Function, Scalar
-from ...spec.model import ArrayForm, Formula, Layout, Ring
+from ...spec.model import ArrayForm, Formula, Layout
 from ...target import WORD_RADICES
 from ..arrays import over_blocks
 from ..lanes import formula_parameters
@@ -48,6 +48,10 @@ class ExactPlan(Plan):
     def _program_storages(self) -> Storages:
         storage = Storage(self._representation, rows=False)
         return Storages(storage, storage)
+
+    def lowered_dags(self) -> Mapping[str, Dag]:
+        """By formula. There are no rounds to show."""
+        return self._dags
 
     def finish(self) -> None:
         for program in self.module.spec.programs.values():
@@ -124,12 +128,6 @@ class ExactPlan(Plan):
         parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
         details: dict[str, str | int] = {"formula": formula.name, "form": form, "radix": rep.radix}
         return Export("array", b.finish(name, [*block.parameters, count]), parameters, formula.doc, details)
-
-    def _ring(self, ring: Ring, name: str) -> Export:
-        target = self.module.target.name
-        raise UserError(
-            self.module.spec.file, f"targets.{target}", "a ring needs vectors; on RISC-V, use target c"
-        )
 
     def kernel(self, formula: Formula, storage: Storage) -> str:
         name, rep = f"kernel_{formula.name}_each", self._representation
