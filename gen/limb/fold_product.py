@@ -15,7 +15,7 @@ from .fold_halves import Half, has_sparse_fold, summed_halves
 from .interval import ZERO, Interval
 from .ir import Value
 from .number import Representation
-from .weighted import Term, combined
+from .weighted import Term, aligned, combined
 
 # A factor's limbs are measured in these parts of the contract's bounds, up to 2^8 times those.
 _PARTS, _MOST_PARTS = 64, 64 << 8
@@ -33,7 +33,22 @@ def schoolbook_terms(
         return convolution(b, rep, x, y, constant)
     fits = all(map(rep.column_fits, folded_bounds(rep, column_bounds(rep, bounds_of(x), bounds_of(y)))))
     folds = fits and has_sparse_fold(rep)
-    return summed_halves(b, rep, _halves(b, rep, x, y, constant), folds, nested or x is y)
+    return summed_halves(b, rep, _halves(b, rep, x, y, constant), folds, nested)
+
+
+def summed_products(
+    b: Builder, rep: Representation, pairs: Sequence[tuple[Sequence[Value], Sequence[Value]]]
+) -> list[Term] | None:
+    """In one set of a split multiplier's accumulators, with the fold taken in. None if they do not fit."""
+    if not rep.split or not has_sparse_fold(rep):
+        return None
+    columns: list[dict[int, list[Half]]] = [{} for _ in range(2 * rep.limbs)]
+    for x, y in pairs:
+        for column, more in zip(columns, _halves(b, rep, x, y, None), strict=True):
+            for bit, halves in more.items():
+                column.setdefault(bit, []).extend(halves)
+    terms = summed_halves(b, rep, columns, folds=True, nested=False)
+    return terms if all(rep.column_fits(column.bound) for column in aligned(b, rep, terms)) else None
 
 
 def multipliable(rep: Representation, x: Sequence[Interval], y: Sequence[Interval]) -> bool:

@@ -26,11 +26,11 @@ def reads(step: Step) -> tuple[Value, ...]:
 
 
 def _order_block(block: Block, in_order: bool) -> Block:
-    live = _live_steps(block, in_order)
+    live = live_steps(block, in_order)
     return tuple(live if in_order else _raise_stores(_sink_values(_raise_values(live))))
 
 
-def _live_steps(block: Block, in_order: bool) -> list[Step]:
+def live_steps(block: Block, in_order: bool) -> list[Step]:
     used: set[Value] = set()
     kept: list[Step] = []
     for step in reversed(block):

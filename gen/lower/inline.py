@@ -13,6 +13,7 @@ from ..limb.ir import Address, Function
 from ..limb.linear import combine, contract_tidying, factor_tidying, settle, tidy, tidyings
 from ..limb.multiply import Method, choose_method, multiplied_out, multiply, reduce, widen
 from ..limb.number import Number, Representation, scaled_constant
+from ..limb.pace import paced
 from ..pack.rounds import Packed, Round, pack
 from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
@@ -49,17 +50,18 @@ def sliced_kernel(
     module.packings[name] = Packing(packed, layout)
     kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
     for variable, field in formula.inputs.items():
+        own = storage.of(fields[field].size)
         for i in range(fields[field].size):
-            limbs = b.load_vectors(Address(inputs[variable], i * storage.size()), storage.bounds)
-            kernel.give(variable, [i], Number(tuple(limbs), storage.contract))
+            limbs = b.load_vectors(Address(inputs[variable], i * storage.size()), own.bounds)
+            kernel.give(variable, [i], Number(tuple(limbs), own.contract))
     kernel.run()
     for variable, field in formula.outputs.items():
         for i in range(fields[field].size):
             x = kernel.result(variable, [i])
-            if not storage.holds([limb.bound for limb in x.limbs], x.whole):
+            if not storage.of(fields[field].size).holds([limb.bound for limb in x.limbs], x.whole):
                 x = kernel.settled(f"output {variable}" + f" {i + 1}" * (fields[field].size > 1), x)
             storage.store(b, [Address(outputs[variable], i * storage.size())], x)
-    return b.finish(name, [*outputs.values(), *inputs.values()])
+    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target)
 
 
 class InlineKernel:
@@ -124,6 +126,8 @@ class InlineKernel:
         x = self._gather(sums, wide)
         if wide:
             x = reduce(self._b, self._rep, self._method, x)
+        if self._rep.folds and self._rep.split:
+            return x  # any sum would need another carry, so the first waits for a product or a store
         if self._rep.scale != "lanes" and self._operands.isdisjoint(round_.nodes):
             return x  # the conversion to words carries it anyway
         return self.settled(round_.name, x)

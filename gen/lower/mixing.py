@@ -124,19 +124,32 @@ class Mixer:
         self, layer: Layer, registers: Sequence[Value], halves: bool, offsets: list[int]
     ) -> list[tuple[int, Value]]:
         """One register of a layer, as values with signs. What they fall short by is added to `offsets`."""
-        moved = [self._shuffle(pattern, x) for (_, pattern), x in zip(layer.moves, registers, strict=True)]
-        x = moved[0]
-        for move, other in enumerate(moved[1:], 1):
-            x = self._shuffle(tuple(s + SLOTS * (layer.owners[s] == move) for s in IN_PLACE), x, other)
+        x, after = self._blended(layer, registers)
         factors = set(layer.coefficients) - {0}
         if factors in ({1}, {-1}):
-            kept = tuple(pick if c else None for pick, c in zip(layer.after, layer.coefficients, strict=True))
+            kept = tuple(pick if c else None for pick, c in zip(after, layer.coefficients, strict=True))
             return [(factors.pop(), self._shuffle(kept, x))]
-        x = self._shuffle(layer.after, x)
+        x = self._shuffle(after, x)
         if halves:
             factor = self._b.constant([halves_word([c, c]) for c in layer.coefficients], "factors")
             return [(1, self._b.bitwise(Op.MUL_HALVES, x, factor))]
         return [self._plane(x, bits, offsets) for bits in _planes(layer.coefficients)]
+
+    def _blended(self, layer: Layer, registers: Sequence[Value]) -> tuple[Value, tuple[int, ...]]:
+        """The layer's terms in one register, and the shuffle that they still need."""
+        patterns, owners, after = [pattern for _, pattern in layer.moves], layer.owners, layer.after
+        if self._rep.split and len(registers) > 1:
+            # AVX-512 shuffles as it blends.
+            patterns = [tuple(pattern[slot] for slot in after) for pattern in patterns]
+            owners, after = tuple(owners[slot] for slot in after), IN_PLACE
+        else:
+            registers = list(map(self._shuffle, patterns, registers))
+            patterns = [IN_PLACE] * len(registers)
+        x, kept = registers[0], patterns[0]
+        for move, other in enumerate(registers[1:], 1):
+            picks = tuple(SLOTS + patterns[move][s] if owners[s] == move else kept[s] for s in IN_PLACE)
+            x, kept = self._shuffle(picks, x, other), IN_PLACE
+        return x, after
 
     def _plane(self, x: Value, bits: Sequence[tuple[int, int]], offsets: list[int]) -> tuple[int, Value]:
         """x times each slot's signed power of two, or zero."""

@@ -99,7 +99,8 @@ def stored_type(spec: Spec, field: str, storage: Storage) -> LaneType:
     """How programs keep an element of the field."""
     instances = storage.rep.target.lanes // storage.slots
     layout = Layout(f"{instances}x{storage.slots}x1", instances, storage.slots, 1)
-    return LaneType(field, spec.fields[field].size, layout, storage)
+    size = spec.fields[field].size
+    return LaneType(field, size, layout, storage.of(size))
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,16 @@ from functools import cache
 
 from ..field.dag import Const, Dag, Inverse, Product
 from ..field.defer import defer_reductions
-from ..limb.builder import Builder
+from ..limb.builder import WORD, Builder
 from ..limb.fold import folded_number, residue_digits
-from ..limb.fold_product import merges_fold, multipliable
+from ..limb.fold_product import merges_fold, multipliable, summed_products
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function
 from ..limb.linear import combine, factor_tidying, settle, tidy
 from ..limb.multiply import choose_method, multiply, reduce
 from ..limb.number import Number, Representation, scaled_constant
+from ..limb.pace import paced
+from ..limb.weighted import aligned
 from ..pack.arrange import Carried, Given, Work, arrange
 from ..pack.recipes import PLAIN, SLOTS, Prices, Recipe
 from ..pack.rounds import Packed, Round
@@ -52,28 +54,33 @@ def slotted_kernel(
     b, fields = Builder(module.target), module.spec.fields
     outputs, inputs = formula_pointers(formula)
     packed = slotted_rounds(dag, storage, decisions)
-    given = {
-        Given(variable, tuple(coefficients)): Address(inputs[variable], i * storage.size())
-        for variable, field in formula.inputs.items()
-        for i, coefficients in enumerate(storage.numbers(fields[field].size))
-    }
-    results = {
-        Address(outputs[variable], i * storage.size()): [
-            packed.dag.outputs[variable][c] for c in coefficients
-        ]
-        for variable, field in formula.outputs.items()
-        for i, coefficients in enumerate(storage.numbers(fields[field].size))
-    }
-    arrangement, made = arrange(
-        packed, _small(packed.dag, storage), list(given), list(results.values()), _prices(storage)
-    )
+    given: dict[Given, tuple[Address, Storage]] = {}
+    for variable, field in formula.inputs.items():
+        own = storage.of(fields[field].size)
+        for i, coefficients in enumerate(own.numbers(fields[field].size)):
+            given[Given(variable, tuple(coefficients), _weight(own))] = (
+                Address(inputs[variable], i * own.size()),
+                own,
+            )
+    results: list[list[int]] = []
+    places: list[tuple[Address, Storage]] = []
+    for variable, field in formula.outputs.items():
+        own = storage.of(fields[field].size)
+        for i, coefficients in enumerate(own.numbers(fields[field].size)):
+            results.append([packed.dag.outputs[variable][c] for c in coefficients])
+            places.append((Address(outputs[variable], i * own.size()), own))
+    arrangement, made = arrange(packed, _small(packed.dag, storage), list(given), results, _prices(storage))
     kernel = _Kernel(b, module, storage, packed, decisions)
     for step in arrangement.steps:
-        kernel.vectors.append(kernel.load(given[step]) if isinstance(step, Given) else kernel.run(step))
-    for place, vector in zip(results, made, strict=True):
-        kernel.store(place, kernel.vectors[vector])
+        kernel.vectors.append(kernel.load(*given[step]) if isinstance(step, Given) else kernel.run(step))
+    for (place, own), vector in zip(places, made, strict=True):
+        kernel.store(place, own, kernel.vectors[vector])
     module.packings[name + module.suffix] = Packing(replace(packed, rounds=tuple(kernel.rounds)), LAYOUT)
-    return b.finish(name, [*outputs.values(), *inputs.values()])
+    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target)
+
+
+def _weight(storage: Storage) -> int:
+    return storage.bounds[0].high // storage.rep.register_bounds[0].high
 
 
 def _prices(storage: Storage) -> Prices:
@@ -87,11 +94,11 @@ def _prices(storage: Storage) -> Prices:
         wholes = map(rep.contract.scaled, weights)
         return all(factor_tidying(rep, *side) == "none" for side in zip(sides, wholes, strict=True))
 
-    fresh = storage.bounds[0].high // rep.register_bounds[0].high
+    fresh = _weight(storage)
     if rep.split:
-        return Prices(PLAIN + 1, PLAIN + 1, False, 4 * PLAIN, fresh, rep.folds, multiplies)
+        return Prices(PLAIN + 1, PLAIN + 1, False, True, 4 * PLAIN, fresh, rep.folds, multiplies)
     # On Zen 3 a permute across the halves is two operations, and a swap of halves one slow one.
-    return Prices(2 * PLAIN + 1, PLAIN + 1, storage.halves, 10 * PLAIN, fresh, rep.folds, multiplies)
+    return Prices(2 * PLAIN + 1, PLAIN + 1, storage.halves, False, 10 * PLAIN, fresh, rep.folds, multiplies)
 
 
 class _Kernel:
@@ -100,30 +107,22 @@ class _Kernel:
     def __init__(
         self, b: Builder, module: Module, storage: Storage, packed: Packed, decisions: Decisions
     ) -> None:
-        self._b, self._module, self._storage, self._rep, self._packed = (
-            b,
-            module,
-            storage,
-            storage.rep,
-            packed,
-        )
+        self._b, self._module, self._packed = b, module, packed
+        self._storage, self._rep = storage, storage.rep
         self._method = choose_method(storage.rep, decisions)
         self._mixer = Mixer(b, storage)
         self.vectors: list[Mixable] = []
         self.rounds: list[Round] = []
 
-    def load(self, place: Address) -> Mixable:
-        b, storage = self._b, self._storage
+    def load(self, place: Address, storage: Storage) -> Mixable:
         if storage.halves:
-            return from_words(
-                [b.load(place.plus(k * b.vector_bytes)) for k in range(storage.vectors())], storage
-            )
-        return from_number(Number(tuple(b.load_vectors(place, storage.bounds)), storage.contract))
+            return from_words(self._b.load_vectors(place, [WORD] * storage.vectors()), storage)
+        return from_number(Number(tuple(self._b.load_vectors(place, storage.bounds)), storage.contract))
 
-    def store(self, place: Address, x: Mixable) -> None:
-        if not self._storage.holds(x.bounds, x.whole):
+    def store(self, place: Address, storage: Storage, x: Mixable) -> None:
+        if not storage.holds(x.bounds, x.whole):
             x = from_number(settle(self._b, self._rep, self._mixer.number(x)))
-        self._b.store_vectors(place, self._mixer.words(x) if self._storage.halves else x.limbs)
+        self._b.store_vectors(place, self._mixer.words(x) if storage.halves else x.limbs)
 
     def run(self, step: Recipe | Carried | Work) -> Mixable:
         if isinstance(step, Recipe):
@@ -154,14 +153,14 @@ class _Kernel:
 
     def _products(self, work: Work) -> Number:
         b, rep = self._b, self._rep
-        terms = []
-        if work.factors:
-            terms.append(multiply(b, rep, self._method, *self._factors(work.factors[0], work.factors[-1])))
+        pairs = [self._factors(work.factors[0], work.factors[-1])] if work.factors else []
         if work.row is not None:
             small = b.constant(work.constants, "small")
             row = Number((small, *[b.zero] * (rep.limbs - 1)), small.bound)
-            terms.append(multiply(b, rep, self._method, self._factor(self.vectors[work.row]), row))
-        return combine(b, rep, [(1, term) for term in terms])
+            pairs.append((self._factor(self.vectors[work.row]), row))
+        if len(pairs) > 1 and (terms := summed_products(b, rep, [(x.limbs, y.limbs) for x, y in pairs])):
+            return folded_number(rep, aligned(b, rep, terms)[: rep.limbs])
+        return combine(b, rep, [(1, multiply(b, rep, self._method, x, y)) for x, y in pairs])
 
     def _factors(self, first: int, second: int) -> tuple[Number, Number]:
         """The arrangement has carried what it expected to need. Exact bounds may ask for more."""

@@ -7,7 +7,7 @@ instance, and sums across them take shuffles.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..field.dag import MAX_WEIGHT
 from ..limb.builder import WORD, Builder
@@ -32,6 +32,7 @@ class Storage:
     rows: bool
     slotted: bool = False
     inline: bool = False
+    carried: bool = False
 
     @property
     def name(self) -> str:
@@ -51,7 +52,11 @@ class Storage:
     @property
     def loose(self) -> bool:
         """A split multiplier's factors need a carry after any sum, so a folded product is stored without."""
-        return self.inline and self.rep.folds and self.rep.split
+        return self.inline and self.rep.folds and self.rep.split and not self.carried
+
+    def of(self, coefficients: int) -> "Storage":
+        """For elements of this size. A lone one is mostly multiplied as it is, so it is stored carried."""
+        return replace(self, carried=self.loose and coefficients == 1)
 
     @property
     def bounds(self) -> tuple[Interval, ...]:

@@ -116,6 +116,10 @@ def _select_shuffle(
                 "vpshufb", result, (*sources, Value(Op.CONST, (), WORD, Constant("bytes", picked)))
             )
             return
+        if evex and lanes == 4 and moves != tuple(range(lanes)):
+            filled = tuple(lanes if pick is None else pick for pick in pattern)
+            yield from _select_shuffle(target, result, filled, (*sources, _ZERO))
+            return
         kept = Value(
             Op.CONST, (), WORD, Constant("lanes", tuple(0 if p is None else WORD.high for p in pattern))
         )

@@ -28,6 +28,7 @@ class Given:
 
     name: str
     coefficients: tuple[int, ...]
+    weight: int
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ def _price(arrangement: Arrangement) -> int:
     return arrangement.price
 
 
+def _holding(nodes: Sequence[int | None], weight: int) -> Vector:
+    """No goal can ask for what an idle slot holds."""
+    return Vector(tuple(((-1 if node is None else node, 1),) for node in nodes), (weight,) * SLOTS)
+
+
 def _orders(nodes: Sequence[int], outputs: Sequence[Sequence[int]]) -> list[_Slots]:
     """A round that only gives results leaves them in place. A lone node fills the slots."""
     for output in outputs:
@@ -112,9 +118,8 @@ class _Arranger:
         places = {node: index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
         so_far = Arrangement()
         for given in inputs:
-            so_far = so_far.then(
-                given, self._fresh([places.get(Input(given.name, i)) for i in given.coefficients])
-            )
+            nodes = [places.get(Input(given.name, i)) for i in given.coefficients]
+            so_far = so_far.then(given, _holding(nodes, given.weight))
         return so_far
 
     def run(self, before: Arrangement, round_: Round, nodes: _Slots, limit: int) -> Arrangement | None:
@@ -143,7 +148,7 @@ class _Arranger:
         work = Work(round_, nodes, tuple(made[: len(choices[0])]))
         if rows:
             work = replace(work, row=made[-1], constants=tuple(rows[n][1] if n in rows else 0 for n in nodes))
-        return so_far.then(work, self._fresh(nodes))
+        return so_far.then(work, _holding(nodes, self._prices.fresh))
 
     def finish(self, so_far: Arrangement, outputs: Sequence[Sequence[int]]) -> tuple[Arrangement, list[int]]:
         made = []
@@ -151,12 +156,6 @@ class _Arranger:
             so_far, vector = self._mixed(so_far, tuple(self._sums[node] for node in nodes))
             made.append(vector)
         return so_far, made
-
-    def _fresh(self, nodes: Sequence[int | None]) -> Vector:
-        """No goal can ask for what an idle slot holds."""
-        return Vector(
-            tuple(((-1 if node is None else node, 1),) for node in nodes), (self._prices.fresh,) * SLOTS
-        )
 
     def _sides(self, nodes: _Slots) -> Iterator[list[Goal]]:
         """Each way to put the factors left and right. The same node goes the same way in all its slots."""
@@ -174,7 +173,11 @@ class _Arranger:
         """The cheapest ways to have the goals' sums in one vector, carried or not."""
         wanted = sorted({terms for goal in goals for terms in goal if terms})
         if len(wanted) > SLOTS:
-            wanted = [terms for terms in wanted if not any(terms in vector.sums for vector in before.vectors)]
+            held = (
+                pair for vector in before.vectors for pair in zip(vector.sums, vector.weights, strict=True)
+            )
+            fit = {terms for terms, weight in held if self._prices.multiplies(weight, 1)}
+            wanted = [terms for terms in wanted if terms not in fit]
         if len(goals) < 2 or not 1 <= len(wanted) <= SLOTS:
             return
         places = dict.fromkeys(permutations([*wanted, *[None] * (SLOTS - len(wanted))]))

@@ -30,14 +30,15 @@ _Item = TypeVar("_Item")
 class Prices:
     """A weight is the size of a slot's limbs, as a multiple of carried ones.
 
-    `fresh` is the weight of an input or a product, and `lift` what a difference gains by being kept above
+    `fresh` is the weight of a product, and `lift` what a difference gains by being kept above
     zero. `multiplies` says whether factors of two weights need no carry. With `any_coefficients`, one
-    operation scales each slot as it likes.
+    operation scales each slot as it likes. With `any_shuffles`, one takes any slots of two vectors.
     """
 
     across_pairs: int
     whole_pairs: int
     any_coefficients: bool
+    any_shuffles: bool
     carry: int
     fresh: int
     lift: int
@@ -174,16 +175,20 @@ class Cook:
     def _layer_price(self, layer: Layer) -> int:
         shuffles = sum(map(self._shuffle_price, (layer.after, *(pattern for _, pattern in layer.moves))))
         factors = set(layer.coefficients)
+        joins = len(layer.moves) - 1
+        if self._prices.any_shuffles and joins:
+            shuffles = joins * (self._prices.across_pairs - PLAIN) * bool(shuffles)
         if factors - {0} in ({1}, {-1}):
-            # A shuffle within pairs can clear slots as it goes.
+            # Such a shuffle can clear slots as it goes.
             clears = self._prices.any_coefficients and self._shuffle_price(layer.after) == PLAIN
+            clears |= self._prices.any_shuffles and not joins and layer.after != IN_PLACE
             scalings = int(0 in factors and not clears)
         elif self._prices.any_coefficients:
             scalings = 1
         else:
             sizes = set(map(abs, factors))
             scalings = (sizes != {1}) + (min(factors) < 0 < max(factors)) + 2 * any(c & c - 1 for c in sizes)
-        return shuffles + PLAIN * (len(layer.moves) - 1 + scalings)
+        return shuffles + PLAIN * (joins + scalings)
 
     def _shuffle_price(self, pattern: tuple[int, ...]) -> int:
         if all(pick // 2 == slot // 2 for slot, pick in enumerate(pattern)):

@@ -1,0 +1,93 @@
+"""Orders straight-line code for a split multiplier as a core would run it.
+
+Each product waits four cycles for the one before it in its column, and a core looks ahead by only about one
+round. So the lowering's order, column by column, leaves it idle. This is list scheduling by the longest path
+to the end, on a rough model of the core. When registers run short, steps that take no new one go first.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..target import Target
+from .ir import Comment, Function, Op, Step, Store, Value
+from .order import live_steps, reads
+
+_ACCUMULATING = (Op.MADD_LOW, Op.MADD_HIGH)
+_STEPS_A_CYCLE = 2.5
+# In cycles for each step. It keeps independent products apart, which would otherwise all be alive at once.
+_PLACE_WEIGHT = 0.25
+_SPARE_REGISTERS = 4
+
+
+def paced(function: Function, target: Target) -> Function:
+    """It is left alone unless it only loads, and then computes and stores."""
+    steps = live_steps(function.body, in_order=True)
+    loads = [step for step in steps if isinstance(step, Value) and step.op is Op.LOAD]
+    work: list[Step] = []
+    comments: list[Comment | None] = []  # of the round that each step multiplies for
+    comment, stored = None, False
+    for step in steps:
+        if isinstance(step, Comment):
+            comment = step
+        elif isinstance(step, Store) or (isinstance(step, Value) and step.args):
+            work.append(step)
+            comments.append(comment if isinstance(step, Value) and step.op in _ACCUMULATING else None)
+            stored |= isinstance(step, Store)
+        elif stored or not isinstance(step, Value) or step.op is not Op.LOAD:
+            return function
+    if not any(comments):
+        return function
+    body: list[Step] = [*loads]
+    said: set[Comment] = set()
+    for i in _scheduled(work, target):
+        if (comment := comments[i]) and comment not in said:
+            said.add(comment)
+            body.append(comment)
+        body.append(work[i])
+    return replace(function, body=tuple(body), in_order=True)
+
+
+def _latency(step: Step) -> int:
+    if not isinstance(step, Value):
+        return 0
+    if step.op is Op.SHUFFLE and isinstance(step.detail, tuple):
+        lanes = len(step.detail)
+        return 1 + 2 * any(p is not None and p % lanes // 2 != i // 2 for i, p in enumerate(step.detail))
+    return 4 if step.op in _ACCUMULATING else 1
+
+
+def _scheduled(work: Sequence[Step], target: Target) -> list[int]:
+    places = {id(step): i for i, step in enumerate(work)}
+    operands = [[places[id(v)] for v in dict.fromkeys(reads(step)) if id(v) in places] for step in work]
+    users: list[list[int]] = [[] for _ in work]
+    heights = [0] * len(work)
+    for i in reversed(range(len(work))):
+        heights[i] = _latency(work[i]) + max((heights[user] for user in users[i]), default=0)
+        for operand in operands[i]:
+            users[operand].append(i)
+    missing, unread = list(map(len, operands)), list(map(len, users))
+    ready = [i for i, count in enumerate(missing) if not count]
+    starts = [0.0] * len(work)
+    now, alive, ordered = 0.0, 0, []
+
+    def growth(i: int) -> int:
+        return bool(users[i]) - sum(unread[operand] == 1 for operand in operands[i])
+
+    def urgency(i: int) -> tuple[bool, float, float, int]:
+        crowds = alive >= target.registers - _SPARE_REGISTERS and growth(i) > 0
+        return crowds, max(0, starts[i] - now), _PLACE_WEIGHT * i - heights[i], i
+
+    while ready:
+        i = min(ready, key=urgency)
+        ready.remove(i)
+        ordered.append(i)
+        alive += growth(i)
+        now = max(now, starts[i])
+        for operand in operands[i]:
+            unread[operand] -= 1
+        for user in users[i]:
+            starts[user] = max(starts[user], now + _latency(work[i]))
+            missing[user] -= 1
+            ready += [user] * (not missing[user])
+        now += 1 / _STEPS_A_CYCLE
+    return ordered
