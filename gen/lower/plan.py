@@ -18,7 +18,7 @@ from ..spec.model import ArrayForm, Formula, Layout, Ring, Spec
 from ..spec.polynomial import OPERATIONS
 from ..spec.program import Program
 from ..spec.ring import EXPORTS
-from ..target import Target
+from ..target import AVX2, IFMA, Target
 from .arrays import array_function
 from .entries import program_function
 from .fuse import Fusion
@@ -159,9 +159,11 @@ class Plan:
 
     def _layouts(self) -> dict[Layout, list[Formula]]:
         layouts: dict[Layout, list[Formula]] = {}
-        for formula in self.module.spec.formulas.values():
+        spec, target = self.module.spec, self.module.target
+        widths = {target.lanes, *[AVX2.lanes] * (spec.narrow and target.name == IFMA.name)}
+        for formula in spec.formulas.values():
             for layout in formula.layouts:
-                if layout.lanes == self.module.target.lanes and not formula.unreduced:
+                if layout.lanes in widths and not formula.unreduced:
                     layouts.setdefault(layout, []).append(formula)
         return layouts
 
@@ -186,20 +188,22 @@ class Plan:
                 rows = (
                     decisions.choose("storage", "rows" if large else "sliced", ("sliced", "rows")) == "rows"
                 )
-            self._storages[layout.name] = Storage(
-                self._choose(decisions, formulas, rows, layout.spread, "lanes"), rows
-            )
+            rep = self._choose(decisions, formulas, rows, layout.spread, "lanes")
+            target = self.module.with_lanes(layout.lanes).target
+            self._storages[layout.name] = Storage(replace(rep, target=target), rows)
         return self._storages[layout.name]
 
     def _conversion(self, field_name: str, layout: Layout, packs: bool, name: str) -> Export:
         type_ = lane_type(self.module, field_name, layout, self._storage(layout))
         function = pack_function if packs else unpack_function
-        return function(self.module, name, type_, self.decisions(name, type_.rep.radix))
+        return function(
+            self.module.with_lanes(layout.lanes), name, type_, self.decisions(name, type_.rep.radix)
+        )
 
     def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
         storage, dag = self._storage(layout), self.dag(formula)
         return lane_kernel(
-            self.module,
+            self.module.with_lanes(layout.lanes),
             name,
             formula,
             dag,

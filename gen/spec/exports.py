@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ..target import DEFAULT_TARGETS, KARATSUBAS, MIN_RADIX, PORTABLE, WORD_RADICES, target_named
+from ..target import AVX2, DEFAULT_TARGETS, IFMA, KARATSUBAS, MIN_RADIX, PORTABLE, WORD_RADICES, target_named
 from .document import Entry
 from .integers import describe
 from .model import ArrayForm, Formula, Layout, Unreduced
@@ -22,7 +22,7 @@ def read_targets(value: object, place: Place, known: Collection[str]) -> dict[st
     for name, settings in table(value, place).items():
         if name not in known:
             raise place.unknown("target", name, known)
-        radix = table(settings, place.at(name), ("radix", "method")).get("radix")
+        radix = table(settings, place.at(name), ("radix", "method", "narrow")).get("radix")
         radices[name] = None if radix is None else _radix(radix, name, place.at(name).at("radix"))
     return radices or dict.fromkeys(DEFAULT_TARGETS)
 
@@ -38,6 +38,19 @@ def read_methods(value: object, place: Place) -> dict[str, str]:
             if methods[name] not in known:
                 raise at.unknown("method", methods[name], known)
     return methods
+
+
+def read_narrow(value: object, place: Place, layout: str | None, chosen: Collection[str]) -> bool:
+    """Whether ifma takes the layouts of four lanes too. It does for a --layout that no other target fits."""
+    stated = False
+    for name, settings in table(value, place).items():
+        if "narrow" in settings:
+            stated = settings["narrow"]
+            if name != IFMA.name or not isinstance(stated, bool):
+                raise place.at(name).at("narrow").error(f"this is true or false, and only for {IFMA.name}")
+    if layout is None or AVX2.name in chosen or IFMA.name not in chosen:
+        return stated
+    return stated or any(pinned.lanes == AVX2.lanes for pinned in _layouts(layout, (), Place("", "--layout")))
 
 
 def choose_targets(

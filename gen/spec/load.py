@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..target import TARGETS
+from ..target import AVX2, IFMA, TARGETS
 from . import exports
 from .document import SHIPPED, Source, check_keys, check_size, merge, read_shipped, read_source, toml_files
 from .expressions import Scope, read_value
@@ -53,14 +53,18 @@ def load_spec(
     tower = scope.field_tower()
     formulas, sizes = read_formulas(document.formulas, scope)
 
-    asked = {*stated, *radices}
+    narrow = exports.read_narrow(root.keys.get("targets", {}), place.at("targets"), layout, radices)
+    # Narrow vectors fit the layouts that avx2 does.
+    asked = {*stated, *radices, *[AVX2.name] * narrow}
+    narrow &= IFMA.name in radices
+    fitted = {*radices, *[AVX2.name] * narrow}
     formulas = {
         key: exports.export(f, document.formulas[key], root.label, asked) for key, f in formulas.items()
     }
     exports.check_symbols(formulas, tower.fields)
     if layout is not None:
-        formulas = exports.pin_layout(formulas, layout, radices)
-    formulas = {key: exports.drop_unused_layouts(formula, radices) for key, formula in formulas.items()}
+        formulas = exports.pin_layout(formulas, layout, fitted)
+    formulas = {key: exports.drop_unused_layouts(formula, fitted) for key, formula in formulas.items()}
     total = sum(sizes[key].operations * (len(f.layouts) + len(f.arrays)) for key, f in formulas.items())
     if total > MAX_EXPORTED_OPERATIONS:
         raise place.at("formulas").error(
@@ -75,7 +79,7 @@ def load_spec(
     # Lower fields first, whatever order their constants were computed in.
     fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
     spec = Spec(name, root.label, license, tower.prime, BASE, fields, formulas, radices, "")
-    spec = replace(spec, extensions={key: instructions[key] for key in document.extensions})
+    spec = replace(spec, narrow=narrow, extensions={key: instructions[key] for key in document.extensions})
     spec = replace(
         spec, rings=read_rings(document, scope, radices), polynomial=read_polynomial(document, scope)
     )

@@ -158,6 +158,7 @@ class Spec:
     extensions: Mapping[str, tuple[CustomInstruction, ...]] = field(default_factory=dict)
     rings: Mapping[str, Ring] = field(default_factory=dict)
     polynomial: Polynomial | None = None
+    narrow: bool = False  # whether ifma has the layouts of four lanes too, on 256-bit vectors
 
     @property
     def ring(self) -> Ring | None:

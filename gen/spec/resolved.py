@@ -8,6 +8,7 @@ from typing import Any
 
 import tomli_w
 
+from ..target import IFMA
 from .assumptions import ASSUMPTION_KEYS
 from .document import FORMAT, Document
 from .model import Spec
@@ -25,6 +26,7 @@ def write_resolved(spec: Spec, document: Document) -> str:
             name: {
                 key: value for key, value in (("radix", radix), ("method", spec.methods.get(name))) if value
             }
+            | ({"narrow": True} if spec.narrow and name == IFMA.name else {})
             for name, radix in spec.radices.items()
         },
     }
@@ -64,6 +66,8 @@ def _value(value: object) -> str:
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, int):
         return str(value) if value.bit_length() <= 32 else f'"{value:#x}"'
     # A carriage return survives only as an escape, in a string of one line.
