@@ -74,7 +74,8 @@ def test_csidh_512_is_within_its_cycles_and_its_integer_products_are_exact(built
 @pytest.mark.parametrize("prime", PRIMES)
 def test_every_operation_keeps_its_bounds(prime, variant):
     target, radix = variant
-    only = (*ROWS, "fp_add_wide", "fp_inv_1x1")
+    # Columns of radix 60 overflow, so it multiplies in a loop, as does radix 16 on a long prime.
+    only = (*ROWS[3 if radix in (16, 60) else 0 :], "fp_add_wide", "fp_inv_1x1")
     check_plan(lower(with_steps(prime, target, radix), target, only), trials=3)
 
 
@@ -118,6 +119,11 @@ def test_any_formula_may_have_unreduced_parameters():
 def test_a_radix_that_cannot_work_is_refused(radix):
     with pytest.raises(UserError, match="the radix on rv64 is"):
         load_spec("101", targets=["rv64"], radix=radix)
+
+
+def test_an_unreduced_product_that_needs_a_loop_is_refused():
+    with pytest.raises(UserError, match=r"fp_mul_wide.unreduced: .* 9 limbs of 60 bits"):
+        lower(with_steps("2^521 - 1", "rv64", 60), "rv64", ["fp_sqr_wide"])
 
 
 def test_a_pinned_method_is_refused():

@@ -76,8 +76,13 @@ class ExactPlan(Plan):
                 yield f"{formula.name}_{layout.name}", _Operation(build, formula.name, tuple(needs))
 
     def _type(self, field: str, layout: Layout, kind: Kind) -> _Type:
-        storage = Storage(replace(self._representation, kind=kind), rows=False)
-        return _Type(field, self.module.spec.fields[field].size, layout, storage, kind)
+        rep, spec = self._representation, self.module.spec
+        if kind == "product" and not rep.unrolls:
+            formula = next(f for f in spec.formulas.values() if kind in f.unreduced.values())
+            cause = f"on {rep.target.name}, a product of {rep.limbs} limbs of {rep.radix} bits cannot stand unreduced"
+            raise UserError(formula.file, f"formulas.{formula.name}.unreduced", cause)
+        storage = Storage(replace(rep, kind=kind), rows=False)
+        return _Type(field, spec.fields[field].size, layout, storage, kind)
 
     def _conversion(
         self, field_name: str, layout: Layout, packs: bool, name: str, kind: Kind = "element"
@@ -102,9 +107,6 @@ class ExactPlan(Plan):
     def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
         self.decisions(name)
         rep, kinds = self._representation, _kinds(formula)
-        if formula.unreduced and not rep.unrolls and "product" in kinds.values():
-            cause = f"an unreduced product of {rep.limbs} limbs of {rep.radix} bits is too long"
-            raise UserError(formula.file, f"formulas.{formula.name}.unreduced", cause)
         function = self._function(name, formula, rep, kinds, rep.scale_bits, inline=True)
         parameters = tuple(
             replace(p, type=self._type(p.field or "", layout, kinds[p.name]))
