@@ -41,7 +41,7 @@ def test_a_prime_large_enough_for_loops_keeps_its_bounds(target):
 
 
 def generate_and_run(lanegen, *words: str) -> None:
-    report = lanegen("gen", *words).ok().out.splitlines()
+    report = lanegen("gen", *words, "--target", ",".join(TARGETS)).ok().out.splitlines()
     assert [line.partition(":")[0] for line in report if " passed " in line] == list(TARGETS)
 
 

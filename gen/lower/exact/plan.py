@@ -79,7 +79,7 @@ class ExactPlan(Plan):
         rep, spec = self._representation, self.module.spec
         if kind == "product" and not rep.unrolls:
             formula = next(f for f in spec.formulas.values() if kind in f.unreduced.values())
-            cause = f"on {rep.target.name}, a product of {rep.limbs} limbs of {rep.radix} bits cannot stand unreduced"
+            cause = f"on {rep.target.name}, {rep.limbs} limbs of {rep.radix} bits are too many for a product"
             raise UserError(formula.file, f"formulas.{formula.name}.unreduced", cause)
         storage = Storage(replace(rep, kind=kind), rows=False)
         return _Type(field, spec.fields[field].size, layout, storage, kind)
@@ -117,8 +117,10 @@ class ExactPlan(Plan):
     def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
         self.decisions(name)
         rep, spec = self._representation, self.module.spec
-        if all(isinstance(node, Input | Sum) for node in self.dag(formula).nodes):
-            rep = replace(rep, radix=FULL_RADIX, splits=False)  # nothing to convert
+        sums_only = all(isinstance(node, Input | Sum) for node in self.dag(formula).nodes)
+        if sums_only or (form == "mont" and not spec.radices[rep.target.name] and not rep.splits):
+            # The caller's own form, so there is nothing to convert.
+            rep = replace(rep, radix=FULL_RADIX, splits=False)
         fields = {**formula.outputs, **formula.inputs}
         forms: dict[str, Form] = dict.fromkeys(fields, "words")
         block = self._function(f"{name}_block", formula, rep, forms, 64 * rep.words * (form == "mont"))
