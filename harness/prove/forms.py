@@ -157,6 +157,10 @@ class Atoms:
             definition = plus({}, rest, -1 if weight > 0 else 1), abs(weight).bit_length() - 1
             self.all[latest[0]] = replace(self.all[latest[0]], definition=definition)
             self._known.clear()
+            # That may be a constant in turn, as the word above a whole number is.
+            defined = self.expand(self.bounded({latest: 1}))
+            if defined.low == defined.high:
+                self.assume(defined)
 
     def _by_fact(self, form: Form, fact: Expansion) -> tuple[int, int] | None:
         """Takes away the multiple of the fact that cancels the widest term which they share."""

@@ -1,5 +1,6 @@
 """The prover's RV64 instructions agree with qemu, and generated RV64 code is proved."""
 
+import re
 import shutil
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -8,18 +9,22 @@ from random import Random
 
 import pytest
 
+from lanegen.cli import main
 from lanegen.gen.spec.load import load_spec
 from lanegen.harness import calls
 from lanegen.harness.build import Builder
+from lanegen.harness.check import check_folder
 from lanegen.harness.errors import NotProved
 from lanegen.harness.manifest import Target
 from lanegen.harness.prove.code import Code, signed
 from lanegen.harness.prove.execute import Execution, Pointer, Region
+from lanegen.harness.prove.folder import RESULTS, prove_folder
 from lanegen.harness.prove.rv64 import ARITHMETIC, BRANCHES, COMPUTED
 from lanegen.harness.prove.secrecy import Secrecy
 from lanegen.harness.prove.terms import Terms
 from lanegen.harness.runners import Runners
 
+from .test_mutants import keep_only
 from .test_semantics import evaluate, word
 
 pytestmark = pytest.mark.skipif(
@@ -150,3 +155,70 @@ def test_leaks_and_lost_registers_are_refused(builder, tmp_path):
         with pytest.raises(NotProved, match=reason):
             secrecy.prove(f"f{number}", 2)
     secrecy.prove(f"f{len(FAULTS)}", 2)
+
+
+# The target, the radix, and a prime that fills its words or does not.
+VARIANTS = [
+    ("rv64", "57", "3^120 + 56"),
+    ("rv64", "64", "2^192 - 2^64 - 1"),
+    ("rv64-ise64", "64", "3^120 + 56"),
+    ("rv64-ise57", "57", "2^192 - 2^64 - 1"),
+]
+SWAPS = {
+    "add": "sub",
+    "sub": "add",
+    "mul": "mulhu",
+    "mulhu": "mul",
+    "srai": "srli",
+    "srli": "slli",
+    "and": "or",
+}
+
+
+@pytest.fixture(scope="module", params=VARIANTS, ids=lambda variant: "-".join(variant[:2]))
+def field(request, tmp_path_factory):
+    target, radix, prime = request.param
+    out = tmp_path_factory.mktemp("rv64")
+    assert (
+        main(
+            ["gen", prime, "--name", "t", "--out", str(out), "--target", target, "--radix", radix, "--no-run"]
+        )
+        == 0
+    )
+    return out / "t"
+
+
+def test_a_whole_field_is_proved(field):
+    verdicts = prove_folder(field, run=False)
+    assert len(verdicts) >= 24 and {verdict.status for verdict in verdicts} == {"proved"}, verdicts
+
+
+def mutated(line, rng):
+    """A dropped instruction, swapped operands, or a wrong operation, number or register."""
+    variants = [
+        "",
+        re.sub(r"(\w+),(\w+)$", r"\2,\1", line) if re.match(r"\t(sub|sltu) ", line) else line,
+        re.sub(r"(?<=\t)\w+", lambda found: SWAPS.get(found[0], found[0]), line),
+        re.sub(r"(?<=,)\d+$", lambda found: str(int(found[0]) ^ 1), line),
+        re.sub(r"(?<=,[at])[0-5]\b", lambda found: str(int(found[0]) ^ 1), line, count=1),
+    ]
+    return rng.choice([variant for variant in variants if variant != line])
+
+
+@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 64), marks=pytest.mark.full)], ids=len)
+def test_a_mutant_that_is_proved_passes_the_check_too(field, tmp_path, seeds):
+    survivors = 0
+    for seed in seeds:
+        rng, name = Random(seed), ("fp_mul_1x1", "fp_sqr_1x1", "fp_add_1x1", "fp_sub_1x1")[seed % 4]
+        (source,) = shutil.copytree(field, tmp_path / str(seed)).glob("*.S")
+        lines = source.read_text().split("\n")
+        start = next(i for i, line in enumerate(lines) if line.startswith(f"LG_EXPORT(lg_t_{name}"))
+        at = rng.choice([i for i in range(start + 1, lines.index("\tret", start)) if lines[i][1].isalpha()])
+        lines[at] = mutated(lines[at], rng)
+        source.write_text("\n".join(lines))
+        (verdict,) = prove_folder(source.parent, only=[name], claims=[RESULTS], run=False)
+        if verdict.status == "proved":
+            survivors += 1
+            keep_only(source.parent, verdict.symbol)
+            check_folder(source.parent, effort=4)
+    assert survivors <= max(1, len(seeds) // 8)
