@@ -11,7 +11,7 @@ Divsteps start from delta = 1/2. Then n of them are enough for 0 <= g <= f <= 2^
 from dataclasses import replace
 
 from ..target import Target
-from .builder import Builder
+from .builder import WORD, Builder
 from .carry import Chain
 from .interval import Interval, signed, unsigned
 from .ir import Address, Function, Op, Scalar, Value
@@ -21,6 +21,8 @@ from .words import canonical
 
 DIVSTEPS = "divsteps"
 _STEPS = 30
+_HALF, _FIELD = _STEPS // 2, _STEPS // 2 + 1
+_Matrix = list[tuple[Value, Value]]
 _ENTRY = Interval(-1 << _STEPS, 1 << _STEPS)
 
 
@@ -28,7 +30,8 @@ class _State:
     """Where the numbers lie: unsigned limbs of 30 bits under a signed top one."""
 
     def __init__(self, b: Builder, prime: int, base: Address) -> None:
-        self.rounds = -(-(9437 * prime.bit_length() + 1) // (4096 * _STEPS))
+        # At least two, so that every back end makes the loop that the proof looks for.
+        self.rounds = max(2, -(-(9437 * prime.bit_length() + 1) // (4096 * _STEPS)))
         self.rep = Representation(b.target, prime, _STEPS, split=False)
         # Each round adds less than p to the size of d and e.
         self.cofactor = Interval(-(self.rounds + 1) * prime, (self.rounds + 1) * prime)
@@ -90,39 +93,55 @@ def divsteps_function(target: Target, prime: int) -> Function:
     return b.finish(DIVSTEPS, [pointer])
 
 
-def _matrix(b: Builder, zeta: Value, f: Value, g: Value) -> tuple[Value, list[tuple[Value, Value]]]:
-    """zeta is -(delta + 1/2). Each row of the matrix travels as one word, its entries 32 bits apart."""
-    one, ones = b.constant(1, "one"), b.constant(-1, "ones")
-    row_f, row_g = one, b.constant(1 << 32, "high_one")
-    for _ in range(_STEPS):
+def _matrix(b: Builder, zeta: Value, f: Value, g: Value) -> tuple[Value, _Matrix]:
+    """zeta is -(delta + 1/2)."""
+    zeta, first = _half_matrix(b, zeta, f, g)
+    f, g = (b.shift_right(b.truncate(_row_times(b, row, f, g), WORD), _HALF) for row in first)
+    zeta, second = _half_matrix(b, zeta, f, g)
+    entries = [
+        b.assume(_row_times(b, row, *column), _ENTRY) for row in second for column in zip(*first, strict=True)
+    ]
+    return zeta, [(entries[0], entries[1]), (entries[2], entries[3])]
+
+
+def _row_times(b: Builder, row: tuple[Value, Value], x: Value, y: Value) -> Value:
+    return b.add(b.mul(row[0], x), b.mul(row[1], y))
+
+
+def _half_matrix(b: Builder, zeta: Value, f: Value, g: Value) -> tuple[Value, _Matrix]:
+    """The low bits of f or g and the two entries of its row travel as three fields of one word.
+
+    The entries start scaled up, so that halving them is exact. Each halving spoils one more top bit, and
+    after the last the fields just fit below those. f's word is complemented: then one subtraction gives
+    g - f, or else g + f + 1, whose 1 the halving drops.
+    """
+    ones = b.constant(-1, "ones")
+    not_f = b.sub(b.constant(~(1 << _FIELD + _HALF), "row_f"), b.mask(f, _HALF))
+    g = b.offset(b.mask(g, _HALF), 1 << 2 * _FIELD + _HALF, "row_g")
+    for _ in range(_HALF):
         positive = b.sign(zeta)
         odd = b.sub(b.zero, b.mask(g, 1))
         swap = b.keep_if(odd, positive)
-        f, g = _exchange(b, f, g, positive, odd, swap)
-        row_f, row_g = _exchange(b, row_f, row_g, positive, odd, swap)
+        g = b.sub(g, b.keep_if(odd, b.bitwise(Op.XOR, not_f, positive)))
+        not_f = b.sub(not_f, b.keep_if(swap, g))
         # One step changes zeta's size by at most 2, and there are far fewer than 2^30 steps.
         zeta = b.assume(b.add(b.bitwise(Op.XOR, zeta, swap, signed(32)), ones), signed(32))
-        g, row_f = b.shift_right(b.truncate(g, unsigned(64)), 1), b.shift_left(row_f, 1)
+        g = b.shift_right(b.truncate(g, WORD), 1)
+    # Each field is above -2^15 and at most 2^15.
+    bias = (1 << _HALF) - 1
+    biases = bias + (bias << _FIELD) + (bias << 2 * _FIELD)
     rows = []
-    for row in (row_f, row_g):
-        second = b.shift_right(b.truncate(b.offset(row, 1 << 31), unsigned(64)), 32)
-        first, second = (b.assume(b.truncate(entry, signed(32)), _ENTRY) for entry in (row, second))
+    for word in (b.sub(b.constant(biases - 1, "biases"), not_f), b.offset(g, biases, "biases")):
+        fields = (b.mask(b.shift_right(b.truncate(word, WORD), k * _FIELD), _FIELD) for k in (1, 2))
+        first, second = (b.offset(field, -bias) for field in fields)
         rows.append((first, second))
     return zeta, rows
-
-
-def _exchange(
-    b: Builder, f: Value, g: Value, positive: Value, odd: Value, swap: Value
-) -> tuple[Value, Value]:
-    """If g is odd it gains f, or loses f if delta is positive; in that case f becomes the old g."""
-    g = b.add(b.sub(g, swap), b.keep_if(odd, b.bitwise(Op.XOR, f, positive)))
-    return b.add(f, b.keep_if(swap, g)), g
 
 
 def _apply(
     b: Builder,
     state: _State,
-    matrix: list[tuple[Value, Value]],
+    matrix: _Matrix,
     places: tuple[Address, Address],
     whole: Interval,
     modular: bool,
@@ -133,8 +152,8 @@ def _apply(
     chains = [Chain(b, _STEPS), Chain(b, _STEPS)]
     quotients: list[Value] = []
     for k in range(state.limbs):
-        for row, ((u, v), chain, place) in enumerate(zip(matrix, chains, places, strict=True)):
-            column = b.add(b.mul(u, first[k]), b.mul(v, second[k]))
+        for row, (entries, chain, place) in enumerate(zip(matrix, chains, places, strict=True)):
+            column = _row_times(b, entries, first[k], second[k])
             if modular and k == 0:
                 quotients.append(b.mask(b.mul(b.truncate(column, signed(32)), factor), _STEPS))
             if k < len(prime):

@@ -76,6 +76,8 @@ def _prove(code: Code, prime: int, entry: int) -> _Routine:
     terms = Terms()
     loop = _loop(code, entry)
     lanes, limbs = _layout(code, entry, loop[0])
+    if prime >> STEPS * limbs:
+        raise NotProved("the inversion has too few limbs")
     inputs = [terms.intern(("input", (), i)) for i in range(lanes * (4 * limbs + 1))]
     execution = Execution(code, terms, _ROOM)
     first, *middle, last = _stretches(execution, entry, loop, inputs)

@@ -97,6 +97,9 @@ class Numbers:
     def low_bits(self, number: Number, bits: int) -> Number:
         return self._splitter.unsigned(number, bits)
 
+    def remainder(self, number: Number, bits: int) -> Number:
+        return self._splitter.unsigned(number, bits, settle=False)
+
     def vanishes(self, number: Number, bits: int) -> bool:
         """Whether it is shown to be a multiple of 2^bits."""
         return self._splitter.vanishes(number, bits)

@@ -78,7 +78,7 @@ def last(old, new):
         # Random inputs need far fewer steps than the worst one, so no test would notice.
         (lambda body: re.sub(r"cmp \$7,", "cmp $6,", body), "180 divsteps are not known to be enough"),
         (lambda body: body.replace("LG_LOCAL(ones", "8+LG_LOCAL(ones", 1), "does not start from"),
-        (lambda body: body.replace("vpsrlq $1,", "vpsrlq $2,", 1), "nothing holds the result of divstep"),
+        (lambda body: body.replace("vpsrlq $1,", "vpsrlq $2,", 1), "what should follow from divstep 1"),
         # The samples that find the steps have a small zeta, so only the proof of each step sees this.
         (lambda body: body.replace("vpsraq $63,", "vpsraq $8,", 1), "not modelled"),
         (lambda body: body.replace("vpsraq $30,", "vpsrlq $30,", 1), "may not follow the matrix"),
