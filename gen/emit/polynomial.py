@@ -8,7 +8,7 @@ from .answers import checksum
 from .names import Names
 
 # Far enough to reach the deepest loop that the default schedule has, with a short block at the end.
-_BLOCKS = 600
+_BLOCKS = 699
 
 
 def polynomial_test(spec: Spec, names: Names, operation: str) -> tuple[int, tuple[str, ...]]:

@@ -44,12 +44,13 @@ def colour(lines: Sequence[Line], weights: Sequence[float], frame_bytes: int) ->
         graph = _interference(code, alive)
         degrees = {name: len(others) for name, others in graph.items()}
         merged = _coalesce(code, graph)
-        colours, loser = _colours(code, graph, merged)
-        if loser is None:
+        colours, losers = _colours(code, graph, merged)
+        if not losers:
             break
-        # Of several that were merged, the longest-lived is enough: the others may then find registers.
-        name = max((name for name, root in merged.items() if root == loser), key=degrees.__getitem__)
-        code = [new for number, old in enumerate(code) for new in _spilled(old, name, slot(name), number)]
+        for loser in losers:
+            # Of several that were merged, the longest-lived is enough: the others may then find registers.
+            name = max((name for name, root in merged.items() if root == loser), key=degrees.__getitem__)
+            code = [new for number, old in enumerate(code) for new in _spilled(old, name, slot(name), number)]
     names = {name: colours[root] for name, root in merged.items()}
     final: list[Line] = []
     for (line, _), after in zip(code, alive, strict=True):
@@ -134,8 +135,8 @@ def _coalesce(code: _Code, graph: _Graph) -> dict[str, str]:
     return merged
 
 
-def _colours(code: _Code, graph: _Graph, merged: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
-    """A register for each name, or else the name to spill."""
+def _colours(code: _Code, graph: _Graph, merged: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """A register for each name, unless there are names to spill."""
     costs: dict[str, float] = dict.fromkeys(graph, 0.0)
     partners: dict[str, Counter[str]] = {name: Counter() for name in graph}
     for line, weight in code:
@@ -156,14 +157,16 @@ def _colours(code: _Code, graph: _Graph, merged: Mapping[str, str]) -> tuple[dic
         for other in graph[stack[-1]].intersection(degrees):
             degrees[other] -= 1
     colours = {name: name for name in REGISTERS}
+    losers: list[str] = []
     for name in reversed(stack):
-        free = [r for r in REGISTERS if r not in {colours.get(other) for other in graph[name]}]
-        if not free:
+        taken = {colours.get(other) for other in graph[name]}
+        if free := [register for register in REGISTERS if register not in taken]:
+            liked = (colours.get(partner) for partner, _ in partners[name].most_common())
+            colours[name] = next((register for register in liked if register in free), None) or free[0]
+        elif name not in losers and graph[name].isdisjoint(losers):
             rivals = [name, *sorted(graph[name].difference(REGISTERS))]
-            return colours, min(rivals, key=lambda rival: costs[rival] / len(graph[rival]))
-        liked = (colours.get(partner) for partner, _ in partners[name].most_common())
-        colours[name] = next((register for register in liked if register in free), None) or free[0]
-    return colours, None
+            losers.append(min(rivals, key=lambda rival: costs[rival] / len(graph[rival])))
+    return colours, losers
 
 
 def _is_reload(name: str) -> bool:
@@ -172,7 +175,7 @@ def _is_reload(name: str) -> bool:
 
 def _spilled(item: tuple[Line, float], name: str, slot: Memory, number: int) -> Iterator[tuple[Line, float]]:
     line, weight = item
-    if not isinstance(line, Instruction) or name not in (*_written(line), *_read(line)):
+    if not isinstance(line, Instruction) or (name not in line.operands and name not in _read(line)):
         yield item
         return
     operands = tuple(slot if operand == name else operand for operand in line.operands)

@@ -13,7 +13,7 @@ from ..trial import Case
 
 # Counts of blocks: each up to the first, then runs of one for each lane, which reach the deeper loops.
 _EVERY_COUNT = 40
-_RUNS = (70, 150, 290, 600)
+_RUNS = (110, 220, 340, 700)
 _LANES = 8
 _AIMING_TRIES = 64
 

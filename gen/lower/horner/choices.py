@@ -10,9 +10,9 @@ from ...spec.model import Polynomial
 from ...target import MIN_RADIX, Target
 
 # By the number of lanes: the blocks from which lanes are used, and the groups from which each depth is.
-_LANES_FROM = {4: 22, 8: 10}
-_DEPTH_FROM = {4: {2: 6, 4: 20, 8: 64}, 8: {2: 6, 4: 16, 8: 64}}
-_SCALAR_POWERS = {4: 4, 8: 4}
+_LANES_FROM = {4: 20, 8: 9}
+_DEPTH_FROM = {4: {2: 4, 4: 20, 8: 80}, 8: {2: 12, 4: 24, 8: 80}}
+_SCALAR_POWERS = 4
 _MAX_BLOCKS, _MAX_GROUPS = 256, 512
 
 
@@ -21,7 +21,7 @@ class Choices:
     """`depths` maps each depth above 1 to the groups that must be left for it to be used.
 
     With `short_first`, a first group of one block is multiplied in words. `scalar_powers` is how many
-    powers of the point are. Deep turns carry in `chains` chains, and all else in `quick_chains`.
+    powers of the point are. Carries run in `chains` chains side by side.
     """
 
     rep: Representation
@@ -33,7 +33,6 @@ class Choices:
     scalar_powers: int
     depths: Mapping[int, int]
     chains: int
-    quick_chains: int
 
     @property
     def group_bytes(self) -> int:
@@ -63,16 +62,15 @@ def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) ->
     balanced = decisions.choose("balancing", "on", ("on", "off")) == "on"
     short_first = decisions.choose("lone_first_block", "words", ("words", "lanes")) == "words"
     # A lone first block, a group, and the slack after it.
-    lanes_from = decisions.choose_number(
-        "lanes_from_blocks", _LANES_FROM[lanes], range(lanes + 2, _MAX_BLOCKS)
-    )
+    fewest = lanes + 1 + (polynomial.block_bytes < 16)
+    usual = max(_LANES_FROM[lanes], fewest)
+    lanes_from = decisions.choose_number("lanes_from_blocks", usual, range(fewest, _MAX_BLOCKS))
     deepest = power_of_two("depth", max(_DEPTH_FROM[lanes]), max(_DEPTH_FROM[lanes]))
     depths = {
         depth: decisions.choose_number(f"depth_{depth}_from_groups", groups, range(depth, _MAX_GROUPS))
         for depth, groups in _DEPTH_FROM[lanes].items()
         if depth <= deepest
     }
-    counts = range(1, rep.limbs + 1)
     return Choices(
         rep,
         polynomial.block_bytes,
@@ -80,8 +78,7 @@ def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) ->
         lanes_from,
         balanced,
         short_first and balanced,
-        power_of_two("scalar_powers", _SCALAR_POWERS[lanes], lanes),
+        power_of_two("scalar_powers", _SCALAR_POWERS, lanes),
         depths,
-        decisions.choose_number("deep_chains", rep.limbs if rep.split else 1, counts),
-        decisions.choose_number("chains", rep.limbs if rep.split else 2, counts),
+        decisions.choose_number("chains", rep.limbs if rep.split else 2, range(1, rep.limbs + 1)),
     )

@@ -116,7 +116,7 @@ class _Lowering:
         limbs = cut(b, word_fields(words), rep.positions)
         while known < self._lanes:
             factor = self._spread(multiples(b, rep, limbs), exponents.index(known))
-            raised = ProductSum(b, rep).add(limbs, factor).carried(self._choices.quick_chains)
+            raised = ProductSum(b, rep).add(limbs, factor).carried(self._choices.chains)
             pairs = zip(limbs, raised, strict=True)
             limbs = [self._merged([pair[bool(e - 1 & known)] for e in exponents]) for pair in pairs]
             known *= 2
@@ -144,7 +144,7 @@ class _Lowering:
             self._merged([tables[lane % known][j, 1] for lane in range(self._lanes)])
             for j in range(rep.limbs)
         ]
-        raised = ProductSum(b, rep).add(limbs, tables[-1]).carried(self._choices.quick_chains)
+        raised = ProductSum(b, rep).add(limbs, tables[-1]).carried(self._choices.chains)
         factors = multiples(b, rep, raised)
         for lane in range(known):
             self._keep(known + 1 + lane, self._spread(factors, lane) if known > 1 else factors)
@@ -159,8 +159,7 @@ class _Lowering:
         for group in range(depth - 1):
             total.add(self._group(group, rep.positions), self._table(depth - 1 - group))
         total.add(self._load_total(), self._table(depth))
-        chains = self._choices.quick_chains if depth == 1 else self._choices.chains
-        b.store_vectors(self._total, total.carried(chains))
+        b.store_vectors(self._total, total.carried(self._choices.chains))
 
     def _group(self, number: int, positions: Sequence[int]) -> list[Value]:
         b, choices, size = self._b, self._choices, self._choices.block_bytes

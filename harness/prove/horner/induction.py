@@ -130,7 +130,8 @@ class Induction:
         ]
         if in_lanes:
             candidates += (parts for parts in self._vectors(state) if values.residue(parts) == residue)
-        for parts in candidates:
+        # What a number was before its last fold may still lie about.
+        for parts in sorted(candidates, key=lambda parts: -sum(part.term for part in parts)):
             try:
                 values.identities.prove_sum(parts, expected)
             except NotProved as reason:
