@@ -89,7 +89,7 @@ def evaluate(spec: Spec, point: int, message: bytes, total: int = 0) -> int:
 
 
 def tag_of(polynomial: Polynomial, remainder: int, addend: int) -> bytes:
-    return ((remainder + addend) % 256**polynomial.tag_bytes).to_bytes(polynomial.tag_bytes, "little")
+    return ((remainder + addend) % (1 << 8 * polynomial.tag_bytes)).to_bytes(polynomial.tag_bytes, "little")
 
 
 def mac(spec: Spec, key: bytes, message: bytes) -> bytes:

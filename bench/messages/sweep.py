@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 from tqdm import tqdm
@@ -112,7 +113,7 @@ def _model(program: Path, jobs: Sequence[Job], chosen: Sequence[int]) -> dict[in
 def _bind_copying(program: Path, machine: Machine) -> None:
     """The C library never starts on Bochs, so this makes its choice of memcpy and memset for it."""
     with program.open("rb") as stream:
-        slots = ELFFile(stream).get_section_by_name(".rela.plt")
+        slots: Any = ELFFile(stream).get_section_by_name(".rela.plt")
         resolvers = {entry["r_offset"]: entry["r_addend"] for entry in slots.iter_relocations()}
     for name, variant in (("memcpy", "memmove"), ("memmove", "memmove"), ("memset", "memset")):
         chosen = machine.symbols.get(f"__{variant}_evex_unaligned_erms")

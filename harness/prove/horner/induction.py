@@ -105,7 +105,7 @@ class Induction:
             state, distance, lambda term: renamed.get(term, term if lasts(term) else None)
         )
         progress = Progress(total, ended=distance % size > 0)
-        return (state, progress) if (state := self._merged(state, address, progress)) else None
+        return (merged, progress) if (merged := self._merged(state, address, progress)) else None
 
     def _merged(self, state: State, address: int, progress: Progress) -> State | None:
         words = {part.term for part in progress.total} - {self._values.terms.zero}

@@ -50,7 +50,7 @@ class _Store(Store):
 
     def __init__(self, code: Code, terms: Terms, depth: int) -> None:
         super().__init__(code, terms, depth, 0)
-        self._known = {self.stack: self._frames[0]}
+        self._known = {frame.region: frame for frame in self._frames}
         self._aligned: dict[tuple[Pointer, int], Pointer] = {}
 
     def aligned(self, alignment: int) -> Pointer:
@@ -207,7 +207,7 @@ class Paths(Execution):
         if not (isinstance(a, int) and isinstance(b, int) and terms.nodes[a][0] in ("byte", "bytes")):
             return None
         pieces, count = [terms.byte(a, i) for i in range(8)], terms.value(b)
-        if mnemonic == "shl" and count in range(0, 64, 8):
+        if mnemonic == "shl" and count is not None and count in range(0, 64, 8):
             return terms.from_bytes(([terms.zero] * (count // 8) + pieces)[:8])
         if mnemonic == "add" and terms.nodes[b][0] in ("byte", "bytes"):
             pairs = [(piece, terms.byte(b, i)) for i, piece in enumerate(pieces)]
