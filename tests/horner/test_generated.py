@@ -44,7 +44,7 @@ def unproved(folder: Path, *targets: str) -> list[str]:
 
 
 @pytest.mark.parametrize(
-    "modulus", [m if i < 2 else pytest.param(m, marks=FULL) for i, m in enumerate(SPECS)]
+    "modulus", [m if i < 1 else pytest.param(m, marks=FULL) for i, m in enumerate(SPECS)]
 )
 def test_another_prime_and_block_pass_the_check(write_spec, generate, modulus):
     report = check_folder(generate(write_spec(modulus, **SPECS[modulus])))

@@ -60,7 +60,7 @@ def test_the_committed_functions_are_proved(committed, target):
         ("init", once(r"\tand .*\n", ""), "the state's point"),
         ("init", once(r"movq \$0,", "movq $1,"), "the state's"),
         ("mac", once(r"(cmpq?) \$16,", r"\1 $15,", "A whole block"), "outside the message"),
-        ("update", once(r"\tjne ", "\tjl ", "Fill the"), ""),
+        ("update", once(r"add \$1,", "add $2,", "Fill the"), ""),
     ],
 )
 def test_a_fault_in_words_is_not_proved(verdict, routine, edit, reason):

@@ -87,7 +87,8 @@ def test_the_self_test_fails_if_a_function_does_nothing(folder, run, tmp_path, o
     text = (folder / "h.c").read_text()
     (tmp_path / "h.c").write_text(re.sub(rf"(run_{operation}_C\(.*\)\n{{)", r"\1 return;", text))
     run("gcc", "-I", folder, "-DABI=", "-DLG_H_NO_IFMA", "-DLG_H_NO_AVX2", "main.c", "h.c")
-    run("./a.out", status=1)
+    # Without init, the state is noise, and may well crash.
+    assert subprocess.run(tmp_path / "a.out").returncode != 0
 
 
 @pytest.mark.parametrize(
