@@ -222,9 +222,10 @@ class Numbers:
         return self._named(factor)
 
     def _positive(self, factor: Number) -> Number:
-        """Term by term, a product of centred remainders would seem as if it could be negative."""
+        """Term by term, a product of centred remainders or of differences would seem to go negative."""
         atoms = (self._atoms.all[atom] for monomial in factor.form for atom in monomial)
-        return self._named(factor) if factor.low >= 0 and any(atom.low < 0 for atom in atoms) else factor
+        mixed = any(atom.low < 0 for atom in atoms) or min(factor.form.values(), default=0) < 0
+        return self._named(factor) if factor.low >= 0 and mixed else factor
 
     def _named(self, number: Number) -> Number:
         key = frozenset(number.form.items())
