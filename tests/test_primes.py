@@ -26,7 +26,7 @@ def collected() -> list[object]:
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("prime", sampled(PRIMES, 6))
 def test_the_limb_level_keeps_its_bounds(prime, target):
-    check_plan(lower(load_spec(prime), target))
+    check_plan(lower(load_spec(prime, targets=[target]), target))
 
 
 @pytest.mark.parametrize("radix", [48, 52])
@@ -37,7 +37,10 @@ def test_both_ifma_radices_keep_their_bounds_in_every_fp2_layout(radix):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_prime_large_enough_for_loops_keeps_its_bounds(target):
-    check_plan(lower(load_spec("2^1279 - 1"), target, ["fp_mul_mont_array", "fp_sub_array"]), trials=1)
+    check_plan(
+        lower(load_spec("2^1279 - 1", targets=[target]), target, ["fp_mul_mont_array", "fp_sub_array"]),
+        trials=1,
+    )
 
 
 def generate_and_run(lanegen, *words: str) -> None:
