@@ -1,6 +1,7 @@
 """Reduction by folding: for p = 2^k - c, whatever lies at bit k + i is worth c times as much at bit i."""
 
 from collections.abc import Sequence
+from functools import lru_cache, reduce
 
 from .builder import SPLIT, BoundsError, Builder
 from .carry import floor_shift
@@ -22,11 +23,12 @@ def can_fold(prime: int) -> bool:
     return fold_constant(prime).bit_length() <= prime.bit_length() // 2 + 1
 
 
-def residue_digits(rep: Representation, bit: int) -> list[tuple[int, int]]:
+@lru_cache(maxsize=1024)
+def residue_digits(rep: Representation, bit: int) -> tuple[tuple[int, int], ...]:
     """Columns and their digits, which together are worth 2^bit. The bit is not below p's length."""
     value = fold_constant(rep.prime) << bit - rep.prime.bit_length()
     digits = rep.digits(value, value.bit_length() // (rep.radix - 1) + 2)
-    return [(k, digit) for k, digit in enumerate(digits) if digit]
+    return tuple((k, digit) for k, digit in enumerate(digits) if digit)
 
 
 def folded_number(rep: Representation, limbs: Sequence[Value]) -> Number:
@@ -56,9 +58,8 @@ def times(b: Builder, value: Value, factor: int, start: Value | None = None) -> 
         return b.add(start, b.mul(value, constant))
     if factor.bit_count() <= len(signed_bits(factor)):
         # No more instructions than by Horner's rule, and they do not wait for each other.
-        for bit in (bit for bit in range(factor.bit_length()) if factor >> bit & 1):
-            start = b.add(start, b.shift_left(value, bit))
-        return start
+        shifted = (b.shift_left(value, bit) for bit in range(factor.bit_length()) if factor >> bit & 1)
+        return b.add(start, reduce(b.add, shifted))
     return b.add(start, b.assume(scaled_sum(b, [(factor, value)]), value.bound.scaled(factor)))
 
 

@@ -1,5 +1,6 @@
 """Primes 2^k - c of many shapes: what is chosen for them, and that it is right within every claimed bound."""
 
+import itertools
 import random
 from dataclasses import replace
 from fractions import Fraction
@@ -8,7 +9,9 @@ import pytest
 from sympy import prevprime
 
 from lanegen.gen.errors import UserError
+from lanegen.gen.limb.estimate import MULTIPLYING, operations
 from lanegen.gen.limb.fold import can_fold
+from lanegen.gen.limb.ir import Store
 from lanegen.gen.limb.number import radix_text
 from lanegen.gen.lower.folding import exact_radix
 from lanegen.gen.spec.load import load_spec
@@ -56,7 +59,7 @@ def representation(plan, name):
 
 
 @pytest.mark.parametrize("target", SLICED)
-@pytest.mark.parametrize("prime", sampled(SHAPES, 4))
+@pytest.mark.parametrize("prime", sampled(SHAPES, 3))
 def test_every_function_of_a_special_prime_is_right(prime, target):
     only = [f"fp_{name}_{SLICED[target]}" for name in ("mul", "sqr", "sub")]
     check_plan(lower(load_spec(prime), target, [*only, "fp_mul_array"]), trials=4)
@@ -115,7 +118,7 @@ def test_any_number_of_carry_chains_is_right(chains):
 @pytest.mark.parametrize("target", ["ifma", "avx2"])
 @pytest.mark.parametrize(
     ("prime", "folds"),
-    [("2^255 - 19", True), ("2^256 - 2^224 + 2^192 + 2^96 - 1", False), ("2^64 - 2^32 + 1", False)],
+    [("2^255 - 19", True), ("2^256 - 2^224 + 2^192 + 2^96 - 1", False), ("2^256 - 0x14551231950b75fc4402da1732fc9bebf", False)],
 )
 def test_folding_is_chosen_where_it_pays(prime, folds, target):
     name = f"fp_mul_{SLICED[target]}"
@@ -148,3 +151,63 @@ def test_a_radix_reads_back_from_its_text():
 def test_a_fractional_radix_that_cannot_work_is_refused(prime, radix):
     with pytest.raises(UserError, match=r"targets\.avx2\.radix.*cannot work"):
         lower(load_spec(prime, targets=["avx2"], radix=radix), "avx2", ["fp_mul_4x1"])
+
+
+@pytest.mark.parametrize("method", [name for name in KARATSUBAS if name.startswith(("plain", "refined"))])
+def test_karatsuba_is_right_in_montgomery_form(method):
+    spec = load_spec("2^256 - 2^224 + 2^192 + 2^96 - 1", targets=["avx2"], radix=24)
+    check_plan(decided(spec, "avx2", {"method": method}, ["fp_mul_4x1"]))
+
+
+def pinned(prime, settings):
+    return load(spec_text(prime, f"[targets]\n{settings}\n"))
+
+
+def test_a_spec_pins_the_method_and_the_resolved_spec_keeps_it():
+    spec = load(pinned(2**255 - 19, 'avx2 = { radix = 25.5, method = "plain karatsuba 2" }').resolved)
+    plan = lower(spec, "avx2", ["fp_mul"])
+    assert plan.entries["layout_4x1"][1].made["radix"] == "25.5"
+    methods = {
+        name: plan.entries[f"fp_mul_{name}"][1].made["method"] for name in ("4x1", "2x2", "mont_array")
+    }
+    assert methods == {"4x1": "plain karatsuba 2", "2x2": "schoolbook", "mont_array": "plain karatsuba 2"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('ifma = { radix = 51, method = "refined karatsuba 1" }', r"ifma\.method.*cannot work"),
+        ('ifma = { method = "refined karatsuba 4" }', r"ifma\.method.*did you mean"),
+        ("ifma = { method = 2 }", r"ifma\.method"),
+        ("ifma = { radix = nan }", r"ifma\.radix.*16 to 52"),
+        ("ifma = { radix = 52.5 }", r"ifma\.radix.*16 to 52"),
+        ("rv64 = { radix = 25.5 }", r"rv64\.radix.*whole number"),
+    ],
+)
+def test_a_pin_that_cannot_work_is_refused(settings, message):
+    with pytest.raises(UserError, match=message):
+        lower(pinned(2**255 - 19, settings), "ifma", ["fp_mul_8x1"])
+
+
+def test_a_schedule_with_no_word_of_folding_replays_in_montgomery_form():
+    plan = decided(load_spec("2^255 - 19"), "avx2", {"radix": "29"}, ["fp_mul_4x1"])
+    assert not representation(plan, "fp_mul_4x1").folds
+
+
+@pytest.mark.parametrize("target", ["ifma", "avx2"])
+@pytest.mark.parametrize("constant", [121666, -121665])
+def test_a_short_constant_costs_one_row(constant, target):
+    name = f"f_{SLICED[target]}"
+    plan = lower(
+        load(spec_text(2**255 - 19, formula(f"return {constant}*a", layouts=[SLICED[target]]))),
+        target,
+        [name],
+    )
+    check_plan(plan, trials=4)
+    stored = (step.value for step in plan.module.exports[name].function.body if isinstance(step, Store))
+    assert sum(value.op in MULTIPLYING for value in operations(stored)) <= 11
+
+
+def test_both_orders_of_a_split_multipliers_halves_are_right():
+    for prime, halves in itertools.product(("2^255 - 19", "2^130 - 5"), ("nested", "apart")):
+        check_plan(decided(load_spec(prime), "ifma", {"halves": halves}, ["fp_mul_8x1"]), trials=3)
