@@ -34,7 +34,7 @@ class Method:
     nested: bool = True
 
 
-def choose_method(rep: Representation, decisions: Decisions, karatsuba_pays: bool = False) -> Method:
+def choose_method(rep: Representation, decisions: Decisions) -> Method:
     if rep.folds:
         product, square = (_folded_method(rep, decisions, key) for key in ("method", "squaring"))
         # Full-width vectors have one multiplier, which is always busy. Narrower ones wait on its latency.
@@ -42,10 +42,12 @@ def choose_method(rep: Representation, decisions: Decisions, karatsuba_pays: boo
         sums = decisions.choose("halves", usual, ("nested", "apart")) if rep.split else usual
         return Method(product, 1, square, sums == "nested")
     allowed = _montgomery_methods(rep)
-    default = "karatsuba" if karatsuba_pays and "karatsuba" in allowed else "schoolbook"
+    # Columns that outnumber the registers go through memory anyway, so Karatsuba's cost little more.
+    long = "karatsuba" in allowed and default_rows_per_pass(rep) > 1
+    default = "refined karatsuba 2" if long else "schoolbook"
     default = "looped" if rep.limbs > MAX_UNROLLED_LIMBS else default
     name = decisions.choose("method", rep.method if rep.method in allowed else default, allowed)
-    rows = rep.target.registers // 4 if name == "looped" else default_rows_per_pass(rep)
+    rows = rep.target.registers // 4 if name == "looped" else 2 if long else default_rows_per_pass(rep)
     return Method(name, decisions.choose_number("rows per pass", rows, range(1, 17)))
 
 

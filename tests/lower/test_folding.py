@@ -118,7 +118,11 @@ def test_any_number_of_carry_chains_is_right(chains):
 @pytest.mark.parametrize("target", ["ifma", "avx2"])
 @pytest.mark.parametrize(
     ("prime", "folds"),
-    [("2^255 - 19", True), ("2^256 - 2^224 + 2^192 + 2^96 - 1", False), ("2^256 - 0x14551231950b75fc4402da1732fc9bebf", False)],
+    [
+        ("2^255 - 19", True),
+        ("2^256 - 2^224 + 2^192 + 2^96 - 1", False),
+        ("2^256 - 0x14551231950b75fc4402da1732fc9bebf", False),
+    ],
 )
 def test_folding_is_chosen_where_it_pays(prime, folds, target):
     name = f"fp_mul_{SLICED[target]}"
