@@ -72,7 +72,9 @@ def prove_folder(
                 if progress:
                     progress(len(verdicts), total, function.symbol)
                 try:
-                    verdicts += [_verdict(subject, function, claim) for claim in _due(function, claims)]
+                    verdicts += [
+                        _verdict(subject, function, claim) for claim in _due(target, function, claims)
+                    ]
                 except Mismatch as mismatch:
                     raise UserError(manifest.file, function.symbol, str(mismatch)) from None
     return verdicts
@@ -100,9 +102,10 @@ def _named(function: Function, words: Sequence[str]) -> bool:
     return any(f"_{word}_" in f"_{function.symbol}_" for word in words)
 
 
-def _due(function: Function, claims: Sequence[str]) -> list[str]:
+def _due(target: Target, function: Function, claims: Sequence[str]) -> list[str]:
     """Nothing is claimed of the time that a `_vartime` function takes."""
-    return [claim for claim in claims if claim != TIMING or "_vartime_" not in function.symbol]
+    exempt = function.symbol.endswith(f"_vartime_{target.name.replace('-', '_')}")
+    return [claim for claim in claims if claim != TIMING or not exempt]
 
 
 def _verdict(subject: Subject, function: Function, claim: str) -> Verdict:

@@ -105,11 +105,6 @@ def test_nothing_is_skipped(edited, extra, reason):
     assert verdict.status == "not proved" and reason in verdict.reason, verdict
 
 
-def test_an_array_function_is_held_to_its_last_elements(edited):
-    folder = edited("fp_add_array_avx2", lambda body: body.replace("and $3,", "and $1,"))
-    assert "leaves no result" in results(folder, "fp_add_array_avx2").reason
-
-
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

@@ -21,6 +21,8 @@ from .values import Values
 
 # Each is a comparison, and how it comes out when the branch is taken.
 _BRANCHES = {"je": ("==", True), "jne": ("==", False), "jl": ("<", True), "jge": ("<", False)}
+# The most instructions for each order of the script, and each word that it moves.
+_STEPS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,9 @@ class Machine(Execution):
 
     def advance(self, address: int) -> tuple[int, Fork | None]:
         """Up to a call, the return, or a branch that depends on unknowns. Gives that instruction."""
-        while (instruction := self.code.instruction(address)).mnemonic not in ("call", "ret"):
+        for _ in range(_STEPS * (self.reference.work + _STEPS)):
+            if (instruction := self.code.instruction(address)).mnemonic in ("call", "ret"):
+                return address, None
             self._asked = None
             following = self.step(address)
             assert following is not None
@@ -105,7 +109,7 @@ class Machine(Execution):
                 asked, taken = self._asked
                 return address, Fork(asked, {taken: following, not taken: instruction.following})
             address = following
-        return address, None
+        raise NotProved(f"it runs far longer than the program does here: {self.code.describe(address)}")
 
     def called(self, callee: int, stack: int, arguments: int) -> None:
         """Stands in for a callee that uses this much stack. It may change the arguments that lie there."""

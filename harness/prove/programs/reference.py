@@ -46,6 +46,7 @@ class Reference:
         self.ledger = Ledger(terms, values, unknowns)
         self.spans: dict[Span, None] = {}
         self.returned: Term | None = None
+        self.work = 0  # orders run and words moved
 
     def run(self, number: int) -> tuple[int, Question | None]:
         """Up to a call, a jump that depends on unknowns, or the end. Gives that order's number."""
@@ -78,7 +79,7 @@ class Reference:
                         self.returned = told
                     else:
                         self.publics[order.name] = self._values.normal(told)
-            number += 1
+            number, self.work = number + 1, self.work + 1
         raise NotProved("the program is too long to follow")
 
     def public(self, value: Public) -> Term:
@@ -140,6 +141,7 @@ class Reference:
 
     def _touched(self, span: Span) -> Span:
         self.spans[span] = None
+        self.work += span.size // 8
         return span
 
     def _read(self, place: Place) -> list[Term]:

@@ -27,7 +27,8 @@ def prove_program(subject: Subject, function: Function) -> None:
     if not isinstance(contract, Enters):
         raise NotProved("the manifest does not say how it keeps its variables; generate the folder again")
     script = entry_script(program, contract, function.batch, partial(_run, subject))
-    if len(script.parameters) != len(function.parameters):
+    returns = any(program.variables[name].kind == "flag" for name in program.outputs)
+    if (len(script.parameters), returns) != (len(function.parameters), function.returns):
         raise Mismatch(f"its parameters are not those of the program {program.name}")
     _prove_export(subject, function, lambda entry: Walk(subject, script, exported=True).run(entry))
 
