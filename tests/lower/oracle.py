@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lanegen.gen.field.dag import evaluate
 from lanegen.gen.limb.interpret import Interpreter
@@ -11,12 +12,16 @@ from lanegen.gen.lower.module import Export, LaneType
 from lanegen.gen.lower.plan import Plan
 from lanegen.gen.pipeline import make_plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
+from lanegen.gen.spec.load import load_spec
 from lanegen.gen.spec.model import Spec
 
 Elements = list[tuple[int, ...]]
 
 
 def lower(spec: Spec, target: str, only: Sequence[str] = (), schedule: Schedule | None = None) -> Plan:
+    if target not in spec.radices:
+        extensions = load_spec("3", targets=[target]).extensions
+        spec = replace(spec, radices={**spec.radices, target: None}, extensions=extensions)
     plan = make_plan(spec, target, schedule, reschedule=False)
     for operation in plan.select(only):
         plan.lower(operation)
