@@ -18,6 +18,7 @@ Form = dict[Monomial, int]
 
 # Operations on terms in one proof. They are counted, so that every machine gives the same verdict.
 MAX_WORK = 30_000_000
+_LAST_CARRIES = 12
 
 
 def constant(value: int) -> Form:
@@ -161,6 +162,14 @@ class Atoms:
             defined = self.expand(self.bounded({latest: 1}))
             if defined.low == defined.high:
                 self.assume(defined)
+
+    def settle_carries(self) -> None:
+        """A new fact may decide the latest carries, such as the one into a limb above p's length."""
+        small = [i for i, atom in enumerate(self.all) if atom.definition and 0 < atom.high - atom.low <= 2]
+        for index in small[-_LAST_CARRIES:]:
+            carry = self.expand(self.bounded({(index,): 1}))
+            if carry.low == carry.high and any(carry.form):
+                self.assume(carry)
 
     def _by_fact(self, form: Form, fact: Expansion) -> tuple[int, int] | None:
         """Takes away the multiple of the fact that cancels the widest term which they share."""

@@ -89,9 +89,9 @@ class Numbers:
                 # At once, so that a product's halves, or a sum and its carry, are of the same numbers.
                 number = self._splitter.unsigned(number, 64, settle=(term, 64) not in self._shifted)
             self._atoms.spend(len(number.form) // 16)
-            self._numbers[term] = (
-                self._assume(number, self._negative[term]) if term in self._negative else number
-            )
+            if term in self._negative:
+                number = self._assume(number, self._negative[term])
+            self._numbers[term] = number
         return [self._numbers[root] for root in roots]
 
     def low_bits(self, number: Number, bits: int) -> Number:
@@ -113,6 +113,7 @@ class Numbers:
             raise Impossible
         named = self._atoms.new(Atom(number.low, number.high, (number.form, 0)))
         self._atoms.assume(replace(bound, low=number.low, high=number.high))
+        self._atoms.settle_carries()
         self._splitter.note_top(named, number.form)
         return named
 
