@@ -18,7 +18,6 @@ Form = dict[Monomial, int]
 
 # Operations on terms in one proof. They are counted, so that every machine gives the same verdict.
 MAX_WORK = 30_000_000
-_LAST_CARRIES = 12
 
 
 def constant(value: int) -> Form:
@@ -98,6 +97,7 @@ class Atoms:
         self.all: list[Atom] = []
         # A monomial's range, and its latest atom with a definition, or -1.
         self._known: dict[Monomial, tuple[int, int, int]] = {}
+        self.tops: set[int] = set()
         self._facts: list[Expansion] = []
         self._work = 0
 
@@ -113,6 +113,7 @@ class Atoms:
         limbs, rest = [self.new(Atom(*pair)) for pair in limb_bounds[:-1]], whole.form
         for position, limb in zip(positions, limbs, strict=False):
             rest = plus(rest, limb.form, -1 << position)
+        self.tops.add(len(self.all))
         return whole, [*limbs, self.new(Atom(*limb_bounds[-1], (rest, positions[-1])))]
 
     def spend(self, work: int) -> None:
@@ -162,14 +163,6 @@ class Atoms:
             defined = self.expand(self.bounded({latest: 1}))
             if defined.low == defined.high:
                 self.assume(defined)
-
-    def settle_carries(self) -> None:
-        """A new fact may decide the latest carries, such as the one into a limb above p's length."""
-        small = [i for i, atom in enumerate(self.all) if atom.definition and 0 < atom.high - atom.low <= 2]
-        for index in small[-_LAST_CARRIES:]:
-            carry = self.expand(self.bounded({(index,): 1}))
-            if carry.low == carry.high and any(carry.form):
-                self.assume(carry)
 
     def _by_fact(self, form: Form, fact: Expansion) -> tuple[int, int] | None:
         """Takes away the multiple of the fact that cancels the widest term which they share."""

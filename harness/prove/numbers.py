@@ -15,6 +15,8 @@ from .terms import EXACT, Node, Term, Terms, signed
 
 # A longer factor gets an atom of its own, so that its products stay short.
 _LONGEST_FACTOR = 12
+# How many numbers are tried as carries, and how many values more than one such a number may take.
+_LAST_CARRIES, _FEW = 16, 4
 
 
 class Impossible(Exception):
@@ -91,6 +93,7 @@ class Numbers:
             self._atoms.spend(len(number.form) // 16)
             if term in self._negative:
                 number = self._assume(number, self._negative[term])
+                self._settle_carries(term)
             self._numbers[term] = number
         return [self._numbers[root] for root in roots]
 
@@ -113,9 +116,17 @@ class Numbers:
             raise Impossible
         named = self._atoms.new(Atom(number.low, number.high, (number.form, 0)))
         self._atoms.assume(replace(bound, low=number.low, high=number.high))
-        self._atoms.settle_carries()
         self._splitter.note_top(named, number.form)
         return named
+
+    def _settle_carries(self, decider: Term) -> None:
+        """A known sign may decide the last carries that went into it, such as the bit above a full word."""
+        numbers = (self._numbers.get(term) for term in self._terms.cone([decider]))
+        small = {frozenset(x.form.items()): x for x in numbers if x and 0 < x.high - x.low <= _FEW}
+        for number in reversed(list(small.values())[-_LAST_CARRIES:]):
+            bound = self._atoms.expand(number)
+            if bound.low == bound.high and any(bound.form):
+                self._atoms.assume(bound)
 
     def _evaluate(self, term: Term) -> Number:
         operation, operands, count = self._terms.nodes[term]
@@ -224,8 +235,16 @@ class Numbers:
 
     def _positive(self, factor: Number) -> Number:
         """Term by term, a product of centred remainders or of differences would seem to go negative."""
-        atoms = (self._atoms.all[atom] for monomial in factor.form for atom in monomial)
-        mixed = any(atom.low < 0 for atom in atoms) or min(factor.form.values(), default=0) < 0
+        atoms = {atom for monomial in factor.form for atom in monomial}
+        tops = atoms & self._atoms.tops
+        if tops and len(atoms) == 2 and all(self._atoms.all[atom].definition for atom in atoms):
+            # A limb that is cut from an input's top words is bounded by the whole input.
+            bound = self._atoms.expand(factor)
+            if (bound.low, bound.high) != (factor.low, factor.high):
+                return self._named(factor.within(bound.low, bound.high))
+        mixed = (
+            any(self._atoms.all[atom].low < 0 for atom in atoms) or min(factor.form.values(), default=0) < 0
+        )
         return self._named(factor) if factor.low >= 0 and mixed else factor
 
     def _named(self, number: Number) -> Number:
