@@ -19,8 +19,8 @@ _PLACE_WEIGHT = 0.25
 _SPARE_REGISTERS = 4
 
 
-def paced(function: Function, target: Target) -> Function:
-    """It is left alone unless it only loads, and then computes and stores."""
+def paced(function: Function, target: Target, serial: bool) -> Function:
+    """Changes only code that loads, then computes and stores. If `serial`, each round needs the last."""
     steps = live_steps(function.body, in_order=True)
     loads = [step for step in steps if isinstance(step, Value) and step.op is Op.LOAD]
     work: list[Step] = []
@@ -39,7 +39,7 @@ def paced(function: Function, target: Target) -> Function:
         return function
     body: list[Step] = [*loads]
     said: set[Comment] = set()
-    for i in _scheduled(work, target):
+    for i in _scheduled(work, target, 0 if serial else _PLACE_WEIGHT):
         if (comment := comments[i]) and comment not in said:
             said.add(comment)
             body.append(comment)
@@ -56,7 +56,7 @@ def _latency(step: Step) -> int:
     return 4 if step.op in _ACCUMULATING else 1
 
 
-def _scheduled(work: Sequence[Step], target: Target) -> list[int]:
+def _scheduled(work: Sequence[Step], target: Target, place_weight: float) -> list[int]:
     places = {id(step): i for i, step in enumerate(work)}
     operands = [[places[id(v)] for v in dict.fromkeys(reads(step)) if id(v) in places] for step in work]
     users: list[list[int]] = [[] for _ in work]
@@ -75,7 +75,7 @@ def _scheduled(work: Sequence[Step], target: Target) -> list[int]:
 
     def urgency(i: int) -> tuple[bool, float, float, int]:
         crowds = alive >= target.registers - _SPARE_REGISTERS and growth(i) > 0
-        return crowds, max(0, starts[i] - now), _PLACE_WEIGHT * i - heights[i], i
+        return crowds, max(0, starts[i] - now), place_weight * i - heights[i], i
 
     while ready:
         i = min(ready, key=urgency)

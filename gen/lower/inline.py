@@ -61,7 +61,7 @@ def sliced_kernel(
             if not storage.of(fields[field].size).holds([limb.bound for limb in x.limbs], x.whole):
                 x = kernel.settled(f"output {variable}" + f" {i + 1}" * (fields[field].size > 1), x)
             storage.store(b, [Address(outputs[variable], i * storage.size())], x)
-    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target)
+    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=False)
 
 
 class InlineKernel:

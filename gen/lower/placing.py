@@ -19,6 +19,7 @@ from .storage import Storage
 
 # In one formula. At about two instructions each, more would not stay in the micro-op cache.
 _MAX_LIMB_PRODUCTS = 4096
+_MAX_NODES = 128
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def suits_inline(spec: Spec, dags: Sequence[Dag], rep: Representation) -> bool:
     folds = any(isinstance(s, Fold) for program in programs for s in simple_statements(program.body))
     longest = max((sum(isinstance(node, Product) for node in dag.nodes) for dag in dags), default=0)
     short = longest * rep.limbs**2 * (1 if rep.folds else 2) <= _MAX_LIMB_PRODUCTS
+    short &= all(len(dag.nodes) <= _MAX_NODES for dag in dags)
     return short and not towers and not folds and (rep.folds or any(field.parts for field in fields))
 
 

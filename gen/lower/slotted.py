@@ -76,7 +76,7 @@ def slotted_kernel(
     for (place, own), vector in zip(places, made, strict=True):
         kernel.store(place, own, kernel.vectors[vector])
     module.packings[name + module.suffix] = Packing(replace(packed, rounds=tuple(kernel.rounds)), LAYOUT)
-    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target)
+    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=True)
 
 
 def _weight(storage: Storage) -> int:

@@ -164,7 +164,7 @@ class Vectors:
             return self._registers.pop(value)
         number = self._take_register(sources)
         if value in self._registers and not _is_zero(value):
-            self._listing.put("vmovdqa64", self._name(number), self._name(self._registers[value]))
+            self._listing.put(self._move, self._name(number), self._name(self._registers[value]))
         else:
             self._fill(number, value)
         return number

@@ -17,7 +17,7 @@ from .slots import is_square
 _KEPT, _SHARED_KEPT = 10, 3
 # An arrangement that is further than this behind the best is dropped.
 _MARGIN, _ANY_PRICE = 2 * PLAIN, 1 << 62
-# A longer formula keeps one arrangement, and takes time in proportion to its length.
+# A longer formula tries one order for each round.
 _MAX_SEARCHED_ROUNDS = 4
 _Slots = tuple[int | None, ...]
 
@@ -77,15 +77,15 @@ def arrange(
     """`outputs` has the nodes in the slots of each. Also gives the vector that each of them is."""
     arranger = _Arranger(packed, small, prices)
     kept = [arranger.start(inputs)]
-    width = _KEPT if len(packed.rounds) <= _MAX_SEARCHED_ROUNDS else 1
+    searches = len(packed.rounds) <= _MAX_SEARCHED_ROUNDS
     for round_ in packed.rounds:
         ways: list[Arrangement] = []
         limit = _ANY_PRICE
-        for before, nodes in product(kept, _orders(round_.nodes, outputs)):
+        for before, nodes in product(kept, _orders(round_.nodes, outputs)[: None if searches else 1]):
             if way := arranger.run(before, round_, nodes, limit):
                 ways.append(way)
-                limit = min(limit, way.price + _MARGIN * (width > 1))
-        kept = sorted((way for way in ways if way.price <= limit), key=_price)[:width]
+                limit = min(limit, way.price + _MARGIN)
+        kept = sorted((way for way in ways if way.price <= limit), key=_price)[:_KEPT]
     return min((arranger.finish(way, outputs) for way in kept), key=lambda ending: ending[0].price)
 
 

@@ -14,7 +14,7 @@ SLOTS = 4
 IN_PLACE = tuple(range(SLOTS))
 # Prices are in halves of a plain operation on every limb.
 PLAIN = 2
-_WAYS_KEPT, _MAX_ORDERS = 4, 24
+_WAYS_KEPT, _MAX_SEARCHED_LAYERS = 4, 3
 
 # Pairs of a node and its coefficient, in the order of the nodes.
 Terms = tuple[tuple[int, int], ...]
@@ -207,7 +207,8 @@ def _find(vector: Vector, terms: Terms, slot: int) -> int | None:
 
 
 def _placements(layers: tuple[_Picks, ...], slot: int, picks: Sequence[_Pick]) -> Iterator[list[_Picks]]:
-    for places in islice(permutations(range(len(layers)), len(picks)), _MAX_ORDERS):
+    orders = permutations(range(len(layers)), len(picks))
+    for places in islice(orders, None if len(layers) <= _MAX_SEARCHED_LAYERS else 1):
         placed = list(layers)
         for place, pick in zip(places, picks, strict=True):
             placed[place] = _with(placed[place], slot, pick)
