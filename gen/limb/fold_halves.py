@@ -11,7 +11,7 @@ from .builder import Builder
 from .fold import residue_digits
 from .ir import Value
 from .number import Representation
-from .weighted import Term, combined
+from .weighted import Term, combined, lowered
 
 # Two factors, and whether it is their high half.
 Half = tuple[Value, Value, bool]
@@ -43,11 +43,7 @@ def summed_halves(
             for value in addends[k].get(bit, ()):
                 running = combined(b, running, Term(value, bit))
             if bit in columns[k]:
-                value = (
-                    running.value
-                    if running.value is b.zero
-                    else b.shift_left(running.value, running.bit - bit)
-                )
+                value = lowered(b, running, bit)
                 for left, right, high in columns[k][bit]:
                     value = b.madd(value, left, right, high)
                 running = Term(value, bit)

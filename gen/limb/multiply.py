@@ -16,12 +16,12 @@ from .linear import biased, settle
 from .looped import looped_product, looped_steps
 from .montgomery import default_rows_per_pass, quick_steps, reduced_bound, run_rows
 from .number import Number, Representation, Row, columns_of, constant_number, scaled_constant
+from .weighted import has_one_multiplier
 from .words import regroup
 
 # Past this many limbs unrolled code overflows the instruction cache, and is slow to compile as C.
 MAX_UNROLLED_LIMBS = 24
 _FOLD_STEPS = 2
-_FULL_LANES = 8
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Method:
 def choose_method(rep: Representation, decisions: Decisions) -> Method:
     if rep.folds:
         product, square = (_folded_method(rep, decisions, key) for key in ("method", "squaring"))
-        # Full-width vectors have one multiplier, which is always busy. Narrower ones wait on its latency.
-        usual = "nested" if rep.target.lanes >= _FULL_LANES else "apart"
+        # With two multipliers a product waits on their latency instead.
+        usual = "nested" if has_one_multiplier(rep.target) else "apart"
         sums = decisions.choose("halves", usual, ("nested", "apart")) if rep.split else usual
         return Method(product, 1, square, sums == "nested")
     allowed = _montgomery_methods(rep)
