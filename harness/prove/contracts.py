@@ -15,6 +15,7 @@ from .layouts import Layout, lane_layout
 
 # Offsets above the stack pointer, by name.
 Places = Mapping[str, int]
+FLAG = Shape(64, True, (0,), ((-1, 0),), (-1, 0), 0)
 ROUNDS = ("product", "sum", "inverse")
 # The fewest and the most.
 _OPERANDS = {"product": (2, 2), "square": (1, 1), "sum": (1, 2), "difference": (2, 2), "inverse": (1, 1)}
@@ -50,7 +51,7 @@ class Storage:
 
     @property
     def flag(self) -> Layout:
-        return self._vectors(Shape(64, True, (0,), ((-1, 0),), (-1, 0), 0))
+        return self._vectors(FLAG)
 
     def entry_size(self, variable: Variable) -> int:
         """Of one entry of an array. That of a buffer has an item for each instance."""

@@ -33,7 +33,7 @@ def prove_below(case: Case, term: Term, limit: int) -> None:
     factor = value.form.get(next(iter(x.form)), 0)
     rest = case.atoms.bounded(plus(value.form, x.form, -factor))
     if factor <= 0 or factor * limit + rest.low <= -1 << value.scale or factor * (limit - 1) + rest.high >= 0:
-        raise NotProved("it may not tell whether the number is below p")
+        raise NotProved("it may not tell whether the number is below its limit")
 
 
 def prove_shifted(

@@ -38,7 +38,7 @@ def test_every_statement_is_proved_and_only_vartime_is_exempt_from_constant_time
 @pytest.mark.full
 @pytest.mark.parametrize(
     "words",
-    [("--wipe", "--syntax", "nasm"), ("--target", "rv64"), ("--target", "ifma", "--radix", "48")],
+    [("--wipe", "--syntax", "nasm"), ("--target", "rv64"), ("--target", "rv64", "--radix", "27")],
     ids=str,
 )
 def test_programs_are_proved_with_other_options(lanegen, tmp_path, words):

@@ -4,12 +4,11 @@ The statement is the contract, so each is proved for the sizes and constants wit
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 
 from ....gen.spec.program import Encoding, Variable
 from ...errors import NotProved
-from ..claims import Claim, Shape
-from ..contracts import Storage
+from ..claims import Claim, Leaf, Prover, Shape
+from ..contracts import FLAG, Storage
 from ..kernels import Buffer, Trial
 from ..layouts import Layout, Output, constant_limbs, encoded_layout
 from ..subject import Subject
@@ -83,7 +82,7 @@ def decode(callee: Callee, field: str, encoding: Encoding, item: int) -> None:
     trial.prove_output(0)
 
     def canonical(tested: Term, number: int) -> None:
-        trial.prover.prove_below(tested, number, callee.subject.spec.prime)
+        _prove_below(trial.prover, tested, number, callee.subject.spec.prime)
 
     _prove_conjunction(trial, trial.outputs[1], element.coefficients, canonical)
 
@@ -91,39 +90,60 @@ def decode(callee: Callee, field: str, encoding: Encoding, item: int) -> None:
 def is_zero(callee: Callee, field: str) -> None:
     element, prime = callee.storage.element(field), callee.subject.spec.prime
     trial = callee.run([callee.storage.flag], [element.flattened()])
-    terms = trial.terms
+    most = (1 << 63 + any(high >> 63 for _, high in element.shape.limb_bounds)) - 1
 
     def zero(tested: Term, number: int) -> None:
-        """It is one less than the union of the bits of the element's canonical limbs."""
-        operation, operands, _ = terms.nodes[tested]
-        if operation != "add" or terms.value(operands[1]) != -1:
-            raise NotProved("this way to test for zero is not modelled")
-        limbs = _operands(terms, "or", operands[0])
-        bounds = ((0, (1 << 63) - 1),) * len(limbs)
-        shape = replace(
-            element.shape, bits=64, is_signed=True, limb_bounds=bounds, value_bounds=(0, prime - 1)
-        )
-        trial.prover.prove(
-            Claim(replace(shape, positions=shape.positions[: len(limbs)]), (limbs,), (0, 0)), number
-        )
+        """It tests the union of the bits of the element's canonical limbs."""
+        limbs = _operands(trial.terms, "or", _tested_for_zero(trial.terms, tested, most, prime))
+        positions, bounds = element.shape.positions[: len(limbs)], ((0, most),) * len(limbs)
+        shape = Shape(64, False, positions, bounds, (0, prime - 1), element.shape.scale_bits)
+        if len(positions) < len(limbs):
+            raise NotProved("it tests more limbs than an element has")
+        trial.prover.prove(Claim(shape, (limbs,), (0, 0)), number)
 
     _prove_conjunction(trial, trial.outputs[0], element.coefficients, zero)
 
 
-def _prove_conjunction(trial: Trial, flag: Output, size: int, test: Callable[[Term, int], None]) -> None:
-    """Each flag is set if a term is negative for each of its instance's `size` numbers.
+def _tested_for_zero(terms: Terms, tested: Term, most: int, prime: int) -> Term:
+    """The word, taken to be at most `most`, that is zero just if the flag is set."""
+    chain = [tested]
+    while not any(terms.value(operand) in (1, -1) for link in chain[:-1] for operand in terms.nodes[link][1]):
+        varying = [operand for operand in terms.nodes[chain[-1]][1] if terms.value(operand) is None]
+        if len(varying) != 1:
+            raise NotProved("this way to test for zero is not modelled")
+        chain += varying
+    if terms.nodes[chain[-1]][0] == "unsigned":
+        chain += terms.nodes[chain[-1]][1]
+    alone = Prover(prime, [Shape(64, False, (0,), ((0, most),), (0, most), 0)])
+    copied = {chain[-1]: alone.input(Leaf(0, 0, 0))}
+    for term in terms.cone([tested], copied):
+        operation, operands, number = terms.nodes[term]
+        copied[term] = alone.terms.intern((operation, tuple(copied[operand] for operand in operands), number))
+    _prove_below(alone, copied[tested], 0, 1)
+    return chain[-1]
 
-    `test` takes that term and the number's place among all of them, and shows what its sign means.
+
+def _prove_below(prover: Prover, flag: Term, instance: int, limit: int) -> None:
+    """That it is all ones if the instance's number is below the limit, and else zero."""
+    operation, operands, _ = prover.terms.nodes[flag]
+    if operation != "sign":
+        prover.prove(Claim(FLAG, ((flag,),), None), instance)
+    prover.prove_below(operands[0] if operation == "sign" else flag, instance, limit)
+
+
+def _prove_conjunction(trial: Trial, flag: Output, size: int, test: Callable[[Term, int], None]) -> None:
+    """Each flag is the `and` of a flag for each of its instance's `size` numbers.
+
+    `test` takes one of those and the number's place among all of them, and shows what it means.
     """
     for instance, _, copies in flag.layout.numbers():
         for word, at in {flag.word(at): at for (at,) in copies}.items():
-            parts = [trial.terms.nodes[part] for part in _operands(trial.terms, "and", word)]
+            parts = sorted(_operands(trial.terms, "and", word), key=trial.prover.instance_of)
             try:
-                if len(parts) != size or any(operation != "sign" for operation, _, _ in parts):
+                if len(parts) != size:
                     raise NotProved("it is not one test of each coefficient")
-                tested = sorted((operands[0] for _, operands, _ in parts), key=trial.prover.instance_of)
-                for number, term in enumerate(tested, instance * size):
-                    test(term, number)
+                for number, part in enumerate(parts, instance * size):
+                    test(part, number)
             except NotProved as reason:
                 raise trial.blamed(flag, at, f"lane {at // 8}: {reason}") from None
 
