@@ -1,6 +1,6 @@
 """The instructions and constants of a linked file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,10 @@ _EXECUTABLE, _WRITABLE = 1, 2
 class Code:
     """Decodes from wherever control arrives, so that no bytes can hide inside another instruction."""
 
-    def __init__(self, program: Path, custom: Sequence[CustomInstruction] = ()) -> None:
+    def __init__(
+        self, program: Path, custom: Sequence[CustomInstruction] = (), features: Collection[str] | None = None
+    ) -> None:
+        """With `features`, an x86 instruction that needs any other is refused."""
         with program.open("rb") as stream:
             elf: Any = ELFFile(stream)
             self._segments: list[tuple[int, bytes, int]] = [
@@ -30,7 +33,7 @@ class Code:
                 for segment in elf.iter_segments("PT_LOAD")
                 if not segment["p_flags"] & _WRITABLE
             ]
-            self._machine = Rv64(custom) if elf["e_machine"] == "EM_RISCV" else X86()
+            self._machine = Rv64(custom) if elf["e_machine"] == "EM_RISCV" else X86(features)
             symbols = [s for table in elf.iter_sections("SHT_SYMTAB") for s in table.iter_symbols()]
             # A local symbol may have the name of a global one, which callers get. ELF lists globals last.
             self.symbols: dict[str, int] = {

@@ -348,6 +348,8 @@ class Execution:
 
     def _lanes(self, operand: Register | Memory, width: int) -> Lanes:
         if isinstance(operand, Memory):
+            if operand.broadcast and operand.size != 8:
+                raise NotProved("only a broadcast of 64 bits is modelled")
             words = self.load(self.address(operand), operand.size)
             lanes = [self.memory.data(word) for word in words]
             return lanes * width if operand.broadcast else lanes

@@ -64,7 +64,7 @@ def prove_folder(
         total = len(claims) * sum(len(functions) for _, _, functions in jobs)
         for target, source, functions in jobs:
             program = builder.for_target(target).bare(source, [function.symbol for function in functions])
-            code = Code(program, spec.extensions.get(target.name, ()))
+            code = Code(program, spec.extensions.get(target.name, ()), target.features)
             claimed = read_contracts(spec, target)
             contracts = {code.symbols[name]: claimed[name] for name in claimed if name in code.symbols}
             subject = Subject(spec, target, source, code, Secrecy(code), runners, contracts)

@@ -1,5 +1,7 @@
 """Decodes x86-64 with iced-x86."""
 
+from collections.abc import Collection
+
 import iced_x86 as iced
 
 from ..bochs import ARGUMENT_REGISTERS
@@ -25,6 +27,12 @@ def _names(constants: object) -> dict[int, str]:
 
 
 _MNEMONICS, _REGISTERS, _KINDS = _names(iced.Mnemonic), _names(iced.Register), _names(iced.OpKind)
+# As a manifest names them. Every other instruction that a proof accepts runs on any x86-64.
+_FEATURES = {
+    number: "avx2" if name == "avx" else name.replace("_", "")
+    for number, name in _names(iced.CpuidFeature).items()
+    if name.startswith(("avx", "bmi", "adx"))
+}
 _LONGEST = 15
 _FLAGS = {CARRY: iced.RflagsBits.CF, OVERFLOW: iced.RflagsBits.OF, COMPARISON: -1}
 _CF, _OF, _RAX, _RDX = (Register(name, 8) for name in (CARRY, OVERFLOW, "rax", "rdx"))
@@ -33,8 +41,16 @@ _CF, _OF, _RAX, _RDX = (Register(name, 8) for name in (CARRY, OVERFLOW, "rax", "
 class X86:
     abi = Abi("rsp", ARGUMENT_REGISTERS, SAVED_REGISTERS, SAVED_REGISTERS, "rax", None)
 
+    def __init__(self, features: Collection[str] | None) -> None:
+        self._features = features
+
     def decode(self, window: bytes, address: int) -> Instruction:
-        return _translate(iced.Decoder(64, window, ip=address).decode())
+        raw = iced.Decoder(64, window, ip=address).decode()
+        instruction = _translate(raw)
+        for feature in map(_FEATURES.get, raw.cpuid_features()):
+            if feature and self._features is not None and feature not in self._features:
+                raise NotProved(f"it needs {feature}, which the target does not ask of the CPU")
+        return instruction
 
     def text(self, window: bytes, address: int) -> str:
         return f"{iced.Decoder(64, window, ip=address).decode():gs}"

@@ -86,6 +86,8 @@ def test_a_lost_carry_that_random_inputs_miss_is_not_proved(edited, tmp_path, co
     [
         ("vdivpd %ymm0,%ymm0,%ymm0", "unknown instruction: `vdivpd"),
         ("vpaddq %zmm0,%zmm0,%zmm0{%k1}", "no mask or prefix"),
+        ("vpaddq %zmm0,%zmm0,%zmm0", "it needs avx512f"),
+        ("mulx %rax,%rax,%rax", "it needs bmi2"),
         ("vmovdqu 4096(%rsi),%ymm0", "outside a"),
         ("vmovdqu %ymm0,(%rsi)", "it writes to a"),
         ("vmovdqu (%rsi),%ymm0", "a is read after r"),
@@ -103,6 +105,19 @@ def test_nothing_is_skipped(edited, extra, reason):
     folder = edited("fp_add_4x1_avx2", lambda body: body.replace("\tvzeroupper", f"\t{extra}\n\tvzeroupper"))
     verdict = results(folder, "fp_add_4x1_avx2")
     assert verdict.status == "not proved" and reason in verdict.reason, verdict
+
+
+def test_a_broadcast_of_32_bits_is_not_taken_for_one_of_64(edited):
+    """This adds 2^32 to a limb, which the other reading would make 0."""
+    extra = (
+        "vpxorq %zmm30,%zmm30,%zmm30; vpaddd 9f(%rip){1to16},%zmm30,%zmm30;"
+        "vpsubq 9f(%rip){1to8},%zmm30,%zmm30; vpaddq (%rdi),%zmm30,%zmm30; vmovdqu64 %zmm30,(%rdi)"
+    )
+    folder = edited(
+        "fp_add_8x1_ifma",
+        lambda body: body.replace("\tvzeroupper", f"\t{extra}\n\tvzeroupper") + "9:\t.quad 1\n",
+    )
+    assert "only a broadcast of 64 bits" in results(folder, "fp_add_8x1_ifma").reason
 
 
 @pytest.mark.parametrize(
