@@ -67,6 +67,9 @@ def read_layout(spec: Spec, function: Function) -> Layout:
     if not node["positions"].given:
         return Layout(operation, limits, state, (), (), ())
     positions, blocks = numbers("positions", spec.prime.bit_length()), numbers("blocks", _MAX_LIMBS)
+    if max(blocks) >= len(blocks):
+        # A proof tells limbs in lanes from a state's words by their power of the point, which is positive.
+        raise node["blocks"].error("must each be below the number of lanes")
     return Layout(operation, limits, state, positions, numbers("limb_limits", WORD, len(positions)), blocks)
 
 

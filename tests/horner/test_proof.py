@@ -107,6 +107,15 @@ def test_the_manifest_is_not_trusted(folder, tmp_path, key, change):
     assert found.status == "not proved"
 
 
+def test_a_lane_s_block_must_lie_within_its_group(lanegen, folder, tmp_path):
+    copy = Path(shutil.copytree(folder, tmp_path / "copy"))
+    manifest = json.loads((copy / "manifest.json").read_text())
+    for entry in manifest["targets"]["avx2"]["functions"]:
+        entry["blocks"] = [4] * 4
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    assert "blocks: must each be below" in lanegen("prove", copy, "--only", "update").refusal()
+
+
 @pytest.mark.parametrize(
     ("leak", "reason"),
     [
