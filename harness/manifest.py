@@ -167,11 +167,14 @@ def _target(name: str, node: Node, kinds: Collection[str]) -> Target:
     if not re.fullmatch(_WORD, name):
         raise node.error("is not a target's name")
     types = {key: lane_type(entry) for key, entry in node["types"].members().items()}
+    functions = tuple(_function(entry, types, kinds, name == PORTABLE) for entry in node["functions"].items())
+    if len({function.symbol for function in functions}) < len(functions):
+        raise node["functions"].error("two of them have one symbol")
     return Target(
         name,
         node["source"].file_name(".c" if name == PORTABLE else ".S"),
         frozenset(feature.text(_WORD, "a feature's name") for feature in node["features"].items()),
-        tuple(_function(entry, types, kinds, name == PORTABLE) for entry in node["functions"].items()),
+        functions,
         node,
     )
 

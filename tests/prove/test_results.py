@@ -137,6 +137,15 @@ def test_a_contract_is_a_claim_to_check(small, tmp_path, change, reason):
     assert reason in results(folder, "fp_mul_4x1_avx2").reason
 
 
+def test_a_second_claim_about_a_symbol_does_not_share_the_first_one_s_proof(lanegen, small, tmp_path):
+    folder = shutil.copytree(small, tmp_path / "t")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    functions = manifest["targets"]["avx2"]["functions"]
+    functions += [{**f, "formula": "fp_sub"} for f in functions if f["symbol"] == "lg_t_fp_add_array_avx2"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    assert "two of them have one symbol" in lanegen("prove", folder, "--only", "fp_add_array").refusal()
+
+
 def test_the_command_succeeds_only_if_all_is_proved(lanegen, small):
     assert lanegen("prove", small, "--only", "fp_mul_8x1").ok().out.splitlines() == [
         "t_ifma.S: results proved for 1 of 1 functions",
