@@ -99,8 +99,9 @@ class _Lowering:
             case source.SetPublic(name, value):
                 b.emit(ir.Assign(at.scalar(name), "copy", at.public(value)))
             case source.Reveal(name, secret):
-                word = b.assign("load", at.address(secret))
-                b.emit(ir.Assign(at.scalar(name), "and", word, 1 if at[secret].kind == "flag" else -1))
+                b.emit(ir.Assign(at.scalar(name), "load", at.address(secret)))
+                if at[secret].kind == "flag":
+                    b.emit(ir.Assign(at.scalar(name), "and", at.scalar(name), 1))
             case source.Repeat(counter, count, body):
                 stop = at.public(count)
                 with b.loop(

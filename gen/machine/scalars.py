@@ -83,9 +83,11 @@ class Scalars:
             return
         left = self.memory(step.left, 8) if isinstance(step.left, Address) else self.value(step.left)
         result = _SCRATCH if step.right == step.target else self._claim(step.target)
-        put("lea" if isinstance(left, Memory) and step.operator != "load" else "mov", result, left)
+        scales = step.operator == "mul" and isinstance(left, str) and isinstance(right, int)
+        if not scales:
+            put("lea" if isinstance(left, Memory) and step.operator != "load" else "mov", result, left)
         if step.operator == "mul":
-            put("imul", result, *([result] if isinstance(right, int) else []), right)
+            put("imul", result, *([left if scales else result] if isinstance(right, int) else []), right)
         elif step.operator in _ARITHMETIC and (right != 0 or step.operator == "and"):
             put(_ARITHMETIC[step.operator], result, right)
         if result == _SCRATCH:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from .. import program as ir
@@ -13,6 +13,8 @@ from .values import PUBLIC, Mistake, Tree
 MAX_INLINE_EXPONENT = 64
 MAX_EXPONENT_BITS = 1 << 14
 _MAX_WINDOW = 5
+# Squarings in one turn of a loop, whose own cost shows beside a short one.
+_UNROLLED = 4
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,10 @@ def power(scope: Scope, base: ir.Ref, exponent: int) -> ir.Ref:
         tree = ast.BinOp(scope.context.tree(result).node, operator, scope.context.tree(right).node)
         scope.results(scope.pending(Tree(tree)), [target])
 
-    def square(count: ir.Public) -> None:
+    def square(count: ir.Public, times: int = 1) -> None:
         with scope.nested() as body:
-            multiply(result, ast.Pow(), 2)
+            for _ in range(times):
+                multiply(result, ast.Pow(), 2)
         scope.emit(ir.Repeat(inner.name, count, tuple(body)))
 
     source = base
@@ -96,15 +99,18 @@ def power(scope: Scope, base: ir.Ref, exponent: int) -> ir.Ref:
             chain = addition_chain(exponent >> zeros)
             powers = scope.temporary(replace(entry, length=1 + max(link.target for link in chain)))
 
-            def column(name: str) -> ir.Public:
-                return ir.PublicEntry(tuple(getattr(link, name) for link in chain), outer.name)
+            def column(entries: Iterable[int]) -> ir.Public:
+                return ir.PublicEntry(tuple(entries), outer.name)
+
+            def of_link(part: str) -> ir.Ref:
+                return replace(powers, index=column(getattr(link, part) for link in chain))
 
             scope.emit(ir.Copy(replace(powers, index=0), base))
             with scope.keeping([powers]), scope.nested() as body:
-                scope.emit(ir.Copy(result, replace(powers, index=column("source"))))
-                square(column("squarings"))
-                target, factor = (replace(powers, index=column(name)) for name in ("target", "factor"))
-                multiply(target, ast.Mult(), factor)
+                scope.emit(ir.Copy(result, of_link("source")))
+                square(column(link.squarings // _UNROLLED for link in chain), _UNROLLED)
+                square(column(link.squarings % _UNROLLED for link in chain))
+                multiply(of_link("target"), ast.Mult(), of_link("factor"))
             scope.emit(ir.Repeat(outer.name, len(chain), tuple(body)))
             source = replace(powers, index=chain[-1].target)
         scope.emit(ir.Copy(result, source))

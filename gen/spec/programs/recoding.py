@@ -61,30 +61,32 @@ def _unsigned_bits(scope: Scope, name: str, totals: Sequence[Linear]) -> int:
     return integer_type(0, max(ends)).bits
 
 
-def _stream(scope: Scope, total: Linear, count: int, seen: int, chunk_type: ir.Variable) -> Feed:
-    """On each turn the next of `count` bits is at the top of a chunk, and `seen` bits from there are right.
+def _stream(scope: Scope, totals: Sequence[Linear], count: int, seen: int, chunk_type: ir.Variable) -> Feed:
+    """On each turn the next of an integer's `count` bits is at the top of a chunk, and `seen` bits are right.
 
-    The whole integer is shifted only when the chunk runs out.
+    The whole integers are shifted only when the chunks run out.
     """
     whole = ir.Variable("integer", bits=max(count, chunk_type.bits))
     spare, turns = whole.bits - count, chunk_type.bits - seen + 1
-    raised = Linear(tuple((c << spare, ref) for c, ref in total.terms), total.constant << spare)
-    rest = scope.stored(scope.shifted(raised, wrap=whole))
-    chunk, due = scope.temporary(chunk_type), scope.temporary(PUBLIC)
+    raised = (Linear(tuple((c << spare, ref) for c, ref in x.terms), x.constant << spare) for x in totals)
+    with scope.keeping([ref for total in totals for _, ref in total.terms]):
+        rests = [scope.stored(scope.shifted(total, wrap=whole)) for total in raised]
+    chunks, due = [scope.temporary(chunk_type) for _ in rests], scope.temporary(PUBLIC)
     scope.emit(ir.SetPublic(due.name, 0))
 
     def advance(counter: str) -> None:
         with scope.nested() as refill:
-            scope.emit(
-                ir.Arithmetic(chunk, ((1, rest),), 0, whole.bits - chunk_type.bits),
-                ir.Arithmetic(rest, ((1 << turns, rest),), 0, 0),
-                ir.SetPublic(due.name, ir.PublicSum(counter, 1, turns)),
-            )
+            for chunk, rest in zip(chunks, rests, strict=True):
+                scope.emit(
+                    ir.Arithmetic(chunk, ((1, rest),), 0, whole.bits - chunk_type.bits),
+                    ir.Arithmetic(rest, ((1 << turns, rest),), 0, 0),
+                )
+            scope.emit(ir.SetPublic(due.name, ir.PublicSum(counter, 1, turns)))
         with scope.nested() as shift:
-            scope.emit(ir.Arithmetic(chunk, ((2, chunk),), 0, 0))
+            scope.emit(*(ir.Arithmetic(chunk, ((2, chunk),), 0, 0) for chunk in chunks))
         scope.emit(ir.Branch(counter, "==", due.name, tuple(refill), tuple(shift)))
 
-    return Feed(count, [chunk], [chunk, rest, due], advance)
+    return Feed(count, chunks, [*chunks, *rests, due], advance)
 
 
 def _bits(scope: Scope, *scalars: Value) -> Feed:
@@ -92,7 +94,7 @@ def _bits(scope: Scope, *scalars: Value) -> Feed:
         raise Mistake("`bits` takes one secret integer")
     total = linear(scope, scalars[0])
     signed = ir.Variable("integer", bits=_CHUNK.bits, signed=True)
-    stream = _stream(scope, total, _unsigned_bits(scope, "bits", [total]), 1, signed)
+    stream = _stream(scope, [total], _unsigned_bits(scope, "bits", [total]), 1, signed)
     bit = scope.temporary(FLAG)
 
     def advance(counter: str) -> None:
@@ -122,12 +124,11 @@ def _sliding_windows(width: int) -> tuple[tuple[int, int], ...]:
     return tuple(found)
 
 
-def _sliding_digits(scope: Scope, width: int, total: Linear, count: int) -> Feed:
+def _sliding_digits(scope: Scope, width: int, chunk: ir.Ref, count: int) -> Feed:
     """`next_` is the digit of the turn `due`, and `current` that of this turn, as indices of `digits`."""
     windows = _sliding_windows(width)
     digits = tuple(sorted({digit for digit, _ in windows}))
     choices, delays = tuple(digits.index(digit) for digit, _ in windows), tuple(delay for _, delay in windows)
-    stream = _stream(scope, total, count, width + 1, _CHUNK)
     top = scope.temporary(ir.Variable("integer", bits=width + 1))
     publics = [scope.temporary(PUBLIC) for _ in range(4)]
     window, next_, due, current = (ref.name for ref in publics)
@@ -135,10 +136,9 @@ def _sliding_digits(scope: Scope, width: int, total: Linear, count: int) -> Feed
     scope.emit(ir.SetPublic(next_, zero), ir.SetPublic(due, -1), ir.SetPublic(current, zero))
 
     def advance(counter: str) -> None:
-        stream.advance(counter)
         with scope.nested() as look:
             scope.emit(
-                ir.Arithmetic(top, ((1, stream.state[0]),), 0, _CHUNK.bits - width - 1),
+                ir.Arithmetic(top, ((1, chunk),), 0, _CHUNK.bits - width - 1),
                 ir.Reveal(window, top),
                 ir.SetPublic(next_, ir.PublicEntry(choices, window)),
                 ir.SetPublic(due, ir.PublicSum(counter, 1, ir.PublicEntry(delays, window))),
@@ -153,7 +153,7 @@ def _sliding_digits(scope: Scope, width: int, total: Linear, count: int) -> Feed
             )
         scope.emit(ir.Branch(counter, ">=", due, tuple(event), ()))
 
-    return Feed(count, [Steering(ir.PublicEntry(digits, current))], [*stream.state, top, *publics], advance)
+    return Feed(count, [Steering(ir.PublicEntry(digits, current))], [top, *publics], advance)
 
 
 def _sliding(scope: Scope, *arguments: Value) -> Feed:
@@ -164,14 +164,15 @@ def _sliding(scope: Scope, *arguments: Value) -> Feed:
         )
     totals = [linear(scope, scalar) for scalar in arguments[1::2]]
     count = _unsigned_bits(scope, "sliding", totals) + 1
-    with scope.keeping([ref for total in totals for _, ref in total.terms]):
-        feeds = [_sliding_digits(scope, *pair, count) for pair in zip(widths, totals, strict=True)]
+    stream = _stream(scope, totals, count, max(widths) + 1, _CHUNK)
+    each = [_sliding_digits(scope, *pair, count) for pair in zip(widths, stream.state, strict=False)]
+    feeds = [stream, *each]
 
     def advance(counter: str) -> None:
         for feed in feeds:
             feed.advance(counter)
 
-    return Feed(count, [feed.values[0] for feed in feeds], [r for feed in feeds for r in feed.state], advance)
+    return Feed(count, [feed.values[0] for feed in each], [r for feed in feeds for r in feed.state], advance)
 
 
 FEEDS: Mapping[str, Callable[..., Feed]] = {"windows": _windows, "bits": _bits, "sliding": _sliding}
