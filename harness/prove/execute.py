@@ -155,8 +155,8 @@ class Execution:
             results = rule(self.terms, *[self._term(self._get(source)) for source in operands[count:]])
             self._clobber(instruction)
             # The first may be memory, whose address no later output is part of.
-            for target, result in zip(operands, results, strict=False):
-                self._set(target, result)
+            for output, result in zip(operands, results, strict=False):
+                self._set(output, result)
         else:
             self._scalar(instruction)
         return instruction.following

@@ -173,7 +173,7 @@ class Splitter:
             if atom.congruence:
                 earlier, known = atom.congruence
                 shift = scale = max(0, bits - known)
-            elif atom.definition:
+            elif atom.definition and index not in self._atoms.tops:
                 (earlier, shift), scale = atom.definition, 0
             else:
                 continue

@@ -1,0 +1,22 @@
+"""Primes whose limbs are full, few or tiny, where right code is hardest to prove."""
+
+import pytest
+
+from lanegen.harness.prove.folder import RESULTS, prove_folder
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("2^52 - 47", "--target", "ifma", "--only", "fp_inv"),
+        ("3^50 + 202", "--target", "ifma", "--radix", "48", "--only", "fp_mul"),
+        ("3", "--target", "avx2", "--only", "fp_inv"),
+        pytest.param(("2^255 - 19", "--target", "avx2"), marks=pytest.mark.full),
+        pytest.param(("2^521 - 1", "--target", "avx2", "--only", "fp_inv"), marks=pytest.mark.full),
+    ],
+    ids=lambda words: words[0],
+)
+def test_every_result_is_proved(lanegen, tmp_path, words):
+    lanegen("gen", *words, "--name", "t", "--no-run").ok()
+    verdicts = prove_folder(tmp_path / "out" / "t", claims=[RESULTS], run=False)
+    assert {verdict.status for verdict in verdicts} == {"proved"}, verdicts
