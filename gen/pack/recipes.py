@@ -115,7 +115,7 @@ class Cook:
                 for picks, rest in choices[slot]
                 for layers in _placements(before, slot, picks)
             }
-            kept = sorted(grown, key=lambda way: self._rank(vectors, *way, wanted))[:_WAYS_KEPT]
+            kept = sorted(grown, key=lambda way: self._rank(vectors, way[0], way[1], wanted))[:_WAYS_KEPT]
         best, constants = kept[0]
         layers = tuple(self._layer(picks, wanted)[1] for picks in best if any(picks))
         return Recipe(

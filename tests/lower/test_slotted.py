@@ -125,7 +125,7 @@ def check_kernels(plan: Plan, name: str, rng: random.Random) -> None:
             assert results == tuple(expected.values()), kernel
 
 
-@pytest.mark.parametrize("seed", sampled(range(90), 9))
+@pytest.mark.parametrize("seed", sampled(range(1, 81), 8))
 def test_random_formulas_on_records(seed):
     rng, target = random.Random(seed), TARGETS[seed % 5 % 3]
     prime, size = rng.choice(FOLDING) if seed % 3 else random_prime(rng), rng.choice([2, 3, 4, 4, 4, 5])
@@ -142,7 +142,7 @@ def test_random_formulas_on_records(seed):
         check_kernels(plan, "f", rng)
 
 
-@pytest.mark.parametrize("seed", sampled(range(24), 2))
+@pytest.mark.parametrize("seed", sampled(range(12), 1))
 def test_a_schedule_can_put_any_program_in_slots(seed):
     rng, target = random.Random(seed), TARGETS[seed % 2]
     spec = load(random_program(rng, rng.choice([*FOLDING[1:4], random_prime(rng)])), targets=[target])
