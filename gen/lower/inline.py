@@ -55,11 +55,13 @@ def sliced_kernel(
             limbs = b.load_vectors(Address(inputs[variable], i * storage.size()), own.bounds)
             kernel.give(variable, [i], Number(tuple(limbs), own.contract))
     kernel.run()
+    stored: dict[int, Number] = {}  # so that a node in two outputs is carried once
     for variable, field in formula.outputs.items():
-        for i in range(fields[field].size):
-            x = kernel.result(variable, [i])
+        for i, node in enumerate(packed.dag.outputs[variable]):
+            x = stored.get(node) or kernel.result(variable, [i])
             if not storage.of(fields[field].size).holds([limb.bound for limb in x.limbs], x.whole):
                 x = kernel.settled(f"output {variable}" + f" {i + 1}" * (fields[field].size > 1), x)
+            stored[node] = x
             storage.store(b, [Address(outputs[variable], i * storage.size())], x)
     return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=False)
 
