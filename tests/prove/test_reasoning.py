@@ -10,9 +10,11 @@ import pytest
 
 from lanegen.gen.spec import program as ir
 from lanegen.gen.spec.load import load_spec
+from lanegen.harness.errors import NotProved
 from lanegen.harness.prove.algebra import Algebra
 from lanegen.harness.prove.contracts import Blocks, Enters, Folds, Storage
 from lanegen.harness.prove.forms import Atom, Atoms, plus, times
+from lanegen.harness.prove.programs.helpers import _tested_for_zero
 from lanegen.harness.prove.programs.invariants import Invariant, State
 from lanegen.harness.prove.programs.ledger import FRAME, Ledger, Unknowns
 from lanegen.harness.prove.programs.reference import Reference
@@ -192,3 +194,17 @@ def test_named_polynomials_are_equal_just_if_their_values_are():
     assert algebra.equal((a * b) * c, a * (b * c)) and not algebra.equal((a * b) * c, a * (b * b))
     assert algebra.equal(algebra.inverse(x * 2) * 2, algebra.inverse(x))
     assert not algebra.equal(algebra.inverse(x), algebra.inverse(y))
+
+
+def test_a_comparison_is_not_taken_for_a_test_of_a_difference_for_zero():
+    """The borrow of a - b - 1 is set for all a <= b, and not only where the word a - b is zero."""
+    terms = Terms()
+    a, b = (terms.intern(("input", (), number)) for number in range(2))
+
+    def tested(*words):
+        flag = terms.binary("sub", terms.zero, terms.subtract_words(*words)[1])
+        return _tested_for_zero(terms, flag, 2**64 - 1, 2**61 - 1)
+
+    assert tested(a, terms.constant(1), terms.zero) == a
+    with pytest.raises(NotProved, match="not modelled"):
+        tested(a, b, terms.constant(1))

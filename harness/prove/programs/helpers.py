@@ -12,7 +12,7 @@ from ..contracts import FLAG, Storage
 from ..kernels import Buffer, Trial
 from ..layouts import Layout, Output, constant_limbs, encoded_layout
 from ..subject import Subject
-from ..terms import Term, Terms
+from ..terms import EXACT, Term, Terms
 
 _SAME = [[{(0,): 1}]]
 
@@ -114,6 +114,9 @@ def _tested_for_zero(terms: Terms, tested: Term, most: int, prime: int) -> Term:
         chain += varying
     if terms.nodes[chain[-1]][0] == "unsigned":
         chain += terms.nodes[chain[-1]][1]
+    elif terms.nodes[chain[-2]][0] in EXACT and terms.nodes[chain[-1]][0] in EXACT:
+        # The test sees more of this number than the 64 bits that are shown to be the element.
+        raise NotProved("this way to test for zero is not modelled")
     alone = Prover(prime, [Shape(64, False, (0,), ((0, most),), (0, most), 0)])
     copied = {chain[-1]: alone.input(Leaf(0, 0, 0))}
     for term in terms.cone([tested], copied):
