@@ -1,11 +1,11 @@
 """Wraps each exported routine in one that clears the stack and the temporary registers after it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..limb.ir import Call, Function
 from .build import RiscvBuilt, linked
-from .code import ARGUMENTS, TEMPORARIES, Instruction, Routine
+from .code import ARGUMENTS, SAVED, TEMPORARIES, Instruction, Routine
 from .frame import Frame, ascend, descend
 from .schedule import assign
 from .select import select
@@ -17,7 +17,12 @@ def wiped_riscv(built: RiscvBuilt) -> RiscvBuilt:
     exports, routines = built.module.exports, {}
     for name, routine in built.code.items():
         if name in exports:
-            routines[name] = _wrapper(built.functions[name], built.costs.stack_bytes(name))
+            written = {
+                i.result for reached in built.costs.reached(name) for i in built.code[reached].instructions
+            }
+            saved = [register for register in SAVED if register in written or register == "ra"]
+            wrapper = _wrapper(built.functions[name], built.costs.stack_bytes(name), saved)
+            routines[name] = replace(wrapper, frame_start=routine.frame_start)
             routine = replace(routine, name=_inner(name))
         code = tuple(_skip_wrappers(instruction, exports) for instruction in routine.instructions)
         routines[routine.name] = replace(routine, instructions=code)
@@ -34,12 +39,12 @@ def _skip_wrappers(instruction: Instruction, exports: Collection[str]) -> Instru
     return replace(instruction, name=_inner(instruction.name)) if calls_export else instruction
 
 
-def _wrapper(inner: Function, depth: int) -> Routine:
-    """Its own frame holds only addresses and counts. The saved registers get their values back anyway."""
+def _wrapper(inner: Function, depth: int, saved: Sequence[str]) -> Routine:
+    """Its own frame holds only what its caller gave it. The callee is internal now, so it saves for it."""
     function = Function(inner.name, inner.parameters, 0, (Call(_inner(inner.name), inner.parameters),))
     code, parameters = select(function, (), ())
     body = assign(spill(code, parameters, len(TEMPORARIES)), parameters, TEMPORARIES)
-    frame = Frame(body, 0, ["ra"])
+    frame = Frame(body, 0, saved)
     if depth:
         body += [*descend(frame.bytes, depth, 16, "wipe"), *ascend(frame.bytes, depth)]
     cleared = (register for register in TEMPORARIES if register != ARGUMENTS[0] or inner.result is None)
