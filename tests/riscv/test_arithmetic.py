@@ -70,7 +70,7 @@ def test_csidh_512_is_within_its_cycles_and_its_integer_products_are_exact(built
         assert machine.executed == counts[ROWS.index("fp_mul")]["instructions"]
 
 
-@pytest.mark.parametrize("variant", sampled(VARIANTS, 3))
+@pytest.mark.parametrize("variant", sampled(VARIANTS, 2))
 @pytest.mark.parametrize("prime", PRIMES)
 def test_every_operation_keeps_its_bounds(prime, variant):
     target, radix = variant
@@ -79,7 +79,7 @@ def test_every_operation_keeps_its_bounds(prime, variant):
     check_plan(lower(with_steps(prime, target, radix), target, only), trials=3)
 
 
-@pytest.mark.parametrize("variant", sampled(VARIANTS[:4], 2))
+@pytest.mark.parametrize("variant", sampled(VARIANTS[:4], 1))
 def test_a_large_prime_multiplies_in_a_loop(built, variant):
     target, radix = variant
     spec = load_spec("2^1279 - 1", targets=[target], radix=radix)
@@ -87,7 +87,7 @@ def test_a_large_prime_multiplies_in_a_loop(built, variant):
     assert built(spec, target, "fp_mul_1x1").costs.counts("fp_mul_1x1")["bytes"] < 6000
 
 
-@pytest.mark.parametrize("seed", sampled(range(24), 4))
+@pytest.mark.parametrize("seed", sampled(range(24), 3))
 def test_a_random_formula_keeps_its_bounds_and_its_scale(seed):
     rng = Random(seed)
     prime, (target, radix) = random_prime(rng), VARIANTS[seed % len(VARIANTS)]

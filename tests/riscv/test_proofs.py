@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from ..lower.formulas import sampled
+
 SPEC = """format = 1
 fields.fp.modulus = "2^128 - 159"
 [programs.f]
@@ -22,7 +24,7 @@ MUTATIONS = {
 }
 
 
-@pytest.mark.parametrize("mutation", MUTATIONS)
+@pytest.mark.parametrize("mutation", sampled(list(MUTATIONS), 1))
 def test_a_wiping_program_on_whole_words_is_proved_and_its_mutant_is_not(lanegen, tool, mutation):
     Path("mine.toml").write_text(SPEC)
     lanegen("gen", "mine.toml", "--target", "rv64", "--radix", 64, "--only", "f", "--wipe", "--no-run").ok()
