@@ -20,7 +20,7 @@ return x == 0
 """
 MUTATIONS = {
     "sum for difference": ("jal .Llg_mine_sub_", "jal .Llg_mine_add_"),
-    "top bit taken for zero": ("xori ", "ori "),
+    "signed carry": ("sltu ", "slt "),
 }
 
 
