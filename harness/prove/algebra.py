@@ -47,7 +47,7 @@ class Algebra:
         """The same value, as a sum of variables and names."""
         p = self.prime
         result = {monomial: c for monomial, c in form.items() if len(monomial) < 2}
-        rest = {monomial: c for monomial, c in form.items() if len(monomial) == 2}
+        rest: Form = {monomial: c for monomial, c in form.items() if len(monomial) == 2}
         for name, definition in self._names.items() if rest else ():
             if factor := rest.get(next(iter(definition)), 0) % p:
                 result[name,] = factor
@@ -110,6 +110,12 @@ class Polynomial:
     def __sub__(self, other: "Polynomial") -> "Polynomial":
         return Polynomial(self._algebra, plus(self.form, other.form, -1))
 
+    def __pow__(self, exponent: int) -> "Polynomial":
+        if exponent == 1:
+            return self
+        half = self ** (exponent // 2)
+        return half * half * self if exponent % 2 else half * half
+
     def __neg__(self) -> "Polynomial":
         return self * -1
 
@@ -136,12 +142,7 @@ class _Evaluator(Evaluator):
     def power(self, base: tuple[Any, ...], exponent: int, field: Field) -> tuple[Any, ...]:
         if exponent > _MAX_EXPONENT:
             raise NotProved("its formula is too large to expand")
-        result = base
-        for bit in f"{exponent:b}"[1:]:
-            result = self.multiply(result, result, field)
-            if bit == "1":
-                result = self.multiply(result, base, field)
-        return result
+        return super().power(base, exponent, field)
 
     def inverse(self, value: tuple[Any, ...], field: Field) -> tuple[Any, ...]:
         if field.over is not None:

@@ -75,11 +75,11 @@ class Residues:
     def _factors(self, quadratic: Form) -> tuple[Form, Form, int]:
         """Two sums and a factor, whose product has all the terms in one or two of the atoms."""
         x, y = next((pair for pair in quadratic if pair[0] == pair[1]), next(iter(quadratic)))
-        left, right = (
-            {(a + b - atom,): c * (1 + (a == b)) for (a, b), c in quadratic.items() if atom in (a, b)}
-            for atom in (x, y)
-        )
-        return left, right, pow(quadratic[x, y] * (4 if x == y else 1), -1, self._prime)
+
+        def derivative(atom: int) -> Form:
+            return {(a + b - atom,): c * (1 + (a == b)) for (a, b), c in quadratic.items() if atom in (a, b)}
+
+        return derivative(x), derivative(y), pow(quadratic[x, y] * (4 if x == y else 1), -1, self._prime)
 
     def _sum(self, form: Form) -> Form:
         """The normal form of a linear one. Its multiples share the work."""

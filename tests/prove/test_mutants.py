@@ -116,5 +116,5 @@ def test_a_mutant_of_a_program_that_is_proved_passes_the_check_too(edited, progr
         print(seed, routine, end=", ")
         folder = edited(routine, lambda body, rng=rng: mutate(body, rng, program_variants, ANY), programs)
         survivors += survives(folder, name)
-    # The code keeps some scalars twice, and some that it never reads again.
-    assert survivors <= len(seeds) // 6
+    # The code reloads arguments that are still in their registers, and in rows most lanes repeat another.
+    assert survivors <= len(seeds) // 4

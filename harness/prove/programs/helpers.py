@@ -9,12 +9,13 @@ from ....gen.spec.program import Encoding, Variable
 from ...errors import NotProved
 from ..claims import Claim, Leaf, Prover, Shape
 from ..contracts import FLAG, Storage
+from ..forms import Form
 from ..kernels import Buffer, Trial
 from ..layouts import Layout, Output, constant_limbs, encoded_layout
 from ..subject import Subject
 from ..terms import EXACT, Term, Terms
 
-_SAME = [[{(0,): 1}]]
+_SAME: list[list[Form]] = [[{(0,): 1}]]
 
 
 class Callee:

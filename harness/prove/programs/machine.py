@@ -9,7 +9,7 @@ from ...calls import STACK_SIZE
 from ...errors import NotProved
 from ..code import Code
 from ..execute import Execution
-from ..forms import plus
+from ..forms import constant, plus
 from ..instruction import CARRY, OVERFLOW, Memory
 from ..memory import Opaque, Pointer, Region, Store, Word
 from ..terms import Term, Terms, signed
@@ -248,10 +248,10 @@ class Machine(Execution):
             return None, self._values.linear(word)
         if isinstance(word, Opaque):
             return word, {}
-        region, offset = word.region, {(): word.offset}
+        region, offset = word.region, constant(word.offset)
         if isinstance(region, _Elsewhere):
             return region.base, plus(self._values.linear(region.unknown), offset)
-        return region, plus({}, offset)
+        return region, offset
 
     def _moved(self, base: Home | Region, form: Mapping[tuple[int, ...], int]) -> Pointer:
         unknown = self._values.term({monomial: c for monomial, c in form.items() if monomial})

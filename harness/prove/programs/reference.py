@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ....gen.spec.program import Public, PublicSum
 from ...errors import NotProved
 from ..execute import MAX_STEPS
-from ..forms import plus
+from ..forms import Form, plus
 from ..terms import Term, Terms
 from .invariants import State
 from .ledger import Ledger, Span, Unknowns
@@ -98,7 +98,7 @@ class Reference:
         return self._read(Place(table, 8, 0, ((value.index, 8),)))[0]
 
     def span(self, place: Place) -> Span:
-        form = {(): place.offset}
+        form: Form = {(): place.offset}
         for index, stride in place.steps:
             form = plus(form, self._values.linear(self.public(index)), stride)
         offset = form.pop((), 0)

@@ -5,6 +5,7 @@ Code is proved to follow these. That each takes every item once is for the reade
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from ....gen.spec import program as ir
 from ...errors import Mismatch, NotProved
@@ -17,6 +18,7 @@ from .script import Call, Let, Move, Place, Script, Tell
 Proof = Callable[[int, tuple[int, ...]], int]
 RunProgram = Callable[[str, Storage], Proof]
 COUNT = "count of items"
+_CUTS: tuple[Literal["shr"], Literal["mask"]] = "shr", "mask"
 
 
 def lowest_bit(terms: Terms, words: Sequence[Term]) -> Term:
@@ -34,7 +36,8 @@ def entry_script(program: ir.Program, contract: Enters, batch: bool, run: RunPro
     arguments: dict[str, Place | str] = {}
     for name, variable in zip(names, variables, strict=True):
         if variable.kind == "public":
-            script.parameters.append(arguments.setdefault(name, name))  # type: ignore[arg-type]
+            arguments[name] = name
+            script.parameters.append(name)
         elif variable.kind == "buffer":
             arguments[name] = script.parameter(name, variable.size)
     lanes = max(storage.lanes for storage in storages)
@@ -57,12 +60,12 @@ def entry_script(program: ir.Program, contract: Enters, batch: bool, run: RunPro
     script.parameters.append(COUNT)
     script.fill(verdict, [-1] * lanes)
     item, bits = script.fresh(0), storages[0].instances.bit_length() - 1
-    for storage, cut in zip(storages, ("shr", "mask"), strict=False):
+    for storage, cut in zip(storages, _CUTS, strict=False):
         if storage.instances > 1 and len(storages) == 1:
             raise Mismatch("a batch needs a storage for the last few instances")
         if storage.lanes < lanes:
             script.fill(latest, [-1] * lanes)
-        with script.loop(script.fresh(COUNT, cut, bits)):  # type: ignore[arg-type]
+        with script.loop(script.fresh(COUNT, cut, bits)):
             call(storage, latest, item)
             if flags:
                 script.add(Move(verdict, (verdict, latest), _both))

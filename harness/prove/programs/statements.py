@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import assert_never
+from typing import Any, assert_never
 
 from ....gen.spec import program as ir
 from ...errors import NotProved
@@ -147,7 +147,7 @@ class _Writer:
         def part(ref: ir.Ref, offset: int) -> Place:
             return place(ref).part(offset, place(ref).size - offset)
 
-        def call(outputs: Sequence[Place], inputs: Sequence[Place], constants: int, *claim: object) -> None:
+        def call(outputs: Sequence[Place], inputs: Sequence[Place], constants: int, *claim: Any) -> None:
             proof = helpers.proof(self._subject, self._storage, *claim)
             self.script.add(Call(tuple(outputs), tuple(inputs), proof, constants))
 

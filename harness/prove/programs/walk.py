@@ -10,7 +10,7 @@ The spec reader has shown that no index leaves its array, and that nothing is re
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 
 from ....gen.spec.model import Formula
@@ -19,8 +19,8 @@ from ..contracts import Fused, Storage
 from ..formulas import prove_formula
 from ..kernels import Buffer
 from ..subject import InCallee, Subject
-from ..terms import Terms
-from .invariants import Invariant, State
+from ..terms import Term, Terms
+from .invariants import Invariant, Scalar, State
 from .ledger import Ledger, Span, Unknowns
 from .machine import Fork, Machine
 from .reference import Question, Reference
@@ -48,12 +48,17 @@ class Walk:
         machine = self._machine
         parameters = [p if isinstance(p, Home) else self.counts[p] for p in self._script.parameters]
         start = machine.enter(entry, parameters)
-        publics = {name: (None, self.values.linear(term)) for name, term in self.counts.items()}
-        self._arrive((0, start), State({**machine.snapshot(), **publics}))
+        self._arrive((0, start), State(self._scalars(self.counts)))
         while self._pending:
             self._pending.remove(point := min(self._pending))
             self._stretch(point)
         return machine.deepest
+
+    def _scalars(self, publics: Mapping[str, Term]) -> dict[Hashable, Scalar]:
+        scalars = self._machine.snapshot()
+        for name, term in publics.items():
+            scalars[name] = None, self.values.linear(term)
+        return scalars
 
     def _arrive(self, point: _Point, state: State) -> None:
         if point not in self._invariants:
@@ -76,8 +81,7 @@ class Walk:
         except NotProved as reason:
             raise NotProved(f"{reason}: {self._subject.code.describe(address)}") from None
         if following:
-            publics = {name: (None, self.values.linear(term)) for name, term in reference.publics.items()}
-            after = State({**machine.snapshot(), **publics}, frozenset(reference.held), reference.lost)
+            after = State(self._scalars(reference.publics), frozenset(reference.held), reference.lost)
             for next_point in following:
                 self._arrive(next_point, after)
 
@@ -92,7 +96,7 @@ class Walk:
                 f"may get the wrong value from {code.describe(writer)}" if writer else "is not wholly written"
             )
             if isinstance(base, Home):
-                raise NotProved(f"`{base.name}` {cause}; this shows at")
+                raise NotProved(f"`{base.name}` {cause}, before")
             indexed = [span.home for span in reference.spans if span.holds(address, 8)]
             word = Home("", 8, 8, offset)
             for home in self._script.homes:
