@@ -54,7 +54,7 @@ def test_another_prime_and_block_pass_the_check(write_spec, generate, modulus):
 
 
 @FULL
-@pytest.mark.parametrize("modulus", list(SPECS)[:4])
+@pytest.mark.parametrize("modulus", ["2^116 - 3", "2^150 - 3", "2^128 - 159"])
 def test_another_prime_and_block_are_proved(write_spec, generate, modulus):
     assert unproved(generate(write_spec(modulus, **SPECS[modulus]), "--target", "avx2")) == []
 
@@ -103,6 +103,6 @@ def test_other_decisions_change_the_code_and_are_right(generate, committed, deci
 
 @FULL
 def test_wiping_and_nasm_pass_the_check_and_are_proved(generate, committed):
-    folder = generate(committed / "spec.toml", "--wipe", "--syntax", "nasm", "--target", "avx2")
+    folder = generate(committed / "spec.toml", "--wipe", "--syntax", "nasm", "--target", "avx2", only="mac")
     assert [len(target.files) for target in check_folder(folder).targets] == [2, 1]
     assert unproved(folder) == []

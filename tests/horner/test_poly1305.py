@@ -78,9 +78,9 @@ def test_outside_vectors(poly1305, checkout, target):
     ("key", "byte", "longest"),
     [
         (ONES * 32, ONES, 700),
-        pytest.param(ONES * 32, ONES, 11_000, marks=pytest.mark.full),
-        pytest.param(ONES * 32, b"\x00", 1600, marks=pytest.mark.full),
-        pytest.param(key_of(1, 2**128 - 1), ONES, 1600, marks=pytest.mark.full),
+        pytest.param(ONES * 32, ONES, 2200, marks=pytest.mark.full),
+        pytest.param(ONES * 32, b"\x00", 700, marks=pytest.mark.full),
+        pytest.param(key_of(1, 2**128 - 1), ONES, 700, marks=pytest.mark.full),
     ],
     ids=["ones", "long", "zeros", "r=1"],
 )

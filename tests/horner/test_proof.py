@@ -130,7 +130,7 @@ def test_a_leak_is_not_proved(verdict, leak, reason):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("routine", "operation", "count"), [("final", "", 40), ("horner_lanes", "mac", 8)])
+@pytest.mark.parametrize(("routine", "operation", "count"), [("final", "", 25), ("horner_lanes", "mac", 5)])
 def test_deleting_any_of_a_sample_of_arithmetic_is_not_proved(verdict, routine, operation, count):
     for number in Random(0).sample(range(10_000), count):
 

@@ -58,7 +58,9 @@ class Induction:
         address: int | None = start
         while address is not None:
             instruction = paths.code.instruction(address)
-            forks = instruction.mnemonic in CONDITIONS
+            # A loop over addresses, as in wiping the stack, simply runs.
+            known = paths.compared is not None and isinstance(paths.compared[0], Pointer)
+            forks = instruction.mnemonic in CONDITIONS and not known
             if forks or address in self._labels:
                 try:
                     if not (found := self._cut(paths.save(), address, progress)):

@@ -157,9 +157,6 @@ class Paths(Execution):
         if state.compared is None:
             raise NotProved("a branch reads flags that no comparison of known numbers has set")
         left, right = state.compared
-        if isinstance(left, Pointer) and left.region is not self.message:
-            yield state, target if self.branch(condition, left, right) else instruction.following
-            return
         if not (self.is_public(left) and self.is_public(right)):
             raise NotProved("a branch may depend on a secret")
         a, b = self._sum_of(left), self._sum_of(right)
