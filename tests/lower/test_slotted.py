@@ -191,10 +191,10 @@ def test_the_edwards_formulas_take_two_full_rounds_and_the_doubling_begins_with_
 
 
 def test_the_ladders_small_constant_rides_in_its_round_of_squares(curve):
-    assert round_shapes(curve, "ladder_step") == ["MMSS", "MSS", "MMM"]
+    assert round_shapes(curve, "ladder_turn") == ["MMSS", "MSS", "MMM"]
 
 
-@pytest.mark.parametrize("name", ["ed_double", "ed_add", "ladder_step"])
+@pytest.mark.parametrize("name", ["ed_double", "ed_add", "ladder_turn"])
 def test_the_curves_kernels_take_limbs_at_their_limits(curve, name):
     rng = random.Random(name)
     for _ in range(10):
