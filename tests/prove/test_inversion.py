@@ -10,7 +10,7 @@ from lanegen.cli import main
 from lanegen.harness.check import check_folder
 from lanegen.harness.prove.folder import RESULTS, prove_folder
 
-from .test_mutants import mutate
+from .test_mutants import mutate, vector_variants
 
 SPEC = """format = 1
 description = "Quotients in a small field and its extension"
@@ -99,7 +99,9 @@ def test_a_mutant_that_is_proved_passes_the_check_too(inverse, tmp_path, seeds):
     survivors = 0
     for seed in seeds:
         target, copy = list(KERNELS)[seed % 2], tmp_path / str(seed)
-        verdict = verdict_after(inverse, copy, target, lambda body, seed=seed: mutate(body, Random(seed)))
+        verdict = verdict_after(
+            inverse, copy, target, lambda body, seed=seed: mutate(body, Random(seed), vector_variants, r"\tv")
+        )
         if verdict.status == "proved":
             survivors += 1
             check_folder(copy, targets=[target], effort=4)

@@ -24,7 +24,6 @@ from lanegen.harness.prove.secrecy import Secrecy
 from lanegen.harness.prove.terms import Terms
 from lanegen.harness.runners import Runners
 
-from .test_mutants import keep_only
 from .test_semantics import evaluate, word
 
 pytestmark = pytest.mark.skipif(
@@ -219,6 +218,5 @@ def test_a_mutant_that_is_proved_passes_the_check_too(field, tmp_path, seeds):
         (verdict,) = prove_folder(source.parent, only=[name], claims=[RESULTS], run=False)
         if verdict.status == "proved":
             survivors += 1
-            keep_only(source.parent, verdict.symbol)
             check_folder(source.parent, effort=4)
     assert survivors <= max(1, len(seeds) // 8)
