@@ -55,6 +55,8 @@ def prove_folder(
         raise UserError("", "", "proving needs x86-64 Linux, where the code can be assembled and linked")
     manifest = read_manifest(folder, BUILDERS)
     jobs = list(_jobs(folder, manifest, targets, only))
+    if not any(_due(target, function, claims) for target, _, functions in jobs for function in functions):
+        raise UserError(str(folder), "--claim", "a _vartime function does not claim constant time")
     spec = load_spec(str(folder / manifest.spec), name=manifest.name)
     verdicts: list[Verdict] = []
     with ExitStack() as cleanup:

@@ -145,3 +145,8 @@ def test_a_wrong_program_is_shown_with_an_input_that_was_run(lanegen, edited, pr
     outcome = lanegen("prove", folder, "--only", "twins_avx2")
     assert outcome.status == 1 and outcome.out.startswith("wrong: results of lg_t_twins_avx2: ")
     assert "at lg_t_program_twins_across_avx2+0x" in outcome.out
+
+
+def test_the_time_of_a_vartime_function_alone_is_refused(lanegen, programs):
+    outcome = lanegen("prove", programs, "--only", "slide_vartime", "--claim", "time")
+    assert "does not claim constant time" in outcome.refusal()
