@@ -79,7 +79,7 @@ void lg_bls12_381_fp_mul_mont_array(uint64_t *r, const uint64_t *a, const uint64
  * r, a: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 4432 bytes (4624 on Win64) in assembly, or about 14336 in C. */
+ * Any CPU. Stack: at most 4432 bytes (4624 on Win64) in assembly, or about 13312 in C. */
 void lg_bls12_381_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
@@ -101,7 +101,7 @@ int lg_bls12_381_g2_is_valid(const uint8_t *p);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 9808 bytes (10000 on Win64) in assembly, or about 16128 in C. */
+ * Any CPU. Stack: at most 9808 bytes (10000 on Win64) in assembly, or about 15616 in C. */
 int lg_bls12_381_g1_mul_unchecked(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -117,7 +117,7 @@ int lg_bls12_381_g2_mul_unchecked(uint8_t *r, const uint8_t *p, const uint8_t *k
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 9824 bytes (10016 on Win64) in assembly, or about 16128 in C. */
+ * Any CPU. Stack: at most 9824 bytes (10016 on Win64) in assembly, or about 15872 in C. */
 int lg_bls12_381_g1_mul(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p and returns 1, for any big-endian k. If p is invalid, zeroes r and returns 0.
@@ -135,7 +135,7 @@ int lg_bls12_381_g2_mul(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * g2: 24 words for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 110096 bytes (110288 on Win64) in assembly, or about 36096 in C. */
+ * Any CPU. Stack: at most 110056 bytes (110248 on Win64) in assembly, or about 36096 in C. */
 void lg_bls12_381_miller_loop_mont(uint64_t *f, const uint64_t *g1, const uint64_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -144,7 +144,7 @@ void lg_bls12_381_miller_loop_mont(uint64_t *f, const uint64_t *g1, const uint64
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 25040 bytes (25232 on Win64) in assembly, or about 38144 in C. */
+ * Any CPU. Stack: at most 25040 bytes (25232 on Win64) in assembly, or about 37120 in C. */
 int lg_bls12_381_pairing(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -154,7 +154,7 @@ int lg_bls12_381_pairing(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 95336 bytes (95528 on Win64) in assembly, or about 38144 in C. */
+ * Any CPU. Stack: at most 95336 bytes (95528 on Win64) in assembly, or about 37120 in C. */
 int lg_bls12_381_pairing_batch(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -163,7 +163,7 @@ int lg_bls12_381_pairing_batch(uint8_t *gt_, const uint8_t *g1, const uint8_t *g
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 25024 bytes (25216 on Win64) in assembly, or about 37888 in C. */
+ * Any CPU. Stack: at most 25024 bytes (25216 on Win64) in assembly, or about 36864 in C. */
 int lg_bls12_381_pairing_unchecked(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -173,14 +173,14 @@ int lg_bls12_381_pairing_unchecked(uint8_t *gt_, const uint8_t *g1, const uint8_
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 95320 bytes (95512 on Win64) in assembly, or about 37888 in C. */
+ * Any CPU. Stack: at most 95320 bytes (95512 on Win64) in assembly, or about 37120 in C. */
 int lg_bls12_381_pairing_batch_unchecked(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets r to the final exponentiation of f, both in Montgomery form.
  * r, f: 72 words.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 24552 bytes (24744 on Win64) in assembly, or about 37120 in C. */
+ * Any CPU. Stack: at most 24552 bytes (24744 on Win64) in assembly, or about 36352 in C. */
 void lg_bls12_381_final_exp_mont(uint64_t *r, const uint64_t *f);
 
 /* Returns 1 if all the points are valid and the product of the n pairings e(g1[i], g2[i]) is 1; else 0.
@@ -188,7 +188,7 @@ void lg_bls12_381_final_exp_mont(uint64_t *r, const uint64_t *f);
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 111216 bytes (111408 on Win64) in assembly, or about 41728 in C. */
+ * Any CPU. Stack: at most 111176 bytes (111368 on Win64) in assembly, or about 40960 in C. */
 int lg_bls12_381_pairing_check(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Returns 1 if the product of the n pairings e(g1[i], g2[i]) is 1; else 0. The points must be valid.
@@ -196,7 +196,7 @@ int lg_bls12_381_pairing_check(const uint8_t *g1, const uint8_t *g2, size_t n);
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 110088 bytes (110280 on Win64) in assembly, or about 41728 in C. */
+ * Any CPU. Stack: at most 110048 bytes (110240 on Win64) in assembly, or about 40704 in C. */
 int lg_bls12_381_pairing_check_unchecked(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Target ifma. Call these only under #ifdef LG_BLS12_381_HAS_IFMA, and if lg_bls12_381_supports("ifma"). */
@@ -238,7 +238,7 @@ typedef struct { uint64_t opaque[16]; } lg_bls12_381_fp2_1x8x1_ifma_t;
  * a: 8 elements of fp, each 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_pack_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 8 elements of fp.
@@ -246,42 +246,42 @@ void lg_bls12_381_fp_pack_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const uint64_t
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_unpack_8x1_ifma(uint64_t *r, const lg_bls12_381_fp_8x1_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_add_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const lg_bls12_381_fp_8x1_ifma_t *a, const lg_bls12_381_fp_8x1_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_sub_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const lg_bls12_381_fp_8x1_ifma_t *a, const lg_bls12_381_fp_8x1_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_mul_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const lg_bls12_381_fp_8x1_ifma_t *a, const lg_bls12_381_fp_8x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_sqr_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const lg_bls12_381_fp_8x1_ifma_t *a);
 
 /* The inverse of a. Zero gives zero.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3496 bytes (3688 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3496 bytes (3688 on Win64). */
 void lg_bls12_381_fp_inv_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const lg_bls12_381_fp_8x1_ifma_t *a);
 
 /* Packs 4 elements of fp.
@@ -289,7 +289,7 @@ void lg_bls12_381_fp_inv_8x1_ifma(lg_bls12_381_fp_8x1_ifma_t *r, const lg_bls12_
  * a: 4 elements of fp, each 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_pack_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 4 elements of fp.
@@ -297,42 +297,42 @@ void lg_bls12_381_fp_pack_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const uint64_t
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_unpack_4x2_ifma(uint64_t *r, const lg_bls12_381_fp_4x2_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_add_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const lg_bls12_381_fp_4x2_ifma_t *a, const lg_bls12_381_fp_4x2_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_sub_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const lg_bls12_381_fp_4x2_ifma_t *a, const lg_bls12_381_fp_4x2_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_mul_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const lg_bls12_381_fp_4x2_ifma_t *a, const lg_bls12_381_fp_4x2_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp_sqr_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const lg_bls12_381_fp_4x2_ifma_t *a);
 
 /* The inverse of a. Zero gives zero.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3496 bytes (3688 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3496 bytes (3688 on Win64). */
 void lg_bls12_381_fp_inv_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const lg_bls12_381_fp_4x2_ifma_t *a);
 
 /* Packs 4 elements of fp2.
@@ -340,7 +340,7 @@ void lg_bls12_381_fp_inv_4x2_ifma(lg_bls12_381_fp_4x2_ifma_t *r, const lg_bls12_
  * a: 4 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_pack_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 4 elements of fp2.
@@ -348,35 +348,35 @@ void lg_bls12_381_fp2_pack_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const ui
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_unpack_4x2x1_ifma(uint64_t *r, const lg_bls12_381_fp2_4x2x1_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_add_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const lg_bls12_381_fp2_4x2x1_ifma_t *a, const lg_bls12_381_fp2_4x2x1_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sub_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const lg_bls12_381_fp2_4x2x1_ifma_t *a, const lg_bls12_381_fp2_4x2x1_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_mul_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const lg_bls12_381_fp2_4x2x1_ifma_t *a, const lg_bls12_381_fp2_4x2x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sqr_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const lg_bls12_381_fp2_4x2x1_ifma_t *a);
 
 /* Packs 2 elements of fp2.
@@ -384,7 +384,7 @@ void lg_bls12_381_fp2_sqr_4x2x1_ifma(lg_bls12_381_fp2_4x2x1_ifma_t *r, const lg_
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_pack_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 2 elements of fp2.
@@ -392,35 +392,35 @@ void lg_bls12_381_fp2_pack_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const ui
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_unpack_2x4x1_ifma(uint64_t *r, const lg_bls12_381_fp2_2x4x1_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_add_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const lg_bls12_381_fp2_2x4x1_ifma_t *a, const lg_bls12_381_fp2_2x4x1_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sub_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const lg_bls12_381_fp2_2x4x1_ifma_t *a, const lg_bls12_381_fp2_2x4x1_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_mul_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const lg_bls12_381_fp2_2x4x1_ifma_t *a, const lg_bls12_381_fp2_2x4x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sqr_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const lg_bls12_381_fp2_2x4x1_ifma_t *a);
 
 /* Packs 2 elements of fp2.
@@ -428,7 +428,7 @@ void lg_bls12_381_fp2_sqr_2x4x1_ifma(lg_bls12_381_fp2_2x4x1_ifma_t *r, const lg_
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_pack_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 2 elements of fp2.
@@ -436,35 +436,35 @@ void lg_bls12_381_fp2_pack_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const ui
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_unpack_2x2x2_ifma(uint64_t *r, const lg_bls12_381_fp2_2x2x2_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_add_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const lg_bls12_381_fp2_2x2x2_ifma_t *a, const lg_bls12_381_fp2_2x2x2_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sub_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const lg_bls12_381_fp2_2x2x2_ifma_t *a, const lg_bls12_381_fp2_2x2x2_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_mul_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const lg_bls12_381_fp2_2x2x2_ifma_t *a, const lg_bls12_381_fp2_2x2x2_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sqr_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const lg_bls12_381_fp2_2x2x2_ifma_t *a);
 
 /* Packs 1 elements of fp2.
@@ -472,7 +472,7 @@ void lg_bls12_381_fp2_sqr_2x2x2_ifma(lg_bls12_381_fp2_2x2x2_ifma_t *r, const lg_
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_pack_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 1 elements of fp2.
@@ -480,35 +480,35 @@ void lg_bls12_381_fp2_pack_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const ui
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_unpack_1x4x2_ifma(uint64_t *r, const lg_bls12_381_fp2_1x4x2_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_add_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const lg_bls12_381_fp2_1x4x2_ifma_t *a, const lg_bls12_381_fp2_1x4x2_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sub_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const lg_bls12_381_fp2_1x4x2_ifma_t *a, const lg_bls12_381_fp2_1x4x2_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_mul_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const lg_bls12_381_fp2_1x4x2_ifma_t *a, const lg_bls12_381_fp2_1x4x2_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_sqr_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const lg_bls12_381_fp2_1x4x2_ifma_t *a);
 
 /* Packs 1 elements of fp12.
@@ -516,7 +516,7 @@ void lg_bls12_381_fp2_sqr_1x4x2_ifma(lg_bls12_381_fp2_1x4x2_ifma_t *r, const lg_
  * a: 1 elements of fp12, each 12 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp12_pack_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 1 elements of fp12.
@@ -524,28 +524,28 @@ void lg_bls12_381_fp12_pack_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t *r, const 
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp12_unpack_1x8x1_ifma(uint64_t *r, const lg_bls12_381_fp12_1x8x1_ifma_t *a);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8312 bytes (8504 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8312 bytes (8504 on Win64). */
 void lg_bls12_381_fp12_mul_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t *r, const lg_bls12_381_fp12_1x8x1_ifma_t *a, const lg_bls12_381_fp12_1x8x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6784 bytes (6976 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6784 bytes (6976 on Win64). */
 void lg_bls12_381_fp12_sqr_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t *r, const lg_bls12_381_fp12_1x8x1_ifma_t *a);
 
 /* The square of f, which must be cyclotomic (Granger and Scott).
  * r, f: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 4736 bytes (4928 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4736 bytes (4928 on Win64). */
 void lg_bls12_381_fp12_cyclotomic_sqr_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t *r, const lg_bls12_381_fp12_1x8x1_ifma_t *f);
 
 /* Packs 1 elements of fp2.
@@ -553,7 +553,7 @@ void lg_bls12_381_fp12_cyclotomic_sqr_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t 
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_pack_1x8x1_ifma(lg_bls12_381_fp2_1x8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 1 elements of fp2.
@@ -561,63 +561,63 @@ void lg_bls12_381_fp2_pack_1x8x1_ifma(lg_bls12_381_fp2_1x8x1_ifma_t *r, const ui
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bls12_381_fp2_unpack_1x8x1_ifma(uint64_t *r, const lg_bls12_381_fp2_1x8x1_ifma_t *a);
 
 /* The product of f and a + b v + c v w.
  * r, f, a, b, c: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6280 bytes (6472 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6280 bytes (6472 on Win64). */
 void lg_bls12_381_fp12_mul_sparse_1x8x1_ifma(lg_bls12_381_fp12_1x8x1_ifma_t *r, const lg_bls12_381_fp12_1x8x1_ifma_t *f, const lg_bls12_381_fp2_1x8x1_ifma_t *a, const lg_bls12_381_fp2_1x8x1_ifma_t *b, const lg_bls12_381_fp2_1x8x1_ifma_t *c);
 
 /* The sum a + b.
  * r, a, b: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 void lg_bls12_381_fp_add_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The difference a - b.
  * r, a, b: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 void lg_bls12_381_fp_sub_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The product a * b.
  * r, a, b: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 void lg_bls12_381_fp_mul_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The product a * b.
  * r, a, b: n elements of fp, each 6 little-endian words below p, holding x * 2^384 mod p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 void lg_bls12_381_fp_mul_mont_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The inverse of a. Zero gives zero.
  * r, a: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 4432 bytes (4624 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4432 bytes (4624 on Win64). */
 void lg_bls12_381_fp_inv_array_ifma(uint64_t *r, const uint64_t *a, size_t n);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
  * p: 96 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3904 bytes (4096 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3904 bytes (4096 on Win64). */
 int lg_bls12_381_g1_is_valid_ifma(const uint8_t *p);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
  * p: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 7736 bytes (7928 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 7736 bytes (7928 on Win64). */
 int lg_bls12_381_g2_is_valid_ifma(const uint8_t *p);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -625,7 +625,7 @@ int lg_bls12_381_g2_is_valid_ifma(const uint8_t *p);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8688 bytes (8880 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8688 bytes (8880 on Win64). */
 int lg_bls12_381_g1_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -633,7 +633,7 @@ int lg_bls12_381_g1_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 16632 bytes (16824 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 16632 bytes (16824 on Win64). */
 int lg_bls12_381_g2_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p and returns 1, for any big-endian k. If p is invalid, zeroes r and returns 0.
@@ -641,7 +641,7 @@ int lg_bls12_381_g2_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8704 bytes (8896 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8704 bytes (8896 on Win64). */
 int lg_bls12_381_g1_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p and returns 1, for any big-endian k. If p is invalid, zeroes r and returns 0.
@@ -649,7 +649,7 @@ int lg_bls12_381_g1_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 16648 bytes (16840 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 16648 bytes (16840 on Win64). */
 int lg_bls12_381_g2_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets f to the product of the Miller values of n pairs of affine points, all in Montgomery form. All zero is
@@ -659,7 +659,7 @@ int lg_bls12_381_g2_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * g2: 24 words for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 110096 bytes (110288 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 110056 bytes (110248 on Win64). */
 void lg_bls12_381_miller_loop_mont_ifma(uint64_t *f, const uint64_t *g1, const uint64_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -668,7 +668,7 @@ void lg_bls12_381_miller_loop_mont_ifma(uint64_t *f, const uint64_t *g1, const u
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 19048 bytes (19240 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 19048 bytes (19240 on Win64). */
 int lg_bls12_381_pairing_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -678,7 +678,7 @@ int lg_bls12_381_pairing_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 95336 bytes (95528 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 95336 bytes (95528 on Win64). */
 int lg_bls12_381_pairing_batch_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -687,7 +687,7 @@ int lg_bls12_381_pairing_batch_ifma(uint8_t *gt_, const uint8_t *g1, const uint8
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 19032 bytes (19224 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 19032 bytes (19224 on Win64). */
 int lg_bls12_381_pairing_unchecked_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -697,14 +697,14 @@ int lg_bls12_381_pairing_unchecked_ifma(uint8_t *gt_, const uint8_t *g1, const u
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 95320 bytes (95512 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 95320 bytes (95512 on Win64). */
 int lg_bls12_381_pairing_batch_unchecked_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets r to the final exponentiation of f, both in Montgomery form.
  * r, f: 72 words.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 18496 bytes (18688 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 18496 bytes (18688 on Win64). */
 void lg_bls12_381_final_exp_mont_ifma(uint64_t *r, const uint64_t *f);
 
 /* Returns 1 if all the points are valid and the product of the n pairings e(g1[i], g2[i]) is 1; else 0.
@@ -712,7 +712,7 @@ void lg_bls12_381_final_exp_mont_ifma(uint64_t *r, const uint64_t *f);
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 111216 bytes (111408 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 111176 bytes (111368 on Win64). */
 int lg_bls12_381_pairing_check_ifma(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Returns 1 if the product of the n pairings e(g1[i], g2[i]) is 1; else 0. The points must be valid.
@@ -720,7 +720,7 @@ int lg_bls12_381_pairing_check_ifma(const uint8_t *g1, const uint8_t *g2, size_t
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 110088 bytes (110280 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 110048 bytes (110240 on Win64). */
 int lg_bls12_381_pairing_check_unchecked_ifma(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Target avx2. Call these only under #ifdef LG_BLS12_381_HAS_AVX2, and if lg_bls12_381_supports("avx2"). */
@@ -1213,7 +1213,7 @@ void lg_bls12_381_fp_mul_mont_array_c(uint64_t *r, const uint64_t *a, const uint
  * r, a: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 14336 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 13312 bytes, if compiled with optimization. */
 void lg_bls12_381_fp_inv_array_c(uint64_t *r, const uint64_t *a, size_t n);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
@@ -1235,7 +1235,7 @@ int lg_bls12_381_g2_is_valid_c(const uint8_t *p);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 16128 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 15616 bytes, if compiled with optimization. */
 int lg_bls12_381_g1_mul_unchecked_c(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -1251,7 +1251,7 @@ int lg_bls12_381_g2_mul_unchecked_c(uint8_t *r, const uint8_t *p, const uint8_t 
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 16128 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 15872 bytes, if compiled with optimization. */
 int lg_bls12_381_g1_mul_c(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p and returns 1, for any big-endian k. If p is invalid, zeroes r and returns 0.
@@ -1278,7 +1278,7 @@ void lg_bls12_381_miller_loop_mont_c(uint64_t *f, const uint64_t *g1, const uint
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 38144 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 37120 bytes, if compiled with optimization. */
 int lg_bls12_381_pairing_c(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -1288,7 +1288,7 @@ int lg_bls12_381_pairing_c(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 38144 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 37120 bytes, if compiled with optimization. */
 int lg_bls12_381_pairing_batch_c(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -1297,7 +1297,7 @@ int lg_bls12_381_pairing_batch_c(uint8_t *gt_, const uint8_t *g1, const uint8_t 
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 37888 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 36864 bytes, if compiled with optimization. */
 int lg_bls12_381_pairing_unchecked_c(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -1307,14 +1307,14 @@ int lg_bls12_381_pairing_unchecked_c(uint8_t *gt_, const uint8_t *g1, const uint
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 37888 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 37120 bytes, if compiled with optimization. */
 int lg_bls12_381_pairing_batch_unchecked_c(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets r to the final exponentiation of f, both in Montgomery form.
  * r, f: 72 words.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 37120 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 36352 bytes, if compiled with optimization. */
 void lg_bls12_381_final_exp_mont_c(uint64_t *r, const uint64_t *f);
 
 /* Returns 1 if all the points are valid and the product of the n pairings e(g1[i], g2[i]) is 1; else 0.
@@ -1322,7 +1322,7 @@ void lg_bls12_381_final_exp_mont_c(uint64_t *r, const uint64_t *f);
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 41728 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 40960 bytes, if compiled with optimization. */
 int lg_bls12_381_pairing_check_c(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Returns 1 if the product of the n pairings e(g1[i], g2[i]) is 1; else 0. The points must be valid.
@@ -1330,7 +1330,7 @@ int lg_bls12_381_pairing_check_c(const uint8_t *g1, const uint8_t *g2, size_t n)
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 41728 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 40704 bytes, if compiled with optimization. */
 int lg_bls12_381_pairing_check_unchecked_c(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 #ifdef __cplusplus

@@ -3463,46 +3463,6 @@ LG_EXPORT(lg_bls12_381_fp_inv_4x1_avx2, win64_4):
 	vmovdqu %ymm0,736(%rsp)
 	vpsrlq $30,%ymm8,%ymm8
 	vmovdqu %ymm8,768(%rsp)
-	vmovdqu LG_LOCAL(start_3973d20a)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_d5551271)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_236e1579)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_936705bc)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_ce569653)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_951bc904)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_dee4c6ab)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_11189a5f)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_0a10718c)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vmovdqu LG_LOCAL(start_012b6e7f)(%rip),%ymm0
-	vmovdqu %ymm0,288(%rsp)
-	vmovdqu LG_LOCAL(start_0fdb648b)(%rip),%ymm0
-	vmovdqu %ymm0,320(%rsp)
-	vmovdqu LG_LOCAL(start_b3ec90a6)(%rip),%ymm0
-	vmovdqu %ymm0,352(%rsp)
-	vmovdqu LG_LOCAL(start_4cf510f0)(%rip),%ymm0
-	vmovdqu %ymm0,384(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,832(%rsp)
-	vmovdqu %ymm0,864(%rsp)
-	vmovdqu %ymm0,896(%rsp)
-	vmovdqu %ymm0,928(%rsp)
-	vmovdqu %ymm0,960(%rsp)
-	vmovdqu %ymm0,992(%rsp)
-	vmovdqu %ymm0,1024(%rsp)
-	vmovdqu %ymm0,1056(%rsp)
-	vmovdqu %ymm0,1088(%rsp)
-	vmovdqu %ymm0,1120(%rsp)
-	vmovdqu %ymm0,1152(%rsp)
-	vmovdqu %ymm0,1184(%rsp)
-	vmovdqu %ymm0,1216(%rsp)
 	vmovdqu LG_LOCAL(start_6911dc97)(%rip),%ymm0
 	vmovdqu %ymm0,1248(%rsp)
 	vmovdqu LG_LOCAL(start_0127d244)(%rip),%ymm0
@@ -3529,220 +3489,203 @@ LG_EXPORT(lg_bls12_381_fp_inv_4x1_avx2, win64_4):
 	vmovdqu %ymm0,1600(%rsp)
 	vmovdqu LG_LOCAL(start_0efb5229)(%rip),%ymm0
 	vmovdqu %ymm0,1632(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu %ymm0,1664(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 384(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm1,%ymm2
-	vpmuldq 864(%rsp),%ymm1,%ymm3
-	vpmuldq 896(%rsp),%ymm1,%ymm4
-	vpmuldq 928(%rsp),%ymm1,%ymm5
-	vpmuldq 960(%rsp),%ymm1,%ymm6
-	vpmuldq 992(%rsp),%ymm1,%ymm7
-	vpmuldq 1024(%rsp),%ymm1,%ymm8
-	vpmuldq 1056(%rsp),%ymm1,%ymm9
-	vpmuldq 1088(%rsp),%ymm1,%ymm10
-	vpmuldq 1120(%rsp),%ymm1,%ymm11
-	vpmuldq 1152(%rsp),%ymm1,%ymm12
-	vpmuldq 1184(%rsp),%ymm1,%ymm13
-	vpmuldq 1216(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm1,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm14,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
+	vmovdqu 1216(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm0,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm1,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm1,%ymm2
+	vpaddq 832(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm1,%ymm3
+	vpaddq 864(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_1eaf790a)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm1,%ymm4
+	vpaddq 896(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_c5af8543)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm1,%ymm5
+	vpaddq 928(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_8730195a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm1,%ymm6
+	vpaddq 960(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_1c299798)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm1,%ymm7
+	vpaddq 992(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_e0d8624c)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm1,%ymm8
+	vpaddq 1024(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_b654e914)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm1,%ymm9
+	vpaddq 1056(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_882c61c9)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm1,%ymm10
+	vpaddq 1088(%rsp),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_db33eee4)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm1,%ymm11
+	vpaddq 1120(%rsp),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_33f69f78)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm1,%ymm12
+	vpaddq 1152(%rsp),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_770ede47)(%rip),%ymm12,%ymm12
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm1,%ymm13
+	vpaddq 1184(%rsp),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_488087d7)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_53915395)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5b262d85)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm14
-	vpaddq %ymm14,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_0d1d3911)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_b2f8721a)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_379cfedb)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_3f16957d)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_6455c1e1)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm10,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_fd564c17)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_ee854526)(%rip),%ymm11,%ymm11
-	vpsrlq $30,%ymm12,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_1477ae00)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_28460336)(%rip),%ymm13,%ymm13
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpsrlq $30,%ymm10,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpsllq $30,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $30,%ymm12,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpsllq $30,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm12,%ymm12
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm0,%ymm6
+	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm1,%ymm6
 	vpaddq %ymm6,%ymm10,%ymm10
 	vpaddq %ymm8,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm10,%ymm6
 	vpsrlq $60,%ymm10,%ymm10
-	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm0,%ymm7
+	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm1,%ymm7
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm12,%ymm7
 	vpsrlq $60,%ymm12,%ymm12
-	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm8
@@ -3765,65 +3708,65 @@ LG_EXPORT(lg_bls12_381_fp_inv_4x1_avx2, win64_4):
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm12,%ymm12
 	vpsrlq $30,%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm0,%ymm13
+	vpsrlq $30,%ymm1,%ymm13
 	vpaddq %ymm13,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm1,%ymm1
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm0,(%rdi)
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
+	vmovdqu %ymm1,(%rdi)
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vmovdqu %ymm3,32(%rdi)
-	vpsrlq $30,%ymm8,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,64(%rdi)
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vmovdqu %ymm2,96(%rdi)
-	vpsrlq $30,%ymm9,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vmovdqu %ymm9,128(%rdi)
-	vpsrlq $30,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vmovdqu %ymm4,160(%rdi)
-	vpsrlq $30,%ymm10,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vmovdqu %ymm10,192(%rdi)
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vmovdqu %ymm5,224(%rdi)
-	vpsrlq $30,%ymm11,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vmovdqu %ymm11,256(%rdi)
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vmovdqu %ymm6,288(%rdi)
-	vpsrlq $30,%ymm12,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vmovdqu %ymm12,320(%rdi)
-	vpsrlq $30,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vmovdqu %ymm1,384(%rdi)
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vmovdqu %ymm0,384(%rdi)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vmovdqu %ymm7,352(%rdi)
@@ -3923,8 +3866,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpshufd $238,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm5,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm14
-	vpshufd $238,%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
 	vpshufd $68,%ymm13,%ymm15
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm15
 	vpsrlq $30,%ymm13,%ymm13
@@ -3987,8 +3929,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm1,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm9,%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
@@ -4023,8 +3964,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm9,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm1,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm10,%ymm1
 	vpaddq %ymm1,%ymm4,%ymm4
@@ -4059,8 +3999,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm9,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm1,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm11,%ymm1
 	vpaddq %ymm1,%ymm2,%ymm2
@@ -4095,8 +4034,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm9,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm2
 	vpaddq %ymm1,%ymm2,%ymm2
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm12,%ymm1
 	vpaddq %ymm1,%ymm3,%ymm3
@@ -4131,8 +4069,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm9,%ymm2,%ymm2
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm3,%ymm3
 	vpaddq %ymm1,%ymm3,%ymm3
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm7,%ymm1
 	vpaddq %ymm1,%ymm5,%ymm5
@@ -4167,8 +4104,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm7,%ymm3,%ymm3
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm1,%ymm5,%ymm5
 	vmovdqu 160(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm1,%ymm7
@@ -4204,8 +4140,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
-	vpshufd $238,%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
 	vpaddq %ymm7,%ymm14,%ymm14
 	vmovdqu 128(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm1,%ymm7
@@ -4241,8 +4176,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm7,%ymm6,%ymm6
 	vmovdqu 96(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm1,%ymm7
@@ -4278,8 +4212,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm7,%ymm0,%ymm0
 	vmovdqu 64(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm1,%ymm7
@@ -4315,8 +4248,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm7,%ymm4,%ymm4
 	vmovdqu 32(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_2f42a44c)(%rip),%ymm1,%ymm7
@@ -5303,8 +5235,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm9,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpshufd $68,32(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm9
@@ -5340,8 +5271,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $68,64(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5377,8 +5307,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
 	vpshufd $68,96(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5414,8 +5343,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm3,%ymm6,%ymm6
 	vpshufd $68,128(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5451,8 +5379,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpshufd $238,%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm7,%ymm7
 	vpaddq %ymm3,%ymm7,%ymm7
 	vpshufd $68,160(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5488,8 +5415,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm7,%ymm7
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpshufd $238,%ymm8,%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm8
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm8
 	vpaddq %ymm3,%ymm8,%ymm8
 	vpshufd $68,192(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5525,8 +5451,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm8,%ymm8
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm3,%ymm0,%ymm0
 	vpshufd $238,(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5562,8 +5487,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm3,%ymm1,%ymm1
 	vpshufd $238,32(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5599,8 +5523,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $238,64(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5636,8 +5559,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
 	vpshufd $238,96(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5673,8 +5595,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm3,%ymm6,%ymm6
 	vpshufd $238,128(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5869,8 +5790,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm9,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpshufd $68,32(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm9
@@ -5906,8 +5826,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $68,64(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5943,8 +5862,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
 	vpshufd $68,96(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -5980,8 +5898,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm3,%ymm6,%ymm6
 	vpshufd $68,128(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6017,8 +5934,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpshufd $238,%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm7,%ymm7
 	vpaddq %ymm3,%ymm7,%ymm7
 	vpshufd $68,160(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6054,8 +5970,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm7,%ymm7
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpshufd $238,%ymm8,%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm8
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm8
 	vpaddq %ymm3,%ymm8,%ymm8
 	vpshufd $68,192(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6091,8 +6006,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm8,%ymm8
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm3,%ymm0,%ymm0
 	vpshufd $238,(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6128,8 +6042,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm3,%ymm1,%ymm1
 	vpshufd $238,32(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6165,8 +6078,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $238,64(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6202,8 +6114,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
 	vpshufd $238,96(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6239,8 +6150,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_e28646af)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm3,%ymm6,%ymm6
 	vpshufd $238,128(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -6644,286 +6554,229 @@ LG_EXPORT(lg_bls12_381_fp_inv_2x2_avx2, win64_4):
 	vmovdqu %ymm0,736(%rsp)
 	vpsrlq $30,%ymm8,%ymm8
 	vmovdqu %ymm8,768(%rsp)
-	vmovdqu LG_LOCAL(start_3973d20a)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_d5551271)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_236e1579)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_936705bc)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_ce569653)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_951bc904)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_dee4c6ab)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_11189a5f)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_0a10718c)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vmovdqu LG_LOCAL(start_012b6e7f)(%rip),%ymm0
-	vmovdqu %ymm0,288(%rsp)
-	vmovdqu LG_LOCAL(start_0fdb648b)(%rip),%ymm0
-	vmovdqu %ymm0,320(%rsp)
-	vmovdqu LG_LOCAL(start_b3ec90a6)(%rip),%ymm0
-	vmovdqu %ymm0,352(%rsp)
-	vmovdqu LG_LOCAL(start_4cf510f0)(%rip),%ymm0
-	vmovdqu %ymm0,384(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,832(%rsp)
-	vmovdqu %ymm0,864(%rsp)
-	vmovdqu %ymm0,896(%rsp)
-	vmovdqu %ymm0,928(%rsp)
-	vmovdqu %ymm0,960(%rsp)
-	vmovdqu %ymm0,992(%rsp)
-	vmovdqu %ymm0,1024(%rsp)
-	vmovdqu %ymm0,1056(%rsp)
-	vmovdqu %ymm0,1088(%rsp)
-	vmovdqu %ymm0,1120(%rsp)
-	vmovdqu %ymm0,1152(%rsp)
-	vmovdqu %ymm0,1184(%rsp)
-	vmovdqu %ymm0,1216(%rsp)
-	vmovdqu LG_LOCAL(start_6911dc97)(%rip),%ymm2
-	vmovdqu %ymm2,1248(%rsp)
-	vmovdqu LG_LOCAL(start_0127d244)(%rip),%ymm2
-	vmovdqu %ymm2,1280(%rsp)
-	vmovdqu LG_LOCAL(start_66e44b2c)(%rip),%ymm2
-	vmovdqu %ymm2,1312(%rsp)
-	vmovdqu LG_LOCAL(start_424d548d)(%rip),%ymm2
-	vmovdqu %ymm2,1344(%rsp)
-	vmovdqu LG_LOCAL(start_e24dd140)(%rip),%ymm2
-	vmovdqu %ymm2,1376(%rsp)
-	vmovdqu LG_LOCAL(start_97236e37)(%rip),%ymm2
-	vmovdqu %ymm2,1408(%rsp)
-	vmovdqu LG_LOCAL(start_11813955)(%rip),%ymm2
-	vmovdqu %ymm2,1440(%rsp)
-	vmovdqu LG_LOCAL(start_4f46c2be)(%rip),%ymm2
-	vmovdqu %ymm2,1472(%rsp)
-	vmovdqu LG_LOCAL(start_b2843e95)(%rip),%ymm2
-	vmovdqu %ymm2,1504(%rsp)
-	vmovdqu LG_LOCAL(start_137d5605)(%rip),%ymm2
-	vmovdqu %ymm2,1536(%rsp)
-	vmovdqu LG_LOCAL(start_bf3a761b)(%rip),%ymm2
-	vmovdqu %ymm2,1568(%rsp)
-	vmovdqu LG_LOCAL(start_e664f89d)(%rip),%ymm2
-	vmovdqu %ymm2,1600(%rsp)
-	vmovdqu LG_LOCAL(start_0efb5229)(%rip),%ymm2
-	vmovdqu %ymm2,1632(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm2
-	vmovdqu %ymm2,1664(%rsp)
+	vmovdqu LG_LOCAL(start_6911dc97)(%rip),%ymm0
+	vmovdqu %ymm0,1248(%rsp)
+	vmovdqu LG_LOCAL(start_0127d244)(%rip),%ymm0
+	vmovdqu %ymm0,1280(%rsp)
+	vmovdqu LG_LOCAL(start_66e44b2c)(%rip),%ymm0
+	vmovdqu %ymm0,1312(%rsp)
+	vmovdqu LG_LOCAL(start_424d548d)(%rip),%ymm0
+	vmovdqu %ymm0,1344(%rsp)
+	vmovdqu LG_LOCAL(start_e24dd140)(%rip),%ymm0
+	vmovdqu %ymm0,1376(%rsp)
+	vmovdqu LG_LOCAL(start_97236e37)(%rip),%ymm0
+	vmovdqu %ymm0,1408(%rsp)
+	vmovdqu LG_LOCAL(start_11813955)(%rip),%ymm0
+	vmovdqu %ymm0,1440(%rsp)
+	vmovdqu LG_LOCAL(start_4f46c2be)(%rip),%ymm0
+	vmovdqu %ymm0,1472(%rsp)
+	vmovdqu LG_LOCAL(start_b2843e95)(%rip),%ymm0
+	vmovdqu %ymm0,1504(%rsp)
+	vmovdqu LG_LOCAL(start_137d5605)(%rip),%ymm0
+	vmovdqu %ymm0,1536(%rsp)
+	vmovdqu LG_LOCAL(start_bf3a761b)(%rip),%ymm0
+	vmovdqu %ymm0,1568(%rsp)
+	vmovdqu LG_LOCAL(start_e664f89d)(%rip),%ymm0
+	vmovdqu %ymm0,1600(%rsp)
+	vmovdqu LG_LOCAL(start_0efb5229)(%rip),%ymm0
+	vmovdqu %ymm0,1632(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 384(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm1,%ymm2
-	vpmuldq 864(%rsp),%ymm1,%ymm3
-	vpmuldq 896(%rsp),%ymm1,%ymm4
-	vpmuldq 928(%rsp),%ymm1,%ymm5
-	vpmuldq 960(%rsp),%ymm1,%ymm6
-	vpmuldq 992(%rsp),%ymm1,%ymm7
-	vpmuldq 1024(%rsp),%ymm1,%ymm8
-	vpmuldq 1056(%rsp),%ymm1,%ymm9
-	vpmuldq 1088(%rsp),%ymm1,%ymm10
-	vpmuldq 1120(%rsp),%ymm1,%ymm11
-	vpmuldq 1152(%rsp),%ymm1,%ymm12
-	vpmuldq 1184(%rsp),%ymm1,%ymm13
-	vpmuldq 1216(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm1,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm14,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
+	vmovdqu 1216(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm0,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm1,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm1,%ymm2
+	vpaddq 832(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm1,%ymm3
+	vpaddq 864(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_1eaf790a)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm1,%ymm4
+	vpaddq 896(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_c5af8543)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm1,%ymm5
+	vpaddq 928(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_8730195a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm1,%ymm6
+	vpaddq 960(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_1c299798)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm1,%ymm7
+	vpaddq 992(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_e0d8624c)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm1,%ymm8
+	vpaddq 1024(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_b654e914)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm1,%ymm9
+	vpaddq 1056(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_882c61c9)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm1,%ymm10
+	vpaddq 1088(%rsp),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_db33eee4)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm1,%ymm11
+	vpaddq 1120(%rsp),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_33f69f78)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm1,%ymm12
+	vpaddq 1152(%rsp),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_770ede47)(%rip),%ymm12,%ymm12
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm1,%ymm13
+	vpaddq 1184(%rsp),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_488087d7)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_53915395)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5b262d85)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm14
-	vpaddq %ymm14,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_0d1d3911)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_b2f8721a)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_379cfedb)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_3f16957d)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_6455c1e1)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm10,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_fd564c17)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_ee854526)(%rip),%ymm11,%ymm11
-	vpsrlq $30,%ymm12,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_1477ae00)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_28460336)(%rip),%ymm13,%ymm13
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpsrlq $30,%ymm10,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpsllq $30,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $30,%ymm12,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpsllq $30,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm12,%ymm12
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm0,%ymm6
+	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm1,%ymm6
 	vpaddq %ymm6,%ymm10,%ymm10
 	vpaddq %ymm8,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm10,%ymm6
 	vpsrlq $60,%ymm10,%ymm10
-	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm0,%ymm7
+	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm1,%ymm7
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm12,%ymm7
 	vpsrlq $60,%ymm12,%ymm12
-	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm8
@@ -6946,10 +6799,10 @@ LG_EXPORT(lg_bls12_381_fp_inv_2x2_avx2, win64_4):
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm12,%ymm12
 	vpsrlq $30,%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm0,%ymm13
+	vpsrlq $30,%ymm1,%ymm13
 	vpaddq %ymm13,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm13
 	vpaddq %ymm13,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
@@ -6982,29 +6835,29 @@ LG_EXPORT(lg_bls12_381_fp_inv_2x2_avx2, win64_4):
 	vpaddq %ymm10,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
-	vpunpcklqdq %ymm5,%ymm0,%ymm0
-	vmovdqu %ymm0,(%rdi)
-	vpsrlq $30,%ymm11,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
+	vpunpcklqdq %ymm5,%ymm1,%ymm1
+	vmovdqu %ymm1,(%rdi)
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vpunpcklqdq %ymm11,%ymm3,%ymm3
 	vmovdqu %ymm3,32(%rdi)
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpunpcklqdq %ymm6,%ymm8,%ymm8
 	vmovdqu %ymm8,64(%rdi)
-	vpsrlq $30,%ymm12,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpunpcklqdq %ymm12,%ymm2,%ymm2
 	vmovdqu %ymm2,96(%rdi)
-	vpsrlq $30,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpunpcklqdq %ymm0,%ymm4,%ymm4
 	vmovdqu %ymm4,160(%rdi)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
@@ -10588,1625 +10441,1602 @@ LG_EXPORT(lg_bls12_381_fp2_sqr_2x2x1_avx2, win64_4):
 	sub $1328,%rsp
 	and $-32,%rsp
 	/* products 1: (a[0]+a[1])*(a[0]-a[1]) | a[0]*a[1] */
-	vpshufd $238,(%rsi),%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
-	vmovdqu (%rsi),%ymm1
-	vpsubq %ymm0,%ymm1,%ymm0
-	vpshufd $238,32(%rsi),%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vmovdqu 32(%rsi),%ymm3
-	vpsubq %ymm2,%ymm3,%ymm2
-	vpshufd $238,64(%rsi),%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
-	vmovdqu 64(%rsi),%ymm5
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpshufd $238,96(%rsi),%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vmovdqu 96(%rsi),%ymm7
-	vpsubq %ymm6,%ymm7,%ymm6
-	vpshufd $238,128(%rsi),%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm8
-	vmovdqu 128(%rsi),%ymm9
-	vpsubq %ymm8,%ymm9,%ymm8
-	vpshufd $238,160(%rsi),%ymm10
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm10,%ymm10
-	vmovdqu 160(%rsi),%ymm11
-	vpsubq %ymm10,%ymm11,%ymm10
-	vpshufd $238,192(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vmovdqu 192(%rsi),%ymm13
-	vpsubq %ymm12,%ymm13,%ymm12
-	vpshufd $238,224(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu 224(%rsi),%ymm15
-	vpsubq %ymm14,%ymm15,%ymm14
-	vmovdqu %ymm14,(%rsp)
-	vpshufd $238,256(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu %ymm12,32(%rsp)
-	vmovdqu 256(%rsi),%ymm12
-	vpsubq %ymm14,%ymm12,%ymm14
-	vmovdqu %ymm14,64(%rsp)
-	vpshufd $238,288(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu %ymm10,96(%rsp)
-	vmovdqu 288(%rsi),%ymm10
-	vpsubq %ymm14,%ymm10,%ymm14
-	vmovdqu %ymm14,128(%rsp)
-	vpshufd $238,320(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu 320(%rsi),%ymm10
-	vpsubq %ymm14,%ymm10,%ymm14
-	vmovdqu %ymm14,160(%rsp)
-	vpshufd $238,352(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu 352(%rsi),%ymm10
-	vpsubq %ymm14,%ymm10,%ymm14
-	vmovdqu %ymm14,192(%rsp)
-	vpshufd $238,384(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu 384(%rsi),%ymm10
-	vpsubq %ymm14,%ymm10,%ymm14
-	vmovdqu %ymm14,224(%rsp)
-	vpshufd $238,416(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu 416(%rsi),%ymm10
-	vpsubq %ymm14,%ymm10,%ymm14
+	vmovdqu (%rsi),%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm1
+	vpsubq %ymm1,%ymm0,%ymm1
+	vmovdqu 32(%rsi),%ymm2
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm3
+	vpsubq %ymm3,%ymm2,%ymm3
+	vmovdqu 64(%rsi),%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm5
+	vpsubq %ymm5,%ymm4,%ymm5
+	vmovdqu 96(%rsi),%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm7
+	vpsubq %ymm7,%ymm6,%ymm7
+	vmovdqu 128(%rsi),%ymm8
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm9
+	vpsubq %ymm9,%ymm8,%ymm9
+	vmovdqu 160(%rsi),%ymm10
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm10,%ymm11
+	vpsubq %ymm11,%ymm10,%ymm11
+	vmovdqu 192(%rsi),%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm13
+	vpsubq %ymm13,%ymm12,%ymm13
+	vmovdqu 224(%rsi),%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm15
+	vpsubq %ymm15,%ymm14,%ymm15
+	vmovdqu %ymm15,(%rsp)
+	vmovdqu 256(%rsi),%ymm15
+	vmovdqu %ymm13,32(%rsp)
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm13
+	vpsubq %ymm13,%ymm15,%ymm13
+	vmovdqu %ymm13,64(%rsp)
+	vmovdqu 288(%rsi),%ymm13
+	vmovdqu %ymm11,96(%rsp)
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm13,%ymm11
+	vpsubq %ymm11,%ymm13,%ymm11
+	vmovdqu %ymm11,128(%rsp)
+	vmovdqu 320(%rsi),%ymm11
+	vmovdqu %ymm9,160(%rsp)
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm11,%ymm9
+	vpsubq %ymm9,%ymm11,%ymm9
+	vmovdqu %ymm9,192(%rsp)
+	vmovdqu 352(%rsi),%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm9,%ymm11
+	vpsubq %ymm11,%ymm9,%ymm11
+	vmovdqu %ymm11,224(%rsp)
+	vmovdqu 384(%rsi),%ymm11
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm11,%ymm9
+	vpsubq %ymm9,%ymm11,%ymm9
+	vmovdqu %ymm9,256(%rsp)
+	vmovdqu 416(%rsi),%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm9,%ymm11
+	vpsubq %ymm11,%ymm9,%ymm11
 	/* reductions 1: (a[0]+a[1])*(a[0]-a[1])% | r[1]% */
-	vmovdqu %ymm14,256(%rsp)
-	vpshufd $68,%ymm1,%ymm14
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpmuldq %ymm0,%ymm14,%ymm1
-	vmovdqu %ymm1,288(%rsp)
-	vpshufd $68,%ymm3,%ymm1
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq %ymm0,%ymm1,%ymm3
-	vpshufd $68,%ymm5,%ymm10
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpmuldq %ymm0,%ymm10,%ymm5
-	vmovdqu %ymm8,320(%rsp)
-	vpshufd $68,%ymm7,%ymm8
-	vpshufd $238,%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm8,%ymm8
-	vpmuldq %ymm0,%ymm8,%ymm7
-	vmovdqu %ymm6,352(%rsp)
-	vpshufd $68,%ymm9,%ymm6
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpmuldq %ymm0,%ymm6,%ymm9
-	vmovdqu %ymm4,384(%rsp)
-	vpshufd $68,%ymm11,%ymm4
-	vpshufd $238,%ymm11,%ymm11
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm11
-	vmovdqu %ymm4,416(%rsp)
-	vpshufd $68,%ymm13,%ymm4
-	vpshufd $238,%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm13
-	vpaddq %ymm13,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm13
-	vmovdqu %ymm4,448(%rsp)
-	vpshufd $68,%ymm15,%ymm4
-	vpshufd $238,%ymm15,%ymm15
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm15
-	vmovdqu %ymm4,480(%rsp)
-	vpshufd $68,%ymm12,%ymm4
-	vpshufd $238,%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm12
-	vmovdqu %ymm4,512(%rsp)
-	vpshufd $68,288(%rsi),%ymm4
-	vmovdqu %ymm12,544(%rsp)
-	vpshufd $238,288(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm12
-	vmovdqu %ymm4,576(%rsp)
-	vpshufd $68,320(%rsi),%ymm4
-	vmovdqu %ymm12,608(%rsp)
-	vpshufd $238,320(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm12
-	vmovdqu %ymm4,640(%rsp)
-	vpshufd $68,352(%rsi),%ymm4
-	vmovdqu %ymm12,672(%rsp)
-	vpshufd $238,352(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm12
-	vmovdqu %ymm4,704(%rsp)
-	vpshufd $68,384(%rsi),%ymm4
-	vmovdqu %ymm12,736(%rsp)
-	vpshufd $238,384(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm12
-	vmovdqu %ymm4,768(%rsp)
-	vpshufd $68,416(%rsi),%ymm4
-	vmovdqu %ymm12,800(%rsp)
-	vpshufd $238,416(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm0
-	vpmuldq %ymm2,%ymm14,%ymm12
-	vpaddq %ymm12,%ymm3,%ymm3
-	vpmuldq %ymm2,%ymm1,%ymm12
-	vpaddq %ymm12,%ymm5,%ymm5
-	vpmuldq %ymm2,%ymm10,%ymm12
-	vpaddq %ymm12,%ymm7,%ymm7
-	vpmuldq %ymm2,%ymm8,%ymm12
-	vpaddq %ymm12,%ymm9,%ymm9
-	vpmuldq %ymm2,%ymm6,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpmuldq 416(%rsp),%ymm2,%ymm12
+	vmovdqu %ymm11,288(%rsp)
+	vpshufd $68,%ymm0,%ymm11
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq %ymm1,%ymm11,%ymm0
+	vmovdqu %ymm0,320(%rsp)
+	vpshufd $68,%ymm2,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm2
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpmuldq %ymm1,%ymm0,%ymm2
+	vpshufd $68,%ymm4,%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm9,%ymm9
+	vpmuldq %ymm1,%ymm9,%ymm4
+	vmovdqu %ymm7,352(%rsp)
+	vpshufd $68,%ymm6,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq %ymm1,%ymm7,%ymm6
+	vmovdqu %ymm5,384(%rsp)
+	vpshufd $68,%ymm8,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm5,%ymm8
+	vpshufd $68,%ymm10,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm10,%ymm10
+	vpaddq %ymm10,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm10
+	vmovdqu %ymm13,416(%rsp)
+	vpshufd $68,%ymm12,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
 	vpaddq %ymm12,%ymm13,%ymm13
-	vpmuldq 448(%rsp),%ymm2,%ymm12
-	vpaddq %ymm12,%ymm15,%ymm15
-	vpmuldq 480(%rsp),%ymm2,%ymm12
-	vpaddq 544(%rsp),%ymm12,%ymm12
-	vmovdqu %ymm3,544(%rsp)
-	vpmuldq 512(%rsp),%ymm2,%ymm3
-	vpaddq 608(%rsp),%ymm3,%ymm3
-	vmovdqu %ymm3,608(%rsp)
-	vpmuldq 576(%rsp),%ymm2,%ymm3
-	vpaddq 672(%rsp),%ymm3,%ymm3
-	vmovdqu %ymm3,672(%rsp)
-	vpmuldq 640(%rsp),%ymm2,%ymm3
-	vpaddq 736(%rsp),%ymm3,%ymm3
-	vmovdqu %ymm3,736(%rsp)
-	vpmuldq 704(%rsp),%ymm2,%ymm3
-	vpaddq 800(%rsp),%ymm3,%ymm3
-	vmovdqu %ymm3,800(%rsp)
-	vpmuldq 768(%rsp),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpmuldq %ymm2,%ymm4,%ymm2
-	vpmuldq 384(%rsp),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq 384(%rsp),%ymm1,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
-	vpmuldq 384(%rsp),%ymm10,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq 384(%rsp),%ymm8,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq 384(%rsp),%ymm6,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vmovdqu 384(%rsp),%ymm3
-	vmovdqu %ymm5,832(%rsp)
-	vpmuldq 416(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm15,%ymm15
-	vpmuldq 448(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq 480(%rsp),%ymm3,%ymm5
-	vpaddq 608(%rsp),%ymm5,%ymm5
-	vmovdqu %ymm5,608(%rsp)
-	vpmuldq 512(%rsp),%ymm3,%ymm5
-	vpaddq 672(%rsp),%ymm5,%ymm5
-	vmovdqu %ymm5,672(%rsp)
-	vpmuldq 576(%rsp),%ymm3,%ymm5
-	vpaddq 736(%rsp),%ymm5,%ymm5
-	vmovdqu %ymm5,736(%rsp)
-	vpmuldq 640(%rsp),%ymm3,%ymm5
-	vpaddq 800(%rsp),%ymm5,%ymm5
-	vmovdqu %ymm5,800(%rsp)
-	vpmuldq 704(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 768(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq %ymm3,%ymm4,%ymm3
-	vpmuldq 352(%rsp),%ymm14,%ymm5
-	vpaddq %ymm5,%ymm7,%ymm7
-	vpmuldq 352(%rsp),%ymm1,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 352(%rsp),%ymm10,%ymm5
-	vpaddq %ymm5,%ymm11,%ymm11
-	vpmuldq 352(%rsp),%ymm8,%ymm5
-	vpaddq %ymm5,%ymm13,%ymm13
-	vpmuldq 352(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm15,%ymm15
-	vmovdqu 352(%rsp),%ymm5
-	vmovdqu %ymm7,384(%rsp)
-	vpmuldq 416(%rsp),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm12,%ymm12
-	vpmuldq 448(%rsp),%ymm5,%ymm7
-	vpaddq 608(%rsp),%ymm7,%ymm7
-	vmovdqu %ymm7,608(%rsp)
-	vpmuldq 480(%rsp),%ymm5,%ymm7
-	vpaddq 672(%rsp),%ymm7,%ymm7
-	vmovdqu %ymm7,672(%rsp)
-	vpmuldq 512(%rsp),%ymm5,%ymm7
-	vpaddq 736(%rsp),%ymm7,%ymm7
-	vmovdqu %ymm7,736(%rsp)
-	vpmuldq 576(%rsp),%ymm5,%ymm7
-	vpaddq 800(%rsp),%ymm7,%ymm7
-	vmovdqu %ymm7,800(%rsp)
-	vpmuldq 640(%rsp),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpmuldq 704(%rsp),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm2,%ymm2
-	vpmuldq 768(%rsp),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpmuldq %ymm5,%ymm4,%ymm5
-	vpmuldq 320(%rsp),%ymm14,%ymm7
-	vpaddq %ymm7,%ymm9,%ymm9
-	vpmuldq 320(%rsp),%ymm1,%ymm7
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpmuldq 320(%rsp),%ymm10,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpmuldq 320(%rsp),%ymm8,%ymm7
-	vpaddq %ymm7,%ymm15,%ymm15
-	vpmuldq 320(%rsp),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm12,%ymm12
-	vmovdqu 320(%rsp),%ymm7
-	vmovdqu %ymm9,352(%rsp)
-	vpmuldq 416(%rsp),%ymm7,%ymm9
-	vpaddq 608(%rsp),%ymm9,%ymm9
-	vmovdqu %ymm9,608(%rsp)
-	vpmuldq 448(%rsp),%ymm7,%ymm9
-	vpaddq 672(%rsp),%ymm9,%ymm9
-	vmovdqu %ymm9,672(%rsp)
-	vpmuldq 480(%rsp),%ymm7,%ymm9
-	vpaddq 736(%rsp),%ymm9,%ymm9
-	vmovdqu %ymm9,736(%rsp)
-	vpmuldq 512(%rsp),%ymm7,%ymm9
-	vpaddq 800(%rsp),%ymm9,%ymm9
-	vmovdqu %ymm9,800(%rsp)
-	vpmuldq 576(%rsp),%ymm7,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq 640(%rsp),%ymm7,%ymm9
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpmuldq 704(%rsp),%ymm7,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq 768(%rsp),%ymm7,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm7,%ymm4,%ymm7
-	vpmuldq 96(%rsp),%ymm14,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq 96(%rsp),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq 96(%rsp),%ymm10,%ymm9
-	vpaddq %ymm9,%ymm15,%ymm15
-	vpmuldq 96(%rsp),%ymm8,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq 96(%rsp),%ymm6,%ymm9
-	vpaddq 608(%rsp),%ymm9,%ymm9
-	vmovdqu %ymm11,320(%rsp)
-	vmovdqu 96(%rsp),%ymm11
+	vpmuldq %ymm1,%ymm13,%ymm12
+	vmovdqu %ymm13,448(%rsp)
+	vpshufd $68,%ymm14,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
+	vpaddq %ymm14,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm14
+	vmovdqu %ymm13,480(%rsp)
+	vpshufd $68,%ymm15,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm15
+	vmovdqu %ymm13,512(%rsp)
+	vpshufd $68,288(%rsi),%ymm13
+	vmovdqu %ymm15,544(%rsp)
+	vmovdqu 288(%rsi),%ymm15
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm15
+	vmovdqu %ymm13,576(%rsp)
+	vpshufd $68,320(%rsi),%ymm13
+	vmovdqu %ymm15,608(%rsp)
+	vmovdqu 320(%rsi),%ymm15
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm15
+	vmovdqu %ymm13,640(%rsp)
+	vpshufd $68,352(%rsi),%ymm13
+	vmovdqu %ymm15,672(%rsp)
+	vmovdqu 352(%rsi),%ymm15
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm15
+	vmovdqu %ymm13,704(%rsp)
+	vpshufd $68,384(%rsi),%ymm13
+	vmovdqu %ymm15,736(%rsp)
+	vmovdqu 384(%rsi),%ymm15
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm15
+	vmovdqu %ymm13,768(%rsp)
+	vpshufd $68,416(%rsi),%ymm13
+	vmovdqu %ymm15,800(%rsp)
+	vmovdqu 416(%rsi),%ymm15
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm1
+	vpmuldq %ymm3,%ymm11,%ymm15
+	vpaddq %ymm15,%ymm2,%ymm2
+	vpmuldq %ymm3,%ymm0,%ymm15
+	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq %ymm3,%ymm9,%ymm15
+	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq %ymm3,%ymm7,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq %ymm3,%ymm5,%ymm15
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq 416(%rsp),%ymm3,%ymm15
+	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq 448(%rsp),%ymm3,%ymm15
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpmuldq 480(%rsp),%ymm3,%ymm15
+	vpaddq 544(%rsp),%ymm15,%ymm15
+	vmovdqu %ymm2,544(%rsp)
+	vpmuldq 512(%rsp),%ymm3,%ymm2
+	vpaddq 608(%rsp),%ymm2,%ymm2
+	vmovdqu %ymm2,608(%rsp)
+	vpmuldq 576(%rsp),%ymm3,%ymm2
+	vpaddq 672(%rsp),%ymm2,%ymm2
+	vmovdqu %ymm2,672(%rsp)
+	vpmuldq 640(%rsp),%ymm3,%ymm2
+	vpaddq 736(%rsp),%ymm2,%ymm2
+	vmovdqu %ymm2,736(%rsp)
+	vpmuldq 704(%rsp),%ymm3,%ymm2
+	vpaddq 800(%rsp),%ymm2,%ymm2
+	vmovdqu %ymm2,800(%rsp)
+	vpmuldq 768(%rsp),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpmuldq %ymm3,%ymm13,%ymm3
+	vpmuldq 384(%rsp),%ymm11,%ymm2
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpmuldq 384(%rsp),%ymm0,%ymm2
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpmuldq 384(%rsp),%ymm9,%ymm2
+	vpaddq %ymm2,%ymm8,%ymm8
+	vpmuldq 384(%rsp),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpmuldq 384(%rsp),%ymm5,%ymm2
+	vpaddq %ymm2,%ymm12,%ymm12
+	vmovdqu 384(%rsp),%ymm2
+	vmovdqu %ymm4,832(%rsp)
+	vpmuldq 416(%rsp),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm14,%ymm14
+	vpmuldq 448(%rsp),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm15,%ymm15
+	vpmuldq 480(%rsp),%ymm2,%ymm4
+	vpaddq 608(%rsp),%ymm4,%ymm4
+	vmovdqu %ymm4,608(%rsp)
+	vpmuldq 512(%rsp),%ymm2,%ymm4
+	vpaddq 672(%rsp),%ymm4,%ymm4
+	vmovdqu %ymm4,672(%rsp)
+	vpmuldq 576(%rsp),%ymm2,%ymm4
+	vpaddq 736(%rsp),%ymm4,%ymm4
+	vmovdqu %ymm4,736(%rsp)
+	vpmuldq 640(%rsp),%ymm2,%ymm4
+	vpaddq 800(%rsp),%ymm4,%ymm4
+	vmovdqu %ymm4,800(%rsp)
+	vpmuldq 704(%rsp),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpmuldq 768(%rsp),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpmuldq %ymm2,%ymm13,%ymm2
+	vpmuldq 352(%rsp),%ymm11,%ymm4
+	vpaddq %ymm4,%ymm6,%ymm6
+	vpmuldq 352(%rsp),%ymm0,%ymm4
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpmuldq 352(%rsp),%ymm9,%ymm4
+	vpaddq %ymm4,%ymm10,%ymm10
+	vpmuldq 352(%rsp),%ymm7,%ymm4
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpmuldq 352(%rsp),%ymm5,%ymm4
+	vpaddq %ymm4,%ymm14,%ymm14
+	vmovdqu 352(%rsp),%ymm4
+	vmovdqu %ymm6,384(%rsp)
+	vpmuldq 416(%rsp),%ymm4,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq 448(%rsp),%ymm4,%ymm6
+	vpaddq 608(%rsp),%ymm6,%ymm6
 	vmovdqu %ymm6,608(%rsp)
-	vpmuldq 416(%rsp),%ymm11,%ymm6
+	vpmuldq 480(%rsp),%ymm4,%ymm6
 	vpaddq 672(%rsp),%ymm6,%ymm6
 	vmovdqu %ymm6,672(%rsp)
-	vpmuldq 448(%rsp),%ymm11,%ymm6
+	vpmuldq 512(%rsp),%ymm4,%ymm6
 	vpaddq 736(%rsp),%ymm6,%ymm6
 	vmovdqu %ymm6,736(%rsp)
-	vpmuldq 480(%rsp),%ymm11,%ymm6
+	vpmuldq 576(%rsp),%ymm4,%ymm6
 	vpaddq 800(%rsp),%ymm6,%ymm6
 	vmovdqu %ymm6,800(%rsp)
-	vpmuldq 512(%rsp),%ymm11,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 576(%rsp),%ymm11,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 640(%rsp),%ymm11,%ymm6
+	vpmuldq 640(%rsp),%ymm4,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq 704(%rsp),%ymm4,%ymm6
 	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 704(%rsp),%ymm11,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq 768(%rsp),%ymm11,%ymm6
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpmuldq %ymm11,%ymm4,%ymm11
-	vpmuldq 32(%rsp),%ymm14,%ymm6
-	vpaddq %ymm6,%ymm13,%ymm13
-	vpmuldq 32(%rsp),%ymm1,%ymm6
-	vpaddq %ymm6,%ymm15,%ymm15
-	vpmuldq 32(%rsp),%ymm10,%ymm6
+	vpmuldq 768(%rsp),%ymm4,%ymm6
+	vpaddq %ymm6,%ymm2,%ymm2
+	vpmuldq %ymm4,%ymm13,%ymm4
+	vpmuldq 160(%rsp),%ymm11,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpmuldq 160(%rsp),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpmuldq 160(%rsp),%ymm9,%ymm6
 	vpaddq %ymm6,%ymm12,%ymm12
-	vpmuldq 32(%rsp),%ymm8,%ymm6
-	vpaddq %ymm6,%ymm9,%ymm9
-	vmovdqu 32(%rsp),%ymm6
-	vmovdqu %ymm13,96(%rsp)
-	vpmuldq 608(%rsp),%ymm6,%ymm13
-	vpaddq 672(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm13,672(%rsp)
-	vpmuldq 416(%rsp),%ymm6,%ymm13
-	vpaddq 736(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm13,736(%rsp)
-	vpmuldq 448(%rsp),%ymm6,%ymm13
-	vpaddq 800(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm13,800(%rsp)
-	vpmuldq 480(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq 512(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq 576(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq 640(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm5,%ymm5
-	vpmuldq 704(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq 768(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm11,%ymm11
-	vpmuldq %ymm6,%ymm4,%ymm6
-	vpmuldq (%rsp),%ymm14,%ymm13
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpmuldq (%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpmuldq (%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq (%rsp),%ymm8,%ymm13
-	vpaddq 672(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm15,32(%rsp)
-	vmovdqu (%rsp),%ymm15
+	vpmuldq 160(%rsp),%ymm7,%ymm6
+	vpaddq %ymm6,%ymm14,%ymm14
+	vpmuldq 160(%rsp),%ymm5,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vmovdqu 160(%rsp),%ymm6
+	vmovdqu %ymm8,352(%rsp)
+	vpmuldq 416(%rsp),%ymm6,%ymm8
+	vpaddq 608(%rsp),%ymm8,%ymm8
+	vmovdqu %ymm8,608(%rsp)
+	vpmuldq 448(%rsp),%ymm6,%ymm8
+	vpaddq 672(%rsp),%ymm8,%ymm8
 	vmovdqu %ymm8,672(%rsp)
-	vpmuldq 608(%rsp),%ymm15,%ymm8
+	vpmuldq 480(%rsp),%ymm6,%ymm8
 	vpaddq 736(%rsp),%ymm8,%ymm8
 	vmovdqu %ymm8,736(%rsp)
-	vpmuldq 416(%rsp),%ymm15,%ymm8
+	vpmuldq 512(%rsp),%ymm6,%ymm8
 	vpaddq 800(%rsp),%ymm8,%ymm8
 	vmovdqu %ymm8,800(%rsp)
-	vpmuldq 448(%rsp),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm0,%ymm0
-	vpmuldq 480(%rsp),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq 512(%rsp),%ymm15,%ymm8
+	vpmuldq 576(%rsp),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm1,%ymm1
+	vpmuldq 640(%rsp),%ymm6,%ymm8
 	vpaddq %ymm8,%ymm3,%ymm3
-	vpmuldq 576(%rsp),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq 640(%rsp),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm7,%ymm7
-	vpmuldq 704(%rsp),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpmuldq 768(%rsp),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpmuldq %ymm15,%ymm4,%ymm15
-	vpmuldq 64(%rsp),%ymm14,%ymm8
+	vpmuldq 704(%rsp),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq 768(%rsp),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm6,%ymm13,%ymm6
+	vpmuldq 96(%rsp),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq 96(%rsp),%ymm0,%ymm8
 	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq 64(%rsp),%ymm1,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm9
-	vpmuldq 64(%rsp),%ymm10,%ymm8
-	vpaddq %ymm8,%ymm13,%ymm13
-	vmovdqu 64(%rsp),%ymm8
-	vmovdqu %ymm12,(%rsp)
-	vpmuldq 672(%rsp),%ymm8,%ymm12
+	vpmuldq 96(%rsp),%ymm9,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq 96(%rsp),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq 96(%rsp),%ymm5,%ymm8
+	vpaddq 608(%rsp),%ymm8,%ymm8
+	vmovdqu %ymm10,160(%rsp)
+	vmovdqu 96(%rsp),%ymm10
+	vmovdqu %ymm5,608(%rsp)
+	vpmuldq 416(%rsp),%ymm10,%ymm5
+	vpaddq 672(%rsp),%ymm5,%ymm5
+	vmovdqu %ymm5,672(%rsp)
+	vpmuldq 448(%rsp),%ymm10,%ymm5
+	vpaddq 736(%rsp),%ymm5,%ymm5
+	vmovdqu %ymm5,736(%rsp)
+	vpmuldq 480(%rsp),%ymm10,%ymm5
+	vpaddq 800(%rsp),%ymm5,%ymm5
+	vmovdqu %ymm5,800(%rsp)
+	vpmuldq 512(%rsp),%ymm10,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpmuldq 576(%rsp),%ymm10,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq 640(%rsp),%ymm10,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq 704(%rsp),%ymm10,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq 768(%rsp),%ymm10,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpmuldq %ymm10,%ymm13,%ymm10
+	vpmuldq 32(%rsp),%ymm11,%ymm5
+	vpaddq %ymm5,%ymm12,%ymm12
+	vpmuldq 32(%rsp),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpmuldq 32(%rsp),%ymm9,%ymm5
+	vpaddq %ymm5,%ymm15,%ymm15
+	vpmuldq 32(%rsp),%ymm7,%ymm5
+	vpaddq %ymm5,%ymm8,%ymm8
+	vmovdqu 32(%rsp),%ymm5
+	vmovdqu %ymm12,96(%rsp)
+	vpmuldq 608(%rsp),%ymm5,%ymm12
+	vpaddq 672(%rsp),%ymm12,%ymm12
+	vmovdqu %ymm12,672(%rsp)
+	vpmuldq 416(%rsp),%ymm5,%ymm12
 	vpaddq 736(%rsp),%ymm12,%ymm12
 	vmovdqu %ymm12,736(%rsp)
-	vpmuldq 608(%rsp),%ymm8,%ymm12
+	vpmuldq 448(%rsp),%ymm5,%ymm12
 	vpaddq 800(%rsp),%ymm12,%ymm12
 	vmovdqu %ymm12,800(%rsp)
-	vpmuldq 416(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm0,%ymm0
-	vpmuldq 448(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm2,%ymm2
-	vpmuldq 480(%rsp),%ymm8,%ymm12
+	vpmuldq 480(%rsp),%ymm5,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpmuldq 512(%rsp),%ymm5,%ymm12
 	vpaddq %ymm12,%ymm3,%ymm3
-	vpmuldq 512(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm5,%ymm5
-	vpmuldq 576(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm7,%ymm7
-	vpmuldq 640(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpmuldq 704(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm6,%ymm6
-	vpmuldq 768(%rsp),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm15,%ymm15
-	vpmuldq %ymm8,%ymm4,%ymm8
-	vpmuldq 128(%rsp),%ymm14,%ymm12
-	vpaddq %ymm12,%ymm9,%ymm9
-	vpmuldq 128(%rsp),%ymm1,%ymm12
-	vpaddq %ymm12,%ymm13,%ymm13
-	vpmuldq 128(%rsp),%ymm10,%ymm12
-	vpaddq 736(%rsp),%ymm12,%ymm12
-	vmovdqu %ymm9,64(%rsp)
-	vmovdqu 128(%rsp),%ymm9
-	vmovdqu %ymm10,736(%rsp)
-	vpmuldq 672(%rsp),%ymm9,%ymm10
-	vpaddq 800(%rsp),%ymm10,%ymm10
-	vmovdqu %ymm10,800(%rsp)
-	vpmuldq 608(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpmuldq 416(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 448(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
-	vpmuldq 480(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpmuldq 512(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
-	vpmuldq 576(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm11,%ymm11
-	vpmuldq 640(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpmuldq 704(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm15,%ymm15
-	vpmuldq 768(%rsp),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq %ymm9,%ymm4,%ymm9
-	vpmuldq 160(%rsp),%ymm14,%ymm10
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpmuldq 160(%rsp),%ymm1,%ymm10
-	vpaddq %ymm10,%ymm12,%ymm12
-	vmovdqu 160(%rsp),%ymm10
-	vmovdqu %ymm13,128(%rsp)
-	vpmuldq 736(%rsp),%ymm10,%ymm13
-	vpaddq 800(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm13,800(%rsp)
-	vpmuldq 672(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq 608(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq 416(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq 448(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm5,%ymm5
-	vpmuldq 480(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq 512(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm11,%ymm11
-	vpmuldq 576(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm6,%ymm6
-	vpmuldq 640(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpmuldq 704(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm8,%ymm8
-	vpmuldq 768(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq %ymm10,%ymm4,%ymm10
-	vpmuldq 192(%rsp),%ymm14,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpmuldq 192(%rsp),%ymm1,%ymm13
-	vpaddq 800(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm12,160(%rsp)
-	vmovdqu 192(%rsp),%ymm12
-	vmovdqu %ymm1,800(%rsp)
-	vpmuldq 736(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpmuldq 672(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq 608(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq 416(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpmuldq 448(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpmuldq 480(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpmuldq 512(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpmuldq 576(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm15,%ymm15
-	vpmuldq 640(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpmuldq 704(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpmuldq 768(%rsp),%ymm12,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpmuldq %ymm12,%ymm4,%ymm12
-	vpmuldq 224(%rsp),%ymm14,%ymm1
-	vpaddq %ymm1,%ymm13,%ymm13
-	vmovdqu 224(%rsp),%ymm1
-	vmovdqu %ymm13,192(%rsp)
-	vpmuldq 800(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq 736(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq 672(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq 608(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm5,%ymm5
-	vpmuldq 416(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq 448(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm11,%ymm11
-	vpmuldq 480(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm6,%ymm6
-	vpmuldq 512(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpmuldq 576(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm8,%ymm8
-	vpmuldq 640(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq 704(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm10,%ymm10
-	vpmuldq 768(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpmuldq %ymm1,%ymm4,%ymm1
-	vpmuldq 256(%rsp),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm0,%ymm0
-	vmovdqu 256(%rsp),%ymm13
-	vpmuldq 800(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm2,%ymm2
-	vpmuldq 736(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
-	vpmuldq 672(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm5,%ymm5
-	vpmuldq 608(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
-	vpmuldq 416(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
-	vpmuldq 448(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
-	vpmuldq 480(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm15,%ymm15
-	vpmuldq 512(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
-	vpmuldq 576(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
-	vpmuldq 640(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
-	vpmuldq 704(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
-	vpmuldq 768(%rsp),%ymm13,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpmuldq %ymm13,%ymm4,%ymm4
-	vmovdqu 288(%rsp),%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 544(%rsp),%ymm13
-	vmovdqu %ymm14,224(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 832(%rsp),%ymm13
-	vmovdqu %ymm14,256(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 384(%rsp),%ymm13
-	vmovdqu %ymm14,416(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 352(%rsp),%ymm13
-	vmovdqu %ymm14,448(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 320(%rsp),%ymm13
-	vmovdqu %ymm14,480(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 96(%rsp),%ymm13
-	vmovdqu %ymm14,512(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu 32(%rsp),%ymm13
-	vmovdqu %ymm14,576(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu %ymm14,608(%rsp)
-	vmovdqu (%rsp),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm13
-	vmovdqu %ymm13,640(%rsp)
-	vmovdqu 64(%rsp),%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu %ymm14,672(%rsp)
-	vmovdqu 128(%rsp),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm13
-	vmovdqu %ymm13,704(%rsp)
-	vmovdqu 160(%rsp),%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
-	vmovdqu %ymm14,736(%rsp)
-	vmovdqu 192(%rsp),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm13
-	vmovdqu %ymm13,768(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm13
-	vmovdqu %ymm13,800(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm13
-	vmovdqu %ymm13,864(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm13
-	vmovdqu %ymm13,896(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm13
-	vmovdqu %ymm13,928(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm13
-	vmovdqu %ymm13,960(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm13
-	vmovdqu %ymm13,992(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm13
-	vmovdqu %ymm13,1024(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm13
-	vmovdqu %ymm13,1056(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm13
-	vmovdqu %ymm13,1088(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm13
-	vmovdqu %ymm13,1120(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm10,%ymm13
-	vmovdqu %ymm13,1152(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm13
-	vmovdqu %ymm13,1184(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm13
-	vmovdqu %ymm13,1216(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm13
-	vmovdqu %ymm13,1248(%rsp)
-	vpxor %xmm13,%xmm13,%xmm13
-	vpunpckhqdq 288(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,288(%rsp)
-	vpunpckhqdq 544(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,544(%rsp)
-	vpunpckhqdq 832(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,832(%rsp)
-	vpunpckhqdq 384(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,384(%rsp)
-	vpunpckhqdq 352(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,352(%rsp)
-	vpunpckhqdq 320(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,320(%rsp)
-	vpunpckhqdq 96(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,96(%rsp)
-	vpunpckhqdq 32(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,32(%rsp)
-	vpunpckhqdq (%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,(%rsp)
-	vpunpckhqdq 64(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,64(%rsp)
-	vpunpckhqdq 128(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,128(%rsp)
-	vpunpckhqdq 160(%rsp),%ymm13,%ymm14
-	vmovdqu %ymm14,160(%rsp)
-	vpunpckhqdq 192(%rsp),%ymm13,%ymm14
-	vpunpckhqdq %ymm0,%ymm13,%ymm0
-	vpunpckhqdq %ymm2,%ymm13,%ymm2
-	vpunpckhqdq %ymm3,%ymm13,%ymm3
-	vpunpckhqdq %ymm5,%ymm13,%ymm5
-	vpunpckhqdq %ymm7,%ymm13,%ymm7
-	vpunpckhqdq %ymm11,%ymm13,%ymm11
-	vpunpckhqdq %ymm6,%ymm13,%ymm6
-	vpunpckhqdq %ymm15,%ymm13,%ymm15
-	vpunpckhqdq %ymm8,%ymm13,%ymm8
-	vpunpckhqdq %ymm9,%ymm13,%ymm9
-	vpunpckhqdq %ymm10,%ymm13,%ymm10
-	vpunpckhqdq %ymm12,%ymm13,%ymm12
-	vpunpckhqdq %ymm1,%ymm13,%ymm1
-	vpunpckhqdq %ymm4,%ymm13,%ymm13
-	vmovdqu 224(%rsp),%ymm4
-	vmovdqu %ymm13,192(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm13
-	vpaddq LG_LOCAL(bias_247f69cc)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_8d36bc59)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm1,224(%rsp)
-	vmovdqu 256(%rsp),%ymm1
-	vmovdqu %ymm12,1280(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm12
-	vpaddq %ymm4,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_9546cd82)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_4597ca00)(%rip),%ymm1,%ymm1
-	vmovdqu 416(%rsp),%ymm4
-	vmovdqu %ymm10,256(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm10
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_e6fe38f9)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_5c01df27)(%rip),%ymm4,%ymm4
-	vmovdqu 448(%rsp),%ymm1
-	vmovdqu %ymm9,416(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm9
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_4e07b565)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_b4ec6b52)(%rip),%ymm1,%ymm1
-	vmovdqu 480(%rsp),%ymm4
-	vmovdqu %ymm8,448(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_7e7a2893)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_375bf582)(%rip),%ymm4,%ymm4
-	vmovdqu 512(%rsp),%ymm1
-	vmovdqu %ymm15,480(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm15
-	vpaddq %ymm4,%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_68037482)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_ed8ad1ee)(%rip),%ymm1,%ymm1
-	vmovdqu 576(%rsp),%ymm4
-	vmovdqu %ymm6,512(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_6f3622bb)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_34bd62df)(%rip),%ymm4,%ymm4
-	vmovdqu 608(%rsp),%ymm1
-	vmovdqu %ymm11,576(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm11
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_def124e6)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_1ae42357)(%rip),%ymm1,%ymm1
-	vmovdqu 640(%rsp),%ymm4
-	vmovdqu %ymm7,608(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm7
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_ba30beef)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_be97ffa8)(%rip),%ymm4,%ymm4
-	vmovdqu 672(%rsp),%ymm1
-	vmovdqu %ymm5,640(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm5
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_e648f65d)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_474e49f7)(%rip),%ymm1,%ymm1
-	vmovdqu 704(%rsp),%ymm4
-	vmovdqu %ymm3,672(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_25515592)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_20436d69)(%rip),%ymm4,%ymm4
-	vmovdqu 736(%rsp),%ymm1
-	vmovdqu %ymm2,704(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm2
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_7ddebac1)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_e09f1e38)(%rip),%ymm1,%ymm1
-	vmovdqu 768(%rsp),%ymm4
-	vmovdqu %ymm0,736(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_fb268813)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_2b78f0bd)(%rip),%ymm4,%ymm4
-	vmovdqu 800(%rsp),%ymm1
-	vmovdqu %ymm0,768(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_6cba897a)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a0dac6e7)(%rip),%ymm1,%ymm1
-	vmovdqu 864(%rsp),%ymm4
-	vmovdqu %ymm0,800(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_7f391754)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_41114885)(%rip),%ymm4,%ymm4
-	vmovdqu 896(%rsp),%ymm1
-	vmovdqu %ymm0,864(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_65b9939a)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_eb3e7ee9)(%rip),%ymm1,%ymm1
-	vmovdqu 928(%rsp),%ymm4
-	vmovdqu %ymm0,896(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_77ac5f6d)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_870cb48e)(%rip),%ymm4,%ymm4
-	vmovdqu 960(%rsp),%ymm1
-	vmovdqu %ymm0,928(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_ddd004df)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a8e9bc4f)(%rip),%ymm1,%ymm1
-	vmovdqu 992(%rsp),%ymm4
-	vmovdqu %ymm0,960(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_76587ff6)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_dcbd72c7)(%rip),%ymm4,%ymm4
-	vmovdqu 1024(%rsp),%ymm1
-	vmovdqu %ymm0,992(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_2e42aaff)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_bd625362)(%rip),%ymm1,%ymm1
-	vmovdqu 1056(%rsp),%ymm4
-	vmovdqu %ymm0,1024(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_6818b630)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_96932a9c)(%rip),%ymm4,%ymm4
-	vmovdqu 1088(%rsp),%ymm1
-	vmovdqu %ymm0,1056(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_f453c4b1)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_bc9d40b4)(%rip),%ymm1,%ymm1
-	vmovdqu 1120(%rsp),%ymm4
-	vmovdqu %ymm0,1088(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_4ee2aad2)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_fb572db1)(%rip),%ymm4,%ymm4
-	vmovdqu 1152(%rsp),%ymm1
-	vmovdqu %ymm0,1120(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_514a28f9)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_2d0f7f88)(%rip),%ymm1,%ymm1
-	vmovdqu 1184(%rsp),%ymm4
-	vmovdqu %ymm0,1152(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_a66ec994)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_beddcb0b)(%rip),%ymm4,%ymm4
-	vmovdqu 1216(%rsp),%ymm1
-	vmovdqu %ymm0,1184(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_0ec31235)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d113babc)(%rip),%ymm1,%ymm1
-	vmovdqu 1248(%rsp),%ymm4
-	vmovdqu %ymm0,1216(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm4,%ymm4
-	vmovdqu 288(%rsp),%ymm1
-	vmovdqu %ymm4,1248(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm4,%ymm4
-	vpaddq %ymm13,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_247f69cc)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8d36bc59)(%rip),%ymm1,%ymm1
-	vmovdqu 544(%rsp),%ymm13
-	vmovdqu %ymm4,288(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm4,%ymm4
+	vpmuldq 576(%rsp),%ymm5,%ymm12
+	vpaddq %ymm12,%ymm2,%ymm2
+	vpmuldq 640(%rsp),%ymm5,%ymm12
 	vpaddq %ymm12,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_9546cd82)(%rip),%ymm13,%ymm13
-	vpsrlq $29,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_4597ca00)(%rip),%ymm13,%ymm13
-	vmovdqu 832(%rsp),%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm12
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpaddq %ymm12,%ymm12,%ymm12
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_e6fe38f9)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_5c01df27)(%rip),%ymm1,%ymm1
-	vmovdqu 384(%rsp),%ymm10
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm13
-	vpaddq %ymm1,%ymm13,%ymm13
-	vpaddq %ymm13,%ymm13,%ymm13
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_4e07b565)(%rip),%ymm10,%ymm10
-	vpsrlq $29,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_b4ec6b52)(%rip),%ymm10,%ymm10
-	vmovdqu 352(%rsp),%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm9
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpaddq %ymm8,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_7e7a2893)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_375bf582)(%rip),%ymm1,%ymm1
-	vmovdqu 320(%rsp),%ymm8
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm10
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm10,%ymm10
+	vpmuldq 704(%rsp),%ymm5,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq 768(%rsp),%ymm5,%ymm12
+	vpaddq %ymm12,%ymm10,%ymm10
+	vpmuldq %ymm5,%ymm13,%ymm5
+	vpmuldq (%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq (%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpmuldq (%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq (%rsp),%ymm7,%ymm12
+	vpaddq 672(%rsp),%ymm12,%ymm12
+	vmovdqu %ymm14,32(%rsp)
+	vmovdqu (%rsp),%ymm14
+	vmovdqu %ymm7,672(%rsp)
+	vpmuldq 608(%rsp),%ymm14,%ymm7
+	vpaddq 736(%rsp),%ymm7,%ymm7
+	vmovdqu %ymm7,736(%rsp)
+	vpmuldq 416(%rsp),%ymm14,%ymm7
+	vpaddq 800(%rsp),%ymm7,%ymm7
+	vmovdqu %ymm7,800(%rsp)
+	vpmuldq 448(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm1,%ymm1
+	vpmuldq 480(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpmuldq 512(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm2,%ymm2
+	vpmuldq 576(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm4,%ymm4
+	vpmuldq 640(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq 704(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpmuldq 768(%rsp),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm5,%ymm5
+	vpmuldq %ymm14,%ymm13,%ymm14
+	vpmuldq 64(%rsp),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpmuldq 64(%rsp),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpmuldq 64(%rsp),%ymm9,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vmovdqu 64(%rsp),%ymm7
+	vmovdqu %ymm15,(%rsp)
+	vpmuldq 672(%rsp),%ymm7,%ymm15
+	vpaddq 736(%rsp),%ymm15,%ymm15
+	vmovdqu %ymm15,736(%rsp)
+	vpmuldq 608(%rsp),%ymm7,%ymm15
+	vpaddq 800(%rsp),%ymm15,%ymm15
+	vmovdqu %ymm15,800(%rsp)
+	vpmuldq 416(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm1,%ymm1
+	vpmuldq 448(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq 480(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm2,%ymm2
+	vpmuldq 512(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq 576(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq 640(%rsp),%ymm7,%ymm15
 	vpaddq %ymm15,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_68037482)(%rip),%ymm8,%ymm8
-	vpsrlq $29,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_ed8ad1ee)(%rip),%ymm8,%ymm8
-	vmovdqu 96(%rsp),%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm15
-	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq 704(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq 768(%rsp),%ymm7,%ymm15
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpmuldq %ymm7,%ymm13,%ymm7
+	vpmuldq 128(%rsp),%ymm11,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq 128(%rsp),%ymm0,%ymm15
+	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq 128(%rsp),%ymm9,%ymm15
+	vpaddq 736(%rsp),%ymm15,%ymm15
+	vmovdqu %ymm8,64(%rsp)
+	vmovdqu 128(%rsp),%ymm8
+	vmovdqu %ymm9,736(%rsp)
+	vpmuldq 672(%rsp),%ymm8,%ymm9
+	vpaddq 800(%rsp),%ymm9,%ymm9
+	vmovdqu %ymm9,800(%rsp)
+	vpmuldq 608(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm1,%ymm1
+	vpmuldq 416(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm3,%ymm3
+	vpmuldq 448(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm2,%ymm2
+	vpmuldq 480(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm4,%ymm4
+	vpmuldq 512(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm6,%ymm6
+	vpmuldq 576(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm10,%ymm10
+	vpmuldq 640(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm5,%ymm5
+	vpmuldq 704(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm14,%ymm14
+	vpmuldq 768(%rsp),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm7,%ymm7
+	vpmuldq %ymm8,%ymm13,%ymm8
+	vpmuldq 192(%rsp),%ymm11,%ymm9
+	vpaddq %ymm9,%ymm12,%ymm12
+	vpmuldq 192(%rsp),%ymm0,%ymm9
+	vpaddq %ymm9,%ymm15,%ymm15
+	vmovdqu 192(%rsp),%ymm9
+	vmovdqu %ymm12,128(%rsp)
+	vpmuldq 736(%rsp),%ymm9,%ymm12
+	vpaddq 800(%rsp),%ymm12,%ymm12
+	vmovdqu %ymm12,800(%rsp)
+	vpmuldq 672(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpmuldq 608(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm3,%ymm3
+	vpmuldq 416(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm2,%ymm2
+	vpmuldq 448(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm4,%ymm4
+	vpmuldq 480(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq 512(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm10,%ymm10
+	vpmuldq 576(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm5,%ymm5
+	vpmuldq 640(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq 704(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpmuldq 768(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq %ymm9,%ymm13,%ymm9
+	vpmuldq 224(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpmuldq 224(%rsp),%ymm0,%ymm12
+	vpaddq 800(%rsp),%ymm12,%ymm12
+	vmovdqu %ymm15,192(%rsp)
+	vmovdqu 224(%rsp),%ymm15
+	vmovdqu %ymm0,800(%rsp)
+	vpmuldq 736(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq 672(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq 608(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm2,%ymm2
+	vpmuldq 416(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpmuldq 448(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq 480(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq 512(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpmuldq 576(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq 640(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq 704(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpmuldq 768(%rsp),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpmuldq %ymm15,%ymm13,%ymm15
+	vpmuldq 256(%rsp),%ymm11,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vmovdqu 256(%rsp),%ymm0
+	vmovdqu %ymm12,224(%rsp)
+	vpmuldq 800(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpmuldq 736(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm3,%ymm3
+	vpmuldq 672(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm2,%ymm2
+	vpmuldq 608(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm4,%ymm4
+	vpmuldq 416(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq 448(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm10,%ymm10
+	vpmuldq 480(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm5,%ymm5
+	vpmuldq 512(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq 576(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpmuldq 640(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq 704(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm9,%ymm9
+	vpmuldq 768(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpmuldq %ymm0,%ymm13,%ymm0
+	vpmuldq 288(%rsp),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm1,%ymm1
+	vmovdqu 288(%rsp),%ymm11
+	vpmuldq 800(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm3,%ymm3
+	vpmuldq 736(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm2,%ymm2
+	vpmuldq 672(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm4,%ymm4
+	vpmuldq 608(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq 416(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm10,%ymm10
+	vpmuldq 448(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm5,%ymm5
+	vpmuldq 480(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq 512(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpmuldq 576(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq 640(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm9,%ymm9
+	vpmuldq 704(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpmuldq 768(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpmuldq %ymm11,%ymm13,%ymm13
+	vmovdqu 320(%rsp),%ymm11
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 544(%rsp),%ymm11
+	vmovdqu %ymm12,256(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 832(%rsp),%ymm11
+	vmovdqu %ymm12,288(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 384(%rsp),%ymm11
+	vmovdqu %ymm12,416(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 352(%rsp),%ymm11
+	vmovdqu %ymm12,448(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 160(%rsp),%ymm11
+	vmovdqu %ymm12,480(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 96(%rsp),%ymm11
+	vmovdqu %ymm12,512(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu 32(%rsp),%ymm11
+	vmovdqu %ymm12,576(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu %ymm12,608(%rsp)
+	vmovdqu (%rsp),%ymm12
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm11
+	vmovdqu %ymm11,640(%rsp)
+	vmovdqu 64(%rsp),%ymm11
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu %ymm12,672(%rsp)
+	vmovdqu 128(%rsp),%ymm12
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm11
+	vmovdqu %ymm11,704(%rsp)
+	vmovdqu 192(%rsp),%ymm11
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
+	vmovdqu %ymm12,736(%rsp)
+	vmovdqu 224(%rsp),%ymm12
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm11
+	vmovdqu %ymm11,768(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm11
+	vmovdqu %ymm11,800(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm11
+	vmovdqu %ymm11,864(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm11
+	vmovdqu %ymm11,896(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm11
+	vmovdqu %ymm11,928(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm11
+	vmovdqu %ymm11,960(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm10,%ymm11
+	vmovdqu %ymm11,992(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm11
+	vmovdqu %ymm11,1024(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm11
+	vmovdqu %ymm11,1056(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm11
+	vmovdqu %ymm11,1088(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm11
+	vmovdqu %ymm11,1120(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm11
+	vmovdqu %ymm11,1152(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm11
+	vmovdqu %ymm11,1184(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm11
+	vmovdqu %ymm11,1216(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm11
+	vmovdqu %ymm11,1248(%rsp)
+	vpxor %xmm11,%xmm11,%xmm11
+	vpunpckhqdq 320(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,320(%rsp)
+	vpunpckhqdq 544(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,544(%rsp)
+	vpunpckhqdq 832(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,832(%rsp)
+	vpunpckhqdq 384(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,384(%rsp)
+	vpunpckhqdq 352(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,352(%rsp)
+	vpunpckhqdq 160(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,160(%rsp)
+	vpunpckhqdq 96(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,96(%rsp)
+	vpunpckhqdq 32(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,32(%rsp)
+	vpunpckhqdq (%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,(%rsp)
+	vpunpckhqdq 64(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,64(%rsp)
+	vpunpckhqdq 128(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,128(%rsp)
+	vpunpckhqdq 192(%rsp),%ymm11,%ymm12
+	vmovdqu %ymm12,192(%rsp)
+	vpunpckhqdq 224(%rsp),%ymm11,%ymm12
+	vpunpckhqdq %ymm1,%ymm11,%ymm1
+	vpunpckhqdq %ymm3,%ymm11,%ymm3
+	vpunpckhqdq %ymm2,%ymm11,%ymm2
+	vpunpckhqdq %ymm4,%ymm11,%ymm4
+	vpunpckhqdq %ymm6,%ymm11,%ymm6
+	vpunpckhqdq %ymm10,%ymm11,%ymm10
+	vpunpckhqdq %ymm5,%ymm11,%ymm5
+	vpunpckhqdq %ymm14,%ymm11,%ymm14
+	vpunpckhqdq %ymm7,%ymm11,%ymm7
+	vpunpckhqdq %ymm8,%ymm11,%ymm8
+	vpunpckhqdq %ymm9,%ymm11,%ymm9
+	vpunpckhqdq %ymm15,%ymm11,%ymm15
+	vpunpckhqdq %ymm0,%ymm11,%ymm0
+	vpunpckhqdq %ymm13,%ymm11,%ymm11
+	vmovdqu 256(%rsp),%ymm13
+	vmovdqu %ymm11,224(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm11
+	vpaddq LG_LOCAL(bias_247f69cc)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_8d36bc59)(%rip),%ymm13,%ymm13
+	vmovdqu %ymm0,256(%rsp)
+	vmovdqu 288(%rsp),%ymm0
+	vmovdqu %ymm15,1280(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm15
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_9546cd82)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_4597ca00)(%rip),%ymm0,%ymm0
+	vmovdqu 416(%rsp),%ymm13
+	vmovdqu %ymm9,288(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm9
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_e6fe38f9)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_5c01df27)(%rip),%ymm13,%ymm13
+	vmovdqu 448(%rsp),%ymm0
+	vmovdqu %ymm8,416(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm8
+	vpaddq %ymm13,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_4e07b565)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_b4ec6b52)(%rip),%ymm0,%ymm0
+	vmovdqu 480(%rsp),%ymm13
+	vmovdqu %ymm7,448(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm7
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_7e7a2893)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_375bf582)(%rip),%ymm13,%ymm13
+	vmovdqu 512(%rsp),%ymm0
+	vmovdqu %ymm14,480(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm14
+	vpaddq %ymm13,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_68037482)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_ed8ad1ee)(%rip),%ymm0,%ymm0
+	vmovdqu 576(%rsp),%ymm13
+	vmovdqu %ymm5,512(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm5
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_6f3622bb)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_34bd62df)(%rip),%ymm13,%ymm13
+	vmovdqu 608(%rsp),%ymm0
+	vmovdqu %ymm10,576(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm10
+	vpaddq %ymm13,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_def124e6)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_1ae42357)(%rip),%ymm0,%ymm0
+	vmovdqu 640(%rsp),%ymm13
+	vmovdqu %ymm6,608(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm6
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_ba30beef)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_be97ffa8)(%rip),%ymm13,%ymm13
+	vmovdqu 672(%rsp),%ymm0
+	vmovdqu %ymm4,640(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm4
+	vpaddq %ymm13,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_e648f65d)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_474e49f7)(%rip),%ymm0,%ymm0
+	vmovdqu 704(%rsp),%ymm13
+	vmovdqu %ymm2,672(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm2
+	vpaddq %ymm0,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_25515592)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_20436d69)(%rip),%ymm13,%ymm13
+	vmovdqu 736(%rsp),%ymm0
+	vmovdqu %ymm3,704(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm3
+	vpaddq %ymm13,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_7ddebac1)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_e09f1e38)(%rip),%ymm0,%ymm0
+	vmovdqu 768(%rsp),%ymm13
+	vmovdqu %ymm1,736(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_fb268813)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_2b78f0bd)(%rip),%ymm13,%ymm13
+	vmovdqu 800(%rsp),%ymm0
+	vmovdqu %ymm1,768(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_6cba897a)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a0dac6e7)(%rip),%ymm0,%ymm0
+	vmovdqu 864(%rsp),%ymm13
+	vmovdqu %ymm1,800(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_7f391754)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_41114885)(%rip),%ymm13,%ymm13
+	vmovdqu 896(%rsp),%ymm0
+	vmovdqu %ymm1,864(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_65b9939a)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_eb3e7ee9)(%rip),%ymm0,%ymm0
+	vmovdqu 928(%rsp),%ymm13
+	vmovdqu %ymm1,896(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_77ac5f6d)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_870cb48e)(%rip),%ymm13,%ymm13
+	vmovdqu 960(%rsp),%ymm0
+	vmovdqu %ymm1,928(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_ddd004df)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a8e9bc4f)(%rip),%ymm0,%ymm0
+	vmovdqu 992(%rsp),%ymm13
+	vmovdqu %ymm1,960(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_76587ff6)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_dcbd72c7)(%rip),%ymm13,%ymm13
+	vmovdqu 1024(%rsp),%ymm0
+	vmovdqu %ymm1,992(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_2e42aaff)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_bd625362)(%rip),%ymm0,%ymm0
+	vmovdqu 1056(%rsp),%ymm13
+	vmovdqu %ymm1,1024(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_6818b630)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_96932a9c)(%rip),%ymm13,%ymm13
+	vmovdqu 1088(%rsp),%ymm0
+	vmovdqu %ymm1,1056(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_f453c4b1)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_bc9d40b4)(%rip),%ymm0,%ymm0
+	vmovdqu 1120(%rsp),%ymm13
+	vmovdqu %ymm1,1088(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_4ee2aad2)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_fb572db1)(%rip),%ymm13,%ymm13
+	vmovdqu 1152(%rsp),%ymm0
+	vmovdqu %ymm1,1120(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_514a28f9)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_2d0f7f88)(%rip),%ymm0,%ymm0
+	vmovdqu 1184(%rsp),%ymm13
+	vmovdqu %ymm1,1152(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_a66ec994)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_beddcb0b)(%rip),%ymm13,%ymm13
+	vmovdqu 1216(%rsp),%ymm0
+	vmovdqu %ymm1,1184(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_0ec31235)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_d113babc)(%rip),%ymm0,%ymm0
+	vmovdqu 1248(%rsp),%ymm13
+	vmovdqu %ymm1,1216(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm13,%ymm13
+	vpsrlq $29,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm13,%ymm13
+	vmovdqu 320(%rsp),%ymm0
+	vmovdqu %ymm13,1248(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm13
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq %ymm11,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_247f69cc)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_8d36bc59)(%rip),%ymm0,%ymm0
+	vmovdqu 544(%rsp),%ymm11
+	vmovdqu %ymm13,320(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm13
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_9546cd82)(%rip),%ymm11,%ymm11
+	vpsrlq $29,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_4597ca00)(%rip),%ymm11,%ymm11
+	vmovdqu 832(%rsp),%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm15
+	vpaddq %ymm11,%ymm15,%ymm15
 	vpaddq %ymm15,%ymm15,%ymm15
-	vpaddq %ymm6,%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_6f3622bb)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_34bd62df)(%rip),%ymm1,%ymm1
-	vmovdqu 32(%rsp),%ymm6
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm8,%ymm8
-	vpaddq %ymm11,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_def124e6)(%rip),%ymm6,%ymm6
-	vpsrlq $29,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_1ae42357)(%rip),%ymm6,%ymm6
-	vmovdqu (%rsp),%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm11
-	vpaddq %ymm6,%ymm11,%ymm11
+	vpaddq %ymm9,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_e6fe38f9)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_5c01df27)(%rip),%ymm0,%ymm0
+	vmovdqu 384(%rsp),%ymm9
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm11
+	vpaddq %ymm0,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm11,%ymm11
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_ba30beef)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_be97ffa8)(%rip),%ymm1,%ymm1
-	vmovdqu 64(%rsp),%ymm6
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm7
-	vpaddq %ymm1,%ymm7,%ymm7
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_4e07b565)(%rip),%ymm9,%ymm9
+	vpsrlq $29,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_b4ec6b52)(%rip),%ymm9,%ymm9
+	vmovdqu 352(%rsp),%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm8
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpaddq %ymm8,%ymm8,%ymm8
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_7e7a2893)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_375bf582)(%rip),%ymm0,%ymm0
+	vmovdqu 160(%rsp),%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm9
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq %ymm14,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_68037482)(%rip),%ymm7,%ymm7
+	vpsrlq $29,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_ed8ad1ee)(%rip),%ymm7,%ymm7
+	vmovdqu 96(%rsp),%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm14
+	vpaddq %ymm7,%ymm14,%ymm14
+	vpaddq %ymm14,%ymm14,%ymm14
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_6f3622bb)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_34bd62df)(%rip),%ymm0,%ymm0
+	vmovdqu 32(%rsp),%ymm5
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm7
+	vpaddq %ymm0,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm7,%ymm7
-	vpaddq %ymm5,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_e648f65d)(%rip),%ymm6,%ymm6
-	vpsrlq $29,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_474e49f7)(%rip),%ymm6,%ymm6
-	vmovdqu 128(%rsp),%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
+	vpaddq %ymm10,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_def124e6)(%rip),%ymm5,%ymm5
+	vpsrlq $29,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_1ae42357)(%rip),%ymm5,%ymm5
+	vmovdqu (%rsp),%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm10
+	vpaddq %ymm5,%ymm10,%ymm10
+	vpaddq %ymm10,%ymm10,%ymm10
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_ba30beef)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_be97ffa8)(%rip),%ymm0,%ymm0
+	vmovdqu 64(%rsp),%ymm5
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm6
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpaddq %ymm6,%ymm6,%ymm6
+	vpaddq %ymm4,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_e648f65d)(%rip),%ymm5,%ymm5
+	vpsrlq $29,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_474e49f7)(%rip),%ymm5,%ymm5
+	vmovdqu 128(%rsp),%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm4
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpaddq %ymm4,%ymm4,%ymm4
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_25515592)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_20436d69)(%rip),%ymm0,%ymm0
+	vmovdqu 192(%rsp),%ymm2
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm5
+	vpaddq %ymm0,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_25515592)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_20436d69)(%rip),%ymm1,%ymm1
-	vmovdqu 160(%rsp),%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_7ddebac1)(%rip),%ymm3,%ymm3
-	vpsrlq $29,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_e09f1e38)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm1
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq 768(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_fb268813)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_2b78f0bd)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_7ddebac1)(%rip),%ymm2,%ymm2
+	vpsrlq $29,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_e09f1e38)(%rip),%ymm2,%ymm2
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm0
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpaddq %ymm0,%ymm0,%ymm0
+	vpaddq 768(%rsp),%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_fb268813)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_2b78f0bd)(%rip),%ymm12,%ymm12
 	vmovdqu 736(%rsp),%ymm2
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 800(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_6cba897a)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_a0dac6e7)(%rip),%ymm2,%ymm2
-	vmovdqu 704(%rsp),%ymm14
+	vmovdqu 704(%rsp),%ymm12
 	vmovdqu %ymm3,(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 864(%rsp),%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_7f391754)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_41114885)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_7f391754)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_41114885)(%rip),%ymm12,%ymm12
 	vmovdqu 672(%rsp),%ymm2
 	vmovdqu %ymm3,32(%rsp)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 896(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_65b9939a)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_eb3e7ee9)(%rip),%ymm2,%ymm2
-	vmovdqu 640(%rsp),%ymm14
+	vmovdqu 640(%rsp),%ymm12
 	vmovdqu %ymm3,64(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 928(%rsp),%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_77ac5f6d)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_870cb48e)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_77ac5f6d)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_870cb48e)(%rip),%ymm12,%ymm12
 	vmovdqu 608(%rsp),%ymm2
 	vmovdqu %ymm3,96(%rsp)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 960(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_ddd004df)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_a8e9bc4f)(%rip),%ymm2,%ymm2
-	vmovdqu 576(%rsp),%ymm14
+	vmovdqu 576(%rsp),%ymm12
 	vmovdqu %ymm3,128(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 992(%rsp),%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_76587ff6)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_dcbd72c7)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_76587ff6)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_dcbd72c7)(%rip),%ymm12,%ymm12
 	vmovdqu 512(%rsp),%ymm2
 	vmovdqu %ymm3,160(%rsp)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1024(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_2e42aaff)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_bd625362)(%rip),%ymm2,%ymm2
-	vmovdqu 480(%rsp),%ymm14
-	vmovdqu %ymm3,320(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vmovdqu 480(%rsp),%ymm12
+	vmovdqu %ymm3,192(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1056(%rsp),%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_6818b630)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_96932a9c)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_6818b630)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_96932a9c)(%rip),%ymm12,%ymm12
 	vmovdqu 448(%rsp),%ymm2
 	vmovdqu %ymm3,352(%rsp)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1088(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_f453c4b1)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_bc9d40b4)(%rip),%ymm2,%ymm2
-	vmovdqu 416(%rsp),%ymm14
+	vmovdqu 416(%rsp),%ymm12
 	vmovdqu %ymm3,384(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1120(%rsp),%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_4ee2aad2)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_fb572db1)(%rip),%ymm14,%ymm14
-	vmovdqu 256(%rsp),%ymm2
+	vpaddq LG_LOCAL(bias_4ee2aad2)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_fb572db1)(%rip),%ymm12,%ymm12
+	vmovdqu 288(%rsp),%ymm2
 	vmovdqu %ymm3,416(%rsp)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1152(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_514a28f9)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_2d0f7f88)(%rip),%ymm2,%ymm2
-	vmovdqu 1280(%rsp),%ymm14
-	vmovdqu %ymm3,256(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vmovdqu 1280(%rsp),%ymm12
+	vmovdqu %ymm3,288(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1184(%rsp),%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_a66ec994)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_beddcb0b)(%rip),%ymm14,%ymm14
-	vmovdqu 224(%rsp),%ymm2
+	vpaddq LG_LOCAL(bias_a66ec994)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_beddcb0b)(%rip),%ymm12,%ymm12
+	vmovdqu 256(%rsp),%ymm2
 	vmovdqu %ymm3,448(%rsp)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm3
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
 	vpaddq 1216(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_0ec31235)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_d113babc)(%rip),%ymm2,%ymm2
-	vmovdqu 192(%rsp),%ymm14
-	vmovdqu %ymm3,224(%rsp)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm3
+	vmovdqu 224(%rsp),%ymm12
+	vmovdqu %ymm3,256(%rsp)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm3,%ymm3
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm14,%ymm14
-	vpaddq 1248(%rsp),%ymm14,%ymm14
-	vmovdqu 288(%rsp),%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm2
-	vpsrlq $29,%ymm0,%ymm0
-	vmovdqu %ymm14,192(%rsp)
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm2,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_60479d92)(%rip),%ymm4,%ymm4
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm2,%ymm0
-	vpaddq (%rsp),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm12,%ymm12
+	vpaddq %ymm12,%ymm12,%ymm12
+	vpaddq 1248(%rsp),%ymm12,%ymm12
+	vmovdqu 320(%rsp),%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm2
+	vpsrlq $29,%ymm1,%ymm1
+	vmovdqu %ymm12,224(%rsp)
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm2,%ymm12
+	vpaddq %ymm12,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_60479d92)(%rip),%ymm13,%ymm13
+	vpaddq %ymm1,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm2,%ymm1
+	vpaddq (%rsp),%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm2,%ymm2
 	vpaddq 32(%rsp),%ymm2,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm14
-	vpsrlq $29,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm12
+	vpsrlq $29,%ymm13,%ymm13
 	vmovdqu %ymm3,(%rsp)
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_ff68b450)(%rip),%ymm12,%ymm12
-	vpaddq %ymm4,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm14,%ymm3
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm12,%ymm3
 	vpaddq %ymm3,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm14,%ymm3
+	vpaddq LG_LOCAL(bias_ff68b450)(%rip),%ymm15,%ymm15
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm12,%ymm3
 	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm14,%ymm3
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm12,%ymm3
 	vpaddq %ymm3,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm14,%ymm3
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm12,%ymm3
 	vpaddq %ymm3,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm14,%ymm3
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm12,%ymm3
 	vpaddq %ymm3,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm14,%ymm3
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm12,%ymm3
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm12,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm14,%ymm14
-	vpaddq 64(%rsp),%ymm14,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm3
-	vpsrlq $29,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_490af19e)(%rip),%ymm13,%ymm13
-	vpaddq %ymm12,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm12,%ymm12
+	vpaddq 64(%rsp),%ymm12,%ymm12
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm3
+	vpsrlq $29,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_490af19e)(%rip),%ymm11,%ymm11
+	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm3,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm3,%ymm3
 	vpaddq 96(%rsp),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm4
-	vpsrlq $29,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_39765821)(%rip),%ymm9,%ymm9
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm4,%ymm12
-	vpaddq %ymm12,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm4,%ymm4
-	vpaddq 128(%rsp),%ymm4,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm12
-	vpsrlq $29,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm12,%ymm13
-	vpaddq %ymm13,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_6c2060c1)(%rip),%ymm10,%ymm10
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm12,%ymm12
-	vpaddq 160(%rsp),%ymm12,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm9
-	vpsrlq $29,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm9,%ymm13
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_19a8d806)(%rip),%ymm15,%ymm15
-	vpaddq %ymm10,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm9,%ymm10
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm9,%ymm9
-	vpaddq 320(%rsp),%ymm9,%ymm9
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm10
-	vpsrlq $29,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_f9988509)(%rip),%ymm8,%ymm8
-	vpaddq %ymm15,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm10,%ymm10
-	vpaddq 352(%rsp),%ymm10,%ymm10
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm13
-	vpsrlq $29,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm13,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_6a9c39ca)(%rip),%ymm11,%ymm11
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm13,%ymm8
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm13,%ymm13
-	vpaddq 384(%rsp),%ymm13,%ymm13
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm8
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm13
 	vpsrlq $29,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm8,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_11ba74e8)(%rip),%ymm7,%ymm7
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm8,%ymm11
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm13,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_39765821)(%rip),%ymm8,%ymm8
+	vpaddq %ymm11,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm13,%ymm11
 	vpaddq %ymm11,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm8,%ymm11
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm13,%ymm11
 	vpaddq %ymm11,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm8,%ymm8
-	vpaddq 416(%rsp),%ymm8,%ymm8
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm11
-	vpsrlq $29,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm13,%ymm11
+	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm13,%ymm13
+	vpaddq 128(%rsp),%ymm13,%ymm13
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm11
+	vpsrlq $29,%ymm8,%ymm8
 	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm11,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_b3f201ed)(%rip),%ymm5,%ymm5
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm11,%ymm7
-	vpaddq %ymm7,%ymm8,%ymm8
+	vpaddq %ymm15,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_6c2060c1)(%rip),%ymm9,%ymm9
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm13,%ymm13
 	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm11,%ymm11
-	vpaddq 256(%rsp),%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm7
-	vpsrlq $29,%ymm5,%ymm5
+	vpaddq 160(%rsp),%ymm11,%ymm11
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm8
+	vpsrlq $29,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm8,%ymm15
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_19a8d806)(%rip),%ymm14,%ymm14
+	vpaddq %ymm9,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm8,%ymm9
+	vpaddq %ymm9,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm8,%ymm8
+	vpaddq 192(%rsp),%ymm8,%ymm8
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm9
+	vpsrlq $29,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm9,%ymm15
+	vpaddq %ymm15,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_f9988509)(%rip),%ymm7,%ymm7
+	vpaddq %ymm14,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm9,%ymm9
+	vpaddq 352(%rsp),%ymm9,%ymm9
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm14
+	vpsrlq $29,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm14,%ymm15
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_6a9c39ca)(%rip),%ymm10,%ymm10
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm14,%ymm7
+	vpaddq %ymm7,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm14,%ymm14
+	vpaddq 384(%rsp),%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm7
+	vpsrlq $29,%ymm10,%ymm10
 	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm7,%ymm15
 	vpaddq %ymm15,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_228be4a3)(%rip),%ymm6,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm7,%ymm5
-	vpaddq %ymm5,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_11ba74e8)(%rip),%ymm6,%ymm6
+	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm7,%ymm7
-	vpaddq 448(%rsp),%ymm7,%ymm7
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm5
+	vpaddq 416(%rsp),%ymm7,%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm10
 	vpsrlq $29,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm5,%ymm15
-	vpaddq %ymm15,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_b3d4203d)(%rip),%ymm1,%ymm1
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm5,%ymm6
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm10,%ymm15
+	vpaddq %ymm15,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_b3f201ed)(%rip),%ymm4,%ymm4
 	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm5,%ymm5
-	vpaddq 224(%rsp),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm1,%ymm6
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm6,%ymm15
-	vpaddq %ymm15,%ymm1,%ymm1
-	vpsrlq $29,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p1_0a9e3e2d)(%rip),%ymm6,%ymm15
-	vpaddq %ymm15,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_43cdb2f4)(%rip),%ymm0,%ymm0
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(p2_c35db750)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p3_35789f28)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(p4_57de4523)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p5_310faac9)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p6_742f96a6)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(p7_3bd73d99)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(p8_33e7f1ce)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(p9_bf99248d)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(p10_ddd7e40f)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p11_0bf2238a)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(p12_e155c030)(%rip),%ymm6,%ymm1
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p13_a7b5b7dc)(%rip),%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm10,%ymm6
 	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm0,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm1,%ymm6
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm10,%ymm6
 	vpaddq %ymm6,%ymm0,%ymm0
-	vpsrlq $29,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_5a84e3f3)(%rip),%ymm0,%ymm0
-	vpmuldq LG_LOCAL(p1_0a9e3e2d)(%rip),%ymm1,%ymm6
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm10,%ymm6
 	vpaddq %ymm6,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm10,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm10,%ymm10
+	vpaddq 288(%rsp),%ymm10,%ymm10
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm6
+	vpsrlq $29,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm6,%ymm15
+	vpaddq %ymm15,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_228be4a3)(%rip),%ymm5,%ymm5
+	vpaddq %ymm4,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm6,%ymm6
+	vpaddq 448(%rsp),%ymm6,%ymm6
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm4
+	vpsrlq $29,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p0_47857a42)(%rip),%ymm4,%ymm15
+	vpaddq %ymm15,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_b3d4203d)(%rip),%ymm0,%ymm0
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p1_ea5c1d08)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p2_68b8cbe2)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p3_b1697aa1)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p4_caeef7a5)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p5_8983d2d6)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p6_0d5d1993)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p7_53c7063e)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p8_5c39c1ea)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p9_dd3fbe99)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p10_3f37a0ee)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p11_5e887d74)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p12_36c0ba7f)(%rip),%ymm4,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p13_a7b5b7dc)(%rip),%ymm4,%ymm4
+	vpaddq 256(%rsp),%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm5
+	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm5,%ymm15
+	vpaddq %ymm15,%ymm0,%ymm0
+	vpsrlq $29,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p1_0a9e3e2d)(%rip),%ymm5,%ymm15
+	vpaddq %ymm15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_43cdb2f4)(%rip),%ymm1,%ymm1
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(p2_c35db750)(%rip),%ymm5,%ymm0
 	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_51f2fc83)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p2_c35db750)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_e893966a)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(p3_35789f28)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_dca405dc)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p4_57de4523)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_bc5ac379)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p5_310faac9)(%rip),%ymm1,%ymm0
+	vpmuldq LG_LOCAL(p3_35789f28)(%rip),%ymm5,%ymm0
 	vpaddq %ymm0,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_f141233e)(%rip),%ymm12,%ymm12
-	vpmuldq LG_LOCAL(p6_742f96a6)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_6d38a34f)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(p7_3bd73d99)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_b968f136)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(p8_33e7f1ce)(%rip),%ymm1,%ymm0
+	vpmuldq LG_LOCAL(p4_57de4523)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p5_310faac9)(%rip),%ymm5,%ymm0
 	vpaddq %ymm0,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_7f7ce2e6)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(p9_bf99248d)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_4e4cfab6)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p10_ddd7e40f)(%rip),%ymm1,%ymm0
+	vpmuldq LG_LOCAL(p6_742f96a6)(%rip),%ymm5,%ymm0
 	vpaddq %ymm0,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_aa80875f)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(p11_0bf2238a)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_162bb23f)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p12_e155c030)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_147f3dd7)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p13_a7b5b7dc)(%rip),%ymm1,%ymm1
-	vpaddq (%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_93fb1602)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm2,%ymm0
+	vpmuldq LG_LOCAL(p7_3bd73d99)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p8_33e7f1ce)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(p9_bf99248d)(%rip),%ymm5,%ymm0
 	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(p10_ddd7e40f)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p11_0bf2238a)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(p12_e155c030)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p13_a7b5b7dc)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm1,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpsrlq $29,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_5a84e3f3)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(p1_0a9e3e2d)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpaddq %ymm1,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_51f2fc83)(%rip),%ymm2,%ymm2
+	vpmuldq LG_LOCAL(p2_c35db750)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_e893966a)(%rip),%ymm12,%ymm12
+	vpmuldq LG_LOCAL(p3_35789f28)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_dca405dc)(%rip),%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p4_57de4523)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_bc5ac379)(%rip),%ymm13,%ymm13
+	vpmuldq LG_LOCAL(p5_310faac9)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_f141233e)(%rip),%ymm11,%ymm11
+	vpmuldq LG_LOCAL(p6_742f96a6)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_6d38a34f)(%rip),%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p7_3bd73d99)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_b968f136)(%rip),%ymm9,%ymm9
+	vpmuldq LG_LOCAL(p8_33e7f1ce)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_7f7ce2e6)(%rip),%ymm14,%ymm14
+	vpmuldq LG_LOCAL(p9_bf99248d)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_4e4cfab6)(%rip),%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p10_ddd7e40f)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_aa80875f)(%rip),%ymm10,%ymm10
+	vpmuldq LG_LOCAL(p11_0bf2238a)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_162bb23f)(%rip),%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p12_e155c030)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_147f3dd7)(%rip),%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p13_a7b5b7dc)(%rip),%ymm0,%ymm0
+	vpaddq (%rsp),%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_93fb1602)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm2,%ymm2
 	vmovdqu %ymm2,(%rdi)
-	vpsrlq $29,%ymm14,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm14,%ymm14
-	vmovdqu %ymm14,32(%rdi)
-	vpsrlq $29,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsrlq $29,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm12,%ymm12
+	vmovdqu %ymm12,32(%rdi)
+	vpsrlq $29,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm3,%ymm3
 	vmovdqu %ymm3,64(%rdi)
-	vpsrlq $29,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,96(%rdi)
-	vpsrlq $29,%ymm12,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm12,%ymm12
-	vmovdqu %ymm12,128(%rdi)
-	vpsrlq $29,%ymm9,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm9
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm9,%ymm9
-	vmovdqu %ymm9,160(%rdi)
-	vpsrlq $29,%ymm10,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm10,%ymm10
-	vmovdqu %ymm10,192(%rdi)
-	vpsrlq $29,%ymm13,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
+	vpsrlq $29,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm13,%ymm13
-	vmovdqu %ymm13,224(%rdi)
-	vpsrlq $29,%ymm8,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm8
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm8,%ymm8
-	vmovdqu %ymm8,256(%rdi)
-	vpsrlq $29,%ymm11,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vmovdqu %ymm13,96(%rdi)
+	vpsrlq $29,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm11,%ymm11
-	vmovdqu %ymm11,288(%rdi)
-	vpsrlq $29,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vmovdqu %ymm11,128(%rdi)
+	vpsrlq $29,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm8,%ymm8
+	vmovdqu %ymm8,160(%rdi)
+	vpsrlq $29,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm9
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm9,%ymm9
+	vmovdqu %ymm9,192(%rdi)
+	vpsrlq $29,%ymm14,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm14,%ymm14
+	vmovdqu %ymm14,224(%rdi)
+	vpsrlq $29,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm7,%ymm7
-	vmovdqu %ymm7,320(%rdi)
-	vpsrlq $29,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm5
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,352(%rdi)
-	vpsrlq $29,%ymm1,%ymm0
-	vpaddq 192(%rsp),%ymm0,%ymm0
-	vmovdqu %ymm0,416(%rdi)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm1,%ymm1
-	vmovdqu %ymm1,384(%rdi)
+	vmovdqu %ymm7,256(%rdi)
+	vpsrlq $29,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm10
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm10,%ymm10
+	vmovdqu %ymm10,288(%rdi)
+	vpsrlq $29,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,320(%rdi)
+	vpsrlq $29,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,352(%rdi)
+	vpsrlq $29,%ymm0,%ymm1
+	vpaddq 224(%rsp),%ymm1,%ymm1
+	vmovdqu %ymm1,416(%rdi)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm0,%ymm0
+	vmovdqu %ymm0,384(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -20783,8 +20613,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
-	vpshufd $238,%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
 	vpaddq %ymm15,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm8,%ymm1
 	vpaddq %ymm1,%ymm6,%ymm6
@@ -20819,8 +20648,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm1,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm9,%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
@@ -20855,8 +20683,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm1,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm10,%ymm1
 	vpaddq %ymm1,%ymm4,%ymm4
@@ -20891,8 +20718,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm1,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm11,%ymm1
 	vpaddq %ymm1,%ymm2,%ymm2
@@ -20927,8 +20753,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm2
 	vpaddq %ymm1,%ymm2,%ymm2
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm12,%ymm1
 	vpaddq %ymm1,%ymm3,%ymm3
@@ -20963,8 +20788,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm2,%ymm2
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm3,%ymm3
 	vpaddq %ymm1,%ymm3,%ymm3
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm13,%ymm1
 	vpaddq %ymm1,%ymm5,%ymm5
@@ -20999,8 +20823,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm3,%ymm3
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm1,%ymm5,%ymm5
 	vmovdqu 192(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm1,%ymm8
@@ -21036,8 +20859,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
-	vpshufd $238,%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
 	vpaddq %ymm7,%ymm14,%ymm14
 	vmovdqu 160(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm1,%ymm7
@@ -21073,8 +20895,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm7,%ymm6,%ymm6
 	vmovdqu 128(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm1,%ymm7
@@ -21110,8 +20931,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm7,%ymm0,%ymm0
 	vmovdqu 96(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm1,%ymm7
@@ -21147,8 +20967,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm7,%ymm4,%ymm4
 	vmovdqu 64(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm1,%ymm7
@@ -21184,8 +21003,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm7,%ymm7
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm2
 	vpaddq %ymm7,%ymm2,%ymm2
 	vmovdqu 32(%rsp),%ymm1
 	vpmuldq LG_LOCAL(r_squared0_6f048061)(%rip),%ymm1,%ymm7
@@ -22216,965 +22034,974 @@ LG_EXPORT(lg_bls12_381_fp2_mul_1x2x2_avx2, win64_4):
 	/* products 1: a[0]*b[0] | a[0]*b[1] */
 	/* products 2: a[1]*b[1] | a[1]*b[0] */
 	/* reductions 1: r0% | r1% */
-	vpermq $238,(%rsi),%ymm0
-	vpermq $78,(%rdx),%ymm1
-	vpshufd $68,%ymm1,%ymm2
-	vpmuldq %ymm2,%ymm0,%ymm3
-	vpermq $238,32(%rsi),%ymm4
-	vpmuldq %ymm2,%ymm4,%ymm5
-	vpermq $238,64(%rsi),%ymm6
-	vpmuldq %ymm2,%ymm6,%ymm7
-	vpermq $238,96(%rsi),%ymm8
-	vpmuldq %ymm2,%ymm8,%ymm9
-	vpermq $238,128(%rsi),%ymm10
-	vpmuldq %ymm2,%ymm10,%ymm11
-	vpermq $238,160(%rsi),%ymm12
-	vpmuldq %ymm2,%ymm12,%ymm13
-	vpermq $238,192(%rsi),%ymm14
-	vpmuldq %ymm2,%ymm14,%ymm2
-	vpermq $78,32(%rdx),%ymm15
-	vmovdqu %ymm3,(%rsp)
-	vpshufd $68,%ymm15,%ymm3
-	vmovdqu %ymm15,32(%rsp)
-	vpmuldq %ymm3,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm3,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm3,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm3,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm3,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq %ymm3,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm3,%ymm14,%ymm3
-	vpermq $78,64(%rdx),%ymm15
-	vmovdqu %ymm5,64(%rsp)
-	vpshufd $68,%ymm15,%ymm5
-	vmovdqu %ymm15,96(%rsp)
-	vpmuldq %ymm5,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm5,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm5,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm5,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq %ymm5,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm5,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm5,%ymm14,%ymm5
-	vpermq $78,96(%rdx),%ymm15
-	vmovdqu %ymm7,128(%rsp)
-	vpshufd $68,%ymm15,%ymm7
-	vmovdqu %ymm15,160(%rsp)
-	vpmuldq %ymm7,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm7,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm7,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq %ymm7,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm7,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm7,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm7,%ymm14,%ymm7
-	vpermq $78,128(%rdx),%ymm15
-	vmovdqu %ymm9,192(%rsp)
-	vpshufd $68,%ymm15,%ymm9
-	vmovdqu %ymm15,224(%rsp)
-	vpmuldq %ymm9,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm9,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq %ymm9,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm9,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm9,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm9,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm9,%ymm14,%ymm9
-	vpermq $78,160(%rdx),%ymm15
-	vmovdqu %ymm11,256(%rsp)
-	vpshufd $68,%ymm15,%ymm11
-	vmovdqu %ymm15,288(%rsp)
-	vpmuldq %ymm11,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq %ymm11,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm11,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm11,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm11,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm11,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm11,%ymm14,%ymm11
-	vpermq $78,192(%rdx),%ymm15
-	vmovdqu %ymm13,320(%rsp)
-	vpshufd $68,%ymm15,%ymm13
-	vmovdqu %ymm15,352(%rsp)
-	vpmuldq %ymm13,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm13,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm13,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm13,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm13,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm13,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm13,%ymm14,%ymm13
-	vpshufd $238,%ymm1,%ymm1
-	vpmuldq %ymm1,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm1,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm1,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm1,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm1,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm1,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq %ymm1,%ymm14,%ymm1
-	vpshufd $238,32(%rsp),%ymm15
-	vmovdqu %ymm3,32(%rsp)
-	vpmuldq %ymm15,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq %ymm15,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
-	vpmuldq %ymm15,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq %ymm15,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq %ymm15,%ymm10,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq %ymm15,%ymm12,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq %ymm15,%ymm14,%ymm15
-	vpshufd $238,96(%rsp),%ymm3
-	vmovdqu %ymm5,96(%rsp)
-	vpmuldq %ymm3,%ymm0,%ymm5
-	vpaddq %ymm5,%ymm7,%ymm7
-	vpmuldq %ymm3,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq %ymm3,%ymm6,%ymm5
+	vmovdqu (%rsi),%ymm0
+	vperm2i128 $17,%ymm0,%ymm0,%ymm1
+	vmovdqu (%rdx),%ymm2
+	vperm2i128 $1,%ymm2,%ymm2,%ymm3
+	vpshufd $68,%ymm3,%ymm4
+	vpmuldq %ymm4,%ymm1,%ymm5
+	vmovdqu 32(%rsi),%ymm6
+	vperm2i128 $17,%ymm6,%ymm6,%ymm7
+	vpmuldq %ymm4,%ymm7,%ymm8
+	vmovdqu 64(%rsi),%ymm9
+	vperm2i128 $17,%ymm9,%ymm9,%ymm10
+	vpmuldq %ymm4,%ymm10,%ymm11
+	vmovdqu 96(%rsi),%ymm12
+	vperm2i128 $17,%ymm12,%ymm12,%ymm13
+	vpmuldq %ymm4,%ymm13,%ymm14
+	vmovdqu 128(%rsi),%ymm15
+	vperm2i128 $17,%ymm15,%ymm15,%ymm12
+	vpmuldq %ymm4,%ymm12,%ymm15
+	vmovdqu 160(%rsi),%ymm9
+	vperm2i128 $17,%ymm9,%ymm9,%ymm6
+	vpmuldq %ymm4,%ymm6,%ymm9
+	vmovdqu 192(%rsi),%ymm2
+	vperm2i128 $17,%ymm2,%ymm2,%ymm0
+	vpmuldq %ymm4,%ymm0,%ymm4
+	vmovdqu 32(%rdx),%ymm2
+	vmovdqu %ymm5,(%rsp)
+	vperm2i128 $1,%ymm2,%ymm2,%ymm5
+	vpshufd $68,%ymm5,%ymm2
+	vmovdqu %ymm5,32(%rsp)
+	vpmuldq %ymm2,%ymm1,%ymm5
+	vpaddq %ymm5,%ymm8,%ymm8
+	vpmuldq %ymm2,%ymm7,%ymm5
 	vpaddq %ymm5,%ymm11,%ymm11
-	vpmuldq %ymm3,%ymm8,%ymm5
-	vpaddq %ymm5,%ymm13,%ymm13
-	vpmuldq %ymm3,%ymm10,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq %ymm3,%ymm12,%ymm5
+	vpmuldq %ymm2,%ymm10,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpmuldq %ymm2,%ymm13,%ymm5
 	vpaddq %ymm5,%ymm15,%ymm15
-	vpmuldq %ymm3,%ymm14,%ymm3
-	vpshufd $238,160(%rsp),%ymm5
-	vmovdqu %ymm7,160(%rsp)
-	vpmuldq %ymm5,%ymm0,%ymm7
-	vpaddq %ymm7,%ymm9,%ymm9
-	vpmuldq %ymm5,%ymm4,%ymm7
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpmuldq %ymm5,%ymm6,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpmuldq %ymm5,%ymm8,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq %ymm5,%ymm10,%ymm7
-	vpaddq %ymm7,%ymm15,%ymm15
-	vpmuldq %ymm5,%ymm12,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpmuldq %ymm5,%ymm14,%ymm5
-	vpshufd $238,224(%rsp),%ymm7
-	vmovdqu %ymm9,224(%rsp)
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm7,%ymm4,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq %ymm7,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq %ymm7,%ymm8,%ymm9
-	vpaddq %ymm9,%ymm15,%ymm15
-	vpmuldq %ymm7,%ymm10,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq %ymm7,%ymm12,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm7,%ymm14,%ymm7
-	vpshufd $238,288(%rsp),%ymm9
-	vmovdqu %ymm11,288(%rsp)
-	vpmuldq %ymm9,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq %ymm9,%ymm4,%ymm11
-	vpaddq %ymm11,%ymm1,%ymm1
-	vpmuldq %ymm9,%ymm6,%ymm11
+	vpmuldq %ymm2,%ymm12,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq %ymm2,%ymm6,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq %ymm2,%ymm0,%ymm2
+	vmovdqu 64(%rdx),%ymm5
+	vmovdqu %ymm8,64(%rsp)
+	vperm2i128 $1,%ymm5,%ymm5,%ymm8
+	vpshufd $68,%ymm8,%ymm5
+	vmovdqu %ymm8,96(%rsp)
+	vpmuldq %ymm5,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpmuldq %ymm5,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm5,%ymm10,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq %ymm5,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq %ymm5,%ymm12,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm5,%ymm6,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq %ymm5,%ymm0,%ymm5
+	vmovdqu 96(%rdx),%ymm8
+	vmovdqu %ymm11,128(%rsp)
+	vperm2i128 $1,%ymm8,%ymm8,%ymm11
+	vpshufd $68,%ymm11,%ymm8
+	vmovdqu %ymm11,160(%rsp)
+	vpmuldq %ymm8,%ymm1,%ymm11
+	vpaddq %ymm11,%ymm14,%ymm14
+	vpmuldq %ymm8,%ymm7,%ymm11
 	vpaddq %ymm11,%ymm15,%ymm15
-	vpmuldq %ymm9,%ymm8,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
-	vpmuldq %ymm9,%ymm10,%ymm11
+	vpmuldq %ymm8,%ymm10,%ymm11
+	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq %ymm8,%ymm13,%ymm11
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq %ymm8,%ymm12,%ymm11
+	vpaddq %ymm11,%ymm2,%ymm2
+	vpmuldq %ymm8,%ymm6,%ymm11
 	vpaddq %ymm11,%ymm5,%ymm5
-	vpmuldq %ymm9,%ymm12,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq %ymm9,%ymm14,%ymm9
-	vpshufd $238,352(%rsp),%ymm11
-	vpmuldq %ymm11,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpmuldq %ymm11,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm15,%ymm15
-	vpmuldq %ymm11,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq %ymm11,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq %ymm11,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
-	vpmuldq %ymm11,%ymm12,%ymm12
-	vpaddq %ymm12,%ymm9,%ymm9
-	vpmuldq %ymm11,%ymm14,%ymm14
-	vmovdqu (%rsp),%ymm0
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm4
-	vmovdqu 64(%rsp),%ymm6
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm8
-	vmovdqu 128(%rsp),%ymm10
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm11
-	vmovdqu 192(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm10
-	vmovdqu 256(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm6
-	vmovdqu 320(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm0
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm12
-	vmovdqu %ymm12,352(%rsp)
-	vmovdqu 32(%rsp),%ymm12
-	vmovdqu %ymm2,384(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm2
-	vmovdqu 96(%rsp),%ymm12
-	vmovdqu %ymm2,416(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm2
-	vmovdqu 160(%rsp),%ymm12
-	vmovdqu %ymm2,448(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm2
-	vmovdqu 224(%rsp),%ymm12
-	vmovdqu %ymm2,480(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm2
-	vmovdqu 288(%rsp),%ymm12
-	vmovdqu %ymm2,512(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm2
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm13,%ymm12
-	vmovdqu %ymm12,544(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm12
-	vmovdqu %ymm12,576(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm15,%ymm12
-	vmovdqu %ymm12,608(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm12
-	vmovdqu %ymm12,640(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm12
-	vmovdqu %ymm12,672(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm12
-	vmovdqu %ymm12,704(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm12
-	vmovdqu %ymm12,736(%rsp)
+	vpmuldq %ymm8,%ymm0,%ymm8
+	vmovdqu 128(%rdx),%ymm11
+	vmovdqu %ymm14,192(%rsp)
+	vperm2i128 $1,%ymm11,%ymm11,%ymm14
+	vpshufd $68,%ymm14,%ymm11
+	vmovdqu %ymm14,224(%rsp)
+	vpmuldq %ymm11,%ymm1,%ymm14
+	vpaddq %ymm14,%ymm15,%ymm15
+	vpmuldq %ymm11,%ymm7,%ymm14
+	vpaddq %ymm14,%ymm9,%ymm9
+	vpmuldq %ymm11,%ymm10,%ymm14
+	vpaddq %ymm14,%ymm4,%ymm4
+	vpmuldq %ymm11,%ymm13,%ymm14
+	vpaddq %ymm14,%ymm2,%ymm2
+	vpmuldq %ymm11,%ymm12,%ymm14
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpmuldq %ymm11,%ymm6,%ymm14
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpmuldq %ymm11,%ymm0,%ymm11
+	vmovdqu 160(%rdx),%ymm14
+	vmovdqu %ymm15,256(%rsp)
+	vperm2i128 $1,%ymm14,%ymm14,%ymm15
+	vpshufd $68,%ymm15,%ymm14
+	vmovdqu %ymm15,288(%rsp)
+	vpmuldq %ymm14,%ymm1,%ymm15
+	vpaddq %ymm15,%ymm9,%ymm9
+	vpmuldq %ymm14,%ymm7,%ymm15
+	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq %ymm14,%ymm10,%ymm15
+	vpaddq %ymm15,%ymm2,%ymm2
+	vpmuldq %ymm14,%ymm13,%ymm15
+	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq %ymm14,%ymm12,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq %ymm14,%ymm6,%ymm15
+	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq %ymm14,%ymm0,%ymm14
+	vmovdqu 192(%rdx),%ymm15
+	vmovdqu %ymm9,320(%rsp)
+	vperm2i128 $1,%ymm15,%ymm15,%ymm9
+	vpshufd $68,%ymm9,%ymm15
+	vmovdqu %ymm9,352(%rsp)
+	vpmuldq %ymm15,%ymm1,%ymm9
+	vpaddq %ymm9,%ymm4,%ymm4
+	vpmuldq %ymm15,%ymm7,%ymm9
+	vpaddq %ymm9,%ymm2,%ymm2
+	vpmuldq %ymm15,%ymm10,%ymm9
+	vpaddq %ymm9,%ymm5,%ymm5
+	vpmuldq %ymm15,%ymm13,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpmuldq %ymm15,%ymm12,%ymm9
+	vpaddq %ymm9,%ymm11,%ymm11
+	vpmuldq %ymm15,%ymm6,%ymm9
+	vpaddq %ymm9,%ymm14,%ymm14
+	vpmuldq %ymm15,%ymm0,%ymm15
+	vpshufd $238,%ymm3,%ymm3
+	vpmuldq %ymm3,%ymm1,%ymm9
+	vpaddq %ymm9,%ymm2,%ymm2
+	vpmuldq %ymm3,%ymm7,%ymm9
+	vpaddq %ymm9,%ymm5,%ymm5
+	vpmuldq %ymm3,%ymm10,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpmuldq %ymm3,%ymm13,%ymm9
+	vpaddq %ymm9,%ymm11,%ymm11
+	vpmuldq %ymm3,%ymm12,%ymm9
+	vpaddq %ymm9,%ymm14,%ymm14
+	vpmuldq %ymm3,%ymm6,%ymm9
+	vpaddq %ymm9,%ymm15,%ymm15
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpshufd $238,32(%rsp),%ymm9
+	vmovdqu %ymm2,32(%rsp)
+	vpmuldq %ymm9,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm5,%ymm5
+	vpmuldq %ymm9,%ymm7,%ymm2
+	vpaddq %ymm2,%ymm8,%ymm8
+	vpmuldq %ymm9,%ymm10,%ymm2
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpmuldq %ymm9,%ymm13,%ymm2
+	vpaddq %ymm2,%ymm14,%ymm14
+	vpmuldq %ymm9,%ymm12,%ymm2
+	vpaddq %ymm2,%ymm15,%ymm15
+	vpmuldq %ymm9,%ymm6,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpmuldq %ymm9,%ymm0,%ymm9
+	vpshufd $238,96(%rsp),%ymm2
+	vmovdqu %ymm5,96(%rsp)
+	vpmuldq %ymm2,%ymm1,%ymm5
+	vpaddq %ymm5,%ymm8,%ymm8
+	vpmuldq %ymm2,%ymm7,%ymm5
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpmuldq %ymm2,%ymm10,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpmuldq %ymm2,%ymm13,%ymm5
+	vpaddq %ymm5,%ymm15,%ymm15
+	vpmuldq %ymm2,%ymm12,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq %ymm2,%ymm6,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq %ymm2,%ymm0,%ymm2
+	vpshufd $238,160(%rsp),%ymm5
+	vmovdqu %ymm8,160(%rsp)
+	vpmuldq %ymm5,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpmuldq %ymm5,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm5,%ymm10,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq %ymm5,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq %ymm5,%ymm12,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq %ymm5,%ymm6,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq %ymm5,%ymm0,%ymm5
+	vpshufd $238,224(%rsp),%ymm8
+	vmovdqu %ymm11,224(%rsp)
+	vpmuldq %ymm8,%ymm1,%ymm11
+	vpaddq %ymm11,%ymm14,%ymm14
+	vpmuldq %ymm8,%ymm7,%ymm11
+	vpaddq %ymm11,%ymm15,%ymm15
+	vpmuldq %ymm8,%ymm10,%ymm11
+	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq %ymm8,%ymm13,%ymm11
+	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq %ymm8,%ymm12,%ymm11
+	vpaddq %ymm11,%ymm2,%ymm2
+	vpmuldq %ymm8,%ymm6,%ymm11
+	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq %ymm8,%ymm0,%ymm8
+	vpshufd $238,288(%rsp),%ymm11
+	vmovdqu %ymm14,288(%rsp)
+	vpmuldq %ymm11,%ymm1,%ymm14
+	vpaddq %ymm14,%ymm15,%ymm15
+	vpmuldq %ymm11,%ymm7,%ymm14
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq %ymm11,%ymm10,%ymm14
+	vpaddq %ymm14,%ymm9,%ymm9
+	vpmuldq %ymm11,%ymm13,%ymm14
+	vpaddq %ymm14,%ymm2,%ymm2
+	vpmuldq %ymm11,%ymm12,%ymm14
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpmuldq %ymm11,%ymm6,%ymm14
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpmuldq %ymm11,%ymm0,%ymm11
+	vpshufd $238,352(%rsp),%ymm14
+	vpmuldq %ymm14,%ymm1,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpmuldq %ymm14,%ymm7,%ymm7
+	vpaddq %ymm7,%ymm9,%ymm9
+	vpmuldq %ymm14,%ymm10,%ymm10
+	vpaddq %ymm10,%ymm2,%ymm2
+	vpmuldq %ymm14,%ymm13,%ymm13
+	vpaddq %ymm13,%ymm5,%ymm5
+	vpmuldq %ymm14,%ymm12,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq %ymm14,%ymm6,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
+	vpmuldq %ymm14,%ymm0,%ymm0
+	vmovdqu (%rsp),%ymm1
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm6
+	vmovdqu 64(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm10
+	vmovdqu 128(%rsp),%ymm12
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm13
+	vmovdqu 192(%rsp),%ymm14
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm12
-	vmovdqu %ymm12,768(%rsp)
-	vmovdqu (%rsp),%ymm12
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
-	vpsubq %ymm4,%ymm12,%ymm12
-	vmovdqu 64(%rsp),%ymm4
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm4,%ymm4
-	vpsubq %ymm8,%ymm4,%ymm4
-	vmovdqu 128(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpsubq %ymm11,%ymm8,%ymm8
-	vmovdqu 192(%rsp),%ymm11
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
-	vpsubq %ymm10,%ymm11,%ymm11
-	vmovdqu 256(%rsp),%ymm10
+	vmovdqu 256(%rsp),%ymm14
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm7
+	vmovdqu 320(%rsp),%ymm14
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm1
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm14
+	vmovdqu %ymm14,352(%rsp)
+	vmovdqu 32(%rsp),%ymm14
+	vmovdqu %ymm4,384(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm4
+	vmovdqu 96(%rsp),%ymm14
+	vmovdqu %ymm4,416(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm4
+	vmovdqu 160(%rsp),%ymm14
+	vmovdqu %ymm4,448(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm4
+	vmovdqu 224(%rsp),%ymm14
+	vmovdqu %ymm4,480(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm4
+	vmovdqu 288(%rsp),%ymm14
+	vmovdqu %ymm4,512(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm4
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm15,%ymm14
+	vmovdqu %ymm14,544(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm14
+	vmovdqu %ymm14,576(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm14
+	vmovdqu %ymm14,608(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm14
+	vmovdqu %ymm14,640(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm14
+	vmovdqu %ymm14,672(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm14
+	vmovdqu %ymm14,704(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm14
+	vmovdqu %ymm14,736(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm14
+	vmovdqu %ymm14,768(%rsp)
+	vmovdqu (%rsp),%ymm14
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm14,%ymm14
+	vpsubq %ymm6,%ymm14,%ymm14
+	vmovdqu 64(%rsp),%ymm6
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
+	vpsubq %ymm10,%ymm6,%ymm6
+	vmovdqu 128(%rsp),%ymm10
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm10,%ymm10
-	vpsubq %ymm6,%ymm10,%ymm10
-	vmovdqu 320(%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpsubq %ymm0,%ymm6,%ymm6
-	vmovdqu 384(%rsp),%ymm0
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
-	vpsubq 352(%rsp),%ymm0,%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu 32(%rsp),%ymm0
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
-	vpsubq 416(%rsp),%ymm0,%ymm0
-	vmovdqu %ymm6,32(%rsp)
-	vmovdqu 96(%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpsubq 448(%rsp),%ymm6,%ymm6
-	vmovdqu %ymm6,64(%rsp)
-	vmovdqu 160(%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpsubq 480(%rsp),%ymm6,%ymm6
-	vmovdqu %ymm6,96(%rsp)
-	vmovdqu 224(%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpsubq 512(%rsp),%ymm6,%ymm6
-	vmovdqu %ymm6,128(%rsp)
-	vmovdqu 288(%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpsubq %ymm2,%ymm6,%ymm6
+	vpsubq %ymm13,%ymm10,%ymm10
+	vmovdqu 192(%rsp),%ymm13
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm13,%ymm13
-	vpsubq 544(%rsp),%ymm13,%ymm13
+	vpsubq %ymm12,%ymm13,%ymm13
+	vmovdqu 256(%rsp),%ymm12
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
+	vpsubq %ymm7,%ymm12,%ymm12
+	vmovdqu 320(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
+	vpsubq %ymm1,%ymm7,%ymm7
+	vmovdqu 384(%rsp),%ymm1
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
-	vpsubq 576(%rsp),%ymm1,%ymm1
+	vpsubq 352(%rsp),%ymm1,%ymm1
+	vmovdqu %ymm1,(%rsp)
+	vmovdqu 32(%rsp),%ymm1
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
+	vpsubq 416(%rsp),%ymm1,%ymm1
+	vmovdqu %ymm7,32(%rsp)
+	vmovdqu 96(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
+	vpsubq 448(%rsp),%ymm7,%ymm7
+	vmovdqu %ymm7,64(%rsp)
+	vmovdqu 160(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
+	vpsubq 480(%rsp),%ymm7,%ymm7
+	vmovdqu %ymm7,96(%rsp)
+	vmovdqu 224(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
+	vpsubq 512(%rsp),%ymm7,%ymm7
+	vmovdqu %ymm7,128(%rsp)
+	vmovdqu 288(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
+	vpsubq %ymm4,%ymm7,%ymm7
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm15,%ymm15
-	vpsubq 608(%rsp),%ymm15,%ymm15
+	vpsubq 544(%rsp),%ymm15,%ymm15
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
-	vpsubq 640(%rsp),%ymm3,%ymm3
+	vpsubq 576(%rsp),%ymm3,%ymm3
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpsubq 608(%rsp),%ymm9,%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm2,%ymm2
+	vpsubq 640(%rsp),%ymm2,%ymm2
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
 	vpsubq 672(%rsp),%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
-	vpsubq 704(%rsp),%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
-	vpsubq 736(%rsp),%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm14,%ymm14
-	vpsubq 768(%rsp),%ymm14,%ymm14
-	vpermq $68,(%rsi),%ymm2
-	vmovdqu %ymm14,160(%rsp)
-	vpshufd $68,(%rdx),%ymm14
-	vmovdqu %ymm9,192(%rsp)
-	vpmuldq %ymm14,%ymm2,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_15257985)(%rip),%ymm12,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpshufd $68,%ymm12,%ymm9
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm9
-	vpsrlq $29,%ymm12,%ymm12
-	vmovdqu %ymm7,224(%rsp)
-	vpermq $68,32(%rsi),%ymm7
-	vmovdqu %ymm5,256(%rsp)
-	vpmuldq %ymm14,%ymm7,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpermq $68,64(%rsi),%ymm5
-	vmovdqu %ymm3,288(%rsp)
-	vpmuldq %ymm14,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpermq $68,96(%rsi),%ymm3
-	vmovdqu %ymm15,320(%rsp)
-	vpmuldq %ymm14,%ymm3,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpermq $68,128(%rsi),%ymm15
-	vmovdqu %ymm1,352(%rsp)
-	vpmuldq %ymm14,%ymm15,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpermq $68,160(%rsi),%ymm1
-	vmovdqu %ymm13,384(%rsp)
-	vpmuldq %ymm14,%ymm1,%ymm13
-	vpaddq 32(%rsp),%ymm13,%ymm13
-	vmovdqu %ymm6,32(%rsp)
-	vpermq $68,192(%rsi),%ymm6
-	vpmuldq %ymm14,%ymm6,%ymm14
-	vpaddq (%rsp),%ymm14,%ymm14
-	vmovdqu %ymm6,(%rsp)
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm9,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm9,%ymm6
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm9,%ymm6
-	vpaddq %ymm6,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm9,%ymm6
-	vpaddq %ymm6,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm9,%ymm6
-	vpaddq %ymm6,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm9,%ymm6
-	vpaddq %ymm6,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm9,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpshufd $68,32(%rdx),%ymm6
-	vpmuldq %ymm6,%ymm2,%ymm9
-	vpaddq %ymm9,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_bfe68e0c)(%rip),%ymm4,%ymm4
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
-	vpaddq 64(%rsp),%ymm9,%ymm9
-	vpshufd $68,%ymm4,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpsrlq $29,%ymm4,%ymm4
-	vmovdqu %ymm4,64(%rsp)
-	vpmuldq %ymm6,%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq %ymm6,%ymm5,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq %ymm6,%ymm3,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq %ymm6,%ymm15,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq %ymm6,%ymm1,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq (%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm9,%ymm9
-	vpshufd $68,64(%rdx),%ymm4
-	vpmuldq %ymm4,%ymm2,%ymm6
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_c50a9330)(%rip),%ymm8,%ymm8
-	vpaddq 64(%rsp),%ymm8,%ymm8
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vpaddq 96(%rsp),%ymm6,%ymm6
-	vpshufd $68,%ymm8,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpsrlq $29,%ymm8,%ymm8
-	vmovdqu %ymm8,64(%rsp)
-	vpmuldq %ymm4,%ymm7,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpmuldq %ymm4,%ymm5,%ymm8
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpmuldq %ymm4,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm13,%ymm13
-	vpmuldq %ymm4,%ymm15,%ymm8
-	vpaddq %ymm8,%ymm14,%ymm14
-	vpmuldq %ymm4,%ymm1,%ymm8
-	vpaddq %ymm8,%ymm0,%ymm0
-	vpmuldq (%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm6,%ymm6
-	vpshufd $68,96(%rdx),%ymm4
-	vpmuldq %ymm4,%ymm2,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_f9f55df8)(%rip),%ymm11,%ymm11
-	vpaddq 64(%rsp),%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm8
-	vpshufd $238,%ymm8,%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm8
-	vpaddq 128(%rsp),%ymm8,%ymm8
-	vpshufd $68,%ymm11,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpsrlq $29,%ymm11,%ymm11
-	vmovdqu %ymm11,64(%rsp)
-	vpmuldq %ymm4,%ymm7,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpmuldq %ymm4,%ymm5,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq %ymm4,%ymm3,%ymm11
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
+	vpsubq 704(%rsp),%ymm8,%ymm8
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
+	vpsubq 736(%rsp),%ymm11,%ymm11
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
+	vpsubq 768(%rsp),%ymm0,%ymm0
+	vmovdqu (%rsi),%ymm4
+	vperm2i128 $0,%ymm4,%ymm4,%ymm4
+	vmovdqu %ymm0,160(%rsp)
+	vpshufd $68,(%rdx),%ymm0
+	vmovdqu %ymm11,192(%rsp)
+	vpmuldq %ymm0,%ymm4,%ymm11
 	vpaddq %ymm11,%ymm14,%ymm14
-	vpmuldq %ymm4,%ymm15,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq %ymm4,%ymm1,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpmuldq (%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm8,%ymm8
-	vpshufd $68,128(%rdx),%ymm4
-	vpmuldq %ymm4,%ymm2,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_951e6c2e)(%rip),%ymm10,%ymm10
-	vpaddq 64(%rsp),%ymm10,%ymm10
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm11
-	vpshufd $238,%ymm11,%ymm11
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm11
-	vpaddq 32(%rsp),%ymm11,%ymm11
-	vpshufd $68,%ymm10,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpsrlq $29,%ymm10,%ymm10
-	vmovdqu %ymm10,32(%rsp)
-	vpmuldq %ymm4,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpmuldq %ymm4,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm14,%ymm14
-	vpmuldq %ymm4,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpmuldq %ymm4,%ymm15,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq %ymm4,%ymm1,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpmuldq (%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpshufd $68,160(%rdx),%ymm4
-	vpmuldq %ymm4,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_7b88b5fb)(%rip),%ymm13,%ymm13
-	vpaddq 32(%rsp),%ymm13,%ymm13
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm10
-	vpshufd $238,%ymm10,%ymm10
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm10,%ymm10
-	vpaddq 384(%rsp),%ymm10,%ymm10
-	vpshufd $68,%ymm13,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpsrlq $29,%ymm13,%ymm13
-	vmovdqu %ymm13,32(%rsp)
-	vpmuldq %ymm4,%ymm7,%ymm13
-	vpaddq %ymm13,%ymm14,%ymm14
-	vpmuldq %ymm4,%ymm5,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq %ymm4,%ymm3,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq %ymm4,%ymm15,%ymm13
-	vpaddq %ymm13,%ymm6,%ymm6
-	vpmuldq %ymm4,%ymm1,%ymm13
-	vpaddq %ymm13,%ymm8,%ymm8
-	vpmuldq (%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm10,%ymm10
-	vpshufd $68,192(%rdx),%ymm4
-	vpmuldq %ymm4,%ymm2,%ymm12
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_bad0465d)(%rip),%ymm14,%ymm14
-	vpaddq 32(%rsp),%ymm14,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm12
-	vpshufd $238,%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vpaddq 352(%rsp),%ymm12,%ymm12
-	vpshufd $68,%ymm14,%ymm13
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_15257985)(%rip),%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm11
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm1,%ymm1
+	vpshufd $68,%ymm14,%ymm11
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
 	vpsrlq $29,%ymm14,%ymm14
-	vmovdqu %ymm14,32(%rsp)
-	vpmuldq %ymm4,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm0,%ymm0
-	vpmuldq %ymm4,%ymm5,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
-	vpmuldq %ymm4,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
-	vpmuldq %ymm4,%ymm15,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
-	vpmuldq %ymm4,%ymm1,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
-	vpmuldq (%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm13,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm13,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm13,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm13,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm13,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm13,%ymm4
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm13,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpshufd $238,(%rdx),%ymm4
-	vpmuldq %ymm4,%ymm2,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_a67a4122)(%rip),%ymm0,%ymm0
-	vpaddq 32(%rsp),%ymm0,%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm13
-	vpshufd $238,%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm13
-	vpaddq 320(%rsp),%ymm13,%ymm13
-	vpshufd $68,%ymm0,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm0,%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vpmuldq %ymm4,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq %ymm4,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq %ymm4,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpmuldq %ymm4,%ymm15,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq %ymm4,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq (%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
-	vpshufd $238,32(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm2,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm9,%ymm9
-	vpaddq 32(%rsp),%ymm9,%ymm9
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
-	vpaddq 288(%rsp),%ymm4,%ymm4
-	vpshufd $68,%ymm9,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm9,%ymm9
-	vmovdqu %ymm9,32(%rsp)
-	vpmuldq %ymm0,%ymm7,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpmuldq %ymm0,%ymm5,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq %ymm0,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm0,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq %ymm0,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq (%rsp),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
-	vpshufd $238,64(%rdx),%ymm0
+	vmovdqu %ymm8,224(%rsp)
+	vmovdqu 32(%rsi),%ymm8
+	vperm2i128 $0,%ymm8,%ymm8,%ymm8
+	vmovdqu %ymm5,256(%rsp)
+	vpmuldq %ymm0,%ymm8,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vmovdqu 64(%rsi),%ymm5
+	vperm2i128 $0,%ymm5,%ymm5,%ymm5
+	vmovdqu %ymm2,288(%rsp)
+	vpmuldq %ymm0,%ymm5,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vmovdqu 96(%rsi),%ymm2
+	vperm2i128 $0,%ymm2,%ymm2,%ymm2
+	vmovdqu %ymm9,320(%rsp)
 	vpmuldq %ymm0,%ymm2,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm6,%ymm6
-	vpaddq 32(%rsp),%ymm6,%ymm6
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
-	vpaddq 256(%rsp),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm13,%ymm13
+	vmovdqu 128(%rsi),%ymm9
+	vperm2i128 $0,%ymm9,%ymm9,%ymm9
+	vmovdqu %ymm3,352(%rsp)
+	vpmuldq %ymm0,%ymm9,%ymm3
+	vpaddq %ymm3,%ymm12,%ymm12
+	vmovdqu 160(%rsi),%ymm3
+	vperm2i128 $0,%ymm3,%ymm3,%ymm3
+	vmovdqu %ymm15,384(%rsp)
+	vpmuldq %ymm0,%ymm3,%ymm15
+	vpaddq 32(%rsp),%ymm15,%ymm15
+	vmovdqu %ymm7,32(%rsp)
+	vmovdqu 192(%rsi),%ymm7
+	vperm2i128 $0,%ymm7,%ymm7,%ymm7
+	vpmuldq %ymm0,%ymm7,%ymm0
+	vpaddq (%rsp),%ymm0,%ymm0
+	vmovdqu %ymm7,(%rsp)
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm1,%ymm1
+	vpshufd $68,32(%rdx),%ymm7
+	vpmuldq %ymm7,%ymm4,%ymm11
+	vpaddq %ymm11,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_bfe68e0c)(%rip),%ymm6,%ymm6
+	vpaddq %ymm14,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm11
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm11,%ymm11
+	vpaddq 64(%rsp),%ymm11,%ymm11
 	vpshufd $68,%ymm6,%ymm14
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
 	vpsrlq $29,%ymm6,%ymm6
-	vmovdqu %ymm6,32(%rsp)
-	vpmuldq %ymm0,%ymm7,%ymm6
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpmuldq %ymm0,%ymm5,%ymm6
-	vpaddq %ymm6,%ymm11,%ymm11
-	vpmuldq %ymm0,%ymm3,%ymm6
+	vmovdqu %ymm6,64(%rsp)
+	vpmuldq %ymm7,%ymm8,%ymm6
 	vpaddq %ymm6,%ymm10,%ymm10
-	vpmuldq %ymm0,%ymm15,%ymm6
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm1,%ymm6
+	vpmuldq %ymm7,%ymm5,%ymm6
 	vpaddq %ymm6,%ymm13,%ymm13
-	vpmuldq (%rsp),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpmuldq %ymm7,%ymm2,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq %ymm7,%ymm9,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq %ymm7,%ymm3,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq (%rsp),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
-	vpshufd $238,96(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm2,%ymm6
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm8,%ymm8
-	vpaddq 32(%rsp),%ymm8,%ymm8
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vpaddq 224(%rsp),%ymm6,%ymm6
-	vpshufd $68,%ymm8,%ymm14
+	vpaddq %ymm14,%ymm11,%ymm11
+	vpshufd $68,64(%rdx),%ymm6
+	vpmuldq %ymm6,%ymm4,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_c50a9330)(%rip),%ymm10,%ymm10
+	vpaddq 64(%rsp),%ymm10,%ymm10
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm7,%ymm7
+	vpaddq 96(%rsp),%ymm7,%ymm7
+	vpshufd $68,%ymm10,%ymm14
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm8,%ymm8
-	vmovdqu %ymm8,32(%rsp)
-	vpmuldq %ymm0,%ymm7,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpmuldq %ymm0,%ymm5,%ymm8
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpmuldq %ymm0,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm15,%ymm8
-	vpaddq %ymm8,%ymm13,%ymm13
-	vpmuldq %ymm0,%ymm1,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpmuldq (%rsp),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
+	vpsrlq $29,%ymm10,%ymm10
+	vmovdqu %ymm10,64(%rsp)
+	vpmuldq %ymm6,%ymm8,%ymm10
+	vpaddq %ymm10,%ymm13,%ymm13
+	vpmuldq %ymm6,%ymm5,%ymm10
+	vpaddq %ymm10,%ymm12,%ymm12
+	vpmuldq %ymm6,%ymm2,%ymm10
+	vpaddq %ymm10,%ymm15,%ymm15
+	vpmuldq %ymm6,%ymm9,%ymm10
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpmuldq %ymm6,%ymm3,%ymm10
+	vpaddq %ymm10,%ymm1,%ymm1
+	vpmuldq (%rsp),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
-	vpshufd $238,128(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm2,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
+	vpaddq %ymm14,%ymm7,%ymm7
+	vpshufd $68,96(%rdx),%ymm6
+	vpmuldq %ymm6,%ymm4,%ymm10
+	vpaddq %ymm10,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_f9f55df8)(%rip),%ymm13,%ymm13
+	vpaddq 64(%rsp),%ymm13,%ymm13
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm10
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm10,%ymm10
+	vpaddq 128(%rsp),%ymm10,%ymm10
+	vpshufd $68,%ymm13,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpsrlq $29,%ymm13,%ymm13
+	vmovdqu %ymm13,64(%rsp)
+	vpmuldq %ymm6,%ymm8,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpmuldq %ymm6,%ymm5,%ymm13
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpmuldq %ymm6,%ymm2,%ymm13
+	vpaddq %ymm13,%ymm0,%ymm0
+	vpmuldq %ymm6,%ymm9,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq %ymm6,%ymm3,%ymm13
+	vpaddq %ymm13,%ymm11,%ymm11
+	vpmuldq (%rsp),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
+	vpaddq %ymm14,%ymm10,%ymm10
+	vpshufd $68,128(%rdx),%ymm6
+	vpmuldq %ymm6,%ymm4,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_951e6c2e)(%rip),%ymm12,%ymm12
+	vpaddq 64(%rsp),%ymm12,%ymm12
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm13,%ymm13
+	vpaddq 32(%rsp),%ymm13,%ymm13
+	vpshufd $68,%ymm12,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpsrlq $29,%ymm12,%ymm12
+	vmovdqu %ymm12,32(%rsp)
+	vpmuldq %ymm6,%ymm8,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpmuldq %ymm6,%ymm5,%ymm12
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpmuldq %ymm6,%ymm2,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpmuldq %ymm6,%ymm9,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm11
+	vpmuldq %ymm6,%ymm3,%ymm12
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpmuldq (%rsp),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
+	vpaddq %ymm14,%ymm13,%ymm13
+	vpshufd $68,160(%rdx),%ymm6
+	vpmuldq %ymm6,%ymm4,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_7b88b5fb)(%rip),%ymm15,%ymm15
+	vpaddq 32(%rsp),%ymm15,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
+	vpaddq 384(%rsp),%ymm12,%ymm12
+	vpshufd $68,%ymm15,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpsrlq $29,%ymm15,%ymm15
+	vmovdqu %ymm15,32(%rsp)
+	vpmuldq %ymm6,%ymm8,%ymm15
+	vpaddq %ymm15,%ymm0,%ymm0
+	vpmuldq %ymm6,%ymm5,%ymm15
+	vpaddq %ymm15,%ymm1,%ymm1
+	vpmuldq %ymm6,%ymm2,%ymm15
+	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq %ymm6,%ymm9,%ymm15
+	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq %ymm6,%ymm3,%ymm15
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq (%rsp),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm6
+	vpaddq %ymm6,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
+	vpaddq %ymm14,%ymm12,%ymm12
+	vpshufd $68,192(%rdx),%ymm6
+	vpmuldq %ymm6,%ymm4,%ymm14
+	vpaddq %ymm14,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_bad0465d)(%rip),%ymm0,%ymm0
+	vpaddq 32(%rsp),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
+	vpaddq 352(%rsp),%ymm14,%ymm14
+	vpshufd $68,%ymm0,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
+	vpsrlq $29,%ymm0,%ymm0
+	vmovdqu %ymm0,32(%rsp)
+	vpmuldq %ymm6,%ymm8,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq %ymm6,%ymm5,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq %ymm6,%ymm2,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq %ymm6,%ymm9,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq %ymm6,%ymm3,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq (%rsp),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpshufd $238,(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_a67a4122)(%rip),%ymm1,%ymm1
+	vpaddq 32(%rsp),%ymm1,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
+	vpaddq 320(%rsp),%ymm6,%ymm6
+	vpshufd $68,%ymm1,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
+	vpsrlq $29,%ymm1,%ymm1
+	vmovdqu %ymm1,32(%rsp)
+	vpmuldq %ymm0,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
+	vpmuldq %ymm0,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
+	vpmuldq %ymm0,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
+	vpmuldq %ymm0,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
+	vpmuldq %ymm0,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
+	vpmuldq (%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm6,%ymm6
+	vpshufd $238,32(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm11,%ymm11
 	vpaddq 32(%rsp),%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm8
-	vpshufd $238,%ymm8,%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm8
-	vpaddq 192(%rsp),%ymm8,%ymm8
-	vpshufd $68,%ymm11,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq 288(%rsp),%ymm1,%ymm1
+	vpshufd $68,%ymm11,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
 	vpsrlq $29,%ymm11,%ymm11
 	vmovdqu %ymm11,32(%rsp)
-	vpmuldq %ymm0,%ymm7,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
+	vpmuldq %ymm0,%ymm8,%ymm11
+	vpaddq %ymm11,%ymm7,%ymm7
 	vpmuldq %ymm0,%ymm5,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpmuldq %ymm0,%ymm2,%ymm11
+	vpaddq %ymm11,%ymm13,%ymm13
+	vpmuldq %ymm0,%ymm9,%ymm11
 	vpaddq %ymm11,%ymm12,%ymm12
 	vpmuldq %ymm0,%ymm3,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq %ymm0,%ymm15,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm1,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpaddq %ymm11,%ymm14,%ymm14
 	vpmuldq (%rsp),%ymm0,%ymm0
 	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm14,%ymm0
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm15,%ymm0
 	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm14,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm15,%ymm0
 	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm14,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm14,%ymm0
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm15,%ymm0
 	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
-	vpshufd $238,160(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm2,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_ecc15f0e)(%rip),%ymm10,%ymm10
-	vpaddq 32(%rsp),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm10,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
-	vpshufd $68,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm11,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
-	vpsrlq $29,%ymm10,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm10
-	vpshufd $78,%ymm10,%ymm10
-	vpaddq 160(%rsp),%ymm10,%ymm10
-	vmovdqu %ymm10,32(%rsp)
-	vpmuldq %ymm0,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpmuldq %ymm0,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm15,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq %ymm0,%ymm1,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm1,%ymm1
+	vpshufd $238,64(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm11
+	vpaddq %ymm11,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm7,%ymm7
+	vpaddq 32(%rsp),%ymm7,%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm11
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm11,%ymm11
+	vpaddq 256(%rsp),%ymm11,%ymm11
+	vpshufd $68,%ymm7,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
+	vpsrlq $29,%ymm7,%ymm7
+	vmovdqu %ymm7,32(%rsp)
+	vpmuldq %ymm0,%ymm8,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpmuldq %ymm0,%ymm5,%ymm7
+	vpaddq %ymm7,%ymm13,%ymm13
+	vpmuldq %ymm0,%ymm2,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpmuldq %ymm0,%ymm9,%ymm7
+	vpaddq %ymm7,%ymm14,%ymm14
+	vpmuldq %ymm0,%ymm3,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
 	vpmuldq (%rsp),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm11,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm11,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm15,%ymm0
 	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm11,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm11,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm11,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm15,%ymm0
 	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm8,%ymm8
-	vpshufd $238,192(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_9bc6359d)(%rip),%ymm12,%ymm12
-	vpaddq %ymm14,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm12,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpshufd $68,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm2,%ymm10
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm11,%ymm11
+	vpshufd $238,96(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm10,%ymm10
+	vpaddq 32(%rsp),%ymm10,%ymm10
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm7,%ymm7
+	vpaddq 224(%rsp),%ymm7,%ymm7
+	vpshufd $68,%ymm10,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
+	vpsrlq $29,%ymm10,%ymm10
+	vmovdqu %ymm10,32(%rsp)
+	vpmuldq %ymm0,%ymm8,%ymm10
+	vpaddq %ymm10,%ymm13,%ymm13
+	vpmuldq %ymm0,%ymm5,%ymm10
 	vpaddq %ymm10,%ymm12,%ymm12
-	vpsrlq $29,%ymm12,%ymm10
-	vpaddq LG_LOCAL(bias_110c2b71)(%rip),%ymm10,%ymm10
+	vpmuldq %ymm0,%ymm2,%ymm10
+	vpaddq %ymm10,%ymm14,%ymm14
+	vpmuldq %ymm0,%ymm9,%ymm10
+	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq %ymm0,%ymm3,%ymm10
+	vpaddq %ymm10,%ymm1,%ymm1
+	vpmuldq (%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm7,%ymm7
+	vpshufd $238,128(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm10
+	vpaddq %ymm10,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_871b5f7c)(%rip),%ymm13,%ymm13
+	vpaddq 32(%rsp),%ymm13,%ymm13
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm10
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm10,%ymm10
+	vpaddq 192(%rsp),%ymm10,%ymm10
+	vpshufd $68,%ymm13,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
+	vpsrlq $29,%ymm13,%ymm13
+	vmovdqu %ymm13,32(%rsp)
+	vpmuldq %ymm0,%ymm8,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpmuldq %ymm0,%ymm5,%ymm13
+	vpaddq %ymm13,%ymm14,%ymm14
+	vpmuldq %ymm0,%ymm2,%ymm13
+	vpaddq %ymm13,%ymm6,%ymm6
+	vpmuldq %ymm0,%ymm9,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq %ymm0,%ymm3,%ymm13
+	vpaddq %ymm13,%ymm11,%ymm11
+	vpmuldq (%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm15,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpshufd $238,160(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_ecc15f0e)(%rip),%ymm12,%ymm12
+	vpaddq 32(%rsp),%ymm12,%ymm12
+	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm12,%ymm13
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
+	vpshufd $68,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm13,%ymm15
+	vpaddq %ymm15,%ymm12,%ymm12
+	vpsrlq $29,%ymm12,%ymm15
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
 	vpshufd $78,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_c0402372)(%rip),%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
+	vpaddq 160(%rsp),%ymm12,%ymm12
+	vmovdqu %ymm12,32(%rsp)
+	vpmuldq %ymm0,%ymm8,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq %ymm0,%ymm5,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq %ymm0,%ymm2,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpmuldq %ymm0,%ymm9,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm11
+	vpmuldq %ymm0,%ymm3,%ymm12
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpmuldq (%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm13,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm13,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm13,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm13,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm13,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm10,%ymm10
+	vpshufd $238,192(%rdx),%ymm0
+	vpmuldq %ymm0,%ymm4,%ymm4
+	vpaddq %ymm4,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_9bc6359d)(%rip),%ymm14,%ymm14
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm14,%ymm4
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
+	vpshufd $68,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm4,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpsrlq $29,%ymm14,%ymm12
+	vpaddq LG_LOCAL(bias_110c2b71)(%rip),%ymm12,%ymm12
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpshufd $78,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_c0402372)(%rip),%ymm14,%ymm14
+	vpmuldq %ymm0,%ymm8,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
 	vpmuldq %ymm0,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpmuldq %ymm0,%ymm2,%ymm2
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpmuldq %ymm0,%ymm9,%ymm9
+	vpaddq %ymm9,%ymm7,%ymm7
 	vpmuldq %ymm0,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq %ymm0,%ymm15,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
-	vpmuldq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
+	vpaddq %ymm3,%ymm10,%ymm10
 	vpmuldq (%rsp),%ymm0,%ymm0
 	vpaddq 32(%rsp),%ymm0,%ymm0
-	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm13,%ymm13
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_5b9b1939)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_a6a4749c)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_e819e996)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_0388a940)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_f810a7a1)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm4,%ymm2
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_5b9b1939)(%rip),%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm4,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_a6a4749c)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm4,%ymm2
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_e819e996)(%rip),%ymm11,%ymm11
+	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm4,%ymm2
+	vpaddq %ymm2,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_0388a940)(%rip),%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm4,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_f810a7a1)(%rip),%ymm10,%ymm10
+	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
 	vpaddq LG_LOCAL(bias_f14a560e)(%rip),%ymm0,%ymm0
-	vpsrlq $29,%ymm13,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm13,%ymm13
-	vpsrlq $29,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm9,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm9
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm9,%ymm9
-	vpsrlq $29,%ymm6,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $29,%ymm6,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm6,%ymm6
-	vpsrlq $29,%ymm8,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm8
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm8,%ymm8
-	vpsrlq $29,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
+	vpsrlq $29,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm11,%ymm2
+	vpaddq %ymm2,%ymm7,%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm11,%ymm11
+	vpsrlq $29,%ymm7,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm7,%ymm7
+	vpsrlq $29,%ymm10,%ymm2
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm10
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm10,%ymm10
+	vpsrlq $29,%ymm0,%ymm2
+	vpaddq %ymm2,%ymm14,%ymm14
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm0,%ymm0
-	vpsrlq $29,%ymm12,%ymm1
-	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm1,%ymm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpunpcklqdq %ymm1,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_19c60428)(%rip),%ymm13,%ymm13
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm12,%ymm12
-	vpsrlq $29,%ymm13,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm13,%ymm13
-	vmovdqu %ymm13,(%rdi)
-	vpsrlq $29,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,32(%rdi)
-	vpsrlq $29,%ymm9,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm9
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm9,%ymm9
-	vmovdqu %ymm9,64(%rdi)
-	vpsrlq $29,%ymm6,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $29,%ymm14,%ymm2
+	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm2,%ymm2
+	vpxor %xmm3,%xmm3,%xmm3
+	vpunpcklqdq %ymm2,%ymm3,%ymm3
+	vpaddq %ymm3,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_19c60428)(%rip),%ymm6,%ymm6
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm14,%ymm14
+	vpsrlq $29,%ymm6,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm6,%ymm6
-	vmovdqu %ymm6,96(%rdi)
-	vpsrlq $29,%ymm8,%ymm1
+	vmovdqu %ymm6,(%rdi)
+	vpsrlq $29,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm1,%ymm1
+	vmovdqu %ymm1,32(%rdi)
+	vpsrlq $29,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm11,%ymm11
+	vmovdqu %ymm11,64(%rdi)
+	vpsrlq $29,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm7,%ymm7
+	vmovdqu %ymm7,96(%rdi)
+	vpsrlq $29,%ymm10,%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm8
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm8,%ymm8
-	vmovdqu %ymm8,128(%rdi)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm10
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm10,%ymm10
+	vmovdqu %ymm10,128(%rdi)
 	vpsrlq $29,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm12,%ymm12
-	vmovdqu %ymm12,192(%rdi)
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm14,%ymm14
+	vmovdqu %ymm14,192(%rdi)
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm0,%ymm0
 	vmovdqu %ymm0,160(%rdi)
@@ -23199,797 +23026,788 @@ LG_EXPORT(lg_bls12_381_fp2_sqr_1x2x2_avx2, win64_4):
 	sub $816,%rsp
 	and $-32,%rsp
 	/* products 1: (a[0]+a[1])*(a[0]-a[1]) | a[0]*a[1] */
-	vpermq $238,(%rsi),%ymm0
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm0
-	vmovdqu (%rsi),%ymm1
-	vpsubq %ymm0,%ymm1,%ymm0
-	vpermq $238,32(%rsi),%ymm2
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm2
-	vmovdqu 32(%rsi),%ymm3
-	vpsubq %ymm2,%ymm3,%ymm2
-	vpermq $238,64(%rsi),%ymm4
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm4
-	vmovdqu 64(%rsi),%ymm5
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpermq $238,96(%rsi),%ymm6
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm6
-	vmovdqu 96(%rsi),%ymm7
-	vpsubq %ymm6,%ymm7,%ymm6
-	vpermq $238,128(%rsi),%ymm8
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm8
-	vmovdqu 128(%rsi),%ymm9
-	vpsubq %ymm8,%ymm9,%ymm8
-	vpermq $238,160(%rsi),%ymm10
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm10
-	vmovdqu 160(%rsi),%ymm11
-	vpsubq %ymm10,%ymm11,%ymm10
-	vpermq $238,192(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm12
-	vmovdqu 192(%rsi),%ymm13
-	vpsubq %ymm12,%ymm13,%ymm12
-	vpshufd $68,%ymm0,%ymm14
-	vpshufd $68,%ymm2,%ymm15
-	vpshufd $68,%ymm4,%ymm13
-	vpshufd $68,%ymm6,%ymm11
-	vpshufd $68,%ymm8,%ymm9
-	vmovdqu %ymm9,(%rsp)
-	vpshufd $68,%ymm10,%ymm9
-	vmovdqu %ymm9,32(%rsp)
-	vpshufd $68,%ymm12,%ymm9
-	vpshufd $238,%ymm0,%ymm0
-	vpshufd $238,%ymm2,%ymm2
-	vpshufd $238,%ymm4,%ymm4
-	vpshufd $238,%ymm6,%ymm6
-	vpshufd $238,%ymm8,%ymm8
-	vpshufd $238,%ymm10,%ymm10
-	vpshufd $238,%ymm12,%ymm12
-	/* reductions 1: (a[0]+a[1])*(a[0]-a[1])% | r[1]% */
-	vmovdqu %ymm12,64(%rsp)
-	vpermq $68,%ymm1,%ymm12
-	vpermq $238,%ymm1,%ymm1
+	vmovdqu (%rsi),%ymm0
+	vperm2i128 $17,%ymm0,%ymm0,%ymm1
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
-	vpmuldq %ymm14,%ymm12,%ymm1
-	vmovdqu %ymm1,96(%rsp)
-	vpermq $68,%ymm3,%ymm1
-	vpermq $238,%ymm3,%ymm3
+	vpsubq %ymm1,%ymm0,%ymm1
+	vmovdqu 32(%rsi),%ymm2
+	vperm2i128 $17,%ymm2,%ymm2,%ymm3
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm3
+	vpsubq %ymm3,%ymm2,%ymm3
+	vmovdqu 64(%rsi),%ymm4
+	vperm2i128 $17,%ymm4,%ymm4,%ymm5
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm5
+	vpsubq %ymm5,%ymm4,%ymm5
+	vmovdqu 96(%rsi),%ymm6
+	vperm2i128 $17,%ymm6,%ymm6,%ymm7
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm7
+	vpsubq %ymm7,%ymm6,%ymm7
+	vmovdqu 128(%rsi),%ymm8
+	vperm2i128 $17,%ymm8,%ymm8,%ymm9
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm9
+	vpsubq %ymm9,%ymm8,%ymm9
+	vmovdqu 160(%rsi),%ymm10
+	vperm2i128 $17,%ymm10,%ymm10,%ymm11
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm11
+	vpsubq %ymm11,%ymm10,%ymm11
+	vmovdqu 192(%rsi),%ymm12
+	vperm2i128 $17,%ymm12,%ymm12,%ymm13
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm13,%ymm13
+	vpsubq %ymm13,%ymm12,%ymm13
+	vpshufd $68,%ymm1,%ymm14
+	vpshufd $68,%ymm3,%ymm15
+	vpshufd $68,%ymm5,%ymm12
+	vpshufd $68,%ymm7,%ymm10
+	vpshufd $68,%ymm9,%ymm8
+	vmovdqu %ymm8,(%rsp)
+	vpshufd $68,%ymm11,%ymm8
+	vmovdqu %ymm8,32(%rsp)
+	vpshufd $68,%ymm13,%ymm8
+	vpshufd $238,%ymm1,%ymm1
+	vpshufd $238,%ymm3,%ymm3
+	vpshufd $238,%ymm5,%ymm5
+	vpshufd $238,%ymm7,%ymm7
+	vpshufd $238,%ymm9,%ymm9
+	vpshufd $238,%ymm11,%ymm11
+	vpshufd $238,%ymm13,%ymm13
+	/* reductions 1: (a[0]+a[1])*(a[0]-a[1])% | r[1]% */
+	vmovdqu %ymm13,64(%rsp)
+	vperm2i128 $0,%ymm0,%ymm0,%ymm13
+	vperm2i128 $17,%ymm0,%ymm0,%ymm0
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq %ymm14,%ymm13,%ymm0
+	vmovdqu %ymm0,96(%rsp)
+	vperm2i128 $0,%ymm2,%ymm2,%ymm0
+	vperm2i128 $17,%ymm2,%ymm2,%ymm2
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm2
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpmuldq %ymm14,%ymm0,%ymm2
+	vmovdqu %ymm11,128(%rsp)
+	vperm2i128 $0,%ymm4,%ymm4,%ymm11
+	vperm2i128 $17,%ymm4,%ymm4,%ymm4
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm11,%ymm11
+	vpmuldq %ymm14,%ymm11,%ymm4
+	vmovdqu %ymm9,160(%rsp)
+	vperm2i128 $0,%ymm6,%ymm6,%ymm9
+	vperm2i128 $17,%ymm6,%ymm6,%ymm6
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm9,%ymm9
+	vpmuldq %ymm14,%ymm9,%ymm6
+	vmovdqu %ymm7,192(%rsp)
+	vmovdqu 128(%rsi),%ymm7
+	vmovdqu %ymm5,224(%rsp)
+	vperm2i128 $0,%ymm7,%ymm7,%ymm5
+	vperm2i128 $17,%ymm7,%ymm7,%ymm7
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm5,%ymm5
+	vpmuldq %ymm14,%ymm5,%ymm7
+	vmovdqu %ymm3,256(%rsp)
+	vmovdqu 160(%rsi),%ymm3
+	vmovdqu %ymm1,288(%rsp)
+	vperm2i128 $0,%ymm3,%ymm3,%ymm1
+	vperm2i128 $17,%ymm3,%ymm3,%ymm3
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm3
 	vpaddq %ymm3,%ymm1,%ymm1
 	vpmuldq %ymm14,%ymm1,%ymm3
-	vmovdqu %ymm10,128(%rsp)
-	vpermq $68,%ymm5,%ymm10
-	vpermq $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpmuldq %ymm14,%ymm10,%ymm5
-	vmovdqu %ymm8,160(%rsp)
-	vpermq $68,%ymm7,%ymm8
-	vpermq $238,%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm8,%ymm8
-	vpmuldq %ymm14,%ymm8,%ymm7
-	vmovdqu %ymm6,192(%rsp)
-	vpermq $68,128(%rsi),%ymm6
-	vmovdqu %ymm4,224(%rsp)
-	vpermq $238,128(%rsi),%ymm4
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq %ymm14,%ymm6,%ymm4
-	vmovdqu %ymm2,256(%rsp)
-	vpermq $68,160(%rsi),%ymm2
-	vmovdqu %ymm0,288(%rsp)
-	vpermq $238,160(%rsi),%ymm0
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpmuldq %ymm14,%ymm2,%ymm0
-	vmovdqu %ymm9,320(%rsp)
-	vpermq $68,192(%rsi),%ymm9
-	vmovdqu %ymm11,352(%rsp)
-	vpermq $238,192(%rsi),%ymm11
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpmuldq %ymm14,%ymm9,%ymm14
-	vpmuldq %ymm15,%ymm12,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
-	vpmuldq %ymm15,%ymm1,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
-	vpmuldq %ymm15,%ymm10,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq %ymm15,%ymm8,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq %ymm15,%ymm6,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq %ymm15,%ymm2,%ymm11
-	vpaddq %ymm11,%ymm14,%ymm14
-	vpmuldq %ymm15,%ymm9,%ymm15
-	vpmuldq %ymm13,%ymm12,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
-	vpmuldq %ymm13,%ymm1,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq %ymm13,%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq %ymm13,%ymm8,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq %ymm13,%ymm6,%ymm11
-	vpaddq %ymm11,%ymm14,%ymm14
-	vpmuldq %ymm13,%ymm2,%ymm11
-	vpaddq %ymm11,%ymm15,%ymm15
-	vpmuldq %ymm13,%ymm9,%ymm13
-	vpmuldq 352(%rsp),%ymm12,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq 352(%rsp),%ymm1,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq 352(%rsp),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq 352(%rsp),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm14,%ymm14
-	vpmuldq 352(%rsp),%ymm6,%ymm11
-	vpaddq %ymm11,%ymm15,%ymm15
-	vpmuldq 352(%rsp),%ymm2,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq 352(%rsp),%ymm9,%ymm11
-	vmovdqu %ymm7,352(%rsp)
-	vpmuldq (%rsp),%ymm12,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpmuldq (%rsp),%ymm1,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpmuldq (%rsp),%ymm10,%ymm7
-	vpaddq %ymm7,%ymm14,%ymm14
-	vpmuldq (%rsp),%ymm8,%ymm7
-	vpaddq %ymm7,%ymm15,%ymm15
-	vpmuldq (%rsp),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpmuldq (%rsp),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpmuldq (%rsp),%ymm9,%ymm7
-	vmovdqu %ymm4,(%rsp)
-	vpmuldq 32(%rsp),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 32(%rsp),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq 32(%rsp),%ymm10,%ymm4
-	vpaddq %ymm4,%ymm15,%ymm15
-	vpmuldq 32(%rsp),%ymm8,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq 32(%rsp),%ymm6,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq 32(%rsp),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm7,%ymm7
-	vpmuldq 32(%rsp),%ymm9,%ymm4
-	vmovdqu %ymm0,32(%rsp)
-	vpmuldq 320(%rsp),%ymm12,%ymm0
-	vpaddq %ymm0,%ymm14,%ymm14
-	vpmuldq 320(%rsp),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm15,%ymm15
-	vpmuldq 320(%rsp),%ymm10,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpmuldq 320(%rsp),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpmuldq 320(%rsp),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq 320(%rsp),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq 320(%rsp),%ymm9,%ymm0
-	vmovdqu %ymm14,320(%rsp)
-	vpmuldq 288(%rsp),%ymm12,%ymm14
-	vpaddq %ymm14,%ymm15,%ymm15
-	vpmuldq 288(%rsp),%ymm1,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
-	vpmuldq 288(%rsp),%ymm10,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
-	vpmuldq 288(%rsp),%ymm8,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
-	vpmuldq 288(%rsp),%ymm6,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
-	vpmuldq 288(%rsp),%ymm2,%ymm14
-	vpaddq %ymm14,%ymm0,%ymm0
-	vpmuldq 288(%rsp),%ymm9,%ymm14
-	vmovdqu %ymm15,288(%rsp)
-	vpmuldq 256(%rsp),%ymm12,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq 256(%rsp),%ymm1,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq 256(%rsp),%ymm10,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq 256(%rsp),%ymm8,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
-	vpmuldq 256(%rsp),%ymm6,%ymm15
-	vpaddq %ymm15,%ymm0,%ymm0
-	vpmuldq 256(%rsp),%ymm2,%ymm15
-	vpaddq %ymm15,%ymm14,%ymm14
-	vpmuldq 256(%rsp),%ymm9,%ymm15
-	vmovdqu %ymm13,256(%rsp)
-	vpmuldq 224(%rsp),%ymm12,%ymm13
-	vpaddq %ymm13,%ymm11,%ymm11
-	vpmuldq 224(%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq 224(%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm4,%ymm4
-	vpmuldq 224(%rsp),%ymm8,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq 224(%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm14,%ymm14
-	vpmuldq 224(%rsp),%ymm2,%ymm13
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpmuldq 224(%rsp),%ymm9,%ymm13
-	vmovdqu %ymm11,224(%rsp)
-	vpmuldq 192(%rsp),%ymm12,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq 192(%rsp),%ymm1,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq 192(%rsp),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq 192(%rsp),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm14,%ymm14
-	vpmuldq 192(%rsp),%ymm6,%ymm11
-	vpaddq %ymm11,%ymm15,%ymm15
-	vpmuldq 192(%rsp),%ymm2,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq 192(%rsp),%ymm9,%ymm11
-	vmovdqu %ymm7,192(%rsp)
-	vpmuldq 160(%rsp),%ymm12,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpmuldq 160(%rsp),%ymm1,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpmuldq 160(%rsp),%ymm10,%ymm7
-	vpaddq %ymm7,%ymm14,%ymm14
-	vpmuldq 160(%rsp),%ymm8,%ymm7
-	vpaddq %ymm7,%ymm15,%ymm15
-	vpmuldq 160(%rsp),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpmuldq 160(%rsp),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpmuldq 160(%rsp),%ymm9,%ymm7
-	vmovdqu %ymm4,160(%rsp)
-	vpmuldq 128(%rsp),%ymm12,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 128(%rsp),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq 128(%rsp),%ymm10,%ymm4
-	vpaddq %ymm4,%ymm15,%ymm15
-	vpmuldq 128(%rsp),%ymm8,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq 128(%rsp),%ymm6,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq 128(%rsp),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm7,%ymm7
-	vpmuldq 128(%rsp),%ymm9,%ymm4
-	vpmuldq 64(%rsp),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpmuldq 64(%rsp),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm15,%ymm15
-	vpmuldq 64(%rsp),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpmuldq 64(%rsp),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpmuldq 64(%rsp),%ymm6,%ymm6
+	vmovdqu %ymm8,320(%rsp)
+	vmovdqu 192(%rsi),%ymm8
+	vmovdqu %ymm10,352(%rsp)
+	vperm2i128 $0,%ymm8,%ymm8,%ymm10
+	vperm2i128 $17,%ymm8,%ymm8,%ymm8
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq %ymm14,%ymm10,%ymm14
+	vpmuldq %ymm15,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq %ymm15,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm15,%ymm11,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm15,%ymm9,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpmuldq %ymm15,%ymm5,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq %ymm15,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm15,%ymm10,%ymm15
+	vpmuldq %ymm12,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm12,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm12,%ymm11,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpmuldq %ymm12,%ymm9,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq %ymm12,%ymm5,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm12,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq %ymm12,%ymm10,%ymm12
+	vpmuldq 352(%rsp),%ymm13,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq 352(%rsp),%ymm0,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpmuldq 352(%rsp),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq 352(%rsp),%ymm9,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq 352(%rsp),%ymm5,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq 352(%rsp),%ymm1,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq 352(%rsp),%ymm10,%ymm8
+	vmovdqu %ymm6,352(%rsp)
+	vpmuldq (%rsp),%ymm13,%ymm6
 	vpaddq %ymm6,%ymm7,%ymm7
-	vpmuldq 64(%rsp),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpmuldq 64(%rsp),%ymm9,%ymm9
-	vmovdqu 96(%rsp),%ymm1
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm2
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm6
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm8
-	vmovdqu 352(%rsp),%ymm10
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm12
-	vmovdqu (%rsp),%ymm10
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 32(%rsp),%ymm10
-	vmovdqu %ymm1,64(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 320(%rsp),%ymm10
-	vmovdqu %ymm1,128(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 288(%rsp),%ymm10
-	vmovdqu %ymm1,384(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 256(%rsp),%ymm10
-	vmovdqu %ymm1,416(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 224(%rsp),%ymm10
-	vmovdqu %ymm1,448(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 192(%rsp),%ymm10
-	vmovdqu %ymm1,480(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vmovdqu 160(%rsp),%ymm10
-	vmovdqu %ymm1,512(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm1
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm10
-	vmovdqu %ymm10,544(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm10
-	vmovdqu %ymm10,576(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm15,%ymm10
-	vmovdqu %ymm10,608(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm13,%ymm10
-	vmovdqu %ymm10,640(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm10
-	vmovdqu %ymm10,672(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm10
-	vmovdqu %ymm10,704(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm10
-	vmovdqu %ymm10,736(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm10
-	vmovdqu %ymm10,768(%rsp)
-	vmovdqu 96(%rsp),%ymm10
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm10,%ymm10
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_e6fe38f9)(%rip),%ymm10,%ymm10
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm3,%ymm3
+	vpmuldq (%rsp),%ymm0,%ymm6
 	vpaddq %ymm6,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm5,%ymm5
-	vpaddq %ymm8,%ymm5,%ymm5
-	vmovdqu 352(%rsp),%ymm2
+	vpmuldq (%rsp),%ymm11,%ymm6
+	vpaddq %ymm6,%ymm14,%ymm14
+	vpmuldq (%rsp),%ymm9,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq (%rsp),%ymm5,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq (%rsp),%ymm1,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpmuldq (%rsp),%ymm10,%ymm6
+	vmovdqu %ymm7,(%rsp)
+	vpmuldq 32(%rsp),%ymm13,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpmuldq 32(%rsp),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm14,%ymm14
+	vpmuldq 32(%rsp),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpmuldq 32(%rsp),%ymm9,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpmuldq 32(%rsp),%ymm5,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpmuldq 32(%rsp),%ymm1,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq 32(%rsp),%ymm10,%ymm7
+	vmovdqu %ymm3,32(%rsp)
+	vpmuldq 320(%rsp),%ymm13,%ymm3
+	vpaddq %ymm3,%ymm14,%ymm14
+	vpmuldq 320(%rsp),%ymm0,%ymm3
+	vpaddq %ymm3,%ymm15,%ymm15
+	vpmuldq 320(%rsp),%ymm11,%ymm3
+	vpaddq %ymm3,%ymm12,%ymm12
+	vpmuldq 320(%rsp),%ymm9,%ymm3
+	vpaddq %ymm3,%ymm8,%ymm8
+	vpmuldq 320(%rsp),%ymm5,%ymm3
+	vpaddq %ymm3,%ymm6,%ymm6
+	vpmuldq 320(%rsp),%ymm1,%ymm3
+	vpaddq %ymm3,%ymm7,%ymm7
+	vpmuldq 320(%rsp),%ymm10,%ymm3
+	vmovdqu %ymm14,320(%rsp)
+	vpmuldq 288(%rsp),%ymm13,%ymm14
+	vpaddq %ymm14,%ymm15,%ymm15
+	vpmuldq 288(%rsp),%ymm0,%ymm14
+	vpaddq %ymm14,%ymm12,%ymm12
+	vpmuldq 288(%rsp),%ymm11,%ymm14
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpmuldq 288(%rsp),%ymm9,%ymm14
+	vpaddq %ymm14,%ymm6,%ymm6
+	vpmuldq 288(%rsp),%ymm5,%ymm14
+	vpaddq %ymm14,%ymm7,%ymm7
+	vpmuldq 288(%rsp),%ymm1,%ymm14
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq 288(%rsp),%ymm10,%ymm14
+	vmovdqu %ymm15,288(%rsp)
+	vpmuldq 256(%rsp),%ymm13,%ymm15
+	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq 256(%rsp),%ymm0,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq 256(%rsp),%ymm11,%ymm15
+	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq 256(%rsp),%ymm9,%ymm15
+	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq 256(%rsp),%ymm5,%ymm15
+	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq 256(%rsp),%ymm1,%ymm15
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpmuldq 256(%rsp),%ymm10,%ymm15
+	vmovdqu %ymm12,256(%rsp)
+	vpmuldq 224(%rsp),%ymm13,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq 224(%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq 224(%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpmuldq 224(%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm3,%ymm3
+	vpmuldq 224(%rsp),%ymm5,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq 224(%rsp),%ymm1,%ymm12
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpmuldq 224(%rsp),%ymm10,%ymm12
+	vmovdqu %ymm8,224(%rsp)
+	vpmuldq 192(%rsp),%ymm13,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq 192(%rsp),%ymm0,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpmuldq 192(%rsp),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq 192(%rsp),%ymm9,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq 192(%rsp),%ymm5,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq 192(%rsp),%ymm1,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq 192(%rsp),%ymm10,%ymm8
+	vmovdqu %ymm6,192(%rsp)
+	vpmuldq 160(%rsp),%ymm13,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq 160(%rsp),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm3,%ymm3
+	vpmuldq 160(%rsp),%ymm11,%ymm6
+	vpaddq %ymm6,%ymm14,%ymm14
+	vpmuldq 160(%rsp),%ymm9,%ymm6
+	vpaddq %ymm6,%ymm15,%ymm15
+	vpmuldq 160(%rsp),%ymm5,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq 160(%rsp),%ymm1,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpmuldq 160(%rsp),%ymm10,%ymm6
+	vmovdqu %ymm7,160(%rsp)
+	vpmuldq 128(%rsp),%ymm13,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpmuldq 128(%rsp),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm14,%ymm14
+	vpmuldq 128(%rsp),%ymm11,%ymm7
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpmuldq 128(%rsp),%ymm9,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpmuldq 128(%rsp),%ymm5,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpmuldq 128(%rsp),%ymm1,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq 128(%rsp),%ymm10,%ymm7
+	vpmuldq 64(%rsp),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm14,%ymm14
+	vpmuldq 64(%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm15,%ymm15
+	vpmuldq 64(%rsp),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm12
+	vpmuldq 64(%rsp),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpmuldq 64(%rsp),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpmuldq 64(%rsp),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
+	vpmuldq 64(%rsp),%ymm10,%ymm10
+	vmovdqu 96(%rsp),%ymm0
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm1
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm5
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm9
+	vmovdqu 352(%rsp),%ymm11
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm13
+	vmovdqu (%rsp),%ymm11
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 32(%rsp),%ymm11
+	vmovdqu %ymm0,64(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 320(%rsp),%ymm11
+	vmovdqu %ymm0,128(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 288(%rsp),%ymm11
+	vmovdqu %ymm0,384(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 256(%rsp),%ymm11
+	vmovdqu %ymm0,416(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 224(%rsp),%ymm11
+	vmovdqu %ymm0,448(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 192(%rsp),%ymm11
+	vmovdqu %ymm0,480(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vmovdqu 160(%rsp),%ymm11
+	vmovdqu %ymm0,512(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm0
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm11
+	vmovdqu %ymm11,544(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm11
+	vmovdqu %ymm11,576(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm15,%ymm11
+	vmovdqu %ymm11,608(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm11
+	vmovdqu %ymm11,640(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm11
+	vmovdqu %ymm11,672(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm11
+	vmovdqu %ymm11,704(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm11
+	vmovdqu %ymm11,736(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm11
+	vmovdqu %ymm11,768(%rsp)
+	vmovdqu 96(%rsp),%ymm11
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm11,%ymm11
+	vpaddq %ymm1,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_e6fe38f9)(%rip),%ymm11,%ymm11
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm2,%ymm2
 	vpaddq %ymm2,%ymm2,%ymm2
-	vpaddq %ymm12,%ymm2,%ymm2
-	vmovdqu (%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm6,%ymm6
-	vpaddq 64(%rsp),%ymm6,%ymm6
-	vmovdqu 32(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm8,%ymm8
-	vpaddq 128(%rsp),%ymm8,%ymm8
-	vmovdqu 320(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm12,%ymm12
-	vpaddq 384(%rsp),%ymm12,%ymm12
-	vmovdqu %ymm12,(%rsp)
-	vmovdqu 288(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm12,%ymm12
-	vpaddq 416(%rsp),%ymm12,%ymm12
-	vmovdqu %ymm8,32(%rsp)
-	vmovdqu 256(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm8,%ymm8
-	vpaddq 448(%rsp),%ymm8,%ymm8
-	vmovdqu %ymm8,64(%rsp)
-	vmovdqu 224(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm8,%ymm8
-	vpaddq 480(%rsp),%ymm8,%ymm8
-	vmovdqu %ymm8,96(%rsp)
-	vmovdqu 192(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm8,%ymm8
-	vpaddq 512(%rsp),%ymm8,%ymm8
-	vmovdqu %ymm8,128(%rsp)
-	vmovdqu 160(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm8,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm0,%ymm0
-	vpaddq 544(%rsp),%ymm0,%ymm0
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm4,%ymm4
+	vpaddq %ymm9,%ymm4,%ymm4
+	vmovdqu 352(%rsp),%ymm1
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm1,%ymm1
+	vpaddq %ymm13,%ymm1,%ymm1
+	vmovdqu (%rsp),%ymm5
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm5,%ymm5
+	vpaddq 64(%rsp),%ymm5,%ymm5
+	vmovdqu 32(%rsp),%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq 128(%rsp),%ymm9,%ymm9
+	vmovdqu 320(%rsp),%ymm13
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq 384(%rsp),%ymm13,%ymm13
+	vmovdqu %ymm13,(%rsp)
+	vmovdqu 288(%rsp),%ymm13
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq 416(%rsp),%ymm13,%ymm13
+	vmovdqu %ymm9,32(%rsp)
+	vmovdqu 256(%rsp),%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq 448(%rsp),%ymm9,%ymm9
+	vmovdqu %ymm9,64(%rsp)
+	vmovdqu 224(%rsp),%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq 480(%rsp),%ymm9,%ymm9
+	vmovdqu %ymm9,96(%rsp)
+	vmovdqu 192(%rsp),%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq 512(%rsp),%ymm9,%ymm9
+	vmovdqu %ymm9,128(%rsp)
+	vmovdqu 160(%rsp),%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
+	vpaddq %ymm3,%ymm3,%ymm3
+	vpaddq 544(%rsp),%ymm3,%ymm3
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm14,%ymm14
 	vpaddq %ymm14,%ymm14,%ymm14
 	vpaddq 576(%rsp),%ymm14,%ymm14
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm15,%ymm15
 	vpaddq %ymm15,%ymm15,%ymm15
 	vpaddq 608(%rsp),%ymm15,%ymm15
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm13,%ymm13
-	vpaddq %ymm13,%ymm13,%ymm13
-	vpaddq 640(%rsp),%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm11,%ymm11
-	vpaddq 672(%rsp),%ymm11,%ymm11
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
+	vpaddq %ymm12,%ymm12,%ymm12
+	vpaddq 640(%rsp),%ymm12,%ymm12
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm8,%ymm8
+	vpaddq 672(%rsp),%ymm8,%ymm8
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm6,%ymm6
+	vpaddq 704(%rsp),%ymm6,%ymm6
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
 	vpaddq %ymm7,%ymm7,%ymm7
-	vpaddq 704(%rsp),%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm4,%ymm4
-	vpaddq 736(%rsp),%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpaddq 768(%rsp),%ymm9,%ymm9
+	vpaddq 736(%rsp),%ymm7,%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm10,%ymm10
+	vpaddq %ymm10,%ymm10,%ymm10
+	vpaddq 768(%rsp),%ymm10,%ymm10
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpshufd $68,%ymm11,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
+	vpsrlq $29,%ymm11,%ymm11
+	vmovdqu %ymm10,160(%rsp)
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm0,%ymm10
+	vpaddq %ymm10,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_fe063101)(%rip),%ymm2,%ymm2
+	vpaddq %ymm11,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm0,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm0,%ymm10
+	vpaddq %ymm10,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm0,%ymm10
+	vpaddq %ymm10,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm0,%ymm10
+	vpaddq 32(%rsp),%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm0,%ymm11
+	vpaddq (%rsp),%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq 64(%rsp),%ymm0,%ymm0
+	vmovdqu %ymm7,(%rsp)
+	vpshufd $68,%ymm2,%ymm7
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm7,%ymm7
+	vpsrlq $29,%ymm2,%ymm2
+	vmovdqu %ymm6,32(%rsp)
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm7,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_b5fe2965)(%rip),%ymm4,%ymm4
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm2
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm2
+	vpaddq 96(%rsp),%ymm2,%ymm2
+	vpshufd $68,%ymm4,%ymm6
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
+	vpsrlq $29,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm6,%ymm7
+	vpaddq %ymm7,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_1615d23c)(%rip),%ymm1,%ymm1
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm6,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm2,%ymm2
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
+	vpaddq 128(%rsp),%ymm4,%ymm4
+	vpshufd $68,%ymm1,%ymm6
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm6
+	vpsrlq $29,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm6,%ymm7
+	vpaddq %ymm7,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_be3c97d5)(%rip),%ymm5,%ymm5
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpshufd $68,%ymm5,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_516960d4)(%rip),%ymm10,%ymm10
+	vpaddq %ymm5,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpshufd $68,%ymm10,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
 	vpsrlq $29,%ymm10,%ymm10
-	vmovdqu %ymm9,160(%rsp)
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_fe063101)(%rip),%ymm3,%ymm3
-	vpaddq %ymm10,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm9
-	vpaddq 32(%rsp),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm10
-	vpaddq (%rsp),%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_43fdcbf3)(%rip),%ymm11,%ymm11
+	vpaddq %ymm10,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpshufd $68,%ymm11,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_8fe8dc78)(%rip),%ymm13,%ymm13
+	vpaddq %ymm11,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpshufd $68,%ymm13,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm0,%ymm0
+	vpaddq %ymm13,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
+	vpshufd $68,%ymm0,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm2,%ymm2
+	vpaddq %ymm0,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm0
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm0
+	vpaddq %ymm0,%ymm15,%ymm15
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
 	vpaddq %ymm1,%ymm12,%ymm12
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq 64(%rsp),%ymm1,%ymm1
-	vmovdqu %ymm4,(%rsp)
-	vpshufd $68,%ymm3,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm3,%ymm3
-	vmovdqu %ymm7,32(%rsp)
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm4,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_b5fe2965)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm4,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm4,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm4,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm4,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm4,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm3
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
-	vpaddq 96(%rsp),%ymm3,%ymm3
-	vpshufd $68,%ymm5,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm4
-	vpsrlq $29,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm4,%ymm7
-	vpaddq %ymm7,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_1615d23c)(%rip),%ymm2,%ymm2
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
-	vpaddq 128(%rsp),%ymm4,%ymm4
-	vpshufd $68,%ymm2,%ymm5
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpshufd $68,%ymm2,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
 	vpsrlq $29,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_be3c97d5)(%rip),%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm5,%ymm2
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm4,%ymm4
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq 32(%rsp),%ymm0,%ymm0
+	vpshufd $68,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm2
 	vpaddq %ymm2,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm5,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm5,%ymm2
-	vpaddq %ymm2,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm5,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm5,%ymm2
+	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm9,%ymm9
+	vpaddq %ymm4,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm2
 	vpaddq %ymm2,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm6,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm2
+	vpaddq %ymm2,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm2
+	vpaddq %ymm2,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm2
+	vpaddq %ymm2,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm2
 	vpaddq %ymm2,%ymm8,%ymm8
-	vpshufd $68,%ymm6,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpsrlq $29,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_516960d4)(%rip),%ymm9,%ymm9
-	vpaddq %ymm6,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm8,%ymm8
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm9,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq (%rsp),%ymm1,%ymm1
 	vpshufd $68,%ymm9,%ymm2
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
 	vpsrlq $29,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_43fdcbf3)(%rip),%ymm10,%ymm10
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm10,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm14,%ymm14
-	vpshufd $68,%ymm10,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpsrlq $29,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_8fe8dc78)(%rip),%ymm12,%ymm12
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm14,%ymm14
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm15,%ymm15
-	vpshufd $68,%ymm12,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpsrlq $29,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm15,%ymm15
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm13,%ymm13
-	vpshufd $68,%ymm1,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpsrlq $29,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm13,%ymm13
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpshufd $68,%ymm3,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm4,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq 32(%rsp),%ymm1,%ymm1
-	vpshufd $68,%ymm4,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpsrlq $29,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_4d78efa3)(%rip),%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_14cd55a4)(%rip),%ymm3,%ymm3
+	vpaddq %ymm9,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm2,%ymm2
 	vpaddq %ymm2,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vpaddq (%rsp),%ymm2,%ymm2
-	vpshufd $68,%ymm8,%ymm3
+	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm3,%ymm2
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
+	vpshufd $68,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpsrlq $29,%ymm3,%ymm4
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
-	vpsrlq $29,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p0_7cf766e7)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_14cd55a4)(%rip),%ymm0,%ymm0
-	vpaddq %ymm8,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p1_0a254858)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p2_ea3b02fc)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(quick_p3_bfbb6d18)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p4_565b83c2)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p5_ae68c28d)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p6_5403f8b5)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm0,%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
-	vpshufd $68,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpsrlq $29,%ymm0,%ymm4
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
-	vpshufd $78,%ymm0,%ymm0
-	vpaddq 160(%rsp),%ymm0,%ymm0
-	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm3,%ymm5
+	vpshufd $78,%ymm3,%ymm3
+	vpaddq 160(%rsp),%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm2,%ymm5
 	vpaddq %ymm5,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_d32a5ae9)(%rip),%ymm14,%ymm14
 	vpaddq %ymm4,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm3,%ymm4
+	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm15,%ymm15
-	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm14,%ymm3
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
-	vpshufd $68,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm3,%ymm4
+	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm2,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_inverse_p_f238de85)(%rip),%ymm14,%ymm2
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
+	vpshufd $68,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(p0_f1fbfd1f)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm14,%ymm14
 	vpsrlq $29,%ymm14,%ymm4
 	vpaddq LG_LOCAL(bias_71b6cada)(%rip),%ymm4,%ymm4
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
 	vpshufd $78,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_93fb1602)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm3,%ymm5
+	vpmuldq LG_LOCAL(p1_040e0acb)(%rip),%ymm2,%ymm5
 	vpaddq %ymm5,%ymm15,%ymm15
 	vpaddq %ymm4,%ymm15,%ymm15
 	vpaddq LG_LOCAL(bias_eae3cafa)(%rip),%ymm15,%ymm15
-	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_f8ab6c3d)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_5d0637f7)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm3,%ymm4
+	vpmuldq LG_LOCAL(p2_0ba3a107)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_f8ab6c3d)(%rip),%ymm12,%ymm12
+	vpmuldq LG_LOCAL(p3_5e1e461e)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_5d0637f7)(%rip),%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p4_6db62722)(%rip),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_4b0ed85d)(%rip),%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_4b0ed85d)(%rip),%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p5_9c846d63)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_9b777de5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_4147dd33)(%rip),%ymm0,%ymm0
-	vpsrlq $29,%ymm15,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_9b777de5)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(p6_c357d415)(%rip),%ymm2,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_4147dd33)(%rip),%ymm3,%ymm3
+	vpsrlq $29,%ymm15,%ymm2
+	vpaddq %ymm2,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm15,%ymm15
-	vpsrlq $29,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm13,%ymm13
-	vpsrlq $29,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm11,%ymm11
-	vpsrlq $29,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm1,%ymm1
-	vpsrlq $29,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm2,%ymm2
-	vpsrlq $29,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm14,%ymm14
+	vpsrlq $29,%ymm12,%ymm2
+	vpaddq %ymm2,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm12,%ymm12
+	vpsrlq $29,%ymm8,%ymm2
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm8,%ymm8
+	vpsrlq $29,%ymm0,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm0,%ymm0
-	vpsrlq $29,%ymm14,%ymm3
-	vpaddq LG_LOCAL(bias_b6fa099b)(%rip),%ymm3,%ymm3
+	vpsrlq $29,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm1,%ymm1
+	vpsrlq $29,%ymm3,%ymm2
+	vpaddq %ymm2,%ymm14,%ymm14
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm3,%ymm3
+	vpsrlq $29,%ymm14,%ymm2
+	vpaddq LG_LOCAL(bias_b6fa099b)(%rip),%ymm2,%ymm2
 	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %ymm3,%ymm4,%ymm4
+	vpunpcklqdq %ymm2,%ymm4,%ymm4
 	vpaddq %ymm4,%ymm15,%ymm15
 	vpaddq LG_LOCAL(bias_19c60428)(%rip),%ymm15,%ymm15
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm14,%ymm14
-	vpsrlq $29,%ymm15,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpsrlq $29,%ymm15,%ymm2
+	vpaddq %ymm2,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm15,%ymm15
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm15,%ymm15
 	vmovdqu %ymm15,(%rdi)
-	vpsrlq $29,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm13,%ymm13
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm13,%ymm13
-	vmovdqu %ymm13,32(%rdi)
-	vpsrlq $29,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm11,%ymm11
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm11,%ymm11
-	vmovdqu %ymm11,64(%rdi)
-	vpsrlq $29,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
+	vpsrlq $29,%ymm12,%ymm2
+	vpaddq %ymm2,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm12,%ymm12
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm12,%ymm12
+	vmovdqu %ymm12,32(%rdi)
+	vpsrlq $29,%ymm8,%ymm2
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm8,%ymm8
+	vmovdqu %ymm8,64(%rdi)
+	vpsrlq $29,%ymm0,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm0,%ymm0
+	vmovdqu %ymm0,96(%rdi)
+	vpsrlq $29,%ymm1,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm1,%ymm1
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm1,%ymm1
-	vmovdqu %ymm1,96(%rdi)
-	vpsrlq $29,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm2,%ymm2
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm2,%ymm2
-	vmovdqu %ymm2,128(%rdi)
-	vpsrlq $29,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
+	vmovdqu %ymm1,128(%rdi)
+	vpsrlq $29,%ymm3,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
 	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm14,%ymm14
 	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm14,%ymm14
 	vmovdqu %ymm14,192(%rdi)
-	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm0,%ymm0
-	vmovdqu %ymm0,160(%rdi)
+	vpand LG_LOCAL(mask_54f4060a)(%rip),%ymm3,%ymm3
+	vpaddq LG_LOCAL(half_ee932ba9)(%rip),%ymm3,%ymm3
+	vmovdqu %ymm3,160(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -24055,8 +23873,7 @@ LG_LOCAL(fp_add_array_5):
 	add $32,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_add_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -24075,8 +23892,7 @@ LG_LOCAL(fp_add_array_9):
 	add $32,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_add_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -24093,8 +23909,7 @@ LG_LOCAL(fp_add_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_add_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -24172,8 +23987,7 @@ LG_LOCAL(fp_sub_array_5):
 	add $32,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_sub_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -24192,8 +24006,7 @@ LG_LOCAL(fp_sub_array_9):
 	add $32,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_sub_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -24210,8 +24023,7 @@ LG_LOCAL(fp_sub_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_sub_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -24289,8 +24101,7 @@ LG_LOCAL(fp_mul_array_5):
 	add $32,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_mul_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -24309,8 +24120,7 @@ LG_LOCAL(fp_mul_array_9):
 	add $32,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_mul_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -24327,8 +24137,7 @@ LG_LOCAL(fp_mul_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_mul_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -24406,8 +24215,7 @@ LG_LOCAL(fp_mul_mont_array_5):
 	add $32,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_mul_mont_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -24426,8 +24234,7 @@ LG_LOCAL(fp_mul_mont_array_9):
 	add $32,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_mul_mont_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -24444,8 +24251,7 @@ LG_LOCAL(fp_mul_mont_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_mul_mont_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -24518,8 +24324,7 @@ LG_LOCAL(fp_inv_array_5):
 	add $32,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_inv_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -24535,8 +24340,7 @@ LG_LOCAL(fp_inv_array_8):
 	lea 192(%rsp),%rsi
 	call LG_LOCAL(lg_bls12_381_fp_inv_array_block_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -24885,7 +24689,7 @@ LG_LOCAL(pairing_batch_3):
 LG_LOCAL(pairing_batch_4):
 	vpshufd $78,(%rsp),%ymm0
 	vpand (%rsp),%ymm0,%ymm0
-	vpermq $78,%ymm0,%ymm1
+	vperm2i128 $1,%ymm0,%ymm0,%ymm1
 	vpand %ymm1,%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov (%rsp),%rax
@@ -25018,7 +24822,7 @@ LG_LOCAL(pairing_batch_unchecked_3):
 LG_LOCAL(pairing_batch_unchecked_4):
 	vpshufd $78,(%rsp),%ymm0
 	vpand (%rsp),%ymm0,%ymm0
-	vpermq $78,%ymm0,%ymm1
+	vperm2i128 $1,%ymm0,%ymm0,%ymm1
 	vpand %ymm1,%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov (%rsp),%rax
@@ -29537,1082 +29341,977 @@ LG_LOCAL(decode_mont_sliced28_2):
 
 LG_ROUTINE(lg_bls12_381_divsteps_avx2):
 	LG_READY
+	vmovdqu LG_LOCAL(start_3973d20a)(%rip),%ymm0
+	vmovdqu %ymm0,(%rdi)
+	vmovdqu LG_LOCAL(start_d5551271)(%rip),%ymm0
+	vmovdqu %ymm0,32(%rdi)
+	vmovdqu LG_LOCAL(start_236e1579)(%rip),%ymm0
+	vmovdqu %ymm0,64(%rdi)
+	vmovdqu LG_LOCAL(start_936705bc)(%rip),%ymm0
+	vmovdqu %ymm0,96(%rdi)
+	vmovdqu LG_LOCAL(start_ce569653)(%rip),%ymm0
+	vmovdqu %ymm0,128(%rdi)
+	vmovdqu LG_LOCAL(start_951bc904)(%rip),%ymm0
+	vmovdqu %ymm0,160(%rdi)
+	vmovdqu LG_LOCAL(start_dee4c6ab)(%rip),%ymm0
+	vmovdqu %ymm0,192(%rdi)
+	vmovdqu LG_LOCAL(start_11189a5f)(%rip),%ymm0
+	vmovdqu %ymm0,224(%rdi)
+	vmovdqu LG_LOCAL(start_0a10718c)(%rip),%ymm0
+	vmovdqu %ymm0,256(%rdi)
+	vmovdqu LG_LOCAL(start_012b6e7f)(%rip),%ymm0
+	vmovdqu %ymm0,288(%rdi)
+	vmovdqu LG_LOCAL(start_0fdb648b)(%rip),%ymm0
+	vmovdqu %ymm0,320(%rdi)
+	vmovdqu LG_LOCAL(start_b3ec90a6)(%rip),%ymm0
+	vmovdqu %ymm0,352(%rdi)
+	vmovdqu LG_LOCAL(start_4cf510f0)(%rip),%ymm0
+	vmovdqu %ymm0,384(%rdi)
+	vpxor %xmm0,%xmm0,%xmm0
+	vmovdqu %ymm0,832(%rdi)
+	vmovdqu %ymm0,864(%rdi)
+	vmovdqu %ymm0,896(%rdi)
+	vmovdqu %ymm0,928(%rdi)
+	vmovdqu %ymm0,960(%rdi)
+	vmovdqu %ymm0,992(%rdi)
+	vmovdqu %ymm0,1024(%rdi)
+	vmovdqu %ymm0,1056(%rdi)
+	vmovdqu %ymm0,1088(%rdi)
+	vmovdqu %ymm0,1120(%rdi)
+	vmovdqu %ymm0,1152(%rdi)
+	vmovdqu %ymm0,1184(%rdi)
+	vmovdqu %ymm0,1216(%rdi)
+	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
+	vmovdqu %ymm0,1664(%rdi)
 	mov $0,%rsi
 LG_LOCAL(divsteps_1):
 	/* 30 divsteps on the low bits of f and g */
-	vmovdqu 416(%rdi),%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm1
-	vpxor %xmm2,%xmm2,%xmm2
+	vmovdqu LG_LOCAL(mask_80d71a3c)(%rip),%ymm0
+	vpand (%rdi),%ymm0,%ymm1
+	vmovdqu LG_LOCAL(row_f_da02c7a5)(%rip),%ymm2
 	vpsubq %ymm1,%ymm2,%ymm1
-	vpxor %xmm3,%xmm3,%xmm3
-	vpcmpgtq 1664(%rdi),%ymm3,%ymm4
-	vpand %ymm4,%ymm1,%ymm5
-	vpxor (%rdi),%ymm4,%ymm6
-	vpand %ymm6,%ymm1,%ymm6
-	vpsubq %ymm5,%ymm0,%ymm0
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpand %ymm0,%ymm5,%ymm6
-	vpaddq (%rdi),%ymm6,%ymm6
-	vpxor LG_LOCAL(one_f41995dd)(%rip),%ymm4,%ymm4
-	vpand %ymm4,%ymm1,%ymm1
-	vmovdqu LG_LOCAL(high_one_4c32c59a)(%rip),%ymm4
-	vpsubq %ymm5,%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand %ymm4,%ymm5,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor 1664(%rdi),%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpcmpgtq %ymm5,%ymm3,%ymm7
-	vpxor %ymm7,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm8
-	vpsubq %ymm8,%ymm2,%ymm8
-	vpand %ymm6,%ymm8,%ymm6
-	vpand %ymm7,%ymm8,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpsubq %ymm9,%ymm4,%ymm4
+	vpand 416(%rdi),%ymm0,%ymm3
+	vpaddq LG_LOCAL(row_g_dae08e94)(%rip),%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpxor %xmm5,%xmm5,%xmm5
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpxor %xmm6,%xmm6,%xmm6
+	vpcmpgtq 1664(%rdi),%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm8
 	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpcmpgtq %ymm5,%ymm3,%ymm3
-	vpand %ymm3,%ymm2,%ymm0
-	vpsubq %ymm0,%ymm4,%ymm4
-	vpxor %ymm3,%ymm1,%ymm3
-	vpand %ymm3,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpand %ymm4,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,1664(%rdi)
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm8,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor 1664(%rdi),%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vmovdqu LG_LOCAL(biases_eebb665f)(%rip),%ymm4
+	vpsubq %ymm1,%ymm4,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpaddq LG_LOCAL(biases_81cba2f6)(%rip),%ymm3,%ymm3
+	vpsrlq $16,%ymm1,%ymm7
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm7,%ymm7
+	vpsrlq $32,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm1,%ymm1
+	vpsrlq $16,%ymm3,%ymm9
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm9,%ymm9
+	vpsrlq $32,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm3,%ymm3
+	vpmuldq (%rdi),%ymm7,%ymm10
+	vpmuldq 416(%rdi),%ymm1,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpsrlq $15,%ymm10,%ymm10
+	vpand %ymm0,%ymm10,%ymm10
+	vpsubq %ymm10,%ymm2,%ymm2
+	vpmuldq (%rdi),%ymm9,%ymm10
+	vpmuldq 416(%rdi),%ymm3,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpsrlq $15,%ymm10,%ymm10
+	vpand %ymm0,%ymm10,%ymm10
+	vpaddq LG_LOCAL(row_g_dae08e94)(%rip),%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm5
+	vpcmpgtq %ymm8,%ymm6,%ymm6
+	vpand %ymm6,%ymm5,%ymm0
+	vpxor %ymm6,%ymm2,%ymm6
+	vpand %ymm6,%ymm5,%ymm5
+	vpsubq %ymm5,%ymm10,%ymm10
+	vpand %ymm10,%ymm0,%ymm5
+	vpsubq %ymm5,%ymm2,%ymm2
+	vpsubq %ymm2,%ymm4,%ymm4
+	vpxor %ymm0,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vmovdqu %ymm8,1664(%rdi)
+	vpsrlq $1,%ymm10,%ymm10
+	vpaddq LG_LOCAL(biases_81cba2f6)(%rip),%ymm10,%ymm10
+	vpsrlq $16,%ymm4,%ymm0
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm0,%ymm0
+	vpsrlq $32,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm4,%ymm4
+	vpsrlq $16,%ymm10,%ymm2
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm2,%ymm2
+	vpsrlq $32,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm10,%ymm10
+	vpmuldq %ymm7,%ymm0,%ymm5
+	vpmuldq %ymm9,%ymm4,%ymm6
+	vpaddq %ymm6,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm0,%ymm0
+	vpmuldq %ymm3,%ymm4,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpmuldq %ymm7,%ymm2,%ymm7
+	vpmuldq %ymm9,%ymm10,%ymm9
+	vpaddq %ymm9,%ymm7,%ymm7
+	vpmuldq %ymm1,%ymm2,%ymm2
+	vpmuldq %ymm3,%ymm10,%ymm10
+	vpaddq %ymm10,%ymm2,%ymm2
 	/* f, g = matrix (f, g) / 2^30 */
-	vpaddq LG_LOCAL(bias_7cd3bab2)(%rip),%ymm1,%ymm0
-	vpsrlq $32,%ymm0,%ymm0
-	vpmuldq 416(%rdi),%ymm0,%ymm2
-	vpmuldq (%rdi),%ymm1,%ymm3
-	vpaddq %ymm2,%ymm3,%ymm3
+	vpmuldq (%rdi),%ymm5,%ymm1
+	vpmuldq 416(%rdi),%ymm0,%ymm3
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq (%rdi),%ymm7,%ymm3
+	vpmuldq 416(%rdi),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm3,%ymm3
 	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_7cd3bab2)(%rip),%ymm4,%ymm2
-	vpsrlq $32,%ymm2,%ymm2
-	vpmuldq 416(%rdi),%ymm2,%ymm5
-	vpmuldq (%rdi),%ymm4,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpmuldq 32(%rdi),%ymm1,%ymm5
-	vpmuldq 448(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,(%rdi)
-	vpmuldq 32(%rdi),%ymm4,%ymm5
-	vpmuldq 448(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,416(%rdi)
-	vpmuldq 64(%rdi),%ymm1,%ymm5
-	vpmuldq 480(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,32(%rdi)
-	vpmuldq 64(%rdi),%ymm4,%ymm5
-	vpmuldq 480(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,448(%rdi)
-	vpmuldq 96(%rdi),%ymm1,%ymm5
-	vpmuldq 512(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,64(%rdi)
-	vpmuldq 96(%rdi),%ymm4,%ymm5
-	vpmuldq 512(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,480(%rdi)
-	vpmuldq 128(%rdi),%ymm1,%ymm5
-	vpmuldq 544(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,96(%rdi)
-	vpmuldq 128(%rdi),%ymm4,%ymm5
-	vpmuldq 544(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,512(%rdi)
-	vpmuldq 160(%rdi),%ymm1,%ymm5
-	vpmuldq 576(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,128(%rdi)
-	vpmuldq 160(%rdi),%ymm4,%ymm5
-	vpmuldq 576(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,544(%rdi)
-	vpmuldq 192(%rdi),%ymm1,%ymm5
-	vpmuldq 608(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,160(%rdi)
-	vpmuldq 192(%rdi),%ymm4,%ymm5
-	vpmuldq 608(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,576(%rdi)
-	vpmuldq 224(%rdi),%ymm1,%ymm5
-	vpmuldq 640(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,192(%rdi)
-	vpmuldq 224(%rdi),%ymm4,%ymm5
-	vpmuldq 640(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,608(%rdi)
-	vpmuldq 256(%rdi),%ymm1,%ymm5
-	vpmuldq 672(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,224(%rdi)
-	vpmuldq 256(%rdi),%ymm4,%ymm5
-	vpmuldq 672(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,640(%rdi)
-	vpmuldq 288(%rdi),%ymm1,%ymm5
-	vpmuldq 704(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,256(%rdi)
-	vpmuldq 288(%rdi),%ymm4,%ymm5
-	vpmuldq 704(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,672(%rdi)
-	vpmuldq 320(%rdi),%ymm1,%ymm5
-	vpmuldq 736(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,288(%rdi)
-	vpmuldq 320(%rdi),%ymm4,%ymm5
-	vpmuldq 736(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,704(%rdi)
-	vpmuldq 352(%rdi),%ymm1,%ymm5
-	vpmuldq 768(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,320(%rdi)
-	vpmuldq 352(%rdi),%ymm4,%ymm5
-	vpmuldq 768(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,736(%rdi)
-	vpmuldq 384(%rdi),%ymm1,%ymm5
-	vpmuldq 800(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_9bcc458a)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq LG_LOCAL(bias_201daf55)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,352(%rdi)
-	vpmuldq 384(%rdi),%ymm4,%ymm5
-	vmovdqu %ymm3,384(%rdi)
-	vpmuldq 800(%rdi),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_9bcc458a)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq LG_LOCAL(bias_201daf55)(%rip),%ymm3,%ymm3
-	vmovdqu %ymm3,800(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,768(%rdi)
+	vpmuldq 32(%rdi),%ymm5,%ymm4
+	vpmuldq 448(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,(%rdi)
+	vpmuldq 32(%rdi),%ymm7,%ymm4
+	vpmuldq 448(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,416(%rdi)
+	vpmuldq 64(%rdi),%ymm5,%ymm4
+	vpmuldq 480(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,32(%rdi)
+	vpmuldq 64(%rdi),%ymm7,%ymm4
+	vpmuldq 480(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,448(%rdi)
+	vpmuldq 96(%rdi),%ymm5,%ymm4
+	vpmuldq 512(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,64(%rdi)
+	vpmuldq 96(%rdi),%ymm7,%ymm4
+	vpmuldq 512(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,480(%rdi)
+	vpmuldq 128(%rdi),%ymm5,%ymm4
+	vpmuldq 544(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,96(%rdi)
+	vpmuldq 128(%rdi),%ymm7,%ymm4
+	vpmuldq 544(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,512(%rdi)
+	vpmuldq 160(%rdi),%ymm5,%ymm4
+	vpmuldq 576(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,128(%rdi)
+	vpmuldq 160(%rdi),%ymm7,%ymm4
+	vpmuldq 576(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,544(%rdi)
+	vpmuldq 192(%rdi),%ymm5,%ymm4
+	vpmuldq 608(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,160(%rdi)
+	vpmuldq 192(%rdi),%ymm7,%ymm4
+	vpmuldq 608(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,576(%rdi)
+	vpmuldq 224(%rdi),%ymm5,%ymm4
+	vpmuldq 640(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,192(%rdi)
+	vpmuldq 224(%rdi),%ymm7,%ymm4
+	vpmuldq 640(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,608(%rdi)
+	vpmuldq 256(%rdi),%ymm5,%ymm4
+	vpmuldq 672(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,224(%rdi)
+	vpmuldq 256(%rdi),%ymm7,%ymm4
+	vpmuldq 672(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,640(%rdi)
+	vpmuldq 288(%rdi),%ymm5,%ymm4
+	vpmuldq 704(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,256(%rdi)
+	vpmuldq 288(%rdi),%ymm7,%ymm4
+	vpmuldq 704(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,672(%rdi)
+	vpmuldq 320(%rdi),%ymm5,%ymm4
+	vpmuldq 736(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,288(%rdi)
+	vpmuldq 320(%rdi),%ymm7,%ymm4
+	vpmuldq 736(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,704(%rdi)
+	vpmuldq 352(%rdi),%ymm5,%ymm4
+	vpmuldq 768(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,320(%rdi)
+	vpmuldq 352(%rdi),%ymm7,%ymm4
+	vpmuldq 768(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,736(%rdi)
+	vpmuldq 384(%rdi),%ymm5,%ymm4
+	vpmuldq 800(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_9bcc458a)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq LG_LOCAL(bias_201daf55)(%rip),%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,352(%rdi)
+	vpmuldq 384(%rdi),%ymm7,%ymm4
+	vmovdqu %ymm1,384(%rdi)
+	vpmuldq 800(%rdi),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_9bcc458a)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq LG_LOCAL(bias_201daf55)(%rip),%ymm1,%ymm1
+	vmovdqu %ymm1,800(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,768(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vpmuldq 832(%rdi),%ymm1,%ymm3
-	vpmuldq 1248(%rdi),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_inverse_p_0ca1379f)(%rip),%ymm3,%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_9746efc2)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpmuldq 832(%rdi),%ymm4,%ymm6
-	vpmuldq 1248(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_inverse_p_0ca1379f)(%rip),%ymm6,%ymm7
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm7,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_9746efc2)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpmuldq 864(%rdi),%ymm1,%ymm8
+	vpmuldq 832(%rdi),%ymm5,%ymm1
+	vpmuldq 1248(%rdi),%ymm0,%ymm3
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_inverse_p_0ca1379f)(%rip),%ymm1,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm3,%ymm4
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_9746efc2)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq 832(%rdi),%ymm7,%ymm4
+	vpmuldq 1248(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_inverse_p_0ca1379f)(%rip),%ymm4,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p0_a37a6912)(%rip),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_9746efc2)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpmuldq 864(%rdi),%ymm5,%ymm8
 	vpmuldq 1280(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p1_58f0556e)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p1_58f0556e)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_7142a0f5)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,832(%rdi)
-	vpmuldq 864(%rdi),%ymm4,%ymm8
+	vpmuldq 864(%rdi),%ymm7,%ymm8
 	vpmuldq 1280(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p1_58f0556e)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p1_58f0556e)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_7142a0f5)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1248(%rdi)
-	vpmuldq 896(%rdi),%ymm1,%ymm8
+	vpmuldq 896(%rdi),%ymm5,%ymm8
 	vpmuldq 1312(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p2_dbd39bcb)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p2_dbd39bcb)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_6f6e4e11)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,864(%rdi)
-	vpmuldq 896(%rdi),%ymm4,%ymm8
+	vpmuldq 896(%rdi),%ymm7,%ymm8
 	vpmuldq 1312(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p2_dbd39bcb)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p2_dbd39bcb)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_6f6e4e11)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1280(%rdi)
-	vpmuldq 928(%rdi),%ymm1,%ymm8
+	vpmuldq 928(%rdi),%ymm5,%ymm8
 	vpmuldq 1344(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p3_41c2db56)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p3_41c2db56)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_d2dce403)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,896(%rdi)
-	vpmuldq 928(%rdi),%ymm4,%ymm8
+	vpmuldq 928(%rdi),%ymm7,%ymm8
 	vpmuldq 1344(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p3_41c2db56)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p3_41c2db56)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_d2dce403)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1312(%rdi)
-	vpmuldq 960(%rdi),%ymm1,%ymm8
+	vpmuldq 960(%rdi),%ymm5,%ymm8
 	vpmuldq 1376(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p4_8391ccca)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p4_8391ccca)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_bf60a0a3)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,928(%rdi)
-	vpmuldq 960(%rdi),%ymm4,%ymm8
+	vpmuldq 960(%rdi),%ymm7,%ymm8
 	vpmuldq 1376(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p4_8391ccca)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p4_8391ccca)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_bf60a0a3)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1344(%rdi)
-	vpmuldq 992(%rdi),%ymm1,%ymm8
+	vpmuldq 992(%rdi),%ymm5,%ymm8
 	vpmuldq 1408(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p5_d42e6d38)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p5_d42e6d38)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_1e1e1a6d)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,960(%rdi)
-	vpmuldq 992(%rdi),%ymm4,%ymm8
+	vpmuldq 992(%rdi),%ymm7,%ymm8
 	vpmuldq 1408(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p5_d42e6d38)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p5_d42e6d38)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_1e1e1a6d)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1376(%rdi)
-	vpmuldq 1024(%rdi),%ymm1,%ymm8
+	vpmuldq 1024(%rdi),%ymm5,%ymm8
 	vpmuldq 1440(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p6_dee4c6ab)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p6_dee4c6ab)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,992(%rdi)
-	vpmuldq 1024(%rdi),%ymm4,%ymm8
+	vpmuldq 1024(%rdi),%ymm7,%ymm8
 	vpmuldq 1440(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p6_dee4c6ab)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p6_dee4c6ab)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1408(%rdi)
-	vpmuldq 1056(%rdi),%ymm1,%ymm8
+	vpmuldq 1056(%rdi),%ymm5,%ymm8
 	vpmuldq 1472(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p7_11189a5f)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p7_11189a5f)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1024(%rdi)
-	vpmuldq 1056(%rdi),%ymm4,%ymm8
+	vpmuldq 1056(%rdi),%ymm7,%ymm8
 	vpmuldq 1472(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p7_11189a5f)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p7_11189a5f)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1440(%rdi)
-	vpmuldq 1088(%rdi),%ymm1,%ymm8
+	vpmuldq 1088(%rdi),%ymm5,%ymm8
 	vpmuldq 1504(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p8_de12f6a6)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p8_de12f6a6)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_082e77a3)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1056(%rdi)
-	vpmuldq 1088(%rdi),%ymm4,%ymm8
+	vpmuldq 1088(%rdi),%ymm7,%ymm8
 	vpmuldq 1504(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p8_de12f6a6)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p8_de12f6a6)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_082e77a3)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1472(%rdi)
-	vpmuldq 1120(%rdi),%ymm1,%ymm8
+	vpmuldq 1120(%rdi),%ymm5,%ymm8
 	vpmuldq 1536(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p9_92045231)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p9_92045231)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_5c38c58c)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1088(%rdi)
-	vpmuldq 1120(%rdi),%ymm4,%ymm8
+	vpmuldq 1120(%rdi),%ymm7,%ymm8
 	vpmuldq 1536(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p9_92045231)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p9_92045231)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_5c38c58c)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1504(%rdi)
-	vpmuldq 1152(%rdi),%ymm1,%ymm8
+	vpmuldq 1152(%rdi),%ymm5,%ymm8
 	vpmuldq 1568(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p10_41e1cea2)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p10_41e1cea2)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ee406714)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1120(%rdi)
-	vpmuldq 1152(%rdi),%ymm4,%ymm8
+	vpmuldq 1152(%rdi),%ymm7,%ymm8
 	vpmuldq 1568(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p10_41e1cea2)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p10_41e1cea2)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ee406714)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1536(%rdi)
-	vpmuldq 1184(%rdi),%ymm1,%ymm8
+	vpmuldq 1184(%rdi),%ymm5,%ymm8
 	vpmuldq 1600(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p11_a565e2a9)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p11_a565e2a9)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_e67d039e)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1152(%rdi)
-	vpmuldq 1184(%rdi),%ymm4,%ymm8
+	vpmuldq 1184(%rdi),%ymm7,%ymm8
 	vpmuldq 1600(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p11_a565e2a9)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p11_a565e2a9)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_e67d039e)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1568(%rdi)
-	vpmuldq 1216(%rdi),%ymm1,%ymm1
+	vpmuldq 1216(%rdi),%ymm5,%ymm5
 	vpmuldq 1632(%rdi),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p12_ad569d96)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a2a39865)(%rip),%ymm1,%ymm1
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm0
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(p12_ad569d96)(%rip),%ymm3,%ymm3
+	vpaddq %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_a2a39865)(%rip),%ymm5,%ymm5
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpsrlq $30,%ymm5,%ymm0
 	vpaddq LG_LOCAL(bias_83d0fd58)(%rip),%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vmovdqu %ymm1,1184(%rdi)
-	vpmuldq 1216(%rdi),%ymm4,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
+	vmovdqu %ymm5,1184(%rdi)
+	vpmuldq 1216(%rdi),%ymm7,%ymm7
 	vmovdqu %ymm0,1216(%rdi)
 	vpmuldq 1632(%rdi),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p12_ad569d96)(%rip),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_a2a39865)(%rip),%ymm4,%ymm4
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm0
+	vpaddq %ymm2,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p12_ad569d96)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_a2a39865)(%rip),%ymm7,%ymm7
+	vpaddq %ymm4,%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm0
 	vpaddq LG_LOCAL(bias_83d0fd58)(%rip),%ymm0,%ymm0
 	vmovdqu %ymm0,1632(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,1600(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
+	vmovdqu %ymm7,1600(%rdi)
 	add $1,%rsi
 	cmp $30,%rsi
 	jl LG_LOCAL(divsteps_1)
+	/* d takes the sign of f */
+	vpxor %xmm0,%xmm0,%xmm0
+	vpcmpgtq 384(%rdi),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm0,%ymm0
+	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm0,%ymm0
+	vpmuldq 832(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,832(%rdi)
+	vpmuldq 864(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,864(%rdi)
+	vpmuldq 896(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,896(%rdi)
+	vpmuldq 928(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,928(%rdi)
+	vpmuldq 960(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,960(%rdi)
+	vpmuldq 992(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,992(%rdi)
+	vpmuldq 1024(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,1024(%rdi)
+	vpmuldq 1056(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,1056(%rdi)
+	vpmuldq 1088(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,1088(%rdi)
+	vpmuldq 1120(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,1120(%rdi)
+	vpmuldq 1152(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,1152(%rdi)
+	vpmuldq 1184(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,1184(%rdi)
+	vpmuldq 1216(%rdi),%ymm0,%ymm0
+	vmovdqu %ymm0,1216(%rdi)
 	ret
 	LG_END(lg_bls12_381_divsteps_avx2)
 
@@ -33566,45 +33265,6 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_avx2):
 	vmovdqu %ymm0,736(%rsp)
 	vpsrlq $30,%ymm5,%ymm5
 	vmovdqu %ymm5,768(%rsp)
-	vmovdqu LG_LOCAL(start_3973d20a)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_d5551271)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_236e1579)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_936705bc)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_ce569653)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_951bc904)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_dee4c6ab)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_11189a5f)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_0a10718c)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vmovdqu LG_LOCAL(start_012b6e7f)(%rip),%ymm0
-	vmovdqu %ymm0,288(%rsp)
-	vmovdqu LG_LOCAL(start_0fdb648b)(%rip),%ymm0
-	vmovdqu %ymm0,320(%rsp)
-	vmovdqu LG_LOCAL(start_b3ec90a6)(%rip),%ymm0
-	vmovdqu %ymm0,352(%rsp)
-	vmovdqu LG_LOCAL(start_4cf510f0)(%rip),%ymm0
-	vmovdqu %ymm0,384(%rsp)
-	vmovdqu %ymm3,832(%rsp)
-	vmovdqu %ymm3,864(%rsp)
-	vmovdqu %ymm3,896(%rsp)
-	vmovdqu %ymm3,928(%rsp)
-	vmovdqu %ymm3,960(%rsp)
-	vmovdqu %ymm3,992(%rsp)
-	vmovdqu %ymm3,1024(%rsp)
-	vmovdqu %ymm3,1056(%rsp)
-	vmovdqu %ymm3,1088(%rsp)
-	vmovdqu %ymm3,1120(%rsp)
-	vmovdqu %ymm3,1152(%rsp)
-	vmovdqu %ymm3,1184(%rsp)
-	vmovdqu %ymm3,1216(%rsp)
 	vmovdqu LG_LOCAL(start_f41995dd)(%rip),%ymm0
 	vmovdqu %ymm0,1248(%rsp)
 	vmovdqu %ymm3,1280(%rsp)
@@ -33619,220 +33279,203 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_avx2):
 	vmovdqu %ymm3,1568(%rsp)
 	vmovdqu %ymm3,1600(%rsp)
 	vmovdqu %ymm3,1632(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu %ymm0,1664(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 384(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm1,%ymm2
-	vpmuldq 864(%rsp),%ymm1,%ymm3
-	vpmuldq 896(%rsp),%ymm1,%ymm4
-	vpmuldq 928(%rsp),%ymm1,%ymm5
-	vpmuldq 960(%rsp),%ymm1,%ymm6
-	vpmuldq 992(%rsp),%ymm1,%ymm7
-	vpmuldq 1024(%rsp),%ymm1,%ymm8
-	vpmuldq 1056(%rsp),%ymm1,%ymm9
-	vpmuldq 1088(%rsp),%ymm1,%ymm10
-	vpmuldq 1120(%rsp),%ymm1,%ymm11
-	vpmuldq 1152(%rsp),%ymm1,%ymm12
-	vpmuldq 1184(%rsp),%ymm1,%ymm13
-	vpmuldq 1216(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm1,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm14,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
+	vmovdqu 1216(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm0,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm1,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm1,%ymm2
+	vpaddq 832(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm1,%ymm3
+	vpaddq 864(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_1eaf790a)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm1,%ymm4
+	vpaddq 896(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_c5af8543)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm1,%ymm5
+	vpaddq 928(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_8730195a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm1,%ymm6
+	vpaddq 960(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_1c299798)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm1,%ymm7
+	vpaddq 992(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_e0d8624c)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm1,%ymm8
+	vpaddq 1024(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_b654e914)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm1,%ymm9
+	vpaddq 1056(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_882c61c9)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm1,%ymm10
+	vpaddq 1088(%rsp),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_db33eee4)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm1,%ymm11
+	vpaddq 1120(%rsp),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_33f69f78)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm1,%ymm12
+	vpaddq 1152(%rsp),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_770ede47)(%rip),%ymm12,%ymm12
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm1,%ymm13
+	vpaddq 1184(%rsp),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_488087d7)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_53915395)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5b262d85)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm14
-	vpaddq %ymm14,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_0d1d3911)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_b2f8721a)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_379cfedb)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_3f16957d)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_6455c1e1)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm10,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_fd564c17)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_ee854526)(%rip),%ymm11,%ymm11
-	vpsrlq $30,%ymm12,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_1477ae00)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_28460336)(%rip),%ymm13,%ymm13
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpsrlq $30,%ymm10,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpsllq $30,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $30,%ymm12,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpsllq $30,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm12,%ymm12
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm0,%ymm6
+	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm1,%ymm6
 	vpaddq %ymm6,%ymm10,%ymm10
 	vpaddq %ymm8,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm10,%ymm6
 	vpsrlq $60,%ymm10,%ymm10
-	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm0,%ymm7
+	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm1,%ymm7
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm12,%ymm7
 	vpsrlq $60,%ymm12,%ymm12
-	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm8
@@ -33855,11 +33498,11 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_avx2):
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm12,%ymm12
 	vpsrlq $30,%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm0,%ymm13
+	vpsrlq $30,%ymm1,%ymm13
 	vpaddq %ymm13,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_7c02f7ef)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_7c02f7ef)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm13
 	vpaddq %ymm13,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
@@ -33911,20 +33554,20 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_avx2):
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm12,%ymm12
 	vpsrlq $30,%ymm7,%ymm13
-	vpaddq %ymm13,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm1,%ymm1
+	vpaddq %ymm13,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm7,%ymm7
 	/* r[0] to canonical words */
-	vpsrlq $30,%ymm0,%ymm13
+	vpsrlq $30,%ymm1,%ymm13
 	vpaddq %ymm13,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm13
 	vpaddq %ymm13,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
+	vpaddq %ymm3,%ymm1,%ymm1
 	vpsrlq $30,%ymm8,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
@@ -33961,19 +33604,19 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_avx2):
 	vpaddq %ymm2,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpsrlq $30,%ymm7,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
+	vpaddq %ymm2,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpxor %xmm2,%xmm2,%xmm2
 	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm0,%ymm3
-	vpsrlq $60,%ymm0,%ymm0
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm1,%ymm3
+	vpsrlq $60,%ymm1,%ymm1
 	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm8,%ymm8
-	vpaddq %ymm0,%ymm8,%ymm8
-	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm0
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm1
 	vpsrlq $60,%ymm8,%ymm8
 	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm9,%ymm9
@@ -33996,44 +33639,44 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_avx2):
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm12,%ymm7
 	vpsrlq $60,%ymm12,%ymm12
 	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm1,%ymm1
-	vpsllq $40,%ymm1,%ymm1
-	vpsllq $60,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpsrlq $4,%ymm0,%ymm0
-	vpsllq $56,%ymm4,%ymm2
 	vpaddq %ymm2,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm3,%ymm2
-	vpunpckhqdq %ymm0,%ymm3,%ymm3
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm0,%ymm0
+	vpsllq $40,%ymm0,%ymm0
+	vpsllq $60,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsrlq $4,%ymm1,%ymm1
+	vpsllq $56,%ymm4,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpunpcklqdq %ymm1,%ymm3,%ymm2
+	vpunpckhqdq %ymm1,%ymm3,%ymm3
 	vpsrlq $8,%ymm4,%ymm4
-	vpsllq $52,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsllq $52,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpsrlq $12,%ymm5,%ymm5
-	vpsllq $48,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpunpcklqdq %ymm5,%ymm4,%ymm0
+	vpsllq $48,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpunpcklqdq %ymm5,%ymm4,%ymm1
 	vpunpckhqdq %ymm5,%ymm4,%ymm4
 	vpsrlq $16,%ymm6,%ymm6
 	vpsllq $44,%ymm7,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpsrlq $20,%ymm7,%ymm7
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpunpcklqdq %ymm7,%ymm6,%ymm1
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpunpcklqdq %ymm7,%ymm6,%ymm0
 	vpunpckhqdq %ymm7,%ymm6,%ymm6
 	mov -8(%rbp),%rdi
 	vmovdqu %xmm2,(%rdi)
 	vmovdqu %xmm3,48(%rdi)
 	vextracti128 $1,%ymm2,96(%rdi)
 	vextracti128 $1,%ymm3,144(%rdi)
-	vmovdqu %xmm0,16(%rdi)
+	vmovdqu %xmm1,16(%rdi)
 	vmovdqu %xmm4,64(%rdi)
-	vextracti128 $1,%ymm0,112(%rdi)
+	vextracti128 $1,%ymm1,112(%rdi)
 	vextracti128 $1,%ymm4,160(%rdi)
-	vmovdqu %xmm1,32(%rdi)
+	vmovdqu %xmm0,32(%rdi)
 	vmovdqu %xmm6,80(%rdi)
-	vextracti128 $1,%ymm1,128(%rdi)
+	vextracti128 $1,%ymm0,128(%rdi)
 	vextracti128 $1,%ymm6,176(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -37842,286 +37485,229 @@ LG_ROUTINE(lg_bls12_381_inverses_rows28_avx2):
 	vmovdqu %ymm7,768(%rsp)
 	vpsrlq $24,%ymm13,%ymm13
 	vmovdqu %ymm13,800(%rsp)
-	vmovdqu LG_LOCAL(start_3973d20a)(%rip),%ymm1
-	vmovdqu %ymm1,(%rsp)
-	vmovdqu LG_LOCAL(start_d5551271)(%rip),%ymm1
-	vmovdqu %ymm1,32(%rsp)
-	vmovdqu LG_LOCAL(start_236e1579)(%rip),%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vmovdqu LG_LOCAL(start_936705bc)(%rip),%ymm1
-	vmovdqu %ymm1,96(%rsp)
-	vmovdqu LG_LOCAL(start_ce569653)(%rip),%ymm1
-	vmovdqu %ymm1,128(%rsp)
-	vmovdqu LG_LOCAL(start_951bc904)(%rip),%ymm1
-	vmovdqu %ymm1,160(%rsp)
-	vmovdqu LG_LOCAL(start_dee4c6ab)(%rip),%ymm1
-	vmovdqu %ymm1,192(%rsp)
-	vmovdqu LG_LOCAL(start_11189a5f)(%rip),%ymm1
-	vmovdqu %ymm1,224(%rsp)
-	vmovdqu LG_LOCAL(start_0a10718c)(%rip),%ymm1
-	vmovdqu %ymm1,256(%rsp)
-	vmovdqu LG_LOCAL(start_012b6e7f)(%rip),%ymm1
-	vmovdqu %ymm1,288(%rsp)
-	vmovdqu LG_LOCAL(start_0fdb648b)(%rip),%ymm1
-	vmovdqu %ymm1,320(%rsp)
-	vmovdqu LG_LOCAL(start_b3ec90a6)(%rip),%ymm1
-	vmovdqu %ymm1,352(%rsp)
-	vmovdqu LG_LOCAL(start_4cf510f0)(%rip),%ymm1
-	vmovdqu %ymm1,384(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vmovdqu %ymm1,832(%rsp)
-	vmovdqu %ymm1,864(%rsp)
-	vmovdqu %ymm1,896(%rsp)
-	vmovdqu %ymm1,928(%rsp)
-	vmovdqu %ymm1,960(%rsp)
-	vmovdqu %ymm1,992(%rsp)
-	vmovdqu %ymm1,1024(%rsp)
-	vmovdqu %ymm1,1056(%rsp)
-	vmovdqu %ymm1,1088(%rsp)
-	vmovdqu %ymm1,1120(%rsp)
-	vmovdqu %ymm1,1152(%rsp)
-	vmovdqu %ymm1,1184(%rsp)
-	vmovdqu %ymm1,1216(%rsp)
-	vmovdqu LG_LOCAL(start_7b825512)(%rip),%ymm2
-	vmovdqu %ymm2,1248(%rsp)
-	vmovdqu LG_LOCAL(start_b325115d)(%rip),%ymm2
-	vmovdqu %ymm2,1280(%rsp)
-	vmovdqu LG_LOCAL(start_4cff874e)(%rip),%ymm2
-	vmovdqu %ymm2,1312(%rsp)
-	vmovdqu LG_LOCAL(start_30366d86)(%rip),%ymm2
-	vmovdqu %ymm2,1344(%rsp)
-	vmovdqu LG_LOCAL(start_be6e1291)(%rip),%ymm2
-	vmovdqu %ymm2,1376(%rsp)
-	vmovdqu LG_LOCAL(start_8e1675ad)(%rip),%ymm2
-	vmovdqu %ymm2,1408(%rsp)
-	vmovdqu LG_LOCAL(start_afb29afe)(%rip),%ymm2
-	vmovdqu %ymm2,1440(%rsp)
-	vmovdqu LG_LOCAL(start_d31b38cf)(%rip),%ymm2
-	vmovdqu %ymm2,1472(%rsp)
-	vmovdqu LG_LOCAL(start_acf48e4c)(%rip),%ymm2
-	vmovdqu %ymm2,1504(%rsp)
-	vmovdqu LG_LOCAL(start_17c97064)(%rip),%ymm2
-	vmovdqu %ymm2,1536(%rsp)
-	vmovdqu LG_LOCAL(start_39a9021a)(%rip),%ymm2
-	vmovdqu %ymm2,1568(%rsp)
-	vmovdqu LG_LOCAL(start_a67923d5)(%rip),%ymm2
-	vmovdqu %ymm2,1600(%rsp)
-	vmovdqu LG_LOCAL(start_d81c6224)(%rip),%ymm2
-	vmovdqu %ymm2,1632(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm2
-	vmovdqu %ymm2,1664(%rsp)
+	vmovdqu LG_LOCAL(start_7b825512)(%rip),%ymm1
+	vmovdqu %ymm1,1248(%rsp)
+	vmovdqu LG_LOCAL(start_b325115d)(%rip),%ymm1
+	vmovdqu %ymm1,1280(%rsp)
+	vmovdqu LG_LOCAL(start_4cff874e)(%rip),%ymm1
+	vmovdqu %ymm1,1312(%rsp)
+	vmovdqu LG_LOCAL(start_30366d86)(%rip),%ymm1
+	vmovdqu %ymm1,1344(%rsp)
+	vmovdqu LG_LOCAL(start_be6e1291)(%rip),%ymm1
+	vmovdqu %ymm1,1376(%rsp)
+	vmovdqu LG_LOCAL(start_8e1675ad)(%rip),%ymm1
+	vmovdqu %ymm1,1408(%rsp)
+	vmovdqu LG_LOCAL(start_afb29afe)(%rip),%ymm1
+	vmovdqu %ymm1,1440(%rsp)
+	vmovdqu LG_LOCAL(start_d31b38cf)(%rip),%ymm1
+	vmovdqu %ymm1,1472(%rsp)
+	vmovdqu LG_LOCAL(start_acf48e4c)(%rip),%ymm1
+	vmovdqu %ymm1,1504(%rsp)
+	vmovdqu LG_LOCAL(start_17c97064)(%rip),%ymm1
+	vmovdqu %ymm1,1536(%rsp)
+	vmovdqu LG_LOCAL(start_39a9021a)(%rip),%ymm1
+	vmovdqu %ymm1,1568(%rsp)
+	vmovdqu LG_LOCAL(start_a67923d5)(%rip),%ymm1
+	vmovdqu %ymm1,1600(%rsp)
+	vmovdqu LG_LOCAL(start_d81c6224)(%rip),%ymm1
+	vmovdqu %ymm1,1632(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 384(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm1,%ymm2
-	vpmuldq 864(%rsp),%ymm1,%ymm3
-	vpmuldq 896(%rsp),%ymm1,%ymm4
-	vpmuldq 928(%rsp),%ymm1,%ymm5
-	vpmuldq 960(%rsp),%ymm1,%ymm6
-	vpmuldq 992(%rsp),%ymm1,%ymm7
-	vpmuldq 1024(%rsp),%ymm1,%ymm8
-	vpmuldq 1056(%rsp),%ymm1,%ymm9
-	vpmuldq 1088(%rsp),%ymm1,%ymm10
-	vpmuldq 1120(%rsp),%ymm1,%ymm11
-	vpmuldq 1152(%rsp),%ymm1,%ymm12
-	vpmuldq 1184(%rsp),%ymm1,%ymm13
-	vpmuldq 1216(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm1,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm14,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
+	vmovdqu 1216(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm0,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm1,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm1,%ymm2
+	vpaddq 832(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm1,%ymm3
+	vpaddq 864(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_1eaf790a)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm1,%ymm4
+	vpaddq 896(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_c5af8543)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm1,%ymm5
+	vpaddq 928(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_8730195a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm1,%ymm6
+	vpaddq 960(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_1c299798)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm1,%ymm7
+	vpaddq 992(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_e0d8624c)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm1,%ymm8
+	vpaddq 1024(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_b654e914)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm1,%ymm9
+	vpaddq 1056(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_882c61c9)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm1,%ymm10
+	vpaddq 1088(%rsp),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_db33eee4)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm1,%ymm11
+	vpaddq 1120(%rsp),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_33f69f78)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm1,%ymm12
+	vpaddq 1152(%rsp),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_770ede47)(%rip),%ymm12,%ymm12
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm1,%ymm13
+	vpaddq 1184(%rsp),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_488087d7)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_53915395)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5b262d85)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm14
-	vpaddq %ymm14,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_0d1d3911)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_b2f8721a)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_379cfedb)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_3f16957d)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_6455c1e1)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm10,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_fd564c17)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_ee854526)(%rip),%ymm11,%ymm11
-	vpsrlq $30,%ymm12,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_1477ae00)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_28460336)(%rip),%ymm13,%ymm13
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpsrlq $30,%ymm10,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpsllq $30,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $30,%ymm12,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpsllq $30,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm12,%ymm12
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm0,%ymm6
+	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm1,%ymm6
 	vpaddq %ymm6,%ymm10,%ymm10
 	vpaddq %ymm8,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm10,%ymm6
 	vpsrlq $60,%ymm10,%ymm10
-	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm0,%ymm7
+	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm1,%ymm7
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm12,%ymm7
 	vpsrlq $60,%ymm12,%ymm12
-	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm1,%ymm1
 	vpsrlq $28,%ymm3,%ymm8
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm8,%ymm8
@@ -38166,12 +37752,12 @@ LG_ROUTINE(lg_bls12_381_inverses_rows28_avx2):
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm13,%ymm13
 	vpsrlq $36,%ymm7,%ymm7
-	vpsllq $24,%ymm1,%ymm14
+	vpsllq $24,%ymm0,%ymm14
 	vpaddq %ymm14,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm7,%ymm7
-	vpsrlq $4,%ymm1,%ymm1
-	vpsrlq $28,%ymm0,%ymm14
+	vpsrlq $4,%ymm0,%ymm0
+	vpsrlq $28,%ymm1,%ymm14
 	vpaddq %ymm14,%ymm8,%ymm8
 	vpsrlq $28,%ymm8,%ymm14
 	vpaddq %ymm14,%ymm3,%ymm3
@@ -38196,24 +37782,24 @@ LG_ROUTINE(lg_bls12_381_inverses_rows28_avx2):
 	vpsrlq $28,%ymm13,%ymm14
 	vpaddq %ymm14,%ymm7,%ymm7
 	vpsrlq $28,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpsllq $32,%ymm1,%ymm1
+	vpaddq %ymm14,%ymm0,%ymm0
+	vpsllq $32,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm7,%ymm7
-	vpblendd $170,%ymm1,%ymm7,%ymm7
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %ymm1,%ymm7,%ymm14
-	vpunpckhqdq %ymm1,%ymm7,%ymm7
+	vpblendd $170,%ymm0,%ymm7,%ymm7
+	vpxor %xmm0,%xmm0,%xmm0
+	vpunpcklqdq %ymm0,%ymm7,%ymm14
+	vpunpckhqdq %ymm0,%ymm7,%ymm7
 	vpsllq $32,%ymm8,%ymm8
-	vpblendd $170,%ymm8,%ymm0,%ymm0
-	vpand LG_LOCAL(halves_fe6eb86b)(%rip),%ymm0,%ymm0
-	vpaddd LG_LOCAL(halves_d8dac577)(%rip),%ymm0,%ymm0
+	vpblendd $170,%ymm8,%ymm1,%ymm1
+	vpand LG_LOCAL(halves_fe6eb86b)(%rip),%ymm1,%ymm1
+	vpaddd LG_LOCAL(halves_d8dac577)(%rip),%ymm1,%ymm1
 	vpsllq $32,%ymm9,%ymm9
 	vpblendd $170,%ymm9,%ymm3,%ymm3
 	vpand LG_LOCAL(halves_fe6eb86b)(%rip),%ymm3,%ymm3
 	vpaddd LG_LOCAL(halves_d8dac577)(%rip),%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm0,%ymm1
-	vpunpckhqdq %ymm3,%ymm0,%ymm0
+	vpunpcklqdq %ymm3,%ymm1,%ymm0
+	vpunpckhqdq %ymm3,%ymm1,%ymm1
 	vpsllq $32,%ymm10,%ymm10
 	vpblendd $170,%ymm10,%ymm2,%ymm2
 	vpand LG_LOCAL(halves_fe6eb86b)(%rip),%ymm2,%ymm2
@@ -38223,16 +37809,16 @@ LG_ROUTINE(lg_bls12_381_inverses_rows28_avx2):
 	vpand LG_LOCAL(halves_fe6eb86b)(%rip),%ymm4,%ymm4
 	vpaddd LG_LOCAL(halves_d8dac577)(%rip),%ymm4,%ymm4
 	vpunpcklqdq %ymm4,%ymm2,%ymm3
-	vperm2i128 $32,%ymm3,%ymm1,%ymm8
+	vperm2i128 $32,%ymm3,%ymm0,%ymm8
 	mov -8(%rbp),%rdi
 	vmovdqu %ymm8,(%rdi)
-	vperm2i128 $49,%ymm3,%ymm1,%ymm1
-	vmovdqu %ymm1,128(%rdi)
+	vperm2i128 $49,%ymm3,%ymm0,%ymm0
+	vmovdqu %ymm0,128(%rdi)
 	vpunpckhqdq %ymm4,%ymm2,%ymm2
-	vperm2i128 $32,%ymm2,%ymm0,%ymm1
-	vmovdqu %ymm1,64(%rdi)
-	vperm2i128 $49,%ymm2,%ymm0,%ymm0
-	vmovdqu %ymm0,192(%rdi)
+	vperm2i128 $32,%ymm2,%ymm1,%ymm0
+	vmovdqu %ymm0,64(%rdi)
+	vperm2i128 $49,%ymm2,%ymm1,%ymm1
+	vmovdqu %ymm1,192(%rdi)
 	vpsllq $32,%ymm12,%ymm12
 	vpblendd $170,%ymm12,%ymm5,%ymm5
 	vpand LG_LOCAL(halves_fe6eb86b)(%rip),%ymm5,%ymm5
@@ -38520,46 +38106,6 @@ LG_ROUTINE(lg_bls12_381_inverses_sliced28_avx2):
 	vmovdqu %ymm7,768(%rsp)
 	vpsrlq $24,%ymm14,%ymm14
 	vmovdqu %ymm14,800(%rsp)
-	vmovdqu LG_LOCAL(start_3973d20a)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_d5551271)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_236e1579)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_936705bc)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_ce569653)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_951bc904)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_dee4c6ab)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_11189a5f)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_0a10718c)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vmovdqu LG_LOCAL(start_012b6e7f)(%rip),%ymm0
-	vmovdqu %ymm0,288(%rsp)
-	vmovdqu LG_LOCAL(start_0fdb648b)(%rip),%ymm0
-	vmovdqu %ymm0,320(%rsp)
-	vmovdqu LG_LOCAL(start_b3ec90a6)(%rip),%ymm0
-	vmovdqu %ymm0,352(%rsp)
-	vmovdqu LG_LOCAL(start_4cf510f0)(%rip),%ymm0
-	vmovdqu %ymm0,384(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,832(%rsp)
-	vmovdqu %ymm0,864(%rsp)
-	vmovdqu %ymm0,896(%rsp)
-	vmovdqu %ymm0,928(%rsp)
-	vmovdqu %ymm0,960(%rsp)
-	vmovdqu %ymm0,992(%rsp)
-	vmovdqu %ymm0,1024(%rsp)
-	vmovdqu %ymm0,1056(%rsp)
-	vmovdqu %ymm0,1088(%rsp)
-	vmovdqu %ymm0,1120(%rsp)
-	vmovdqu %ymm0,1152(%rsp)
-	vmovdqu %ymm0,1184(%rsp)
-	vmovdqu %ymm0,1216(%rsp)
 	vmovdqu LG_LOCAL(start_7b825512)(%rip),%ymm0
 	vmovdqu %ymm0,1248(%rsp)
 	vmovdqu LG_LOCAL(start_b325115d)(%rip),%ymm0
@@ -38586,220 +38132,203 @@ LG_ROUTINE(lg_bls12_381_inverses_sliced28_avx2):
 	vmovdqu %ymm0,1600(%rsp)
 	vmovdqu LG_LOCAL(start_d81c6224)(%rip),%ymm0
 	vmovdqu %ymm0,1632(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu %ymm0,1664(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 384(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm1,%ymm2
-	vpmuldq 864(%rsp),%ymm1,%ymm3
-	vpmuldq 896(%rsp),%ymm1,%ymm4
-	vpmuldq 928(%rsp),%ymm1,%ymm5
-	vpmuldq 960(%rsp),%ymm1,%ymm6
-	vpmuldq 992(%rsp),%ymm1,%ymm7
-	vpmuldq 1024(%rsp),%ymm1,%ymm8
-	vpmuldq 1056(%rsp),%ymm1,%ymm9
-	vpmuldq 1088(%rsp),%ymm1,%ymm10
-	vpmuldq 1120(%rsp),%ymm1,%ymm11
-	vpmuldq 1152(%rsp),%ymm1,%ymm12
-	vpmuldq 1184(%rsp),%ymm1,%ymm13
-	vpmuldq 1216(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm1,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm14,%ymm14
-	vpsrlq $15,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm14,%ymm14
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
+	vmovdqu 1216(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_d5007aff)(%rip),%ymm0,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_59c46c26)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip),%ymm1,%ymm1
+	vpsrlq $15,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip),%ymm1,%ymm2
+	vpaddq 832(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip),%ymm1,%ymm3
+	vpaddq 864(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_1eaf790a)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip),%ymm1,%ymm4
+	vpaddq 896(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_c5af8543)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip),%ymm1,%ymm5
+	vpaddq 928(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_8730195a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip),%ymm1,%ymm6
+	vpaddq 960(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_1c299798)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip),%ymm1,%ymm7
+	vpaddq 992(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_e0d8624c)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip),%ymm1,%ymm8
+	vpaddq 1024(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_b654e914)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip),%ymm1,%ymm9
+	vpaddq 1056(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_882c61c9)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip),%ymm1,%ymm10
+	vpaddq 1088(%rsp),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_db33eee4)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip),%ymm1,%ymm11
+	vpaddq 1120(%rsp),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_33f69f78)(%rip),%ymm11,%ymm11
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip),%ymm1,%ymm12
+	vpaddq 1152(%rsp),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_770ede47)(%rip),%ymm12,%ymm12
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm14,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip),%ymm1,%ymm13
+	vpaddq 1184(%rsp),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_488087d7)(%rip),%ymm13,%ymm13
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_7004e60b)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_53915395)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5b262d85)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm14
-	vpaddq %ymm14,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_0d1d3911)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm14
-	vpaddq %ymm14,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_b2f8721a)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm14
-	vpaddq %ymm14,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_379cfedb)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_3f16957d)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm14
-	vpaddq %ymm14,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_6455c1e1)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm10,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_fd564c17)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_ee854526)(%rip),%ymm11,%ymm11
-	vpsrlq $30,%ymm12,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_1477ae00)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_8bba0c1e)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_28460336)(%rip),%ymm13,%ymm13
-	vpsrlq $30,%ymm2,%ymm14
-	vpaddq %ymm14,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpsrlq $30,%ymm10,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpsrlq $30,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm11,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
+	vpsrlq $30,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
 	vpsllq $30,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $30,%ymm12,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm13,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
 	vpsllq $30,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm12,%ymm12
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_1bf6da3e)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_e2b8e2ca)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_31dede20)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_d42bfb02)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm0,%ymm6
+	vpand LG_LOCAL(p4_33fb4dfc)(%rip),%ymm1,%ymm6
 	vpaddq %ymm6,%ymm10,%ymm10
 	vpaddq %ymm8,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm10,%ymm6
 	vpsrlq $60,%ymm10,%ymm10
-	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm0,%ymm7
+	vpand LG_LOCAL(p5_9ca42afe)(%rip),%ymm1,%ymm7
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm12,%ymm7
 	vpsrlq $60,%ymm12,%ymm12
-	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p6_4cf510f0)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm12,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_0a7b8ba8)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm1,%ymm1
 	vpsrlq $28,%ymm3,%ymm8
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm8,%ymm8
@@ -38844,75 +38373,75 @@ LG_ROUTINE(lg_bls12_381_inverses_sliced28_avx2):
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm13,%ymm13
 	vpsrlq $36,%ymm7,%ymm7
-	vpsllq $24,%ymm1,%ymm14
+	vpsllq $24,%ymm0,%ymm14
 	vpaddq %ymm14,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_2c894f8f)(%rip),%ymm7,%ymm7
-	vpsrlq $4,%ymm1,%ymm1
-	vpsrlq $28,%ymm0,%ymm14
+	vpsrlq $4,%ymm0,%ymm0
+	vpsrlq $28,%ymm1,%ymm14
 	vpaddq %ymm14,%ymm8,%ymm8
-	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm1,%ymm1
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm0,(%rdi)
-	vpsrlq $28,%ymm8,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
+	vmovdqu %ymm1,(%rdi)
+	vpsrlq $28,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,32(%rdi)
-	vpsrlq $28,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
+	vpsrlq $28,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm3,%ymm3
 	vmovdqu %ymm3,64(%rdi)
-	vpsrlq $28,%ymm9,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
+	vpsrlq $28,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm9,%ymm9
 	vmovdqu %ymm9,96(%rdi)
-	vpsrlq $28,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
+	vpsrlq $28,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm2,%ymm2
 	vmovdqu %ymm2,128(%rdi)
-	vpsrlq $28,%ymm10,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsrlq $28,%ymm10,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm10,%ymm10
 	vmovdqu %ymm10,160(%rdi)
-	vpsrlq $28,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
+	vpsrlq $28,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm4,%ymm4
 	vmovdqu %ymm4,192(%rdi)
-	vpsrlq $28,%ymm11,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vpsrlq $28,%ymm11,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm11,%ymm11
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm11,%ymm11
 	vmovdqu %ymm11,224(%rdi)
-	vpsrlq $28,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
+	vpsrlq $28,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm5,%ymm5
 	vmovdqu %ymm5,256(%rdi)
-	vpsrlq $28,%ymm12,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
+	vpsrlq $28,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm12,%ymm12
 	vmovdqu %ymm12,288(%rdi)
-	vpsrlq $28,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
+	vpsrlq $28,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm13,%ymm13
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm6,%ymm6
 	vmovdqu %ymm6,320(%rdi)
-	vpsrlq $28,%ymm13,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vpsrlq $28,%ymm13,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm13,%ymm13
 	vmovdqu %ymm13,352(%rdi)
-	vpsrlq $28,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vmovdqu %ymm1,416(%rdi)
+	vpsrlq $28,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vmovdqu %ymm0,416(%rdi)
 	vpand LG_LOCAL(mask_7bfacfa5)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_0070dc27)(%rip),%ymm7,%ymm7
 	vmovdqu %ymm7,384(%rdi)
@@ -63832,9 +63361,9 @@ LG_ROUTINE(lg_bls12_381_products_sliced28_karatsuba_avx2):
 	vmovdqu 416(%rsi),%ymm0
 	vpmuldq 416(%rdx),%ymm0,%ymm0
 	vmovdqu %ymm0,832(%rdi)
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpsubq %ymm1,%ymm10,%ymm10
-	vmovdqu %ymm10,608(%rdi)
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpsubq %ymm1,%ymm0,%ymm0
+	vmovdqu %ymm0,608(%rdi)
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu %ymm0,864(%rdi)
 	lea (%rbp),%rsp
@@ -65752,20 +65281,17 @@ LG_LOCAL(program_g1_table_across_5):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-104(%rbp)
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-120(%rbp)
-	mov %r8,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-136(%rbp)
-	mov %r8,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -65773,24 +65299,21 @@ LG_LOCAL(program_g1_table_across_5):
 	mov -72(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-176(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $64,%r9,%r9
+	imul $64,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-200(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -65807,42 +65330,36 @@ LG_LOCAL(program_g1_table_across_5):
 	jge LG_LOCAL(program_g1_table_across_7)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-248(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $64,%r10,%r10
+	imul $64,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-272(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-296(%rbp)
-	mov %rdi,%r10
-	imul $64,%r10,%r10
+	imul $64,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-312(%rbp)
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-328(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -65919,8 +65436,7 @@ LG_LOCAL(program_g1_times_z_across_1):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g1_double_across_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -66009,8 +65525,7 @@ LG_LOCAL(program_g1_times_z_each_7):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g1_double_each_avx2)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -67107,20 +66622,17 @@ LG_LOCAL(program_g2_table_across_7):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-112(%rbp)
-	mov %r8,%r9
-	imul $128,%r9,%r9
+	imul $128,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-128(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-144(%rbp)
-	mov %r8,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -67128,24 +66640,21 @@ LG_LOCAL(program_g2_table_across_7):
 	mov -80(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-184(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $128,%r9,%r9
+	imul $128,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-208(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -67162,42 +66671,36 @@ LG_LOCAL(program_g2_table_across_7):
 	jge LG_LOCAL(program_g2_table_across_9)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-256(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $128,%r10,%r10
+	imul $128,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-280(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-304(%rbp)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-320(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-336(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -67286,8 +66789,7 @@ LG_LOCAL(program_g2_times_z_across_1):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g2_double_across_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -67388,8 +66890,7 @@ LG_LOCAL(program_g2_times_z_each_7):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g2_double_each_avx2)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -67487,13 +66988,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_across_avx2):
 	jge LG_LOCAL(program_miller_group_across_2)
 LG_LOCAL(program_miller_group_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67505,13 +67004,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_rows28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 544(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67527,13 +67024,11 @@ LG_LOCAL(program_miller_group_across_1):
 	vpand 3136(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,3104(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1056(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67545,13 +67040,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_rows28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2080(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67593,28 +67086,23 @@ LG_LOCAL(program_miller_group_across_3):
 	jge LG_LOCAL(program_miller_group_across_6)
 LG_LOCAL(program_miller_group_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 3232(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 544(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1056(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2080(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -67628,16 +67116,14 @@ LG_LOCAL(program_miller_group_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_across_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu 3104(%rsp),%ymm0
 	vmovdqu %ymm0,(%rdx)
 	vmovdqu 3136(%rsp),%ymm0
 	vmovdqu %ymm0,32(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 544(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu 3168(%rsp),%ymm0
@@ -67688,8 +67174,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_checked_across_avx2):
 	jge LG_LOCAL(program_miller_group_checked_across_2)
 LG_LOCAL(program_miller_group_checked_across_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -67702,8 +67187,7 @@ LG_LOCAL(program_miller_group_checked_across_1):
 	vpand (%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $192,%rdx,%rdx
+	imul $192,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -67755,8 +67239,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_checked_each_avx2):
 	jge LG_LOCAL(program_miller_group_checked_each_2)
 LG_LOCAL(program_miller_group_checked_each_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $384,%rsi,%rsi
+	imul $384,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -67769,8 +67252,7 @@ LG_LOCAL(program_miller_group_checked_each_1):
 	vpand (%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $768,%rdx,%rdx
+	imul $768,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -67829,13 +67311,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_each_avx2):
 	jge LG_LOCAL(program_miller_group_each_2)
 LG_LOCAL(program_miller_group_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $448,%rsi,%rsi
+	imul $448,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $384,%rcx,%rcx
+	imul $384,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67847,13 +67327,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_sliced28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $448,%rsi,%rsi
+	imul $448,%rdi,%rsi
 	lea 3616(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $384,%rcx,%rcx
+	imul $384,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67869,13 +67347,11 @@ LG_LOCAL(program_miller_group_each_1):
 	vpand 21568(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,21536(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 7200(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67887,13 +67363,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_sliced28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 14368(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -67935,28 +67409,23 @@ LG_LOCAL(program_miller_group_each_3):
 	jge LG_LOCAL(program_miller_group_each_6)
 LG_LOCAL(program_miller_group_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 22432(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $448,%rcx,%rcx
+	imul $448,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $448,%r9,%r9
+	imul $448,%rdi,%r9
 	lea 3616(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $896,%r11,%r11
+	imul $896,%rdi,%r11
 	lea 7200(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%rdi,%rdx
 	lea 14368(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -67970,8 +67439,7 @@ LG_LOCAL(program_miller_group_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_each_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $448,%rsi,%rsi
+	imul $448,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov $0,%rcx
@@ -67983,8 +67451,7 @@ LG_LOCAL(program_miller_group_each_7):
 	add $64,%rcx
 	cmp $448,%rcx
 	jl LG_LOCAL(program_miller_group_each_7)
-	mov %rdi,%r8
-	imul $448,%r8,%r8
+	imul $448,%rdi,%r8
 	lea 3616(%rsp),%r9
 	add %r8,%r9
 	mov $0,%r10
@@ -68037,13 +67504,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_mont_across_avx2):
 	jge LG_LOCAL(program_miller_group_mont_across_2)
 LG_LOCAL(program_miller_group_mont_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68055,13 +67520,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_rows28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 544(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68077,13 +67540,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	vpand 3136(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,3104(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1056(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68095,13 +67556,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_rows28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2080(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68143,28 +67602,23 @@ LG_LOCAL(program_miller_group_mont_across_3):
 	jge LG_LOCAL(program_miller_group_mont_across_6)
 LG_LOCAL(program_miller_group_mont_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 3232(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 544(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1056(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2080(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -68178,16 +67632,14 @@ LG_LOCAL(program_miller_group_mont_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_across_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu 3104(%rsp),%ymm0
 	vmovdqu %ymm0,(%rdx)
 	vmovdqu 3136(%rsp),%ymm0
 	vmovdqu %ymm0,32(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 544(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu 3168(%rsp),%ymm0
@@ -68245,13 +67697,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_mont_each_avx2):
 	jge LG_LOCAL(program_miller_group_mont_each_2)
 LG_LOCAL(program_miller_group_mont_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $448,%rsi,%rsi
+	imul $448,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $384,%rcx,%rcx
+	imul $384,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68263,13 +67713,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_sliced28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $448,%rsi,%rsi
+	imul $448,%rdi,%rsi
 	lea 3616(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $384,%rcx,%rcx
+	imul $384,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68285,13 +67733,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	vpand 21568(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,21536(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 7200(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68303,13 +67749,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_sliced28_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 14368(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -68351,28 +67795,23 @@ LG_LOCAL(program_miller_group_mont_each_3):
 	jge LG_LOCAL(program_miller_group_mont_each_6)
 LG_LOCAL(program_miller_group_mont_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 22432(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $448,%rcx,%rcx
+	imul $448,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $448,%r9,%r9
+	imul $448,%rdi,%r9
 	lea 3616(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $896,%r11,%r11
+	imul $896,%rdi,%r11
 	lea 7200(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%rdi,%rdx
 	lea 14368(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -68386,8 +67825,7 @@ LG_LOCAL(program_miller_group_mont_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_each_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $448,%rsi,%rsi
+	imul $448,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov $0,%rcx
@@ -68399,8 +67837,7 @@ LG_LOCAL(program_miller_group_mont_each_7):
 	add $64,%rcx
 	cmp $448,%rcx
 	jl LG_LOCAL(program_miller_group_mont_each_7)
-	mov %rdi,%r8
-	imul $448,%r8,%r8
+	imul $448,%rdi,%r8
 	lea 3616(%rsp),%r9
 	add %r8,%r9
 	mov $0,%r10
@@ -68513,8 +67950,7 @@ LG_LOCAL(program_miller_loop_across_5):
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_miller_dbl_across_avx2)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -68722,8 +68158,7 @@ LG_LOCAL(program_miller_loop_each_13):
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_miller_dbl_each_avx2)
 	mov -112(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -68934,13 +68369,11 @@ LG_LOCAL(program_miller_loop_mont_across_8):
 	cmp $3072,%rdi
 	jl LG_LOCAL(program_miller_loop_mont_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $384,%rdx,%rdx
+	imul $384,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $768,%r8,%r8
+	imul $768,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -69013,13 +68446,11 @@ LG_LOCAL(program_miller_loop_mont_across_21):
 	jl LG_LOCAL(program_miller_loop_mont_across_21)
 LG_LOCAL(program_miller_loop_mont_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -69280,12 +68711,10 @@ LG_ROUTINE(lg_bls12_381_program_miller_shared_across_avx2):
 	jge LG_LOCAL(program_miller_shared_across_2)
 LG_LOCAL(program_miller_shared_across_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -69297,8 +68726,7 @@ LG_LOCAL(program_miller_shared_across_1):
 	vmovdqu %ymm0,64(%rdx)
 	vmovdqu 96(%r9),%ymm0
 	vmovdqu %ymm0,96(%rdx)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov $0,%rsi
@@ -69313,13 +68741,11 @@ LG_LOCAL(program_miller_shared_across_3):
 	vmovdqu %ymm0,(%r11)
 	vmovdqu 32(%rcx),%ymm0
 	vmovdqu %ymm0,32(%r11)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-144(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -40(%rbp),%r10
 	lea (%r10),%rsi
 	add %rdx,%rsi
@@ -69359,8 +68785,7 @@ LG_LOCAL(program_miller_shared_across_7):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_sqr_across_avx2)
 LG_LOCAL(program_miller_shared_across_9):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_07aedfaa)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
@@ -69384,61 +68809,50 @@ LG_LOCAL(program_miller_shared_across_13):
 	cmp $0,%rdi
 	jne LG_LOCAL(program_miller_shared_across_15)
 	mov -240(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-256(%rbp)
-	mov %rsi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rsi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-272(%rbp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-288(%rbp)
 	mov -224(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-304(%rbp)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 3392(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-320(%rbp)
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 3648(%rsp),%r10
 	add %rsi,%r10
 	mov %r10,-336(%rbp)
 	mov -240(%rbp),%r11
-	mov %r11,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-352(%rbp)
-	mov %r11,%r8
-	imul $128,%r8,%r8
+	imul $128,%r11,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-368(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 1088(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-384(%rbp)
-	mov %r11,%r10
-	imul $64,%r10,%r10
+	imul $64,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
 	mov %rcx,-400(%rbp)
-	mov %r11,%r8
-	imul $64,%r8,%r8
+	imul $64,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
@@ -69463,8 +68877,7 @@ LG_LOCAL(program_miller_shared_across_13):
 	jmp LG_LOCAL(program_miller_shared_across_16)
 LG_LOCAL(program_miller_shared_across_15):
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -69473,67 +68886,55 @@ LG_LOCAL(program_miller_shared_across_15):
 	mov -432(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp2_f4e7dbaa04_across_avx2)
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-448(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-464(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	lea 1088(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-480(%rbp)
 	mov -224(%rbp),%r11
-	mov %r11,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r11,%rsi
 	lea 3136(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-496(%rbp)
-	mov %r11,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r11,%rcx
 	lea 3392(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-512(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 3648(%rsp),%r9
 	add %rdi,%r9
 	mov %r9,-528(%rbp)
 	mov -240(%rbp),%r10
-	mov %r10,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-544(%rbp)
-	mov %r10,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r10,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-560(%rbp)
-	mov %r10,%r11
-	imul $128,%r11,%r11
+	imul $128,%r10,%r11
 	lea 1088(%rsp),%rdi
 	add %r11,%rdi
 	mov %rdi,-576(%rbp)
-	mov %r10,%r9
-	imul $128,%r9,%r9
+	imul $128,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
 	mov %rdx,-592(%rbp)
-	mov %r10,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
 	mov %r11,-608(%rbp)
-	mov %r10,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
@@ -69573,18 +68974,15 @@ LG_LOCAL(program_miller_shared_across_17):
 	vmovdqu 32(%rsi),%ymm0
 	vmovdqu %ymm0,3936(%rsp)
 	mov -224(%rbp),%rdx
-	mov %rdx,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdx,%rcx
 	lea 3136(%rsp),%r8
 	add %rcx,%r8
 	mov -240(%rbp),%r9
-	mov %r9,%r10
-	imul $32,%r10,%r10
+	imul $32,%r9,%r10
 	mov -48(%rbp),%r11
 	lea (%r11),%rdi
 	add %r10,%rdi
-	mov %rdx,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdx,%rsi
 	lea 3136(%rsp),%rcx
 	add %rsi,%rcx
 	vmovdqu (%rcx),%ymm0
@@ -69696,12 +69094,10 @@ LG_ROUTINE(lg_bls12_381_program_miller_shared_each_avx2):
 	jge LG_LOCAL(program_miller_shared_each_2)
 LG_LOCAL(program_miller_shared_each_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $896,%rcx,%rcx
+	imul $896,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -69718,8 +69114,7 @@ LG_LOCAL(program_miller_shared_each_3):
 	add $128,%r10
 	cmp $896,%r10
 	jl LG_LOCAL(program_miller_shared_each_3)
-	mov %rdi,%r11
-	imul $896,%r11,%r11
+	imul $896,%rdi,%r11
 	lea 7232(%rsp),%rsi
 	add %r11,%rsi
 	mov $0,%rcx
@@ -69739,13 +69134,11 @@ LG_LOCAL(program_miller_shared_each_7):
 	add $64,%r9
 	cmp $448,%r9
 	jl LG_LOCAL(program_miller_shared_each_7)
-	mov %rdi,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%rdi,%rdx
 	lea 14400(%rsp),%r10
 	add %rdx,%r10
 	mov %r10,-160(%rbp)
-	mov %rdi,%r11
-	imul $896,%r11,%r11
+	imul $896,%rdi,%r11
 	mov -40(%rbp),%rcx
 	lea (%rcx),%r8
 	add %r11,%r8
@@ -69790,8 +69183,7 @@ LG_LOCAL(program_miller_shared_each_13):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_sqr_each_avx2)
 LG_LOCAL(program_miller_shared_each_15):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_07aedfaa)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
@@ -69815,61 +69207,50 @@ LG_LOCAL(program_miller_shared_each_19):
 	cmp $0,%rdi
 	jne LG_LOCAL(program_miller_shared_each_21)
 	mov -264(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-280(%rbp)
-	mov %rsi,%r8
-	imul $896,%r8,%r8
+	imul $896,%rsi,%r8
 	lea 14400(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-296(%rbp)
-	mov %rsi,%r10
-	imul $896,%r10,%r10
+	imul $896,%rsi,%r10
 	lea 7232(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-312(%rbp)
 	mov -248(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%rdi,%rdx
 	lea 21568(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-328(%rbp)
-	mov %rdi,%r8
-	imul $896,%r8,%r8
+	imul $896,%rdi,%r8
 	lea 23360(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-344(%rbp)
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 25152(%rsp),%r10
 	add %rsi,%r10
 	mov %r10,-360(%rbp)
 	mov -264(%rbp),%r11
-	mov %r11,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-376(%rbp)
-	mov %r11,%r8
-	imul $896,%r8,%r8
+	imul $896,%r11,%r8
 	lea 14400(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-392(%rbp)
-	mov %r11,%rdi
-	imul $896,%rdi,%rdi
+	imul $896,%r11,%rdi
 	lea 7232(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-408(%rbp)
-	mov %r11,%r10
-	imul $448,%r10,%r10
+	imul $448,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
 	mov %rcx,-424(%rbp)
-	mov %r11,%r8
-	imul $448,%r8,%r8
+	imul $448,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
@@ -69894,8 +69275,7 @@ LG_LOCAL(program_miller_shared_each_19):
 	jmp LG_LOCAL(program_miller_shared_each_22)
 LG_LOCAL(program_miller_shared_each_21):
 	mov -264(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -69904,67 +69284,55 @@ LG_LOCAL(program_miller_shared_each_21):
 	mov -456(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp2_f4e7dbaa04_each_avx2)
 	mov -264(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-472(%rbp)
-	mov %rdi,%rcx
-	imul $896,%rcx,%rcx
+	imul $896,%rdi,%rcx
 	lea 14400(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-488(%rbp)
-	mov %rdi,%r9
-	imul $896,%r9,%r9
+	imul $896,%rdi,%r9
 	lea 7232(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-504(%rbp)
 	mov -248(%rbp),%r11
-	mov %r11,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%r11,%rsi
 	lea 21568(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-520(%rbp)
-	mov %r11,%rcx
-	imul $896,%rcx,%rcx
+	imul $896,%r11,%rcx
 	lea 23360(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-536(%rbp)
-	mov %r11,%rdi
-	imul $896,%rdi,%rdi
+	imul $896,%r11,%rdi
 	lea 25152(%rsp),%r9
 	add %rdi,%r9
 	mov %r9,-552(%rbp)
 	mov -264(%rbp),%r10
-	mov %r10,%rsi
-	imul $896,%rsi,%rsi
+	imul $896,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-568(%rbp)
-	mov %r10,%rcx
-	imul $896,%rcx,%rcx
+	imul $896,%r10,%rcx
 	lea 14400(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-584(%rbp)
-	mov %r10,%r11
-	imul $896,%r11,%r11
+	imul $896,%r10,%r11
 	lea 7232(%rsp),%rdi
 	add %r11,%rdi
 	mov %rdi,-600(%rbp)
-	mov %r10,%r9
-	imul $896,%r9,%r9
+	imul $896,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
 	mov %rdx,-616(%rbp)
-	mov %r10,%rcx
-	imul $448,%rcx,%rcx
+	imul $448,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
 	mov %r11,-632(%rbp)
-	mov %r10,%rdi
-	imul $448,%rdi,%rdi
+	imul $448,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
@@ -70009,19 +69377,16 @@ LG_LOCAL(program_miller_shared_each_25):
 	cmp $448,%rdx
 	jl LG_LOCAL(program_miller_shared_each_25)
 	mov -248(%rbp),%rcx
-	mov %rcx,%r8
-	imul $896,%r8,%r8
+	imul $896,%rcx,%r8
 	lea 21568(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-688(%rbp)
 	mov -264(%rbp),%r10
-	mov %r10,%r11
-	imul $32,%r11,%r11
+	imul $32,%r10,%r11
 	mov -48(%rbp),%rdi
 	lea (%rdi),%rsi
 	add %r11,%rsi
-	mov %rcx,%rdx
-	imul $896,%rdx,%rdx
+	imul $896,%rcx,%rdx
 	lea 21568(%rsp),%r8
 	add %rdx,%r8
 	mov $0,%r9
@@ -70311,13 +69676,11 @@ LG_LOCAL(program_pairing_check_across_8):
 	cmp $3200,%rdi
 	jl LG_LOCAL(program_pairing_check_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $384,%rdx,%rdx
+	imul $384,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $768,%r8,%r8
+	imul $768,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -70382,13 +69745,11 @@ LG_LOCAL(program_pairing_check_across_21):
 	jl LG_LOCAL(program_pairing_check_across_21)
 LG_LOCAL(program_pairing_check_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -70543,13 +69904,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_8):
 	cmp $3072,%rdi
 	jl LG_LOCAL(program_pairing_check_unchecked_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $384,%rdx,%rdx
+	imul $384,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $768,%r8,%r8
+	imul $768,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -70622,13 +69981,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_21):
 	jl LG_LOCAL(program_pairing_check_unchecked_across_21)
 LG_LOCAL(program_pairing_check_unchecked_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -71043,8 +70400,7 @@ LG_LOCAL(program_power_z_across_7):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_cyclotomic_sqr_across_avx2)
 LG_LOCAL(program_power_z_across_9):
 	mov -24(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_2468108d)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -71170,8 +70526,7 @@ LG_LOCAL(program_power_z_each_7):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_cyclotomic_sqr_each_avx2)
 LG_LOCAL(program_power_z_each_9):
 	mov -24(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_2468108d)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -74684,6 +74039,7 @@ LG_LOCAL(bias_a66ec994): .quad 0x400000ce0000000,0x400000ce0000000,0x400000ce000
 LG_LOCAL(bias_a67a4122): .quad 0x1ed952c1893569ed,0x1ed952c1893569ed,0x1ed952c1893569ed,0x1ed952c1893569ed
 LG_LOCAL(bias_a68b9d20): .quad 0x7fe0236479edde2c,0x7fe0236479edde2c,0x7fe0236479edde2c,0x7fe0236479edde2c
 LG_LOCAL(bias_a6a4749c): .quad 0x1700b145197012f6,0x1700b145197012f6,0x1700b145197012f6,0x1700b145197012f6
+LG_LOCAL(bias_a6d33f2d): .quad 0xffffffffffff8001,0xffffffffffff8001,0xffffffffffff8001,0xffffffffffff8001
 LG_LOCAL(bias_a6ec42bf): .quad 0x4210842,0x4210842,0x4210842,0x4210842
 LG_LOCAL(bias_a813fa67): .quad 0x842108,0x842108,0x842108,0x842108
 LG_LOCAL(bias_a838165a): .quad 0x53a333247c2,0x53a333247c2,0x53a333247c2,0x53a333247c2
@@ -74972,6 +74328,9 @@ LG_LOCAL(bias_fe063101): .quad 0x19fd0aa8e0000003,0x19fd0aa8e0000003,0x19fd0aa8e
 LG_LOCAL(bias_fe969fe8): .quad 0xfffffffffffffff2,0xfffffffffffffff2,0xfffffffffffffff2,0xfffffffffffffff2
 LG_LOCAL(bias_fee25c28): .quad 0x7ffffff0000000,0x7ffffff0000000,0x7ffffff0000000,0x7ffffff0000000
 LG_LOCAL(bias_ff68b450): .quad 0x3d77a8bb017aab0,0x3d77a8bb017aab0,0x3d77a8bb017aab0,0x3d77a8bb017aab0
+LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff,0x7fff7fff7fff,0x7fff7fff7fff,0x7fff7fff7fff
+LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe,0x7fff7fff7ffe,0x7fff7fff7ffe,0x7fff7fff7ffe
+LG_LOCAL(bytes_d806ce50): .quad 0xf0e0d0c0b0a0908,0xffffffffffffffff,0xf0e0d0c0b0a0908,0xffffffffffffffff
 LG_LOCAL(entry_09b4d3b0): .quad 0x2,0x2,0x2,0x2
 LG_LOCAL(entry_1db3e785): .quad 0xb,0xb,0xb,0xb
 LG_LOCAL(entry_1dc6f710): .quad 0xa,0xa,0xa,0xa
@@ -75235,7 +74594,6 @@ LG_LOCAL(half_e6ff089a): .quad 0x20000,0x20000,0x20000,0x20000
 LG_LOCAL(half_ee932ba9): .quad 0xfffffffff0000000,0xfffffffff0000000,0xfffffffff0000000,0xfffffffff0000000
 LG_LOCAL(halves_d8dac577): .quad 0xf8000000f8000000,0xf8000000f8000000,0xf8000000f8000000,0xf8000000f8000000
 LG_LOCAL(halves_fe6eb86b): .quad 0xfffffff0fffffff,0xfffffff0fffffff,0xfffffff0fffffff,0xfffffff0fffffff
-LG_LOCAL(high_one_4c32c59a): .quad 0x100000000,0x100000000,0x100000000,0x100000000
 LG_LOCAL(lanes_34770d1b): .quad 0x0,0x0,0xffffffffffffffff,0xffffffffffffffff
 LG_LOCAL(lanes_6d8c5945): .quad 0xffffffffffffffff,0xffffffffffffffff,0x0,0x0
 LG_LOCAL(lanes_cb95c377): .quad 0xffffffffffffffff,0x0,0xffffffffffffffff,0x0
@@ -75250,6 +74608,7 @@ LG_LOCAL(mask_58f1b32e): .quad 0x1ffff,0x1ffff,0x1ffff,0x1ffff
 LG_LOCAL(mask_78619893): .quad 0x3ffff,0x3ffff,0x3ffff,0x3ffff
 LG_LOCAL(mask_7bfacfa5): .quad 0xfffffff,0xfffffff,0xfffffff,0xfffffff
 LG_LOCAL(mask_7ff08e28): .quad 0x1fffffffffff,0x1fffffffffff,0x1fffffffffff,0x1fffffffffff
+LG_LOCAL(mask_80d71a3c): .quad 0x7fff,0x7fff,0x7fff,0x7fff
 LG_LOCAL(mask_843db282): .quad 0x1ffffffff,0x1ffffffff,0x1ffffffff,0x1ffffffff
 LG_LOCAL(mask_be5ff653): .quad 0xfffffffffffffff,0xfffffffffffffff,0xfffffffffffffff,0xfffffffffffffff
 LG_LOCAL(mask_c882655a): .quad 0x3fffffff,0x3fffffff,0x3fffffff,0x3fffffff
@@ -75545,6 +74904,8 @@ LG_LOCAL(rescale8_ac83674a): .quad 0x3e8a054,0x3e8a054,0x3e8a054,0x3e8a054
 LG_LOCAL(rescale9_1e523b99): .quad 0xfffffffffecf271e,0xfffffffffecf271e,0xfffffffffecf271e,0xfffffffffecf271e
 LG_LOCAL(rescale9_45339189): .quad 0x56ec6d7,0x56ec6d7,0x56ec6d7,0x56ec6d7
 LG_LOCAL(rescale9_4b49a115): .quad 0xfffffffff865d119,0xfffffffff865d119,0xfffffffff865d119,0xfffffffff865d119
+LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff,0xffffffff7fffffff,0xffffffff7fffffff,0xffffffff7fffffff
+LG_LOCAL(row_g_dae08e94): .quad 0x800000000000,0x800000000000,0x800000000000,0x800000000000
 LG_LOCAL(start_0127d244): .quad 0x3b19070d,0x3b19070d,0x3b19070d,0x3b19070d
 LG_LOCAL(start_012b6e7f): .quad 0x1ed90d2e,0x1ed90d2e,0x1ed90d2e,0x1ed90d2e
 LG_LOCAL(start_0a10718c): .quad 0x2cd76477,0x2cd76477,0x2cd76477,0x2cd76477

@@ -77,7 +77,7 @@
  * a: 8 elements of fp, each 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_pack_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -481,7 +481,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_8x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_unpack_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -791,7 +791,7 @@ LG_EXPORT(lg_bls12_381_fp_unpack_8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_add_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -871,7 +871,7 @@ LG_EXPORT(lg_bls12_381_fp_add_8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_sub_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -961,7 +961,7 @@ LG_EXPORT(lg_bls12_381_fp_sub_8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_mul_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1327,7 +1327,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_8x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_sqr_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1643,7 +1643,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_8x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3496 bytes (3688 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3496 bytes (3688 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_inv_8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -1827,46 +1827,6 @@ LG_EXPORT(lg_bls12_381_fp_inv_8x1_ifma, win64_4):
 	vpsrlq $48,%zmm8,%zmm8
 	vpaddq %zmm0,%zmm8,%zmm8
 	vmovdqu64 %zmm8,1600(%rsp)
-	vpbroadcastq LG_LOCAL(start_3973d20a)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_d5551271)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_236e1579)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_936705bc)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_ce569653)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_951bc904)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_dee4c6ab)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_11189a5f)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_0a10718c)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpbroadcastq LG_LOCAL(start_012b6e7f)(%rip),%zmm0
-	vmovdqu64 %zmm0,576(%rsp)
-	vpbroadcastq LG_LOCAL(start_0fdb648b)(%rip),%zmm0
-	vmovdqu64 %zmm0,640(%rsp)
-	vpbroadcastq LG_LOCAL(start_b3ec90a6)(%rip),%zmm0
-	vmovdqu64 %zmm0,704(%rsp)
-	vpbroadcastq LG_LOCAL(start_4cf510f0)(%rip),%zmm0
-	vmovdqu64 %zmm0,768(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1664(%rsp)
-	vmovdqu64 %zmm0,1728(%rsp)
-	vmovdqu64 %zmm0,1792(%rsp)
-	vmovdqu64 %zmm0,1856(%rsp)
-	vmovdqu64 %zmm0,1920(%rsp)
-	vmovdqu64 %zmm0,1984(%rsp)
-	vmovdqu64 %zmm0,2048(%rsp)
-	vmovdqu64 %zmm0,2112(%rsp)
-	vmovdqu64 %zmm0,2176(%rsp)
-	vmovdqu64 %zmm0,2240(%rsp)
-	vmovdqu64 %zmm0,2304(%rsp)
-	vmovdqu64 %zmm0,2368(%rsp)
-	vmovdqu64 %zmm0,2432(%rsp)
 	vpbroadcastq LG_LOCAL(start_602cd29a)(%rip),%zmm0
 	vmovdqu64 %zmm0,2496(%rsp)
 	vpbroadcastq LG_LOCAL(start_a699b663)(%rip),%zmm0
@@ -1893,252 +1853,235 @@ LG_EXPORT(lg_bls12_381_fp_inv_8x1_ifma, win64_4):
 	vmovdqu64 %zmm0,3200(%rsp)
 	vpbroadcastq LG_LOCAL(start_ab6f98ef)(%rip),%zmm0
 	vmovdqu64 %zmm0,3264(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,3328(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_ifma)
-	vpsraq $63,768(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1664(%rsp),%zmm0,%zmm1
-	vpmuldq 1728(%rsp),%zmm0,%zmm2
-	vpmuldq 1792(%rsp),%zmm0,%zmm3
-	vpmuldq 1856(%rsp),%zmm0,%zmm4
-	vpmuldq 1920(%rsp),%zmm0,%zmm5
-	vpmuldq 1984(%rsp),%zmm0,%zmm6
-	vpmuldq 2048(%rsp),%zmm0,%zmm7
-	vpmuldq 2112(%rsp),%zmm0,%zmm8
-	vpmuldq 2176(%rsp),%zmm0,%zmm9
-	vpmuldq 2240(%rsp),%zmm0,%zmm10
-	vpmuldq 2304(%rsp),%zmm0,%zmm11
-	vpmuldq 2368(%rsp),%zmm0,%zmm12
-	vpmuldq 2432(%rsp),%zmm0,%zmm0
-	vpsraq $15,%zmm0,%zmm13
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm13,%zmm13
-	vpsrlq $15,%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm13,%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm13,%zmm13
-	vpaddq %zmm13,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm13
-	vpaddq %zmm13,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm13
-	vpandq %zmm13,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 2432(%rsp),%zmm0
+	vpsraq $15,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1664(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1728(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1792(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1856(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1920(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1984(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 2048(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 2112(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm1,%zmm11
+	vpaddq 2176(%rsp),%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm1,%zmm12
+	vpaddq 2240(%rsp),%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm1,%zmm13
+	vpaddq 2304(%rsp),%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm1,%zmm14
+	vpaddq 2368(%rsp),%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm15
 	vpaddq %zmm15,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm15
 	vpaddq %zmm15,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm15
 	vpaddq %zmm15,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm15
 	vpaddq %zmm15,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm15
 	vpaddq %zmm15,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm8,%zmm8
 	vpsraq $30,%zmm9,%zmm15
 	vpaddq %zmm15,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm9,%zmm9
 	vpsraq $30,%zmm10,%zmm15
 	vpaddq %zmm15,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm10,%zmm10
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm10,%zmm10
 	vpsraq $30,%zmm11,%zmm15
 	vpaddq %zmm15,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm11,%zmm11
+	vpandq %zmm1,%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm11,%zmm11
 	vpsraq $30,%zmm12,%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm12,%zmm12
+	vpsraq $30,%zmm13,%zmm15
+	vpaddq %zmm15,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm15
 	vpaddq %zmm15,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_f2dbc9e7)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm12,%zmm12
-	vpsraq $30,%zmm1,%zmm14
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpandq %zmm13,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm14
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
+	vpandq %zmm1,%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm14,%zmm14
+	vpsraq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsraq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
+	vpsraq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $30,%zmm9,%zmm2
-	vpaddq %zmm2,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpsrlq $30,%zmm10,%zmm2
-	vpaddq %zmm2,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpandq %zmm1,%zmm10,%zmm10
 	vpsllq $30,%zmm10,%zmm10
 	vpaddq %zmm10,%zmm9,%zmm9
-	vpsraq $30,%zmm11,%zmm2
-	vpaddq %zmm2,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpsraq $30,%zmm12,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
+	vpsraq $30,%zmm11,%zmm3
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpandq %zmm1,%zmm11,%zmm11
+	vpsrlq $30,%zmm12,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
 	vpsllq $30,%zmm12,%zmm12
 	vpaddq %zmm12,%zmm11,%zmm11
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm13,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsraq $30,%zmm13,%zmm3
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm14,%zmm14
+	vpsllq $30,%zmm14,%zmm14
+	vpaddq %zmm14,%zmm13,%zmm13
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm5
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm9,%zmm9
+	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
 	vpaddq %zmm7,%zmm9,%zmm9
-	vpandq %zmm4,%zmm9,%zmm7
+	vpandq %zmm1,%zmm9,%zmm6
 	vpsrlq $60,%zmm9,%zmm9
-	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm11,%zmm11
+	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm3,%zmm7
+	vpaddq %zmm7,%zmm11,%zmm11
 	vpaddq %zmm9,%zmm11,%zmm11
-	vpandq %zmm4,%zmm11,%zmm4
+	vpandq %zmm1,%zmm11,%zmm7
 	vpsrlq $60,%zmm11,%zmm11
-	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm11,%zmm0,%zmm0
+	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm3,%zmm8
+	vpaddq %zmm8,%zmm13,%zmm13
+	vpaddq %zmm11,%zmm13,%zmm13
+	vpandq %zmm1,%zmm13,%zmm1
+	vpsrlq $60,%zmm13,%zmm13
+	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_0a7b8ba8)(%rip){1to8},%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm8
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm8
 	mov -8(%rbp),%rdi
 	vmovdqu64 %zmm8,(%rdi)
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm8
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rdi)
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm5,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vmovdqu64 %zmm3,192(%rdi)
-	vpsrlq $28,%zmm5,%zmm5
-	vpsllq $32,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm5
-	vmovdqu64 %zmm5,256(%rdi)
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm8
+	vpaddq %zmm8,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vmovdqu64 %zmm4,64(%rdi)
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vmovdqu64 %zmm2,128(%rdi)
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm6,%zmm2
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vmovdqu64 %zmm5,192(%rdi)
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $32,%zmm7,%zmm2
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm6
+	vmovdqu64 %zmm6,256(%rdi)
 	vpsrlq $20,%zmm7,%zmm7
-	vpsllq $40,%zmm4,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpandq %zmm2,%zmm7,%zmm7
+	vpsllq $40,%zmm1,%zmm2
+	vpaddq %zmm2,%zmm7,%zmm7
+	vpandq %zmm3,%zmm7,%zmm7
 	vmovdqu64 %zmm7,320(%rdi)
-	vpsrlq $12,%zmm4,%zmm4
-	vpsllq $48,%zmm0,%zmm1
-	vpaddq %zmm1,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm4
-	vmovdqu64 %zmm4,384(%rdi)
+	vpsrlq $12,%zmm1,%zmm1
+	vpsllq $48,%zmm0,%zmm2
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpandq %zmm3,%zmm1,%zmm1
+	vmovdqu64 %zmm1,384(%rdi)
 	vpsrlq $4,%zmm0,%zmm0
 	vmovdqu64 %zmm0,448(%rdi)
 	vzeroupper
@@ -2153,7 +2096,7 @@ LG_EXPORT(lg_bls12_381_fp_inv_8x1_ifma, win64_4):
  * a: 4 elements of fp, each 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_pack_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2469,7 +2412,7 @@ LG_EXPORT(lg_bls12_381_fp_pack_4x2_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_unpack_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2768,7 +2711,7 @@ LG_EXPORT(lg_bls12_381_fp_unpack_4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_add_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2836,7 +2779,7 @@ LG_EXPORT(lg_bls12_381_fp_add_4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_sub_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2910,7 +2853,7 @@ LG_EXPORT(lg_bls12_381_fp_sub_4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_mul_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3173,7 +3116,7 @@ LG_EXPORT(lg_bls12_381_fp_mul_4x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_sqr_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3432,7 +3375,7 @@ LG_EXPORT(lg_bls12_381_fp_sqr_4x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3496 bytes (3688 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3496 bytes (3688 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_inv_4x2_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -3620,46 +3563,6 @@ LG_EXPORT(lg_bls12_381_fp_inv_4x2_ifma, win64_4):
 	vpsrlq $48,%zmm5,%zmm5
 	vpaddq %zmm1,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1600(%rsp)
-	vpbroadcastq LG_LOCAL(start_3973d20a)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_d5551271)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_236e1579)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_936705bc)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_ce569653)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_951bc904)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_dee4c6ab)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_11189a5f)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_0a10718c)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpbroadcastq LG_LOCAL(start_012b6e7f)(%rip),%zmm0
-	vmovdqu64 %zmm0,576(%rsp)
-	vpbroadcastq LG_LOCAL(start_0fdb648b)(%rip),%zmm0
-	vmovdqu64 %zmm0,640(%rsp)
-	vpbroadcastq LG_LOCAL(start_b3ec90a6)(%rip),%zmm0
-	vmovdqu64 %zmm0,704(%rsp)
-	vpbroadcastq LG_LOCAL(start_4cf510f0)(%rip),%zmm0
-	vmovdqu64 %zmm0,768(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1664(%rsp)
-	vmovdqu64 %zmm0,1728(%rsp)
-	vmovdqu64 %zmm0,1792(%rsp)
-	vmovdqu64 %zmm0,1856(%rsp)
-	vmovdqu64 %zmm0,1920(%rsp)
-	vmovdqu64 %zmm0,1984(%rsp)
-	vmovdqu64 %zmm0,2048(%rsp)
-	vmovdqu64 %zmm0,2112(%rsp)
-	vmovdqu64 %zmm0,2176(%rsp)
-	vmovdqu64 %zmm0,2240(%rsp)
-	vmovdqu64 %zmm0,2304(%rsp)
-	vmovdqu64 %zmm0,2368(%rsp)
-	vmovdqu64 %zmm0,2432(%rsp)
 	vpbroadcastq LG_LOCAL(start_602cd29a)(%rip),%zmm0
 	vmovdqu64 %zmm0,2496(%rsp)
 	vpbroadcastq LG_LOCAL(start_a699b663)(%rip),%zmm0
@@ -3686,254 +3589,237 @@ LG_EXPORT(lg_bls12_381_fp_inv_4x2_ifma, win64_4):
 	vmovdqu64 %zmm0,3200(%rsp)
 	vpbroadcastq LG_LOCAL(start_ab6f98ef)(%rip),%zmm0
 	vmovdqu64 %zmm0,3264(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,3328(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_ifma)
-	vpsraq $63,768(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1664(%rsp),%zmm0,%zmm1
-	vpmuldq 1728(%rsp),%zmm0,%zmm2
-	vpmuldq 1792(%rsp),%zmm0,%zmm3
-	vpmuldq 1856(%rsp),%zmm0,%zmm4
-	vpmuldq 1920(%rsp),%zmm0,%zmm5
-	vpmuldq 1984(%rsp),%zmm0,%zmm6
-	vpmuldq 2048(%rsp),%zmm0,%zmm7
-	vpmuldq 2112(%rsp),%zmm0,%zmm8
-	vpmuldq 2176(%rsp),%zmm0,%zmm9
-	vpmuldq 2240(%rsp),%zmm0,%zmm10
-	vpmuldq 2304(%rsp),%zmm0,%zmm11
-	vpmuldq 2368(%rsp),%zmm0,%zmm12
-	vpmuldq 2432(%rsp),%zmm0,%zmm0
-	vpsraq $15,%zmm0,%zmm13
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm13,%zmm13
-	vpsrlq $15,%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm13,%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm13,%zmm13
-	vpaddq %zmm13,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm13
-	vpaddq %zmm13,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm13
-	vpandq %zmm13,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 2432(%rsp),%zmm0
+	vpsraq $15,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1664(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1728(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1792(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1856(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1920(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1984(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 2048(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 2112(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm1,%zmm11
+	vpaddq 2176(%rsp),%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm1,%zmm12
+	vpaddq 2240(%rsp),%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm1,%zmm13
+	vpaddq 2304(%rsp),%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm1,%zmm14
+	vpaddq 2368(%rsp),%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm15
 	vpaddq %zmm15,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm15
 	vpaddq %zmm15,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm15
 	vpaddq %zmm15,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm15
 	vpaddq %zmm15,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm15
 	vpaddq %zmm15,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm8,%zmm8
 	vpsraq $30,%zmm9,%zmm15
 	vpaddq %zmm15,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm9,%zmm9
 	vpsraq $30,%zmm10,%zmm15
 	vpaddq %zmm15,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm10,%zmm10
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm10,%zmm10
 	vpsraq $30,%zmm11,%zmm15
 	vpaddq %zmm15,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm11,%zmm11
+	vpandq %zmm1,%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm11,%zmm11
 	vpsraq $30,%zmm12,%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm12,%zmm12
+	vpsraq $30,%zmm13,%zmm15
+	vpaddq %zmm15,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm15
 	vpaddq %zmm15,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_f2dbc9e7)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm12,%zmm12
-	vpsraq $30,%zmm1,%zmm14
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpandq %zmm13,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm14
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
+	vpandq %zmm1,%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm14,%zmm14
+	vpsraq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsraq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
+	vpsraq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $30,%zmm9,%zmm2
-	vpaddq %zmm2,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpsrlq $30,%zmm10,%zmm2
-	vpaddq %zmm2,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpandq %zmm1,%zmm10,%zmm10
 	vpsllq $30,%zmm10,%zmm10
 	vpaddq %zmm10,%zmm9,%zmm9
-	vpsraq $30,%zmm11,%zmm2
-	vpaddq %zmm2,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpsraq $30,%zmm12,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
+	vpsraq $30,%zmm11,%zmm3
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpandq %zmm1,%zmm11,%zmm11
+	vpsrlq $30,%zmm12,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
 	vpsllq $30,%zmm12,%zmm12
 	vpaddq %zmm12,%zmm11,%zmm11
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm13,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsraq $30,%zmm13,%zmm3
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm14,%zmm14
+	vpsllq $30,%zmm14,%zmm14
+	vpaddq %zmm14,%zmm13,%zmm13
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm5
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm9,%zmm9
+	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
 	vpaddq %zmm7,%zmm9,%zmm9
-	vpandq %zmm4,%zmm9,%zmm7
+	vpandq %zmm1,%zmm9,%zmm6
 	vpsrlq $60,%zmm9,%zmm9
-	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm11,%zmm11
+	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm3,%zmm7
+	vpaddq %zmm7,%zmm11,%zmm11
 	vpaddq %zmm9,%zmm11,%zmm11
-	vpandq %zmm4,%zmm11,%zmm4
+	vpandq %zmm1,%zmm11,%zmm7
 	vpsrlq $60,%zmm11,%zmm11
-	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm11,%zmm0,%zmm0
+	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm3,%zmm8
+	vpaddq %zmm8,%zmm13,%zmm13
+	vpaddq %zmm11,%zmm13,%zmm13
+	vpandq %zmm1,%zmm13,%zmm1
+	vpsrlq $60,%zmm13,%zmm13
+	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_0a7b8ba8)(%rip){1to8},%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm8
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm9
-	vpaddq %zmm9,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm5,%zmm9
-	vpaddq %zmm9,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vpsrlq $28,%zmm5,%zmm5
-	vpsllq $32,%zmm7,%zmm9
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm8
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm9
+	vpaddq %zmm9,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm9
+	vpaddq %zmm9,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm6,%zmm9
 	vpaddq %zmm9,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm5
-	vpunpcklqdq %zmm5,%zmm8,%zmm8
+	vpandq %zmm3,%zmm5,%zmm5
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $32,%zmm7,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm6
+	vpunpcklqdq %zmm6,%zmm8,%zmm8
 	mov -8(%rbp),%rdi
 	vmovdqu64 %zmm8,(%rdi)
 	vpsrlq $20,%zmm7,%zmm7
-	vpsllq $40,%zmm4,%zmm5
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm2,%zmm7,%zmm7
-	vpunpcklqdq %zmm7,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
-	vpsrlq $12,%zmm4,%zmm4
-	vpsllq $48,%zmm0,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm4
-	vpunpcklqdq %zmm4,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rdi)
+	vpsllq $40,%zmm1,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
+	vpandq %zmm3,%zmm7,%zmm7
+	vpunpcklqdq %zmm7,%zmm4,%zmm4
+	vmovdqu64 %zmm4,64(%rdi)
+	vpsrlq $12,%zmm1,%zmm1
+	vpsllq $48,%zmm0,%zmm4
+	vpaddq %zmm4,%zmm1,%zmm1
+	vpandq %zmm3,%zmm1,%zmm1
+	vpunpcklqdq %zmm1,%zmm2,%zmm2
+	vmovdqu64 %zmm2,128(%rdi)
 	vpsrlq $4,%zmm0,%zmm0
-	vpunpcklqdq %zmm0,%zmm3,%zmm3
-	vmovdqu64 %zmm3,192(%rdi)
+	vpunpcklqdq %zmm0,%zmm5,%zmm5
+	vmovdqu64 %zmm5,192(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -3946,7 +3832,7 @@ LG_EXPORT(lg_bls12_381_fp_inv_4x2_ifma, win64_4):
  * a: 4 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_pack_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4350,7 +4236,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_4x2x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_unpack_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4660,7 +4546,7 @@ LG_EXPORT(lg_bls12_381_fp2_unpack_4x2x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_add_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4740,7 +4626,7 @@ LG_EXPORT(lg_bls12_381_fp2_add_4x2x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sub_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4830,7 +4716,7 @@ LG_EXPORT(lg_bls12_381_fp2_sub_4x2x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_mul_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5406,7 +5292,7 @@ LG_EXPORT(lg_bls12_381_fp2_mul_4x2x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sqr_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5920,7 +5806,7 @@ LG_EXPORT(lg_bls12_381_fp2_sqr_4x2x1_ifma, win64_4):
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_pack_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6324,7 +6210,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_2x4x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_unpack_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6622,7 +6508,7 @@ LG_EXPORT(lg_bls12_381_fp2_unpack_2x4x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_add_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6702,7 +6588,7 @@ LG_EXPORT(lg_bls12_381_fp2_add_2x4x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sub_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6792,7 +6678,7 @@ LG_EXPORT(lg_bls12_381_fp2_sub_2x4x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_mul_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -7334,7 +7220,7 @@ LG_EXPORT(lg_bls12_381_fp2_mul_2x4x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sqr_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -7872,7 +7758,7 @@ LG_EXPORT(lg_bls12_381_fp2_sqr_2x4x1_ifma, win64_4):
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_pack_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -8188,7 +8074,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_2x2x2_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_unpack_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -8487,7 +8373,7 @@ LG_EXPORT(lg_bls12_381_fp2_unpack_2x2x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_add_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -8555,7 +8441,7 @@ LG_EXPORT(lg_bls12_381_fp2_add_2x2x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sub_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -8629,7 +8515,7 @@ LG_EXPORT(lg_bls12_381_fp2_sub_2x2x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_mul_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -9032,7 +8918,7 @@ LG_EXPORT(lg_bls12_381_fp2_mul_2x2x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sqr_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -9429,7 +9315,7 @@ LG_EXPORT(lg_bls12_381_fp2_sqr_2x2x2_ifma, win64_4):
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_pack_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -9745,7 +9631,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x4x2_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_unpack_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -10038,7 +9924,7 @@ LG_EXPORT(lg_bls12_381_fp2_unpack_1x4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_add_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -10106,7 +9992,7 @@ LG_EXPORT(lg_bls12_381_fp2_add_1x4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sub_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -10180,7 +10066,7 @@ LG_EXPORT(lg_bls12_381_fp2_sub_1x4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_mul_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -10578,7 +10464,7 @@ LG_EXPORT(lg_bls12_381_fp2_mul_1x4x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_sqr_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -10975,7 +10861,7 @@ LG_EXPORT(lg_bls12_381_fp2_sqr_1x4x2_ifma, win64_4):
  * a: 1 elements of fp12, each 12 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp12_pack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -11786,7 +11672,7 @@ LG_EXPORT(lg_bls12_381_fp12_pack_1x8x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp12_unpack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -12414,7 +12300,7 @@ LG_EXPORT(lg_bls12_381_fp12_unpack_1x8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8312 bytes (8504 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8312 bytes (8504 on Win64). */
 LG_EXPORT(lg_bls12_381_fp12_mul_1x8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -12932,7 +12818,7 @@ LG_LOCAL(fp12_mul_1x8x1_1):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6784 bytes (6976 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6784 bytes (6976 on Win64). */
 LG_EXPORT(lg_bls12_381_fp12_sqr_1x8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -13356,7 +13242,7 @@ LG_LOCAL(fp12_sqr_1x8x1_3):
  * r, f: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 4736 bytes (4928 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4736 bytes (4928 on Win64). */
 LG_EXPORT(lg_bls12_381_fp12_cyclotomic_sqr_1x8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -13679,7 +13565,7 @@ LG_LOCAL(fp12_cyclotomic_sqr_1x8x1_3):
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 6 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_pack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -14073,7 +13959,7 @@ LG_EXPORT(lg_bls12_381_fp2_pack_1x8x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bls12_381_fp2_unpack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -14389,7 +14275,7 @@ LG_EXPORT(lg_bls12_381_fp2_unpack_1x8x1_ifma, win64_4):
  * r, f, a, b, c: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6280 bytes (6472 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6280 bytes (6472 on Win64). */
 LG_EXPORT(lg_bls12_381_fp12_mul_sparse_1x8x1_ifma, win64_5):
 	endbr64
 	push %rbp
@@ -14726,7 +14612,7 @@ LG_LOCAL(fp12_mul_sparse_1x8x1_1):
  * r, a, b: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_add_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -14780,8 +14666,7 @@ LG_LOCAL(fp_add_array_5):
 	add $64,%rdx
 	cmp $384,%rdx
 	jl LG_LOCAL(fp_add_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14800,8 +14685,7 @@ LG_LOCAL(fp_add_array_9):
 	add $64,%r10
 	cmp $384,%r10
 	jl LG_LOCAL(fp_add_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -14818,8 +14702,7 @@ LG_LOCAL(fp_add_array_12):
 	lea 768(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_add_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -14843,7 +14726,7 @@ LG_LOCAL(fp_add_array_3):
  * r, a, b: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_sub_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -14897,8 +14780,7 @@ LG_LOCAL(fp_sub_array_5):
 	add $64,%rdx
 	cmp $384,%rdx
 	jl LG_LOCAL(fp_sub_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14917,8 +14799,7 @@ LG_LOCAL(fp_sub_array_9):
 	add $64,%r10
 	cmp $384,%r10
 	jl LG_LOCAL(fp_sub_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -14935,8 +14816,7 @@ LG_LOCAL(fp_sub_array_12):
 	lea 768(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_sub_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -14960,7 +14840,7 @@ LG_LOCAL(fp_sub_array_3):
  * r, a, b: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_mul_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15014,8 +14894,7 @@ LG_LOCAL(fp_mul_array_5):
 	add $64,%rdx
 	cmp $384,%rdx
 	jl LG_LOCAL(fp_mul_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -15034,8 +14913,7 @@ LG_LOCAL(fp_mul_array_9):
 	add $64,%r10
 	cmp $384,%r10
 	jl LG_LOCAL(fp_mul_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -15052,8 +14930,7 @@ LG_LOCAL(fp_mul_array_12):
 	lea 768(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_mul_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -15077,7 +14954,7 @@ LG_LOCAL(fp_mul_array_3):
  * r, a, b: n elements of fp, each 6 little-endian words below p, holding x * 2^384 mod p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 1360 bytes (1552 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 1360 bytes (1552 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_mul_mont_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15131,8 +15008,7 @@ LG_LOCAL(fp_mul_mont_array_5):
 	add $64,%rdx
 	cmp $384,%rdx
 	jl LG_LOCAL(fp_mul_mont_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -15151,8 +15027,7 @@ LG_LOCAL(fp_mul_mont_array_9):
 	add $64,%r10
 	cmp $384,%r10
 	jl LG_LOCAL(fp_mul_mont_array_9)
-	mov %rsi,%r11
-	imul $48,%r11,%r11
+	imul $48,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -15169,8 +15044,7 @@ LG_LOCAL(fp_mul_mont_array_12):
 	lea 768(%rsp),%rdx
 	call LG_LOCAL(lg_bls12_381_fp_mul_mont_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -15194,7 +15068,7 @@ LG_LOCAL(fp_mul_mont_array_3):
  * r, a: n elements of fp, each 6 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 4432 bytes (4624 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4432 bytes (4624 on Win64). */
 LG_EXPORT(lg_bls12_381_fp_inv_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15243,8 +15117,7 @@ LG_LOCAL(fp_inv_array_5):
 	add $64,%rdx
 	cmp $384,%rdx
 	jl LG_LOCAL(fp_inv_array_5)
-	mov %rsi,%rcx
-	imul $48,%rcx,%rcx
+	imul $48,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -15260,8 +15133,7 @@ LG_LOCAL(fp_inv_array_8):
 	lea 384(%rsp),%rsi
 	call LG_LOCAL(lg_bls12_381_fp_inv_array_block_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $48,%rsi,%rsi
+	imul $48,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -15285,7 +15157,7 @@ LG_LOCAL(fp_inv_array_3):
  * p: 96 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3904 bytes (4096 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3904 bytes (4096 on Win64). */
 LG_EXPORT(lg_bls12_381_g1_is_valid_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15311,7 +15183,7 @@ LG_EXPORT(lg_bls12_381_g1_is_valid_ifma, win64_4):
  * p: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 7736 bytes (7928 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 7736 bytes (7928 on Win64). */
 LG_EXPORT(lg_bls12_381_g2_is_valid_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15338,7 +15210,7 @@ LG_EXPORT(lg_bls12_381_g2_is_valid_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8688 bytes (8880 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8688 bytes (8880 on Win64). */
 LG_EXPORT(lg_bls12_381_g1_mul_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15369,7 +15241,7 @@ LG_EXPORT(lg_bls12_381_g1_mul_unchecked_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 16632 bytes (16824 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 16632 bytes (16824 on Win64). */
 LG_EXPORT(lg_bls12_381_g2_mul_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15400,7 +15272,7 @@ LG_EXPORT(lg_bls12_381_g2_mul_unchecked_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8704 bytes (8896 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8704 bytes (8896 on Win64). */
 LG_EXPORT(lg_bls12_381_g1_mul_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15431,7 +15303,7 @@ LG_EXPORT(lg_bls12_381_g1_mul_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 16648 bytes (16840 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 16648 bytes (16840 on Win64). */
 LG_EXPORT(lg_bls12_381_g2_mul_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15464,7 +15336,7 @@ LG_EXPORT(lg_bls12_381_g2_mul_ifma, win64_4):
  * g2: 24 words for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 110096 bytes (110288 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 110056 bytes (110248 on Win64). */
 LG_EXPORT(lg_bls12_381_miller_loop_mont_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15495,7 +15367,7 @@ LG_EXPORT(lg_bls12_381_miller_loop_mont_ifma, win64_4):
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 19048 bytes (19240 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 19048 bytes (19240 on Win64). */
 LG_EXPORT(lg_bls12_381_pairing_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15528,7 +15400,7 @@ LG_EXPORT(lg_bls12_381_pairing_ifma, win64_4):
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 95336 bytes (95528 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 95336 bytes (95528 on Win64). */
 LG_EXPORT(lg_bls12_381_pairing_batch_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15633,7 +15505,7 @@ LG_LOCAL(pairing_batch_4):
  * g2: 192 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 19032 bytes (19224 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 19032 bytes (19224 on Win64). */
 LG_EXPORT(lg_bls12_381_pairing_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15666,7 +15538,7 @@ LG_EXPORT(lg_bls12_381_pairing_unchecked_ifma, win64_4):
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 95320 bytes (95512 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 95320 bytes (95512 on Win64). */
 LG_EXPORT(lg_bls12_381_pairing_batch_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15769,7 +15641,7 @@ LG_LOCAL(pairing_batch_unchecked_4):
  * r, f: 72 words.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 18496 bytes (18688 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 18496 bytes (18688 on Win64). */
 LG_EXPORT(lg_bls12_381_final_exp_mont_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15795,7 +15667,7 @@ LG_EXPORT(lg_bls12_381_final_exp_mont_ifma, win64_4):
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 111216 bytes (111408 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 111176 bytes (111368 on Win64). */
 LG_EXPORT(lg_bls12_381_pairing_check_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -15826,7 +15698,7 @@ LG_EXPORT(lg_bls12_381_pairing_check_ifma, win64_4):
  * g2: 192 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 110088 bytes (110280 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 110048 bytes (110240 on Win64). */
 LG_EXPORT(lg_bls12_381_pairing_check_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -17831,1098 +17703,995 @@ LG_LOCAL(decode_mont_sliced52_2):
 
 LG_ROUTINE(lg_bls12_381_divsteps_ifma):
 	LG_READY
+	vpbroadcastq LG_LOCAL(start_3973d20a)(%rip),%zmm0
+	vmovdqu64 %zmm0,(%rdi)
+	vpbroadcastq LG_LOCAL(start_d5551271)(%rip),%zmm0
+	vmovdqu64 %zmm0,64(%rdi)
+	vpbroadcastq LG_LOCAL(start_236e1579)(%rip),%zmm0
+	vmovdqu64 %zmm0,128(%rdi)
+	vpbroadcastq LG_LOCAL(start_936705bc)(%rip),%zmm0
+	vmovdqu64 %zmm0,192(%rdi)
+	vpbroadcastq LG_LOCAL(start_ce569653)(%rip),%zmm0
+	vmovdqu64 %zmm0,256(%rdi)
+	vpbroadcastq LG_LOCAL(start_951bc904)(%rip),%zmm0
+	vmovdqu64 %zmm0,320(%rdi)
+	vpbroadcastq LG_LOCAL(start_dee4c6ab)(%rip),%zmm0
+	vmovdqu64 %zmm0,384(%rdi)
+	vpbroadcastq LG_LOCAL(start_11189a5f)(%rip),%zmm0
+	vmovdqu64 %zmm0,448(%rdi)
+	vpbroadcastq LG_LOCAL(start_0a10718c)(%rip),%zmm0
+	vmovdqu64 %zmm0,512(%rdi)
+	vpbroadcastq LG_LOCAL(start_012b6e7f)(%rip),%zmm0
+	vmovdqu64 %zmm0,576(%rdi)
+	vpbroadcastq LG_LOCAL(start_0fdb648b)(%rip),%zmm0
+	vmovdqu64 %zmm0,640(%rdi)
+	vpbroadcastq LG_LOCAL(start_b3ec90a6)(%rip),%zmm0
+	vmovdqu64 %zmm0,704(%rdi)
+	vpbroadcastq LG_LOCAL(start_4cf510f0)(%rip),%zmm0
+	vmovdqu64 %zmm0,768(%rdi)
+	vpxor %xmm0,%xmm0,%xmm0
+	vmovdqu64 %zmm0,1664(%rdi)
+	vmovdqu64 %zmm0,1728(%rdi)
+	vmovdqu64 %zmm0,1792(%rdi)
+	vmovdqu64 %zmm0,1856(%rdi)
+	vmovdqu64 %zmm0,1920(%rdi)
+	vmovdqu64 %zmm0,1984(%rdi)
+	vmovdqu64 %zmm0,2048(%rdi)
+	vmovdqu64 %zmm0,2112(%rdi)
+	vmovdqu64 %zmm0,2176(%rdi)
+	vmovdqu64 %zmm0,2240(%rdi)
+	vmovdqu64 %zmm0,2304(%rdi)
+	vmovdqu64 %zmm0,2368(%rdi)
+	vmovdqu64 %zmm0,2432(%rdi)
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
+	vmovdqu64 %zmm0,3328(%rdi)
 	mov $0,%rsi
 LG_LOCAL(divsteps_1):
 	/* 30 divsteps on the low bits of f and g */
-	vmovdqu64 832(%rdi),%zmm0
-	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%zmm1
+	vpbroadcastq LG_LOCAL(mask_80d71a3c)(%rip),%zmm0
+	vmovdqu64 (%rdi),%zmm1
 	vpandq %zmm1,%zmm0,%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
+	vpbroadcastq LG_LOCAL(row_f_da02c7a5)(%rip),%zmm3
 	vpsubq %zmm2,%zmm3,%zmm2
-	vmovdqu64 3328(%rdi),%zmm4
-	vpsraq $63,%zmm4,%zmm5
-	vpandq %zmm5,%zmm2,%zmm6
-	vmovdqu64 (%rdi),%zmm7
-	vpxorq %zmm7,%zmm5,%zmm8
-	vpandq %zmm8,%zmm2,%zmm8
-	vpsubq %zmm6,%zmm0,%zmm0
-	vpaddq %zmm8,%zmm0,%zmm0
-	vpandq %zmm0,%zmm6,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpbroadcastq LG_LOCAL(one_f41995dd)(%rip),%zmm8
-	vpxorq %zmm8,%zmm5,%zmm5
-	vpandq %zmm5,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(high_one_4c32c59a)(%rip),%zmm5
-	vpsubq %zmm6,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm5,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm6,%zmm4,%zmm4
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
+	vmovdqu64 832(%rdi),%zmm4
+	vpandq %zmm4,%zmm0,%zmm5
+	vpbroadcastq LG_LOCAL(row_g_dae08e94)(%rip),%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpsraq $63,%zmm4,%zmm6
-	vpxorq %zmm6,%zmm7,%zmm7
-	vpandq %zmm1,%zmm0,%zmm9
-	vpsubq %zmm9,%zmm3,%zmm9
-	vpandq %zmm7,%zmm9,%zmm7
-	vpandq %zmm6,%zmm9,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm6,%zmm8,%zmm6
-	vpandq %zmm6,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm0
-	vpaddq %zmm0,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $63,%zmm4,%zmm0
-	vpandq %zmm0,%zmm3,%zmm1
-	vpsubq %zmm1,%zmm5,%zmm5
-	vpxorq %zmm0,%zmm8,%zmm0
-	vpandq %zmm0,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm5,%zmm1,%zmm0
-	vpaddq %zmm0,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm1,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vmovdqu64 %zmm4,3328(%rdi)
-	/* f, g = matrix (f, g) / 2^30 */
-	vpbroadcastq LG_LOCAL(bias_7cd3bab2)(%rip),%zmm0
-	vpaddq %zmm0,%zmm8,%zmm1
-	vpsrlq $32,%zmm1,%zmm1
-	vmovdqu64 832(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm1,%zmm3
-	vmovdqu64 (%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm6
-	vpaddq %zmm3,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm6
-	vpaddq %zmm0,%zmm5,%zmm0
-	vpsrlq $32,%zmm0,%zmm0
-	vpmuldq %zmm2,%zmm0,%zmm2
+	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%zmm7
+	vpandq %zmm7,%zmm5,%zmm8
+	vpxor %xmm9,%xmm9,%xmm9
+	vpsubq %zmm8,%zmm9,%zmm8
+	vmovdqu64 3328(%rdi),%zmm10
+	vpsraq $63,%zmm10,%zmm11
+	vpandq %zmm11,%zmm8,%zmm12
+	vpxorq %zmm11,%zmm2,%zmm11
+	vpandq %zmm11,%zmm8,%zmm8
+	vpsubq %zmm8,%zmm5,%zmm5
+	vpandq %zmm5,%zmm12,%zmm8
+	vpsubq %zmm8,%zmm2,%zmm2
+	vpxorq %zmm12,%zmm10,%zmm10
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm8
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(biases_eebb665f)(%rip),%zmm11
+	vpsubq %zmm2,%zmm11,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%zmm12
+	vpaddq %zmm12,%zmm5,%zmm5
+	vpsrlq $16,%zmm2,%zmm13
+	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%zmm14
+	vpandq %zmm14,%zmm13,%zmm13
+	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpsrlq $32,%zmm2,%zmm2
+	vpandq %zmm14,%zmm2,%zmm2
+	vpaddq %zmm15,%zmm2,%zmm2
+	vpsrlq $16,%zmm5,%zmm16
+	vpandq %zmm14,%zmm16,%zmm16
+	vpaddq %zmm15,%zmm16,%zmm16
+	vpsrlq $32,%zmm5,%zmm5
+	vpandq %zmm14,%zmm5,%zmm5
+	vpaddq %zmm15,%zmm5,%zmm5
+	vpmuldq %zmm1,%zmm13,%zmm17
+	vpmuldq %zmm4,%zmm2,%zmm18
+	vpaddq %zmm18,%zmm17,%zmm17
+	vpsrlq $15,%zmm17,%zmm17
+	vpandq %zmm0,%zmm17,%zmm17
+	vpsubq %zmm17,%zmm3,%zmm3
+	vpmuldq %zmm1,%zmm16,%zmm1
 	vpmuldq %zmm4,%zmm5,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm4
-	vmovdqu64 64(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm3
+	vpaddq %zmm4,%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpandq %zmm0,%zmm1,%zmm1
+	vpaddq %zmm6,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm7
+	vpsubq %zmm7,%zmm9,%zmm9
+	vpsraq $63,%zmm10,%zmm0
+	vpandq %zmm0,%zmm9,%zmm4
+	vpxorq %zmm0,%zmm3,%zmm0
+	vpandq %zmm0,%zmm9,%zmm9
+	vpsubq %zmm9,%zmm1,%zmm1
+	vpandq %zmm1,%zmm4,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpsubq %zmm3,%zmm11,%zmm11
+	vpxorq %zmm4,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vmovdqu64 %zmm10,3328(%rdi)
+	vpsrlq $1,%zmm1,%zmm1
+	vpaddq %zmm12,%zmm1,%zmm1
+	vpsrlq $16,%zmm11,%zmm0
+	vpandq %zmm14,%zmm0,%zmm0
+	vpaddq %zmm15,%zmm0,%zmm0
+	vpsrlq $32,%zmm11,%zmm11
+	vpandq %zmm14,%zmm11,%zmm11
+	vpaddq %zmm15,%zmm11,%zmm11
+	vpsrlq $16,%zmm1,%zmm3
+	vpandq %zmm14,%zmm3,%zmm3
+	vpaddq %zmm15,%zmm3,%zmm3
+	vpsrlq $32,%zmm1,%zmm1
+	vpandq %zmm14,%zmm1,%zmm1
+	vpaddq %zmm15,%zmm1,%zmm1
+	vpmuldq %zmm13,%zmm0,%zmm4
+	vpmuldq %zmm16,%zmm11,%zmm6
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpmuldq %zmm2,%zmm0,%zmm0
+	vpmuldq %zmm5,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm0,%zmm0
+	vpmuldq %zmm13,%zmm3,%zmm13
+	vpmuldq %zmm16,%zmm1,%zmm16
+	vpaddq %zmm16,%zmm13,%zmm13
+	vpmuldq %zmm2,%zmm3,%zmm3
+	vpmuldq %zmm5,%zmm1,%zmm1
+	vpaddq %zmm1,%zmm3,%zmm3
+	/* f, g = matrix (f, g) / 2^30 */
+	vmovdqu64 (%rdi),%zmm1
+	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 832(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm0,%zmm6
+	vpaddq %zmm6,%zmm2,%zmm2
+	vpsraq $30,%zmm2,%zmm2
+	vpmuldq %zmm1,%zmm13,%zmm1
+	vpmuldq %zmm5,%zmm3,%zmm5
+	vpaddq %zmm5,%zmm1,%zmm1
+	vpsraq $30,%zmm1,%zmm1
+	vmovdqu64 64(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 896(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm6
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm3,%zmm3
-	vmovdqu64 %zmm3,(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,832(%rdi)
-	vmovdqu64 128(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm8
+	vpaddq %zmm8,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm8
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,832(%rdi)
+	vmovdqu64 128(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 960(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,64(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,896(%rdi)
-	vmovdqu64 192(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,64(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,896(%rdi)
+	vmovdqu64 192(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1024(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,128(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,960(%rdi)
-	vmovdqu64 256(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,128(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,960(%rdi)
+	vmovdqu64 256(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1088(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,192(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1024(%rdi)
-	vmovdqu64 320(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,192(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1024(%rdi)
+	vmovdqu64 320(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1152(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,256(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1088(%rdi)
-	vmovdqu64 384(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,256(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1088(%rdi)
+	vmovdqu64 384(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1216(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,320(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1152(%rdi)
-	vmovdqu64 448(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,320(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1152(%rdi)
+	vmovdqu64 448(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1280(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,384(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1216(%rdi)
-	vmovdqu64 512(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,384(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1216(%rdi)
+	vmovdqu64 512(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1344(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,448(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1280(%rdi)
-	vmovdqu64 576(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,448(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1280(%rdi)
+	vmovdqu64 576(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1408(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,512(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1344(%rdi)
-	vmovdqu64 640(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,512(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1344(%rdi)
+	vmovdqu64 640(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1472(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,576(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1408(%rdi)
-	vmovdqu64 704(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,576(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1408(%rdi)
+	vmovdqu64 704(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1536(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,640(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1472(%rdi)
-	vmovdqu64 768(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,640(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1472(%rdi)
+	vmovdqu64 768(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1600(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,704(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vmovdqu64 %zmm6,768(%rdi)
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vmovdqu64 %zmm3,1600(%rdi)
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1536(%rdi)
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,704(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vmovdqu64 %zmm2,768(%rdi)
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vmovdqu64 %zmm1,1600(%rdi)
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1536(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vmovdqu64 1664(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm3
-	vmovdqu64 2496(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm1,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
+	vmovdqu64 1664(%rdi),%zmm1
+	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 2496(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm0,%zmm6
+	vpaddq %zmm6,%zmm2,%zmm2
 	vpbroadcastq LG_LOCAL(minus_inverse_p_0ca1379f)(%rip),%zmm6
-	vpmuldq %zmm6,%zmm3,%zmm7
-	vpandq %zmm9,%zmm7,%zmm7
-	vpbroadcastq LG_LOCAL(p0_a37a6912)(%rip),%zmm10
-	vpmuldq %zmm10,%zmm7,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm3
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm4,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpmuldq %zmm6,%zmm2,%zmm6
-	vpandq %zmm9,%zmm6,%zmm6
-	vpmuldq %zmm6,%zmm10,%zmm10
+	vpmuldq %zmm6,%zmm2,%zmm7
+	vpandq %zmm8,%zmm7,%zmm7
+	vpbroadcastq LG_LOCAL(p0_a37a6912)(%rip),%zmm9
+	vpmuldq %zmm9,%zmm7,%zmm10
 	vpaddq %zmm10,%zmm2,%zmm2
 	vpsraq $30,%zmm2,%zmm2
-	vmovdqu64 1728(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2560(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p1_58f0556e)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1664(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2496(%rdi)
-	vmovdqu64 1792(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2624(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p2_dbd39bcb)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1728(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2560(%rdi)
-	vmovdqu64 1856(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2688(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p3_41c2db56)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1792(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2624(%rdi)
-	vmovdqu64 1920(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2752(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p4_8391ccca)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1856(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2688(%rdi)
-	vmovdqu64 1984(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2816(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p5_d42e6d38)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1920(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2752(%rdi)
-	vmovdqu64 2048(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2880(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p6_dee4c6ab)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1984(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2816(%rdi)
-	vmovdqu64 2112(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2944(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p7_11189a5f)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,2048(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2880(%rdi)
-	vmovdqu64 2176(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 3008(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p8_de12f6a6)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,2112(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2944(%rdi)
-	vmovdqu64 2240(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 3072(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p9_92045231)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,2176(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,3008(%rdi)
-	vmovdqu64 2304(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 3136(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p10_41e1cea2)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,2240(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,3072(%rdi)
-	vmovdqu64 2368(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 3200(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p11_a565e2a9)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,2304(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,3136(%rdi)
-	vmovdqu64 2432(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm8
-	vmovdqu64 3264(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm8,%zmm8
-	vpbroadcastq LG_LOCAL(p12_ad569d96)(%rip),%zmm1
-	vpmuldq %zmm1,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm8,%zmm8
-	vpaddq %zmm3,%zmm8,%zmm8
-	vpsraq $30,%zmm8,%zmm3
-	vpandq %zmm9,%zmm8,%zmm8
-	vmovdqu64 %zmm8,2368(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm5
-	vmovdqu64 %zmm3,2432(%rdi)
-	vpmuldq %zmm10,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpmuldq %zmm6,%zmm1,%zmm1
+	vpmuldq %zmm1,%zmm13,%zmm1
+	vpmuldq %zmm5,%zmm3,%zmm5
+	vpaddq %zmm5,%zmm1,%zmm1
+	vpmuldq %zmm6,%zmm1,%zmm6
+	vpandq %zmm8,%zmm6,%zmm6
+	vpmuldq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm9,%zmm1,%zmm1
+	vpsraq $30,%zmm1,%zmm1
+	vmovdqu64 1728(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2560(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p1_58f0556e)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1664(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
 	vpaddq %zmm1,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm0
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2496(%rdi)
+	vmovdqu64 1792(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2624(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p2_dbd39bcb)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1728(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2560(%rdi)
+	vmovdqu64 1856(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2688(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p3_41c2db56)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1792(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2624(%rdi)
+	vmovdqu64 1920(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2752(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p4_8391ccca)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1856(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2688(%rdi)
+	vmovdqu64 1984(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2816(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p5_d42e6d38)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1920(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2752(%rdi)
+	vmovdqu64 2048(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2880(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p6_dee4c6ab)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1984(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2816(%rdi)
+	vmovdqu64 2112(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2944(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p7_11189a5f)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,2048(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2880(%rdi)
+	vmovdqu64 2176(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 3008(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p8_de12f6a6)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,2112(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2944(%rdi)
+	vmovdqu64 2240(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 3072(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p9_92045231)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,2176(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,3008(%rdi)
+	vmovdqu64 2304(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 3136(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p10_41e1cea2)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,2240(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,3072(%rdi)
+	vmovdqu64 2368(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 3200(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p11_a565e2a9)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,2304(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,3136(%rdi)
+	vmovdqu64 2432(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm4
+	vmovdqu64 3264(%rdi),%zmm9
+	vpmuldq %zmm9,%zmm0,%zmm0
+	vpaddq %zmm0,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(p12_ad569d96)(%rip),%zmm0
+	vpmuldq %zmm0,%zmm7,%zmm7
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpaddq %zmm2,%zmm4,%zmm4
+	vpsraq $30,%zmm4,%zmm2
+	vpandq %zmm8,%zmm4,%zmm4
+	vmovdqu64 %zmm4,2368(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm13
+	vmovdqu64 %zmm2,2432(%rdi)
+	vpmuldq %zmm9,%zmm3,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq %zmm6,%zmm0,%zmm0
+	vpaddq %zmm0,%zmm13,%zmm13
+	vpaddq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm13,%zmm0
 	vmovdqu64 %zmm0,3264(%rdi)
-	vpandq %zmm9,%zmm5,%zmm5
-	vmovdqu64 %zmm5,3200(%rdi)
+	vpandq %zmm8,%zmm13,%zmm13
+	vmovdqu64 %zmm13,3200(%rdi)
 	add $1,%rsi
 	cmp $30,%rsi
 	jl LG_LOCAL(divsteps_1)
+	/* d takes the sign of f */
+	vpsraq $63,768(%rdi),%zmm0
+	vpaddq %zmm0,%zmm0,%zmm0
+	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
+	vpmuldq 1664(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1664(%rdi)
+	vpmuldq 1728(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1728(%rdi)
+	vpmuldq 1792(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1792(%rdi)
+	vpmuldq 1856(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1856(%rdi)
+	vpmuldq 1920(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1920(%rdi)
+	vpmuldq 1984(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1984(%rdi)
+	vpmuldq 2048(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2048(%rdi)
+	vpmuldq 2112(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2112(%rdi)
+	vpmuldq 2176(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2176(%rdi)
+	vpmuldq 2240(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2240(%rdi)
+	vpmuldq 2304(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2304(%rdi)
+	vpmuldq 2368(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2368(%rdi)
+	vpmuldq 2432(%rdi),%zmm0,%zmm0
+	vmovdqu64 %zmm0,2432(%rdi)
 	ret
 	LG_END(lg_bls12_381_divsteps_ifma)
 
@@ -20547,45 +20316,6 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_ifma):
 	vpsrlq $48,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
 	vmovdqu64 %zmm7,1600(%rsp)
-	vpbroadcastq LG_LOCAL(start_3973d20a)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_d5551271)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_236e1579)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_936705bc)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_ce569653)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_951bc904)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_dee4c6ab)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_11189a5f)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_0a10718c)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpbroadcastq LG_LOCAL(start_012b6e7f)(%rip),%zmm0
-	vmovdqu64 %zmm0,576(%rsp)
-	vpbroadcastq LG_LOCAL(start_0fdb648b)(%rip),%zmm0
-	vmovdqu64 %zmm0,640(%rsp)
-	vpbroadcastq LG_LOCAL(start_b3ec90a6)(%rip),%zmm0
-	vmovdqu64 %zmm0,704(%rsp)
-	vpbroadcastq LG_LOCAL(start_4cf510f0)(%rip),%zmm0
-	vmovdqu64 %zmm0,768(%rsp)
-	vmovdqu64 %zmm9,1664(%rsp)
-	vmovdqu64 %zmm9,1728(%rsp)
-	vmovdqu64 %zmm9,1792(%rsp)
-	vmovdqu64 %zmm9,1856(%rsp)
-	vmovdqu64 %zmm9,1920(%rsp)
-	vmovdqu64 %zmm9,1984(%rsp)
-	vmovdqu64 %zmm9,2048(%rsp)
-	vmovdqu64 %zmm9,2112(%rsp)
-	vmovdqu64 %zmm9,2176(%rsp)
-	vmovdqu64 %zmm9,2240(%rsp)
-	vmovdqu64 %zmm9,2304(%rsp)
-	vmovdqu64 %zmm9,2368(%rsp)
-	vmovdqu64 %zmm9,2432(%rsp)
 	vpbroadcastq LG_LOCAL(start_f41995dd)(%rip),%zmm0
 	vmovdqu64 %zmm0,2496(%rsp)
 	vmovdqu64 %zmm9,2560(%rsp)
@@ -20600,335 +20330,318 @@ LG_ROUTINE(lg_bls12_381_fp_inv_array_block_ifma):
 	vmovdqu64 %zmm9,3136(%rsp)
 	vmovdqu64 %zmm9,3200(%rsp)
 	vmovdqu64 %zmm9,3264(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,3328(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_ifma)
-	vpsraq $63,768(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1664(%rsp),%zmm0,%zmm1
-	vpmuldq 1728(%rsp),%zmm0,%zmm2
-	vpmuldq 1792(%rsp),%zmm0,%zmm3
-	vpmuldq 1856(%rsp),%zmm0,%zmm4
-	vpmuldq 1920(%rsp),%zmm0,%zmm5
-	vpmuldq 1984(%rsp),%zmm0,%zmm6
-	vpmuldq 2048(%rsp),%zmm0,%zmm7
-	vpmuldq 2112(%rsp),%zmm0,%zmm8
-	vpmuldq 2176(%rsp),%zmm0,%zmm9
-	vpmuldq 2240(%rsp),%zmm0,%zmm10
-	vpmuldq 2304(%rsp),%zmm0,%zmm11
-	vpmuldq 2368(%rsp),%zmm0,%zmm12
-	vpmuldq 2432(%rsp),%zmm0,%zmm0
-	vpsraq $15,%zmm0,%zmm13
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm13,%zmm13
-	vpsrlq $15,%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm13,%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm13,%zmm13
-	vpaddq %zmm13,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm13
-	vpaddq %zmm13,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm13
-	vpandq %zmm13,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 2432(%rsp),%zmm0
+	vpsraq $15,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1664(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1728(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1792(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1856(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1920(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1984(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 2048(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 2112(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm1,%zmm11
+	vpaddq 2176(%rsp),%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm1,%zmm12
+	vpaddq 2240(%rsp),%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm1,%zmm13
+	vpaddq 2304(%rsp),%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm1,%zmm14
+	vpaddq 2368(%rsp),%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm15
 	vpaddq %zmm15,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm15
 	vpaddq %zmm15,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm15
 	vpaddq %zmm15,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm15
 	vpaddq %zmm15,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm15
 	vpaddq %zmm15,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm8,%zmm8
 	vpsraq $30,%zmm9,%zmm15
 	vpaddq %zmm15,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm9,%zmm9
 	vpsraq $30,%zmm10,%zmm15
 	vpaddq %zmm15,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm10,%zmm10
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm10,%zmm10
 	vpsraq $30,%zmm11,%zmm15
 	vpaddq %zmm15,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm11,%zmm11
+	vpandq %zmm1,%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm11,%zmm11
 	vpsraq $30,%zmm12,%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm12,%zmm12
+	vpsraq $30,%zmm13,%zmm15
+	vpaddq %zmm15,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm15
 	vpaddq %zmm15,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_f2dbc9e7)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm12,%zmm12
-	vpsraq $30,%zmm1,%zmm14
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpandq %zmm13,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm14
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
+	vpandq %zmm1,%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm14,%zmm14
+	vpsraq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsraq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
+	vpsraq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $30,%zmm9,%zmm2
-	vpaddq %zmm2,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpsrlq $30,%zmm10,%zmm2
-	vpaddq %zmm2,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpandq %zmm1,%zmm10,%zmm10
 	vpsllq $30,%zmm10,%zmm10
 	vpaddq %zmm10,%zmm9,%zmm9
-	vpsraq $30,%zmm11,%zmm2
-	vpaddq %zmm2,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpsraq $30,%zmm12,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
+	vpsraq $30,%zmm11,%zmm3
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpandq %zmm1,%zmm11,%zmm11
+	vpsrlq $30,%zmm12,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
 	vpsllq $30,%zmm12,%zmm12
 	vpaddq %zmm12,%zmm11,%zmm11
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm13,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsraq $30,%zmm13,%zmm3
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm14,%zmm14
+	vpsllq $30,%zmm14,%zmm14
+	vpaddq %zmm14,%zmm13,%zmm13
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm5
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm9,%zmm9
+	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
 	vpaddq %zmm7,%zmm9,%zmm9
-	vpandq %zmm4,%zmm9,%zmm7
+	vpandq %zmm1,%zmm9,%zmm6
 	vpsrlq $60,%zmm9,%zmm9
-	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm11,%zmm11
+	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm3,%zmm7
+	vpaddq %zmm7,%zmm11,%zmm11
 	vpaddq %zmm9,%zmm11,%zmm11
-	vpandq %zmm4,%zmm11,%zmm4
+	vpandq %zmm1,%zmm11,%zmm7
 	vpsrlq $60,%zmm11,%zmm11
-	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm11,%zmm0,%zmm0
+	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm3,%zmm8
+	vpaddq %zmm8,%zmm13,%zmm13
+	vpaddq %zmm11,%zmm13,%zmm13
+	vpandq %zmm1,%zmm13,%zmm1
+	vpsrlq $60,%zmm13,%zmm13
+	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_0a7b8ba8)(%rip){1to8},%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm8
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm9
-	vpaddq %zmm9,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm5,%zmm9
-	vpaddq %zmm9,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vpsrlq $28,%zmm5,%zmm5
-	vpsllq $32,%zmm7,%zmm9
-	vpaddq %zmm9,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm5
-	vpsrlq $20,%zmm7,%zmm7
-	vpsllq $40,%zmm4,%zmm9
-	vpaddq %zmm9,%zmm7,%zmm7
-	vpandq %zmm2,%zmm7,%zmm7
-	vpsrlq $12,%zmm4,%zmm4
-	vpsllq $48,%zmm0,%zmm9
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm8
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm9
 	vpaddq %zmm9,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm9
+	vpaddq %zmm9,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm6,%zmm9
+	vpaddq %zmm9,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $32,%zmm7,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm6
+	vpsrlq $20,%zmm7,%zmm7
+	vpsllq $40,%zmm1,%zmm9
+	vpaddq %zmm9,%zmm7,%zmm7
+	vpandq %zmm3,%zmm7,%zmm7
+	vpsrlq $12,%zmm1,%zmm1
+	vpsllq $48,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm1,%zmm1
+	vpandq %zmm3,%zmm1,%zmm1
 	vpsrlq $4,%zmm0,%zmm0
 	/* r[0] to canonical words */
 	vpxor %xmm9,%xmm9,%xmm9
 	vpandq LG_LOCAL(p0_7a473566)(%rip){1to8},%zmm9,%zmm10
 	vpaddq %zmm10,%zmm8,%zmm8
-	vpandq %zmm2,%zmm8,%zmm10
+	vpandq %zmm3,%zmm8,%zmm10
 	vpsrlq $52,%zmm8,%zmm8
 	vpandq LG_LOCAL(p1_24c7af13)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm6,%zmm6
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm8
-	vpsrlq $52,%zmm6,%zmm6
+	vpaddq %zmm11,%zmm4,%zmm4
+	vpaddq %zmm8,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm8
+	vpsrlq $52,%zmm4,%zmm4
 	vpandq LG_LOCAL(p2_696b6bb5)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm1,%zmm1
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm6
-	vpsrlq $52,%zmm1,%zmm1
+	vpaddq %zmm11,%zmm2,%zmm2
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm4
+	vpsrlq $52,%zmm2,%zmm2
 	vpandq LG_LOCAL(p3_15786693)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm1
-	vpsrlq $52,%zmm3,%zmm3
-	vpandq LG_LOCAL(p4_c1c33fdc)(%rip){1to8},%zmm9,%zmm11
 	vpaddq %zmm11,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm3
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm2
 	vpsrlq $52,%zmm5,%zmm5
+	vpandq LG_LOCAL(p4_c1c33fdc)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm6,%zmm6
+	vpaddq %zmm5,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm5
+	vpsrlq $52,%zmm6,%zmm6
 	vpandq LG_LOCAL(p5_2d5e895a)(%rip){1to8},%zmm9,%zmm11
 	vpaddq %zmm11,%zmm7,%zmm7
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpsrlq $52,%zmm7,%zmm5
+	vpaddq %zmm6,%zmm7,%zmm7
+	vpsrlq $52,%zmm7,%zmm6
 	vpandq LG_LOCAL(p6_a1d05e2a)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm5
-	vpsrlq $52,%zmm4,%zmm4
+	vpaddq %zmm11,%zmm1,%zmm1
+	vpaddq %zmm6,%zmm1,%zmm1
+	vpandq %zmm3,%zmm1,%zmm6
+	vpsrlq $52,%zmm1,%zmm1
 	vpandq LG_LOCAL(p7_37569b52)(%rip){1to8},%zmm9,%zmm9
 	vpaddq %zmm9,%zmm0,%zmm0
-	vpaddq %zmm4,%zmm0,%zmm0
+	vpaddq %zmm1,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_58f1b32e)(%rip){1to8},%zmm0,%zmm0
 	vpsllq $44,%zmm0,%zmm0
-	vpsllq $52,%zmm8,%zmm4
-	vpaddq %zmm4,%zmm10,%zmm10
+	vpsllq $52,%zmm8,%zmm1
+	vpaddq %zmm1,%zmm10,%zmm10
 	vpsrlq $12,%zmm8,%zmm8
-	vpsllq $40,%zmm6,%zmm4
-	vpaddq %zmm4,%zmm8,%zmm8
-	vpunpcklqdq %zmm8,%zmm10,%zmm4
+	vpsllq $40,%zmm4,%zmm1
+	vpaddq %zmm1,%zmm8,%zmm8
+	vpunpcklqdq %zmm8,%zmm10,%zmm1
 	vpunpckhqdq %zmm8,%zmm10,%zmm10
-	vpsrlq $24,%zmm6,%zmm6
-	vpsllq $28,%zmm1,%zmm8
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpsrlq $36,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm8
-	vpaddq %zmm8,%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm6,%zmm8
-	vpunpckhqdq %zmm1,%zmm6,%zmm6
-	vpsrlq $48,%zmm3,%zmm3
-	vpandq %zmm2,%zmm7,%zmm7
+	vpsrlq $24,%zmm4,%zmm4
+	vpsllq $28,%zmm2,%zmm8
+	vpaddq %zmm8,%zmm4,%zmm4
+	vpsrlq $36,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm8
+	vpaddq %zmm8,%zmm2,%zmm2
+	vpunpcklqdq %zmm2,%zmm4,%zmm8
+	vpunpckhqdq %zmm2,%zmm4,%zmm4
+	vpsrlq $48,%zmm5,%zmm5
+	vpandq %zmm3,%zmm7,%zmm7
 	vpsllq $4,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm3,%zmm3
-	vpsllq $56,%zmm5,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpsrlq $8,%zmm5,%zmm5
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpunpcklqdq %zmm5,%zmm3,%zmm0
-	vpunpckhqdq %zmm5,%zmm3,%zmm3
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpsllq $56,%zmm6,%zmm2
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsrlq $8,%zmm6,%zmm6
+	vpaddq %zmm0,%zmm6,%zmm6
+	vpunpcklqdq %zmm6,%zmm5,%zmm0
+	vpunpckhqdq %zmm6,%zmm5,%zmm5
 	mov -8(%rbp),%rdi
-	vmovdqu %xmm4,(%rdi)
+	vmovdqu %xmm1,(%rdi)
 	vmovdqu %xmm10,48(%rdi)
-	vextracti32x4 $1,%zmm4,96(%rdi)
+	vextracti32x4 $1,%zmm1,96(%rdi)
 	vextracti32x4 $1,%zmm10,144(%rdi)
-	vextracti32x4 $2,%zmm4,192(%rdi)
+	vextracti32x4 $2,%zmm1,192(%rdi)
 	vextracti32x4 $2,%zmm10,240(%rdi)
-	vextracti32x4 $3,%zmm4,288(%rdi)
+	vextracti32x4 $3,%zmm1,288(%rdi)
 	vextracti32x4 $3,%zmm10,336(%rdi)
 	vmovdqu %xmm8,16(%rdi)
-	vmovdqu %xmm6,64(%rdi)
+	vmovdqu %xmm4,64(%rdi)
 	vextracti32x4 $1,%zmm8,112(%rdi)
-	vextracti32x4 $1,%zmm6,160(%rdi)
+	vextracti32x4 $1,%zmm4,160(%rdi)
 	vextracti32x4 $2,%zmm8,208(%rdi)
-	vextracti32x4 $2,%zmm6,256(%rdi)
+	vextracti32x4 $2,%zmm4,256(%rdi)
 	vextracti32x4 $3,%zmm8,304(%rdi)
-	vextracti32x4 $3,%zmm6,352(%rdi)
+	vextracti32x4 $3,%zmm4,352(%rdi)
 	vmovdqu %xmm0,32(%rdi)
-	vmovdqu %xmm3,80(%rdi)
+	vmovdqu %xmm5,80(%rdi)
 	vextracti32x4 $1,%zmm0,128(%rdi)
-	vextracti32x4 $1,%zmm3,176(%rdi)
+	vextracti32x4 $1,%zmm5,176(%rdi)
 	vextracti32x4 $2,%zmm0,224(%rdi)
-	vextracti32x4 $2,%zmm3,272(%rdi)
+	vextracti32x4 $2,%zmm5,272(%rdi)
 	vextracti32x4 $3,%zmm0,320(%rdi)
-	vextracti32x4 $3,%zmm3,368(%rdi)
+	vextracti32x4 $3,%zmm5,368(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -23676,46 +23389,6 @@ LG_ROUTINE(lg_bls12_381_inverses_rows52_ifma):
 	vpsrlq $48,%zmm1,%zmm1
 	vpaddq %zmm0,%zmm1,%zmm1
 	vmovdqu64 %zmm1,1600(%rsp)
-	vpbroadcastq LG_LOCAL(start_3973d20a)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_d5551271)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_236e1579)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_936705bc)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_ce569653)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_951bc904)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_dee4c6ab)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_11189a5f)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_0a10718c)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpbroadcastq LG_LOCAL(start_012b6e7f)(%rip),%zmm0
-	vmovdqu64 %zmm0,576(%rsp)
-	vpbroadcastq LG_LOCAL(start_0fdb648b)(%rip),%zmm0
-	vmovdqu64 %zmm0,640(%rsp)
-	vpbroadcastq LG_LOCAL(start_b3ec90a6)(%rip),%zmm0
-	vmovdqu64 %zmm0,704(%rsp)
-	vpbroadcastq LG_LOCAL(start_4cf510f0)(%rip),%zmm0
-	vmovdqu64 %zmm0,768(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1664(%rsp)
-	vmovdqu64 %zmm0,1728(%rsp)
-	vmovdqu64 %zmm0,1792(%rsp)
-	vmovdqu64 %zmm0,1856(%rsp)
-	vmovdqu64 %zmm0,1920(%rsp)
-	vmovdqu64 %zmm0,1984(%rsp)
-	vmovdqu64 %zmm0,2048(%rsp)
-	vmovdqu64 %zmm0,2112(%rsp)
-	vmovdqu64 %zmm0,2176(%rsp)
-	vmovdqu64 %zmm0,2240(%rsp)
-	vmovdqu64 %zmm0,2304(%rsp)
-	vmovdqu64 %zmm0,2368(%rsp)
-	vmovdqu64 %zmm0,2432(%rsp)
 	vpbroadcastq LG_LOCAL(start_602cd29a)(%rip),%zmm0
 	vmovdqu64 %zmm0,2496(%rsp)
 	vpbroadcastq LG_LOCAL(start_a699b663)(%rip),%zmm0
@@ -23742,277 +23415,260 @@ LG_ROUTINE(lg_bls12_381_inverses_rows52_ifma):
 	vmovdqu64 %zmm0,3200(%rsp)
 	vpbroadcastq LG_LOCAL(start_ab6f98ef)(%rip),%zmm0
 	vmovdqu64 %zmm0,3264(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,3328(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_ifma)
-	vpsraq $63,768(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1664(%rsp),%zmm0,%zmm1
-	vpmuldq 1728(%rsp),%zmm0,%zmm2
-	vpmuldq 1792(%rsp),%zmm0,%zmm3
-	vpmuldq 1856(%rsp),%zmm0,%zmm4
-	vpmuldq 1920(%rsp),%zmm0,%zmm5
-	vpmuldq 1984(%rsp),%zmm0,%zmm6
-	vpmuldq 2048(%rsp),%zmm0,%zmm7
-	vpmuldq 2112(%rsp),%zmm0,%zmm8
-	vpmuldq 2176(%rsp),%zmm0,%zmm9
-	vpmuldq 2240(%rsp),%zmm0,%zmm10
-	vpmuldq 2304(%rsp),%zmm0,%zmm11
-	vpmuldq 2368(%rsp),%zmm0,%zmm12
-	vpmuldq 2432(%rsp),%zmm0,%zmm0
-	vpsraq $15,%zmm0,%zmm13
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm13,%zmm13
-	vpsrlq $15,%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm13,%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm13,%zmm13
-	vpaddq %zmm13,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm13
-	vpaddq %zmm13,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm13
-	vpandq %zmm13,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 2432(%rsp),%zmm0
+	vpsraq $15,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1664(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1728(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1792(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1856(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1920(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1984(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 2048(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 2112(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm1,%zmm11
+	vpaddq 2176(%rsp),%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm1,%zmm12
+	vpaddq 2240(%rsp),%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm1,%zmm13
+	vpaddq 2304(%rsp),%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm1,%zmm14
+	vpaddq 2368(%rsp),%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm15
 	vpaddq %zmm15,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm15
 	vpaddq %zmm15,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm15
 	vpaddq %zmm15,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm15
 	vpaddq %zmm15,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm15
 	vpaddq %zmm15,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm8,%zmm8
 	vpsraq $30,%zmm9,%zmm15
 	vpaddq %zmm15,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm9,%zmm9
 	vpsraq $30,%zmm10,%zmm15
 	vpaddq %zmm15,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm10,%zmm10
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm10,%zmm10
 	vpsraq $30,%zmm11,%zmm15
 	vpaddq %zmm15,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm11,%zmm11
+	vpandq %zmm1,%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm11,%zmm11
 	vpsraq $30,%zmm12,%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm12,%zmm12
+	vpsraq $30,%zmm13,%zmm15
+	vpaddq %zmm15,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm15
 	vpaddq %zmm15,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_f2dbc9e7)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm12,%zmm12
-	vpsraq $30,%zmm1,%zmm14
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpandq %zmm13,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm14
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
+	vpandq %zmm1,%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm14,%zmm14
+	vpsraq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsraq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
+	vpsraq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $30,%zmm9,%zmm2
-	vpaddq %zmm2,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpsrlq $30,%zmm10,%zmm2
-	vpaddq %zmm2,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpandq %zmm1,%zmm10,%zmm10
 	vpsllq $30,%zmm10,%zmm10
 	vpaddq %zmm10,%zmm9,%zmm9
-	vpsraq $30,%zmm11,%zmm2
-	vpaddq %zmm2,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpsraq $30,%zmm12,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
+	vpsraq $30,%zmm11,%zmm3
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpandq %zmm1,%zmm11,%zmm11
+	vpsrlq $30,%zmm12,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
 	vpsllq $30,%zmm12,%zmm12
 	vpaddq %zmm12,%zmm11,%zmm11
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm13,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsraq $30,%zmm13,%zmm3
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm14,%zmm14
+	vpsllq $30,%zmm14,%zmm14
+	vpaddq %zmm14,%zmm13,%zmm13
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm5
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm9,%zmm9
+	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
 	vpaddq %zmm7,%zmm9,%zmm9
-	vpandq %zmm4,%zmm9,%zmm7
+	vpandq %zmm1,%zmm9,%zmm6
 	vpsrlq $60,%zmm9,%zmm9
-	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm11,%zmm11
+	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm3,%zmm7
+	vpaddq %zmm7,%zmm11,%zmm11
 	vpaddq %zmm9,%zmm11,%zmm11
-	vpandq %zmm4,%zmm11,%zmm4
+	vpandq %zmm1,%zmm11,%zmm7
 	vpsrlq $60,%zmm11,%zmm11
-	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm11,%zmm0,%zmm0
+	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm3,%zmm8
+	vpaddq %zmm8,%zmm13,%zmm13
+	vpaddq %zmm11,%zmm13,%zmm13
+	vpandq %zmm1,%zmm13,%zmm1
+	vpsrlq $60,%zmm13,%zmm13
+	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_0a7b8ba8)(%rip){1to8},%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm8
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vpunpcklqdq %zmm6,%zmm8,%zmm9
-	vpunpckhqdq %zmm6,%zmm8,%zmm8
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm5,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm1,%zmm6
-	vshufi64x2 $136,%zmm6,%zmm9,%zmm10
-	vshufi64x2 $221,%zmm6,%zmm9,%zmm9
-	vpunpckhqdq %zmm3,%zmm1,%zmm1
-	vshufi64x2 $136,%zmm1,%zmm8,%zmm3
-	vshufi64x2 $221,%zmm1,%zmm8,%zmm8
-	vpsrlq $28,%zmm5,%zmm5
-	vpsllq $32,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm5
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm8
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm9
+	vpaddq %zmm9,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vpunpcklqdq %zmm4,%zmm8,%zmm9
+	vpunpckhqdq %zmm4,%zmm8,%zmm8
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm6,%zmm4
+	vpaddq %zmm4,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vpunpcklqdq %zmm5,%zmm2,%zmm4
+	vshufi64x2 $136,%zmm4,%zmm9,%zmm10
+	vshufi64x2 $221,%zmm4,%zmm9,%zmm9
+	vpunpckhqdq %zmm5,%zmm2,%zmm2
+	vshufi64x2 $136,%zmm2,%zmm8,%zmm4
+	vshufi64x2 $221,%zmm2,%zmm8,%zmm8
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $32,%zmm7,%zmm2
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm6
 	vpsrlq $20,%zmm7,%zmm7
-	vpsllq $40,%zmm4,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpandq %zmm2,%zmm7,%zmm7
-	vpunpcklqdq %zmm7,%zmm5,%zmm1
-	vpunpckhqdq %zmm7,%zmm5,%zmm5
-	vpsrlq $12,%zmm4,%zmm4
-	vpsllq $48,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm4
+	vpsllq $40,%zmm1,%zmm2
+	vpaddq %zmm2,%zmm7,%zmm7
+	vpandq %zmm3,%zmm7,%zmm7
+	vpunpcklqdq %zmm7,%zmm6,%zmm2
+	vpunpckhqdq %zmm7,%zmm6,%zmm6
+	vpsrlq $12,%zmm1,%zmm1
+	vpsllq $48,%zmm0,%zmm5
+	vpaddq %zmm5,%zmm1,%zmm1
+	vpandq %zmm3,%zmm1,%zmm1
 	vpsrlq $4,%zmm0,%zmm0
-	vpunpcklqdq %zmm0,%zmm4,%zmm2
-	vshufi64x2 $136,%zmm2,%zmm1,%zmm6
-	vshufi64x2 $221,%zmm2,%zmm1,%zmm1
-	vshufi64x2 $136,%zmm6,%zmm10,%zmm2
+	vpunpcklqdq %zmm0,%zmm1,%zmm3
+	vshufi64x2 $136,%zmm3,%zmm2,%zmm5
+	vshufi64x2 $221,%zmm3,%zmm2,%zmm2
+	vshufi64x2 $136,%zmm5,%zmm10,%zmm3
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm2,(%rdi)
-	vshufi64x2 $136,%zmm1,%zmm9,%zmm2
-	vmovdqu64 %zmm2,128(%rdi)
-	vshufi64x2 $221,%zmm6,%zmm10,%zmm10
+	vmovdqu64 %zmm3,(%rdi)
+	vshufi64x2 $136,%zmm2,%zmm9,%zmm3
+	vmovdqu64 %zmm3,128(%rdi)
+	vshufi64x2 $221,%zmm5,%zmm10,%zmm10
 	vmovdqu64 %zmm10,256(%rdi)
-	vshufi64x2 $221,%zmm1,%zmm9,%zmm9
+	vshufi64x2 $221,%zmm2,%zmm9,%zmm9
 	vmovdqu64 %zmm9,384(%rdi)
-	vpunpckhqdq %zmm0,%zmm4,%zmm4
-	vshufi64x2 $136,%zmm4,%zmm5,%zmm0
-	vshufi64x2 $221,%zmm4,%zmm5,%zmm5
-	vshufi64x2 $136,%zmm0,%zmm3,%zmm1
+	vpunpckhqdq %zmm0,%zmm1,%zmm1
+	vshufi64x2 $136,%zmm1,%zmm6,%zmm0
+	vshufi64x2 $221,%zmm1,%zmm6,%zmm6
+	vshufi64x2 $136,%zmm0,%zmm4,%zmm1
 	vmovdqu64 %zmm1,64(%rdi)
-	vshufi64x2 $136,%zmm5,%zmm8,%zmm1
+	vshufi64x2 $136,%zmm6,%zmm8,%zmm1
 	vmovdqu64 %zmm1,192(%rdi)
-	vshufi64x2 $221,%zmm0,%zmm3,%zmm3
-	vmovdqu64 %zmm3,320(%rdi)
-	vshufi64x2 $221,%zmm5,%zmm8,%zmm8
+	vshufi64x2 $221,%zmm0,%zmm4,%zmm4
+	vmovdqu64 %zmm4,320(%rdi)
+	vshufi64x2 $221,%zmm6,%zmm8,%zmm8
 	vmovdqu64 %zmm8,448(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -24215,46 +23871,6 @@ LG_ROUTINE(lg_bls12_381_inverses_sliced52_ifma):
 	vpsrlq $48,%zmm8,%zmm8
 	vpaddq %zmm0,%zmm8,%zmm8
 	vmovdqu64 %zmm8,1600(%rsp)
-	vpbroadcastq LG_LOCAL(start_3973d20a)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_d5551271)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_236e1579)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_936705bc)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_ce569653)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_951bc904)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_dee4c6ab)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_11189a5f)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_0a10718c)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpbroadcastq LG_LOCAL(start_012b6e7f)(%rip),%zmm0
-	vmovdqu64 %zmm0,576(%rsp)
-	vpbroadcastq LG_LOCAL(start_0fdb648b)(%rip),%zmm0
-	vmovdqu64 %zmm0,640(%rsp)
-	vpbroadcastq LG_LOCAL(start_b3ec90a6)(%rip),%zmm0
-	vmovdqu64 %zmm0,704(%rsp)
-	vpbroadcastq LG_LOCAL(start_4cf510f0)(%rip),%zmm0
-	vmovdqu64 %zmm0,768(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1664(%rsp)
-	vmovdqu64 %zmm0,1728(%rsp)
-	vmovdqu64 %zmm0,1792(%rsp)
-	vmovdqu64 %zmm0,1856(%rsp)
-	vmovdqu64 %zmm0,1920(%rsp)
-	vmovdqu64 %zmm0,1984(%rsp)
-	vmovdqu64 %zmm0,2048(%rsp)
-	vmovdqu64 %zmm0,2112(%rsp)
-	vmovdqu64 %zmm0,2176(%rsp)
-	vmovdqu64 %zmm0,2240(%rsp)
-	vmovdqu64 %zmm0,2304(%rsp)
-	vmovdqu64 %zmm0,2368(%rsp)
-	vmovdqu64 %zmm0,2432(%rsp)
 	vpbroadcastq LG_LOCAL(start_602cd29a)(%rip),%zmm0
 	vmovdqu64 %zmm0,2496(%rsp)
 	vpbroadcastq LG_LOCAL(start_a699b663)(%rip),%zmm0
@@ -24281,252 +23897,235 @@ LG_ROUTINE(lg_bls12_381_inverses_sliced52_ifma):
 	vmovdqu64 %zmm0,3200(%rsp)
 	vpbroadcastq LG_LOCAL(start_ab6f98ef)(%rip),%zmm0
 	vmovdqu64 %zmm0,3264(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,3328(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bls12_381_divsteps_ifma)
-	vpsraq $63,768(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1664(%rsp),%zmm0,%zmm1
-	vpmuldq 1728(%rsp),%zmm0,%zmm2
-	vpmuldq 1792(%rsp),%zmm0,%zmm3
-	vpmuldq 1856(%rsp),%zmm0,%zmm4
-	vpmuldq 1920(%rsp),%zmm0,%zmm5
-	vpmuldq 1984(%rsp),%zmm0,%zmm6
-	vpmuldq 2048(%rsp),%zmm0,%zmm7
-	vpmuldq 2112(%rsp),%zmm0,%zmm8
-	vpmuldq 2176(%rsp),%zmm0,%zmm9
-	vpmuldq 2240(%rsp),%zmm0,%zmm10
-	vpmuldq 2304(%rsp),%zmm0,%zmm11
-	vpmuldq 2368(%rsp),%zmm0,%zmm12
-	vpmuldq 2432(%rsp),%zmm0,%zmm0
-	vpsraq $15,%zmm0,%zmm13
-	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm13,%zmm13
-	vpsrlq $15,%zmm13,%zmm13
-	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm13,%zmm13
-	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm13,%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm13,%zmm15
-	vpaddq %zmm15,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm13,%zmm13
-	vpaddq %zmm13,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm13
-	vpaddq %zmm13,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm13
-	vpandq %zmm13,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm14
-	vpaddq %zmm14,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm15
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm15
-	vpaddq %zmm15,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 2432(%rsp),%zmm0
+	vpsraq $15,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_84ea2a49)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_f11e748d)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_1b11f93d)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_5bfff07b)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_efd4c58b)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1664(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_07658a63)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1728(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_dd0c23ad)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1792(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_ea3a35f8)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1856(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_e1fe9e74)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1920(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_f82618d5)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1984(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e4d64a29)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 2048(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_3e0e93c1)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 2112(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_08f9a75b)(%rip){1to8},%zmm1,%zmm11
+	vpaddq 2176(%rsp),%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpmuldq LG_LOCAL(minus_p9_5da16ac1)(%rip){1to8},%zmm1,%zmm12
+	vpaddq 2240(%rsp),%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpmuldq LG_LOCAL(minus_p10_48ad7a66)(%rip){1to8},%zmm1,%zmm13
+	vpaddq 2304(%rsp),%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq LG_LOCAL(minus_p11_1e9872d6)(%rip){1to8},%zmm1,%zmm14
+	vpaddq 2368(%rsp),%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpmuldq LG_LOCAL(minus_p12_f2dbc9e7)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_efd4c58b)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm15
 	vpaddq %zmm15,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
-	vpaddq %zmm14,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_07658a63)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm15
 	vpaddq %zmm15,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpaddq %zmm14,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e47af390)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm15
 	vpaddq %zmm15,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
-	vpaddq %zmm14,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_cdadd72c)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm15
 	vpaddq %zmm15,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpaddq %zmm14,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_e1fe9e74)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm15
 	vpaddq %zmm15,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
-	vpaddq %zmm14,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_52d2cfbe)(%rip){1to8},%zmm8,%zmm8
 	vpsraq $30,%zmm9,%zmm15
 	vpaddq %zmm15,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpaddq %zmm14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_ddcddfb2)(%rip){1to8},%zmm9,%zmm9
 	vpsraq $30,%zmm10,%zmm15
 	vpaddq %zmm15,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm14,%zmm10,%zmm10
-	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm10,%zmm10
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_6455c1e1)(%rip){1to8},%zmm10,%zmm10
 	vpsraq $30,%zmm11,%zmm15
 	vpaddq %zmm15,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm11,%zmm11
+	vpandq %zmm1,%zmm11,%zmm11
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpaddq LG_LOCAL(bias_e07122f8)(%rip){1to8},%zmm11,%zmm11
 	vpsraq $30,%zmm12,%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpaddq LG_LOCAL(bias_c6559f52)(%rip){1to8},%zmm12,%zmm12
+	vpsraq $30,%zmm13,%zmm15
+	vpaddq %zmm15,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq LG_LOCAL(bias_f2246328)(%rip){1to8},%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm15
 	vpaddq %zmm15,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_f2dbc9e7)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
-	vpaddq %zmm14,%zmm12,%zmm12
-	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm12,%zmm12
-	vpsraq $30,%zmm1,%zmm14
-	vpaddq %zmm14,%zmm2,%zmm2
-	vpandq %zmm13,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm14
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpandq %zmm13,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm13,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm13,%zmm4,%zmm4
+	vpandq %zmm1,%zmm14,%zmm14
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpaddq LG_LOCAL(bias_1e9872d6)(%rip){1to8},%zmm14,%zmm14
+	vpsraq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsraq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm13,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm13,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm13,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpandq %zmm13,%zmm8,%zmm8
+	vpsraq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $30,%zmm9,%zmm2
-	vpaddq %zmm2,%zmm10,%zmm10
-	vpandq %zmm13,%zmm9,%zmm9
-	vpsrlq $30,%zmm10,%zmm2
-	vpaddq %zmm2,%zmm11,%zmm11
-	vpandq %zmm13,%zmm10,%zmm10
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm11,%zmm11
+	vpandq %zmm1,%zmm10,%zmm10
 	vpsllq $30,%zmm10,%zmm10
 	vpaddq %zmm10,%zmm9,%zmm9
-	vpsraq $30,%zmm11,%zmm2
-	vpaddq %zmm2,%zmm12,%zmm12
-	vpandq %zmm13,%zmm11,%zmm11
-	vpsraq $30,%zmm12,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm13,%zmm12,%zmm12
+	vpsraq $30,%zmm11,%zmm3
+	vpaddq %zmm3,%zmm12,%zmm12
+	vpandq %zmm1,%zmm11,%zmm11
+	vpsrlq $30,%zmm12,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpandq %zmm1,%zmm12,%zmm12
 	vpsllq $30,%zmm12,%zmm12
 	vpaddq %zmm12,%zmm11,%zmm11
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm13,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsraq $30,%zmm13,%zmm3
+	vpaddq %zmm3,%zmm14,%zmm14
+	vpandq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm14,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm14,%zmm14
+	vpsllq $30,%zmm14,%zmm14
+	vpaddq %zmm14,%zmm13,%zmm13
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_1bf6da3e)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_e2b8e2ca)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_31dede20)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm5
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm9,%zmm9
+	vpandq LG_LOCAL(p3_d42bfb02)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
 	vpaddq %zmm7,%zmm9,%zmm9
-	vpandq %zmm4,%zmm9,%zmm7
+	vpandq %zmm1,%zmm9,%zmm6
 	vpsrlq $60,%zmm9,%zmm9
-	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm11,%zmm11
+	vpandq LG_LOCAL(p4_33fb4dfc)(%rip){1to8},%zmm3,%zmm7
+	vpaddq %zmm7,%zmm11,%zmm11
 	vpaddq %zmm9,%zmm11,%zmm11
-	vpandq %zmm4,%zmm11,%zmm4
+	vpandq %zmm1,%zmm11,%zmm7
 	vpsrlq $60,%zmm11,%zmm11
-	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm11,%zmm0,%zmm0
+	vpandq LG_LOCAL(p5_9ca42afe)(%rip){1to8},%zmm3,%zmm8
+	vpaddq %zmm8,%zmm13,%zmm13
+	vpaddq %zmm11,%zmm13,%zmm13
+	vpandq %zmm1,%zmm13,%zmm1
+	vpsrlq $60,%zmm13,%zmm13
+	vpandq LG_LOCAL(p6_4cf510f0)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_0a7b8ba8)(%rip){1to8},%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm8
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm8
 	mov -8(%rbp),%rdi
 	vmovdqu64 %zmm8,(%rdi)
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm8
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rdi)
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm5,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vmovdqu64 %zmm3,192(%rdi)
-	vpsrlq $28,%zmm5,%zmm5
-	vpsllq $32,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm5
-	vmovdqu64 %zmm5,256(%rdi)
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm8
+	vpaddq %zmm8,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vmovdqu64 %zmm4,64(%rdi)
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vmovdqu64 %zmm2,128(%rdi)
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm6,%zmm2
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vmovdqu64 %zmm5,192(%rdi)
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $32,%zmm7,%zmm2
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm6
+	vmovdqu64 %zmm6,256(%rdi)
 	vpsrlq $20,%zmm7,%zmm7
-	vpsllq $40,%zmm4,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpandq %zmm2,%zmm7,%zmm7
+	vpsllq $40,%zmm1,%zmm2
+	vpaddq %zmm2,%zmm7,%zmm7
+	vpandq %zmm3,%zmm7,%zmm7
 	vmovdqu64 %zmm7,320(%rdi)
-	vpsrlq $12,%zmm4,%zmm4
-	vpsllq $48,%zmm0,%zmm1
-	vpaddq %zmm1,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm4
-	vmovdqu64 %zmm4,384(%rdi)
+	vpsrlq $12,%zmm1,%zmm1
+	vpsllq $48,%zmm0,%zmm2
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpandq %zmm3,%zmm1,%zmm1
+	vmovdqu64 %zmm1,384(%rdi)
 	vpsrlq $4,%zmm0,%zmm0
 	vmovdqu64 %zmm0,448(%rdi)
 	lea (%rbp),%rsp
@@ -45362,288 +44961,149 @@ LG_LOCAL(kernel_miller_dbl_each_47):
 	LG_END(lg_bls12_381_kernel_miller_dbl_each_ifma)
 
 LG_ROUTINE(lg_bls12_381_lookup_17_of_128_ifma):
-	push %rbp
-	LG_PUSHED_RBP
-	mov %rsp,%rbp
-	LG_SET_RBP
-	sub $1120,%rsp
-	and $-64,%rsp
+	LG_READY
 	vmovdqu64 (%rdx),%zmm0
 	vpsraq $63,%zmm0,%zmm1
 	vpxorq %zmm1,%zmm0,%zmm0
 	vpsubq %zmm1,%zmm0,%zmm0
 	vpxor %xmm1,%xmm1,%xmm1
-	vpxorq %zmm1,%zmm0,%zmm1
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm2
+	vmovdqu64 (%rsi),%zmm3
+	vpternlogq $184,128(%rsi),%zmm2,%zmm3
+	vmovdqu64 64(%rsi),%zmm4
+	vpternlogq $184,192(%rsi),%zmm2,%zmm4
+	vpbroadcastq LG_LOCAL(one_f41995dd)(%rip),%zmm2
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,256(%rsi),%zmm5,%zmm3
+	vpternlogq $184,320(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,384(%rsi),%zmm5,%zmm3
+	vpternlogq $184,448(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,512(%rsi),%zmm5,%zmm3
+	vpternlogq $184,576(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,640(%rsi),%zmm5,%zmm3
+	vpternlogq $184,704(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,768(%rsi),%zmm5,%zmm3
+	vpternlogq $184,832(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,896(%rsi),%zmm5,%zmm3
+	vpternlogq $184,960(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1024(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1088(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1152(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1216(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1280(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1344(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1408(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1472(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1536(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1600(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1664(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1728(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1792(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1856(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1920(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1984(%rsi),%zmm5,%zmm4
 	vpaddq %zmm2,%zmm1,%zmm1
 	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%rsp)
-	vpxorq LG_LOCAL(entry_f41995dd)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rsp)
-	vpxorq LG_LOCAL(entry_09b4d3b0)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rsp)
-	vpxorq LG_LOCAL(entry_354d1ae2)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,192(%rsp)
-	vpxorq LG_LOCAL(entry_99ebee33)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,256(%rsp)
-	vpxorq LG_LOCAL(entry_5158614f)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,320(%rsp)
-	vpxorq LG_LOCAL(entry_3bfdd51b)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,384(%rsp)
-	vpxorq LG_LOCAL(entry_df859d78)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
-	vpxorq LG_LOCAL(entry_d652ba5e)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,512(%rsp)
-	vpxorq LG_LOCAL(entry_4a1f7522)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,576(%rsp)
-	vpxorq LG_LOCAL(entry_1dc6f710)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,640(%rsp)
-	vpxorq LG_LOCAL(entry_1db3e785)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,704(%rsp)
-	vpxorq LG_LOCAL(entry_e33f5048)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,768(%rsp)
-	vpxorq LG_LOCAL(entry_a7b5b7dc)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,832(%rsp)
-	vpxorq LG_LOCAL(entry_a035ded3)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,896(%rsp)
-	vpxorq LG_LOCAL(entry_258d7a59)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,960(%rsp)
-	vpxorq LG_LOCAL(entry_8205979d)(%rip){1to8},%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
+	vpternlogq $184,2048(%rsi),%zmm1,%zmm3
+	vpternlogq $184,2112(%rsi),%zmm1,%zmm4
+	vpaddq LG_LOCAL(length_3f113d37)(%rip){1to8},%zmm0,%zmm0
 	vpsraq $63,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1024(%rsp)
-	mov $0,%rcx
-LG_LOCAL(lookup_17_of_128_1):
-	vmovdqu64 (%rsp),%zmm0
-	vpandq (%rsi,%rcx),%zmm0,%zmm0
-	vmovdqu64 64(%rsp),%zmm1
-	vpandq 128(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 128(%rsp),%zmm1
-	vpandq 256(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 192(%rsp),%zmm1
-	vpandq 384(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 256(%rsp),%zmm1
-	vpandq 512(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 320(%rsp),%zmm1
-	vpandq 640(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 384(%rsp),%zmm1
-	vpandq 768(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 448(%rsp),%zmm1
-	vpandq 896(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 512(%rsp),%zmm1
-	vpandq 1024(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 576(%rsp),%zmm1
-	vpandq 1152(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 640(%rsp),%zmm1
-	vpandq 1280(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 704(%rsp),%zmm1
-	vpandq 1408(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 768(%rsp),%zmm1
-	vpandq 1536(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 832(%rsp),%zmm1
-	vpandq 1664(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 896(%rsp),%zmm1
-	vpandq 1792(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 960(%rsp),%zmm1
-	vpandq 1920(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 1024(%rsp),%zmm1
-	vpandq 2048(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi,%rcx)
-	add $64,%rcx
-	cmp $128,%rcx
-	jl LG_LOCAL(lookup_17_of_128_1)
-	lea (%rbp),%rsp
-	pop %rbp
-	LG_LEFT
+	vpandq %zmm3,%zmm0,%zmm3
+	vmovdqu64 %zmm3,(%rdi)
+	vpandq %zmm4,%zmm0,%zmm0
+	vmovdqu64 %zmm0,64(%rdi)
 	ret
 	LG_END(lg_bls12_381_lookup_17_of_128_ifma)
 
 LG_ROUTINE(lg_bls12_381_lookup_17_of_64_ifma):
-	push %rbp
-	LG_PUSHED_RBP
-	mov %rsp,%rbp
-	LG_SET_RBP
-	sub $1120,%rsp
-	and $-64,%rsp
+	LG_READY
 	vmovdqu64 (%rdx),%zmm0
 	vpsraq $63,%zmm0,%zmm1
 	vpxorq %zmm1,%zmm0,%zmm0
 	vpsubq %zmm1,%zmm0,%zmm0
 	vpxor %xmm1,%xmm1,%xmm1
-	vpxorq %zmm1,%zmm0,%zmm1
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm2
+	vmovdqu64 (%rsi),%zmm3
+	vpternlogq $184,64(%rsi),%zmm2,%zmm3
+	vpbroadcastq LG_LOCAL(one_f41995dd)(%rip),%zmm2
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,128(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,192(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,256(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,320(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,384(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,448(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,512(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,576(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,640(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,704(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,768(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,832(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,896(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,960(%rsi),%zmm4,%zmm3
 	vpaddq %zmm2,%zmm1,%zmm1
 	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%rsp)
-	vpxorq LG_LOCAL(entry_f41995dd)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rsp)
-	vpxorq LG_LOCAL(entry_09b4d3b0)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rsp)
-	vpxorq LG_LOCAL(entry_354d1ae2)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,192(%rsp)
-	vpxorq LG_LOCAL(entry_99ebee33)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,256(%rsp)
-	vpxorq LG_LOCAL(entry_5158614f)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,320(%rsp)
-	vpxorq LG_LOCAL(entry_3bfdd51b)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,384(%rsp)
-	vpxorq LG_LOCAL(entry_df859d78)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
-	vpxorq LG_LOCAL(entry_d652ba5e)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,512(%rsp)
-	vpxorq LG_LOCAL(entry_4a1f7522)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,576(%rsp)
-	vpxorq LG_LOCAL(entry_1dc6f710)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,640(%rsp)
-	vpxorq LG_LOCAL(entry_1db3e785)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,704(%rsp)
-	vpxorq LG_LOCAL(entry_e33f5048)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,768(%rsp)
-	vpxorq LG_LOCAL(entry_a7b5b7dc)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,832(%rsp)
-	vpxorq LG_LOCAL(entry_a035ded3)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,896(%rsp)
-	vpxorq LG_LOCAL(entry_258d7a59)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,960(%rsp)
-	vpxorq LG_LOCAL(entry_8205979d)(%rip){1to8},%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
+	vpternlogq $184,1024(%rsi),%zmm1,%zmm3
+	vpaddq LG_LOCAL(length_3f113d37)(%rip){1to8},%zmm0,%zmm0
 	vpsraq $63,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1024(%rsp)
-	mov $0,%rcx
-LG_LOCAL(lookup_17_of_64_1):
-	vmovdqu64 (%rsp),%zmm0
-	vpandq (%rsi,%rcx),%zmm0,%zmm0
-	vmovdqu64 64(%rsp),%zmm1
-	vpandq 64(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 128(%rsp),%zmm1
-	vpandq 128(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 192(%rsp),%zmm1
-	vpandq 192(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 256(%rsp),%zmm1
-	vpandq 256(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 320(%rsp),%zmm1
-	vpandq 320(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 384(%rsp),%zmm1
-	vpandq 384(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 448(%rsp),%zmm1
-	vpandq 448(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 512(%rsp),%zmm1
-	vpandq 512(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 576(%rsp),%zmm1
-	vpandq 576(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 640(%rsp),%zmm1
-	vpandq 640(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 704(%rsp),%zmm1
-	vpandq 704(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 768(%rsp),%zmm1
-	vpandq 768(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 832(%rsp),%zmm1
-	vpandq 832(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 896(%rsp),%zmm1
-	vpandq 896(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 960(%rsp),%zmm1
-	vpandq 960(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 1024(%rsp),%zmm1
-	vpandq 1024(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi,%rcx)
-	add $64,%rcx
-	cmp $64,%rcx
-	jl LG_LOCAL(lookup_17_of_64_1)
-	lea (%rbp),%rsp
-	pop %rbp
-	LG_LEFT
+	vpandq %zmm3,%zmm0,%zmm0
+	vmovdqu64 %zmm0,(%rdi)
 	ret
 	LG_END(lg_bls12_381_lookup_17_of_64_ifma)
 
@@ -48551,25 +48011,28 @@ LG_ROUTINE(lg_bls12_381_program_g1_in_subgroup_each_ifma):
 	LG_PUSHED_RBP
 	mov %rsp,%rbp
 	LG_SET_RBP
-	sub $3192,%rsp
+	sub $3176,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
 	mov %rdx,-24(%rbp)
 	lea LG_LOCAL(element_c3f0d1da)(%rip),%rcx
-	mov $0,%r8
-LG_LOCAL(program_g1_in_subgroup_each_1):
-	vmovdqu64 (%rcx,%r8),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%r8)
-	vmovdqu64 64(%rcx,%r8),%zmm0
-	vmovdqu64 %zmm0,128(%rsp,%r8)
-	vmovdqu64 128(%rcx,%r8),%zmm0
-	vmovdqu64 %zmm0,192(%rsp,%r8)
-	vmovdqu64 192(%rcx,%r8),%zmm0
-	vmovdqu64 %zmm0,256(%rsp,%r8)
-	add $256,%r8
-	cmp $512,%r8
-	jl LG_LOCAL(program_g1_in_subgroup_each_1)
+	vmovdqu64 (%rcx),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%rcx),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%rcx),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%rcx),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%rcx),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
+	vmovdqu64 320(%rcx),%zmm0
+	vmovdqu64 %zmm0,384(%rsp)
+	vmovdqu64 384(%rcx),%zmm0
+	vmovdqu64 %zmm0,448(%rsp)
+	vmovdqu64 448(%rcx),%zmm0
+	vmovdqu64 %zmm0,512(%rsp)
 	lea 576(%rsp),%rdi
 	lea 1088(%rsp),%rsi
 	lea 1600(%rsp),%rdx
@@ -48591,19 +48054,22 @@ LG_LOCAL(program_g1_in_subgroup_each_1):
 	mov -24(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp_5ef15cd1f9_each_ifma)
 	lea LG_LOCAL(element_c3f0d1da)(%rip),%rdi
-	mov $0,%rsi
-LG_LOCAL(program_g1_in_subgroup_each_3):
-	vmovdqu64 (%rdi,%rsi),%zmm0
-	vmovdqu64 %zmm0,1600(%rsp,%rsi)
-	vmovdqu64 64(%rdi,%rsi),%zmm0
-	vmovdqu64 %zmm0,1664(%rsp,%rsi)
-	vmovdqu64 128(%rdi,%rsi),%zmm0
-	vmovdqu64 %zmm0,1728(%rsp,%rsi)
-	vmovdqu64 192(%rdi,%rsi),%zmm0
-	vmovdqu64 %zmm0,1792(%rsp,%rsi)
-	add $256,%rsi
-	cmp $512,%rsi
-	jl LG_LOCAL(program_g1_in_subgroup_each_3)
+	vmovdqu64 (%rdi),%zmm0
+	vmovdqu64 %zmm0,1600(%rsp)
+	vmovdqu64 64(%rdi),%zmm0
+	vmovdqu64 %zmm0,1664(%rsp)
+	vmovdqu64 128(%rdi),%zmm0
+	vmovdqu64 %zmm0,1728(%rsp)
+	vmovdqu64 192(%rdi),%zmm0
+	vmovdqu64 %zmm0,1792(%rsp)
+	vmovdqu64 256(%rdi),%zmm0
+	vmovdqu64 %zmm0,1856(%rsp)
+	vmovdqu64 320(%rdi),%zmm0
+	vmovdqu64 %zmm0,1920(%rsp)
+	vmovdqu64 384(%rdi),%zmm0
+	vmovdqu64 %zmm0,1984(%rsp)
+	vmovdqu64 448(%rdi),%zmm0
+	vmovdqu64 %zmm0,2048(%rsp)
 	mov -8(%rbp),%rdi
 	lea 64(%rsp),%rsi
 	lea 2112(%rsp),%rdx
@@ -48801,11 +48267,10 @@ LG_LOCAL(program_g1_mul_across_1):
 	add $64,%rdi
 	cmp $64,%rdi
 	jl LG_LOCAL(program_g1_mul_across_1)
-	vmovdqu64 832(%rsp),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%rsi
-	vpandq (%rsi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 832(%rsp),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,832(%rsp)
 	mov $0,%rdx
 LG_LOCAL(program_g1_mul_across_3):
@@ -48814,10 +48279,9 @@ LG_LOCAL(program_g1_mul_across_3):
 	add $64,%rdx
 	cmp $64,%rdx
 	jl LG_LOCAL(program_g1_mul_across_3)
-	vmovdqu64 64(%rsp),%zmm0
-	vpxorq 128(%rsp),%zmm0,%zmm1
-	vpandq (%rsi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 64(%rsp),%zmm1
+	vpternlogq $184,128(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,64(%rsp)
 	mov -8(%rbp),%rdi
 	lea 832(%rsp),%rsi
@@ -49076,11 +48540,10 @@ LG_ROUTINE(lg_bls12_381_program_g1_pick_across_ifma):
 	lea 64(%rsp),%rdi
 	mov -16(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp_5ef15cd1f9_across_ifma)
+	vmovdqu64 (%rsp),%zmm0
 	mov -16(%rbp),%rdi
-	vmovdqu64 (%rdi),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq (%rsp),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdi),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -49118,11 +48581,10 @@ LG_ROUTINE(lg_bls12_381_program_g1_projective_across_ifma):
 	lea LG_LOCAL(element_fe2c2973)(%rip),%rdx
 	vmovdqu64 (%rdx),%zmm0
 	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 128(%rsp),%zmm0
 	mov -40(%rbp),%rcx
-	vmovdqu64 (%rcx),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vpandq 128(%rsp),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rcx),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%r8
 	vmovdqu64 %zmm1,(%r8)
 	lea LG_LOCAL(element_65d2f5d0)(%rip),%r9
@@ -49136,10 +48598,9 @@ LG_LOCAL(program_g1_projective_across_1):
 	add $64,%r11
 	cmp $64,%r11
 	jl LG_LOCAL(program_g1_projective_across_1)
-	vmovdqu64 (%r10),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vpandq 128(%rsp),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 128(%rsp),%zmm0
+	vmovdqu64 (%r10),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r10)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -49323,20 +48784,17 @@ LG_LOCAL(program_g1_table_across_5):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-104(%rbp)
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-120(%rbp)
-	mov %r8,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-136(%rbp)
-	mov %r8,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -49344,24 +48802,21 @@ LG_LOCAL(program_g1_table_across_5):
 	mov -72(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-176(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $64,%r9,%r9
+	imul $64,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-200(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -49378,42 +48833,36 @@ LG_LOCAL(program_g1_table_across_5):
 	jge LG_LOCAL(program_g1_table_across_7)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-248(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $64,%r10,%r10
+	imul $64,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-272(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-296(%rbp)
-	mov %rdi,%r10
-	imul $64,%r10,%r10
+	imul $64,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-312(%rbp)
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-328(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -49484,8 +48933,7 @@ LG_LOCAL(program_g1_times_z_across_1):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g1_double_across_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -49520,7 +48968,7 @@ LG_ROUTINE(lg_bls12_381_program_g1_times_z_each_ifma):
 	LG_PUSHED_RBP
 	mov %rsp,%rbp
 	LG_SET_RBP
-	sub $672,%rsp
+	sub $648,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -49531,53 +48979,62 @@ LG_ROUTINE(lg_bls12_381_program_g1_times_z_each_ifma):
 	lea 64(%rsp),%rdi
 	mov -40(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp_5ef15cd1f9_each_ifma)
-	mov $0,%rdi
-	mov -32(%rbp),%rsi
-	mov -8(%rbp),%rdx
+	mov -32(%rbp),%rdi
+	vmovdqu64 (%rdi),%zmm0
+	mov -8(%rbp),%rsi
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%rdi),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%rdi),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%rdi),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%rdi),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
+	vmovdqu64 320(%rdi),%zmm0
+	vmovdqu64 %zmm0,320(%rsi)
+	vmovdqu64 384(%rdi),%zmm0
+	vmovdqu64 %zmm0,384(%rsi)
+	vmovdqu64 448(%rdi),%zmm0
+	vmovdqu64 %zmm0,448(%rsi)
+	mov -48(%rbp),%rdx
+	vmovdqu64 (%rdx),%zmm0
+	mov -24(%rbp),%rcx
+	vmovdqu64 %zmm0,(%rcx)
+	vmovdqu64 64(%rdx),%zmm0
+	vmovdqu64 %zmm0,64(%rcx)
+	vmovdqu64 128(%rdx),%zmm0
+	vmovdqu64 %zmm0,128(%rcx)
+	vmovdqu64 192(%rdx),%zmm0
+	vmovdqu64 %zmm0,192(%rcx)
+	vmovdqu64 256(%rdx),%zmm0
+	vmovdqu64 %zmm0,256(%rcx)
+	vmovdqu64 320(%rdx),%zmm0
+	vmovdqu64 %zmm0,320(%rcx)
+	vmovdqu64 384(%rdx),%zmm0
+	vmovdqu64 %zmm0,384(%rcx)
+	vmovdqu64 448(%rdx),%zmm0
+	vmovdqu64 %zmm0,448(%rcx)
+	vmovdqu64 64(%rsp),%zmm0
+	mov -16(%rbp),%r8
+	vmovdqu64 %zmm0,(%r8)
+	vmovdqu64 128(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%r8)
+	vmovdqu64 192(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%r8)
+	vmovdqu64 256(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%r8)
+	vmovdqu64 320(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%r8)
+	vmovdqu64 384(%rsp),%zmm0
+	vmovdqu64 %zmm0,320(%r8)
+	vmovdqu64 448(%rsp),%zmm0
+	vmovdqu64 %zmm0,384(%r8)
+	vmovdqu64 512(%rsp),%zmm0
+	vmovdqu64 %zmm0,448(%r8)
+	mov $0,%r9
+	mov %r9,-56(%rbp)
 LG_LOCAL(program_g1_times_z_each_1):
-	vmovdqu64 (%rsi,%rdi),%zmm0
-	vmovdqu64 %zmm0,(%rdx,%rdi)
-	vmovdqu64 64(%rsi,%rdi),%zmm0
-	vmovdqu64 %zmm0,64(%rdx,%rdi)
-	vmovdqu64 128(%rsi,%rdi),%zmm0
-	vmovdqu64 %zmm0,128(%rdx,%rdi)
-	vmovdqu64 192(%rsi,%rdi),%zmm0
-	vmovdqu64 %zmm0,192(%rdx,%rdi)
-	add $256,%rdi
-	cmp $512,%rdi
-	jl LG_LOCAL(program_g1_times_z_each_1)
-	mov $0,%rcx
-	mov -48(%rbp),%r8
-	mov -24(%rbp),%r9
-LG_LOCAL(program_g1_times_z_each_3):
-	vmovdqu64 (%r8,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%r9,%rcx)
-	vmovdqu64 64(%r8,%rcx),%zmm0
-	vmovdqu64 %zmm0,64(%r9,%rcx)
-	vmovdqu64 128(%r8,%rcx),%zmm0
-	vmovdqu64 %zmm0,128(%r9,%rcx)
-	vmovdqu64 192(%r8,%rcx),%zmm0
-	vmovdqu64 %zmm0,192(%r9,%rcx)
-	add $256,%rcx
-	cmp $512,%rcx
-	jl LG_LOCAL(program_g1_times_z_each_3)
-	mov $0,%r10
-	mov -16(%rbp),%r11
-LG_LOCAL(program_g1_times_z_each_5):
-	vmovdqu64 64(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,(%r11,%r10)
-	vmovdqu64 128(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,64(%r11,%r10)
-	vmovdqu64 192(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,128(%r11,%r10)
-	vmovdqu64 256(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,192(%r11,%r10)
-	add $256,%r10
-	cmp $512,%r10
-	jl LG_LOCAL(program_g1_times_z_each_5)
-	mov $0,%rsi
-	mov %rsi,-80(%rbp)
-LG_LOCAL(program_g1_times_z_each_7):
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -49585,13 +49042,12 @@ LG_LOCAL(program_g1_times_z_each_7):
 	mov -16(%rbp),%r8
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g1_double_each_ifma)
-	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	mov -56(%rbp),%rdi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
-	jge LG_LOCAL(program_g1_times_z_each_9)
+	jge LG_LOCAL(program_g1_times_z_each_3)
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -49605,12 +49061,12 @@ LG_LOCAL(program_g1_times_z_each_7):
 	mov -48(%rbp),%rax
 	mov %rax,16(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_g1_add_each_ifma)
-LG_LOCAL(program_g1_times_z_each_9):
-	mov -80(%rbp),%rdi
+LG_LOCAL(program_g1_times_z_each_3):
+	mov -56(%rbp),%rdi
 	add $1,%rdi
-	mov %rdi,-80(%rbp)
+	mov %rdi,-56(%rbp)
 	cmp $63,%rdi
-	jl LG_LOCAL(program_g1_times_z_each_7)
+	jl LG_LOCAL(program_g1_times_z_each_1)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -49683,7 +49139,7 @@ LG_ROUTINE(lg_bls12_381_program_g2_in_subgroup_each_ifma):
 	LG_SET_RBP
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $2184,%rsp
+	sub $2168,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -49696,19 +49152,22 @@ LG_LOCAL(program_g2_in_subgroup_each_1):
 	cmp $1024,%rcx
 	jl LG_LOCAL(program_g2_in_subgroup_each_1)
 	lea LG_LOCAL(element_c3f0d1da)(%rip),%r8
-	mov $0,%r9
-LG_LOCAL(program_g2_in_subgroup_each_3):
-	vmovdqu64 (%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%r9)
-	vmovdqu64 64(%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,128(%rsp,%r9)
-	vmovdqu64 128(%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,192(%rsp,%r9)
-	vmovdqu64 192(%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,256(%rsp,%r9)
-	add $256,%r9
-	cmp $512,%r9
-	jl LG_LOCAL(program_g2_in_subgroup_each_3)
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%r8),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%r8),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%r8),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%r8),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
+	vmovdqu64 320(%r8),%zmm0
+	vmovdqu64 %zmm0,384(%rsp)
+	vmovdqu64 384(%r8),%zmm0
+	vmovdqu64 %zmm0,448(%rsp)
+	vmovdqu64 448(%r8),%zmm0
+	vmovdqu64 %zmm0,512(%rsp)
 	lea 1088(%rsp),%rdi
 	lea 2112(%rsp),%rsi
 	lea 3136(%rsp),%rdx
@@ -49717,26 +49176,29 @@ LG_LOCAL(program_g2_in_subgroup_each_3):
 	lea 64(%rsp),%r9
 	call LG_LOCAL(lg_bls12_381_program_g2_times_z_each_ifma)
 	mov $0,%rdi
-LG_LOCAL(program_g2_in_subgroup_each_5):
+LG_LOCAL(program_g2_in_subgroup_each_3):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,64(%rsp,%rdi)
 	add $64,%rdi
 	cmp $1024,%rdi
-	jl LG_LOCAL(program_g2_in_subgroup_each_5)
+	jl LG_LOCAL(program_g2_in_subgroup_each_3)
 	lea LG_LOCAL(element_c3f0d1da)(%rip),%rsi
-	mov $0,%rdx
-LG_LOCAL(program_g2_in_subgroup_each_7):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%rdx)
-	vmovdqu64 64(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,128(%rsp,%rdx)
-	vmovdqu64 128(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
-	vmovdqu64 192(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,256(%rsp,%rdx)
-	add $256,%rdx
-	cmp $512,%rdx
-	jl LG_LOCAL(program_g2_in_subgroup_each_7)
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%rsi),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%rsi),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%rsi),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%rsi),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
+	vmovdqu64 320(%rsi),%zmm0
+	vmovdqu64 %zmm0,384(%rsp)
+	vmovdqu64 384(%rsi),%zmm0
+	vmovdqu64 %zmm0,448(%rsp)
+	vmovdqu64 448(%rsi),%zmm0
+	vmovdqu64 %zmm0,512(%rsp)
 	lea 64(%rsp),%rdi
 	lea 4160(%rsp),%rsi
 	lea 5184(%rsp),%rdx
@@ -49941,18 +49403,14 @@ LG_LOCAL(program_g2_mul_across_1):
 	add $64,%rdi
 	cmp $128,%rdi
 	jl LG_LOCAL(program_g2_mul_across_1)
-	vmovdqu64 1088(%rsp),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%rsi
-	vmovdqu64 (%rsi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 1088(%rsp),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,1088(%rsp)
-	vmovdqu64 1152(%rsp),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1152(%rsp)
+	vmovdqu64 1152(%rsp),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1152(%rsp)
 	mov $0,%rdx
 LG_LOCAL(program_g2_mul_across_3):
 	vpxor %xmm0,%xmm0,%xmm0
@@ -49960,17 +49418,13 @@ LG_LOCAL(program_g2_mul_across_3):
 	add $64,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(program_g2_mul_across_3)
-	vmovdqu64 960(%rsp),%zmm0
-	vpxorq 192(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%rsi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 960(%rsp),%zmm1
+	vpternlogq $184,192(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,960(%rsp)
-	vmovdqu64 1024(%rsp),%zmm0
-	vpxorq 256(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1024(%rsp)
+	vmovdqu64 1024(%rsp),%zmm1
+	vpternlogq $184,256(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1024(%rsp)
 	mov -8(%rbp),%rdi
 	lea 1088(%rsp),%rsi
 	mov $0,%rdx
@@ -50331,18 +49785,14 @@ LG_ROUTINE(lg_bls12_381_program_g2_pick_across_ifma):
 	lea 64(%rsp),%rdi
 	mov -16(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp2_f4e7dbaa04_across_ifma)
+	vmovdqu64 (%rsp),%zmm0
 	mov -16(%rbp),%rdi
-	vmovdqu64 (%rdi),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdi),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rdi)
-	vmovdqu64 64(%rdi),%zmm0
-	vpxorq 128(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
+	vmovdqu64 64(%rdi),%zmm1
+	vpternlogq $184,128(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -50388,19 +49838,15 @@ LG_LOCAL(program_g2_projective_across_1):
 	lea LG_LOCAL(element_fe2c2973)(%rip),%rcx
 	vmovdqu64 (%rcx),%zmm0
 	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 128(%rsp),%zmm0
 	mov -40(%rbp),%r8
-	vmovdqu64 (%r8),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vmovdqu64 128(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%r8),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%r9
 	vmovdqu64 %zmm1,(%r9)
-	vmovdqu64 64(%r8),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r9)
+	vmovdqu64 64(%r8),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r9)
 	mov $0,%r10
 	mov -24(%rbp),%r11
 LG_LOCAL(program_g2_projective_across_3):
@@ -50419,17 +49865,13 @@ LG_LOCAL(program_g2_projective_across_5):
 	add $64,%rsi
 	cmp $128,%rsi
 	jl LG_LOCAL(program_g2_projective_across_5)
-	vmovdqu64 (%r11),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vmovdqu64 128(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 128(%rsp),%zmm0
+	vmovdqu64 (%r11),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r11)
-	vmovdqu64 64(%r11),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r11)
+	vmovdqu64 64(%r11),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r11)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -50620,20 +50062,17 @@ LG_LOCAL(program_g2_table_across_7):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-112(%rbp)
-	mov %r8,%r9
-	imul $128,%r9,%r9
+	imul $128,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-128(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-144(%rbp)
-	mov %r8,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -50641,24 +50080,21 @@ LG_LOCAL(program_g2_table_across_7):
 	mov -80(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-184(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $128,%r9,%r9
+	imul $128,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-208(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -50675,42 +50111,36 @@ LG_LOCAL(program_g2_table_across_7):
 	jge LG_LOCAL(program_g2_table_across_9)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-256(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $128,%r10,%r10
+	imul $128,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-280(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-304(%rbp)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-320(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-336(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -50787,8 +50217,7 @@ LG_LOCAL(program_g2_times_z_across_1):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g2_double_across_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -50889,8 +50318,7 @@ LG_LOCAL(program_g2_times_z_each_7):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bls12_381_kernel_g2_double_each_ifma)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -50989,13 +50417,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_across_ifma):
 	jge LG_LOCAL(program_miller_group_across_2)
 LG_LOCAL(program_miller_group_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51007,13 +50433,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 576(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51029,13 +50453,11 @@ LG_LOCAL(program_miller_group_across_1):
 	vpandq 3200(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,3136(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1088(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51047,13 +50469,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2112(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51095,28 +50515,23 @@ LG_LOCAL(program_miller_group_across_3):
 	jge LG_LOCAL(program_miller_group_across_6)
 LG_LOCAL(program_miller_group_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 3264(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 576(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1088(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2112(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -51130,14 +50545,12 @@ LG_LOCAL(program_miller_group_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_across_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu64 3136(%rsp),%zmm0
 	vmovdqu64 %zmm0,(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 576(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu64 3200(%rsp),%zmm0
@@ -51186,8 +50599,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_checked_across_ifma):
 	jge LG_LOCAL(program_miller_group_checked_across_2)
 LG_LOCAL(program_miller_group_checked_across_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -51200,8 +50612,7 @@ LG_LOCAL(program_miller_group_checked_across_1):
 	vpandq (%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $192,%rdx,%rdx
+	imul $192,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -51253,8 +50664,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_checked_each_ifma):
 	jge LG_LOCAL(program_miller_group_checked_each_2)
 LG_LOCAL(program_miller_group_checked_each_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $768,%rsi,%rsi
+	imul $768,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -51267,8 +50677,7 @@ LG_LOCAL(program_miller_group_checked_each_1):
 	vpandq (%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $1536,%rdx,%rdx
+	imul $1536,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -51315,7 +50724,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $1912,%rsp
+	sub $1896,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -51329,13 +50738,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_each_ifma):
 	jge LG_LOCAL(program_miller_group_each_2)
 LG_LOCAL(program_miller_group_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51347,13 +50754,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	lea 4160(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51369,13 +50774,11 @@ LG_LOCAL(program_miller_group_each_1):
 	vpandq 24704(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,24640(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	imul $1024,%rdi,%rsi
 	lea 8256(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $1536,%rcx,%rcx
+	imul $1536,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51387,13 +50790,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_big_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	imul $1024,%rdi,%rsi
 	lea 16448(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $1536,%rcx,%rcx
+	imul $1536,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51435,28 +50836,23 @@ LG_LOCAL(program_miller_group_each_3):
 	jge LG_LOCAL(program_miller_group_each_6)
 LG_LOCAL(program_miller_group_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 25664(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $512,%r9,%r9
+	imul $512,%rdi,%r9
 	lea 4160(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $1024,%r11,%r11
+	imul $1024,%rdi,%r11
 	lea 8256(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $1024,%rdx,%rdx
+	imul $1024,%rdi,%rdx
 	lea 16448(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -51470,44 +50866,48 @@ LG_LOCAL(program_miller_group_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_each_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov $0,%rcx
-LG_LOCAL(program_miller_group_each_7):
-	vmovdqu64 24640(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rdx,%rcx)
-	vmovdqu64 24704(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,64(%rdx,%rcx)
-	vmovdqu64 24768(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,128(%rdx,%rcx)
-	vmovdqu64 24832(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,192(%rdx,%rcx)
-	add $256,%rcx
-	cmp $512,%rcx
-	jl LG_LOCAL(program_miller_group_each_7)
-	mov %rdi,%r8
-	imul $512,%r8,%r8
-	lea 4160(%rsp),%r9
-	add %r8,%r9
-	mov $0,%r10
-LG_LOCAL(program_miller_group_each_9):
-	vmovdqu64 25152(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,(%r9,%r10)
-	vmovdqu64 25216(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,64(%r9,%r10)
-	vmovdqu64 25280(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,128(%r9,%r10)
-	vmovdqu64 25344(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,192(%r9,%r10)
-	add $256,%r10
-	cmp $512,%r10
-	jl LG_LOCAL(program_miller_group_each_9)
+	vmovdqu64 24640(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%rdx)
+	vmovdqu64 24704(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%rdx)
+	vmovdqu64 24768(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%rdx)
+	vmovdqu64 24832(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%rdx)
+	vmovdqu64 24896(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%rdx)
+	vmovdqu64 24960(%rsp),%zmm0
+	vmovdqu64 %zmm0,320(%rdx)
+	vmovdqu64 25024(%rsp),%zmm0
+	vmovdqu64 %zmm0,384(%rdx)
+	vmovdqu64 25088(%rsp),%zmm0
+	vmovdqu64 %zmm0,448(%rdx)
+	imul $512,%rdi,%rcx
+	lea 4160(%rsp),%r8
+	add %rcx,%r8
+	vmovdqu64 25152(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%r8)
+	vmovdqu64 25216(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%r8)
+	vmovdqu64 25280(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%r8)
+	vmovdqu64 25344(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%r8)
+	vmovdqu64 25408(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%r8)
+	vmovdqu64 25472(%rsp),%zmm0
+	vmovdqu64 %zmm0,320(%r8)
+	vmovdqu64 25536(%rsp),%zmm0
+	vmovdqu64 %zmm0,384(%r8)
+	vmovdqu64 25600(%rsp),%zmm0
+	vmovdqu64 %zmm0,448(%r8)
 	add $1,%rdi
 	mov %rdi,-48(%rbp)
-	mov -184(%rbp),%r11
-	cmp %r11,%rdi
+	mov -184(%rbp),%r9
+	cmp %r9,%rdi
 	jl LG_LOCAL(program_miller_group_each_5)
 LG_LOCAL(program_miller_group_each_6):
 	mov -8(%rbp),%rdi
@@ -51546,13 +50946,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_mont_across_ifma):
 	jge LG_LOCAL(program_miller_group_mont_across_2)
 LG_LOCAL(program_miller_group_mont_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51564,13 +50962,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 576(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $96,%rcx,%rcx
+	imul $96,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51586,13 +50982,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	vpandq 3200(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,3136(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1088(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51604,13 +50998,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2112(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51652,28 +51044,23 @@ LG_LOCAL(program_miller_group_mont_across_3):
 	jge LG_LOCAL(program_miller_group_mont_across_6)
 LG_LOCAL(program_miller_group_mont_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 3264(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 576(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1088(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2112(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -51687,14 +51074,12 @@ LG_LOCAL(program_miller_group_mont_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_across_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu64 3136(%rsp),%zmm0
 	vmovdqu64 %zmm0,(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 576(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu64 3200(%rsp),%zmm0
@@ -51738,7 +51123,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_mont_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $1912,%rsp
+	sub $1896,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -51752,13 +51137,11 @@ LG_ROUTINE(lg_bls12_381_program_miller_group_mont_each_ifma):
 	jge LG_LOCAL(program_miller_group_mont_each_2)
 LG_LOCAL(program_miller_group_mont_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51770,13 +51153,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	lea 4160(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $768,%rcx,%rcx
+	imul $768,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51792,13 +51173,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	vpandq 24704(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,24640(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	imul $1024,%rdi,%rsi
 	lea 8256(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $1536,%rcx,%rcx
+	imul $1536,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51810,13 +51189,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bls12_381_decode_mont_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	imul $1024,%rdi,%rsi
 	lea 16448(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $1536,%rcx,%rcx
+	imul $1536,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51858,28 +51235,23 @@ LG_LOCAL(program_miller_group_mont_each_3):
 	jge LG_LOCAL(program_miller_group_mont_each_6)
 LG_LOCAL(program_miller_group_mont_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 25664(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $512,%r9,%r9
+	imul $512,%rdi,%r9
 	lea 4160(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $1024,%r11,%r11
+	imul $1024,%rdi,%r11
 	lea 8256(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $1024,%rdx,%rdx
+	imul $1024,%rdi,%rdx
 	lea 16448(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -51893,44 +51265,48 @@ LG_LOCAL(program_miller_group_mont_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bls12_381_program_miller_point_each_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov $0,%rcx
-LG_LOCAL(program_miller_group_mont_each_7):
-	vmovdqu64 24640(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rdx,%rcx)
-	vmovdqu64 24704(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,64(%rdx,%rcx)
-	vmovdqu64 24768(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,128(%rdx,%rcx)
-	vmovdqu64 24832(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,192(%rdx,%rcx)
-	add $256,%rcx
-	cmp $512,%rcx
-	jl LG_LOCAL(program_miller_group_mont_each_7)
-	mov %rdi,%r8
-	imul $512,%r8,%r8
-	lea 4160(%rsp),%r9
-	add %r8,%r9
-	mov $0,%r10
-LG_LOCAL(program_miller_group_mont_each_9):
-	vmovdqu64 25152(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,(%r9,%r10)
-	vmovdqu64 25216(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,64(%r9,%r10)
-	vmovdqu64 25280(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,128(%r9,%r10)
-	vmovdqu64 25344(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,192(%r9,%r10)
-	add $256,%r10
-	cmp $512,%r10
-	jl LG_LOCAL(program_miller_group_mont_each_9)
+	vmovdqu64 24640(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%rdx)
+	vmovdqu64 24704(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%rdx)
+	vmovdqu64 24768(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%rdx)
+	vmovdqu64 24832(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%rdx)
+	vmovdqu64 24896(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%rdx)
+	vmovdqu64 24960(%rsp),%zmm0
+	vmovdqu64 %zmm0,320(%rdx)
+	vmovdqu64 25024(%rsp),%zmm0
+	vmovdqu64 %zmm0,384(%rdx)
+	vmovdqu64 25088(%rsp),%zmm0
+	vmovdqu64 %zmm0,448(%rdx)
+	imul $512,%rdi,%rcx
+	lea 4160(%rsp),%r8
+	add %rcx,%r8
+	vmovdqu64 25152(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%r8)
+	vmovdqu64 25216(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%r8)
+	vmovdqu64 25280(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%r8)
+	vmovdqu64 25344(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%r8)
+	vmovdqu64 25408(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%r8)
+	vmovdqu64 25472(%rsp),%zmm0
+	vmovdqu64 %zmm0,320(%r8)
+	vmovdqu64 25536(%rsp),%zmm0
+	vmovdqu64 %zmm0,384(%r8)
+	vmovdqu64 25600(%rsp),%zmm0
+	vmovdqu64 %zmm0,448(%r8)
 	add $1,%rdi
 	mov %rdi,-48(%rbp)
-	mov -184(%rbp),%r11
-	cmp %r11,%rdi
+	mov -184(%rbp),%r9
+	cmp %r9,%rdi
 	jl LG_LOCAL(program_miller_group_mont_each_5)
 LG_LOCAL(program_miller_group_mont_each_6):
 	mov -8(%rbp),%rdi
@@ -52016,8 +51392,7 @@ LG_LOCAL(program_miller_loop_across_5):
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_miller_dbl_across_ifma)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -52093,27 +51468,19 @@ LG_LOCAL(program_miller_loop_across_9):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 LG_LOCAL(program_miller_loop_across_11):
-	vmovdqu64 (%rcx,%rdx),%zmm0
-	vpxorq 128(%rsp,%rdx),%zmm0,%zmm1
-	vmovdqu64 64(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 64(%rsp),%zmm0
+	vmovdqu64 (%rcx,%rdx),%zmm1
+	vpternlogq $184,128(%rsp,%rdx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rcx,%rdx)
-	vmovdqu64 64(%rcx,%rdx),%zmm0
-	vpxorq 192(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 64(%rcx,%rdx),%zmm1
+	vpternlogq $184,192(%rsp,%rdx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,64(%rcx,%rdx)
-	vmovdqu64 128(%rcx,%rdx),%zmm0
-	vpxorq 256(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 128(%rcx,%rdx),%zmm1
+	vpternlogq $184,256(%rsp,%rdx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,128(%rcx,%rdx)
-	vmovdqu64 192(%rcx,%rdx),%zmm0
-	vpxorq 320(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%rcx,%rdx)
+	vmovdqu64 192(%rcx,%rdx),%zmm1
+	vpternlogq $184,320(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rcx,%rdx)
 	add $256,%rdx
 	cmp $768,%rdx
 	jl LG_LOCAL(program_miller_loop_across_11)
@@ -52130,7 +51497,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_loop_each_ifma):
 	LG_SET_RBP
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $3808,%rsp
+	sub $3784,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -52152,70 +51519,76 @@ LG_LOCAL(program_miller_loop_each_1):
 	cmp $6144,%rdi
 	jl LG_LOCAL(program_miller_loop_each_1)
 	lea LG_LOCAL(element_77f6fca7)(%rip),%rdx
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%rdx),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%rdx),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%rdx),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%rdx),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
+	vmovdqu64 320(%rdx),%zmm0
+	vmovdqu64 %zmm0,320(%rsi)
+	vmovdqu64 384(%rdx),%zmm0
+	vmovdqu64 %zmm0,384(%rsi)
+	vmovdqu64 448(%rdx),%zmm0
+	vmovdqu64 %zmm0,448(%rsi)
 	mov $0,%rcx
+	mov -32(%rbp),%r8
 LG_LOCAL(program_miller_loop_each_3):
-	vmovdqu64 (%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rsi,%rcx)
-	vmovdqu64 64(%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,64(%rsi,%rcx)
-	vmovdqu64 128(%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,128(%rsi,%rcx)
-	vmovdqu64 192(%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,192(%rsi,%rcx)
+	vmovdqu64 (%r8,%rcx),%zmm0
+	vmovdqu64 %zmm0,1600(%rsp,%rcx)
+	vmovdqu64 64(%r8,%rcx),%zmm0
+	vmovdqu64 %zmm0,1664(%rsp,%rcx)
+	vmovdqu64 128(%r8,%rcx),%zmm0
+	vmovdqu64 %zmm0,1728(%rsp,%rcx)
+	vmovdqu64 192(%r8,%rcx),%zmm0
+	vmovdqu64 %zmm0,1792(%rsp,%rcx)
 	add $256,%rcx
-	cmp $512,%rcx
+	cmp $1024,%rcx
 	jl LG_LOCAL(program_miller_loop_each_3)
-	mov $0,%r8
-	mov -32(%rbp),%r9
+	mov $0,%r9
 LG_LOCAL(program_miller_loop_each_5):
-	vmovdqu64 (%r9,%r8),%zmm0
-	vmovdqu64 %zmm0,1600(%rsp,%r8)
-	vmovdqu64 64(%r9,%r8),%zmm0
-	vmovdqu64 %zmm0,1664(%rsp,%r8)
-	vmovdqu64 128(%r9,%r8),%zmm0
-	vmovdqu64 %zmm0,1728(%rsp,%r8)
-	vmovdqu64 192(%r9,%r8),%zmm0
-	vmovdqu64 %zmm0,1792(%rsp,%r8)
-	add $256,%r8
-	cmp $1024,%r8
-	jl LG_LOCAL(program_miller_loop_each_5)
-	mov $0,%r10
-LG_LOCAL(program_miller_loop_each_7):
 	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,2624(%rsp,%r10)
-	add $64,%r10
-	cmp $1024,%r10
+	vmovdqu64 %zmm0,2624(%rsp,%r9)
+	add $64,%r9
+	cmp $1024,%r9
+	jl LG_LOCAL(program_miller_loop_each_5)
+	lea LG_LOCAL(element_c3f0d1da)(%rip),%r10
+	vmovdqu64 (%r10),%zmm0
+	vmovdqu64 %zmm0,2624(%rsp)
+	vmovdqu64 64(%r10),%zmm0
+	vmovdqu64 %zmm0,2688(%rsp)
+	vmovdqu64 128(%r10),%zmm0
+	vmovdqu64 %zmm0,2752(%rsp)
+	vmovdqu64 192(%r10),%zmm0
+	vmovdqu64 %zmm0,2816(%rsp)
+	vmovdqu64 256(%r10),%zmm0
+	vmovdqu64 %zmm0,2880(%rsp)
+	vmovdqu64 320(%r10),%zmm0
+	vmovdqu64 %zmm0,2944(%rsp)
+	vmovdqu64 384(%r10),%zmm0
+	vmovdqu64 %zmm0,3008(%rsp)
+	vmovdqu64 448(%r10),%zmm0
+	vmovdqu64 %zmm0,3072(%rsp)
+	mov $0,%r11
+LG_LOCAL(program_miller_loop_each_7):
+	vmovdqu64 576(%rsp,%r11),%zmm0
+	vmovdqu64 %zmm0,3648(%rsp,%r11)
+	vmovdqu64 640(%rsp,%r11),%zmm0
+	vmovdqu64 %zmm0,3712(%rsp,%r11)
+	vmovdqu64 704(%rsp,%r11),%zmm0
+	vmovdqu64 %zmm0,3776(%rsp,%r11)
+	vmovdqu64 768(%rsp,%r11),%zmm0
+	vmovdqu64 %zmm0,3840(%rsp,%r11)
+	add $256,%r11
+	cmp $1024,%r11
 	jl LG_LOCAL(program_miller_loop_each_7)
-	lea LG_LOCAL(element_c3f0d1da)(%rip),%r11
 	mov $0,%rdi
+	mov %rdi,-96(%rbp)
 LG_LOCAL(program_miller_loop_each_9):
-	vmovdqu64 (%r11,%rdi),%zmm0
-	vmovdqu64 %zmm0,2624(%rsp,%rdi)
-	vmovdqu64 64(%r11,%rdi),%zmm0
-	vmovdqu64 %zmm0,2688(%rsp,%rdi)
-	vmovdqu64 128(%r11,%rdi),%zmm0
-	vmovdqu64 %zmm0,2752(%rsp,%rdi)
-	vmovdqu64 192(%r11,%rdi),%zmm0
-	vmovdqu64 %zmm0,2816(%rsp,%rdi)
-	add $256,%rdi
-	cmp $512,%rdi
-	jl LG_LOCAL(program_miller_loop_each_9)
-	mov $0,%rdx
-LG_LOCAL(program_miller_loop_each_11):
-	vmovdqu64 576(%rsp,%rdx),%zmm0
-	vmovdqu64 %zmm0,3648(%rsp,%rdx)
-	vmovdqu64 640(%rsp,%rdx),%zmm0
-	vmovdqu64 %zmm0,3712(%rsp,%rdx)
-	vmovdqu64 704(%rsp,%rdx),%zmm0
-	vmovdqu64 %zmm0,3776(%rsp,%rdx)
-	vmovdqu64 768(%rsp,%rdx),%zmm0
-	vmovdqu64 %zmm0,3840(%rsp,%rdx)
-	add $256,%rdx
-	cmp $1024,%rdx
-	jl LG_LOCAL(program_miller_loop_each_11)
-	mov $0,%rsi
-	mov %rsi,-112(%rbp)
-LG_LOCAL(program_miller_loop_each_13):
 	mov -8(%rbp),%rdi
 	lea 1600(%rsp),%rsi
 	lea 3648(%rsp),%rdx
@@ -52231,13 +51604,12 @@ LG_LOCAL(program_miller_loop_each_13):
 	lea 64(%rsp),%rax
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_miller_dbl_each_ifma)
-	mov -112(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	mov -96(%rbp),%rdi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_e946c93b)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
-	je LG_LOCAL(program_miller_loop_each_15)
+	je LG_LOCAL(program_miller_loop_each_11)
 	lea 1600(%rsp),%rdi
 	lea 3648(%rsp),%rsi
 	lea 2624(%rsp),%rdx
@@ -52265,12 +51637,12 @@ LG_LOCAL(program_miller_loop_each_13):
 	lea 5696(%rsp),%rcx
 	lea 6720(%rsp),%r8
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_mul_line_each_ifma)
-LG_LOCAL(program_miller_loop_each_15):
-	mov -112(%rbp),%rdi
+LG_LOCAL(program_miller_loop_each_11):
+	mov -96(%rbp),%rdi
 	add $1,%rdi
-	mov %rdi,-112(%rbp)
+	mov %rdi,-96(%rbp)
 	cmp $63,%rdi
-	jl LG_LOCAL(program_miller_loop_each_13)
+	jl LG_LOCAL(program_miller_loop_each_9)
 	lea 64(%rsp),%rdi
 	mov -16(%rbp),%rsi
 	mov $1,%rdx
@@ -52297,53 +51669,48 @@ LG_LOCAL(program_miller_loop_each_15):
 	vporq 128(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,64(%rsp)
 	mov $0,%rdi
-LG_LOCAL(program_miller_loop_each_17):
+LG_LOCAL(program_miller_loop_each_13):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,128(%rsp,%rdi)
 	add $64,%rdi
 	cmp $6144,%rdi
-	jl LG_LOCAL(program_miller_loop_each_17)
+	jl LG_LOCAL(program_miller_loop_each_13)
 	lea LG_LOCAL(element_77f6fca7)(%rip),%rsi
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 64(%rsi),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 128(%rsi),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 192(%rsi),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
+	vmovdqu64 256(%rsi),%zmm0
+	vmovdqu64 %zmm0,384(%rsp)
+	vmovdqu64 320(%rsi),%zmm0
+	vmovdqu64 %zmm0,448(%rsp)
+	vmovdqu64 384(%rsi),%zmm0
+	vmovdqu64 %zmm0,512(%rsp)
+	vmovdqu64 448(%rsi),%zmm0
+	vmovdqu64 %zmm0,576(%rsp)
 	mov $0,%rdx
-LG_LOCAL(program_miller_loop_each_19):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,128(%rsp,%rdx)
-	vmovdqu64 64(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
-	vmovdqu64 128(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,256(%rsp,%rdx)
-	vmovdqu64 192(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,320(%rsp,%rdx)
+	mov -8(%rbp),%rcx
+LG_LOCAL(program_miller_loop_each_15):
+	vmovdqu64 64(%rsp),%zmm0
+	vmovdqu64 (%rcx,%rdx),%zmm1
+	vpternlogq $184,128(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,(%rcx,%rdx)
+	vmovdqu64 64(%rcx,%rdx),%zmm1
+	vpternlogq $184,192(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rcx,%rdx)
+	vmovdqu64 128(%rcx,%rdx),%zmm1
+	vpternlogq $184,256(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%rcx,%rdx)
+	vmovdqu64 192(%rcx,%rdx),%zmm1
+	vpternlogq $184,320(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rcx,%rdx)
 	add $256,%rdx
-	cmp $512,%rdx
-	jl LG_LOCAL(program_miller_loop_each_19)
-	mov $0,%rcx
-	mov -8(%rbp),%r8
-LG_LOCAL(program_miller_loop_each_21):
-	vmovdqu64 (%r8,%rcx),%zmm0
-	vpxorq 128(%rsp,%rcx),%zmm0,%zmm1
-	vmovdqu64 64(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r8,%rcx)
-	vmovdqu64 64(%r8,%rcx),%zmm0
-	vpxorq 192(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%r8,%rcx)
-	vmovdqu64 128(%r8,%rcx),%zmm0
-	vpxorq 256(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%r8,%rcx)
-	vmovdqu64 192(%r8,%rcx),%zmm0
-	vpxorq 320(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%r8,%rcx)
-	add $256,%rcx
-	cmp $6144,%rcx
-	jl LG_LOCAL(program_miller_loop_each_21)
+	cmp $6144,%rdx
+	jl LG_LOCAL(program_miller_loop_each_15)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -52451,13 +51818,11 @@ LG_LOCAL(program_miller_loop_mont_across_8):
 	cmp $6144,%rdi
 	jl LG_LOCAL(program_miller_loop_mont_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $768,%rdx,%rdx
+	imul $768,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $1536,%r8,%r8
+	imul $1536,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -52530,13 +51895,11 @@ LG_LOCAL(program_miller_loop_mont_across_21):
 	jl LG_LOCAL(program_miller_loop_mont_across_21)
 LG_LOCAL(program_miller_loop_mont_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -52633,11 +51996,10 @@ LG_LOCAL(program_miller_point_across_1):
 	add $64,%rsi
 	cmp $64,%rsi
 	jl LG_LOCAL(program_miller_point_across_1)
+	vmovdqu64 (%rdi),%zmm0
 	mov -32(%rbp),%rdx
-	vmovdqu64 (%rdx),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vpandq (%rdi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdx),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	mov -8(%rbp),%rcx
 	vmovdqu64 %zmm1,(%rcx)
 	lea (%rsp),%rdi
@@ -52650,11 +52012,10 @@ LG_LOCAL(program_miller_point_across_3):
 	add $64,%rdi
 	cmp $64,%rdi
 	jl LG_LOCAL(program_miller_point_across_3)
-	vmovdqu64 (%rsp),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
 	mov -24(%rbp),%rsi
-	vpandq (%rsi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 (%rsp),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%rdx
 	vmovdqu64 %zmm1,(%rdx)
 	lea (%rbp),%rsp
@@ -52668,7 +52029,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_point_each_ifma):
 	LG_PUSHED_RBP
 	mov %rsp,%rbp
 	LG_SET_RBP
-	sub $1104,%rsp
+	sub $1088,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -52709,72 +52070,70 @@ LG_LOCAL(program_miller_point_each_1):
 	add $64,%rsi
 	cmp $512,%rsi
 	jl LG_LOCAL(program_miller_point_each_1)
-	mov $0,%rdx
-	mov -32(%rbp),%rcx
-	mov -8(%rbp),%r8
-LG_LOCAL(program_miller_point_each_3):
-	vmovdqu64 (%rcx,%rdx),%zmm0
-	vpxorq (%rsp,%rdx),%zmm0,%zmm1
-	vmovdqu64 (%rdi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r8,%rdx)
-	vmovdqu64 64(%rcx,%rdx),%zmm0
-	vpxorq 64(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%r8,%rdx)
-	vmovdqu64 128(%rcx,%rdx),%zmm0
-	vpxorq 128(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%r8,%rdx)
-	vmovdqu64 192(%rcx,%rdx),%zmm0
-	vpxorq 192(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%r8,%rdx)
-	add $256,%rdx
-	cmp $512,%rdx
-	jl LG_LOCAL(program_miller_point_each_3)
+	vmovdqu64 (%rdi),%zmm0
+	mov -32(%rbp),%rdx
+	vmovdqu64 (%rdx),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
+	mov -8(%rbp),%rcx
+	vmovdqu64 %zmm1,(%rcx)
+	vmovdqu64 64(%rdx),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rcx)
+	vmovdqu64 128(%rdx),%zmm1
+	vpternlogq $184,128(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%rcx)
+	vmovdqu64 192(%rdx),%zmm1
+	vpternlogq $184,192(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rcx)
+	vmovdqu64 256(%rdx),%zmm1
+	vpternlogq $184,256(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,256(%rcx)
+	vmovdqu64 320(%rdx),%zmm1
+	vpternlogq $184,320(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,320(%rcx)
+	vmovdqu64 384(%rdx),%zmm1
+	vpternlogq $184,384(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,384(%rcx)
+	vmovdqu64 448(%rdx),%zmm1
+	vpternlogq $184,448(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,448(%rcx)
 	lea (%rsp),%rdi
 	mov -40(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp_f78cdfdb73_each_ifma)
 	mov $0,%rdi
-LG_LOCAL(program_miller_point_each_5):
+LG_LOCAL(program_miller_point_each_3):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,512(%rsp,%rdi)
 	add $64,%rdi
 	cmp $512,%rdi
-	jl LG_LOCAL(program_miller_point_each_5)
-	mov $0,%rsi
-	mov -24(%rbp),%rdx
-	mov -16(%rbp),%rcx
-LG_LOCAL(program_miller_point_each_7):
-	vmovdqu64 (%rsp,%rsi),%zmm0
-	vpxorq 512(%rsp,%rsi),%zmm0,%zmm1
-	vmovdqu64 (%rdx),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%rcx,%rsi)
-	vmovdqu64 64(%rsp,%rsi),%zmm0
-	vpxorq 576(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rcx,%rsi)
-	vmovdqu64 128(%rsp,%rsi),%zmm0
-	vpxorq 640(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rcx,%rsi)
-	vmovdqu64 192(%rsp,%rsi),%zmm0
-	vpxorq 704(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%rcx,%rsi)
-	add $256,%rsi
-	cmp $512,%rsi
-	jl LG_LOCAL(program_miller_point_each_7)
+	jl LG_LOCAL(program_miller_point_each_3)
+	mov -24(%rbp),%rsi
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 (%rsp),%zmm1
+	vpternlogq $184,512(%rsp),%zmm0,%zmm1
+	mov -16(%rbp),%rdx
+	vmovdqu64 %zmm1,(%rdx)
+	vmovdqu64 64(%rsp),%zmm1
+	vpternlogq $184,576(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdx)
+	vmovdqu64 128(%rsp),%zmm1
+	vpternlogq $184,640(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%rdx)
+	vmovdqu64 192(%rsp),%zmm1
+	vpternlogq $184,704(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rdx)
+	vmovdqu64 256(%rsp),%zmm1
+	vpternlogq $184,768(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,256(%rdx)
+	vmovdqu64 320(%rsp),%zmm1
+	vpternlogq $184,832(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,320(%rdx)
+	vmovdqu64 384(%rsp),%zmm1
+	vpternlogq $184,896(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,384(%rdx)
+	vmovdqu64 448(%rsp),%zmm1
+	vpternlogq $184,960(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,448(%rdx)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -52805,12 +52164,10 @@ LG_ROUTINE(lg_bls12_381_program_miller_shared_across_ifma):
 	jge LG_LOCAL(program_miller_shared_across_2)
 LG_LOCAL(program_miller_shared_across_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -52818,8 +52175,7 @@ LG_LOCAL(program_miller_shared_across_1):
 	vmovdqu64 %zmm0,(%rdx)
 	vmovdqu64 64(%r9),%zmm0
 	vmovdqu64 %zmm0,64(%rdx)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov $0,%rsi
@@ -52832,13 +52188,11 @@ LG_LOCAL(program_miller_shared_across_3):
 	lea LG_LOCAL(element_65d2f5d0)(%rip),%rcx
 	vmovdqu64 (%rcx),%zmm0
 	vmovdqu64 %zmm0,(%r11)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-144(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -40(%rbp),%r10
 	lea (%r10),%rsi
 	add %rdx,%rsi
@@ -52876,8 +52230,7 @@ LG_LOCAL(program_miller_shared_across_7):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_sqr_across_ifma)
 LG_LOCAL(program_miller_shared_across_9):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_07aedfaa)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
@@ -52901,61 +52254,50 @@ LG_LOCAL(program_miller_shared_across_13):
 	cmp $0,%rdi
 	jne LG_LOCAL(program_miller_shared_across_15)
 	mov -240(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-256(%rbp)
-	mov %rsi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rsi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-272(%rbp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-288(%rbp)
 	mov -224(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-304(%rbp)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 3392(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-320(%rbp)
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 3648(%rsp),%r10
 	add %rsi,%r10
 	mov %r10,-336(%rbp)
 	mov -240(%rbp),%r11
-	mov %r11,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-352(%rbp)
-	mov %r11,%r8
-	imul $128,%r8,%r8
+	imul $128,%r11,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-368(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 1088(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-384(%rbp)
-	mov %r11,%r10
-	imul $64,%r10,%r10
+	imul $64,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
 	mov %rcx,-400(%rbp)
-	mov %r11,%r8
-	imul $64,%r8,%r8
+	imul $64,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
@@ -52980,8 +52322,7 @@ LG_LOCAL(program_miller_shared_across_13):
 	jmp LG_LOCAL(program_miller_shared_across_16)
 LG_LOCAL(program_miller_shared_across_15):
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -52990,67 +52331,55 @@ LG_LOCAL(program_miller_shared_across_15):
 	mov -432(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp2_f4e7dbaa04_across_ifma)
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-448(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-464(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	lea 1088(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-480(%rbp)
 	mov -224(%rbp),%r11
-	mov %r11,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r11,%rsi
 	lea 3136(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-496(%rbp)
-	mov %r11,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r11,%rcx
 	lea 3392(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-512(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 3648(%rsp),%r9
 	add %rdi,%r9
 	mov %r9,-528(%rbp)
 	mov -240(%rbp),%r10
-	mov %r10,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-544(%rbp)
-	mov %r10,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r10,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-560(%rbp)
-	mov %r10,%r11
-	imul $128,%r11,%r11
+	imul $128,%r10,%r11
 	lea 1088(%rsp),%rdi
 	add %r11,%rdi
 	mov %rdi,-576(%rbp)
-	mov %r10,%r9
-	imul $128,%r9,%r9
+	imul $128,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
 	mov %rdx,-592(%rbp)
-	mov %r10,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
 	mov %r11,-608(%rbp)
-	mov %r10,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
@@ -53088,31 +52417,24 @@ LG_LOCAL(program_miller_shared_across_17):
 	vmovdqu64 (%rsi),%zmm0
 	vmovdqu64 %zmm0,3904(%rsp)
 	mov -224(%rbp),%rdx
-	mov %rdx,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdx,%rcx
 	lea 3136(%rsp),%r8
 	add %rcx,%r8
 	mov -240(%rbp),%r9
-	mov %r9,%r10
-	imul $64,%r10,%r10
+	imul $64,%r9,%r10
 	mov -48(%rbp),%r11
 	lea (%r11),%rdi
 	add %r10,%rdi
-	mov %rdx,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdx,%rsi
 	lea 3136(%rsp),%rcx
 	add %rsi,%rcx
-	vmovdqu64 (%rcx),%zmm0
-	vpxorq 3904(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%rdi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdi),%zmm0
+	vmovdqu64 (%rcx),%zmm1
+	vpternlogq $184,3904(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r8)
-	vmovdqu64 64(%rcx),%zmm0
-	vpxorq 3968(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r8)
+	vmovdqu64 64(%rcx),%zmm1
+	vpternlogq $184,3968(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r8)
 	cmp $1,%rdx
 	jne LG_LOCAL(program_miller_shared_across_19)
 	mov -8(%rbp),%rdi
@@ -53186,7 +52508,7 @@ LG_ROUTINE(lg_bls12_381_program_miller_shared_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $3872,%rsp
+	sub $3848,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -53203,12 +52525,10 @@ LG_ROUTINE(lg_bls12_381_program_miller_shared_each_ifma):
 	jge LG_LOCAL(program_miller_shared_each_2)
 LG_LOCAL(program_miller_shared_each_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	imul $1024,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $1024,%rcx,%rcx
+	imul $1024,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -53225,8 +52545,7 @@ LG_LOCAL(program_miller_shared_each_3):
 	add $256,%r10
 	cmp $1024,%r10
 	jl LG_LOCAL(program_miller_shared_each_3)
-	mov %rdi,%r11
-	imul $1024,%r11,%r11
+	imul $1024,%rdi,%r11
 	lea 8256(%rsp),%rsi
 	add %r11,%rsi
 	mov $0,%rcx
@@ -53237,32 +52556,33 @@ LG_LOCAL(program_miller_shared_each_5):
 	cmp $1024,%rcx
 	jl LG_LOCAL(program_miller_shared_each_5)
 	lea LG_LOCAL(element_c3f0d1da)(%rip),%r8
-	mov $0,%r9
-LG_LOCAL(program_miller_shared_each_7):
-	vmovdqu64 (%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,(%rsi,%r9)
-	vmovdqu64 64(%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,64(%rsi,%r9)
-	vmovdqu64 128(%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,128(%rsi,%r9)
-	vmovdqu64 192(%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,192(%rsi,%r9)
-	add $256,%r9
-	cmp $512,%r9
-	jl LG_LOCAL(program_miller_shared_each_7)
-	mov %rdi,%rdx
-	imul $1024,%rdx,%rdx
-	lea 16448(%rsp),%r10
-	add %rdx,%r10
-	mov %r10,-160(%rbp)
-	mov %rdi,%r11
-	imul $1024,%r11,%r11
-	mov -40(%rbp),%rcx
-	lea (%rcx),%r8
-	add %r11,%r8
-	mov %r8,-176(%rbp)
-	mov -160(%rbp),%rdi
-	mov -176(%rbp),%rsi
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%r8),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%r8),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%r8),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%r8),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
+	vmovdqu64 320(%r8),%zmm0
+	vmovdqu64 %zmm0,320(%rsi)
+	vmovdqu64 384(%r8),%zmm0
+	vmovdqu64 %zmm0,384(%rsi)
+	vmovdqu64 448(%r8),%zmm0
+	vmovdqu64 %zmm0,448(%rsi)
+	imul $1024,%rdi,%r9
+	lea 16448(%rsp),%rdx
+	add %r9,%rdx
+	mov %rdx,-152(%rbp)
+	imul $1024,%rdi,%r10
+	mov -40(%rbp),%r11
+	lea (%r11),%rcx
+	add %r10,%rcx
+	mov %rcx,-168(%rbp)
+	mov -152(%rbp),%rdi
+	mov -168(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp2_f4e7dbaa04_each_ifma)
 	mov -64(%rbp),%rdi
 	add $1,%rdi
@@ -53273,305 +52593,275 @@ LG_LOCAL(program_miller_shared_each_7):
 LG_LOCAL(program_miller_shared_each_2):
 	mov $0,%rdi
 	mov -8(%rbp),%rsi
-LG_LOCAL(program_miller_shared_each_9):
+LG_LOCAL(program_miller_shared_each_7):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,(%rsi,%rdi)
 	add $64,%rdi
 	cmp $6144,%rdi
-	jl LG_LOCAL(program_miller_shared_each_9)
+	jl LG_LOCAL(program_miller_shared_each_7)
 	lea LG_LOCAL(element_77f6fca7)(%rip),%rdx
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%rdx),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%rdx),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%rdx),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%rdx),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
+	vmovdqu64 320(%rdx),%zmm0
+	vmovdqu64 %zmm0,320(%rsi)
+	vmovdqu64 384(%rdx),%zmm0
+	vmovdqu64 %zmm0,384(%rsi)
+	vmovdqu64 448(%rdx),%zmm0
+	vmovdqu64 %zmm0,448(%rsi)
 	mov $0,%rcx
-LG_LOCAL(program_miller_shared_each_11):
-	vmovdqu64 (%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rsi,%rcx)
-	vmovdqu64 64(%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,64(%rsi,%rcx)
-	vmovdqu64 128(%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,128(%rsi,%rcx)
-	vmovdqu64 192(%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,192(%rsi,%rcx)
-	add $256,%rcx
-	cmp $512,%rcx
-	jl LG_LOCAL(program_miller_shared_each_11)
-	mov $0,%r8
-	mov %r8,-64(%rbp)
-LG_LOCAL(program_miller_shared_each_13):
+	mov %rcx,-64(%rbp)
+LG_LOCAL(program_miller_shared_each_9):
 	mov $0,%rdi
 	mov -64(%rbp),%rsi
 	cmp %rsi,%rdi
-	jge LG_LOCAL(program_miller_shared_each_15)
+	jge LG_LOCAL(program_miller_shared_each_11)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_sqr_each_ifma)
-LG_LOCAL(program_miller_shared_each_15):
+LG_LOCAL(program_miller_shared_each_11):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_07aedfaa)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
-	mov %r8,-232(%rbp)
+	mov %r8,-216(%rbp)
 	mov $0,%r9
-	mov %r9,-240(%rbp)
+	mov %r9,-224(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(program_miller_shared_each_18)
-LG_LOCAL(program_miller_shared_each_17):
+	jge LG_LOCAL(program_miller_shared_each_14)
+LG_LOCAL(program_miller_shared_each_13):
 	mov $0,%rdi
-	mov %rdi,-248(%rbp)
+	mov %rdi,-232(%rbp)
 	mov 16(%rbp),%rsi
 	mov %rsi,%rdx
-	mov %rdx,-256(%rbp)
+	mov %rdx,-240(%rbp)
 	mov $0,%rcx
-	mov %rcx,-264(%rbp)
+	mov %rcx,-248(%rbp)
 	cmp %rdx,%rcx
-	jge LG_LOCAL(program_miller_shared_each_20)
-LG_LOCAL(program_miller_shared_each_19):
-	mov -240(%rbp),%rdi
+	jge LG_LOCAL(program_miller_shared_each_16)
+LG_LOCAL(program_miller_shared_each_15):
+	mov -224(%rbp),%rdi
 	cmp $0,%rdi
-	jne LG_LOCAL(program_miller_shared_each_21)
-	mov -264(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $1024,%rdx,%rdx
+	jne LG_LOCAL(program_miller_shared_each_17)
+	mov -248(%rbp),%rsi
+	imul $1024,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-280(%rbp)
-	mov %rsi,%r8
-	imul $1024,%r8,%r8
+	mov %rcx,-264(%rbp)
+	imul $1024,%rsi,%r8
 	lea 16448(%rsp),%r9
 	add %r8,%r9
-	mov %r9,-296(%rbp)
-	mov %rsi,%r10
-	imul $1024,%r10,%r10
+	mov %r9,-280(%rbp)
+	imul $1024,%rsi,%r10
 	lea 8256(%rsp),%r11
 	add %r10,%r11
-	mov %r11,-312(%rbp)
-	mov -248(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $1024,%rdx,%rdx
+	mov %r11,-296(%rbp)
+	mov -232(%rbp),%rdi
+	imul $1024,%rdi,%rdx
 	lea 24640(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-328(%rbp)
-	mov %rdi,%r8
-	imul $1024,%r8,%r8
+	mov %rcx,-312(%rbp)
+	imul $1024,%rdi,%r8
 	lea 26688(%rsp),%r9
 	add %r8,%r9
-	mov %r9,-344(%rbp)
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	mov %r9,-328(%rbp)
+	imul $1024,%rdi,%rsi
 	lea 28736(%rsp),%r10
 	add %rsi,%r10
-	mov %r10,-360(%rbp)
-	mov -264(%rbp),%r11
-	mov %r11,%rdx
-	imul $1024,%rdx,%rdx
+	mov %r10,-344(%rbp)
+	mov -248(%rbp),%r11
+	imul $1024,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-376(%rbp)
-	mov %r11,%r8
-	imul $1024,%r8,%r8
+	mov %rcx,-360(%rbp)
+	imul $1024,%r11,%r8
 	lea 16448(%rsp),%r9
 	add %r8,%r9
-	mov %r9,-392(%rbp)
-	mov %r11,%rdi
-	imul $1024,%rdi,%rdi
+	mov %r9,-376(%rbp)
+	imul $1024,%r11,%rdi
 	lea 8256(%rsp),%rsi
 	add %rdi,%rsi
-	mov %rsi,-408(%rbp)
-	mov %r11,%r10
-	imul $512,%r10,%r10
+	mov %rsi,-392(%rbp)
+	imul $512,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
-	mov %rcx,-424(%rbp)
-	mov %r11,%r8
-	imul $512,%r8,%r8
+	mov %rcx,-408(%rbp)
+	imul $512,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
-	mov %rdi,-440(%rbp)
-	mov -280(%rbp),%rdi
-	mov -296(%rbp),%rsi
-	mov -312(%rbp),%rdx
-	mov -328(%rbp),%rcx
-	mov -344(%rbp),%r8
-	mov -360(%rbp),%r9
-	mov -376(%rbp),%rax
+	mov %rdi,-424(%rbp)
+	mov -264(%rbp),%rdi
+	mov -280(%rbp),%rsi
+	mov -296(%rbp),%rdx
+	mov -312(%rbp),%rcx
+	mov -328(%rbp),%r8
+	mov -344(%rbp),%r9
+	mov -360(%rbp),%rax
 	mov %rax,(%rsp)
-	mov -392(%rbp),%rax
+	mov -376(%rbp),%rax
 	mov %rax,8(%rsp)
-	mov -408(%rbp),%rax
+	mov -392(%rbp),%rax
 	mov %rax,16(%rsp)
-	mov -424(%rbp),%rax
+	mov -408(%rbp),%rax
 	mov %rax,24(%rsp)
-	mov -440(%rbp),%rax
+	mov -424(%rbp),%rax
 	mov %rax,32(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_line_dbl_each_ifma)
-	jmp LG_LOCAL(program_miller_shared_each_22)
-LG_LOCAL(program_miller_shared_each_21):
-	mov -264(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	jmp LG_LOCAL(program_miller_shared_each_18)
+LG_LOCAL(program_miller_shared_each_17):
+	mov -248(%rbp),%rdi
+	imul $1024,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
-	mov %rcx,-456(%rbp)
+	mov %rcx,-440(%rbp)
 	lea 30784(%rsp),%rdi
-	mov -456(%rbp),%rsi
+	mov -440(%rbp),%rsi
 	call LG_LOCAL(lg_bls12_381_kernel_inline_fp2_f4e7dbaa04_each_ifma)
-	mov -264(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $1024,%rsi,%rsi
+	mov -248(%rbp),%rdi
+	imul $1024,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-472(%rbp)
-	mov %rdi,%rcx
-	imul $1024,%rcx,%rcx
+	mov %rdx,-456(%rbp)
+	imul $1024,%rdi,%rcx
 	lea 16448(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-488(%rbp)
-	mov %rdi,%r9
-	imul $1024,%r9,%r9
+	mov %r8,-472(%rbp)
+	imul $1024,%rdi,%r9
 	lea 8256(%rsp),%r10
 	add %r9,%r10
-	mov %r10,-504(%rbp)
-	mov -248(%rbp),%r11
-	mov %r11,%rsi
-	imul $1024,%rsi,%rsi
+	mov %r10,-488(%rbp)
+	mov -232(%rbp),%r11
+	imul $1024,%r11,%rsi
 	lea 24640(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-520(%rbp)
-	mov %r11,%rcx
-	imul $1024,%rcx,%rcx
+	mov %rdx,-504(%rbp)
+	imul $1024,%r11,%rcx
 	lea 26688(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-536(%rbp)
-	mov %r11,%rdi
-	imul $1024,%rdi,%rdi
+	mov %r8,-520(%rbp)
+	imul $1024,%r11,%rdi
 	lea 28736(%rsp),%r9
 	add %rdi,%r9
-	mov %r9,-552(%rbp)
-	mov -264(%rbp),%r10
-	mov %r10,%rsi
-	imul $1024,%rsi,%rsi
+	mov %r9,-536(%rbp)
+	mov -248(%rbp),%r10
+	imul $1024,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-568(%rbp)
-	mov %r10,%rcx
-	imul $1024,%rcx,%rcx
+	mov %rdx,-552(%rbp)
+	imul $1024,%r10,%rcx
 	lea 16448(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-584(%rbp)
-	mov %r10,%r11
-	imul $1024,%r11,%r11
+	mov %r8,-568(%rbp)
+	imul $1024,%r10,%r11
 	lea 8256(%rsp),%rdi
 	add %r11,%rdi
-	mov %rdi,-600(%rbp)
-	mov %r10,%r9
-	imul $1024,%r9,%r9
+	mov %rdi,-584(%rbp)
+	imul $1024,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
-	mov %rdx,-616(%rbp)
-	mov %r10,%rcx
-	imul $512,%rcx,%rcx
+	mov %rdx,-600(%rbp)
+	imul $512,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
-	mov %r11,-632(%rbp)
-	mov %r10,%rdi
-	imul $512,%rdi,%rdi
+	mov %r11,-616(%rbp)
+	imul $512,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
-	mov %rsi,-648(%rbp)
-	mov -472(%rbp),%rdi
-	mov -488(%rbp),%rsi
-	mov -504(%rbp),%rdx
-	mov -520(%rbp),%rcx
-	mov -536(%rbp),%r8
-	mov -552(%rbp),%r9
-	mov -568(%rbp),%rax
+	mov %rsi,-632(%rbp)
+	mov -456(%rbp),%rdi
+	mov -472(%rbp),%rsi
+	mov -488(%rbp),%rdx
+	mov -504(%rbp),%rcx
+	mov -520(%rbp),%r8
+	mov -536(%rbp),%r9
+	mov -552(%rbp),%rax
 	mov %rax,(%rsp)
-	mov -584(%rbp),%rax
+	mov -568(%rbp),%rax
 	mov %rax,8(%rsp)
-	mov -600(%rbp),%rax
+	mov -584(%rbp),%rax
 	mov %rax,16(%rsp)
-	mov -616(%rbp),%rax
+	mov -600(%rbp),%rax
 	mov %rax,24(%rsp)
 	lea 30784(%rsp),%rax
 	mov %rax,32(%rsp)
-	mov -632(%rbp),%rax
+	mov -616(%rbp),%rax
 	mov %rax,40(%rsp)
-	mov -648(%rbp),%rax
+	mov -632(%rbp),%rax
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_line_add_each_ifma)
-LG_LOCAL(program_miller_shared_each_22):
+LG_LOCAL(program_miller_shared_each_18):
 	mov $0,%rdi
-LG_LOCAL(program_miller_shared_each_23):
+LG_LOCAL(program_miller_shared_each_19):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,30784(%rsp,%rdi)
 	add $64,%rdi
 	cmp $1024,%rdi
-	jl LG_LOCAL(program_miller_shared_each_23)
+	jl LG_LOCAL(program_miller_shared_each_19)
 	lea LG_LOCAL(element_77f6fca7)(%rip),%rsi
-	mov $0,%rdx
-LG_LOCAL(program_miller_shared_each_25):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,30784(%rsp,%rdx)
-	vmovdqu64 64(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,30848(%rsp,%rdx)
-	vmovdqu64 128(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,30912(%rsp,%rdx)
-	vmovdqu64 192(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,30976(%rsp,%rdx)
-	add $256,%rdx
-	cmp $512,%rdx
-	jl LG_LOCAL(program_miller_shared_each_25)
-	mov -248(%rbp),%rcx
-	mov %rcx,%r8
-	imul $1024,%r8,%r8
-	lea 24640(%rsp),%r9
-	add %r8,%r9
-	mov %r9,-688(%rbp)
-	mov -264(%rbp),%r10
-	mov %r10,%r11
-	imul $64,%r11,%r11
-	mov -48(%rbp),%rdi
-	lea (%rdi),%rsi
-	add %r11,%rsi
-	mov %rcx,%rdx
-	imul $1024,%rdx,%rdx
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 %zmm0,30784(%rsp)
+	vmovdqu64 64(%rsi),%zmm0
+	vmovdqu64 %zmm0,30848(%rsp)
+	vmovdqu64 128(%rsi),%zmm0
+	vmovdqu64 %zmm0,30912(%rsp)
+	vmovdqu64 192(%rsi),%zmm0
+	vmovdqu64 %zmm0,30976(%rsp)
+	vmovdqu64 256(%rsi),%zmm0
+	vmovdqu64 %zmm0,31040(%rsp)
+	vmovdqu64 320(%rsi),%zmm0
+	vmovdqu64 %zmm0,31104(%rsp)
+	vmovdqu64 384(%rsi),%zmm0
+	vmovdqu64 %zmm0,31168(%rsp)
+	vmovdqu64 448(%rsi),%zmm0
+	vmovdqu64 %zmm0,31232(%rsp)
+	mov -232(%rbp),%rdx
+	imul $1024,%rdx,%rcx
 	lea 24640(%rsp),%r8
-	add %rdx,%r8
-	mov $0,%r9
-	mov -688(%rbp),%r10
-LG_LOCAL(program_miller_shared_each_27):
-	vmovdqu64 (%r8,%r9),%zmm0
-	vpxorq 30784(%rsp,%r9),%zmm0,%zmm1
-	vmovdqu64 (%rsi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r10,%r9)
-	vmovdqu64 64(%r8,%r9),%zmm0
-	vpxorq 30848(%rsp,%r9),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%r10,%r9)
-	vmovdqu64 128(%r8,%r9),%zmm0
-	vpxorq 30912(%rsp,%r9),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%r10,%r9)
-	vmovdqu64 192(%r8,%r9),%zmm0
-	vpxorq 30976(%rsp,%r9),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%r10,%r9)
-	add $256,%r9
-	cmp $1024,%r9
-	jl LG_LOCAL(program_miller_shared_each_27)
-	cmp $1,%rcx
-	jne LG_LOCAL(program_miller_shared_each_29)
+	add %rcx,%r8
+	mov %r8,-664(%rbp)
+	mov -248(%rbp),%r9
+	imul $64,%r9,%r10
+	mov -48(%rbp),%r11
+	lea (%r11),%rdi
+	add %r10,%rdi
+	imul $1024,%rdx,%rsi
+	lea 24640(%rsp),%rcx
+	add %rsi,%rcx
+	mov $0,%r8
+	mov -664(%rbp),%r9
+LG_LOCAL(program_miller_shared_each_21):
+	vmovdqu64 (%rdi),%zmm0
+	vmovdqu64 (%rcx,%r8),%zmm1
+	vpternlogq $184,30784(%rsp,%r8),%zmm0,%zmm1
+	vmovdqu64 %zmm1,(%r9,%r8)
+	vmovdqu64 64(%rcx,%r8),%zmm1
+	vpternlogq $184,30848(%rsp,%r8),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r9,%r8)
+	vmovdqu64 128(%rcx,%r8),%zmm1
+	vpternlogq $184,30912(%rsp,%r8),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%r9,%r8)
+	vmovdqu64 192(%rcx,%r8),%zmm1
+	vpternlogq $184,30976(%rsp,%r8),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%r9,%r8)
+	add $256,%r8
+	cmp $1024,%r8
+	jl LG_LOCAL(program_miller_shared_each_21)
+	cmp $1,%rdx
+	jne LG_LOCAL(program_miller_shared_each_23)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	lea 24640(%rsp),%rdx
@@ -53583,41 +52873,41 @@ LG_LOCAL(program_miller_shared_each_27):
 	lea 29760(%rsp),%rax
 	mov %rax,8(%rsp)
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_mul_lines_each_ifma)
-LG_LOCAL(program_miller_shared_each_29):
-	mov -248(%rbp),%rdi
+LG_LOCAL(program_miller_shared_each_23):
+	mov -232(%rbp),%rdi
 	mov $1,%rsi
 	sub %rdi,%rsi
 	mov %rsi,%rdi
-	mov %rdi,-248(%rbp)
-	mov -264(%rbp),%rdx
+	mov %rdi,-232(%rbp)
+	mov -248(%rbp),%rdx
 	add $1,%rdx
-	mov %rdx,-264(%rbp)
-	mov -256(%rbp),%rcx
+	mov %rdx,-248(%rbp)
+	mov -240(%rbp),%rcx
 	cmp %rcx,%rdx
-	jl LG_LOCAL(program_miller_shared_each_19)
-LG_LOCAL(program_miller_shared_each_20):
-	mov -248(%rbp),%rdi
+	jl LG_LOCAL(program_miller_shared_each_15)
+LG_LOCAL(program_miller_shared_each_16):
+	mov -232(%rbp),%rdi
 	cmp $1,%rdi
-	jne LG_LOCAL(program_miller_shared_each_31)
+	jne LG_LOCAL(program_miller_shared_each_25)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	lea 24640(%rsp),%rdx
 	lea 26688(%rsp),%rcx
 	lea 28736(%rsp),%r8
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_mul_line_each_ifma)
-LG_LOCAL(program_miller_shared_each_31):
-	mov -240(%rbp),%rdi
+LG_LOCAL(program_miller_shared_each_25):
+	mov -224(%rbp),%rdi
 	add $1,%rdi
-	mov %rdi,-240(%rbp)
-	mov -232(%rbp),%rsi
+	mov %rdi,-224(%rbp)
+	mov -216(%rbp),%rsi
 	cmp %rsi,%rdi
-	jl LG_LOCAL(program_miller_shared_each_17)
-LG_LOCAL(program_miller_shared_each_18):
+	jl LG_LOCAL(program_miller_shared_each_13)
+LG_LOCAL(program_miller_shared_each_14):
 	mov -64(%rbp),%rdi
 	add $1,%rdi
 	mov %rdi,-64(%rbp)
 	cmp $63,%rdi
-	jl LG_LOCAL(program_miller_shared_each_13)
+	jl LG_LOCAL(program_miller_shared_each_9)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -53696,27 +52986,19 @@ LG_LOCAL(program_pairing_across_1):
 	mov $0,%rsi
 	mov -16(%rbp),%rdx
 LG_LOCAL(program_pairing_across_3):
-	vmovdqu64 512(%rsp,%rsi),%zmm0
-	vpxorq 1280(%rsp,%rsi),%zmm0,%zmm1
-	vmovdqu64 (%rdx),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 512(%rsp,%rsi),%zmm1
+	vpternlogq $184,1280(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,512(%rsp,%rsi)
-	vmovdqu64 576(%rsp,%rsi),%zmm0
-	vpxorq 1344(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 576(%rsp,%rsi),%zmm1
+	vpternlogq $184,1344(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,576(%rsp,%rsi)
-	vmovdqu64 640(%rsp,%rsi),%zmm0
-	vpxorq 1408(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 640(%rsp,%rsi),%zmm1
+	vpternlogq $184,1408(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,640(%rsp,%rsi)
-	vmovdqu64 704(%rsp,%rsi),%zmm0
-	vpxorq 1472(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,704(%rsp,%rsi)
+	vmovdqu64 704(%rsp,%rsi),%zmm1
+	vpternlogq $184,1472(%rsp,%rsi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,704(%rsp,%rsi)
 	add $256,%rsi
 	cmp $768,%rsi
 	jl LG_LOCAL(program_pairing_across_3)
@@ -53850,13 +53132,11 @@ LG_LOCAL(program_pairing_check_across_8):
 	cmp $6656,%rdi
 	jl LG_LOCAL(program_pairing_check_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $768,%rdx,%rdx
+	imul $768,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $1536,%r8,%r8
+	imul $1536,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -53921,13 +53201,11 @@ LG_LOCAL(program_pairing_check_across_21):
 	jl LG_LOCAL(program_pairing_check_across_21)
 LG_LOCAL(program_pairing_check_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -54084,13 +53362,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_8):
 	cmp $6144,%rdi
 	jl LG_LOCAL(program_pairing_check_unchecked_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $768,%rdx,%rdx
+	imul $768,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $1536,%r8,%r8
+	imul $1536,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -54163,13 +53439,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_21):
 	jl LG_LOCAL(program_pairing_check_unchecked_across_21)
 LG_LOCAL(program_pairing_check_unchecked_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $96,%rsi,%rsi
+	imul $96,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $192,%rcx,%rcx
+	imul $192,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -54296,27 +53570,19 @@ LG_LOCAL(program_pairing_each_1):
 	mov $0,%rsi
 	mov -16(%rbp),%rdx
 LG_LOCAL(program_pairing_each_3):
-	vmovdqu64 3200(%rsp,%rsi),%zmm0
-	vpxorq 9344(%rsp,%rsi),%zmm0,%zmm1
-	vmovdqu64 (%rdx),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 3200(%rsp,%rsi),%zmm1
+	vpternlogq $184,9344(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,3200(%rsp,%rsi)
-	vmovdqu64 3264(%rsp,%rsi),%zmm0
-	vpxorq 9408(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 3264(%rsp,%rsi),%zmm1
+	vpternlogq $184,9408(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,3264(%rsp,%rsi)
-	vmovdqu64 3328(%rsp,%rsi),%zmm0
-	vpxorq 9472(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 3328(%rsp,%rsi),%zmm1
+	vpternlogq $184,9472(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,3328(%rsp,%rsi)
-	vmovdqu64 3392(%rsp,%rsi),%zmm0
-	vpxorq 9536(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,3392(%rsp,%rsi)
+	vmovdqu64 3392(%rsp,%rsi),%zmm1
+	vpternlogq $184,9536(%rsp,%rsi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,3392(%rsp,%rsi)
 	add $256,%rsi
 	cmp $6144,%rsi
 	jl LG_LOCAL(program_pairing_each_3)
@@ -54585,8 +53851,7 @@ LG_LOCAL(program_power_z_across_7):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_cyclotomic_sqr_across_ifma)
 LG_LOCAL(program_power_z_across_9):
 	mov -24(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_2468108d)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -54714,8 +53979,7 @@ LG_LOCAL(program_power_z_each_7):
 	call LG_LOCAL(lg_bls12_381_kernel_fp12_cyclotomic_sqr_each_ifma)
 LG_LOCAL(program_power_z_each_9):
 	mov -24(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_2468108d)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -56442,7 +55706,6 @@ LG_LOCAL(bias_66b44695): .quad 0xf2d5f094f09dbe1
 LG_LOCAL(bias_69e687a0): .quad 0x1084210
 LG_LOCAL(bias_72e24ed2): .quad 0x21084
 LG_LOCAL(bias_77e423d1): .quad 0xed4098cf2d5f0
-LG_LOCAL(bias_7cd3bab2): .quad 0x80000000
 LG_LOCAL(bias_7db8cc75): .quad 0x20000000
 LG_LOCAL(bias_84ea2a49): .quad 0x64d
 LG_LOCAL(bias_874fb723): .quad 0x1000000005555
@@ -56450,6 +55713,7 @@ LG_LOCAL(bias_890f436c): .quad 0xfb3
 LG_LOCAL(bias_891d38a9): .quad 0x14eac0000460
 LG_LOCAL(bias_8ed5f265): .quad 0x3e72de
 LG_LOCAL(bias_963c1d6b): .quad 0xfffffffffffe5fee
+LG_LOCAL(bias_a6d33f2d): .quad 0xffffffffffff8001
 LG_LOCAL(bias_a6ec42bf): .quad 0x4210842
 LG_LOCAL(bias_a813fa67): .quad 0x842108
 LG_LOCAL(bias_c6559f52): .quad 0x2126f2d1
@@ -56467,6 +55731,8 @@ LG_LOCAL(bias_efd4c58b): .quad 0x5555
 LG_LOCAL(bias_f2246328): .quad 0x165b4e45
 LG_LOCAL(bias_f2dbc9e7): .quad 0xffffffffffe5feee
 LG_LOCAL(bias_fcf50579): .quad 0x15c6801965b4e45
+LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff
+LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe
 LG_LOCAL(constants_0f7a147f): .quad 0xfffffffeaaac0,0xac54ffffee7fb,0xc3d8907aaffff,0xafd9cc34a83da,0x91dd2e13ce144,0xe9ed90d2eb35d,0xa8e5ff9a692c6,0x680447
 LG_LOCAL(constants_2cb10c40): .quad 0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91
 LG_LOCAL(constants_30c92e97): .quad 0x18a5500cc654c,0x18a5500cc654c,0x18a5500cc654c,0x18a5500cc654c,0x18a5500cc654c,0x18a5500cc654c,0x18a5500cc654c,0x18a5500cc654c,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0x2e1c1e9482fe9,0xd5d532d24a460,0xd5d532d24a460,0xd5d532d24a460,0xd5d532d24a460,0xd5d532d24a460,0xd5d532d24a460,0xd5d532d24a460,0xd5d532d24a460,0x23e982695377,0x23e982695377,0x23e982695377,0x23e982695377,0x23e982695377,0x23e982695377,0x23e982695377,0x23e982695377,0x36c99171ef509,0x36c99171ef509,0x36c99171ef509,0x36c99171ef509,0x36c99171ef509,0x36c99171ef509,0x36c99171ef509,0x36c99171ef509,0x19b0966cc23e1,0x19b0966cc23e1,0x19b0966cc23e1,0x19b0966cc23e1,0x19b0966cc23e1,0x19b0966cc23e1,0x19b0966cc23e1,0x19b0966cc23e1,0x44c5fb3cf7304,0x44c5fb3cf7304,0x44c5fb3cf7304,0x44c5fb3cf7304,0x44c5fb3cf7304,0x44c5fb3cf7304,0x44c5fb3cf7304,0x44c5fb3cf7304,0x1227f,0x1227f,0x1227f,0x1227f,0x1227f,0x1227f,0x1227f,0x1227f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd75aaff33455f,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0xd095356b7cbb6,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x953a2f6fa079f,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x1080cf0a3d697,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x3f7de3465fe7c,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0x1f71fd6896ec,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0xd9dd9cc172747,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x7d91,0x9c1a677c96161,0x9c1a677c96161,0x9c1a677c96161,0x9c1a677c96161,0x9c1a677c96161,0x9c1a677c96161,0x9c1a677c96161,0x9c1a677c96161,0xf16c8708fcef3,0xf16c8708fcef3,0xf16c8708fcef3,0xf16c8708fcef3,0xf16c8708fcef3,0xf16c8708fcef3,0xf16c8708fcef3,0xf16c8708fcef3,0x94977d28093e6,0x94977d28093e6,0x94977d28093e6,0x94977d28093e6,0x94977d28093e6,0x94977d28093e6,0x94977d28093e6,0x94977d28093e6,0xa06b71c927307,0xa06b71c927307,0xa06b71c927307,0xa06b71c927307,0xa06b71c927307,0xa06b71c927307,0xa06b71c927307,0xa06b71c927307,0xb4fa740f70cc7,0xb4fa740f70cc7,0xb4fa740f70cc7,0xb4fa740f70cc7,0xb4fa740f70cc7,0xb4fa740f70cc7,0xb4fa740f70cc7,0xb4fa740f70cc7,0x844ca7b844683,0x844ca7b844683,0x844ca7b844683,0x844ca7b844683,0x844ca7b844683,0x844ca7b844683,0x844ca7b844683,0x844ca7b844683,0x3f2d89b2709bb,0x3f2d89b2709bb,0x3f2d89b2709bb,0x3f2d89b2709bb,0x3f2d89b2709bb,0x3f2d89b2709bb,0x3f2d89b2709bb,0x3f2d89b2709bb,0x917d,0x917d,0x917d,0x917d,0x917d,0x917d,0x917d,0x917d,0x53e598836494a,0x53e598836494a,0x53e598836494a,0x53e598836494a,0x53e598836494a,0x53e598836494a,0x53e598836494a,0x53e598836494a,0xd44ccf702cac,0xd44ccf702cac,0xd44ccf702cac,0xd44ccf702cac,0xd44ccf702cac,0xd44ccf702cac,0xd44ccf702cac,0xd44ccf702cac,0xd677e519e1819,0xd677e519e1819,0xd677e519e1819,0xd677e519e1819,0xd677e519e1819,0xd677e519e1819,0xd677e519e1819,0xd677e519e1819,0x7253f567ab707,0x7253f567ab707,0x7253f567ab707,0x7253f567ab707,0x7253f567ab707,0x7253f567ab707,0x7253f567ab707,0x7253f567ab707,0xc14d00a8de6bd,0xc14d00a8de6bd,0xc14d00a8de6bd,0xc14d00a8de6bd,0xc14d00a8de6bd,0xc14d00a8de6bd,0xc14d00a8de6bd,0xc14d00a8de6bd,0x975b0e8b07449,0x975b0e8b07449,0x975b0e8b07449,0x975b0e8b07449,0x975b0e8b07449,0x975b0e8b07449,0x975b0e8b07449,0x975b0e8b07449,0xdf760e4bf908f,0xdf760e4bf908f,0xdf760e4bf908f,0xdf760e4bf908f,0xdf760e4bf908f,0xdf760e4bf908f,0xdf760e4bf908f,0xdf760e4bf908f,0x10e93,0x10e93,0x10e93,0x10e93,0x10e93,0x10e93,0x10e93,0x10e93
@@ -56501,22 +55767,6 @@ LG_LOCAL(element_65d2f5d0): .quad 0xd901d51d3c8b3,0xcc3b851fc8cfe,0xab98bd93432f
 LG_LOCAL(element_77f6fca7): .quad 0x6480ea8e9b9af,0x6480ea8e9b9af,0x6480ea8e9b9af,0x6480ea8e9b9af,0x6480ea8e9b9af,0x6480ea8e9b9af,0x6480ea8e9b9af,0x6480ea8e9b9af,0x65766c8fe444f,0x65766c8fe444f,0x65766c8fe444f,0x65766c8fe444f,0x65766c8fe444f,0x65766c8fe444f,0x65766c8fe444f,0x65766c8fe444f,0x8b540fea96f7d,0x8b540fea96f7d,0x8b540fea96f7d,0x8b540fea96f7d,0x8b540fea96f7d,0x8b540fea96f7d,0x8b540fea96f7d,0x8b540fea96f7d,0x3b2ee82efd422,0x3b2ee82efd422,0x3b2ee82efd422,0x3b2ee82efd422,0x3b2ee82efd422,0x3b2ee82efd422,0x3b2ee82efd422,0x3b2ee82efd422,0xa6723e5f0ade5,0xa6723e5f0ade5,0xa6723e5f0ade5,0xa6723e5f0ade5,0xa6723e5f0ade5,0xa6723e5f0ade5,0xa6723e5f0ade5,0xa6723e5f0ade5,0xff6eb6fdd4230,0xff6eb6fdd4230,0xff6eb6fdd4230,0xff6eb6fdd4230,0xff6eb6fdd4230,0xff6eb6fdd4230,0xff6eb6fdd4230,0xff6eb6fdd4230,0xe06ef23c24a25,0xe06ef23c24a25,0xe06ef23c24a25,0xe06ef23c24a25,0xe06ef23c24a25,0xe06ef23c24a25,0xe06ef23c24a25,0xe06ef23c24a25,0x14c8e,0x14c8e,0x14c8e,0x14c8e,0x14c8e,0x14c8e,0x14c8e,0x14c8e
 LG_LOCAL(element_c3f0d1da): .quad 0xd901d51d3c8b3,0xd901d51d3c8b3,0xd901d51d3c8b3,0xd901d51d3c8b3,0xd901d51d3c8b3,0xd901d51d3c8b3,0xd901d51d3c8b3,0xd901d51d3c8b3,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xcc3b851fc8cfe,0xab98bd93432fa,0xab98bd93432fa,0xab98bd93432fa,0xab98bd93432fa,0xab98bd93432fa,0xab98bd93432fa,0xab98bd93432fa,0xab98bd93432fa,0x639e692d27e35,0x639e692d27e35,0x639e692d27e35,0x639e692d27e35,0x639e692d27e35,0x639e692d27e35,0x639e692d27e35,0x639e692d27e35,0xd69d0805c6845,0xd69d0805c6845,0xd69d0805c6845,0xd69d0805c6845,0xd69d0805c6845,0xd69d0805c6845,0xd69d0805c6845,0xd69d0805c6845,0xe335b7b85c993,0xe335b7b85c993,0xe335b7b85c993,0xe335b7b85c993,0xe335b7b85c993,0xe335b7b85c993,0xe335b7b85c993,0xe335b7b85c993,0xa23a4c79dfa00,0xa23a4c79dfa00,0xa23a4c79dfa00,0xa23a4c79dfa00,0xa23a4c79dfa00,0xa23a4c79dfa00,0xa23a4c79dfa00,0xa23a4c79dfa00,0xf90c,0xf90c,0xf90c,0xf90c,0xf90c,0xf90c,0xf90c,0xf90c
 LG_LOCAL(element_fe2c2973): .quad 0x6480ea8e9b9af,0x65766c8fe444f,0x8b540fea96f7d,0x3b2ee82efd422,0xa6723e5f0ade5,0xff6eb6fdd4230,0xe06ef23c24a25,0x14c8e
-LG_LOCAL(entry_09b4d3b0): .quad 0x2
-LG_LOCAL(entry_1db3e785): .quad 0xb
-LG_LOCAL(entry_1dc6f710): .quad 0xa
-LG_LOCAL(entry_258d7a59): .quad 0xf
-LG_LOCAL(entry_354d1ae2): .quad 0x3
-LG_LOCAL(entry_3bfdd51b): .quad 0x6
-LG_LOCAL(entry_4a1f7522): .quad 0x9
-LG_LOCAL(entry_5158614f): .quad 0x5
-LG_LOCAL(entry_8205979d): .quad 0x10
-LG_LOCAL(entry_99ebee33): .quad 0x4
-LG_LOCAL(entry_a035ded3): .quad 0xe
-LG_LOCAL(entry_a7b5b7dc): .quad 0xd
-LG_LOCAL(entry_d652ba5e): .quad 0x8
-LG_LOCAL(entry_df859d78): .quad 0x7
-LG_LOCAL(entry_e33f5048): .quad 0xc
-LG_LOCAL(entry_f41995dd): .quad 0x1
 LG_LOCAL(factor_0cf86d41): .quad 0xfffffffff8a5e857
 LG_LOCAL(factor_0f88eabf): .quad 0x11d1fd
 LG_LOCAL(factor_27b9c836): .quad 0xfffffffffe839413
@@ -56637,7 +55887,7 @@ LG_LOCAL(half_9a7409ac): .quad 0xffffffffffff8000
 LG_LOCAL(half_9d76082d): .quad 0xfffffffffffffff0
 LG_LOCAL(half_dfa4857a): .quad 0xffffffffe0000000
 LG_LOCAL(half_e6ff089a): .quad 0x20000
-LG_LOCAL(high_one_4c32c59a): .quad 0x100000000
+LG_LOCAL(length_3f113d37): .quad 0xffffffffffffffef
 LG_LOCAL(mask_0a7b8ba8): .quad 0x1fffff
 LG_LOCAL(mask_39fdc6d1): .quad 0xff
 LG_LOCAL(mask_3ac63733): .quad 0xfffffffffffff
@@ -56647,6 +55897,7 @@ LG_LOCAL(mask_50600ec7): .quad 0x1ff
 LG_LOCAL(mask_58f1b32e): .quad 0x1ffff
 LG_LOCAL(mask_78619893): .quad 0x3ffff
 LG_LOCAL(mask_7bfacfa5): .quad 0xfffffff
+LG_LOCAL(mask_80d71a3c): .quad 0x7fff
 LG_LOCAL(mask_be5ff653): .quad 0xfffffffffffffff
 LG_LOCAL(mask_c882655a): .quad 0x3fffffff
 LG_LOCAL(mask_d173952b): .quad 0x1ffffff
@@ -56748,6 +55999,8 @@ LG_LOCAL(rescale6_5ea0ce61): .quad 0x2075d74507266
 LG_LOCAL(rescale7_1db090f1): .quad 0x15f65
 LG_LOCAL(rescale7_6cd2d764): .quad 0x411c
 LG_LOCAL(rescale7_8101a2e0): .quad 0x8746
+LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff
+LG_LOCAL(row_g_dae08e94): .quad 0x800000000000
 LG_LOCAL(start_012b6e7f): .quad 0x1ed90d2e
 LG_LOCAL(start_0a10718c): .quad 0x2cd76477
 LG_LOCAL(start_0fdb648b): .quad 0x29a4b1ba

@@ -79,7 +79,7 @@ void lg_bn254_fp_mul_mont_array(uint64_t *r, const uint64_t *a, const uint64_t *
  * r, a: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 3152 bytes (3344 on Win64) in assembly, or about 11776 in C. */
+ * Any CPU. Stack: at most 3152 bytes (3344 on Win64) in assembly, or about 10496 in C. */
 void lg_bn254_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
@@ -101,7 +101,7 @@ int lg_bn254_g2_is_valid(const uint8_t *p);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 8696 bytes (8888 on Win64) in assembly, or about 13568 in C. */
+ * Any CPU. Stack: at most 8696 bytes (8888 on Win64) in assembly, or about 12032 in C. */
 int lg_bn254_g1_mul(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -109,7 +109,7 @@ int lg_bn254_g1_mul(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 8680 bytes (8872 on Win64) in assembly, or about 13312 in C. */
+ * Any CPU. Stack: at most 8680 bytes (8872 on Win64) in assembly, or about 12032 in C. */
 int lg_bn254_g1_mul_unchecked(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -135,7 +135,7 @@ int lg_bn254_g2_mul(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * g2: 16 words for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 74184 bytes (74376 on Win64) in assembly, or about 28160 in C. */
+ * Any CPU. Stack: at most 74136 bytes (74328 on Win64) in assembly, or about 28160 in C. */
 void lg_bn254_miller_loop_mont(uint64_t *f, const uint64_t *g1, const uint64_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -188,7 +188,7 @@ void lg_bn254_final_exp_mont(uint64_t *r, const uint64_t *f);
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 75304 bytes (75496 on Win64) in assembly, or about 28416 in C. */
+ * Any CPU. Stack: at most 75256 bytes (75448 on Win64) in assembly, or about 28416 in C. */
 int lg_bn254_pairing_check(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Returns 1 if the product of the n pairings e(g1[i], g2[i]) is 1; else 0. The points must be valid.
@@ -196,7 +196,7 @@ int lg_bn254_pairing_check(const uint8_t *g1, const uint8_t *g2, size_t n);
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 74176 bytes (74368 on Win64) in assembly, or about 28416 in C. */
+ * Any CPU. Stack: at most 74128 bytes (74320 on Win64) in assembly, or about 28416 in C. */
 int lg_bn254_pairing_check_unchecked(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Target ifma. Call these only under #ifdef LG_BN254_HAS_IFMA, and if lg_bn254_supports("ifma"). */
@@ -238,7 +238,7 @@ typedef struct { uint64_t opaque[16]; } lg_bn254_fp2_1x8x1_ifma_t;
  * a: 8 elements of fp, each 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_pack_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 8 elements of fp.
@@ -246,42 +246,42 @@ void lg_bn254_fp_pack_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const uint64_t *a);
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_unpack_8x1_ifma(uint64_t *r, const lg_bn254_fp_8x1_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_add_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const lg_bn254_fp_8x1_ifma_t *a, const lg_bn254_fp_8x1_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_sub_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const lg_bn254_fp_8x1_ifma_t *a, const lg_bn254_fp_8x1_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_mul_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const lg_bn254_fp_8x1_ifma_t *a, const lg_bn254_fp_8x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_sqr_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const lg_bn254_fp_8x1_ifma_t *a);
 
 /* The inverse of a. Zero gives zero.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 2472 bytes (2664 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 2472 bytes (2664 on Win64). */
 void lg_bn254_fp_inv_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const lg_bn254_fp_8x1_ifma_t *a);
 
 /* Packs 4 elements of fp.
@@ -289,7 +289,7 @@ void lg_bn254_fp_inv_8x1_ifma(lg_bn254_fp_8x1_ifma_t *r, const lg_bn254_fp_8x1_i
  * a: 4 elements of fp, each 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_pack_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 4 elements of fp.
@@ -297,42 +297,42 @@ void lg_bn254_fp_pack_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const uint64_t *a);
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_unpack_4x2_ifma(uint64_t *r, const lg_bn254_fp_4x2_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_add_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const lg_bn254_fp_4x2_ifma_t *a, const lg_bn254_fp_4x2_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_sub_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const lg_bn254_fp_4x2_ifma_t *a, const lg_bn254_fp_4x2_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_mul_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const lg_bn254_fp_4x2_ifma_t *a, const lg_bn254_fp_4x2_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp_sqr_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const lg_bn254_fp_4x2_ifma_t *a);
 
 /* The inverse of a. Zero gives zero.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 2472 bytes (2664 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 2472 bytes (2664 on Win64). */
 void lg_bn254_fp_inv_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const lg_bn254_fp_4x2_ifma_t *a);
 
 /* Packs 4 elements of fp2.
@@ -340,7 +340,7 @@ void lg_bn254_fp_inv_4x2_ifma(lg_bn254_fp_4x2_ifma_t *r, const lg_bn254_fp_4x2_i
  * a: 4 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_pack_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 4 elements of fp2.
@@ -348,35 +348,35 @@ void lg_bn254_fp2_pack_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const uint64_t *
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_unpack_4x2x1_ifma(uint64_t *r, const lg_bn254_fp2_4x2x1_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_add_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const lg_bn254_fp2_4x2x1_ifma_t *a, const lg_bn254_fp2_4x2x1_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sub_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const lg_bn254_fp2_4x2x1_ifma_t *a, const lg_bn254_fp2_4x2x1_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_mul_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const lg_bn254_fp2_4x2x1_ifma_t *a, const lg_bn254_fp2_4x2x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sqr_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const lg_bn254_fp2_4x2x1_ifma_t *a);
 
 /* Packs 2 elements of fp2.
@@ -384,7 +384,7 @@ void lg_bn254_fp2_sqr_4x2x1_ifma(lg_bn254_fp2_4x2x1_ifma_t *r, const lg_bn254_fp
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_pack_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 2 elements of fp2.
@@ -392,35 +392,35 @@ void lg_bn254_fp2_pack_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const uint64_t *
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_unpack_2x4x1_ifma(uint64_t *r, const lg_bn254_fp2_2x4x1_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_add_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const lg_bn254_fp2_2x4x1_ifma_t *a, const lg_bn254_fp2_2x4x1_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sub_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const lg_bn254_fp2_2x4x1_ifma_t *a, const lg_bn254_fp2_2x4x1_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_mul_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const lg_bn254_fp2_2x4x1_ifma_t *a, const lg_bn254_fp2_2x4x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sqr_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const lg_bn254_fp2_2x4x1_ifma_t *a);
 
 /* Packs 2 elements of fp2.
@@ -428,7 +428,7 @@ void lg_bn254_fp2_sqr_2x4x1_ifma(lg_bn254_fp2_2x4x1_ifma_t *r, const lg_bn254_fp
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_pack_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 2 elements of fp2.
@@ -436,35 +436,35 @@ void lg_bn254_fp2_pack_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const uint64_t *
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_unpack_2x2x2_ifma(uint64_t *r, const lg_bn254_fp2_2x2x2_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_add_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const lg_bn254_fp2_2x2x2_ifma_t *a, const lg_bn254_fp2_2x2x2_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sub_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const lg_bn254_fp2_2x2x2_ifma_t *a, const lg_bn254_fp2_2x2x2_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_mul_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const lg_bn254_fp2_2x2x2_ifma_t *a, const lg_bn254_fp2_2x2x2_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sqr_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const lg_bn254_fp2_2x2x2_ifma_t *a);
 
 /* Packs 1 elements of fp2.
@@ -472,7 +472,7 @@ void lg_bn254_fp2_sqr_2x2x2_ifma(lg_bn254_fp2_2x2x2_ifma_t *r, const lg_bn254_fp
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_pack_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 1 elements of fp2.
@@ -480,35 +480,35 @@ void lg_bn254_fp2_pack_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const uint64_t *
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_unpack_1x4x2_ifma(uint64_t *r, const lg_bn254_fp2_1x4x2_ifma_t *a);
 
 /* The sum a + b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_add_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const lg_bn254_fp2_1x4x2_ifma_t *a, const lg_bn254_fp2_1x4x2_ifma_t *b);
 
 /* The difference a - b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sub_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const lg_bn254_fp2_1x4x2_ifma_t *a, const lg_bn254_fp2_1x4x2_ifma_t *b);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_mul_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const lg_bn254_fp2_1x4x2_ifma_t *a, const lg_bn254_fp2_1x4x2_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_sqr_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const lg_bn254_fp2_1x4x2_ifma_t *a);
 
 /* Packs 1 elements of fp12.
@@ -516,7 +516,7 @@ void lg_bn254_fp2_sqr_1x4x2_ifma(lg_bn254_fp2_1x4x2_ifma_t *r, const lg_bn254_fp
  * a: 1 elements of fp12, each 12 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp12_pack_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 1 elements of fp12.
@@ -524,28 +524,28 @@ void lg_bn254_fp12_pack_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, const uint64_t
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp12_unpack_1x8x1_ifma(uint64_t *r, const lg_bn254_fp12_1x8x1_ifma_t *a);
 
 /* The product a * b.
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8312 bytes (8504 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8312 bytes (8504 on Win64). */
 void lg_bn254_fp12_mul_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, const lg_bn254_fp12_1x8x1_ifma_t *a, const lg_bn254_fp12_1x8x1_ifma_t *b);
 
 /* The square of a.
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6784 bytes (6976 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6784 bytes (6976 on Win64). */
 void lg_bn254_fp12_sqr_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, const lg_bn254_fp12_1x8x1_ifma_t *a);
 
 /* The square of f, which must be cyclotomic (Granger and Scott).
  * r, f: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 4736 bytes (4928 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4736 bytes (4928 on Win64). */
 void lg_bn254_fp12_cyclotomic_sqr_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, const lg_bn254_fp12_1x8x1_ifma_t *f);
 
 /* Packs 1 elements of fp2.
@@ -553,7 +553,7 @@ void lg_bn254_fp12_cyclotomic_sqr_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, cons
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_pack_1x8x1_ifma(lg_bn254_fp2_1x8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 1 elements of fp2.
@@ -561,63 +561,63 @@ void lg_bn254_fp2_pack_1x8x1_ifma(lg_bn254_fp2_1x8x1_ifma_t *r, const uint64_t *
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 void lg_bn254_fp2_unpack_1x8x1_ifma(uint64_t *r, const lg_bn254_fp2_1x8x1_ifma_t *a);
 
 /* The product of f and a + b w + c v w.
  * r, f, a, b, c: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6280 bytes (6472 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6280 bytes (6472 on Win64). */
 void lg_bn254_fp12_mul_sparse_1x8x1_ifma(lg_bn254_fp12_1x8x1_ifma_t *r, const lg_bn254_fp12_1x8x1_ifma_t *f, const lg_bn254_fp2_1x8x1_ifma_t *a, const lg_bn254_fp2_1x8x1_ifma_t *b, const lg_bn254_fp2_1x8x1_ifma_t *c);
 
 /* The sum a + b.
  * r, a, b: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 void lg_bn254_fp_add_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The difference a - b.
  * r, a, b: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 void lg_bn254_fp_sub_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The product a * b.
  * r, a, b: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 void lg_bn254_fp_mul_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The product a * b.
  * r, a, b: n elements of fp, each 4 little-endian words below p, holding x * 2^256 mod p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 void lg_bn254_fp_mul_mont_array_ifma(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The inverse of a. Zero gives zero.
  * r, a: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3152 bytes (3344 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3152 bytes (3344 on Win64). */
 void lg_bn254_fp_inv_array_ifma(uint64_t *r, const uint64_t *a, size_t n);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
  * p: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3904 bytes (4096 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3904 bytes (4096 on Win64). */
 int lg_bn254_g1_is_valid_ifma(const uint8_t *p);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
  * p: 128 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8672 bytes (8864 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8672 bytes (8864 on Win64). */
 int lg_bn254_g2_is_valid_ifma(const uint8_t *p);
 
 /* Sets r to k times p and returns 1, for any big-endian k. If p is invalid, zeroes r and returns 0.
@@ -625,7 +625,7 @@ int lg_bn254_g2_is_valid_ifma(const uint8_t *p);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8696 bytes (8888 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8696 bytes (8888 on Win64). */
 int lg_bn254_g1_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -633,7 +633,7 @@ int lg_bn254_g1_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8680 bytes (8872 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8680 bytes (8872 on Win64). */
 int lg_bn254_g1_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -641,7 +641,7 @@ int lg_bn254_g1_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8_t *
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 17536 bytes (17728 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 17536 bytes (17728 on Win64). */
 int lg_bn254_g2_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p and returns 1, for any big-endian k. If p is invalid, zeroes r and returns 0.
@@ -649,7 +649,7 @@ int lg_bn254_g2_mul_unchecked_ifma(uint8_t *r, const uint8_t *p, const uint8_t *
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 17552 bytes (17744 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 17552 bytes (17744 on Win64). */
 int lg_bn254_g2_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets f to the product of the Miller values of n pairs of affine points, all in Montgomery form. All zero is
@@ -659,7 +659,7 @@ int lg_bn254_g2_mul_ifma(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * g2: 16 words for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 74184 bytes (74376 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 74136 bytes (74328 on Win64). */
 void lg_bn254_miller_loop_mont_ifma(uint64_t *f, const uint64_t *g1, const uint64_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -668,7 +668,7 @@ void lg_bn254_miller_loop_mont_ifma(uint64_t *f, const uint64_t *g1, const uint6
  * g2: 128 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 18480 bytes (18672 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 18480 bytes (18672 on Win64). */
 int lg_bn254_pairing_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. If a point is invalid, zeroes gt and returns 0.
@@ -678,7 +678,7 @@ int lg_bn254_pairing_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 71584 bytes (71776 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 71584 bytes (71776 on Win64). */
 int lg_bn254_pairing_batch_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -687,7 +687,7 @@ int lg_bn254_pairing_batch_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *
  * g2: 128 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 18464 bytes (18656 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 18464 bytes (18656 on Win64). */
 int lg_bn254_pairing_unchecked_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2);
 
 /* For each of n instances: Sets gt to e(g1, g2) and returns 1. The result is meaningless if a point is invalid.
@@ -697,14 +697,14 @@ int lg_bn254_pairing_unchecked_ifma(uint8_t *gt_, const uint8_t *g1, const uint8
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 71568 bytes (71760 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 71568 bytes (71760 on Win64). */
 int lg_bn254_pairing_batch_unchecked_ifma(uint8_t *gt_, const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Sets r to the final exponentiation of f, both in Montgomery form.
  * r, f: 48 words.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 17928 bytes (18120 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 17928 bytes (18120 on Win64). */
 void lg_bn254_final_exp_mont_ifma(uint64_t *r, const uint64_t *f);
 
 /* Returns 1 if all the points are valid and the product of the n pairings e(g1[i], g2[i]) is 1; else 0.
@@ -712,7 +712,7 @@ void lg_bn254_final_exp_mont_ifma(uint64_t *r, const uint64_t *f);
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 75304 bytes (75496 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 75256 bytes (75448 on Win64). */
 int lg_bn254_pairing_check_ifma(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Returns 1 if the product of the n pairings e(g1[i], g2[i]) is 1; else 0. The points must be valid.
@@ -720,7 +720,7 @@ int lg_bn254_pairing_check_ifma(const uint8_t *g1, const uint8_t *g2, size_t n);
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 74176 bytes (74368 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 74128 bytes (74320 on Win64). */
 int lg_bn254_pairing_check_unchecked_ifma(const uint8_t *g1, const uint8_t *g2, size_t n);
 
 /* Target avx2. Call these only under #ifdef LG_BN254_HAS_AVX2, and if lg_bn254_supports("avx2"). */
@@ -1213,7 +1213,7 @@ void lg_bn254_fp_mul_mont_array_c(uint64_t *r, const uint64_t *a, const uint64_t
  * r, a: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 11776 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 10496 bytes, if compiled with optimization. */
 void lg_bn254_fp_inv_array_c(uint64_t *r, const uint64_t *a, size_t n);
 
 /* Returns 1 if p is infinity, or is canonical, on the curve and in the subgroup; else 0.
@@ -1235,7 +1235,7 @@ int lg_bn254_g2_is_valid_c(const uint8_t *p);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 13568 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 12032 bytes, if compiled with optimization. */
 int lg_bn254_g1_mul_c(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.
@@ -1243,7 +1243,7 @@ int lg_bn254_g1_mul_c(uint8_t *r, const uint8_t *p, const uint8_t *k);
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 13312 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 12032 bytes, if compiled with optimization. */
 int lg_bn254_g1_mul_unchecked_c(uint8_t *r, const uint8_t *p, const uint8_t *k);
 
 /* Sets r to k times p, for any big-endian k, and returns 1. The result is meaningless if p is invalid.

@@ -1974,34 +1974,6 @@ LG_EXPORT(lg_bn254_fp_inv_4x1_avx2, win64_4):
 	vmovdqu %ymm0,480(%rsp)
 	vpsrlq $30,%ymm6,%ymm6
 	vmovdqu %ymm6,512(%rsp)
-	vmovdqu LG_LOCAL(start_e609ddc5)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_b65add53)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_c7ed3f65)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_14972bc8)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_3ad25fb7)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_c651f3b2)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_05510511)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_a81ebfa1)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_221d41b5)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,576(%rsp)
-	vmovdqu %ymm0,608(%rsp)
-	vmovdqu %ymm0,640(%rsp)
-	vmovdqu %ymm0,672(%rsp)
-	vmovdqu %ymm0,704(%rsp)
-	vmovdqu %ymm0,736(%rsp)
-	vmovdqu %ymm0,768(%rsp)
-	vmovdqu %ymm0,800(%rsp)
-	vmovdqu %ymm0,832(%rsp)
 	vmovdqu LG_LOCAL(start_bc576b21)(%rip),%ymm0
 	vmovdqu %ymm0,864(%rsp)
 	vmovdqu LG_LOCAL(start_76bc9545)(%rip),%ymm0
@@ -2020,158 +1992,145 @@ LG_EXPORT(lg_bn254_fp_inv_4x1_avx2, win64_4):
 	vmovdqu %ymm0,1088(%rsp)
 	vmovdqu LG_LOCAL(start_0f2648a8)(%rip),%ymm0
 	vmovdqu %ymm0,1120(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu %ymm0,1152(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 256(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 576(%rsp),%ymm1,%ymm2
-	vpmuldq 608(%rsp),%ymm1,%ymm3
-	vpmuldq 640(%rsp),%ymm1,%ymm4
-	vpmuldq 672(%rsp),%ymm1,%ymm5
-	vpmuldq 704(%rsp),%ymm1,%ymm6
-	vpmuldq 736(%rsp),%ymm1,%ymm7
-	vpmuldq 768(%rsp),%ymm1,%ymm8
-	vpmuldq 800(%rsp),%ymm1,%ymm9
-	vpmuldq 832(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm1,%ymm10
-	vpsrlq $8,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm10,%ymm10
-	vpsrlq $14,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
+	vmovdqu 832(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm0,%ymm1
+	vpsrlq $8,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm1,%ymm1
+	vpsrlq $14,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm1,%ymm2
+	vpaddq 576(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_481a8fc5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm1,%ymm3
+	vpaddq 608(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm1,%ymm4
+	vpaddq 640(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_e05e729f)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm1,%ymm5
+	vpaddq 672(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_f87dfb91)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm1,%ymm6
+	vpaddq 704(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_f062bc70)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm1,%ymm7
+	vpaddq 736(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm1,%ymm8
+	vpaddq 768(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_976e7647)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm1,%ymm9
+	vpaddq 800(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_b9664398)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_20434ec8)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_e7268ed6)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_150ea726)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_5fdec954)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_a691ee5e)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_09df5589)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_f487ea2a)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm6
@@ -2186,45 +2145,45 @@ LG_EXPORT(lg_bn254_fp_inv_4x1_avx2, win64_4):
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm0,%ymm9
+	vpsrlq $30,%ymm1,%ymm9
 	vpaddq %ymm9,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm1,%ymm1
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm0,(%rdi)
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
+	vmovdqu %ymm1,(%rdi)
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vmovdqu %ymm3,32(%rdi)
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vmovdqu %ymm6,64(%rdi)
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vmovdqu %ymm2,96(%rdi)
-	vpsrlq $30,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vmovdqu %ymm7,128(%rdi)
-	vpsrlq $30,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vmovdqu %ymm4,160(%rdi)
-	vpsrlq $30,%ymm8,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,192(%rdi)
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vmovdqu %ymm1,256(%rdi)
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vmovdqu %ymm0,256(%rdi)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vmovdqu %ymm5,224(%rdi)
@@ -2312,8 +2271,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm15,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm9,%ymm9
 	vpaddq %ymm10,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm6,%ymm10
 	vpaddq %ymm10,%ymm12,%ymm12
@@ -2340,8 +2298,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm6,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpshufd $238,%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm7,%ymm6
 	vpaddq %ymm6,%ymm13,%ymm13
@@ -2368,8 +2325,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
-	vpshufd $238,%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm13,%ymm13
 	vpaddq %ymm6,%ymm13,%ymm13
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm8,%ymm6
 	vpaddq %ymm6,%ymm14,%ymm14
@@ -2396,8 +2352,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm13,%ymm13
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
-	vpshufd $238,%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
 	vpaddq %ymm6,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm0,%ymm6
 	vpaddq %ymm6,%ymm5,%ymm5
@@ -2424,8 +2379,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm0,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm6,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm1,%ymm0
 	vpaddq %ymm0,%ymm9,%ymm9
@@ -2452,8 +2406,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm9,%ymm9
 	vpaddq %ymm0,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm3,%ymm0
 	vpaddq %ymm0,%ymm12,%ymm12
@@ -2480,8 +2433,7 @@ LG_EXPORT(lg_bn254_fp_pack_2x2_avx2, win64_4):
 	vpaddq %ymm3,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpshufd $238,%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
 	vpaddq %ymm0,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm2,%ymm0
 	vpaddq %ymm0,%ymm13,%ymm13
@@ -3128,8 +3080,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm7,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpshufd $68,32(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm7
@@ -3157,8 +3108,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $68,64(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3186,8 +3136,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
 	vpshufd $68,96(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3215,8 +3164,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm3,%ymm6,%ymm6
 	vpshufd $68,128(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3244,8 +3192,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm3,%ymm0,%ymm0
 	vpshufd $238,(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3273,8 +3220,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm3,%ymm1,%ymm1
 	vpshufd $238,32(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3302,8 +3248,7 @@ LG_EXPORT(lg_bn254_fp_mul_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $238,64(%rdx),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3454,8 +3399,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm7,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpshufd $68,32(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm7
@@ -3483,8 +3427,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $68,64(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3512,8 +3455,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm3,%ymm5,%ymm5
 	vpshufd $68,96(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3541,8 +3483,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm3,%ymm6,%ymm6
 	vpshufd $68,128(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3570,8 +3511,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq %ymm3,%ymm0,%ymm0
 	vpshufd $238,(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3599,8 +3539,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm3,%ymm1,%ymm1
 	vpshufd $238,32(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3628,8 +3567,7 @@ LG_EXPORT(lg_bn254_fp_sqr_2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm1,%ymm1
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpshufd $238,64(%rsi),%ymm2
 	vpmuldq (%rsi),%ymm2,%ymm3
@@ -3925,204 +3863,163 @@ LG_EXPORT(lg_bn254_fp_inv_2x2_avx2, win64_4):
 	vmovdqu %ymm0,480(%rsp)
 	vpsrlq $30,%ymm6,%ymm6
 	vmovdqu %ymm6,512(%rsp)
-	vmovdqu LG_LOCAL(start_e609ddc5)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_b65add53)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_c7ed3f65)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_14972bc8)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_3ad25fb7)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_c651f3b2)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_05510511)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_a81ebfa1)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_221d41b5)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,576(%rsp)
-	vmovdqu %ymm0,608(%rsp)
-	vmovdqu %ymm0,640(%rsp)
-	vmovdqu %ymm0,672(%rsp)
-	vmovdqu %ymm0,704(%rsp)
-	vmovdqu %ymm0,736(%rsp)
-	vmovdqu %ymm0,768(%rsp)
-	vmovdqu %ymm0,800(%rsp)
-	vmovdqu %ymm0,832(%rsp)
-	vmovdqu LG_LOCAL(start_bc576b21)(%rip),%ymm2
-	vmovdqu %ymm2,864(%rsp)
-	vmovdqu LG_LOCAL(start_76bc9545)(%rip),%ymm2
-	vmovdqu %ymm2,896(%rsp)
-	vmovdqu LG_LOCAL(start_1e10e921)(%rip),%ymm2
-	vmovdqu %ymm2,928(%rsp)
-	vmovdqu LG_LOCAL(start_95bb9117)(%rip),%ymm2
-	vmovdqu %ymm2,960(%rsp)
-	vmovdqu LG_LOCAL(start_9a31c239)(%rip),%ymm2
-	vmovdqu %ymm2,992(%rsp)
-	vmovdqu LG_LOCAL(start_800d64a0)(%rip),%ymm2
-	vmovdqu %ymm2,1024(%rsp)
-	vmovdqu LG_LOCAL(start_174e8c94)(%rip),%ymm2
-	vmovdqu %ymm2,1056(%rsp)
-	vmovdqu LG_LOCAL(start_9f65dab4)(%rip),%ymm2
-	vmovdqu %ymm2,1088(%rsp)
-	vmovdqu LG_LOCAL(start_0f2648a8)(%rip),%ymm2
-	vmovdqu %ymm2,1120(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm2
-	vmovdqu %ymm2,1152(%rsp)
+	vmovdqu LG_LOCAL(start_bc576b21)(%rip),%ymm0
+	vmovdqu %ymm0,864(%rsp)
+	vmovdqu LG_LOCAL(start_76bc9545)(%rip),%ymm0
+	vmovdqu %ymm0,896(%rsp)
+	vmovdqu LG_LOCAL(start_1e10e921)(%rip),%ymm0
+	vmovdqu %ymm0,928(%rsp)
+	vmovdqu LG_LOCAL(start_95bb9117)(%rip),%ymm0
+	vmovdqu %ymm0,960(%rsp)
+	vmovdqu LG_LOCAL(start_9a31c239)(%rip),%ymm0
+	vmovdqu %ymm0,992(%rsp)
+	vmovdqu LG_LOCAL(start_800d64a0)(%rip),%ymm0
+	vmovdqu %ymm0,1024(%rsp)
+	vmovdqu LG_LOCAL(start_174e8c94)(%rip),%ymm0
+	vmovdqu %ymm0,1056(%rsp)
+	vmovdqu LG_LOCAL(start_9f65dab4)(%rip),%ymm0
+	vmovdqu %ymm0,1088(%rsp)
+	vmovdqu LG_LOCAL(start_0f2648a8)(%rip),%ymm0
+	vmovdqu %ymm0,1120(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 256(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 576(%rsp),%ymm1,%ymm2
-	vpmuldq 608(%rsp),%ymm1,%ymm3
-	vpmuldq 640(%rsp),%ymm1,%ymm4
-	vpmuldq 672(%rsp),%ymm1,%ymm5
-	vpmuldq 704(%rsp),%ymm1,%ymm6
-	vpmuldq 736(%rsp),%ymm1,%ymm7
-	vpmuldq 768(%rsp),%ymm1,%ymm8
-	vpmuldq 800(%rsp),%ymm1,%ymm9
-	vpmuldq 832(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm1,%ymm10
-	vpsrlq $8,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm10,%ymm10
-	vpsrlq $14,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
+	vmovdqu 832(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm0,%ymm1
+	vpsrlq $8,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm1,%ymm1
+	vpsrlq $14,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm1,%ymm2
+	vpaddq 576(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_481a8fc5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm1,%ymm3
+	vpaddq 608(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm1,%ymm4
+	vpaddq 640(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_e05e729f)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm1,%ymm5
+	vpaddq 672(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_f87dfb91)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm1,%ymm6
+	vpaddq 704(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_f062bc70)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm1,%ymm7
+	vpaddq 736(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm1,%ymm8
+	vpaddq 768(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_976e7647)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm1,%ymm9
+	vpaddq 800(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_b9664398)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_20434ec8)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_e7268ed6)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_150ea726)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_5fdec954)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_a691ee5e)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_09df5589)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_f487ea2a)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm6
@@ -4137,10 +4034,10 @@ LG_EXPORT(lg_bn254_fp_inv_2x2_avx2, win64_4):
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm0,%ymm9
+	vpsrlq $30,%ymm1,%ymm9
 	vpaddq %ymm9,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm9
 	vpaddq %ymm9,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
@@ -4165,17 +4062,17 @@ LG_EXPORT(lg_bn254_fp_inv_2x2_avx2, win64_4):
 	vpaddq %ymm7,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
-	vpunpcklqdq %ymm4,%ymm0,%ymm0
-	vmovdqu %ymm0,(%rdi)
-	vpsrlq $30,%ymm8,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vpunpcklqdq %ymm4,%ymm1,%ymm1
+	vmovdqu %ymm1,(%rdi)
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpunpcklqdq %ymm8,%ymm3,%ymm3
 	vmovdqu %ymm3,32(%rdi)
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm2,%ymm2
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpunpcklqdq %ymm0,%ymm2,%ymm2
 	vmovdqu %ymm2,96(%rdi)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
@@ -5883,814 +5780,797 @@ LG_EXPORT(lg_bn254_fp2_sqr_2x2x1_avx2, win64_4):
 	sub $720,%rsp
 	and $-32,%rsp
 	/* products 1: (a[0]+a[1])*(a[0]-a[1]) | a[0]*a[1] */
-	vpshufd $238,(%rsi),%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
-	vmovdqu (%rsi),%ymm1
-	vpsubq %ymm0,%ymm1,%ymm0
-	vpshufd $238,32(%rsi),%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vmovdqu 32(%rsi),%ymm3
-	vpsubq %ymm2,%ymm3,%ymm2
-	vpshufd $238,64(%rsi),%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
-	vmovdqu 64(%rsi),%ymm5
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpshufd $238,96(%rsi),%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vmovdqu 96(%rsi),%ymm7
-	vpsubq %ymm6,%ymm7,%ymm6
-	vpshufd $238,128(%rsi),%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm8
-	vmovdqu 128(%rsi),%ymm9
-	vpsubq %ymm8,%ymm9,%ymm8
-	vpshufd $238,160(%rsi),%ymm10
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm10,%ymm10
-	vmovdqu 160(%rsi),%ymm11
-	vpsubq %ymm10,%ymm11,%ymm10
-	vpshufd $238,192(%rsi),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
-	vmovdqu 192(%rsi),%ymm13
-	vpsubq %ymm12,%ymm13,%ymm12
-	vpshufd $238,224(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu 224(%rsi),%ymm15
-	vpsubq %ymm14,%ymm15,%ymm14
-	vmovdqu %ymm14,(%rsp)
-	vpshufd $238,256(%rsi),%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
-	vmovdqu %ymm12,32(%rsp)
-	vmovdqu 256(%rsi),%ymm12
-	vpsubq %ymm14,%ymm12,%ymm14
+	vmovdqu (%rsi),%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm1
+	vpsubq %ymm1,%ymm0,%ymm1
+	vmovdqu 32(%rsi),%ymm2
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm3
+	vpsubq %ymm3,%ymm2,%ymm3
+	vmovdqu 64(%rsi),%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm5
+	vpsubq %ymm5,%ymm4,%ymm5
+	vmovdqu 96(%rsi),%ymm6
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm7
+	vpsubq %ymm7,%ymm6,%ymm7
+	vmovdqu 128(%rsi),%ymm8
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm9
+	vpsubq %ymm9,%ymm8,%ymm9
+	vmovdqu 160(%rsi),%ymm10
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm10,%ymm11
+	vpsubq %ymm11,%ymm10,%ymm11
+	vmovdqu 192(%rsi),%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm13
+	vpsubq %ymm13,%ymm12,%ymm13
+	vmovdqu 224(%rsi),%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm15
+	vpsubq %ymm15,%ymm14,%ymm15
+	vmovdqu %ymm15,(%rsp)
+	vmovdqu 256(%rsi),%ymm15
+	vmovdqu %ymm13,32(%rsp)
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm15,%ymm13
+	vpsubq %ymm13,%ymm15,%ymm13
 	/* reductions 1: (a[0]+a[1])*(a[0]-a[1])% | r[1]% */
-	vmovdqu %ymm14,64(%rsp)
-	vpshufd $68,%ymm1,%ymm14
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpmuldq %ymm0,%ymm14,%ymm1
-	vmovdqu %ymm1,96(%rsp)
-	vpshufd $68,%ymm3,%ymm1
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq %ymm0,%ymm1,%ymm3
-	vmovdqu %ymm10,128(%rsp)
-	vpshufd $68,%ymm5,%ymm10
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpmuldq %ymm0,%ymm10,%ymm5
-	vmovdqu %ymm8,160(%rsp)
-	vpshufd $68,%ymm7,%ymm8
-	vpshufd $238,%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm8,%ymm8
-	vpmuldq %ymm0,%ymm8,%ymm7
-	vpshufd $68,%ymm9,%ymm12
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm12,%ymm9
-	vmovdqu %ymm6,192(%rsp)
-	vpshufd $68,%ymm11,%ymm6
-	vpshufd $238,%ymm11,%ymm11
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
-	vpmuldq %ymm0,%ymm6,%ymm11
-	vmovdqu %ymm4,224(%rsp)
-	vpshufd $68,%ymm13,%ymm4
-	vpshufd $238,%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm13
-	vpaddq %ymm13,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm13
-	vmovdqu %ymm4,256(%rsp)
-	vpshufd $68,%ymm15,%ymm4
-	vpshufd $238,%ymm15,%ymm15
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm15
-	vmovdqu %ymm4,288(%rsp)
-	vpshufd $68,256(%rsi),%ymm4
-	vmovdqu %ymm15,320(%rsp)
-	vpshufd $238,256(%rsi),%ymm15
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm15
-	vpaddq %ymm15,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm4,%ymm0
-	vpmuldq %ymm2,%ymm14,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpmuldq %ymm2,%ymm1,%ymm15
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm2,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm2,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm2,%ymm12,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm2,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpmuldq 256(%rsp),%ymm2,%ymm15
-	vpaddq 320(%rsp),%ymm15,%ymm15
-	vmovdqu %ymm3,320(%rsp)
-	vpmuldq 288(%rsp),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpmuldq %ymm2,%ymm4,%ymm2
-	vpmuldq 224(%rsp),%ymm14,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq 224(%rsp),%ymm1,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
-	vpmuldq 224(%rsp),%ymm10,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq 224(%rsp),%ymm8,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq 224(%rsp),%ymm12,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq 224(%rsp),%ymm6,%ymm3
-	vpaddq %ymm3,%ymm15,%ymm15
-	vmovdqu 224(%rsp),%ymm3
-	vmovdqu %ymm5,352(%rsp)
-	vpmuldq 256(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 288(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq %ymm3,%ymm4,%ymm3
-	vpmuldq 192(%rsp),%ymm14,%ymm5
-	vpaddq %ymm5,%ymm7,%ymm7
-	vpmuldq 192(%rsp),%ymm1,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 192(%rsp),%ymm10,%ymm5
-	vpaddq %ymm5,%ymm11,%ymm11
-	vpmuldq 192(%rsp),%ymm8,%ymm5
-	vpaddq %ymm5,%ymm13,%ymm13
-	vpmuldq 192(%rsp),%ymm12,%ymm5
-	vpaddq %ymm5,%ymm15,%ymm15
-	vpmuldq 192(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vmovdqu 192(%rsp),%ymm5
-	vmovdqu %ymm7,224(%rsp)
-	vpmuldq 256(%rsp),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm2,%ymm2
-	vpmuldq 288(%rsp),%ymm5,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpmuldq %ymm5,%ymm4,%ymm5
-	vpmuldq 160(%rsp),%ymm14,%ymm7
-	vpaddq %ymm7,%ymm9,%ymm9
-	vpmuldq 160(%rsp),%ymm1,%ymm7
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpmuldq 160(%rsp),%ymm10,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpmuldq 160(%rsp),%ymm8,%ymm7
-	vpaddq %ymm7,%ymm15,%ymm15
-	vpmuldq 160(%rsp),%ymm12,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpmuldq 160(%rsp),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm2,%ymm2
-	vmovdqu 160(%rsp),%ymm7
-	vmovdqu %ymm9,192(%rsp)
-	vpmuldq 256(%rsp),%ymm7,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq 288(%rsp),%ymm7,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm7,%ymm4,%ymm7
-	vpmuldq 128(%rsp),%ymm14,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq 128(%rsp),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq 128(%rsp),%ymm10,%ymm9
-	vpaddq %ymm9,%ymm15,%ymm15
-	vpmuldq 128(%rsp),%ymm8,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq 128(%rsp),%ymm12,%ymm9
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpmuldq 128(%rsp),%ymm6,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vmovdqu 128(%rsp),%ymm9
-	vmovdqu %ymm11,160(%rsp)
-	vpmuldq 256(%rsp),%ymm9,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
-	vpmuldq 288(%rsp),%ymm9,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpmuldq %ymm9,%ymm4,%ymm9
-	vpmuldq 32(%rsp),%ymm14,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpmuldq 32(%rsp),%ymm1,%ymm11
-	vpaddq %ymm11,%ymm15,%ymm15
-	vpmuldq 32(%rsp),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq 32(%rsp),%ymm8,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
-	vpmuldq 32(%rsp),%ymm12,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
-	vpmuldq 32(%rsp),%ymm6,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
-	vmovdqu 32(%rsp),%ymm11
-	vmovdqu %ymm13,128(%rsp)
-	vpmuldq 256(%rsp),%ymm11,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq 288(%rsp),%ymm11,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq %ymm11,%ymm4,%ymm11
-	vpaddq LG_LOCAL(bias_bad2a6e2)(%rip),%ymm15,%ymm13
-	vpsrlq $30,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_724bc086)(%rip),%ymm13,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm15
-	vpmuldq (%rsp),%ymm14,%ymm13
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpmuldq (%rsp),%ymm1,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpmuldq (%rsp),%ymm10,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq (%rsp),%ymm8,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq (%rsp),%ymm12,%ymm13
-	vpaddq %ymm13,%ymm5,%ymm5
-	vpmuldq (%rsp),%ymm6,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vmovdqu (%rsp),%ymm13
-	vmovdqu %ymm15,32(%rsp)
-	vpmuldq 256(%rsp),%ymm13,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq 288(%rsp),%ymm13,%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpmuldq %ymm13,%ymm4,%ymm13
-	vpmuldq 64(%rsp),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm0,%ymm0
-	vpmuldq 64(%rsp),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq 64(%rsp),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
-	vpmuldq 64(%rsp),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq 64(%rsp),%ymm12,%ymm12
-	vpaddq %ymm12,%ymm7,%ymm7
-	vpmuldq 64(%rsp),%ymm6,%ymm6
+	vmovdqu %ymm13,64(%rsp)
+	vpshufd $68,%ymm0,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm13,%ymm0
+	vmovdqu %ymm0,96(%rsp)
+	vpshufd $68,%ymm2,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm2,%ymm2
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpmuldq %ymm1,%ymm0,%ymm2
+	vmovdqu %ymm11,128(%rsp)
+	vpshufd $68,%ymm4,%ymm11
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm11,%ymm11
+	vpmuldq %ymm1,%ymm11,%ymm4
+	vmovdqu %ymm9,160(%rsp)
+	vpshufd $68,%ymm6,%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm6,%ymm6
 	vpaddq %ymm6,%ymm9,%ymm9
-	vmovdqu 64(%rsp),%ymm1
-	vpmuldq 256(%rsp),%ymm1,%ymm6
-	vpaddq %ymm6,%ymm11,%ymm11
-	vpmuldq 288(%rsp),%ymm1,%ymm6
-	vpaddq %ymm6,%ymm13,%ymm13
-	vpmuldq %ymm1,%ymm4,%ymm4
-	vmovdqu 96(%rsp),%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm6
-	vmovdqu 320(%rsp),%ymm8
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm10
-	vmovdqu 352(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm14
+	vpmuldq %ymm1,%ymm9,%ymm6
+	vmovdqu %ymm7,192(%rsp)
+	vpshufd $68,%ymm8,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpmuldq %ymm1,%ymm7,%ymm8
+	vpshufd $68,%ymm10,%ymm15
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm10,%ymm10
+	vpaddq %ymm10,%ymm15,%ymm15
+	vpmuldq %ymm1,%ymm15,%ymm10
+	vmovdqu %ymm5,224(%rsp)
+	vpshufd $68,%ymm12,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
+	vpaddq %ymm12,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm5,%ymm12
+	vmovdqu %ymm5,256(%rsp)
+	vpshufd $68,%ymm14,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm5,%ymm14
+	vmovdqu %ymm5,288(%rsp)
+	vpshufd $68,256(%rsi),%ymm5
+	vmovdqu %ymm14,320(%rsp)
+	vmovdqu 256(%rsi),%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm5,%ymm1
+	vpmuldq %ymm3,%ymm13,%ymm14
+	vpaddq %ymm14,%ymm2,%ymm2
+	vpmuldq %ymm3,%ymm0,%ymm14
+	vpaddq %ymm14,%ymm4,%ymm4
+	vpmuldq %ymm3,%ymm11,%ymm14
+	vpaddq %ymm14,%ymm6,%ymm6
+	vpmuldq %ymm3,%ymm9,%ymm14
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpmuldq %ymm3,%ymm7,%ymm14
+	vpaddq %ymm14,%ymm10,%ymm10
+	vpmuldq %ymm3,%ymm15,%ymm14
+	vpaddq %ymm14,%ymm12,%ymm12
+	vpmuldq 256(%rsp),%ymm3,%ymm14
+	vpaddq 320(%rsp),%ymm14,%ymm14
+	vmovdqu %ymm2,320(%rsp)
+	vpmuldq 288(%rsp),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpmuldq %ymm3,%ymm5,%ymm3
+	vpmuldq 224(%rsp),%ymm13,%ymm2
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpmuldq 224(%rsp),%ymm0,%ymm2
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpmuldq 224(%rsp),%ymm11,%ymm2
+	vpaddq %ymm2,%ymm8,%ymm8
+	vpmuldq 224(%rsp),%ymm9,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpmuldq 224(%rsp),%ymm7,%ymm2
+	vpaddq %ymm2,%ymm12,%ymm12
+	vpmuldq 224(%rsp),%ymm15,%ymm2
+	vpaddq %ymm2,%ymm14,%ymm14
+	vmovdqu 224(%rsp),%ymm2
+	vmovdqu %ymm4,352(%rsp)
+	vpmuldq 256(%rsp),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpmuldq 288(%rsp),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpmuldq %ymm2,%ymm5,%ymm2
+	vpmuldq 192(%rsp),%ymm13,%ymm4
+	vpaddq %ymm4,%ymm6,%ymm6
+	vpmuldq 192(%rsp),%ymm0,%ymm4
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpmuldq 192(%rsp),%ymm11,%ymm4
+	vpaddq %ymm4,%ymm10,%ymm10
+	vpmuldq 192(%rsp),%ymm9,%ymm4
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpmuldq 192(%rsp),%ymm7,%ymm4
+	vpaddq %ymm4,%ymm14,%ymm14
+	vpmuldq 192(%rsp),%ymm15,%ymm4
+	vpaddq %ymm4,%ymm1,%ymm1
+	vmovdqu 192(%rsp),%ymm4
+	vmovdqu %ymm6,224(%rsp)
+	vpmuldq 256(%rsp),%ymm4,%ymm6
+	vpaddq %ymm6,%ymm3,%ymm3
+	vpmuldq 288(%rsp),%ymm4,%ymm6
+	vpaddq %ymm6,%ymm2,%ymm2
+	vpmuldq %ymm4,%ymm5,%ymm4
+	vpmuldq 160(%rsp),%ymm13,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpmuldq 160(%rsp),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm10,%ymm10
+	vpmuldq 160(%rsp),%ymm11,%ymm6
+	vpaddq %ymm6,%ymm12,%ymm12
+	vpmuldq 160(%rsp),%ymm9,%ymm6
+	vpaddq %ymm6,%ymm14,%ymm14
+	vpmuldq 160(%rsp),%ymm7,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpmuldq 160(%rsp),%ymm15,%ymm6
+	vpaddq %ymm6,%ymm3,%ymm3
+	vmovdqu 160(%rsp),%ymm6
+	vmovdqu %ymm8,192(%rsp)
+	vpmuldq 256(%rsp),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq 288(%rsp),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm6,%ymm5,%ymm6
+	vpmuldq 128(%rsp),%ymm13,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq 128(%rsp),%ymm0,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq 128(%rsp),%ymm11,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq 128(%rsp),%ymm9,%ymm8
+	vpaddq %ymm8,%ymm1,%ymm1
+	vpmuldq 128(%rsp),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq 128(%rsp),%ymm15,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vmovdqu 128(%rsp),%ymm8
+	vmovdqu %ymm10,160(%rsp)
+	vpmuldq 256(%rsp),%ymm8,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq 288(%rsp),%ymm8,%ymm10
+	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq %ymm8,%ymm5,%ymm8
+	vpmuldq 32(%rsp),%ymm13,%ymm10
+	vpaddq %ymm10,%ymm12,%ymm12
+	vpmuldq 32(%rsp),%ymm0,%ymm10
+	vpaddq %ymm10,%ymm14,%ymm14
+	vpmuldq 32(%rsp),%ymm11,%ymm10
+	vpaddq %ymm10,%ymm1,%ymm1
+	vpmuldq 32(%rsp),%ymm9,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq 32(%rsp),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm2,%ymm2
+	vpmuldq 32(%rsp),%ymm15,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vmovdqu 32(%rsp),%ymm10
+	vmovdqu %ymm12,128(%rsp)
+	vpmuldq 256(%rsp),%ymm10,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vpmuldq 288(%rsp),%ymm10,%ymm12
+	vpaddq %ymm12,%ymm8,%ymm8
+	vpmuldq %ymm10,%ymm5,%ymm10
+	vpaddq LG_LOCAL(bias_bad2a6e2)(%rip),%ymm14,%ymm12
+	vpsrlq $30,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_724bc086)(%rip),%ymm12,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
+	vpmuldq (%rsp),%ymm13,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq (%rsp),%ymm0,%ymm12
+	vpaddq %ymm12,%ymm1,%ymm1
+	vpmuldq (%rsp),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm3,%ymm3
+	vpmuldq (%rsp),%ymm9,%ymm12
+	vpaddq %ymm12,%ymm2,%ymm2
+	vpmuldq (%rsp),%ymm7,%ymm12
+	vpaddq %ymm12,%ymm4,%ymm4
+	vpmuldq (%rsp),%ymm15,%ymm12
+	vpaddq %ymm12,%ymm6,%ymm6
+	vmovdqu (%rsp),%ymm12
+	vmovdqu %ymm14,32(%rsp)
+	vpmuldq 256(%rsp),%ymm12,%ymm14
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpmuldq 288(%rsp),%ymm12,%ymm14
+	vpaddq %ymm14,%ymm10,%ymm10
+	vpmuldq %ymm12,%ymm5,%ymm12
+	vpmuldq 64(%rsp),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq 64(%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq 64(%rsp),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm2,%ymm2
+	vpmuldq 64(%rsp),%ymm9,%ymm9
+	vpaddq %ymm9,%ymm4,%ymm4
+	vpmuldq 64(%rsp),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq 64(%rsp),%ymm15,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
+	vmovdqu 64(%rsp),%ymm0
+	vpmuldq 256(%rsp),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpmuldq 288(%rsp),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpmuldq %ymm0,%ymm5,%ymm5
+	vmovdqu 96(%rsp),%ymm0
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm7
+	vmovdqu 320(%rsp),%ymm9
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm11
+	vmovdqu 352(%rsp),%ymm13
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm14
 	vmovdqu 224(%rsp),%ymm15
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm12
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm13
 	vmovdqu 192(%rsp),%ymm15
-	vmovdqu %ymm12,(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm12
+	vmovdqu %ymm13,(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm13
 	vmovdqu 160(%rsp),%ymm15
-	vmovdqu %ymm12,64(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm12
-	vmovdqu %ymm12,256(%rsp)
-	vmovdqu 128(%rsp),%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm15
+	vmovdqu %ymm13,64(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm13
+	vmovdqu %ymm13,256(%rsp)
+	vmovdqu 128(%rsp),%ymm13
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm15
 	vmovdqu %ymm15,288(%rsp)
 	vmovdqu 32(%rsp),%ymm15
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm12
-	vmovdqu %ymm12,384(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm12
-	vmovdqu %ymm12,416(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm12
-	vmovdqu %ymm12,448(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm12
-	vmovdqu %ymm12,480(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm12
-	vmovdqu %ymm12,512(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm7,%ymm12
-	vmovdqu %ymm12,544(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm12
-	vmovdqu %ymm12,576(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm11,%ymm12
-	vmovdqu %ymm12,608(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm12
-	vmovdqu %ymm12,640(%rsp)
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm12
-	vmovdqu %ymm12,672(%rsp)
-	vpxor %xmm12,%xmm12,%xmm12
-	vpunpckhqdq %ymm1,%ymm12,%ymm1
-	vpunpckhqdq %ymm8,%ymm12,%ymm8
-	vmovdqu %ymm8,96(%rsp)
-	vpunpckhqdq 352(%rsp),%ymm12,%ymm8
-	vmovdqu %ymm8,320(%rsp)
-	vpunpckhqdq 224(%rsp),%ymm12,%ymm8
-	vmovdqu %ymm8,224(%rsp)
-	vpunpckhqdq 192(%rsp),%ymm12,%ymm8
-	vmovdqu %ymm8,192(%rsp)
-	vpunpckhqdq 160(%rsp),%ymm12,%ymm8
-	vmovdqu %ymm8,160(%rsp)
-	vpunpckhqdq 128(%rsp),%ymm12,%ymm8
-	vpunpckhqdq %ymm15,%ymm12,%ymm15
-	vpunpckhqdq %ymm0,%ymm12,%ymm0
-	vpunpckhqdq %ymm2,%ymm12,%ymm2
-	vpunpckhqdq %ymm3,%ymm12,%ymm3
-	vpunpckhqdq %ymm5,%ymm12,%ymm5
-	vpunpckhqdq %ymm7,%ymm12,%ymm7
-	vpunpckhqdq %ymm9,%ymm12,%ymm9
-	vpunpckhqdq %ymm11,%ymm12,%ymm11
-	vpunpckhqdq %ymm13,%ymm12,%ymm13
-	vpunpckhqdq %ymm4,%ymm12,%ymm12
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm4
-	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm6,%ymm6
-	vmovdqu %ymm12,32(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm12
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm10,%ymm10
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm6
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm13
+	vmovdqu %ymm13,384(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm13
+	vmovdqu %ymm13,416(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm13
+	vmovdqu %ymm13,448(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm13
+	vmovdqu %ymm13,480(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm13
+	vmovdqu %ymm13,512(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm13
+	vmovdqu %ymm13,544(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm8,%ymm13
+	vmovdqu %ymm13,576(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm10,%ymm13
+	vmovdqu %ymm13,608(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm13
+	vmovdqu %ymm13,640(%rsp)
+	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm13
+	vmovdqu %ymm13,672(%rsp)
+	vpxor %xmm13,%xmm13,%xmm13
+	vpunpckhqdq %ymm0,%ymm13,%ymm0
+	vpunpckhqdq %ymm9,%ymm13,%ymm9
+	vmovdqu %ymm9,96(%rsp)
+	vpunpckhqdq 352(%rsp),%ymm13,%ymm9
+	vmovdqu %ymm9,320(%rsp)
+	vpunpckhqdq 224(%rsp),%ymm13,%ymm9
+	vmovdqu %ymm9,224(%rsp)
+	vpunpckhqdq 192(%rsp),%ymm13,%ymm9
+	vmovdqu %ymm9,192(%rsp)
+	vpunpckhqdq 160(%rsp),%ymm13,%ymm9
+	vmovdqu %ymm9,160(%rsp)
+	vpunpckhqdq 128(%rsp),%ymm13,%ymm9
+	vpunpckhqdq %ymm15,%ymm13,%ymm15
+	vpunpckhqdq %ymm1,%ymm13,%ymm1
+	vpunpckhqdq %ymm3,%ymm13,%ymm3
+	vpunpckhqdq %ymm2,%ymm13,%ymm2
+	vpunpckhqdq %ymm4,%ymm13,%ymm4
+	vpunpckhqdq %ymm6,%ymm13,%ymm6
+	vpunpckhqdq %ymm8,%ymm13,%ymm8
+	vpunpckhqdq %ymm10,%ymm13,%ymm10
+	vpunpckhqdq %ymm12,%ymm13,%ymm12
+	vpunpckhqdq %ymm5,%ymm13,%ymm13
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm5
+	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm7,%ymm7
+	vmovdqu %ymm13,32(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm13
+	vpaddq %ymm7,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm11,%ymm11
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm7
+	vpaddq %ymm11,%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm14,%ymm14
-	vmovdqu (%rsp),%ymm10
-	vmovdqu %ymm13,128(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm13
-	vpaddq %ymm14,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm10,%ymm10
+	vmovdqu (%rsp),%ymm11
+	vmovdqu %ymm12,128(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm12
+	vpaddq %ymm14,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm11,%ymm11
 	vmovdqu 64(%rsp),%ymm14
-	vmovdqu %ymm11,(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm11
-	vpaddq %ymm10,%ymm11,%ymm11
+	vmovdqu %ymm10,(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm10
+	vpaddq %ymm11,%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm14,%ymm14
-	vmovdqu 256(%rsp),%ymm10
-	vmovdqu %ymm9,64(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm9
-	vpaddq %ymm14,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_bcf3bbc4)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_43383222)(%rip),%ymm10,%ymm10
+	vmovdqu 256(%rsp),%ymm11
+	vmovdqu %ymm8,64(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm8
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_bcf3bbc4)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_43383222)(%rip),%ymm11,%ymm11
 	vmovdqu 288(%rsp),%ymm14
-	vmovdqu %ymm7,256(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm7
-	vpaddq %ymm10,%ymm7,%ymm7
+	vmovdqu %ymm6,256(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm6
+	vpaddq %ymm11,%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_bad2a6e2)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_724bc086)(%rip),%ymm14,%ymm14
-	vmovdqu 384(%rsp),%ymm10
-	vmovdqu %ymm5,288(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm5
-	vpaddq %ymm14,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm10,%ymm10
+	vmovdqu 384(%rsp),%ymm11
+	vmovdqu %ymm4,288(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm4
+	vpaddq %ymm14,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm11,%ymm11
 	vmovdqu 416(%rsp),%ymm14
-	vmovdqu %ymm3,352(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm3
-	vpaddq %ymm10,%ymm3,%ymm3
+	vmovdqu %ymm2,352(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm2
+	vpaddq %ymm11,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_bd4c302f)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_cb4c8291)(%rip),%ymm14,%ymm14
-	vmovdqu 448(%rsp),%ymm10
-	vmovdqu %ymm2,384(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm2
-	vpaddq %ymm14,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_7755ee20)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_8e312232)(%rip),%ymm10,%ymm10
+	vmovdqu 448(%rsp),%ymm11
+	vmovdqu %ymm3,384(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm3
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_7755ee20)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_8e312232)(%rip),%ymm11,%ymm11
 	vmovdqu 480(%rsp),%ymm14
-	vmovdqu %ymm2,416(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm2
-	vpaddq %ymm10,%ymm2,%ymm2
+	vmovdqu %ymm3,416(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm3
+	vpaddq %ymm11,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_fa9fd55a)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_7c486f80)(%rip),%ymm14,%ymm14
-	vmovdqu 512(%rsp),%ymm10
-	vmovdqu %ymm2,448(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm2
-	vpaddq %ymm14,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_caf852db)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_13eea134)(%rip),%ymm10,%ymm10
+	vmovdqu 512(%rsp),%ymm11
+	vmovdqu %ymm3,448(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm3
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_caf852db)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_13eea134)(%rip),%ymm11,%ymm11
 	vmovdqu 544(%rsp),%ymm14
-	vmovdqu %ymm2,480(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm2
-	vpaddq %ymm10,%ymm2,%ymm2
+	vmovdqu %ymm3,480(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm3
+	vpaddq %ymm11,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_6485e2cb)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_bf589c7f)(%rip),%ymm14,%ymm14
-	vmovdqu 576(%rsp),%ymm10
-	vmovdqu %ymm2,512(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm2
-	vpaddq %ymm14,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_32040ff0)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_37d5becd)(%rip),%ymm10,%ymm10
+	vmovdqu 576(%rsp),%ymm11
+	vmovdqu %ymm3,512(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm3
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_32040ff0)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_37d5becd)(%rip),%ymm11,%ymm11
 	vmovdqu 608(%rsp),%ymm14
-	vmovdqu %ymm2,544(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm2
-	vpaddq %ymm10,%ymm2,%ymm2
+	vmovdqu %ymm3,544(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm3
+	vpaddq %ymm11,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_656cf030)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_ecdab39a)(%rip),%ymm14,%ymm14
-	vmovdqu 640(%rsp),%ymm10
-	vmovdqu %ymm2,576(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm2
-	vpaddq %ymm14,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_83e9883c)(%rip),%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_d4a307d5)(%rip),%ymm10,%ymm10
+	vmovdqu 640(%rsp),%ymm11
+	vmovdqu %ymm3,576(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm3
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_83e9883c)(%rip),%ymm11,%ymm11
+	vpsrlq $30,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_d4a307d5)(%rip),%ymm11,%ymm11
 	vmovdqu 672(%rsp),%ymm14
-	vmovdqu %ymm2,608(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm2
-	vpaddq %ymm10,%ymm2,%ymm2
+	vmovdqu %ymm3,608(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm3
+	vpaddq %ymm11,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_2f66382d)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_b6fa099b)(%rip),%ymm14,%ymm14
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm10
-	vpaddq %ymm10,%ymm10,%ymm10
-	vpaddq %ymm4,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm1,%ymm1
-	vmovdqu 96(%rsp),%ymm4
-	vmovdqu %ymm10,640(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm10
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm10,%ymm10
-	vpaddq %ymm12,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm4,%ymm4
-	vmovdqu 320(%rsp),%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm12
-	vpaddq %ymm4,%ymm12,%ymm12
-	vpaddq %ymm12,%ymm12,%ymm12
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm1,%ymm1
-	vmovdqu 224(%rsp),%ymm4
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm6,%ymm6
-	vpaddq %ymm13,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm4,%ymm4
-	vmovdqu 192(%rsp),%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm13
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpaddq %ymm13,%ymm13,%ymm13
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm1,%ymm1
-	vmovdqu 160(%rsp),%ymm4
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm11
-	vpaddq %ymm1,%ymm11,%ymm11
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm11
 	vpaddq %ymm11,%ymm11,%ymm11
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_bcf3bbc4)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_43383222)(%rip),%ymm4,%ymm4
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm1
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_bad2a6e2)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_724bc086)(%rip),%ymm8,%ymm8
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm4
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm4,%ymm4
-	vpaddq %ymm5,%ymm4,%ymm4
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm0,%ymm0
+	vmovdqu 96(%rsp),%ymm5
+	vmovdqu %ymm11,640(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm11
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpaddq %ymm11,%ymm11,%ymm11
+	vpaddq %ymm13,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
+	vpsrlq $30,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm5,%ymm5
+	vmovdqu 320(%rsp),%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm13
+	vpaddq %ymm5,%ymm13,%ymm13
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq %ymm7,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm0,%ymm0
+	vmovdqu 224(%rsp),%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm7
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpaddq %ymm7,%ymm7,%ymm7
+	vpaddq %ymm12,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm5,%ymm5
+	vpsrlq $30,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm5,%ymm5
+	vmovdqu 192(%rsp),%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm12
+	vpaddq %ymm5,%ymm12,%ymm12
+	vpaddq %ymm12,%ymm12,%ymm12
+	vpaddq %ymm10,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm0,%ymm0
+	vmovdqu 160(%rsp),%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm10
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpaddq %ymm10,%ymm10,%ymm10
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_bcf3bbc4)(%rip),%ymm5,%ymm5
+	vpsrlq $30,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_43383222)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm0
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpaddq %ymm0,%ymm0,%ymm0
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_bad2a6e2)(%rip),%ymm9,%ymm9
+	vpsrlq $30,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_724bc086)(%rip),%ymm9,%ymm9
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm5
+	vpaddq %ymm9,%ymm5,%ymm5
+	vpaddq %ymm5,%ymm5,%ymm5
+	vpaddq %ymm4,%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm15,%ymm15
 	vpsrlq $30,%ymm15,%ymm15
 	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm15,%ymm15
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm5
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_bd4c302f)(%rip),%ymm0,%ymm0
-	vpsrlq $30,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_cb4c8291)(%rip),%ymm0,%ymm0
-	vmovdqu 384(%rsp),%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm7
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm7,%ymm7
-	vpaddq 416(%rsp),%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_7755ee20)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_8e312232)(%rip),%ymm3,%ymm3
-	vmovdqu 352(%rsp),%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm4
+	vpaddq %ymm15,%ymm4,%ymm4
+	vpaddq %ymm4,%ymm4,%ymm4
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_bd4c302f)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_cb4c8291)(%rip),%ymm1,%ymm1
+	vmovdqu 384(%rsp),%ymm2
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm6
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpaddq %ymm6,%ymm6,%ymm6
+	vpaddq 416(%rsp),%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_7755ee20)(%rip),%ymm2,%ymm2
+	vpsrlq $30,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_8e312232)(%rip),%ymm2,%ymm2
+	vmovdqu 352(%rsp),%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm8
+	vpaddq %ymm2,%ymm8,%ymm8
 	vpaddq %ymm8,%ymm8,%ymm8
 	vpaddq 448(%rsp),%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_fa9fd55a)(%rip),%ymm0,%ymm0
-	vpsrlq $30,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_7c486f80)(%rip),%ymm0,%ymm0
-	vmovdqu 288(%rsp),%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm9
-	vpaddq %ymm0,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_fa9fd55a)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_7c486f80)(%rip),%ymm1,%ymm1
+	vmovdqu 288(%rsp),%ymm2
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm9
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm9,%ymm9
 	vpaddq 480(%rsp),%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_caf852db)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_13eea134)(%rip),%ymm3,%ymm3
-	vmovdqu 256(%rsp),%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm15
-	vpaddq %ymm3,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_caf852db)(%rip),%ymm2,%ymm2
+	vpsrlq $30,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_13eea134)(%rip),%ymm2,%ymm2
+	vmovdqu 256(%rsp),%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm15
+	vpaddq %ymm2,%ymm15,%ymm15
 	vpaddq %ymm15,%ymm15,%ymm15
 	vpaddq 512(%rsp),%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_6485e2cb)(%rip),%ymm0,%ymm0
-	vpsrlq $30,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_bf589c7f)(%rip),%ymm0,%ymm0
-	vmovdqu 64(%rsp),%ymm3
+	vpaddq LG_LOCAL(bias_6485e2cb)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_bf589c7f)(%rip),%ymm1,%ymm1
+	vmovdqu 64(%rsp),%ymm2
 	vmovdqu %ymm15,96(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm15
-	vpaddq %ymm0,%ymm15,%ymm15
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm15
+	vpaddq %ymm1,%ymm15,%ymm15
 	vpaddq %ymm15,%ymm15,%ymm15
 	vpaddq 544(%rsp),%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_32040ff0)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_37d5becd)(%rip),%ymm3,%ymm3
-	vmovdqu (%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_32040ff0)(%rip),%ymm2,%ymm2
+	vpsrlq $30,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_37d5becd)(%rip),%ymm2,%ymm2
+	vmovdqu (%rsp),%ymm1
 	vmovdqu %ymm15,64(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm15
-	vpaddq %ymm3,%ymm15,%ymm15
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm15
+	vpaddq %ymm2,%ymm15,%ymm15
 	vpaddq %ymm15,%ymm15,%ymm15
 	vpaddq 576(%rsp),%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_656cf030)(%rip),%ymm0,%ymm0
-	vpsrlq $30,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_ecdab39a)(%rip),%ymm0,%ymm0
-	vmovdqu 128(%rsp),%ymm3
+	vpaddq LG_LOCAL(bias_656cf030)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_ecdab39a)(%rip),%ymm1,%ymm1
+	vmovdqu 128(%rsp),%ymm2
 	vmovdqu %ymm15,(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm15
-	vpaddq %ymm0,%ymm15,%ymm15
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm15
+	vpaddq %ymm1,%ymm15,%ymm15
 	vpaddq %ymm15,%ymm15,%ymm15
 	vpaddq 608(%rsp),%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_83e9883c)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_d4a307d5)(%rip),%ymm3,%ymm3
-	vmovdqu 32(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_83e9883c)(%rip),%ymm2,%ymm2
+	vpsrlq $30,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_d4a307d5)(%rip),%ymm2,%ymm2
+	vmovdqu 32(%rsp),%ymm1
 	vmovdqu %ymm15,128(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm15
-	vpaddq %ymm3,%ymm15,%ymm15
-	vpaddq %ymm15,%ymm15,%ymm15
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm15
 	vpaddq %ymm2,%ymm15,%ymm15
-	vpaddq LG_LOCAL(bias_2f66382d)(%rip),%ymm0,%ymm0
-	vpsrlq $30,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_b6fa099b)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm0,%ymm0
-	vpaddq %ymm14,%ymm0,%ymm0
+	vpaddq %ymm15,%ymm15,%ymm15
+	vpaddq %ymm3,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_2f66382d)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_b6fa099b)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm1,%ymm1
+	vpaddq %ymm14,%ymm1,%ymm1
 	vmovdqu 640(%rsp),%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm3
 	vpsrlq $30,%ymm2,%ymm2
 	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm3,%ymm14
-	vpaddq %ymm14,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_8975704a)(%rip),%ymm10,%ymm10
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm3,%ymm2
+	vpaddq %ymm14,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_8975704a)(%rip),%ymm11,%ymm11
 	vpaddq %ymm2,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
 	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
+	vpaddq %ymm2,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm3,%ymm2
 	vpaddq %ymm2,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm3,%ymm2
+	vpaddq %ymm2,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm2
-	vpsrlq $30,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_7c916f6a)(%rip),%ymm12,%ymm12
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm2,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm2
+	vpsrlq $30,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm2,%ymm3
+	vpaddq LG_LOCAL(bias_7c916f6a)(%rip),%ymm13,%ymm13
+	vpaddq %ymm11,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm2,%ymm2
 	vpaddq %ymm2,%ymm8,%ymm8
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm2
-	vpsrlq $30,%ymm12,%ymm12
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm2
+	vpsrlq $30,%ymm13,%ymm13
 	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_3c007347)(%rip),%ymm6,%ymm6
-	vpaddq %ymm12,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_3c007347)(%rip),%ymm7,%ymm7
+	vpaddq %ymm13,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm8,%ymm8
 	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm2,%ymm2
 	vpaddq %ymm2,%ymm9,%ymm9
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm2
-	vpsrlq $30,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm2
+	vpsrlq $30,%ymm7,%ymm7
 	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_ae8bfef9)(%rip),%ymm13,%ymm13
-	vpaddq %ymm6,%ymm13,%ymm13
+	vpaddq %ymm3,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_ae8bfef9)(%rip),%ymm12,%ymm12
+	vpaddq %ymm7,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpaddq %ymm3,%ymm10,%ymm10
 	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpaddq %ymm3,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm2,%ymm3
+	vpaddq %ymm3,%ymm4,%ymm4
 	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpaddq %ymm3,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm8,%ymm8
 	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm2,%ymm3
 	vpaddq %ymm3,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm2,%ymm2
 	vpaddq 96(%rsp),%ymm2,%ymm2
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm3
-	vpsrlq $30,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_8a43691e)(%rip),%ymm11,%ymm11
-	vpaddq %ymm13,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm3
+	vpsrlq $30,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_8a43691e)(%rip),%ymm10,%ymm10
+	vpaddq %ymm12,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm3,%ymm7
+	vpaddq %ymm7,%ymm2,%ymm2
 	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm3,%ymm3
 	vpaddq 64(%rsp),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm6
-	vpsrlq $30,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm6,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_e8ea435b)(%rip),%ymm1,%ymm1
-	vpaddq %ymm11,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm6,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm6,%ymm10
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm7
+	vpsrlq $30,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm7,%ymm11
+	vpaddq %ymm11,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_e8ea435b)(%rip),%ymm0,%ymm0
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm7,%ymm10
 	vpaddq %ymm10,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm6,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm6,%ymm10
+	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm7,%ymm10
+	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm7,%ymm10
 	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm6,%ymm10
+	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm7,%ymm10
 	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm6,%ymm10
+	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm7,%ymm10
 	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm6,%ymm10
+	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm7,%ymm10
 	vpaddq %ymm10,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm6,%ymm6
-	vpaddq (%rsp),%ymm6,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm10
-	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm7,%ymm7
+	vpaddq (%rsp),%ymm7,%ymm7
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm10
+	vpsrlq $30,%ymm0,%ymm0
 	vpmuldq LG_LOCAL(quick_p0_c2dc64ce)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_fddb4021)(%rip),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm10,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
+	vpaddq %ymm11,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_fddb4021)(%rip),%ymm5,%ymm5
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p1_1b371c95)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p2_ca6e3ffa)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p3_431488c0)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p4_02a00dc7)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p5_0b4696a6)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p6_a41e4429)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p7_86ac047b)(%rip),%ymm10,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
 	vpmuldq LG_LOCAL(quick_p8_affed3f1)(%rip),%ymm10,%ymm10
 	vpaddq 128(%rsp),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm4,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm1,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm1,%ymm11
+	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm5,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm0,%ymm11
 	vpaddq %ymm11,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_fb85ceb7)(%rip),%ymm5,%ymm5
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm5,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
 	vpsrlq $30,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_de198143)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm0,%ymm11
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_fb85ceb7)(%rip),%ymm4,%ymm4
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm0,%ymm5
 	vpaddq %ymm5,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_63181669)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm1,%ymm4
+	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm4,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_de198143)(%rip),%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpaddq %ymm4,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_63181669)(%rip),%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm0,%ymm4
 	vpaddq %ymm4,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_1987af94)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm1,%ymm4
+	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm0,%ymm4
 	vpaddq %ymm4,%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_7460e044)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm1,%ymm4
+	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm0,%ymm4
 	vpaddq %ymm4,%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_3e0cd7a7)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm1,%ymm4
+	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm0,%ymm4
 	vpaddq %ymm4,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_c2702bb6)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm1,%ymm4
+	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm0,%ymm4
+	vpaddq %ymm4,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm0,%ymm4
 	vpaddq %ymm4,%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_e05e729f)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm15,%ymm15
 	vpaddq LG_LOCAL(bias_ff7f221e)(%rip),%ymm15,%ymm15
-	vpsrlq $30,%ymm7,%ymm1
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
-	vmovdqu %ymm7,(%rdi)
-	vpsrlq $30,%ymm8,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
+	vpsrlq $30,%ymm6,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,(%rdi)
+	vpsrlq $30,%ymm8,%ymm0
+	vpaddq %ymm0,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,32(%rdi)
-	vpsrlq $30,%ymm9,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
+	vpsrlq $30,%ymm9,%ymm0
+	vpaddq %ymm0,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vmovdqu %ymm9,64(%rdi)
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vmovdqu %ymm2,96(%rdi)
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
+	vpsrlq $30,%ymm3,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vmovdqu %ymm3,128(%rdi)
-	vpsrlq $30,%ymm6,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
-	vmovdqu %ymm6,160(%rdi)
-	vpsrlq $30,%ymm10,%ymm1
-	vpaddq %ymm1,%ymm15,%ymm15
+	vpsrlq $30,%ymm7,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
+	vmovdqu %ymm7,160(%rdi)
+	vpsrlq $30,%ymm10,%ymm0
+	vpaddq %ymm0,%ymm15,%ymm15
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm10,%ymm10
 	vmovdqu %ymm10,192(%rdi)
-	vpsrlq $30,%ymm15,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vmovdqu %ymm0,256(%rdi)
+	vpsrlq $30,%ymm15,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vmovdqu %ymm1,256(%rdi)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm15
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm15,%ymm15
 	vmovdqu %ymm15,224(%rdi)
@@ -12441,8 +12321,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm15,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm9,%ymm9
 	vpaddq %ymm10,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm6,%ymm10
 	vpaddq %ymm10,%ymm12,%ymm12
@@ -12469,8 +12348,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm6,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm10,%ymm10
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpshufd $238,%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm7,%ymm6
 	vpaddq %ymm6,%ymm13,%ymm13
@@ -12497,8 +12375,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm7,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
-	vpshufd $238,%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm13,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm13,%ymm13
 	vpaddq %ymm6,%ymm13,%ymm13
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm8,%ymm6
 	vpaddq %ymm6,%ymm14,%ymm14
@@ -12525,8 +12402,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm8,%ymm13,%ymm13
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
-	vpshufd $238,%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm14,%ymm14
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm14,%ymm14
 	vpaddq %ymm6,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm0,%ymm6
 	vpaddq %ymm6,%ymm5,%ymm5
@@ -12553,8 +12429,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm0,%ymm14,%ymm14
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $238,%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm5,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
 	vpaddq %ymm6,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm1,%ymm0
 	vpaddq %ymm0,%ymm9,%ymm9
@@ -12581,8 +12456,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm1,%ymm5,%ymm5
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
-	vpshufd $238,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm9,%ymm9
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm9,%ymm9
 	vpaddq %ymm0,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm3,%ymm0
 	vpaddq %ymm0,%ymm12,%ymm12
@@ -12609,8 +12483,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x2x2_avx2, win64_4):
 	vpaddq %ymm3,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
-	vpshufd $238,%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm12,%ymm12
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm12,%ymm12
 	vpaddq %ymm0,%ymm12,%ymm12
 	vpmuldq LG_LOCAL(r_squared0_dce084b6)(%rip),%ymm2,%ymm0
 	vpaddq %ymm0,%ymm13,%ymm13
@@ -13243,492 +13116,500 @@ LG_EXPORT(lg_bn254_fp2_mul_1x2x2_avx2, win64_4):
 	/* products 1: a[0]*b[0] | a[0]*b[1] */
 	/* products 2: a[1]*b[1] | a[1]*b[0] */
 	/* reductions 1: r0% | r1% */
-	vpermq $238,(%rsi),%ymm0
-	vpermq $78,(%rdx),%ymm1
-	vpshufd $68,%ymm1,%ymm2
-	vpmuldq %ymm2,%ymm0,%ymm3
-	vpermq $238,32(%rsi),%ymm4
-	vpmuldq %ymm2,%ymm4,%ymm5
-	vpermq $238,64(%rsi),%ymm6
-	vpmuldq %ymm2,%ymm6,%ymm7
-	vpermq $238,96(%rsi),%ymm8
-	vpmuldq %ymm2,%ymm8,%ymm9
-	vpermq $238,128(%rsi),%ymm10
-	vpmuldq %ymm2,%ymm10,%ymm2
-	vpermq $78,32(%rdx),%ymm11
-	vpshufd $68,%ymm11,%ymm12
-	vpmuldq %ymm12,%ymm0,%ymm13
-	vpaddq %ymm13,%ymm5,%ymm5
-	vpmuldq %ymm12,%ymm4,%ymm13
-	vpaddq %ymm13,%ymm7,%ymm7
-	vpmuldq %ymm12,%ymm6,%ymm13
-	vpaddq %ymm13,%ymm9,%ymm9
-	vpmuldq %ymm12,%ymm8,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq %ymm12,%ymm10,%ymm12
-	vpermq $78,64(%rdx),%ymm13
-	vpshufd $68,%ymm13,%ymm14
-	vpmuldq %ymm14,%ymm0,%ymm15
-	vpaddq %ymm15,%ymm7,%ymm7
-	vpmuldq %ymm14,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm14,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm14,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
-	vpmuldq %ymm14,%ymm10,%ymm14
-	vpermq $78,96(%rdx),%ymm15
-	vmovdqu %ymm7,(%rsp)
-	vpshufd $68,%ymm15,%ymm7
-	vmovdqu %ymm5,32(%rsp)
-	vpmuldq %ymm7,%ymm0,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq %ymm7,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq %ymm7,%ymm6,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq %ymm7,%ymm8,%ymm5
-	vpaddq %ymm5,%ymm14,%ymm14
-	vpmuldq %ymm7,%ymm10,%ymm7
-	vpermq $78,128(%rdx),%ymm5
-	vpshufd $68,%ymm5,%ymm5
-	vmovdqu %ymm9,64(%rsp)
-	vpmuldq %ymm5,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm5,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm14,%ymm14
-	vpmuldq %ymm5,%ymm8,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm5,%ymm10,%ymm5
-	vpshufd $238,%ymm1,%ymm1
-	vpmuldq %ymm1,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm1,%ymm4,%ymm9
-	vpaddq %ymm9,%ymm14,%ymm14
-	vpmuldq %ymm1,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm1,%ymm8,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm1,%ymm10,%ymm1
-	vpshufd $238,%ymm11,%ymm11
-	vpmuldq %ymm11,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm14,%ymm14
-	vpmuldq %ymm11,%ymm4,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm11,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm11,%ymm8,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq %ymm11,%ymm10,%ymm11
-	vpshufd $238,%ymm13,%ymm13
-	vpmuldq %ymm13,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm13,%ymm4,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm13,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq %ymm13,%ymm8,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm13,%ymm10,%ymm13
-	vpshufd $238,%ymm15,%ymm15
-	vpmuldq %ymm15,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq %ymm15,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq %ymm15,%ymm6,%ymm6
+	vmovdqu (%rsi),%ymm0
+	vperm2i128 $17,%ymm0,%ymm0,%ymm1
+	vmovdqu (%rdx),%ymm2
+	vperm2i128 $1,%ymm2,%ymm2,%ymm3
+	vpshufd $68,%ymm3,%ymm4
+	vpmuldq %ymm4,%ymm1,%ymm5
+	vmovdqu 32(%rsi),%ymm6
+	vperm2i128 $17,%ymm6,%ymm6,%ymm7
+	vpmuldq %ymm4,%ymm7,%ymm8
+	vmovdqu 64(%rsi),%ymm9
+	vperm2i128 $17,%ymm9,%ymm9,%ymm10
+	vpmuldq %ymm4,%ymm10,%ymm11
+	vmovdqu 96(%rsi),%ymm12
+	vperm2i128 $17,%ymm12,%ymm12,%ymm13
+	vpmuldq %ymm4,%ymm13,%ymm14
+	vmovdqu 128(%rsi),%ymm15
+	vperm2i128 $17,%ymm15,%ymm15,%ymm12
+	vpmuldq %ymm4,%ymm12,%ymm4
+	vmovdqu 32(%rdx),%ymm15
+	vperm2i128 $1,%ymm15,%ymm15,%ymm9
+	vpshufd $68,%ymm9,%ymm15
+	vpmuldq %ymm15,%ymm1,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpmuldq %ymm15,%ymm7,%ymm6
 	vpaddq %ymm6,%ymm11,%ymm11
-	vpmuldq %ymm15,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm13,%ymm13
-	vpmuldq %ymm15,%ymm10,%ymm10
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm0
-	vmovdqu 32(%rsp),%ymm4
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm6
-	vmovdqu (%rsp),%ymm8
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm9
-	vmovdqu 64(%rsp),%ymm15
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm15,%ymm8
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm15
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm4
-	vmovdqu %ymm4,96(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm4
-	vmovdqu %ymm4,128(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm4
-	vmovdqu %ymm4,160(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm4
-	vmovdqu %ymm4,192(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm4
-	vmovdqu %ymm4,224(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm4
-	vmovdqu %ymm4,256(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm13,%ymm4
-	vmovdqu %ymm4,288(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm4
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
-	vpsubq %ymm0,%ymm3,%ymm3
-	vmovdqu 32(%rsp),%ymm0
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
-	vpsubq %ymm6,%ymm0,%ymm0
-	vmovdqu (%rsp),%ymm6
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
-	vpsubq %ymm9,%ymm6,%ymm6
-	vmovdqu 64(%rsp),%ymm9
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
-	vpsubq %ymm8,%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm2,%ymm2
-	vpsubq %ymm15,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
-	vpsubq 96(%rsp),%ymm12,%ymm12
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm14,%ymm14
-	vpsubq 128(%rsp),%ymm14,%ymm14
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
-	vpsubq 160(%rsp),%ymm7,%ymm7
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
-	vpsubq 192(%rsp),%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
-	vpsubq 224(%rsp),%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
-	vpsubq 256(%rsp),%ymm11,%ymm11
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm13,%ymm13
-	vpsubq 288(%rsp),%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm10,%ymm10
-	vpsubq %ymm4,%ymm10,%ymm10
-	vpermq $68,(%rsi),%ymm4
-	vpshufd $68,(%rdx),%ymm8
-	vpmuldq %ymm8,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_1f36aa49)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm15
-	vpshufd $238,%ymm15,%ymm15
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm15,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
-	vpshufd $68,%ymm3,%ymm15
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm15
-	vpsrlq $30,%ymm3,%ymm3
-	vmovdqu %ymm10,(%rsp)
-	vpermq $68,32(%rsi),%ymm10
-	vmovdqu %ymm13,32(%rsp)
-	vpmuldq %ymm8,%ymm10,%ymm13
-	vpaddq %ymm13,%ymm0,%ymm0
-	vpermq $68,64(%rsi),%ymm13
-	vmovdqu %ymm11,64(%rsp)
-	vpmuldq %ymm8,%ymm13,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
-	vpermq $68,96(%rsi),%ymm11
-	vmovdqu %ymm1,96(%rsp)
-	vpmuldq %ymm8,%ymm11,%ymm1
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpermq $68,128(%rsi),%ymm1
-	vpmuldq %ymm8,%ymm1,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm15,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm15,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
-	vpshufd $68,32(%rdx),%ymm8
-	vpmuldq %ymm8,%ymm4,%ymm15
-	vpaddq %ymm15,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_41b63218)(%rip),%ymm0,%ymm0
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm3
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm14,%ymm14
-	vpshufd $68,%ymm0,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm0,%ymm0
-	vpmuldq %ymm8,%ymm10,%ymm15
-	vpaddq %ymm15,%ymm6,%ymm6
-	vpmuldq %ymm8,%ymm13,%ymm15
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmuldq %ymm8,%ymm11,%ymm15
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpmuldq %ymm8,%ymm1,%ymm8
-	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm3,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm3,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm3,%ymm8
-	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm14,%ymm14
-	vpshufd $68,64(%rdx),%ymm3
-	vpmuldq %ymm3,%ymm4,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_c04edc78)(%rip),%ymm6,%ymm6
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpshufd $68,%ymm6,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpsrlq $30,%ymm6,%ymm6
-	vpmuldq %ymm3,%ymm10,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm9
-	vpmuldq %ymm3,%ymm13,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq %ymm3,%ymm11,%ymm8
-	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq %ymm3,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpshufd $68,96(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_a046ee6a)(%rip),%ymm9,%ymm9
-	vpaddq %ymm6,%ymm9,%ymm9
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm3
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpshufd $68,%ymm9,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm9,%ymm9
-	vpmuldq %ymm0,%ymm10,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq %ymm0,%ymm13,%ymm6
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm11,%ymm6
+	vpmuldq %ymm15,%ymm10,%ymm6
 	vpaddq %ymm6,%ymm14,%ymm14
-	vpmuldq %ymm0,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm3,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm3,%ymm0
-	vpaddq %ymm0,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm3,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpshufd $68,128(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_692fc3a0)(%rip),%ymm2,%ymm2
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm3
-	vpshufd $238,%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm3,%ymm3
-	vpaddq 96(%rsp),%ymm3,%ymm3
+	vpmuldq %ymm15,%ymm13,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpmuldq %ymm15,%ymm12,%ymm15
+	vmovdqu 64(%rdx),%ymm6
+	vperm2i128 $1,%ymm6,%ymm6,%ymm2
 	vpshufd $68,%ymm2,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm2,%ymm2
-	vpmuldq %ymm0,%ymm10,%ymm8
-	vpaddq %ymm8,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm13,%ymm8
-	vpaddq %ymm8,%ymm14,%ymm14
-	vpmuldq %ymm0,%ymm11,%ymm8
-	vpaddq %ymm8,%ymm7,%ymm7
-	vpmuldq %ymm0,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm6,%ymm0
+	vpmuldq %ymm6,%ymm1,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpmuldq %ymm6,%ymm7,%ymm0
 	vpaddq %ymm0,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpshufd $238,(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm4,%ymm6
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_b6ccd9b9)(%rip),%ymm12,%ymm12
-	vpaddq %ymm2,%ymm12,%ymm12
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm2
-	vpshufd $238,%ymm2,%ymm2
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm2,%ymm2
-	vpaddq 64(%rsp),%ymm2,%ymm2
-	vpshufd $68,%ymm12,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm10,%ymm8
+	vpmuldq %ymm6,%ymm10,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpmuldq %ymm6,%ymm13,%ymm0
+	vpaddq %ymm0,%ymm15,%ymm15
+	vpmuldq %ymm6,%ymm12,%ymm6
+	vmovdqu 96(%rdx),%ymm0
+	vmovdqu %ymm11,(%rsp)
+	vperm2i128 $1,%ymm0,%ymm0,%ymm11
+	vpshufd $68,%ymm11,%ymm0
+	vmovdqu %ymm8,32(%rsp)
+	vpmuldq %ymm0,%ymm1,%ymm8
 	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm0,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm0,%ymm10,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
 	vpmuldq %ymm0,%ymm13,%ymm8
-	vpaddq %ymm8,%ymm7,%ymm7
-	vpmuldq %ymm0,%ymm11,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq %ymm0,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm6,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpshufd $238,32(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm4,%ymm6
-	vpaddq %ymm6,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_bce44a3e)(%rip),%ymm14,%ymm14
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vpaddq 32(%rsp),%ymm6,%ymm6
-	vpshufd $68,%ymm14,%ymm8
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm14,%ymm14
-	vpmuldq %ymm0,%ymm10,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm0,%ymm13,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm0,%ymm11,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq %ymm0,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm8,%ymm8
 	vpaddq %ymm8,%ymm6,%ymm6
-	vpshufd $238,64(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm4,%ymm8
-	vpaddq %ymm8,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_bce44a3e)(%rip),%ymm7,%ymm7
-	vpaddq %ymm14,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm7,%ymm8
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpshufd $68,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p0_19b7b3d3)(%rip),%ymm8,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpsrlq $30,%ymm7,%ymm9
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpshufd $78,%ymm7,%ymm7
-	vpaddq (%rsp),%ymm7,%ymm7
-	vpmuldq %ymm0,%ymm10,%ymm12
-	vpaddq %ymm12,%ymm5,%ymm5
-	vpmuldq %ymm0,%ymm13,%ymm12
-	vpaddq %ymm12,%ymm3,%ymm3
-	vpmuldq %ymm0,%ymm11,%ymm12
-	vpaddq %ymm12,%ymm2,%ymm2
-	vpmuldq %ymm0,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p1_ce1b8bcf)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p2_eabc3f91)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p3_40d01df3)(%rip),%ymm8,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p4_b47874a4)(%rip),%ymm8,%ymm8
+	vpmuldq %ymm0,%ymm12,%ymm0
+	vmovdqu 128(%rdx),%ymm8
+	vmovdqu %ymm14,64(%rsp)
+	vperm2i128 $1,%ymm8,%ymm8,%ymm14
+	vpshufd $68,%ymm14,%ymm14
+	vpmuldq %ymm14,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm14,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq %ymm14,%ymm10,%ymm8
 	vpaddq %ymm8,%ymm6,%ymm6
-	vpshufd $238,96(%rdx),%ymm0
-	vpmuldq %ymm0,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_c26f88f7)(%rip),%ymm5,%ymm5
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm5,%ymm4
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpshufd $68,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p0_19b7b3d3)(%rip),%ymm4,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm8
-	vpaddq LG_LOCAL(bias_27442c6e)(%rip),%ymm8,%ymm8
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpshufd $78,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm5,%ymm5
-	vpmuldq %ymm0,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
-	vpmuldq %ymm0,%ymm13,%ymm13
-	vpaddq %ymm13,%ymm2,%ymm2
-	vpmuldq %ymm0,%ymm11,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
-	vpmuldq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p1_ce1b8bcf)(%rip),%ymm4,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq %ymm14,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpmuldq %ymm14,%ymm12,%ymm14
+	vpshufd $238,%ymm3,%ymm3
+	vpmuldq %ymm3,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq %ymm3,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm3,%ymm10,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpmuldq %ymm3,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm3,%ymm12,%ymm3
+	vpshufd $238,%ymm9,%ymm9
+	vpmuldq %ymm9,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm9,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpmuldq %ymm9,%ymm10,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm9,%ymm13,%ymm8
 	vpaddq %ymm8,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_2705e74b)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p2_eabc3f91)(%rip),%ymm4,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_bbab54c5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(p3_40d01df3)(%rip),%ymm4,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_a897c577)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p4_b47874a4)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_04a17887)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vpmuldq %ymm9,%ymm12,%ymm9
+	vpshufd $238,%ymm2,%ymm2
+	vpmuldq %ymm2,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpmuldq %ymm2,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm14,%ymm14
+	vpmuldq %ymm2,%ymm10,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq %ymm2,%ymm13,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq %ymm2,%ymm12,%ymm2
+	vpshufd $238,%ymm11,%ymm11
+	vpmuldq %ymm11,%ymm1,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq %ymm11,%ymm7,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpmuldq %ymm11,%ymm10,%ymm10
+	vpaddq %ymm10,%ymm9,%ymm9
+	vpmuldq %ymm11,%ymm13,%ymm13
+	vpaddq %ymm13,%ymm2,%ymm2
+	vpmuldq %ymm11,%ymm12,%ymm12
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm1
+	vmovdqu 32(%rsp),%ymm7
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm8
+	vmovdqu (%rsp),%ymm10
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm11
+	vmovdqu 64(%rsp),%ymm13
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm13,%ymm10
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm13
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm15,%ymm7
+	vmovdqu %ymm7,96(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm7
+	vmovdqu %ymm7,128(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm7
+	vmovdqu %ymm7,160(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm14,%ymm7
+	vmovdqu %ymm7,192(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm7
+	vmovdqu %ymm7,224(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm7
+	vmovdqu %ymm7,256(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm7
+	vmovdqu %ymm7,288(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm7
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
+	vpsubq %ymm1,%ymm5,%ymm5
+	vmovdqu 32(%rsp),%ymm1
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
+	vpsubq %ymm8,%ymm1,%ymm1
+	vmovdqu (%rsp),%ymm8
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
+	vpsubq %ymm11,%ymm8,%ymm8
+	vmovdqu 64(%rsp),%ymm11
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
+	vpsubq %ymm10,%ymm11,%ymm11
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm4,%ymm4
+	vpsubq %ymm13,%ymm4,%ymm4
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm15,%ymm15
+	vpsubq 96(%rsp),%ymm15,%ymm15
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
+	vpsubq 128(%rsp),%ymm6,%ymm6
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
+	vpsubq 160(%rsp),%ymm0,%ymm0
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm14,%ymm14
+	vpsubq 192(%rsp),%ymm14,%ymm14
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
+	vpsubq 224(%rsp),%ymm3,%ymm3
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
+	vpsubq 256(%rsp),%ymm9,%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm2,%ymm2
+	vpsubq 288(%rsp),%ymm2,%ymm2
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
+	vpsubq %ymm7,%ymm12,%ymm12
+	vmovdqu (%rsi),%ymm7
+	vperm2i128 $0,%ymm7,%ymm7,%ymm7
+	vpshufd $68,(%rdx),%ymm10
+	vpmuldq %ymm10,%ymm7,%ymm13
+	vpaddq %ymm13,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_1f36aa49)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm13
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpshufd $68,%ymm5,%ymm13
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm13
+	vpsrlq $30,%ymm5,%ymm5
+	vmovdqu %ymm12,(%rsp)
+	vmovdqu 32(%rsi),%ymm12
+	vperm2i128 $0,%ymm12,%ymm12,%ymm12
+	vmovdqu %ymm2,32(%rsp)
+	vpmuldq %ymm10,%ymm12,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vmovdqu 64(%rsi),%ymm2
+	vperm2i128 $0,%ymm2,%ymm2,%ymm2
+	vmovdqu %ymm9,64(%rsp)
+	vpmuldq %ymm10,%ymm2,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vmovdqu 96(%rsi),%ymm9
+	vperm2i128 $0,%ymm9,%ymm9,%ymm9
+	vmovdqu %ymm3,96(%rsp)
+	vpmuldq %ymm10,%ymm9,%ymm3
+	vpaddq %ymm3,%ymm11,%ymm11
+	vmovdqu 128(%rsi),%ymm3
+	vperm2i128 $0,%ymm3,%ymm3,%ymm3
+	vpmuldq %ymm10,%ymm3,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm13,%ymm10
+	vpaddq %ymm10,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm13,%ymm10
+	vpaddq %ymm10,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm13,%ymm10
+	vpaddq %ymm10,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm13,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm13,%ymm13
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpshufd $68,32(%rdx),%ymm10
+	vpmuldq %ymm10,%ymm7,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_41b63218)(%rip),%ymm1,%ymm1
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpshufd $68,%ymm1,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
+	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq %ymm10,%ymm12,%ymm13
+	vpaddq %ymm13,%ymm8,%ymm8
+	vpmuldq %ymm10,%ymm2,%ymm13
+	vpaddq %ymm13,%ymm11,%ymm11
+	vpmuldq %ymm10,%ymm9,%ymm13
+	vpaddq %ymm13,%ymm4,%ymm4
+	vpmuldq %ymm10,%ymm3,%ymm10
+	vpaddq %ymm10,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm5,%ymm10
+	vpaddq %ymm10,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm5,%ymm10
+	vpaddq %ymm10,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm5,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm5,%ymm10
+	vpaddq %ymm10,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpshufd $68,64(%rdx),%ymm5
+	vpmuldq %ymm5,%ymm7,%ymm10
+	vpaddq %ymm10,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_c04edc78)(%rip),%ymm8,%ymm8
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpshufd $68,%ymm8,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm8,%ymm8
+	vpmuldq %ymm5,%ymm12,%ymm10
+	vpaddq %ymm10,%ymm11,%ymm11
+	vpmuldq %ymm5,%ymm2,%ymm10
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpmuldq %ymm5,%ymm9,%ymm10
+	vpaddq %ymm10,%ymm15,%ymm15
+	vpmuldq %ymm5,%ymm3,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm1,%ymm5
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpshufd $68,96(%rdx),%ymm1
+	vpmuldq %ymm1,%ymm7,%ymm5
+	vpaddq %ymm5,%ymm11,%ymm11
+	vpaddq LG_LOCAL(bias_a046ee6a)(%rip),%ymm11,%ymm11
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpshufd $68,%ymm11,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
+	vpsrlq $30,%ymm11,%ymm11
+	vpmuldq %ymm1,%ymm12,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm1,%ymm2,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpmuldq %ymm1,%ymm9,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm1,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm5,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm5,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm5,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpshufd $68,128(%rdx),%ymm1
+	vpmuldq %ymm1,%ymm7,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_692fc3a0)(%rip),%ymm4,%ymm4
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
+	vpaddq 96(%rsp),%ymm5,%ymm5
+	vpshufd $68,%ymm4,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
+	vpsrlq $30,%ymm4,%ymm4
+	vpmuldq %ymm1,%ymm12,%ymm10
+	vpaddq %ymm10,%ymm15,%ymm15
+	vpmuldq %ymm1,%ymm2,%ymm10
+	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq %ymm1,%ymm9,%ymm10
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpmuldq %ymm1,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm5,%ymm5
+	vpshufd $238,(%rdx),%ymm1
+	vpmuldq %ymm1,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_b6ccd9b9)(%rip),%ymm15,%ymm15
+	vpaddq %ymm4,%ymm15,%ymm15
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm4
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm4,%ymm4
+	vpaddq 64(%rsp),%ymm4,%ymm4
+	vpshufd $68,%ymm15,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
+	vpsrlq $30,%ymm15,%ymm15
+	vpmuldq %ymm1,%ymm12,%ymm10
+	vpaddq %ymm10,%ymm6,%ymm6
+	vpmuldq %ymm1,%ymm2,%ymm10
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpmuldq %ymm1,%ymm9,%ymm10
+	vpaddq %ymm10,%ymm14,%ymm14
+	vpmuldq %ymm1,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm8,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpshufd $238,32(%rdx),%ymm1
+	vpmuldq %ymm1,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_bce44a3e)(%rip),%ymm6,%ymm6
+	vpaddq %ymm15,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm8
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm8,%ymm8
+	vpaddq 32(%rsp),%ymm8,%ymm8
+	vpshufd $68,%ymm6,%ymm10
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
+	vpsrlq $30,%ymm6,%ymm6
+	vpmuldq %ymm1,%ymm12,%ymm11
+	vpaddq %ymm11,%ymm0,%ymm0
+	vpmuldq %ymm1,%ymm2,%ymm11
+	vpaddq %ymm11,%ymm14,%ymm14
+	vpmuldq %ymm1,%ymm9,%ymm11
+	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm10,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm10,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm10,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm10,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm10,%ymm10
+	vpaddq %ymm10,%ymm8,%ymm8
+	vpshufd $238,64(%rdx),%ymm1
+	vpmuldq %ymm1,%ymm7,%ymm10
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_bce44a3e)(%rip),%ymm0,%ymm0
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm0,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm0,%ymm0
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm3,%ymm3
+	vpshufd $68,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p0_19b7b3d3)(%rip),%ymm6,%ymm10
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpsrlq $30,%ymm0,%ymm10
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpshufd $78,%ymm0,%ymm0
+	vpaddq (%rsp),%ymm0,%ymm0
+	vpmuldq %ymm1,%ymm12,%ymm11
+	vpaddq %ymm11,%ymm14,%ymm14
+	vpmuldq %ymm1,%ymm2,%ymm11
+	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm9,%ymm11
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq %ymm1,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p1_ce1b8bcf)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(p2_eabc3f91)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(p3_40d01df3)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p4_b47874a4)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpshufd $238,96(%rdx),%ymm1
+	vpmuldq %ymm1,%ymm7,%ymm7
+	vpaddq %ymm7,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_c26f88f7)(%rip),%ymm14,%ymm14
+	vpaddq %ymm10,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm14,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vpshufd $68,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p0_19b7b3d3)(%rip),%ymm6,%ymm7
+	vpaddq %ymm7,%ymm14,%ymm14
+	vpsrlq $30,%ymm14,%ymm7
+	vpaddq LG_LOCAL(bias_27442c6e)(%rip),%ymm7,%ymm7
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
+	vpshufd $78,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_d9cf7215)(%rip),%ymm14,%ymm14
+	vpmuldq %ymm1,%ymm12,%ymm12
+	vpaddq %ymm12,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm2,%ymm2
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpmuldq %ymm1,%ymm9,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpmuldq %ymm1,%ymm3,%ymm3
+	vpaddq %ymm3,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p1_ce1b8bcf)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpaddq %ymm7,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_2705e74b)(%rip),%ymm5,%ymm5
+	vpmuldq LG_LOCAL(p2_eabc3f91)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_bbab54c5)(%rip),%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p3_40d01df3)(%rip),%ymm6,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_a897c577)(%rip),%ymm8,%ymm8
+	vpmuldq LG_LOCAL(p4_b47874a4)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_04a17887)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
-	vmovdqu %ymm3,(%rdi)
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
-	vmovdqu %ymm2,32(%rdi)
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
-	vmovdqu %ymm6,64(%rdi)
-	vpsrlq $30,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm8,%ymm8
+	vpsrlq $30,%ymm0,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm14,%ymm1
+	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm1,%ymm1
+	vpxor %xmm2,%xmm2,%xmm2
+	vpunpcklqdq %ymm1,%ymm2,%ymm2
+	vpaddq %ymm2,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm14,%ymm14
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,128(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
-	vmovdqu %ymm7,96(%rdi)
+	vmovdqu %ymm5,(%rdi)
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,32(%rdi)
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
+	vmovdqu %ymm8,64(%rdi)
+	vpsrlq $30,%ymm0,%ymm1
+	vpaddq %ymm1,%ymm14,%ymm14
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm14
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm14,%ymm14
+	vmovdqu %ymm14,128(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
+	vmovdqu %ymm0,96(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -13750,142 +13631,142 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	sub $432,%rsp
 	and $-32,%rsp
 	/* products 1: (a[0]+a[1])*(a[0]-a[1]) | a[0]*a[1] */
-	vpermq $238,(%rsi),%ymm0
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm0
-	vmovdqu (%rsi),%ymm1
-	vpsubq %ymm0,%ymm1,%ymm0
-	vpermq $238,32(%rsi),%ymm2
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm2
-	vmovdqu 32(%rsi),%ymm3
-	vpsubq %ymm2,%ymm3,%ymm2
-	vpermq $238,64(%rsi),%ymm4
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm4
-	vmovdqu 64(%rsi),%ymm5
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpermq $238,96(%rsi),%ymm6
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm6
-	vmovdqu 96(%rsi),%ymm7
-	vpsubq %ymm6,%ymm7,%ymm6
-	vpermq $238,128(%rsi),%ymm8
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm8
-	vmovdqu 128(%rsi),%ymm9
-	vpsubq %ymm8,%ymm9,%ymm8
-	vpshufd $68,%ymm8,%ymm8
-	vpshufd $68,%ymm0,%ymm10
-	vpshufd $68,%ymm2,%ymm11
-	vpshufd $68,%ymm4,%ymm12
-	vpshufd $68,%ymm6,%ymm13
-	vpshufd $238,%ymm0,%ymm0
-	vpshufd $238,%ymm2,%ymm2
-	vpshufd $238,%ymm4,%ymm4
-	vpshufd $238,%ymm6,%ymm6
-	/* reductions 1: (a[0]+a[1])*(a[0]-a[1])% | r[1]% */
-	vpermq $68,%ymm1,%ymm14
-	vpermq $238,%ymm1,%ymm1
+	vmovdqu (%rsi),%ymm0
+	vperm2i128 $17,%ymm0,%ymm0,%ymm1
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpmuldq %ymm10,%ymm14,%ymm1
-	vpermq $68,%ymm3,%ymm15
-	vpermq $238,%ymm3,%ymm3
+	vpsubq %ymm1,%ymm0,%ymm1
+	vmovdqu 32(%rsi),%ymm2
+	vperm2i128 $17,%ymm2,%ymm2,%ymm3
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm15,%ymm15
-	vpmuldq %ymm10,%ymm15,%ymm3
-	vmovdqu %ymm1,(%rsp)
-	vpermq $68,%ymm5,%ymm1
-	vpermq $238,%ymm5,%ymm5
+	vpsubq %ymm3,%ymm2,%ymm3
+	vmovdqu 64(%rsi),%ymm4
+	vperm2i128 $17,%ymm4,%ymm4,%ymm5
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq %ymm10,%ymm1,%ymm5
-	vmovdqu %ymm6,32(%rsp)
-	vpermq $68,%ymm7,%ymm6
-	vpermq $238,%ymm7,%ymm7
+	vpsubq %ymm5,%ymm4,%ymm5
+	vmovdqu 96(%rsi),%ymm6
+	vperm2i128 $17,%ymm6,%ymm6,%ymm7
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq %ymm10,%ymm6,%ymm7
-	vmovdqu %ymm4,64(%rsp)
-	vpermq $68,%ymm9,%ymm4
-	vpermq $238,%ymm9,%ymm9
+	vpsubq %ymm7,%ymm6,%ymm7
+	vmovdqu 128(%rsi),%ymm8
+	vperm2i128 $17,%ymm8,%ymm8,%ymm9
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm9
-	vpaddq %ymm9,%ymm4,%ymm4
-	vpmuldq %ymm10,%ymm4,%ymm10
-	vpmuldq %ymm11,%ymm14,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq %ymm11,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm11,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm11,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq %ymm11,%ymm4,%ymm11
-	vpmuldq %ymm12,%ymm14,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq %ymm12,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm12,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq %ymm12,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm12,%ymm4,%ymm12
-	vpmuldq %ymm13,%ymm14,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpmuldq %ymm13,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq %ymm13,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm13,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm13,%ymm4,%ymm13
-	vpmuldq %ymm8,%ymm14,%ymm9
-	vpaddq %ymm9,%ymm10,%ymm10
-	vpmuldq %ymm8,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm8,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm8,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq %ymm8,%ymm4,%ymm8
-	vpmuldq %ymm0,%ymm14,%ymm9
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpmuldq %ymm0,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq %ymm0,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq %ymm0,%ymm4,%ymm0
-	vpmuldq %ymm2,%ymm14,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm2,%ymm15,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq %ymm2,%ymm1,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq %ymm2,%ymm6,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq %ymm2,%ymm4,%ymm2
-	vpmuldq 64(%rsp),%ymm14,%ymm9
-	vpaddq %ymm9,%ymm13,%ymm13
-	vpmuldq 64(%rsp),%ymm15,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq 64(%rsp),%ymm1,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq 64(%rsp),%ymm6,%ymm9
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpmuldq 64(%rsp),%ymm4,%ymm9
+	vpsubq %ymm9,%ymm8,%ymm9
+	vpshufd $68,%ymm9,%ymm9
+	vpshufd $68,%ymm1,%ymm10
+	vpshufd $68,%ymm3,%ymm11
+	vpshufd $68,%ymm5,%ymm12
+	vpshufd $68,%ymm7,%ymm13
+	vpshufd $238,%ymm1,%ymm1
+	vpshufd $238,%ymm3,%ymm3
+	vpshufd $238,%ymm5,%ymm5
+	vpshufd $238,%ymm7,%ymm7
+	/* reductions 1: (a[0]+a[1])*(a[0]-a[1])% | r[1]% */
+	vperm2i128 $0,%ymm0,%ymm0,%ymm14
+	vperm2i128 $17,%ymm0,%ymm0,%ymm0
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm14,%ymm14
+	vpmuldq %ymm10,%ymm14,%ymm0
+	vperm2i128 $0,%ymm2,%ymm2,%ymm15
+	vperm2i128 $17,%ymm2,%ymm2,%ymm2
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm2
+	vpaddq %ymm2,%ymm15,%ymm15
+	vpmuldq %ymm10,%ymm15,%ymm2
+	vmovdqu %ymm0,(%rsp)
+	vperm2i128 $0,%ymm4,%ymm4,%ymm0
+	vperm2i128 $17,%ymm4,%ymm4,%ymm4
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpmuldq %ymm10,%ymm0,%ymm4
+	vmovdqu %ymm7,32(%rsp)
+	vperm2i128 $0,%ymm6,%ymm6,%ymm7
+	vperm2i128 $17,%ymm6,%ymm6,%ymm6
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpmuldq %ymm10,%ymm7,%ymm6
+	vmovdqu %ymm5,64(%rsp)
+	vperm2i128 $0,%ymm8,%ymm8,%ymm5
+	vperm2i128 $17,%ymm8,%ymm8,%ymm8
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm8
+	vpaddq %ymm8,%ymm5,%ymm5
+	vpmuldq %ymm10,%ymm5,%ymm10
+	vpmuldq %ymm11,%ymm14,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq %ymm11,%ymm15,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm11,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm11,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq %ymm11,%ymm5,%ymm11
+	vpmuldq %ymm12,%ymm14,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpmuldq %ymm12,%ymm15,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm12,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq %ymm12,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpmuldq %ymm12,%ymm5,%ymm12
+	vpmuldq %ymm13,%ymm14,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpmuldq %ymm13,%ymm15,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq %ymm13,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpmuldq %ymm13,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq %ymm13,%ymm5,%ymm13
+	vpmuldq %ymm9,%ymm14,%ymm8
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpmuldq %ymm9,%ymm15,%ymm8
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpmuldq %ymm9,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq %ymm9,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm13,%ymm13
+	vpmuldq %ymm9,%ymm5,%ymm9
+	vpmuldq %ymm1,%ymm14,%ymm8
+	vpaddq %ymm8,%ymm11,%ymm11
+	vpmuldq %ymm1,%ymm15,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq %ymm1,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq %ymm1,%ymm5,%ymm1
+	vpmuldq %ymm3,%ymm14,%ymm8
+	vpaddq %ymm8,%ymm12,%ymm12
+	vpmuldq %ymm3,%ymm15,%ymm8
+	vpaddq %ymm8,%ymm13,%ymm13
+	vpmuldq %ymm3,%ymm0,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq %ymm3,%ymm7,%ymm8
+	vpaddq %ymm8,%ymm1,%ymm1
+	vpmuldq %ymm3,%ymm5,%ymm3
+	vpmuldq 64(%rsp),%ymm14,%ymm8
+	vpaddq %ymm8,%ymm13,%ymm13
+	vpmuldq 64(%rsp),%ymm15,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpmuldq 64(%rsp),%ymm0,%ymm8
+	vpaddq %ymm8,%ymm1,%ymm1
+	vpmuldq 64(%rsp),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq 64(%rsp),%ymm5,%ymm8
 	vpmuldq 32(%rsp),%ymm14,%ymm14
-	vpaddq %ymm14,%ymm8,%ymm8
+	vpaddq %ymm14,%ymm9,%ymm9
 	vpmuldq 32(%rsp),%ymm15,%ymm15
-	vpaddq %ymm15,%ymm0,%ymm0
-	vpmuldq 32(%rsp),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq 32(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm9,%ymm9
-	vpmuldq 32(%rsp),%ymm4,%ymm4
-	vmovdqu (%rsp),%ymm1
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm6
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm14
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm15
+	vpaddq %ymm15,%ymm1,%ymm1
+	vpmuldq 32(%rsp),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq 32(%rsp),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpmuldq 32(%rsp),%ymm5,%ymm5
+	vmovdqu (%rsp),%ymm0
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm7
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm14
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm15
 	vmovdqu %ymm15,32(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm15
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm6,%ymm15
 	vmovdqu %ymm15,64(%rsp)
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm15
 	vmovdqu %ymm15,96(%rsp)
@@ -13895,145 +13776,145 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	vmovdqu %ymm15,160(%rsp)
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm13,%ymm15
 	vmovdqu %ymm15,192(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm15
-	vmovdqu %ymm15,224(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm15
-	vmovdqu %ymm15,256(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm2,%ymm15
-	vmovdqu %ymm15,288(%rsp)
 	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm15
+	vmovdqu %ymm15,224(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm1,%ymm15
+	vmovdqu %ymm15,256(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm15
+	vmovdqu %ymm15,288(%rsp)
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm8,%ymm15
 	vmovdqu %ymm15,320(%rsp)
-	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm15
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm7,%ymm7
+	vpand LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm15
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm2,%ymm2
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm4,%ymm4
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm6,%ymm6
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm10,%ymm10
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm11,%ymm11
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm12,%ymm12
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm13,%ymm13
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm2,%ymm2
 	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm9,%ymm9
-	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm4
-	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm6,%ymm6
-	vmovdqu %ymm9,352(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm9
-	vpaddq %ymm6,%ymm9,%ymm9
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm1,%ymm1
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm3,%ymm3
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm8,%ymm8
+	vpand LG_LOCAL(lanes_34770d1b)(%rip),%ymm5,%ymm5
+	vmovdqu %ymm5,(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm5
+	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm7,%ymm7
+	vmovdqu %ymm8,352(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm8
+	vpaddq %ymm7,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm14,%ymm14
-	vmovdqu 32(%rsp),%ymm6
-	vmovdqu %ymm2,384(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm2
-	vpaddq %ymm14,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm6,%ymm6
+	vmovdqu 32(%rsp),%ymm7
+	vmovdqu %ymm3,384(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm3
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm7,%ymm7
 	vmovdqu 64(%rsp),%ymm14
-	vmovdqu %ymm0,32(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm0
-	vpaddq %ymm6,%ymm0,%ymm0
+	vmovdqu %ymm1,32(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm1
+	vpaddq %ymm7,%ymm1,%ymm1
 	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm14,%ymm14
-	vmovdqu 96(%rsp),%ymm6
-	vmovdqu %ymm8,64(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm8
-	vpaddq %ymm14,%ymm8,%ymm8
-	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm6,%ymm6
+	vmovdqu 96(%rsp),%ymm7
+	vmovdqu %ymm9,64(%rsp)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm9
+	vpaddq %ymm14,%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm7,%ymm7
 	vmovdqu 128(%rsp),%ymm14
 	vmovdqu %ymm13,96(%rsp)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm13
-	vpaddq %ymm6,%ymm13,%ymm13
+	vpaddq %ymm7,%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm14,%ymm14
-	vmovdqu 160(%rsp),%ymm6
+	vmovdqu 160(%rsp),%ymm7
 	vmovdqu %ymm12,128(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm12
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm12
 	vpaddq %ymm14,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm7,%ymm7
 	vmovdqu 192(%rsp),%ymm14
 	vmovdqu %ymm12,160(%rsp)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm12
-	vpaddq %ymm6,%ymm12,%ymm12
+	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm14,%ymm14
-	vmovdqu 224(%rsp),%ymm6
+	vmovdqu 224(%rsp),%ymm7
 	vmovdqu %ymm12,192(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm12
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm12
 	vpaddq %ymm14,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm7,%ymm7
 	vmovdqu 256(%rsp),%ymm14
 	vmovdqu %ymm12,224(%rsp)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm12
-	vpaddq %ymm6,%ymm12,%ymm12
+	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm14,%ymm14
-	vmovdqu 288(%rsp),%ymm6
+	vmovdqu 288(%rsp),%ymm7
 	vmovdqu %ymm12,256(%rsp)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm12
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm12
 	vpaddq %ymm14,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm7,%ymm7
 	vmovdqu 320(%rsp),%ymm14
 	vmovdqu %ymm12,288(%rsp)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm12
-	vpaddq %ymm6,%ymm12,%ymm12
+	vpaddq %ymm7,%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm14,%ymm14
 	vpsrlq $30,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm14,%ymm14
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm6
-	vpaddq %ymm14,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm15,%ymm7
+	vpaddq %ymm14,%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm15,%ymm15
 	vpsrlq $30,%ymm15,%ymm15
 	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm15,%ymm15
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm14
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm14
 	vpaddq %ymm14,%ymm14,%ymm14
-	vpaddq %ymm4,%ymm14,%ymm14
-	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm4,%ymm4
-	vpaddq %ymm9,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm1
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm5,%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm2
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm2,%ymm2
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm7,%ymm7
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm0
-	vpaddq %ymm7,%ymm0,%ymm0
+	vpaddq %ymm5,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm5
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpaddq %ymm5,%ymm5,%ymm5
+	vpaddq %ymm8,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm2,%ymm2
+	vpsrlq $30,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm2,%ymm2
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm0
+	vpaddq %ymm2,%ymm0,%ymm0
 	vpaddq %ymm0,%ymm0,%ymm0
-	vpaddq %ymm8,%ymm0,%ymm0
+	vpaddq %ymm3,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm4,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm2
+	vpaddq %ymm4,%ymm2,%ymm2
+	vpaddq %ymm2,%ymm2,%ymm2
+	vpaddq %ymm1,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm6,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm1
+	vpaddq %ymm6,%ymm1,%ymm1
+	vpaddq %ymm1,%ymm1,%ymm1
+	vpaddq %ymm9,%ymm1,%ymm1
 	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm10,%ymm10
 	vpsrlq $30,%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm10,%ymm10
@@ -14044,171 +13925,165 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm11,%ymm11
 	vpsrlq $30,%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm11,%ymm11
-	vmovdqu 128(%rsp),%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm7
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm7,%ymm7
-	vpaddq 160(%rsp),%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm5,%ymm5
+	vmovdqu 128(%rsp),%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm6
+	vpaddq %ymm11,%ymm6,%ymm6
+	vpaddq %ymm6,%ymm6,%ymm6
+	vpaddq 160(%rsp),%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm4,%ymm4
 	vmovdqu 96(%rsp),%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm9
-	vpaddq %ymm5,%ymm9,%ymm9
+	vpaddq %ymm4,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm9,%ymm9
 	vpaddq 192(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm8,%ymm8
-	vmovdqu 64(%rsp),%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm10
+	vmovdqu 64(%rsp),%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm10
 	vpaddq %ymm8,%ymm10,%ymm10
 	vpaddq %ymm10,%ymm10,%ymm10
 	vpaddq 224(%rsp),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_643c4df6)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_fdf82561)(%rip),%ymm4,%ymm4
 	vmovdqu 32(%rsp),%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm11
-	vpaddq %ymm5,%ymm11,%ymm11
+	vpaddq %ymm4,%ymm11,%ymm11
 	vpaddq %ymm11,%ymm11,%ymm11
 	vpaddq 256(%rsp),%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_faaf6268)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_bb41add3)(%rip),%ymm8,%ymm8
-	vmovdqu 384(%rsp),%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm13
+	vmovdqu 384(%rsp),%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm13
 	vpaddq %ymm8,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm13,%ymm13
 	vpaddq 288(%rsp),%ymm13,%ymm13
-	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_67b4a4b0)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_5294e044)(%rip),%ymm4,%ymm4
 	vmovdqu 352(%rsp),%ymm8
 	vmovdqu %ymm13,32(%rsp)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm13
-	vpaddq %ymm5,%ymm13,%ymm13
+	vpaddq %ymm4,%ymm13,%ymm13
 	vpaddq %ymm13,%ymm13,%ymm13
 	vpaddq %ymm12,%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_222d6e84)(%rip),%ymm8,%ymm8
-	vmovdqu (%rsp),%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm12
+	vmovdqu (%rsp),%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm12
 	vpaddq %ymm8,%ymm12,%ymm12
 	vpaddq %ymm12,%ymm12,%ymm12
-	vpaddq %ymm6,%ymm12,%ymm12
-	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm5,%ymm5
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpshufd $68,%ymm14,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm6,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_8975704a)(%rip),%ymm4,%ymm4
-	vpaddq %ymm14,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm6,%ymm8
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm6,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm6,%ymm8
-	vpaddq %ymm8,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm6
-	vpshufd $238,%ymm6,%ymm6
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpshufd $68,%ymm4,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vpaddq %ymm7,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_ed8943f2)(%rip),%ymm4,%ymm4
 	vpsrlq $30,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm6,%ymm8
+	vpaddq LG_LOCAL(bias_ce05c2c1)(%rip),%ymm4,%ymm4
+	vpaddq %ymm4,%ymm4,%ymm4
+	vpaddq %ymm15,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpshufd $68,%ymm14,%ymm7
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_8975704a)(%rip),%ymm5,%ymm5
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm7,%ymm8
 	vpaddq %ymm8,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_7c916f6a)(%rip),%ymm1,%ymm1
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm6,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm6,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm6,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm4
-	vpshufd $238,%ymm4,%ymm4
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpshufd $68,%ymm1,%ymm4
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm4,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_3c007347)(%rip),%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm4,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm4,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm4,%ymm1
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpshufd $68,%ymm2,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_ae8bfef9)(%rip),%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpshufd $68,%ymm0,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm7
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpshufd $68,%ymm5,%ymm7
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
+	vpsrlq $30,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_7c916f6a)(%rip),%ymm0,%ymm0
+	vpaddq %ymm5,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm7,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm7,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm7,%ymm5
+	vpaddq %ymm5,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm5
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpshufd $68,%ymm0,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsrlq $30,%ymm0,%ymm0
-	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm1,%ymm2
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm5,%ymm7
+	vpaddq %ymm7,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_3c007347)(%rip),%ymm2,%ymm2
+	vpaddq %ymm0,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm5,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm9,%ymm9
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpshufd $68,%ymm2,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_ae8bfef9)(%rip),%ymm1,%ymm1
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm0,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm0,%ymm2
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm0,%ymm2
+	vpaddq %ymm2,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpshufd $68,%ymm1,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm0,%ymm2
 	vpaddq %ymm2,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_8a43691e)(%rip),%ymm3,%ymm3
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
-	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(quick_p3_a7e61063)(%rip),%ymm0,%ymm1
+	vpaddq %ymm1,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpshufd $238,%ymm0,%ymm0
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm0,%ymm0
 	vpaddq 32(%rsp),%ymm0,%ymm0
 	vpshufd $68,%ymm3,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_bf53b4ae)(%rip),%ymm7,%ymm7
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_bf53b4ae)(%rip),%ymm6,%ymm6
+	vpaddq %ymm3,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm1,%ymm2
 	vpaddq %ymm2,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm1,%ymm2
@@ -14217,17 +14092,16 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	vpaddq %ymm2,%ymm11,%ymm11
 	vpmuldq LG_LOCAL(quick_p4_2a25662c)(%rip),%ymm1,%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm1
-	vpshufd $238,%ymm1,%ymm1
-	vpand LG_LOCAL(lanes_cb95c377)(%rip),%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm1
+	vpshufb LG_LOCAL(bytes_d806ce50)(%rip),%ymm1,%ymm1
 	vpaddq %ymm1,%ymm13,%ymm13
-	vpshufd $68,%ymm7,%ymm1
+	vpshufd $68,%ymm6,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm6
 	vpmuldq LG_LOCAL(quick_p0_42e7bd4e)(%rip),%ymm1,%ymm2
 	vpaddq %ymm2,%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_bf53b4ae)(%rip),%ymm9,%ymm9
-	vpaddq %ymm7,%ymm9,%ymm9
+	vpaddq %ymm6,%ymm9,%ymm9
 	vpmuldq LG_LOCAL(quick_p1_3329d260)(%rip),%ymm1,%ymm2
 	vpaddq %ymm2,%ymm10,%ymm10
 	vpmuldq LG_LOCAL(quick_p2_b9b64142)(%rip),%ymm1,%ymm2
@@ -14264,8 +14138,8 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	vpaddq LG_LOCAL(bias_67438350)(%rip),%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm10
 	vpshufd $78,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_3f75f9e8)(%rip),%ymm5,%ymm5
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_3f75f9e8)(%rip),%ymm4,%ymm4
 	vpmuldq LG_LOCAL(p1_ce1b8bcf)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm11,%ymm11
 	vpaddq %ymm2,%ymm11,%ymm11
@@ -14294,19 +14168,19 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm13,%ymm13
 	vpsrlq $30,%ymm12,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm12,%ymm12
-	vpsrlq $30,%ymm5,%ymm1
+	vpsrlq $30,%ymm4,%ymm1
 	vpaddq LG_LOCAL(bias_b6fa099b)(%rip),%ymm1,%ymm1
 	vpxor %xmm2,%xmm2,%xmm2
 	vpunpcklqdq %ymm1,%ymm2,%ymm2
 	vpaddq %ymm2,%ymm11,%ymm11
 	vpaddq LG_LOCAL(bias_2450ad4f)(%rip),%ymm11,%ymm11
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm4,%ymm4
 	vpsrlq $30,%ymm11,%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm11,%ymm11
@@ -14323,10 +14197,10 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x2x2_avx2, win64_4):
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm13,%ymm13
 	vmovdqu %ymm13,64(%rdi)
 	vpsrlq $30,%ymm12,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,128(%rdi)
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,128(%rdi)
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm12,%ymm12
 	vmovdqu %ymm12,96(%rdi)
@@ -14395,8 +14269,7 @@ LG_LOCAL(fp_add_array_5):
 	add $32,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(fp_add_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14415,8 +14288,7 @@ LG_LOCAL(fp_add_array_9):
 	add $32,%r10
 	cmp $128,%r10
 	jl LG_LOCAL(fp_add_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -14433,8 +14305,7 @@ LG_LOCAL(fp_add_array_12):
 	lea 256(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_add_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -14512,8 +14383,7 @@ LG_LOCAL(fp_sub_array_5):
 	add $32,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(fp_sub_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14532,8 +14402,7 @@ LG_LOCAL(fp_sub_array_9):
 	add $32,%r10
 	cmp $128,%r10
 	jl LG_LOCAL(fp_sub_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -14550,8 +14419,7 @@ LG_LOCAL(fp_sub_array_12):
 	lea 256(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_sub_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -14629,8 +14497,7 @@ LG_LOCAL(fp_mul_array_5):
 	add $32,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(fp_mul_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14649,8 +14516,7 @@ LG_LOCAL(fp_mul_array_9):
 	add $32,%r10
 	cmp $128,%r10
 	jl LG_LOCAL(fp_mul_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -14667,8 +14533,7 @@ LG_LOCAL(fp_mul_array_12):
 	lea 256(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_mul_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -14746,8 +14611,7 @@ LG_LOCAL(fp_mul_mont_array_5):
 	add $32,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(fp_mul_mont_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14766,8 +14630,7 @@ LG_LOCAL(fp_mul_mont_array_9):
 	add $32,%r10
 	cmp $128,%r10
 	jl LG_LOCAL(fp_mul_mont_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -14784,8 +14647,7 @@ LG_LOCAL(fp_mul_mont_array_12):
 	lea 256(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_mul_mont_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -14858,8 +14720,7 @@ LG_LOCAL(fp_inv_array_5):
 	add $32,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(fp_inv_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -14875,8 +14736,7 @@ LG_LOCAL(fp_inv_array_8):
 	lea 128(%rsp),%rsi
 	call LG_LOCAL(lg_bn254_fp_inv_array_block_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -15225,7 +15085,7 @@ LG_LOCAL(pairing_batch_3):
 LG_LOCAL(pairing_batch_4):
 	vpshufd $78,(%rsp),%ymm0
 	vpand (%rsp),%ymm0,%ymm0
-	vpermq $78,%ymm0,%ymm1
+	vperm2i128 $1,%ymm0,%ymm0,%ymm1
 	vpand %ymm1,%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov (%rsp),%rax
@@ -15358,7 +15218,7 @@ LG_LOCAL(pairing_batch_unchecked_3):
 LG_LOCAL(pairing_batch_unchecked_4):
 	vpshufd $78,(%rsp),%ymm0
 	vpand (%rsp),%ymm0,%ymm0
-	vpermq $78,%ymm0,%ymm1
+	vperm2i128 $1,%ymm0,%ymm0,%ymm1
 	vpand %ymm1,%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov (%rsp),%rax
@@ -18019,938 +17879,813 @@ LG_LOCAL(decode_mont_sliced27_2):
 
 LG_ROUTINE(lg_bn254_divsteps_avx2):
 	LG_READY
+	vmovdqu LG_LOCAL(start_e609ddc5)(%rip),%ymm0
+	vmovdqu %ymm0,(%rdi)
+	vmovdqu LG_LOCAL(start_b65add53)(%rip),%ymm0
+	vmovdqu %ymm0,32(%rdi)
+	vmovdqu LG_LOCAL(start_c7ed3f65)(%rip),%ymm0
+	vmovdqu %ymm0,64(%rdi)
+	vmovdqu LG_LOCAL(start_14972bc8)(%rip),%ymm0
+	vmovdqu %ymm0,96(%rdi)
+	vmovdqu LG_LOCAL(start_3ad25fb7)(%rip),%ymm0
+	vmovdqu %ymm0,128(%rdi)
+	vmovdqu LG_LOCAL(start_c651f3b2)(%rip),%ymm0
+	vmovdqu %ymm0,160(%rdi)
+	vmovdqu LG_LOCAL(start_05510511)(%rip),%ymm0
+	vmovdqu %ymm0,192(%rdi)
+	vmovdqu LG_LOCAL(start_a81ebfa1)(%rip),%ymm0
+	vmovdqu %ymm0,224(%rdi)
+	vmovdqu LG_LOCAL(start_221d41b5)(%rip),%ymm0
+	vmovdqu %ymm0,256(%rdi)
+	vpxor %xmm0,%xmm0,%xmm0
+	vmovdqu %ymm0,576(%rdi)
+	vmovdqu %ymm0,608(%rdi)
+	vmovdqu %ymm0,640(%rdi)
+	vmovdqu %ymm0,672(%rdi)
+	vmovdqu %ymm0,704(%rdi)
+	vmovdqu %ymm0,736(%rdi)
+	vmovdqu %ymm0,768(%rdi)
+	vmovdqu %ymm0,800(%rdi)
+	vmovdqu %ymm0,832(%rdi)
+	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
+	vmovdqu %ymm0,1152(%rdi)
 	mov $0,%rsi
 LG_LOCAL(divsteps_1):
 	/* 30 divsteps on the low bits of f and g */
-	vmovdqu 288(%rdi),%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm1
-	vpxor %xmm2,%xmm2,%xmm2
+	vmovdqu LG_LOCAL(mask_80d71a3c)(%rip),%ymm0
+	vpand (%rdi),%ymm0,%ymm1
+	vmovdqu LG_LOCAL(row_f_da02c7a5)(%rip),%ymm2
 	vpsubq %ymm1,%ymm2,%ymm1
-	vpxor %xmm3,%xmm3,%xmm3
-	vpcmpgtq 1152(%rdi),%ymm3,%ymm4
-	vpand %ymm4,%ymm1,%ymm5
-	vpxor (%rdi),%ymm4,%ymm6
-	vpand %ymm6,%ymm1,%ymm6
-	vpsubq %ymm5,%ymm0,%ymm0
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpand %ymm0,%ymm5,%ymm6
-	vpaddq (%rdi),%ymm6,%ymm6
-	vpxor LG_LOCAL(one_f41995dd)(%rip),%ymm4,%ymm4
-	vpand %ymm4,%ymm1,%ymm1
-	vmovdqu LG_LOCAL(high_one_4c32c59a)(%rip),%ymm4
-	vpsubq %ymm5,%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand %ymm4,%ymm5,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor 1152(%rdi),%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm7
-	vpsubq %ymm7,%ymm2,%ymm7
-	vpcmpgtq %ymm5,%ymm3,%ymm8
-	vpand %ymm8,%ymm7,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpxor %ymm8,%ymm6,%ymm10
-	vpand %ymm10,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpand %ymm0,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
-	vpsubq %ymm9,%ymm4,%ymm4
-	vpxor %ymm8,%ymm1,%ymm8
-	vpand %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpsrlq $1,%ymm0,%ymm0
-	vpcmpgtq %ymm5,%ymm3,%ymm7
-	vpxor %ymm7,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm8
-	vpsubq %ymm8,%ymm2,%ymm8
-	vpand %ymm6,%ymm8,%ymm6
-	vpand %ymm7,%ymm8,%ymm9
-	vpsubq %ymm9,%ymm0,%ymm0
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpsrlq $1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm0,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpsubq %ymm9,%ymm4,%ymm4
+	vpand 288(%rdi),%ymm0,%ymm3
+	vpaddq LG_LOCAL(row_g_dae08e94)(%rip),%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpxor %xmm5,%xmm5,%xmm5
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpxor %xmm6,%xmm6,%xmm6
+	vpcmpgtq 1152(%rdi),%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm8
 	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpand %ymm4,%ymm9,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm9,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vpcmpgtq %ymm5,%ymm3,%ymm3
-	vpand %ymm3,%ymm2,%ymm0
-	vpsubq %ymm0,%ymm4,%ymm4
-	vpxor %ymm3,%ymm1,%ymm3
-	vpand %ymm3,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpand %ymm4,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,1152(%rdi)
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm8,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor 1152(%rdi),%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
+	vpsubq %ymm4,%ymm5,%ymm4
+	vpcmpgtq %ymm8,%ymm6,%ymm7
+	vpand %ymm7,%ymm4,%ymm9
+	vpxor %ymm7,%ymm1,%ymm7
+	vpand %ymm7,%ymm4,%ymm4
+	vpsubq %ymm4,%ymm3,%ymm3
+	vpand %ymm3,%ymm9,%ymm4
+	vpsubq %ymm4,%ymm1,%ymm1
+	vmovdqu LG_LOCAL(biases_eebb665f)(%rip),%ymm4
+	vpsubq %ymm1,%ymm4,%ymm1
+	vpxor %ymm9,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm3,%ymm3
+	vpaddq LG_LOCAL(biases_81cba2f6)(%rip),%ymm3,%ymm3
+	vpsrlq $16,%ymm1,%ymm7
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm7,%ymm7
+	vpsrlq $32,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm1,%ymm1
+	vpsrlq $16,%ymm3,%ymm9
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm9,%ymm9
+	vpsrlq $32,%ymm3,%ymm3
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm3,%ymm3
+	vpmuldq (%rdi),%ymm7,%ymm10
+	vpmuldq 288(%rdi),%ymm1,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpsrlq $15,%ymm10,%ymm10
+	vpand %ymm0,%ymm10,%ymm10
+	vpsubq %ymm10,%ymm2,%ymm2
+	vpmuldq (%rdi),%ymm9,%ymm10
+	vpmuldq 288(%rdi),%ymm3,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpsrlq $15,%ymm10,%ymm10
+	vpand %ymm0,%ymm10,%ymm10
+	vpaddq LG_LOCAL(row_g_dae08e94)(%rip),%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm0
+	vpcmpgtq %ymm8,%ymm6,%ymm11
+	vpand %ymm11,%ymm0,%ymm12
+	vpxor %ymm11,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm0
+	vpsubq %ymm0,%ymm10,%ymm10
+	vpand %ymm10,%ymm12,%ymm0
+	vpsubq %ymm0,%ymm2,%ymm2
+	vpxor %ymm12,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vpsrlq $1,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
+	vpsubq %ymm0,%ymm5,%ymm5
+	vpcmpgtq %ymm8,%ymm6,%ymm6
+	vpand %ymm6,%ymm5,%ymm0
+	vpxor %ymm6,%ymm2,%ymm6
+	vpand %ymm6,%ymm5,%ymm5
+	vpsubq %ymm5,%ymm10,%ymm10
+	vpand %ymm10,%ymm0,%ymm5
+	vpsubq %ymm5,%ymm2,%ymm2
+	vpsubq %ymm2,%ymm4,%ymm4
+	vpxor %ymm0,%ymm8,%ymm8
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
+	vmovdqu %ymm8,1152(%rdi)
+	vpsrlq $1,%ymm10,%ymm10
+	vpaddq LG_LOCAL(biases_81cba2f6)(%rip),%ymm10,%ymm10
+	vpsrlq $16,%ymm4,%ymm0
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm0,%ymm0
+	vpsrlq $32,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm4,%ymm4
+	vpsrlq $16,%ymm10,%ymm2
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm2,%ymm2
+	vpsrlq $32,%ymm10,%ymm10
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm10,%ymm10
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm10,%ymm10
+	vpmuldq %ymm7,%ymm0,%ymm5
+	vpmuldq %ymm9,%ymm4,%ymm6
+	vpaddq %ymm6,%ymm5,%ymm5
+	vpmuldq %ymm1,%ymm0,%ymm0
+	vpmuldq %ymm3,%ymm4,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpmuldq %ymm7,%ymm2,%ymm7
+	vpmuldq %ymm9,%ymm10,%ymm9
+	vpaddq %ymm9,%ymm7,%ymm7
+	vpmuldq %ymm1,%ymm2,%ymm2
+	vpmuldq %ymm3,%ymm10,%ymm10
+	vpaddq %ymm10,%ymm2,%ymm2
 	/* f, g = matrix (f, g) / 2^30 */
-	vpaddq LG_LOCAL(bias_7cd3bab2)(%rip),%ymm1,%ymm0
-	vpsrlq $32,%ymm0,%ymm0
-	vpmuldq 288(%rdi),%ymm0,%ymm2
-	vpmuldq (%rdi),%ymm1,%ymm3
-	vpaddq %ymm2,%ymm3,%ymm3
+	vpmuldq (%rdi),%ymm5,%ymm1
+	vpmuldq 288(%rdi),%ymm0,%ymm3
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq (%rdi),%ymm7,%ymm3
+	vpmuldq 288(%rdi),%ymm2,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm3,%ymm3
 	vpsrlq $30,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_7cd3bab2)(%rip),%ymm4,%ymm2
-	vpsrlq $32,%ymm2,%ymm2
-	vpmuldq 288(%rdi),%ymm2,%ymm5
-	vpmuldq (%rdi),%ymm4,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpmuldq 32(%rdi),%ymm1,%ymm5
-	vpmuldq 320(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,(%rdi)
-	vpmuldq 32(%rdi),%ymm4,%ymm5
-	vpmuldq 320(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,288(%rdi)
-	vpmuldq 64(%rdi),%ymm1,%ymm5
-	vpmuldq 352(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,32(%rdi)
-	vpmuldq 64(%rdi),%ymm4,%ymm5
-	vpmuldq 352(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,320(%rdi)
-	vpmuldq 96(%rdi),%ymm1,%ymm5
-	vpmuldq 384(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,64(%rdi)
-	vpmuldq 96(%rdi),%ymm4,%ymm5
-	vpmuldq 384(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,352(%rdi)
-	vpmuldq 128(%rdi),%ymm1,%ymm5
-	vpmuldq 416(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,96(%rdi)
-	vpmuldq 128(%rdi),%ymm4,%ymm5
-	vpmuldq 416(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,384(%rdi)
-	vpmuldq 160(%rdi),%ymm1,%ymm5
-	vpmuldq 448(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,128(%rdi)
-	vpmuldq 160(%rdi),%ymm4,%ymm5
-	vpmuldq 448(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,416(%rdi)
-	vpmuldq 192(%rdi),%ymm1,%ymm5
-	vpmuldq 480(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,160(%rdi)
-	vpmuldq 192(%rdi),%ymm4,%ymm5
-	vpmuldq 480(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,448(%rdi)
-	vpmuldq 224(%rdi),%ymm1,%ymm5
-	vpmuldq 512(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,192(%rdi)
-	vpmuldq 224(%rdi),%ymm4,%ymm5
-	vpmuldq 512(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,480(%rdi)
-	vpmuldq 256(%rdi),%ymm1,%ymm5
-	vpmuldq 544(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_97158661)(%rip),%ymm5,%ymm5
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq LG_LOCAL(bias_44e742ac)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,224(%rdi)
-	vpmuldq 256(%rdi),%ymm4,%ymm5
-	vmovdqu %ymm3,256(%rdi)
-	vpmuldq 544(%rdi),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_97158661)(%rip),%ymm5,%ymm5
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq LG_LOCAL(bias_44e742ac)(%rip),%ymm3,%ymm3
-	vmovdqu %ymm3,544(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,512(%rdi)
+	vpmuldq 32(%rdi),%ymm5,%ymm4
+	vpmuldq 320(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,(%rdi)
+	vpmuldq 32(%rdi),%ymm7,%ymm4
+	vpmuldq 320(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,288(%rdi)
+	vpmuldq 64(%rdi),%ymm5,%ymm4
+	vpmuldq 352(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,32(%rdi)
+	vpmuldq 64(%rdi),%ymm7,%ymm4
+	vpmuldq 352(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,320(%rdi)
+	vpmuldq 96(%rdi),%ymm5,%ymm4
+	vpmuldq 384(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,64(%rdi)
+	vpmuldq 96(%rdi),%ymm7,%ymm4
+	vpmuldq 384(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,352(%rdi)
+	vpmuldq 128(%rdi),%ymm5,%ymm4
+	vpmuldq 416(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,96(%rdi)
+	vpmuldq 128(%rdi),%ymm7,%ymm4
+	vpmuldq 416(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,384(%rdi)
+	vpmuldq 160(%rdi),%ymm5,%ymm4
+	vpmuldq 448(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,128(%rdi)
+	vpmuldq 160(%rdi),%ymm7,%ymm4
+	vpmuldq 448(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,416(%rdi)
+	vpmuldq 192(%rdi),%ymm5,%ymm4
+	vpmuldq 480(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,160(%rdi)
+	vpmuldq 192(%rdi),%ymm7,%ymm4
+	vpmuldq 480(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,448(%rdi)
+	vpmuldq 224(%rdi),%ymm5,%ymm4
+	vpmuldq 512(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,192(%rdi)
+	vpmuldq 224(%rdi),%ymm7,%ymm4
+	vpmuldq 512(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,480(%rdi)
+	vpmuldq 256(%rdi),%ymm5,%ymm4
+	vpmuldq 544(%rdi),%ymm0,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_97158661)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq LG_LOCAL(bias_44e742ac)(%rip),%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,224(%rdi)
+	vpmuldq 256(%rdi),%ymm7,%ymm4
+	vmovdqu %ymm1,256(%rdi)
+	vpmuldq 544(%rdi),%ymm2,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_97158661)(%rip),%ymm4,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq LG_LOCAL(bias_44e742ac)(%rip),%ymm1,%ymm1
+	vmovdqu %ymm1,544(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,512(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vpmuldq 576(%rdi),%ymm1,%ymm3
-	vpmuldq 864(%rdi),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm3,%ymm5
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpmuldq 576(%rdi),%ymm4,%ymm6
-	vpmuldq 864(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm6,%ymm7
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm7,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpmuldq 608(%rdi),%ymm1,%ymm8
+	vpmuldq 576(%rdi),%ymm5,%ymm1
+	vpmuldq 864(%rdi),%ymm0,%ymm3
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm1,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm3,%ymm4
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm1,%ymm1
+	vpmuldq 576(%rdi),%ymm7,%ymm4
+	vpmuldq 864(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%ymm4,%ymm6
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vpmuldq LG_LOCAL(p0_e609ddc5)(%rip),%ymm6,%ymm8
+	vpaddq %ymm8,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm4
+	vpmuldq 608(%rdi),%ymm5,%ymm8
 	vpmuldq 896(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_465ee696)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,576(%rdi)
-	vpmuldq 608(%rdi),%ymm4,%ymm8
+	vpmuldq 608(%rdi),%ymm7,%ymm8
 	vpmuldq 896(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p1_ac0b8177)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_465ee696)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,864(%rdi)
-	vpmuldq 640(%rdi),%ymm1,%ymm8
+	vpmuldq 640(%rdi),%ymm5,%ymm8
 	vpmuldq 928(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_761e2f0f)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,608(%rdi)
-	vpmuldq 640(%rdi),%ymm4,%ymm8
+	vpmuldq 640(%rdi),%ymm7,%ymm8
 	vpmuldq 928(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p2_c6e5f3cc)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_761e2f0f)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,896(%rdi)
-	vpmuldq 672(%rdi),%ymm1,%ymm8
+	vpmuldq 672(%rdi),%ymm5,%ymm8
 	vpmuldq 960(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ebbfb8eb)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,640(%rdi)
-	vpmuldq 672(%rdi),%ymm4,%ymm8
+	vpmuldq 672(%rdi),%ymm7,%ymm8
 	vpmuldq 960(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p3_f0229d9e)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_ebbfb8eb)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,928(%rdi)
-	vpmuldq 704(%rdi),%ymm1,%ymm8
+	vpmuldq 704(%rdi),%ymm5,%ymm8
 	vpmuldq 992(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_4217f59e)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,672(%rdi)
-	vpmuldq 704(%rdi),%ymm4,%ymm8
+	vpmuldq 704(%rdi),%ymm7,%ymm8
 	vpmuldq 992(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p4_9c4087fb)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_4217f59e)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,960(%rdi)
-	vpmuldq 736(%rdi),%ymm1,%ymm8
+	vpmuldq 736(%rdi),%ymm5,%ymm8
 	vpmuldq 1024(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,704(%rdi)
-	vpmuldq 736(%rdi),%ymm4,%ymm8
+	vpmuldq 736(%rdi),%ymm7,%ymm8
 	vpmuldq 1024(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p5_c651f3b2)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,992(%rdi)
-	vpmuldq 768(%rdi),%ymm1,%ymm8
+	vpmuldq 768(%rdi),%ymm5,%ymm8
 	vpmuldq 1056(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,736(%rdi)
-	vpmuldq 768(%rdi),%ymm4,%ymm8
+	vpmuldq 768(%rdi),%ymm7,%ymm8
 	vpmuldq 1056(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p6_05510511)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1024(%rdi)
-	vpmuldq 800(%rdi),%ymm1,%ymm8
+	vpmuldq 800(%rdi),%ymm5,%ymm8
 	vpmuldq 1088(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm5,%ymm9
+	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm3,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm3
+	vpaddq %ymm1,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,768(%rdi)
-	vpmuldq 800(%rdi),%ymm4,%ymm8
+	vpmuldq 800(%rdi),%ymm7,%ymm8
 	vpmuldq 1088(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm7,%ymm9
+	vpmuldq LG_LOCAL(p7_a81ebfa1)(%rip),%ymm6,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
+	vpaddq %ymm4,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,1056(%rdi)
-	vpmuldq 832(%rdi),%ymm1,%ymm1
+	vpmuldq 832(%rdi),%ymm5,%ymm5
 	vpmuldq 1120(%rdi),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d77e815a)(%rip),%ymm1,%ymm1
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm0
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm3,%ymm3
+	vpaddq %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_d77e815a)(%rip),%ymm5,%ymm5
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpsrlq $30,%ymm5,%ymm0
 	vpaddq LG_LOCAL(bias_8d931ccb)(%rip),%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vmovdqu %ymm1,800(%rdi)
-	vpmuldq 832(%rdi),%ymm4,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
+	vmovdqu %ymm5,800(%rdi)
+	vpmuldq 832(%rdi),%ymm7,%ymm7
 	vmovdqu %ymm0,832(%rdi)
 	vpmuldq 1120(%rdi),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_d77e815a)(%rip),%ymm4,%ymm4
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm0
+	vpaddq %ymm2,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p8_221d41b5)(%rip),%ymm6,%ymm6
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_d77e815a)(%rip),%ymm7,%ymm7
+	vpaddq %ymm4,%ymm7,%ymm7
+	vpsrlq $30,%ymm7,%ymm0
 	vpaddq LG_LOCAL(bias_8d931ccb)(%rip),%ymm0,%ymm0
 	vmovdqu %ymm0,1120(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,1088(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
+	vmovdqu %ymm7,1088(%rdi)
 	add $1,%rsi
 	cmp $20,%rsi
 	jl LG_LOCAL(divsteps_1)
+	/* d takes the sign of f */
+	vpxor %xmm0,%xmm0,%xmm0
+	vpcmpgtq 256(%rdi),%ymm0,%ymm0
+	vpaddq %ymm0,%ymm0,%ymm0
+	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm0,%ymm0
+	vpmuldq 576(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,576(%rdi)
+	vpmuldq 608(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,608(%rdi)
+	vpmuldq 640(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,640(%rdi)
+	vpmuldq 672(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,672(%rdi)
+	vpmuldq 704(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,704(%rdi)
+	vpmuldq 736(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,736(%rdi)
+	vpmuldq 768(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,768(%rdi)
+	vpmuldq 800(%rdi),%ymm0,%ymm1
+	vmovdqu %ymm1,800(%rdi)
+	vpmuldq 832(%rdi),%ymm0,%ymm0
+	vmovdqu %ymm0,832(%rdi)
 	ret
 	LG_END(lg_bn254_divsteps_avx2)
 
@@ -20759,33 +20494,6 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_avx2):
 	vmovdqu %ymm1,480(%rsp)
 	vpsrlq $30,%ymm0,%ymm0
 	vmovdqu %ymm0,512(%rsp)
-	vmovdqu LG_LOCAL(start_e609ddc5)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_b65add53)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_c7ed3f65)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_14972bc8)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_3ad25fb7)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_c651f3b2)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_05510511)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_a81ebfa1)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_221d41b5)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vmovdqu %ymm3,576(%rsp)
-	vmovdqu %ymm3,608(%rsp)
-	vmovdqu %ymm3,640(%rsp)
-	vmovdqu %ymm3,672(%rsp)
-	vmovdqu %ymm3,704(%rsp)
-	vmovdqu %ymm3,736(%rsp)
-	vmovdqu %ymm3,768(%rsp)
-	vmovdqu %ymm3,800(%rsp)
-	vmovdqu %ymm3,832(%rsp)
 	vmovdqu LG_LOCAL(start_f41995dd)(%rip),%ymm0
 	vmovdqu %ymm0,864(%rsp)
 	vmovdqu %ymm3,896(%rsp)
@@ -20796,158 +20504,145 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_avx2):
 	vmovdqu %ymm3,1056(%rsp)
 	vmovdqu %ymm3,1088(%rsp)
 	vmovdqu %ymm3,1120(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu %ymm0,1152(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 256(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 576(%rsp),%ymm1,%ymm2
-	vpmuldq 608(%rsp),%ymm1,%ymm3
-	vpmuldq 640(%rsp),%ymm1,%ymm4
-	vpmuldq 672(%rsp),%ymm1,%ymm5
-	vpmuldq 704(%rsp),%ymm1,%ymm6
-	vpmuldq 736(%rsp),%ymm1,%ymm7
-	vpmuldq 768(%rsp),%ymm1,%ymm8
-	vpmuldq 800(%rsp),%ymm1,%ymm9
-	vpmuldq 832(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm1,%ymm10
-	vpsrlq $8,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm10,%ymm10
-	vpsrlq $14,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
+	vmovdqu 832(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm0,%ymm1
+	vpsrlq $8,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm1,%ymm1
+	vpsrlq $14,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm1,%ymm2
+	vpaddq 576(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_481a8fc5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm1,%ymm3
+	vpaddq 608(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm1,%ymm4
+	vpaddq 640(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_e05e729f)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm1,%ymm5
+	vpaddq 672(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_f87dfb91)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm1,%ymm6
+	vpaddq 704(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_f062bc70)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm1,%ymm7
+	vpaddq 736(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm1,%ymm8
+	vpaddq 768(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_976e7647)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm1,%ymm9
+	vpaddq 800(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_b9664398)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_20434ec8)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_e7268ed6)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_150ea726)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_5fdec954)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_a691ee5e)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_09df5589)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_f487ea2a)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm6
@@ -20962,11 +20657,11 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_avx2):
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_7db8cc75)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm0,%ymm9
+	vpsrlq $30,%ymm1,%ymm9
 	vpaddq %ymm9,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_7c02f7ef)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_7c02f7ef)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm9
 	vpaddq %ymm9,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
@@ -20998,20 +20693,20 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_avx2):
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm5,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm1,%ymm1
+	vpaddq %ymm9,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_cf854e31)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm5,%ymm5
 	/* r[0] to canonical words */
-	vpsrlq $30,%ymm0,%ymm9
+	vpsrlq $30,%ymm1,%ymm9
 	vpaddq %ymm9,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm3,%ymm9
 	vpaddq %ymm9,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
+	vpaddq %ymm3,%ymm1,%ymm1
 	vpsrlq $30,%ymm6,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
@@ -21032,19 +20727,19 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_avx2):
 	vpaddq %ymm2,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpsrlq $30,%ymm5,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
+	vpaddq %ymm2,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpxor %xmm2,%xmm2,%xmm2
 	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm0,%ymm3
-	vpsrlq $60,%ymm0,%ymm0
+	vpaddq %ymm3,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm1,%ymm3
+	vpsrlq $60,%ymm1,%ymm1
 	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm6,%ymm6
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm0
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm1
 	vpsrlq $60,%ymm6,%ymm6
 	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm2,%ymm4
 	vpaddq %ymm4,%ymm7,%ymm7
@@ -21057,22 +20752,22 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_avx2):
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
 	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm1,%ymm1
-	vpsllq $48,%ymm1,%ymm1
-	vpsllq $60,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpsrlq $4,%ymm0,%ymm0
-	vpsllq $56,%ymm4,%ymm2
 	vpaddq %ymm2,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm3,%ymm2
-	vpunpckhqdq %ymm0,%ymm3,%ymm3
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm0,%ymm0
+	vpsllq $48,%ymm0,%ymm0
+	vpsllq $60,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsrlq $4,%ymm1,%ymm1
+	vpsllq $56,%ymm4,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpunpcklqdq %ymm1,%ymm3,%ymm2
+	vpunpckhqdq %ymm1,%ymm3,%ymm3
 	vpsrlq $8,%ymm4,%ymm4
-	vpsllq $52,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsllq $52,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpsrlq $12,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
+	vpaddq %ymm0,%ymm5,%ymm5
 	vpunpcklqdq %ymm5,%ymm4,%ymm0
 	vpunpckhqdq %ymm5,%ymm4,%ymm4
 	mov -8(%rbp),%rdi
@@ -24486,204 +24181,163 @@ LG_ROUTINE(lg_bn254_inverses_rows27_avx2):
 	vmovdqu %ymm5,512(%rsp)
 	vpsrlq $24,%ymm9,%ymm9
 	vmovdqu %ymm9,544(%rsp)
-	vmovdqu LG_LOCAL(start_e609ddc5)(%rip),%ymm1
-	vmovdqu %ymm1,(%rsp)
-	vmovdqu LG_LOCAL(start_b65add53)(%rip),%ymm1
-	vmovdqu %ymm1,32(%rsp)
-	vmovdqu LG_LOCAL(start_c7ed3f65)(%rip),%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vmovdqu LG_LOCAL(start_14972bc8)(%rip),%ymm1
-	vmovdqu %ymm1,96(%rsp)
-	vmovdqu LG_LOCAL(start_3ad25fb7)(%rip),%ymm1
-	vmovdqu %ymm1,128(%rsp)
-	vmovdqu LG_LOCAL(start_c651f3b2)(%rip),%ymm1
-	vmovdqu %ymm1,160(%rsp)
-	vmovdqu LG_LOCAL(start_05510511)(%rip),%ymm1
-	vmovdqu %ymm1,192(%rsp)
-	vmovdqu LG_LOCAL(start_a81ebfa1)(%rip),%ymm1
-	vmovdqu %ymm1,224(%rsp)
-	vmovdqu LG_LOCAL(start_221d41b5)(%rip),%ymm1
-	vmovdqu %ymm1,256(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vmovdqu %ymm1,576(%rsp)
-	vmovdqu %ymm1,608(%rsp)
-	vmovdqu %ymm1,640(%rsp)
-	vmovdqu %ymm1,672(%rsp)
-	vmovdqu %ymm1,704(%rsp)
-	vmovdqu %ymm1,736(%rsp)
-	vmovdqu %ymm1,768(%rsp)
-	vmovdqu %ymm1,800(%rsp)
-	vmovdqu %ymm1,832(%rsp)
-	vmovdqu LG_LOCAL(start_bc576b21)(%rip),%ymm2
-	vmovdqu %ymm2,864(%rsp)
-	vmovdqu LG_LOCAL(start_76bc9545)(%rip),%ymm2
-	vmovdqu %ymm2,896(%rsp)
-	vmovdqu LG_LOCAL(start_1e10e921)(%rip),%ymm2
-	vmovdqu %ymm2,928(%rsp)
-	vmovdqu LG_LOCAL(start_95bb9117)(%rip),%ymm2
-	vmovdqu %ymm2,960(%rsp)
-	vmovdqu LG_LOCAL(start_9a31c239)(%rip),%ymm2
-	vmovdqu %ymm2,992(%rsp)
-	vmovdqu LG_LOCAL(start_800d64a0)(%rip),%ymm2
-	vmovdqu %ymm2,1024(%rsp)
-	vmovdqu LG_LOCAL(start_174e8c94)(%rip),%ymm2
-	vmovdqu %ymm2,1056(%rsp)
-	vmovdqu LG_LOCAL(start_9f65dab4)(%rip),%ymm2
-	vmovdqu %ymm2,1088(%rsp)
-	vmovdqu LG_LOCAL(start_0f2648a8)(%rip),%ymm2
-	vmovdqu %ymm2,1120(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm2
-	vmovdqu %ymm2,1152(%rsp)
+	vmovdqu LG_LOCAL(start_bc576b21)(%rip),%ymm1
+	vmovdqu %ymm1,864(%rsp)
+	vmovdqu LG_LOCAL(start_76bc9545)(%rip),%ymm1
+	vmovdqu %ymm1,896(%rsp)
+	vmovdqu LG_LOCAL(start_1e10e921)(%rip),%ymm1
+	vmovdqu %ymm1,928(%rsp)
+	vmovdqu LG_LOCAL(start_95bb9117)(%rip),%ymm1
+	vmovdqu %ymm1,960(%rsp)
+	vmovdqu LG_LOCAL(start_9a31c239)(%rip),%ymm1
+	vmovdqu %ymm1,992(%rsp)
+	vmovdqu LG_LOCAL(start_800d64a0)(%rip),%ymm1
+	vmovdqu %ymm1,1024(%rsp)
+	vmovdqu LG_LOCAL(start_174e8c94)(%rip),%ymm1
+	vmovdqu %ymm1,1056(%rsp)
+	vmovdqu LG_LOCAL(start_9f65dab4)(%rip),%ymm1
+	vmovdqu %ymm1,1088(%rsp)
+	vmovdqu LG_LOCAL(start_0f2648a8)(%rip),%ymm1
+	vmovdqu %ymm1,1120(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 256(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 576(%rsp),%ymm1,%ymm2
-	vpmuldq 608(%rsp),%ymm1,%ymm3
-	vpmuldq 640(%rsp),%ymm1,%ymm4
-	vpmuldq 672(%rsp),%ymm1,%ymm5
-	vpmuldq 704(%rsp),%ymm1,%ymm6
-	vpmuldq 736(%rsp),%ymm1,%ymm7
-	vpmuldq 768(%rsp),%ymm1,%ymm8
-	vpmuldq 800(%rsp),%ymm1,%ymm9
-	vpmuldq 832(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm1,%ymm10
-	vpsrlq $8,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm10,%ymm10
-	vpsrlq $14,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
+	vmovdqu 832(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm0,%ymm1
+	vpsrlq $8,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm1,%ymm1
+	vpsrlq $14,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm1,%ymm2
+	vpaddq 576(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_481a8fc5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm1,%ymm3
+	vpaddq 608(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm1,%ymm4
+	vpaddq 640(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_e05e729f)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm1,%ymm5
+	vpaddq 672(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_f87dfb91)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm1,%ymm6
+	vpaddq 704(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_f062bc70)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm1,%ymm7
+	vpaddq 736(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm1,%ymm8
+	vpaddq 768(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_976e7647)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm1,%ymm9
+	vpaddq 800(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_b9664398)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_20434ec8)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_e7268ed6)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_150ea726)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_5fdec954)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_a691ee5e)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_09df5589)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_f487ea2a)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm1,%ymm1
 	vpsrlq $27,%ymm3,%ymm6
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm6,%ymm6
@@ -24712,12 +24366,12 @@ LG_ROUTINE(lg_bn254_inverses_rows27_avx2):
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm9,%ymm9
 	vpsrlq $36,%ymm5,%ymm5
-	vpsllq $24,%ymm1,%ymm10
+	vpsllq $24,%ymm0,%ymm10
 	vpaddq %ymm10,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm5,%ymm5
-	vpsrlq $3,%ymm1,%ymm1
-	vpsrlq $27,%ymm0,%ymm10
+	vpsrlq $3,%ymm0,%ymm0
+	vpsrlq $27,%ymm1,%ymm10
 	vpaddq %ymm10,%ymm6,%ymm6
 	vpsrlq $27,%ymm6,%ymm10
 	vpaddq %ymm10,%ymm3,%ymm3
@@ -24734,28 +24388,28 @@ LG_ROUTINE(lg_bn254_inverses_rows27_avx2):
 	vpsrlq $27,%ymm9,%ymm10
 	vpaddq %ymm10,%ymm5,%ymm5
 	vpsrlq $27,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpsllq $32,%ymm1,%ymm1
+	vpaddq %ymm10,%ymm0,%ymm0
+	vpsllq $32,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm5,%ymm5
-	vpblendd $170,%ymm1,%ymm5,%ymm5
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpckhqdq %ymm1,%ymm5,%ymm10
-	vperm2i128 $32,%ymm1,%ymm10,%ymm11
+	vpblendd $170,%ymm0,%ymm5,%ymm5
+	vpxor %xmm0,%xmm0,%xmm0
+	vpunpckhqdq %ymm0,%ymm5,%ymm10
+	vperm2i128 $32,%ymm0,%ymm10,%ymm11
 	mov -8(%rbp),%rdi
 	vmovdqu %ymm11,96(%rdi)
-	vperm2i128 $49,%ymm1,%ymm10,%ymm10
+	vperm2i128 $49,%ymm0,%ymm10,%ymm10
 	vmovdqu %ymm10,224(%rdi)
 	vpsllq $32,%ymm6,%ymm6
-	vpblendd $170,%ymm6,%ymm0,%ymm0
-	vpand LG_LOCAL(halves_e1dd727d)(%rip),%ymm0,%ymm0
-	vpaddd LG_LOCAL(halves_df9de827)(%rip),%ymm0,%ymm0
+	vpblendd $170,%ymm6,%ymm1,%ymm1
+	vpand LG_LOCAL(halves_e1dd727d)(%rip),%ymm1,%ymm1
+	vpaddd LG_LOCAL(halves_df9de827)(%rip),%ymm1,%ymm1
 	vpsllq $32,%ymm7,%ymm7
 	vpblendd $170,%ymm7,%ymm3,%ymm3
 	vpand LG_LOCAL(halves_e1dd727d)(%rip),%ymm3,%ymm3
 	vpaddd LG_LOCAL(halves_df9de827)(%rip),%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm0,%ymm6
-	vpunpckhqdq %ymm3,%ymm0,%ymm0
+	vpunpcklqdq %ymm3,%ymm1,%ymm6
+	vpunpckhqdq %ymm3,%ymm1,%ymm1
 	vpsllq $32,%ymm8,%ymm8
 	vpblendd $170,%ymm8,%ymm2,%ymm2
 	vpand LG_LOCAL(halves_e1dd727d)(%rip),%ymm2,%ymm2
@@ -24770,14 +24424,14 @@ LG_ROUTINE(lg_bn254_inverses_rows27_avx2):
 	vperm2i128 $49,%ymm3,%ymm6,%ymm6
 	vmovdqu %ymm6,128(%rdi)
 	vpunpckhqdq %ymm4,%ymm2,%ymm2
-	vperm2i128 $32,%ymm2,%ymm0,%ymm3
+	vperm2i128 $32,%ymm2,%ymm1,%ymm3
 	vmovdqu %ymm3,64(%rdi)
-	vperm2i128 $49,%ymm2,%ymm0,%ymm0
-	vmovdqu %ymm0,192(%rdi)
-	vpunpcklqdq %ymm1,%ymm5,%ymm5
-	vperm2i128 $32,%ymm1,%ymm5,%ymm0
-	vmovdqu %ymm0,32(%rdi)
-	vperm2i128 $49,%ymm1,%ymm5,%ymm5
+	vperm2i128 $49,%ymm2,%ymm1,%ymm1
+	vmovdqu %ymm1,192(%rdi)
+	vpunpcklqdq %ymm0,%ymm5,%ymm5
+	vperm2i128 $32,%ymm0,%ymm5,%ymm1
+	vmovdqu %ymm1,32(%rdi)
+	vperm2i128 $49,%ymm0,%ymm5,%ymm5
 	vmovdqu %ymm5,160(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -24978,34 +24632,6 @@ LG_ROUTINE(lg_bn254_inverses_sliced27_avx2):
 	vmovdqu %ymm5,512(%rsp)
 	vpsrlq $24,%ymm9,%ymm9
 	vmovdqu %ymm9,544(%rsp)
-	vmovdqu LG_LOCAL(start_e609ddc5)(%rip),%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu LG_LOCAL(start_b65add53)(%rip),%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu LG_LOCAL(start_c7ed3f65)(%rip),%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu LG_LOCAL(start_14972bc8)(%rip),%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu LG_LOCAL(start_3ad25fb7)(%rip),%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu LG_LOCAL(start_c651f3b2)(%rip),%ymm0
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu LG_LOCAL(start_05510511)(%rip),%ymm0
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu LG_LOCAL(start_a81ebfa1)(%rip),%ymm0
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu LG_LOCAL(start_221d41b5)(%rip),%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,576(%rsp)
-	vmovdqu %ymm0,608(%rsp)
-	vmovdqu %ymm0,640(%rsp)
-	vmovdqu %ymm0,672(%rsp)
-	vmovdqu %ymm0,704(%rsp)
-	vmovdqu %ymm0,736(%rsp)
-	vmovdqu %ymm0,768(%rsp)
-	vmovdqu %ymm0,800(%rsp)
-	vmovdqu %ymm0,832(%rsp)
 	vmovdqu LG_LOCAL(start_bc576b21)(%rip),%ymm0
 	vmovdqu %ymm0,864(%rsp)
 	vmovdqu LG_LOCAL(start_76bc9545)(%rip),%ymm0
@@ -25024,158 +24650,145 @@ LG_ROUTINE(lg_bn254_inverses_sliced27_avx2):
 	vmovdqu %ymm0,1088(%rsp)
 	vmovdqu LG_LOCAL(start_0f2648a8)(%rip),%ymm0
 	vmovdqu %ymm0,1120(%rsp)
-	vmovdqu LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu %ymm0,1152(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_avx2)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 256(%rsp),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm1,%ymm1
-	vpaddq LG_LOCAL(one_f41995dd)(%rip),%ymm1,%ymm1
-	vpmuldq 576(%rsp),%ymm1,%ymm2
-	vpmuldq 608(%rsp),%ymm1,%ymm3
-	vpmuldq 640(%rsp),%ymm1,%ymm4
-	vpmuldq 672(%rsp),%ymm1,%ymm5
-	vpmuldq 704(%rsp),%ymm1,%ymm6
-	vpmuldq 736(%rsp),%ymm1,%ymm7
-	vpmuldq 768(%rsp),%ymm1,%ymm8
-	vpmuldq 800(%rsp),%ymm1,%ymm9
-	vpmuldq 832(%rsp),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm1,%ymm10
-	vpsrlq $8,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm10,%ymm10
-	vpsrlq $14,%ymm10,%ymm10
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm10,%ymm10
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm2,%ymm2
+	vmovdqu 832(%rsp),%ymm0
+	vpaddq LG_LOCAL(bias_8ccfcfda)(%rip),%ymm0,%ymm1
+	vpsrlq $8,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_81879d2e)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip),%ymm1,%ymm1
+	vpsrlq $14,%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip),%ymm1,%ymm2
+	vpaddq 576(%rsp),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_481a8fc5)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip),%ymm1,%ymm3
+	vpaddq 608(%rsp),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_5cb5e67e)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip),%ymm1,%ymm4
+	vpaddq 640(%rsp),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_e05e729f)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm5,%ymm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip),%ymm1,%ymm5
+	vpaddq 672(%rsp),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_f87dfb91)(%rip),%ymm5,%ymm5
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip),%ymm1,%ymm6
+	vpaddq 704(%rsp),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_f062bc70)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm7,%ymm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip),%ymm1,%ymm7
+	vpaddq 736(%rsp),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_f25dfd91)(%rip),%ymm7,%ymm7
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm8,%ymm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip),%ymm1,%ymm8
+	vpaddq 768(%rsp),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_976e7647)(%rip),%ymm8,%ymm8
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip),%ymm1,%ymm9
+	vpaddq 800(%rsp),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_b9664398)(%rip),%ymm9,%ymm9
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_a8134b8e)(%rip),%ymm0,%ymm0
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_20434ec8)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_e7268ed6)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(bias_150ea726)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm10
-	vpaddq %ymm10,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_5fdec954)(%rip),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm10
-	vpaddq %ymm10,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_a691ee5e)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip),%ymm7,%ymm7
-	vpsrlq $30,%ymm8,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_09df5589)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq LG_LOCAL(bias_d0c1685c)(%rip),%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_dfa4857a)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_f487ea2a)(%rip),%ymm9,%ymm9
-	vpsrlq $30,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpsrlq $30,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
 	vpsllq $30,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
+	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
+	vpsrlq $30,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
 	vpsllq $30,%ymm5,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm7,%ymm7
+	vpsrlq $30,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpsrlq $30,%ymm7,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
+	vpsrlq $30,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
 	vpsllq $30,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $30,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
+	vpsrlq $30,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
-	vpsrlq $30,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpsrlq $30,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm9,%ymm9
 	vpsllq $30,%ymm9,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm0,%ymm3
+	vpxor %xmm1,%xmm1,%xmm1
+	vpcmpgtq %ymm0,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p0_ba173b98)(%rip),%ymm1,%ymm3
 	vpaddq %ymm3,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm3
 	vpsrlq $60,%ymm2,%ymm2
-	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p1_ace8d32f)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm4,%ymm4
 	vpaddq %ymm2,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm2
 	vpsrlq $60,%ymm4,%ymm4
-	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p2_a812c2ac)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm6,%ymm6
 	vpaddq %ymm4,%ymm6,%ymm6
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm6,%ymm4
 	vpsrlq $60,%ymm6,%ymm6
-	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm0,%ymm5
+	vpand LG_LOCAL(p3_9da1fcb4)(%rip),%ymm1,%ymm5
 	vpaddq %ymm5,%ymm8,%ymm8
 	vpaddq %ymm6,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm8,%ymm5
 	vpsrlq $60,%ymm8,%ymm8
-	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm3,%ymm0
-	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(p4_221d41b5)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm8,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_03e89fb1)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm3,%ymm1
+	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm1,%ymm1
 	vpsrlq $27,%ymm3,%ymm6
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm6,%ymm6
@@ -25204,55 +24817,55 @@ LG_ROUTINE(lg_bn254_inverses_sliced27_avx2):
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm9,%ymm9
 	vpsrlq $36,%ymm5,%ymm5
-	vpsllq $24,%ymm1,%ymm10
+	vpsllq $24,%ymm0,%ymm10
 	vpaddq %ymm10,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(bias_0d0a5f91)(%rip),%ymm5,%ymm5
-	vpsrlq $3,%ymm1,%ymm1
-	vpsrlq $27,%ymm0,%ymm10
+	vpsrlq $3,%ymm0,%ymm0
+	vpsrlq $27,%ymm1,%ymm10
 	vpaddq %ymm10,%ymm6,%ymm6
-	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm0,%ymm0
-	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm0,%ymm0
+	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm1,%ymm1
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm0,(%rdi)
-	vpsrlq $27,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
+	vmovdqu %ymm1,(%rdi)
+	vpsrlq $27,%ymm6,%ymm1
+	vpaddq %ymm1,%ymm3,%ymm3
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm6,%ymm6
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm6,%ymm6
 	vmovdqu %ymm6,32(%rdi)
-	vpsrlq $27,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm7,%ymm7
+	vpsrlq $27,%ymm3,%ymm1
+	vpaddq %ymm1,%ymm7,%ymm7
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm3,%ymm3
 	vmovdqu %ymm3,64(%rdi)
-	vpsrlq $27,%ymm7,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
+	vpsrlq $27,%ymm7,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm7,%ymm7
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm7,%ymm7
 	vmovdqu %ymm7,96(%rdi)
-	vpsrlq $27,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
+	vpsrlq $27,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm8,%ymm8
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm2,%ymm2
 	vmovdqu %ymm2,128(%rdi)
-	vpsrlq $27,%ymm8,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpsrlq $27,%ymm8,%ymm1
+	vpaddq %ymm1,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm8,%ymm8
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,160(%rdi)
-	vpsrlq $27,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm9,%ymm9
+	vpsrlq $27,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm9,%ymm9
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm4,%ymm4
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm4,%ymm4
 	vmovdqu %ymm4,192(%rdi)
-	vpsrlq $27,%ymm9,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
+	vpsrlq $27,%ymm9,%ymm1
+	vpaddq %ymm1,%ymm5,%ymm5
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm9,%ymm9
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm9,%ymm9
 	vmovdqu %ymm9,224(%rdi)
-	vpsrlq $27,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vmovdqu %ymm1,288(%rdi)
+	vpsrlq $27,%ymm5,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vmovdqu %ymm0,288(%rdi)
 	vpand LG_LOCAL(mask_59b968f4)(%rip),%ymm5,%ymm5
 	vpaddq LG_LOCAL(half_fcab1045)(%rip),%ymm5,%ymm5
 	vmovdqu %ymm5,256(%rdi)
@@ -45515,9 +45128,9 @@ LG_ROUTINE(lg_bn254_products_sliced27_karatsuba_avx2):
 	vmovdqu 288(%rsi),%ymm0
 	vpmuldq 288(%rdx),%ymm0,%ymm0
 	vmovdqu %ymm0,576(%rdi)
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpsubq %ymm4,%ymm1,%ymm1
-	vmovdqu %ymm1,416(%rdi)
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpsubq %ymm4,%ymm0,%ymm0
+	vmovdqu %ymm0,416(%rdi)
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu %ymm0,608(%rdi)
 	lea (%rbp),%rsp
@@ -46656,20 +46269,17 @@ LG_LOCAL(program_g1_table_across_5):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-104(%rbp)
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-120(%rbp)
-	mov %r8,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-136(%rbp)
-	mov %r8,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -46677,24 +46287,21 @@ LG_LOCAL(program_g1_table_across_5):
 	mov -72(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-176(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $64,%r9,%r9
+	imul $64,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-200(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -46711,42 +46318,36 @@ LG_LOCAL(program_g1_table_across_5):
 	jge LG_LOCAL(program_g1_table_across_7)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-248(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $64,%r10,%r10
+	imul $64,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-272(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-296(%rbp)
-	mov %rdi,%r10
-	imul $64,%r10,%r10
+	imul $64,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-312(%rbp)
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-328(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -47949,20 +47550,17 @@ LG_LOCAL(program_g2_table_across_7):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-112(%rbp)
-	mov %r8,%r9
-	imul $128,%r9,%r9
+	imul $128,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-128(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-144(%rbp)
-	mov %r8,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -47970,24 +47568,21 @@ LG_LOCAL(program_g2_table_across_7):
 	mov -80(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-184(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $128,%r9,%r9
+	imul $128,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-208(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -48004,42 +47599,36 @@ LG_LOCAL(program_g2_table_across_7):
 	jge LG_LOCAL(program_g2_table_across_9)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-256(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $128,%r10,%r10
+	imul $128,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-280(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-304(%rbp)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-320(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-336(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -48129,8 +47718,7 @@ LG_LOCAL(program_g2_times_z_across_1):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bn254_kernel_g2_double_across_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -48152,8 +47740,7 @@ LG_LOCAL(program_g2_times_z_across_1):
 	jmp LG_LOCAL(program_g2_times_z_across_4)
 LG_LOCAL(program_g2_times_z_across_3):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -48256,8 +47843,7 @@ LG_LOCAL(program_g2_times_z_each_7):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bn254_kernel_g2_double_each_avx2)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -48279,8 +47865,7 @@ LG_LOCAL(program_g2_times_z_each_7):
 	jmp LG_LOCAL(program_g2_times_z_each_10)
 LG_LOCAL(program_g2_times_z_each_9):
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -48379,13 +47964,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_across_avx2):
 	jge LG_LOCAL(program_miller_group_across_2)
 LG_LOCAL(program_miller_group_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48397,13 +47980,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_big_rows27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 544(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48419,13 +48000,11 @@ LG_LOCAL(program_miller_group_across_1):
 	vpand 3136(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,3104(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1056(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48437,13 +48016,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_big_rows27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2080(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48485,28 +48062,23 @@ LG_LOCAL(program_miller_group_across_3):
 	jge LG_LOCAL(program_miller_group_across_6)
 LG_LOCAL(program_miller_group_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 3232(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 544(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1056(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2080(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -48520,16 +48092,14 @@ LG_LOCAL(program_miller_group_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_across_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu 3104(%rsp),%ymm0
 	vmovdqu %ymm0,(%rdx)
 	vmovdqu 3136(%rsp),%ymm0
 	vmovdqu %ymm0,32(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 544(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu 3168(%rsp),%ymm0
@@ -48580,8 +48150,7 @@ LG_ROUTINE(lg_bn254_program_miller_group_checked_across_avx2):
 	jge LG_LOCAL(program_miller_group_checked_across_2)
 LG_LOCAL(program_miller_group_checked_across_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -48594,8 +48163,7 @@ LG_LOCAL(program_miller_group_checked_across_1):
 	vpand (%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -48647,8 +48215,7 @@ LG_ROUTINE(lg_bn254_program_miller_group_checked_each_avx2):
 	jge LG_LOCAL(program_miller_group_checked_each_2)
 LG_LOCAL(program_miller_group_checked_each_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $256,%rsi,%rsi
+	imul $256,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -48661,8 +48228,7 @@ LG_LOCAL(program_miller_group_checked_each_1):
 	vpand (%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $512,%rdx,%rdx
+	imul $512,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -48719,13 +48285,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_each_avx2):
 	jge LG_LOCAL(program_miller_group_each_2)
 LG_LOCAL(program_miller_group_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $256,%rcx,%rcx
+	imul $256,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48737,13 +48301,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_big_sliced27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 2592(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $256,%rcx,%rcx
+	imul $256,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48759,13 +48321,11 @@ LG_LOCAL(program_miller_group_each_1):
 	vpand 15424(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,15392(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 5152(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48777,13 +48337,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_big_sliced27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 10272(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48825,28 +48383,23 @@ LG_LOCAL(program_miller_group_each_3):
 	jge LG_LOCAL(program_miller_group_each_6)
 LG_LOCAL(program_miller_group_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 16032(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $320,%rcx,%rcx
+	imul $320,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $320,%r9,%r9
+	imul $320,%rdi,%r9
 	lea 2592(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 5152(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rdi,%rdx
 	lea 10272(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -48860,8 +48413,7 @@ LG_LOCAL(program_miller_group_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_each_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov $0,%rcx
@@ -48873,8 +48425,7 @@ LG_LOCAL(program_miller_group_each_7):
 	add $64,%rcx
 	cmp $320,%rcx
 	jl LG_LOCAL(program_miller_group_each_7)
-	mov %rdi,%r8
-	imul $320,%r8,%r8
+	imul $320,%rdi,%r8
 	lea 2592(%rsp),%r9
 	add %r8,%r9
 	mov $0,%r10
@@ -48927,13 +48478,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_mont_across_avx2):
 	jge LG_LOCAL(program_miller_group_mont_across_2)
 LG_LOCAL(program_miller_group_mont_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48945,13 +48494,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_rows27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 544(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48967,13 +48514,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	vpand 3136(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,3104(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1056(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -48985,13 +48530,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_rows27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2080(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -49033,28 +48576,23 @@ LG_LOCAL(program_miller_group_mont_across_3):
 	jge LG_LOCAL(program_miller_group_mont_across_6)
 LG_LOCAL(program_miller_group_mont_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 3232(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 544(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1056(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2080(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -49068,16 +48606,14 @@ LG_LOCAL(program_miller_group_mont_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_across_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu 3104(%rsp),%ymm0
 	vmovdqu %ymm0,(%rdx)
 	vmovdqu 3136(%rsp),%ymm0
 	vmovdqu %ymm0,32(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 544(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu 3168(%rsp),%ymm0
@@ -49133,13 +48669,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_mont_each_avx2):
 	jge LG_LOCAL(program_miller_group_mont_each_2)
 LG_LOCAL(program_miller_group_mont_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $256,%rcx,%rcx
+	imul $256,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -49151,13 +48685,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_sliced27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 2592(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $256,%rcx,%rcx
+	imul $256,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -49173,13 +48705,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	vpand 15424(%rsp),%ymm0,%ymm0
 	vmovdqu %ymm0,15392(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 5152(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -49191,13 +48721,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_sliced27_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 10272(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -49239,28 +48767,23 @@ LG_LOCAL(program_miller_group_mont_each_3):
 	jge LG_LOCAL(program_miller_group_mont_each_6)
 LG_LOCAL(program_miller_group_mont_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	lea 16032(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $320,%rcx,%rcx
+	imul $320,%rdi,%rcx
 	lea 32(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $320,%r9,%r9
+	imul $320,%rdi,%r9
 	lea 2592(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 5152(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rdi,%rdx
 	lea 10272(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -49274,8 +48797,7 @@ LG_LOCAL(program_miller_group_mont_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_each_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 32(%rsp),%rdx
 	add %rsi,%rdx
 	mov $0,%rcx
@@ -49287,8 +48809,7 @@ LG_LOCAL(program_miller_group_mont_each_7):
 	add $64,%rcx
 	cmp $320,%rcx
 	jl LG_LOCAL(program_miller_group_mont_each_7)
-	mov %rdi,%r8
-	imul $320,%r8,%r8
+	imul $320,%rdi,%r8
 	lea 2592(%rsp),%r9
 	add %r8,%r9
 	mov $0,%r10
@@ -49403,14 +48924,12 @@ LG_LOCAL(program_miller_loop_across_5):
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_miller_dbl_across_avx2)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	je LG_LOCAL(program_miller_loop_across_7)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	mov (%rdx,%r8),%r9
 	mov $0,%r10
 	cmp %r9,%r10
@@ -49684,14 +49203,12 @@ LG_LOCAL(program_miller_loop_each_15):
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_miller_dbl_each_avx2)
 	mov -120(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	je LG_LOCAL(program_miller_loop_each_17)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	mov (%rdx,%r8),%r9
 	mov $0,%r10
 	cmp %r9,%r10
@@ -49959,13 +49476,11 @@ LG_LOCAL(program_miller_loop_mont_across_8):
 	cmp $3072,%rdi
 	jl LG_LOCAL(program_miller_loop_mont_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $256,%rdx,%rdx
+	imul $256,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $512,%r8,%r8
+	imul $512,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -50038,13 +49553,11 @@ LG_LOCAL(program_miller_loop_mont_across_21):
 	jl LG_LOCAL(program_miller_loop_mont_across_21)
 LG_LOCAL(program_miller_loop_mont_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -50312,12 +49825,10 @@ LG_ROUTINE(lg_bn254_program_miller_shared_across_avx2):
 	jge LG_LOCAL(program_miller_shared_across_2)
 LG_LOCAL(program_miller_shared_across_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -50329,8 +49840,7 @@ LG_LOCAL(program_miller_shared_across_1):
 	vmovdqu %ymm0,64(%rdx)
 	vmovdqu 96(%r9),%ymm0
 	vmovdqu %ymm0,96(%rdx)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov $0,%rsi
@@ -50345,12 +49855,10 @@ LG_LOCAL(program_miller_shared_across_3):
 	vmovdqu %ymm0,(%r11)
 	vmovdqu 32(%rcx),%ymm0
 	vmovdqu %ymm0,32(%r11)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -40(%rbp),%r10
 	lea (%r10),%rsi
 	add %rdx,%rsi
@@ -50393,8 +49901,7 @@ LG_LOCAL(program_miller_shared_across_7):
 	call LG_LOCAL(lg_bn254_kernel_fp12_sqr_across_avx2)
 LG_LOCAL(program_miller_shared_across_9):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_ceb30ba7)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
@@ -50418,61 +49925,50 @@ LG_LOCAL(program_miller_shared_across_13):
 	cmp $0,%rdi
 	jne LG_LOCAL(program_miller_shared_across_15)
 	mov -240(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-256(%rbp)
-	mov %rsi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rsi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-272(%rbp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-288(%rbp)
 	mov -224(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-304(%rbp)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 3392(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-320(%rbp)
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 3648(%rsp),%r10
 	add %rsi,%r10
 	mov %r10,-336(%rbp)
 	mov -240(%rbp),%r11
-	mov %r11,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-352(%rbp)
-	mov %r11,%r8
-	imul $128,%r8,%r8
+	imul $128,%r11,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-368(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 1088(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-384(%rbp)
-	mov %r11,%r10
-	imul $64,%r10,%r10
+	imul $64,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
 	mov %rcx,-400(%rbp)
-	mov %r11,%r8
-	imul $64,%r8,%r8
+	imul $64,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
@@ -50497,81 +49993,67 @@ LG_LOCAL(program_miller_shared_across_13):
 	jmp LG_LOCAL(program_miller_shared_across_16)
 LG_LOCAL(program_miller_shared_across_15):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_miller_shared_across_17)
 	mov -240(%rbp),%r9
-	mov %r9,%r10
-	imul $128,%r10,%r10
+	imul $128,%r9,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-456(%rbp)
-	mov %r9,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r9,%rdi
 	lea 2112(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-472(%rbp)
-	mov %r9,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r9,%rdx
 	lea 1088(%rsp),%r8
 	add %rdx,%r8
 	mov %r8,-488(%rbp)
 	mov -224(%rbp),%rcx
-	mov %rcx,%r10
-	imul $128,%r10,%r10
+	imul $128,%rcx,%r10
 	lea 3136(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-504(%rbp)
-	mov %rcx,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%rcx,%rdi
 	lea 3392(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-520(%rbp)
-	mov %rcx,%r9
-	imul $128,%r9,%r9
+	imul $128,%rcx,%r9
 	lea 3648(%rsp),%rdx
 	add %r9,%rdx
 	mov %rdx,-536(%rbp)
 	mov -240(%rbp),%r8
-	mov %r8,%r10
-	imul $128,%r10,%r10
+	imul $128,%r8,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-552(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	lea 2112(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-568(%rbp)
-	mov %r8,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r8,%rcx
 	lea 1088(%rsp),%r9
 	add %rcx,%r9
 	mov %r9,-584(%rbp)
-	mov %r8,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r8,%rdx
 	mov -32(%rbp),%r10
 	lea (%r10),%r11
 	add %rdx,%r11
 	mov %r11,-600(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	mov -40(%rbp),%rsi
 	lea (%rsi),%rcx
 	add %rdi,%rcx
 	mov %rcx,-616(%rbp)
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -16(%rbp),%rdx
 	lea (%rdx),%r10
 	add %r9,%r10
 	mov %r10,-632(%rbp)
-	mov %r8,%r11
-	imul $64,%r11,%r11
+	imul $64,%r8,%r11
 	mov -24(%rbp),%rdi
 	lea (%rdi),%rsi
 	add %r11,%rsi
@@ -50600,8 +50082,7 @@ LG_LOCAL(program_miller_shared_across_15):
 	jmp LG_LOCAL(program_miller_shared_across_18)
 LG_LOCAL(program_miller_shared_across_17):
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -50610,67 +50091,55 @@ LG_LOCAL(program_miller_shared_across_17):
 	mov -664(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp2_f4e7dbaa04_across_avx2)
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-680(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-696(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	lea 1088(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-712(%rbp)
 	mov -224(%rbp),%r11
-	mov %r11,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r11,%rsi
 	lea 3136(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-728(%rbp)
-	mov %r11,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r11,%rcx
 	lea 3392(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-744(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 3648(%rsp),%r9
 	add %rdi,%r9
 	mov %r9,-760(%rbp)
 	mov -240(%rbp),%r10
-	mov %r10,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-776(%rbp)
-	mov %r10,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r10,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-792(%rbp)
-	mov %r10,%r11
-	imul $128,%r11,%r11
+	imul $128,%r10,%r11
 	lea 1088(%rsp),%rdi
 	add %r11,%rdi
 	mov %rdi,-808(%rbp)
-	mov %r10,%r9
-	imul $128,%r9,%r9
+	imul $128,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
 	mov %rdx,-824(%rbp)
-	mov %r10,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
 	mov %r11,-840(%rbp)
-	mov %r10,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
@@ -50706,18 +50175,15 @@ LG_LOCAL(program_miller_shared_across_19):
 	cmp $128,%rdi
 	jl LG_LOCAL(program_miller_shared_across_19)
 	mov -224(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov -240(%rbp),%r8
-	mov %r8,%r9
-	imul $32,%r9,%r9
+	imul $32,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%rsi,%rdi
 	lea 3136(%rsp),%rdx
 	add %rdi,%rdx
 	vmovdqu (%rdx),%ymm0
@@ -50753,18 +50219,15 @@ LG_LOCAL(program_miller_shared_across_21):
 	vmovdqu %ymm0,3904(%rsp)
 	vmovdqu 32(%r9),%ymm0
 	vmovdqu %ymm0,3936(%rsp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 3648(%rsp),%rdi
 	add %r10,%rdi
 	mov -240(%rbp),%r11
-	mov %r11,%rdx
-	imul $32,%rdx,%rdx
+	imul $32,%r11,%rdx
 	mov -48(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
-	mov %rsi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rsi,%r9
 	lea 3648(%rsp),%r10
 	add %r9,%r10
 	vmovdqu (%r10),%ymm0
@@ -50845,41 +50308,34 @@ LG_LOCAL(program_miller_shared_across_12):
 	jge LG_LOCAL(program_miller_shared_across_28)
 LG_LOCAL(program_miller_shared_across_27):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-1008(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-1024(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	lea 1088(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-1040(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r11,%rdx
 	mov %rdx,-1056(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -40(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-1072(%rbp)
-	mov %rdi,%r10
-	imul $64,%r10,%r10
+	imul $64,%rdi,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-1088(%rbp)
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -24(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -50916,18 +50372,15 @@ LG_LOCAL(program_miller_shared_across_31):
 	cmp $128,%rdi
 	jl LG_LOCAL(program_miller_shared_across_31)
 	mov -216(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov -64(%rbp),%r8
-	mov %r8,%r9
-	imul $32,%r9,%r9
+	imul $32,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%rsi,%rdi
 	lea 3136(%rsp),%rdx
 	add %rdi,%rdx
 	vmovdqu (%rdx),%ymm0
@@ -50963,18 +50416,15 @@ LG_LOCAL(program_miller_shared_across_33):
 	vmovdqu %ymm0,3904(%rsp)
 	vmovdqu 32(%r9),%ymm0
 	vmovdqu %ymm0,3936(%rsp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 3648(%rsp),%rdi
 	add %r10,%rdi
 	mov -64(%rbp),%r11
-	mov %r11,%rdx
-	imul $32,%rdx,%rdx
+	imul $32,%r11,%rdx
 	mov -48(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
-	mov %rsi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rsi,%r9
 	lea 3648(%rsp),%r10
 	add %r9,%r10
 	vmovdqu (%r10),%ymm0
@@ -51058,12 +50508,10 @@ LG_ROUTINE(lg_bn254_program_miller_shared_each_avx2):
 	jge LG_LOCAL(program_miller_shared_each_2)
 LG_LOCAL(program_miller_shared_each_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -51080,8 +50528,7 @@ LG_LOCAL(program_miller_shared_each_3):
 	add $128,%r10
 	cmp $640,%r10
 	jl LG_LOCAL(program_miller_shared_each_3)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 5184(%rsp),%rsi
 	add %r11,%rsi
 	mov $0,%rcx
@@ -51101,12 +50548,10 @@ LG_LOCAL(program_miller_shared_each_7):
 	add $64,%r9
 	cmp $320,%r9
 	jl LG_LOCAL(program_miller_shared_each_7)
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rdi,%rdx
 	lea 10304(%rsp),%r10
 	add %rdx,%r10
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	mov -40(%rbp),%rcx
 	lea (%rcx),%r8
 	add %r11,%r8
@@ -51159,8 +50604,7 @@ LG_LOCAL(program_miller_shared_each_15):
 	call LG_LOCAL(lg_bn254_kernel_fp12_sqr_each_avx2)
 LG_LOCAL(program_miller_shared_each_17):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_ceb30ba7)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
@@ -51184,61 +50628,50 @@ LG_LOCAL(program_miller_shared_each_21):
 	cmp $0,%rdi
 	jne LG_LOCAL(program_miller_shared_each_23)
 	mov -272(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-288(%rbp)
-	mov %rsi,%r8
-	imul $640,%r8,%r8
+	imul $640,%rsi,%r8
 	lea 10304(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-304(%rbp)
-	mov %rsi,%r10
-	imul $640,%r10,%r10
+	imul $640,%rsi,%r10
 	lea 5184(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-320(%rbp)
 	mov -256(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rdi,%rdx
 	lea 15424(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-336(%rbp)
-	mov %rdi,%r8
-	imul $640,%r8,%r8
+	imul $640,%rdi,%r8
 	lea 16704(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-352(%rbp)
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 17984(%rsp),%r10
 	add %rsi,%r10
 	mov %r10,-368(%rbp)
 	mov -272(%rbp),%r11
-	mov %r11,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-384(%rbp)
-	mov %r11,%r8
-	imul $640,%r8,%r8
+	imul $640,%r11,%r8
 	lea 10304(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-400(%rbp)
-	mov %r11,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%r11,%rdi
 	lea 5184(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-416(%rbp)
-	mov %r11,%r10
-	imul $320,%r10,%r10
+	imul $320,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
 	mov %rcx,-432(%rbp)
-	mov %r11,%r8
-	imul $320,%r8,%r8
+	imul $320,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
@@ -51263,81 +50696,67 @@ LG_LOCAL(program_miller_shared_each_21):
 	jmp LG_LOCAL(program_miller_shared_each_24)
 LG_LOCAL(program_miller_shared_each_23):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_miller_shared_each_25)
 	mov -272(%rbp),%r9
-	mov %r9,%r10
-	imul $640,%r10,%r10
+	imul $640,%r9,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-488(%rbp)
-	mov %r9,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%r9,%rdi
 	lea 10304(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-504(%rbp)
-	mov %r9,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%r9,%rdx
 	lea 5184(%rsp),%r8
 	add %rdx,%r8
 	mov %r8,-520(%rbp)
 	mov -256(%rbp),%rcx
-	mov %rcx,%r10
-	imul $640,%r10,%r10
+	imul $640,%rcx,%r10
 	lea 15424(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-536(%rbp)
-	mov %rcx,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%rcx,%rdi
 	lea 16704(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-552(%rbp)
-	mov %rcx,%r9
-	imul $640,%r9,%r9
+	imul $640,%rcx,%r9
 	lea 17984(%rsp),%rdx
 	add %r9,%rdx
 	mov %rdx,-568(%rbp)
 	mov -272(%rbp),%r8
-	mov %r8,%r10
-	imul $640,%r10,%r10
+	imul $640,%r8,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-584(%rbp)
-	mov %r8,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%r8,%rdi
 	lea 10304(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-600(%rbp)
-	mov %r8,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%r8,%rcx
 	lea 5184(%rsp),%r9
 	add %rcx,%r9
 	mov %r9,-616(%rbp)
-	mov %r8,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%r8,%rdx
 	mov -32(%rbp),%r10
 	lea (%r10),%r11
 	add %rdx,%r11
 	mov %r11,-632(%rbp)
-	mov %r8,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%r8,%rdi
 	mov -40(%rbp),%rsi
 	lea (%rsi),%rcx
 	add %rdi,%rcx
 	mov %rcx,-648(%rbp)
-	mov %r8,%r9
-	imul $320,%r9,%r9
+	imul $320,%r8,%r9
 	mov -16(%rbp),%rdx
 	lea (%rdx),%r10
 	add %r9,%r10
 	mov %r10,-664(%rbp)
-	mov %r8,%r11
-	imul $320,%r11,%r11
+	imul $320,%r8,%r11
 	mov -24(%rbp),%rdi
 	lea (%rdi),%rsi
 	add %r11,%rsi
@@ -51366,8 +50785,7 @@ LG_LOCAL(program_miller_shared_each_23):
 	jmp LG_LOCAL(program_miller_shared_each_26)
 LG_LOCAL(program_miller_shared_each_25):
 	mov -272(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -51376,67 +50794,55 @@ LG_LOCAL(program_miller_shared_each_25):
 	mov -696(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp2_f4e7dbaa04_each_avx2)
 	mov -272(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-712(%rbp)
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%rdi,%rcx
 	lea 10304(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-728(%rbp)
-	mov %rdi,%r9
-	imul $640,%r9,%r9
+	imul $640,%rdi,%r9
 	lea 5184(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-744(%rbp)
 	mov -256(%rbp),%r11
-	mov %r11,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%r11,%rsi
 	lea 15424(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-760(%rbp)
-	mov %r11,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%r11,%rcx
 	lea 16704(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-776(%rbp)
-	mov %r11,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%r11,%rdi
 	lea 17984(%rsp),%r9
 	add %rdi,%r9
 	mov %r9,-792(%rbp)
 	mov -272(%rbp),%r10
-	mov %r10,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-808(%rbp)
-	mov %r10,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%r10,%rcx
 	lea 10304(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-824(%rbp)
-	mov %r10,%r11
-	imul $640,%r11,%r11
+	imul $640,%r10,%r11
 	lea 5184(%rsp),%rdi
 	add %r11,%rdi
 	mov %rdi,-840(%rbp)
-	mov %r10,%r9
-	imul $640,%r9,%r9
+	imul $640,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
 	mov %rdx,-856(%rbp)
-	mov %r10,%rcx
-	imul $320,%rcx,%rcx
+	imul $320,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
 	mov %r11,-872(%rbp)
-	mov %r10,%rdi
-	imul $320,%rdi,%rdi
+	imul $320,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
@@ -51472,19 +50878,16 @@ LG_LOCAL(program_miller_shared_each_27):
 	cmp $640,%rdi
 	jl LG_LOCAL(program_miller_shared_each_27)
 	mov -256(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rsi,%rdx
 	lea 15424(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-912(%rbp)
 	mov -272(%rbp),%r8
-	mov %r8,%r9
-	imul $32,%r9,%r9
+	imul $32,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%rsi,%rdi
 	lea 15424(%rsp),%rdx
 	add %rdi,%rdx
 	mov $0,%rcx
@@ -51532,19 +50935,16 @@ LG_LOCAL(program_miller_shared_each_33):
 	cmp $320,%rsi
 	jl LG_LOCAL(program_miller_shared_each_33)
 	mov -256(%rbp),%rdi
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 17984(%rsp),%rdx
 	add %r11,%rdx
 	mov %rdx,-992(%rbp)
 	mov -272(%rbp),%r8
-	mov %r8,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%r8,%rcx
 	mov -48(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 17984(%rsp),%r11
 	add %rsi,%r11
 	mov $0,%rdx
@@ -51631,41 +51031,34 @@ LG_LOCAL(program_miller_shared_each_20):
 	jge LG_LOCAL(program_miller_shared_each_42)
 LG_LOCAL(program_miller_shared_each_41):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-1064(%rbp)
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%rdi,%rcx
 	lea 10304(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-1080(%rbp)
-	mov %rdi,%r9
-	imul $640,%r9,%r9
+	imul $640,%rdi,%r9
 	lea 5184(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-1096(%rbp)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r11,%rdx
 	mov %rdx,-1112(%rbp)
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%rdi,%rcx
 	mov -40(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-1128(%rbp)
-	mov %rdi,%r10
-	imul $320,%r10,%r10
+	imul $320,%rdi,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-1144(%rbp)
-	mov %rdi,%rdx
-	imul $320,%rdx,%rdx
+	imul $320,%rdi,%rdx
 	mov -24(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -51702,19 +51095,16 @@ LG_LOCAL(program_miller_shared_each_45):
 	cmp $640,%rdi
 	jl LG_LOCAL(program_miller_shared_each_45)
 	mov -248(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rsi,%rdx
 	lea 15424(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-1184(%rbp)
 	mov -64(%rbp),%r8
-	mov %r8,%r9
-	imul $32,%r9,%r9
+	imul $32,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%rsi,%rdi
 	lea 15424(%rsp),%rdx
 	add %rdi,%rdx
 	mov $0,%rcx
@@ -51762,19 +51152,16 @@ LG_LOCAL(program_miller_shared_each_51):
 	cmp $320,%rsi
 	jl LG_LOCAL(program_miller_shared_each_51)
 	mov -248(%rbp),%rdi
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 17984(%rsp),%rdx
 	add %r11,%rdx
 	mov %rdx,-1264(%rbp)
 	mov -64(%rbp),%r8
-	mov %r8,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%r8,%rcx
 	mov -48(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 17984(%rsp),%r11
 	add %rsi,%r11
 	mov $0,%rdx
@@ -52038,13 +51425,11 @@ LG_LOCAL(program_pairing_check_across_8):
 	cmp $3200,%rdi
 	jl LG_LOCAL(program_pairing_check_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $256,%rdx,%rdx
+	imul $256,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $512,%r8,%r8
+	imul $512,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -52109,13 +51494,11 @@ LG_LOCAL(program_pairing_check_across_21):
 	jl LG_LOCAL(program_pairing_check_across_21)
 LG_LOCAL(program_pairing_check_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -52270,13 +51653,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_8):
 	cmp $3072,%rdi
 	jl LG_LOCAL(program_pairing_check_unchecked_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $256,%rdx,%rdx
+	imul $256,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $512,%r8,%r8
+	imul $512,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -52349,13 +51730,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_21):
 	jl LG_LOCAL(program_pairing_check_unchecked_across_21)
 LG_LOCAL(program_pairing_check_unchecked_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -52706,13 +52085,11 @@ LG_LOCAL(program_power_z_across_3):
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $768,%rdx,%rdx
+	imul $768,%rsi,%rdx
 	lea (%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-56(%rbp)
-	mov %rdi,%r8
-	imul $768,%r8,%r8
+	imul $768,%rdi,%r8
 	lea (%rsp),%r9
 	add %r8,%r9
 	mov %r9,-72(%rbp)
@@ -52746,19 +52123,16 @@ LG_LOCAL(program_power_z_across_7):
 	mov -8(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_fp12_cyclotomic_sqr_across_avx2)
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_power_z_across_9)
-	mov %rdi,%r9
-	imul $8,%r9,%r9
+	imul $8,%rdi,%r9
 	lea LG_LOCAL(digits_4a6d91ca)(%rip),%r10
 	mov (%r10,%r9),%r11
-	mov %r11,%rsi
-	imul $768,%rsi,%rsi
+	imul $768,%r11,%rsi
 	lea (%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-136(%rbp)
@@ -52769,18 +52143,15 @@ LG_LOCAL(program_power_z_across_7):
 	jmp LG_LOCAL(program_power_z_across_10)
 LG_LOCAL(program_power_z_across_9):
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	jge LG_LOCAL(program_power_z_across_11)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	lea LG_LOCAL(digits_7a43ab4e)(%rip),%r9
 	mov (%r9,%r8),%r10
-	mov %r10,%r11
-	imul $768,%r11,%r11
+	imul $768,%r10,%r11
 	lea (%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-184(%rbp)
@@ -52840,13 +52211,11 @@ LG_LOCAL(program_power_z_each_3):
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $3840,%rdx,%rdx
+	imul $3840,%rsi,%rdx
 	lea (%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-56(%rbp)
-	mov %rdi,%r8
-	imul $3840,%r8,%r8
+	imul $3840,%rdi,%r8
 	lea (%rsp),%r9
 	add %r8,%r9
 	mov %r9,-72(%rbp)
@@ -52880,19 +52249,16 @@ LG_LOCAL(program_power_z_each_7):
 	mov -8(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_fp12_cyclotomic_sqr_each_avx2)
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_power_z_each_9)
-	mov %rdi,%r9
-	imul $8,%r9,%r9
+	imul $8,%rdi,%r9
 	lea LG_LOCAL(digits_4a6d91ca)(%rip),%r10
 	mov (%r10,%r9),%r11
-	mov %r11,%rsi
-	imul $3840,%rsi,%rsi
+	imul $3840,%r11,%rsi
 	lea (%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-136(%rbp)
@@ -52903,18 +52269,15 @@ LG_LOCAL(program_power_z_each_7):
 	jmp LG_LOCAL(program_power_z_each_10)
 LG_LOCAL(program_power_z_each_9):
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	jge LG_LOCAL(program_power_z_each_11)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	lea LG_LOCAL(digits_7a43ab4e)(%rip),%r9
 	mov (%r9,%r8),%r10
-	mov %r10,%r11
-	imul $3840,%r11,%r11
+	imul $3840,%r10,%r11
 	lea (%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-184(%rbp)
@@ -55111,6 +54474,7 @@ LG_LOCAL(bias_a486c46a): .quad 0x130d5b57e3f21e9e,0x130d5b57e3f21e9e,0x130d5b57e
 LG_LOCAL(bias_a5884250): .quad 0x666c0a89993f57,0x666c0a89993f57,0x666c0a89993f57,0x666c0a89993f57
 LG_LOCAL(bias_a634139b): .quad 0x561d6b968e4159,0x561d6b968e4159,0x561d6b968e4159,0x561d6b968e4159
 LG_LOCAL(bias_a691ee5e): .quad 0x3ea7a267,0x3ea7a267,0x3ea7a267,0x3ea7a267
+LG_LOCAL(bias_a6d33f2d): .quad 0xffffffffffff8001,0xffffffffffff8001,0xffffffffffff8001,0xffffffffffff8001
 LG_LOCAL(bias_a6ec42bf): .quad 0x4210842,0x4210842,0x4210842,0x4210842
 LG_LOCAL(bias_a7636fc3): .quad 0x235c59bd166af6,0x235c59bd166af6,0x235c59bd166af6,0x235c59bd166af6
 LG_LOCAL(bias_a77e8e73): .quad 0xfffffffff5000002,0xfffffffff5000002,0xfffffffff5000002,0xfffffffff5000002
@@ -55348,6 +54712,9 @@ LG_LOCAL(bias_fdf82561): .quad 0xfffffffec0000005,0xfffffffec0000005,0xfffffffec
 LG_LOCAL(bias_fe36d859): .quad 0x2b74bc7,0x2b74bc7,0x2b74bc7,0x2b74bc7
 LG_LOCAL(bias_fe819f36): .quad 0x7ffbce6274000000,0x7ffbce6274000000,0x7ffbce6274000000,0x7ffbce6274000000
 LG_LOCAL(bias_ff7f221e): .quad 0x1ffffffd,0x1ffffffd,0x1ffffffd,0x1ffffffd
+LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff,0x7fff7fff7fff,0x7fff7fff7fff,0x7fff7fff7fff
+LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe,0x7fff7fff7ffe,0x7fff7fff7ffe,0x7fff7fff7ffe
+LG_LOCAL(bytes_d806ce50): .quad 0xf0e0d0c0b0a0908,0xffffffffffffffff,0xf0e0d0c0b0a0908,0xffffffffffffffff
 LG_LOCAL(entry_09b4d3b0): .quad 0x2,0x2,0x2,0x2
 LG_LOCAL(entry_1db3e785): .quad 0xb,0xb,0xb,0xb
 LG_LOCAL(entry_1dc6f710): .quad 0xa,0xa,0xa,0xa
@@ -55530,13 +54897,13 @@ LG_LOCAL(half_f2725289): .quad 0x100,0x100,0x100,0x100
 LG_LOCAL(half_fcab1045): .quad 0xfffffffffc000000,0xfffffffffc000000,0xfffffffffc000000,0xfffffffffc000000
 LG_LOCAL(halves_df9de827): .quad 0xfc000000fc000000,0xfc000000fc000000,0xfc000000fc000000,0xfc000000fc000000
 LG_LOCAL(halves_e1dd727d): .quad 0x7ffffff07ffffff,0x7ffffff07ffffff,0x7ffffff07ffffff,0x7ffffff07ffffff
-LG_LOCAL(high_one_4c32c59a): .quad 0x100000000,0x100000000,0x100000000,0x100000000
 LG_LOCAL(lanes_34770d1b): .quad 0x0,0x0,0xffffffffffffffff,0xffffffffffffffff
 LG_LOCAL(lanes_6d8c5945): .quad 0xffffffffffffffff,0xffffffffffffffff,0x0,0x0
 LG_LOCAL(lanes_cb95c377): .quad 0xffffffffffffffff,0x0,0xffffffffffffffff,0x0
 LG_LOCAL(mask_03e89fb1): .quad 0x3fff,0x3fff,0x3fff,0x3fff
 LG_LOCAL(mask_45ec31fb): .quad 0x3fffffffffffff,0x3fffffffffffff,0x3fffffffffffff,0x3fffffffffffff
 LG_LOCAL(mask_490f3301): .quad 0x1f,0x1f,0x1f,0x1f
+LG_LOCAL(mask_4b8cbc6f): .quad 0xffff,0xffff,0xffff,0xffff
 LG_LOCAL(mask_50600ec7): .quad 0x1ff,0x1ff,0x1ff,0x1ff
 LG_LOCAL(mask_59b968f4): .quad 0x7ffffff,0x7ffffff,0x7ffffff,0x7ffffff
 LG_LOCAL(mask_78619893): .quad 0x3ffff,0x3ffff,0x3ffff,0x3ffff
@@ -55695,6 +55062,8 @@ LG_LOCAL(rescale8_b3d67826): .quad 0xfffffffffd816d52,0xfffffffffd816d52,0xfffff
 LG_LOCAL(rescale9_431d185b): .quad 0x252,0x252,0x252,0x252
 LG_LOCAL(rescale9_72291841): .quad 0x1c1,0x1c1,0x1c1,0x1c1
 LG_LOCAL(rescale9_b5add776): .quad 0x1a3,0x1a3,0x1a3,0x1a3
+LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff,0xffffffff7fffffff,0xffffffff7fffffff,0xffffffff7fffffff
+LG_LOCAL(row_g_dae08e94): .quad 0x800000000000,0x800000000000,0x800000000000,0x800000000000
 LG_LOCAL(start_05510511): .quad 0x1a029b85,0x1a029b85,0x1a029b85,0x1a029b85
 LG_LOCAL(start_0f2648a8): .quad 0xd15,0xd15,0xd15,0xd15
 LG_LOCAL(start_14972bc8): .quad 0x205aa45a,0x205aa45a,0x205aa45a,0x205aa45a

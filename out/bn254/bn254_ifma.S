@@ -77,7 +77,7 @@
  * a: 8 elements of fp, each 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_pack_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -276,7 +276,7 @@ LG_EXPORT(lg_bn254_fp_pack_8x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_unpack_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -445,7 +445,7 @@ LG_EXPORT(lg_bn254_fp_unpack_8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_add_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -502,7 +502,7 @@ LG_EXPORT(lg_bn254_fp_add_8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_sub_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -566,7 +566,7 @@ LG_EXPORT(lg_bn254_fp_sub_8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_mul_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -741,7 +741,7 @@ LG_EXPORT(lg_bn254_fp_mul_8x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_sqr_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -899,7 +899,7 @@ LG_EXPORT(lg_bn254_fp_sqr_8x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 2472 bytes (2664 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 2472 bytes (2664 on Win64). */
 LG_EXPORT(lg_bn254_fp_inv_8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -1021,34 +1021,6 @@ LG_EXPORT(lg_bn254_fp_inv_8x1_ifma, win64_4):
 	vmovdqu64 %zmm3,1024(%rsp)
 	vpsrlq $32,%zmm0,%zmm0
 	vmovdqu64 %zmm0,1088(%rsp)
-	vpbroadcastq LG_LOCAL(start_e609ddc5)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_b65add53)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_c7ed3f65)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_14972bc8)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_3ad25fb7)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_c651f3b2)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_05510511)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_a81ebfa1)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_221d41b5)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1152(%rsp)
-	vmovdqu64 %zmm0,1216(%rsp)
-	vmovdqu64 %zmm0,1280(%rsp)
-	vmovdqu64 %zmm0,1344(%rsp)
-	vmovdqu64 %zmm0,1408(%rsp)
-	vmovdqu64 %zmm0,1472(%rsp)
-	vmovdqu64 %zmm0,1536(%rsp)
-	vmovdqu64 %zmm0,1600(%rsp)
-	vmovdqu64 %zmm0,1664(%rsp)
 	vpbroadcastq LG_LOCAL(start_2cd81895)(%rip),%zmm0
 	vmovdqu64 %zmm0,1728(%rsp)
 	vpbroadcastq LG_LOCAL(start_0d586320)(%rip),%zmm0
@@ -1067,179 +1039,166 @@ LG_EXPORT(lg_bn254_fp_inv_8x1_ifma, win64_4):
 	vmovdqu64 %zmm0,2176(%rsp)
 	vpbroadcastq LG_LOCAL(start_ff4443a2)(%rip),%zmm0
 	vmovdqu64 %zmm0,2240(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,2304(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_ifma)
-	vpsraq $63,512(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1152(%rsp),%zmm0,%zmm1
-	vpmuldq 1216(%rsp),%zmm0,%zmm2
-	vpmuldq 1280(%rsp),%zmm0,%zmm3
-	vpmuldq 1344(%rsp),%zmm0,%zmm4
-	vpmuldq 1408(%rsp),%zmm0,%zmm5
-	vpmuldq 1472(%rsp),%zmm0,%zmm6
-	vpmuldq 1536(%rsp),%zmm0,%zmm7
-	vpmuldq 1600(%rsp),%zmm0,%zmm8
-	vpmuldq 1664(%rsp),%zmm0,%zmm0
-	vpsraq $8,%zmm0,%zmm9
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm9,%zmm9
-	vpsrlq $14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm9,%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm9,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 1664(%rsp),%zmm0
+	vpsraq $8,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $14,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1152(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1216(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1280(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1344(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1408(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1472(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 1536(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 1600(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm11
 	vpaddq %zmm11,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm11
 	vpaddq %zmm11,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm11
 	vpaddq %zmm11,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm11
 	vpaddq %zmm11,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm8,%zmm8
+	vpsraq $30,%zmm9,%zmm11
+	vpaddq %zmm11,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm9,%zmm9
+	vpsraq $30,%zmm10,%zmm11
 	vpaddq %zmm11,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_d0c1685c)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm8,%zmm8
-	vpsrlq $30,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpandq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm10,%zmm10
+	vpsrlq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsrlq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
+	vpsrlq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm9,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm10,%zmm10
+	vpsllq $30,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm9,%zmm9
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm4
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
+	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm1
+	vpsrlq $60,%zmm9,%zmm9
+	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_03e89fb1)(%rip){1to8},%zmm0,%zmm0
 	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm5
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm6
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm5,(%rdi)
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm5
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rdi)
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm4,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vmovdqu64 %zmm3,192(%rdi)
-	vpsrlq $28,%zmm4,%zmm4
-	vpaddq %zmm0,%zmm4,%zmm4
-	vmovdqu64 %zmm4,256(%rdi)
+	vmovdqu64 %zmm6,(%rdi)
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm6
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vmovdqu64 %zmm4,64(%rdi)
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vmovdqu64 %zmm2,128(%rdi)
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm1,%zmm2
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vmovdqu64 %zmm5,192(%rdi)
+	vpsrlq $28,%zmm1,%zmm1
+	vpaddq %zmm0,%zmm1,%zmm1
+	vmovdqu64 %zmm1,256(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1252,7 +1211,7 @@ LG_EXPORT(lg_bn254_fp_inv_8x1_ifma, win64_4):
  * a: 4 elements of fp, each 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_pack_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1441,7 +1400,7 @@ LG_EXPORT(lg_bn254_fp_pack_4x2_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_unpack_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1602,7 +1561,7 @@ LG_EXPORT(lg_bn254_fp_unpack_4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_add_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1661,7 +1620,7 @@ LG_EXPORT(lg_bn254_fp_add_4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_sub_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1725,7 +1684,7 @@ LG_EXPORT(lg_bn254_fp_sub_4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_mul_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -1880,7 +1839,7 @@ LG_EXPORT(lg_bn254_fp_mul_4x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp_sqr_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2033,7 +1992,7 @@ LG_EXPORT(lg_bn254_fp_sqr_4x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 2472 bytes (2664 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 2472 bytes (2664 on Win64). */
 LG_EXPORT(lg_bn254_fp_inv_4x2_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -2157,227 +2116,186 @@ LG_EXPORT(lg_bn254_fp_inv_4x2_ifma, win64_4):
 	vmovdqu64 %zmm0,1024(%rsp)
 	vpsrlq $32,%zmm1,%zmm1
 	vmovdqu64 %zmm1,1088(%rsp)
-	vpbroadcastq LG_LOCAL(start_e609ddc5)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_b65add53)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_c7ed3f65)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_14972bc8)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_3ad25fb7)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_c651f3b2)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_05510511)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_a81ebfa1)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_221d41b5)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1152(%rsp)
-	vmovdqu64 %zmm0,1216(%rsp)
-	vmovdqu64 %zmm0,1280(%rsp)
-	vmovdqu64 %zmm0,1344(%rsp)
-	vmovdqu64 %zmm0,1408(%rsp)
-	vmovdqu64 %zmm0,1472(%rsp)
-	vmovdqu64 %zmm0,1536(%rsp)
-	vmovdqu64 %zmm0,1600(%rsp)
-	vmovdqu64 %zmm0,1664(%rsp)
-	vpbroadcastq LG_LOCAL(start_2cd81895)(%rip),%zmm1
-	vmovdqu64 %zmm1,1728(%rsp)
-	vpbroadcastq LG_LOCAL(start_0d586320)(%rip),%zmm1
-	vmovdqu64 %zmm1,1792(%rsp)
-	vpbroadcastq LG_LOCAL(start_3168fb6f)(%rip),%zmm1
-	vmovdqu64 %zmm1,1856(%rsp)
-	vpbroadcastq LG_LOCAL(start_31a1fe27)(%rip),%zmm1
-	vmovdqu64 %zmm1,1920(%rsp)
-	vpbroadcastq LG_LOCAL(start_9c081f9d)(%rip),%zmm1
-	vmovdqu64 %zmm1,1984(%rsp)
-	vpbroadcastq LG_LOCAL(start_bab294bd)(%rip),%zmm1
-	vmovdqu64 %zmm1,2048(%rsp)
-	vpbroadcastq LG_LOCAL(start_a0985ab4)(%rip),%zmm1
-	vmovdqu64 %zmm1,2112(%rsp)
-	vpbroadcastq LG_LOCAL(start_aba584eb)(%rip),%zmm1
-	vmovdqu64 %zmm1,2176(%rsp)
-	vpbroadcastq LG_LOCAL(start_ff4443a2)(%rip),%zmm1
-	vmovdqu64 %zmm1,2240(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm1
-	vmovdqu64 %zmm1,2304(%rsp)
+	vpbroadcastq LG_LOCAL(start_2cd81895)(%rip),%zmm0
+	vmovdqu64 %zmm0,1728(%rsp)
+	vpbroadcastq LG_LOCAL(start_0d586320)(%rip),%zmm0
+	vmovdqu64 %zmm0,1792(%rsp)
+	vpbroadcastq LG_LOCAL(start_3168fb6f)(%rip),%zmm0
+	vmovdqu64 %zmm0,1856(%rsp)
+	vpbroadcastq LG_LOCAL(start_31a1fe27)(%rip),%zmm0
+	vmovdqu64 %zmm0,1920(%rsp)
+	vpbroadcastq LG_LOCAL(start_9c081f9d)(%rip),%zmm0
+	vmovdqu64 %zmm0,1984(%rsp)
+	vpbroadcastq LG_LOCAL(start_bab294bd)(%rip),%zmm0
+	vmovdqu64 %zmm0,2048(%rsp)
+	vpbroadcastq LG_LOCAL(start_a0985ab4)(%rip),%zmm0
+	vmovdqu64 %zmm0,2112(%rsp)
+	vpbroadcastq LG_LOCAL(start_aba584eb)(%rip),%zmm0
+	vmovdqu64 %zmm0,2176(%rsp)
+	vpbroadcastq LG_LOCAL(start_ff4443a2)(%rip),%zmm0
+	vmovdqu64 %zmm0,2240(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_ifma)
-	vpsraq $63,512(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1152(%rsp),%zmm0,%zmm1
-	vpmuldq 1216(%rsp),%zmm0,%zmm2
-	vpmuldq 1280(%rsp),%zmm0,%zmm3
-	vpmuldq 1344(%rsp),%zmm0,%zmm4
-	vpmuldq 1408(%rsp),%zmm0,%zmm5
-	vpmuldq 1472(%rsp),%zmm0,%zmm6
-	vpmuldq 1536(%rsp),%zmm0,%zmm7
-	vpmuldq 1600(%rsp),%zmm0,%zmm8
-	vpmuldq 1664(%rsp),%zmm0,%zmm0
-	vpsraq $8,%zmm0,%zmm9
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm9,%zmm9
-	vpsrlq $14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm9,%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm9,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 1664(%rsp),%zmm0
+	vpsraq $8,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $14,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1152(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1216(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1280(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1344(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1408(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1472(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 1536(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 1600(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm11
 	vpaddq %zmm11,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm11
 	vpaddq %zmm11,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm11
 	vpaddq %zmm11,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm11
 	vpaddq %zmm11,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm8,%zmm8
+	vpsraq $30,%zmm9,%zmm11
+	vpaddq %zmm11,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm9,%zmm9
+	vpsraq $30,%zmm10,%zmm11
 	vpaddq %zmm11,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_d0c1685c)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm8,%zmm8
-	vpsrlq $30,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpandq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm10,%zmm10
+	vpsrlq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsrlq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
+	vpsrlq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm9,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm10,%zmm10
+	vpsllq $30,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm9,%zmm9
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm4
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
+	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm1
+	vpsrlq $60,%zmm9,%zmm9
+	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_03e89fb1)(%rip){1to8},%zmm0,%zmm0
 	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm5
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm7
-	vpaddq %zmm7,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm6
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm7
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm7
+	vpaddq %zmm7,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
 	vpxor %xmm7,%xmm7,%xmm7
-	vpunpcklqdq %zmm7,%zmm1,%zmm1
+	vpunpcklqdq %zmm7,%zmm2,%zmm2
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm1,128(%rdi)
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm4,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm5,%zmm5
-	vmovdqu64 %zmm5,(%rdi)
-	vpsrlq $28,%zmm4,%zmm4
-	vpaddq %zmm0,%zmm4,%zmm4
-	vpunpcklqdq %zmm4,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
+	vmovdqu64 %zmm2,128(%rdi)
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm1,%zmm2
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vpunpcklqdq %zmm5,%zmm6,%zmm6
+	vmovdqu64 %zmm6,(%rdi)
+	vpsrlq $28,%zmm1,%zmm1
+	vpaddq %zmm0,%zmm1,%zmm1
+	vpunpcklqdq %zmm1,%zmm4,%zmm4
+	vmovdqu64 %zmm4,64(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2390,7 +2308,7 @@ LG_EXPORT(lg_bn254_fp_inv_4x2_ifma, win64_4):
  * a: 4 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_pack_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2589,7 +2507,7 @@ LG_EXPORT(lg_bn254_fp2_pack_4x2x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_unpack_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2758,7 +2676,7 @@ LG_EXPORT(lg_bn254_fp2_unpack_4x2x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_add_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2815,7 +2733,7 @@ LG_EXPORT(lg_bn254_fp2_add_4x2x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sub_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -2879,7 +2797,7 @@ LG_EXPORT(lg_bn254_fp2_sub_4x2x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_mul_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3158,7 +3076,7 @@ LG_EXPORT(lg_bn254_fp2_mul_4x2x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sqr_4x2x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3428,7 +3346,7 @@ LG_EXPORT(lg_bn254_fp2_sqr_4x2x1_ifma, win64_4):
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_pack_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3627,7 +3545,7 @@ LG_EXPORT(lg_bn254_fp2_pack_2x4x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_unpack_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3788,7 +3706,7 @@ LG_EXPORT(lg_bn254_fp2_unpack_2x4x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_add_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3845,7 +3763,7 @@ LG_EXPORT(lg_bn254_fp2_add_2x4x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sub_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -3909,7 +3827,7 @@ LG_EXPORT(lg_bn254_fp2_sub_2x4x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_mul_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4201,7 +4119,7 @@ LG_EXPORT(lg_bn254_fp2_mul_2x4x1_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sqr_2x4x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4486,7 +4404,7 @@ LG_EXPORT(lg_bn254_fp2_sqr_2x4x1_ifma, win64_4):
  * a: 2 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_pack_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4675,7 +4593,7 @@ LG_EXPORT(lg_bn254_fp2_pack_2x2x2_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_unpack_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4836,7 +4754,7 @@ LG_EXPORT(lg_bn254_fp2_unpack_2x2x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_add_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4895,7 +4813,7 @@ LG_EXPORT(lg_bn254_fp2_add_2x2x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sub_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -4959,7 +4877,7 @@ LG_EXPORT(lg_bn254_fp2_sub_2x2x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_mul_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5199,7 +5117,7 @@ LG_EXPORT(lg_bn254_fp2_mul_2x2x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sqr_2x2x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5452,7 +5370,7 @@ LG_EXPORT(lg_bn254_fp2_sqr_2x2x2_ifma, win64_4):
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_pack_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5641,7 +5559,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x4x2_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_unpack_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5798,7 +5716,7 @@ LG_EXPORT(lg_bn254_fp2_unpack_1x4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_add_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5857,7 +5775,7 @@ LG_EXPORT(lg_bn254_fp2_add_1x4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sub_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -5921,7 +5839,7 @@ LG_EXPORT(lg_bn254_fp2_sub_1x4x2_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_mul_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6169,7 +6087,7 @@ LG_EXPORT(lg_bn254_fp2_mul_1x4x2_ifma, win64_4):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_sqr_1x4x2_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6422,7 +6340,7 @@ LG_EXPORT(lg_bn254_fp2_sqr_1x4x2_ifma, win64_4):
  * a: 1 elements of fp12, each 12 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp12_pack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -6833,7 +6751,7 @@ LG_EXPORT(lg_bn254_fp12_pack_1x8x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp12_unpack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -7196,7 +7114,7 @@ LG_EXPORT(lg_bn254_fp12_unpack_1x8x1_ifma, win64_4):
  * r, a, b: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8312 bytes (8504 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8312 bytes (8504 on Win64). */
 LG_EXPORT(lg_bn254_fp12_mul_1x8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -7742,7 +7660,7 @@ LG_LOCAL(fp12_mul_1x8x1_1):
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6784 bytes (6976 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6784 bytes (6976 on Win64). */
 LG_EXPORT(lg_bn254_fp12_sqr_1x8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -8189,7 +8107,7 @@ LG_LOCAL(fp12_sqr_1x8x1_3):
  * r, f: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 4736 bytes (4928 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4736 bytes (4928 on Win64). */
 LG_EXPORT(lg_bn254_fp12_cyclotomic_sqr_1x8x1_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -8523,7 +8441,7 @@ LG_LOCAL(fp12_cyclotomic_sqr_1x8x1_3):
  * a: 1 elements of fp2, each 2 coefficients, lowest first, of 4 little-endian words below p.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_pack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -8720,7 +8638,7 @@ LG_EXPORT(lg_bn254_fp2_pack_1x8x1_ifma, win64_4):
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
 LG_EXPORT(lg_bn254_fp2_unpack_1x8x1_ifma, win64_4):
 	endbr64
 	LG_READY
@@ -8901,7 +8819,7 @@ LG_EXPORT(lg_bn254_fp2_unpack_1x8x1_ifma, win64_4):
  * r, f, a, b, c: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 6280 bytes (6472 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6280 bytes (6472 on Win64). */
 LG_EXPORT(lg_bn254_fp12_mul_sparse_1x8x1_ifma, win64_5):
 	endbr64
 	push %rbp
@@ -9248,7 +9166,7 @@ LG_LOCAL(fp12_mul_sparse_1x8x1_1):
  * r, a, b: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 LG_EXPORT(lg_bn254_fp_add_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9302,8 +9220,7 @@ LG_LOCAL(fp_add_array_5):
 	add $64,%rdx
 	cmp $256,%rdx
 	jl LG_LOCAL(fp_add_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -9322,8 +9239,7 @@ LG_LOCAL(fp_add_array_9):
 	add $64,%r10
 	cmp $256,%r10
 	jl LG_LOCAL(fp_add_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -9340,8 +9256,7 @@ LG_LOCAL(fp_add_array_12):
 	lea 512(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_add_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -9365,7 +9280,7 @@ LG_LOCAL(fp_add_array_3):
  * r, a, b: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 LG_EXPORT(lg_bn254_fp_sub_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9419,8 +9334,7 @@ LG_LOCAL(fp_sub_array_5):
 	add $64,%rdx
 	cmp $256,%rdx
 	jl LG_LOCAL(fp_sub_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -9439,8 +9353,7 @@ LG_LOCAL(fp_sub_array_9):
 	add $64,%r10
 	cmp $256,%r10
 	jl LG_LOCAL(fp_sub_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -9457,8 +9370,7 @@ LG_LOCAL(fp_sub_array_12):
 	lea 512(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_sub_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -9482,7 +9394,7 @@ LG_LOCAL(fp_sub_array_3):
  * r, a, b: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 LG_EXPORT(lg_bn254_fp_mul_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9536,8 +9448,7 @@ LG_LOCAL(fp_mul_array_5):
 	add $64,%rdx
 	cmp $256,%rdx
 	jl LG_LOCAL(fp_mul_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -9556,8 +9467,7 @@ LG_LOCAL(fp_mul_array_9):
 	add $64,%r10
 	cmp $256,%r10
 	jl LG_LOCAL(fp_mul_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -9574,8 +9484,7 @@ LG_LOCAL(fp_mul_array_12):
 	lea 512(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_mul_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -9599,7 +9508,7 @@ LG_LOCAL(fp_mul_array_3):
  * r, a, b: n elements of fp, each 4 little-endian words below p, holding x * 2^256 mod p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 976 bytes (1168 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 976 bytes (1168 on Win64). */
 LG_EXPORT(lg_bn254_fp_mul_mont_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9653,8 +9562,7 @@ LG_LOCAL(fp_mul_mont_array_5):
 	add $64,%rdx
 	cmp $256,%rdx
 	jl LG_LOCAL(fp_mul_mont_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -9673,8 +9581,7 @@ LG_LOCAL(fp_mul_mont_array_9):
 	add $64,%r10
 	cmp $256,%r10
 	jl LG_LOCAL(fp_mul_mont_array_9)
-	mov %rsi,%r11
-	imul $32,%r11,%r11
+	imul $32,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -9691,8 +9598,7 @@ LG_LOCAL(fp_mul_mont_array_12):
 	lea 512(%rsp),%rdx
 	call LG_LOCAL(lg_bn254_fp_mul_mont_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -9716,7 +9622,7 @@ LG_LOCAL(fp_mul_mont_array_3):
  * r, a: n elements of fp, each 4 little-endian words below p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3152 bytes (3344 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3152 bytes (3344 on Win64). */
 LG_EXPORT(lg_bn254_fp_inv_array_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9765,8 +9671,7 @@ LG_LOCAL(fp_inv_array_5):
 	add $64,%rdx
 	cmp $256,%rdx
 	jl LG_LOCAL(fp_inv_array_5)
-	mov %rsi,%rcx
-	imul $32,%rcx,%rcx
+	imul $32,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -9782,8 +9687,7 @@ LG_LOCAL(fp_inv_array_8):
 	lea 256(%rsp),%rsi
 	call LG_LOCAL(lg_bn254_fp_inv_array_block_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $32,%rsi,%rsi
+	imul $32,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -9807,7 +9711,7 @@ LG_LOCAL(fp_inv_array_3):
  * p: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 3904 bytes (4096 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3904 bytes (4096 on Win64). */
 LG_EXPORT(lg_bn254_g1_is_valid_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9833,7 +9737,7 @@ LG_EXPORT(lg_bn254_g1_is_valid_ifma, win64_4):
  * p: 128 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8672 bytes (8864 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8672 bytes (8864 on Win64). */
 LG_EXPORT(lg_bn254_g2_is_valid_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9860,7 +9764,7 @@ LG_EXPORT(lg_bn254_g2_is_valid_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8696 bytes (8888 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8696 bytes (8888 on Win64). */
 LG_EXPORT(lg_bn254_g1_mul_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9891,7 +9795,7 @@ LG_EXPORT(lg_bn254_g1_mul_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 8680 bytes (8872 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 8680 bytes (8872 on Win64). */
 LG_EXPORT(lg_bn254_g1_mul_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9922,7 +9826,7 @@ LG_EXPORT(lg_bn254_g1_mul_unchecked_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 17536 bytes (17728 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 17536 bytes (17728 on Win64). */
 LG_EXPORT(lg_bn254_g2_mul_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9953,7 +9857,7 @@ LG_EXPORT(lg_bn254_g2_mul_unchecked_ifma, win64_4):
  * k: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 17552 bytes (17744 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 17552 bytes (17744 on Win64). */
 LG_EXPORT(lg_bn254_g2_mul_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -9986,7 +9890,7 @@ LG_EXPORT(lg_bn254_g2_mul_ifma, win64_4):
  * g2: 16 words for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 74184 bytes (74376 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 74136 bytes (74328 on Win64). */
 LG_EXPORT(lg_bn254_miller_loop_mont_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10017,7 +9921,7 @@ LG_EXPORT(lg_bn254_miller_loop_mont_ifma, win64_4):
  * g2: 128 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 18480 bytes (18672 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 18480 bytes (18672 on Win64). */
 LG_EXPORT(lg_bn254_pairing_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10050,7 +9954,7 @@ LG_EXPORT(lg_bn254_pairing_ifma, win64_4):
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 71584 bytes (71776 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 71584 bytes (71776 on Win64). */
 LG_EXPORT(lg_bn254_pairing_batch_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10155,7 +10059,7 @@ LG_LOCAL(pairing_batch_4):
  * g2: 128 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 18464 bytes (18656 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 18464 bytes (18656 on Win64). */
 LG_EXPORT(lg_bn254_pairing_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10188,7 +10092,7 @@ LG_EXPORT(lg_bn254_pairing_unchecked_ifma, win64_4):
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 71568 bytes (71760 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 71568 bytes (71760 on Win64). */
 LG_EXPORT(lg_bn254_pairing_batch_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10291,7 +10195,7 @@ LG_LOCAL(pairing_batch_unchecked_4):
  * r, f: 48 words.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 17928 bytes (18120 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 17928 bytes (18120 on Win64). */
 LG_EXPORT(lg_bn254_final_exp_mont_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10317,7 +10221,7 @@ LG_EXPORT(lg_bn254_final_exp_mont_ifma, win64_4):
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 75304 bytes (75496 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 75256 bytes (75448 on Win64). */
 LG_EXPORT(lg_bn254_pairing_check_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -10348,7 +10252,7 @@ LG_EXPORT(lg_bn254_pairing_check_ifma, win64_4):
  * g2: 128 bytes for each item.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma. Stack: at most 74176 bytes (74368 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 74128 bytes (74320 on Win64). */
 LG_EXPORT(lg_bn254_pairing_check_unchecked_ifma, win64_4):
 	endbr64
 	push %rbp
@@ -11491,950 +11395,827 @@ LG_LOCAL(decode_mont_sliced52_2):
 
 LG_ROUTINE(lg_bn254_divsteps_ifma):
 	LG_READY
+	vpbroadcastq LG_LOCAL(start_e609ddc5)(%rip),%zmm0
+	vmovdqu64 %zmm0,(%rdi)
+	vpbroadcastq LG_LOCAL(start_b65add53)(%rip),%zmm0
+	vmovdqu64 %zmm0,64(%rdi)
+	vpbroadcastq LG_LOCAL(start_c7ed3f65)(%rip),%zmm0
+	vmovdqu64 %zmm0,128(%rdi)
+	vpbroadcastq LG_LOCAL(start_14972bc8)(%rip),%zmm0
+	vmovdqu64 %zmm0,192(%rdi)
+	vpbroadcastq LG_LOCAL(start_3ad25fb7)(%rip),%zmm0
+	vmovdqu64 %zmm0,256(%rdi)
+	vpbroadcastq LG_LOCAL(start_c651f3b2)(%rip),%zmm0
+	vmovdqu64 %zmm0,320(%rdi)
+	vpbroadcastq LG_LOCAL(start_05510511)(%rip),%zmm0
+	vmovdqu64 %zmm0,384(%rdi)
+	vpbroadcastq LG_LOCAL(start_a81ebfa1)(%rip),%zmm0
+	vmovdqu64 %zmm0,448(%rdi)
+	vpbroadcastq LG_LOCAL(start_221d41b5)(%rip),%zmm0
+	vmovdqu64 %zmm0,512(%rdi)
+	vpxor %xmm0,%xmm0,%xmm0
+	vmovdqu64 %zmm0,1152(%rdi)
+	vmovdqu64 %zmm0,1216(%rdi)
+	vmovdqu64 %zmm0,1280(%rdi)
+	vmovdqu64 %zmm0,1344(%rdi)
+	vmovdqu64 %zmm0,1408(%rdi)
+	vmovdqu64 %zmm0,1472(%rdi)
+	vmovdqu64 %zmm0,1536(%rdi)
+	vmovdqu64 %zmm0,1600(%rdi)
+	vmovdqu64 %zmm0,1664(%rdi)
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
+	vmovdqu64 %zmm0,2304(%rdi)
 	mov $0,%rsi
 LG_LOCAL(divsteps_1):
 	/* 30 divsteps on the low bits of f and g */
-	vmovdqu64 576(%rdi),%zmm0
-	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%zmm1
+	vpbroadcastq LG_LOCAL(mask_80d71a3c)(%rip),%zmm0
+	vmovdqu64 (%rdi),%zmm1
 	vpandq %zmm1,%zmm0,%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
+	vpbroadcastq LG_LOCAL(row_f_da02c7a5)(%rip),%zmm3
 	vpsubq %zmm2,%zmm3,%zmm2
-	vmovdqu64 2304(%rdi),%zmm4
-	vpsraq $63,%zmm4,%zmm5
-	vpandq %zmm5,%zmm2,%zmm6
-	vmovdqu64 (%rdi),%zmm7
-	vpxorq %zmm7,%zmm5,%zmm8
-	vpandq %zmm8,%zmm2,%zmm8
-	vpsubq %zmm6,%zmm0,%zmm0
-	vpaddq %zmm8,%zmm0,%zmm0
-	vpandq %zmm0,%zmm6,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpbroadcastq LG_LOCAL(one_f41995dd)(%rip),%zmm8
-	vpxorq %zmm8,%zmm5,%zmm5
-	vpandq %zmm5,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(high_one_4c32c59a)(%rip),%zmm5
-	vpsubq %zmm6,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm5,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm6,%zmm4,%zmm4
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
+	vmovdqu64 576(%rdi),%zmm4
+	vpandq %zmm4,%zmm0,%zmm5
+	vpbroadcastq LG_LOCAL(row_g_dae08e94)(%rip),%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsubq %zmm6,%zmm3,%zmm6
-	vpsraq $63,%zmm4,%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpxorq %zmm9,%zmm7,%zmm11
-	vpandq %zmm11,%zmm6,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpandq %zmm0,%zmm10,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm9,%zmm8,%zmm9
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsrlq $1,%zmm0,%zmm0
-	vpsraq $63,%zmm4,%zmm6
-	vpxorq %zmm6,%zmm7,%zmm7
-	vpandq %zmm1,%zmm0,%zmm9
-	vpsubq %zmm9,%zmm3,%zmm9
-	vpandq %zmm7,%zmm9,%zmm7
-	vpandq %zmm6,%zmm9,%zmm10
-	vpsubq %zmm10,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
-	vpsrlq $1,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpsubq %zmm10,%zmm5,%zmm5
-	vpxorq %zmm6,%zmm8,%zmm6
-	vpandq %zmm6,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm5,%zmm5
-	vpandq %zmm5,%zmm10,%zmm0
-	vpaddq %zmm0,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $63,%zmm4,%zmm0
-	vpandq %zmm0,%zmm3,%zmm1
-	vpsubq %zmm1,%zmm5,%zmm5
-	vpxorq %zmm0,%zmm8,%zmm0
-	vpandq %zmm0,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm5,%zmm1,%zmm0
-	vpaddq %zmm0,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm8,%zmm8
-	vpxorq %zmm1,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2304(%rdi)
-	/* f, g = matrix (f, g) / 2^30 */
-	vpbroadcastq LG_LOCAL(bias_7cd3bab2)(%rip),%zmm0
-	vpaddq %zmm0,%zmm8,%zmm1
-	vpsrlq $32,%zmm1,%zmm1
-	vmovdqu64 576(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm1,%zmm3
-	vmovdqu64 (%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm6
-	vpaddq %zmm3,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm6
-	vpaddq %zmm0,%zmm5,%zmm0
-	vpsrlq $32,%zmm0,%zmm0
-	vpmuldq %zmm2,%zmm0,%zmm2
+	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%zmm7
+	vpandq %zmm7,%zmm5,%zmm8
+	vpxor %xmm9,%xmm9,%xmm9
+	vpsubq %zmm8,%zmm9,%zmm8
+	vmovdqu64 2304(%rdi),%zmm10
+	vpsraq $63,%zmm10,%zmm11
+	vpandq %zmm11,%zmm8,%zmm12
+	vpxorq %zmm11,%zmm2,%zmm11
+	vpandq %zmm11,%zmm8,%zmm8
+	vpsubq %zmm8,%zmm5,%zmm5
+	vpandq %zmm5,%zmm12,%zmm8
+	vpsubq %zmm8,%zmm2,%zmm2
+	vpxorq %zmm12,%zmm10,%zmm10
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm8
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpandq %zmm7,%zmm5,%zmm11
+	vpsubq %zmm11,%zmm9,%zmm11
+	vpsraq $63,%zmm10,%zmm12
+	vpandq %zmm12,%zmm11,%zmm13
+	vpxorq %zmm12,%zmm2,%zmm12
+	vpandq %zmm12,%zmm11,%zmm11
+	vpsubq %zmm11,%zmm5,%zmm5
+	vpandq %zmm5,%zmm13,%zmm11
+	vpsubq %zmm11,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(biases_eebb665f)(%rip),%zmm11
+	vpsubq %zmm2,%zmm11,%zmm2
+	vpxorq %zmm13,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm5,%zmm5
+	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%zmm12
+	vpaddq %zmm12,%zmm5,%zmm5
+	vpsrlq $16,%zmm2,%zmm13
+	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%zmm14
+	vpandq %zmm14,%zmm13,%zmm13
+	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%zmm15
+	vpaddq %zmm15,%zmm13,%zmm13
+	vpsrlq $32,%zmm2,%zmm2
+	vpandq %zmm14,%zmm2,%zmm2
+	vpaddq %zmm15,%zmm2,%zmm2
+	vpsrlq $16,%zmm5,%zmm16
+	vpandq %zmm14,%zmm16,%zmm16
+	vpaddq %zmm15,%zmm16,%zmm16
+	vpsrlq $32,%zmm5,%zmm5
+	vpandq %zmm14,%zmm5,%zmm5
+	vpaddq %zmm15,%zmm5,%zmm5
+	vpmuldq %zmm1,%zmm13,%zmm17
+	vpmuldq %zmm4,%zmm2,%zmm18
+	vpaddq %zmm18,%zmm17,%zmm17
+	vpsrlq $15,%zmm17,%zmm17
+	vpandq %zmm0,%zmm17,%zmm17
+	vpsubq %zmm17,%zmm3,%zmm3
+	vpmuldq %zmm1,%zmm16,%zmm1
 	vpmuldq %zmm4,%zmm5,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm4
-	vmovdqu64 64(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm3
+	vpaddq %zmm4,%zmm1,%zmm1
+	vpsrlq $15,%zmm1,%zmm1
+	vpandq %zmm0,%zmm1,%zmm1
+	vpaddq %zmm6,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm0
+	vpsubq %zmm0,%zmm9,%zmm0
+	vpsraq $63,%zmm10,%zmm4
+	vpandq %zmm4,%zmm0,%zmm6
+	vpxorq %zmm4,%zmm3,%zmm4
+	vpandq %zmm4,%zmm0,%zmm0
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpxorq %zmm6,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vpsrlq $1,%zmm1,%zmm1
+	vpandq %zmm7,%zmm1,%zmm7
+	vpsubq %zmm7,%zmm9,%zmm9
+	vpsraq $63,%zmm10,%zmm0
+	vpandq %zmm0,%zmm9,%zmm4
+	vpxorq %zmm0,%zmm3,%zmm0
+	vpandq %zmm0,%zmm9,%zmm9
+	vpsubq %zmm9,%zmm1,%zmm1
+	vpandq %zmm1,%zmm4,%zmm0
+	vpsubq %zmm0,%zmm3,%zmm3
+	vpsubq %zmm3,%zmm11,%zmm11
+	vpxorq %zmm4,%zmm10,%zmm10
+	vpaddq %zmm8,%zmm10,%zmm10
+	vmovdqu64 %zmm10,2304(%rdi)
+	vpsrlq $1,%zmm1,%zmm1
+	vpaddq %zmm12,%zmm1,%zmm1
+	vpsrlq $16,%zmm11,%zmm0
+	vpandq %zmm14,%zmm0,%zmm0
+	vpaddq %zmm15,%zmm0,%zmm0
+	vpsrlq $32,%zmm11,%zmm11
+	vpandq %zmm14,%zmm11,%zmm11
+	vpaddq %zmm15,%zmm11,%zmm11
+	vpsrlq $16,%zmm1,%zmm3
+	vpandq %zmm14,%zmm3,%zmm3
+	vpaddq %zmm15,%zmm3,%zmm3
+	vpsrlq $32,%zmm1,%zmm1
+	vpandq %zmm14,%zmm1,%zmm1
+	vpaddq %zmm15,%zmm1,%zmm1
+	vpmuldq %zmm13,%zmm0,%zmm4
+	vpmuldq %zmm16,%zmm11,%zmm6
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpmuldq %zmm2,%zmm0,%zmm0
+	vpmuldq %zmm5,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm0,%zmm0
+	vpmuldq %zmm13,%zmm3,%zmm13
+	vpmuldq %zmm16,%zmm1,%zmm16
+	vpaddq %zmm16,%zmm13,%zmm13
+	vpmuldq %zmm2,%zmm3,%zmm3
+	vpmuldq %zmm5,%zmm1,%zmm1
+	vpaddq %zmm1,%zmm3,%zmm3
+	/* f, g = matrix (f, g) / 2^30 */
+	vmovdqu64 (%rdi),%zmm1
+	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 576(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm0,%zmm6
+	vpaddq %zmm6,%zmm2,%zmm2
+	vpsraq $30,%zmm2,%zmm2
+	vpmuldq %zmm1,%zmm13,%zmm1
+	vpmuldq %zmm5,%zmm3,%zmm5
+	vpaddq %zmm5,%zmm1,%zmm1
+	vpsraq $30,%zmm1,%zmm1
+	vmovdqu64 64(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 640(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm6
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm3,%zmm3
-	vmovdqu64 %zmm3,(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,576(%rdi)
-	vmovdqu64 128(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm8
+	vpaddq %zmm8,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm8
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,576(%rdi)
+	vmovdqu64 128(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 704(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,64(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,640(%rdi)
-	vmovdqu64 192(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,64(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,640(%rdi)
+	vmovdqu64 192(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 768(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,128(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,704(%rdi)
-	vmovdqu64 256(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,128(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,704(%rdi)
+	vmovdqu64 256(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 832(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,192(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,768(%rdi)
-	vmovdqu64 320(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,192(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,768(%rdi)
+	vmovdqu64 320(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 896(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,256(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,832(%rdi)
-	vmovdqu64 384(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,256(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,832(%rdi)
+	vmovdqu64 384(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 960(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,320(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,896(%rdi)
-	vmovdqu64 448(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,320(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,896(%rdi)
+	vmovdqu64 448(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1024(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,384(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,960(%rdi)
-	vmovdqu64 512(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm4
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,384(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,960(%rdi)
+	vmovdqu64 512(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm6
 	vmovdqu64 1088(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm6
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,448(%rdi)
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vmovdqu64 %zmm6,512(%rdi)
-	vpmuldq %zmm7,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm3
-	vmovdqu64 %zmm3,1088(%rdi)
-	vpandq %zmm9,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1024(%rdi)
+	vpmuldq %zmm7,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm2,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm2
+	vpandq %zmm8,%zmm6,%zmm6
+	vmovdqu64 %zmm6,448(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vmovdqu64 %zmm2,512(%rdi)
+	vpmuldq %zmm7,%zmm3,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vmovdqu64 %zmm1,1088(%rdi)
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1024(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vmovdqu64 1152(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm8,%zmm3
-	vmovdqu64 1728(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm1,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
+	vmovdqu64 1152(%rdi),%zmm1
+	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 1728(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm0,%zmm6
+	vpaddq %zmm6,%zmm2,%zmm2
 	vpbroadcastq LG_LOCAL(minus_inverse_p_73bc50ab)(%rip),%zmm6
-	vpmuldq %zmm6,%zmm3,%zmm7
-	vpandq %zmm9,%zmm7,%zmm7
-	vpbroadcastq LG_LOCAL(p0_e609ddc5)(%rip),%zmm10
-	vpmuldq %zmm10,%zmm7,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm3
-	vpmuldq %zmm2,%zmm5,%zmm2
-	vpmuldq %zmm4,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpmuldq %zmm6,%zmm2,%zmm6
-	vpandq %zmm9,%zmm6,%zmm6
-	vpmuldq %zmm6,%zmm10,%zmm10
+	vpmuldq %zmm6,%zmm2,%zmm7
+	vpandq %zmm8,%zmm7,%zmm7
+	vpbroadcastq LG_LOCAL(p0_e609ddc5)(%rip),%zmm9
+	vpmuldq %zmm9,%zmm7,%zmm10
 	vpaddq %zmm10,%zmm2,%zmm2
 	vpsraq $30,%zmm2,%zmm2
-	vmovdqu64 1216(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 1792(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p1_ac0b8177)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1152(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,1728(%rdi)
-	vmovdqu64 1280(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 1856(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p2_c6e5f3cc)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1216(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,1792(%rdi)
-	vmovdqu64 1344(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 1920(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p3_f0229d9e)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1280(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,1856(%rdi)
-	vmovdqu64 1408(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 1984(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p4_9c4087fb)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1344(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,1920(%rdi)
-	vmovdqu64 1472(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2048(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p5_c651f3b2)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1408(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,1984(%rdi)
-	vmovdqu64 1536(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2112(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p6_05510511)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1472(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2048(%rdi)
-	vmovdqu64 1600(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm10
-	vmovdqu64 2176(%rdi),%zmm11
-	vpmuldq %zmm11,%zmm1,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p7_a81ebfa1)(%rip),%zmm12
-	vpmuldq %zmm12,%zmm7,%zmm13
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm3,%zmm10,%zmm10
-	vpsraq $30,%zmm10,%zmm3
-	vpandq %zmm9,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1536(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpmuldq %zmm6,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm9,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2112(%rdi)
-	vmovdqu64 1664(%rdi),%zmm4
-	vpmuldq %zmm4,%zmm8,%zmm8
-	vmovdqu64 2240(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm8,%zmm8
-	vpbroadcastq LG_LOCAL(p8_221d41b5)(%rip),%zmm1
-	vpmuldq %zmm1,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm8,%zmm8
-	vpaddq %zmm3,%zmm8,%zmm8
-	vpsraq $30,%zmm8,%zmm3
-	vpandq %zmm9,%zmm8,%zmm8
-	vmovdqu64 %zmm8,1600(%rdi)
-	vpmuldq %zmm4,%zmm5,%zmm5
-	vmovdqu64 %zmm3,1664(%rdi)
-	vpmuldq %zmm10,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpmuldq %zmm6,%zmm1,%zmm1
+	vpmuldq %zmm1,%zmm13,%zmm1
+	vpmuldq %zmm5,%zmm3,%zmm5
+	vpaddq %zmm5,%zmm1,%zmm1
+	vpmuldq %zmm6,%zmm1,%zmm6
+	vpandq %zmm8,%zmm6,%zmm6
+	vpmuldq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm9,%zmm1,%zmm1
+	vpsraq $30,%zmm1,%zmm1
+	vmovdqu64 1216(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 1792(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p1_ac0b8177)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1152(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
 	vpaddq %zmm1,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm0
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1728(%rdi)
+	vmovdqu64 1280(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 1856(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p2_c6e5f3cc)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1216(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1792(%rdi)
+	vmovdqu64 1344(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 1920(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p3_f0229d9e)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1280(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1856(%rdi)
+	vmovdqu64 1408(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 1984(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p4_9c4087fb)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1344(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1920(%rdi)
+	vmovdqu64 1472(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2048(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p5_c651f3b2)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1408(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1984(%rdi)
+	vmovdqu64 1536(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2112(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p6_05510511)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1472(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2048(%rdi)
+	vmovdqu64 1600(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm9
+	vmovdqu64 2176(%rdi),%zmm10
+	vpmuldq %zmm10,%zmm0,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpbroadcastq LG_LOCAL(p7_a81ebfa1)(%rip),%zmm11
+	vpmuldq %zmm11,%zmm7,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm2,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm2
+	vpandq %zmm8,%zmm9,%zmm9
+	vmovdqu64 %zmm9,1536(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm5
+	vpmuldq %zmm10,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm5,%zmm5
+	vpmuldq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
+	vpaddq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm1
+	vpandq %zmm8,%zmm5,%zmm5
+	vmovdqu64 %zmm5,2112(%rdi)
+	vmovdqu64 1664(%rdi),%zmm5
+	vpmuldq %zmm5,%zmm4,%zmm4
+	vmovdqu64 2240(%rdi),%zmm9
+	vpmuldq %zmm9,%zmm0,%zmm0
+	vpaddq %zmm0,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(p8_221d41b5)(%rip),%zmm0
+	vpmuldq %zmm0,%zmm7,%zmm7
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpaddq %zmm2,%zmm4,%zmm4
+	vpsraq $30,%zmm4,%zmm2
+	vpandq %zmm8,%zmm4,%zmm4
+	vmovdqu64 %zmm4,1600(%rdi)
+	vpmuldq %zmm5,%zmm13,%zmm13
+	vmovdqu64 %zmm2,1664(%rdi)
+	vpmuldq %zmm9,%zmm3,%zmm3
+	vpaddq %zmm3,%zmm13,%zmm13
+	vpmuldq %zmm6,%zmm0,%zmm0
+	vpaddq %zmm0,%zmm13,%zmm13
+	vpaddq %zmm1,%zmm13,%zmm13
+	vpsraq $30,%zmm13,%zmm0
 	vmovdqu64 %zmm0,2240(%rdi)
-	vpandq %zmm9,%zmm5,%zmm5
-	vmovdqu64 %zmm5,2176(%rdi)
+	vpandq %zmm8,%zmm13,%zmm13
+	vmovdqu64 %zmm13,2176(%rdi)
 	add $1,%rsi
 	cmp $20,%rsi
 	jl LG_LOCAL(divsteps_1)
+	/* d takes the sign of f */
+	vpsraq $63,512(%rdi),%zmm0
+	vpaddq %zmm0,%zmm0,%zmm0
+	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
+	vpmuldq 1152(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1152(%rdi)
+	vpmuldq 1216(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1216(%rdi)
+	vpmuldq 1280(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1280(%rdi)
+	vpmuldq 1344(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1344(%rdi)
+	vpmuldq 1408(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1408(%rdi)
+	vpmuldq 1472(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1472(%rdi)
+	vpmuldq 1536(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1536(%rdi)
+	vpmuldq 1600(%rdi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1600(%rdi)
+	vpmuldq 1664(%rdi),%zmm0,%zmm0
+	vmovdqu64 %zmm0,1664(%rdi)
 	ret
 	LG_END(lg_bn254_divsteps_ifma)
 
@@ -13424,33 +13205,6 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_ifma):
 	vmovdqu64 %zmm0,1024(%rsp)
 	vpsrlq $32,%zmm4,%zmm4
 	vmovdqu64 %zmm4,1088(%rsp)
-	vpbroadcastq LG_LOCAL(start_e609ddc5)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_b65add53)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_c7ed3f65)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_14972bc8)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_3ad25fb7)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_c651f3b2)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_05510511)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_a81ebfa1)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_221d41b5)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vmovdqu64 %zmm5,1152(%rsp)
-	vmovdqu64 %zmm5,1216(%rsp)
-	vmovdqu64 %zmm5,1280(%rsp)
-	vmovdqu64 %zmm5,1344(%rsp)
-	vmovdqu64 %zmm5,1408(%rsp)
-	vmovdqu64 %zmm5,1472(%rsp)
-	vmovdqu64 %zmm5,1536(%rsp)
-	vmovdqu64 %zmm5,1600(%rsp)
-	vmovdqu64 %zmm5,1664(%rsp)
 	vpbroadcastq LG_LOCAL(start_f41995dd)(%rip),%zmm0
 	vmovdqu64 %zmm0,1728(%rsp)
 	vmovdqu64 %zmm5,1792(%rsp)
@@ -13461,213 +13215,200 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_ifma):
 	vmovdqu64 %zmm5,2112(%rsp)
 	vmovdqu64 %zmm5,2176(%rsp)
 	vmovdqu64 %zmm5,2240(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,2304(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_ifma)
-	vpsraq $63,512(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1152(%rsp),%zmm0,%zmm1
-	vpmuldq 1216(%rsp),%zmm0,%zmm2
-	vpmuldq 1280(%rsp),%zmm0,%zmm3
-	vpmuldq 1344(%rsp),%zmm0,%zmm4
-	vpmuldq 1408(%rsp),%zmm0,%zmm5
-	vpmuldq 1472(%rsp),%zmm0,%zmm6
-	vpmuldq 1536(%rsp),%zmm0,%zmm7
-	vpmuldq 1600(%rsp),%zmm0,%zmm8
-	vpmuldq 1664(%rsp),%zmm0,%zmm0
-	vpsraq $8,%zmm0,%zmm9
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm9,%zmm9
-	vpsrlq $14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm9,%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm9,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 1664(%rsp),%zmm0
+	vpsraq $8,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $14,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1152(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1216(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1280(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1344(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1408(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1472(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 1536(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 1600(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm11
 	vpaddq %zmm11,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm11
 	vpaddq %zmm11,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm11
 	vpaddq %zmm11,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm11
 	vpaddq %zmm11,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm8,%zmm8
+	vpsraq $30,%zmm9,%zmm11
+	vpaddq %zmm11,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm9,%zmm9
+	vpsraq $30,%zmm10,%zmm11
 	vpaddq %zmm11,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_d0c1685c)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm8,%zmm8
-	vpsrlq $30,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpandq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm10,%zmm10
+	vpsrlq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsrlq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
+	vpsrlq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm9,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm10,%zmm10
+	vpsllq $30,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm9,%zmm9
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm4
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
+	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm1
+	vpsrlq $60,%zmm9,%zmm9
+	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_03e89fb1)(%rip){1to8},%zmm0,%zmm0
 	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm5
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm7
-	vpaddq %zmm7,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm4,%zmm7
-	vpaddq %zmm7,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vpsrlq $28,%zmm4,%zmm4
-	vpaddq %zmm0,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm6
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm7
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm7
+	vpaddq %zmm7,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm1,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vpsrlq $28,%zmm1,%zmm1
+	vpaddq %zmm0,%zmm1,%zmm1
 	/* r[0] to canonical words */
 	vpxor %xmm0,%xmm0,%xmm0
 	vpandq LG_LOCAL(p0_ab64eebf)(%rip){1to8},%zmm0,%zmm7
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpandq %zmm2,%zmm5,%zmm7
-	vpsrlq $52,%zmm5,%zmm5
-	vpandq LG_LOCAL(p1_4c5c5ccb)(%rip){1to8},%zmm0,%zmm8
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm5
+	vpaddq %zmm7,%zmm6,%zmm6
+	vpandq %zmm3,%zmm6,%zmm7
 	vpsrlq $52,%zmm6,%zmm6
+	vpandq LG_LOCAL(p1_4c5c5ccb)(%rip){1to8},%zmm0,%zmm8
+	vpaddq %zmm8,%zmm4,%zmm4
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm6
+	vpsrlq $52,%zmm4,%zmm4
 	vpandq LG_LOCAL(p2_f18db1ad)(%rip){1to8},%zmm0,%zmm8
-	vpaddq %zmm8,%zmm1,%zmm1
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm6
-	vpsrlq $52,%zmm1,%zmm1
-	vpandq LG_LOCAL(p3_18134a4b)(%rip){1to8},%zmm0,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm2
-	vpsrlq $52,%zmm3,%zmm3
-	vpandq LG_LOCAL(p4_0e43a516)(%rip){1to8},%zmm0,%zmm0
-	vpaddq %zmm0,%zmm4,%zmm4
-	vpaddq %zmm3,%zmm4,%zmm4
-	vpandq LG_LOCAL(mask_96e181d3)(%rip){1to8},%zmm4,%zmm4
-	vpsllq $16,%zmm4,%zmm4
-	vpsllq $52,%zmm5,%zmm0
-	vpaddq %zmm0,%zmm7,%zmm7
-	vpsrlq $12,%zmm5,%zmm5
-	vpsllq $40,%zmm6,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpunpcklqdq %zmm5,%zmm7,%zmm0
-	vpunpckhqdq %zmm5,%zmm7,%zmm7
-	vpsrlq $24,%zmm6,%zmm6
-	vpsllq $28,%zmm2,%zmm1
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpsrlq $36,%zmm2,%zmm2
+	vpaddq %zmm8,%zmm2,%zmm2
 	vpaddq %zmm4,%zmm2,%zmm2
-	vpunpcklqdq %zmm2,%zmm6,%zmm1
-	vpunpckhqdq %zmm2,%zmm6,%zmm6
+	vpandq %zmm3,%zmm2,%zmm4
+	vpsrlq $52,%zmm2,%zmm2
+	vpandq LG_LOCAL(p3_18134a4b)(%rip){1to8},%zmm0,%zmm8
+	vpaddq %zmm8,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm3
+	vpsrlq $52,%zmm5,%zmm5
+	vpandq LG_LOCAL(p4_0e43a516)(%rip){1to8},%zmm0,%zmm0
+	vpaddq %zmm0,%zmm1,%zmm1
+	vpaddq %zmm5,%zmm1,%zmm1
+	vpandq LG_LOCAL(mask_96e181d3)(%rip){1to8},%zmm1,%zmm1
+	vpsllq $16,%zmm1,%zmm1
+	vpsllq $52,%zmm6,%zmm0
+	vpaddq %zmm0,%zmm7,%zmm7
+	vpsrlq $12,%zmm6,%zmm6
+	vpsllq $40,%zmm4,%zmm0
+	vpaddq %zmm0,%zmm6,%zmm6
+	vpunpcklqdq %zmm6,%zmm7,%zmm0
+	vpunpckhqdq %zmm6,%zmm7,%zmm7
+	vpsrlq $24,%zmm4,%zmm4
+	vpsllq $28,%zmm3,%zmm2
+	vpaddq %zmm2,%zmm4,%zmm4
+	vpsrlq $36,%zmm3,%zmm3
+	vpaddq %zmm1,%zmm3,%zmm3
+	vpunpcklqdq %zmm3,%zmm4,%zmm1
+	vpunpckhqdq %zmm3,%zmm4,%zmm4
 	mov -8(%rbp),%rdi
 	vmovdqu %xmm0,(%rdi)
 	vmovdqu %xmm7,32(%rdi)
@@ -13678,13 +13419,13 @@ LG_ROUTINE(lg_bn254_fp_inv_array_block_ifma):
 	vextracti32x4 $3,%zmm0,192(%rdi)
 	vextracti32x4 $3,%zmm7,224(%rdi)
 	vmovdqu %xmm1,16(%rdi)
-	vmovdqu %xmm6,48(%rdi)
+	vmovdqu %xmm4,48(%rdi)
 	vextracti32x4 $1,%zmm1,80(%rdi)
-	vextracti32x4 $1,%zmm6,112(%rdi)
+	vextracti32x4 $1,%zmm4,112(%rdi)
 	vextracti32x4 $2,%zmm1,144(%rdi)
-	vextracti32x4 $2,%zmm6,176(%rdi)
+	vextracti32x4 $2,%zmm4,176(%rdi)
 	vextracti32x4 $3,%zmm1,208(%rdi)
-	vextracti32x4 $3,%zmm6,240(%rdi)
+	vextracti32x4 $3,%zmm4,240(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -16520,251 +16261,210 @@ LG_ROUTINE(lg_bn254_inverses_rows52_ifma):
 	vmovdqu64 %zmm1,1024(%rsp)
 	vpsrlq $32,%zmm6,%zmm6
 	vmovdqu64 %zmm6,1088(%rsp)
-	vpbroadcastq LG_LOCAL(start_e609ddc5)(%rip),%zmm1
-	vmovdqu64 %zmm1,(%rsp)
-	vpbroadcastq LG_LOCAL(start_b65add53)(%rip),%zmm1
-	vmovdqu64 %zmm1,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_c7ed3f65)(%rip),%zmm1
-	vmovdqu64 %zmm1,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_14972bc8)(%rip),%zmm1
-	vmovdqu64 %zmm1,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_3ad25fb7)(%rip),%zmm1
-	vmovdqu64 %zmm1,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_c651f3b2)(%rip),%zmm1
-	vmovdqu64 %zmm1,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_05510511)(%rip),%zmm1
-	vmovdqu64 %zmm1,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_a81ebfa1)(%rip),%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_221d41b5)(%rip),%zmm1
-	vmovdqu64 %zmm1,512(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vmovdqu64 %zmm1,1152(%rsp)
-	vmovdqu64 %zmm1,1216(%rsp)
-	vmovdqu64 %zmm1,1280(%rsp)
-	vmovdqu64 %zmm1,1344(%rsp)
-	vmovdqu64 %zmm1,1408(%rsp)
-	vmovdqu64 %zmm1,1472(%rsp)
-	vmovdqu64 %zmm1,1536(%rsp)
-	vmovdqu64 %zmm1,1600(%rsp)
-	vmovdqu64 %zmm1,1664(%rsp)
-	vpbroadcastq LG_LOCAL(start_2cd81895)(%rip),%zmm2
-	vmovdqu64 %zmm2,1728(%rsp)
-	vpbroadcastq LG_LOCAL(start_0d586320)(%rip),%zmm2
-	vmovdqu64 %zmm2,1792(%rsp)
-	vpbroadcastq LG_LOCAL(start_3168fb6f)(%rip),%zmm2
-	vmovdqu64 %zmm2,1856(%rsp)
-	vpbroadcastq LG_LOCAL(start_31a1fe27)(%rip),%zmm2
-	vmovdqu64 %zmm2,1920(%rsp)
-	vpbroadcastq LG_LOCAL(start_9c081f9d)(%rip),%zmm2
-	vmovdqu64 %zmm2,1984(%rsp)
-	vpbroadcastq LG_LOCAL(start_bab294bd)(%rip),%zmm2
-	vmovdqu64 %zmm2,2048(%rsp)
-	vpbroadcastq LG_LOCAL(start_a0985ab4)(%rip),%zmm2
-	vmovdqu64 %zmm2,2112(%rsp)
-	vpbroadcastq LG_LOCAL(start_aba584eb)(%rip),%zmm2
-	vmovdqu64 %zmm2,2176(%rsp)
-	vpbroadcastq LG_LOCAL(start_ff4443a2)(%rip),%zmm2
-	vmovdqu64 %zmm2,2240(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
-	vmovdqu64 %zmm2,2304(%rsp)
+	vpbroadcastq LG_LOCAL(start_2cd81895)(%rip),%zmm1
+	vmovdqu64 %zmm1,1728(%rsp)
+	vpbroadcastq LG_LOCAL(start_0d586320)(%rip),%zmm1
+	vmovdqu64 %zmm1,1792(%rsp)
+	vpbroadcastq LG_LOCAL(start_3168fb6f)(%rip),%zmm1
+	vmovdqu64 %zmm1,1856(%rsp)
+	vpbroadcastq LG_LOCAL(start_31a1fe27)(%rip),%zmm1
+	vmovdqu64 %zmm1,1920(%rsp)
+	vpbroadcastq LG_LOCAL(start_9c081f9d)(%rip),%zmm1
+	vmovdqu64 %zmm1,1984(%rsp)
+	vpbroadcastq LG_LOCAL(start_bab294bd)(%rip),%zmm1
+	vmovdqu64 %zmm1,2048(%rsp)
+	vpbroadcastq LG_LOCAL(start_a0985ab4)(%rip),%zmm1
+	vmovdqu64 %zmm1,2112(%rsp)
+	vpbroadcastq LG_LOCAL(start_aba584eb)(%rip),%zmm1
+	vmovdqu64 %zmm1,2176(%rsp)
+	vpbroadcastq LG_LOCAL(start_ff4443a2)(%rip),%zmm1
+	vmovdqu64 %zmm1,2240(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_ifma)
-	vpsraq $63,512(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1152(%rsp),%zmm0,%zmm1
-	vpmuldq 1216(%rsp),%zmm0,%zmm2
-	vpmuldq 1280(%rsp),%zmm0,%zmm3
-	vpmuldq 1344(%rsp),%zmm0,%zmm4
-	vpmuldq 1408(%rsp),%zmm0,%zmm5
-	vpmuldq 1472(%rsp),%zmm0,%zmm6
-	vpmuldq 1536(%rsp),%zmm0,%zmm7
-	vpmuldq 1600(%rsp),%zmm0,%zmm8
-	vpmuldq 1664(%rsp),%zmm0,%zmm0
-	vpsraq $8,%zmm0,%zmm9
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm9,%zmm9
-	vpsrlq $14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm9,%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm9,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 1664(%rsp),%zmm0
+	vpsraq $8,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $14,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1152(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1216(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1280(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1344(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1408(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1472(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 1536(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 1600(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm11
 	vpaddq %zmm11,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm11
 	vpaddq %zmm11,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm11
 	vpaddq %zmm11,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm11
 	vpaddq %zmm11,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm8,%zmm8
+	vpsraq $30,%zmm9,%zmm11
+	vpaddq %zmm11,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm9,%zmm9
+	vpsraq $30,%zmm10,%zmm11
 	vpaddq %zmm11,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_d0c1685c)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm8,%zmm8
-	vpsrlq $30,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpandq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm10,%zmm10
+	vpsrlq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsrlq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
+	vpsrlq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm9,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm10,%zmm10
+	vpsllq $30,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm9,%zmm9
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm4
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
+	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm1
+	vpsrlq $60,%zmm9,%zmm9
+	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_03e89fb1)(%rip){1to8},%zmm0,%zmm0
 	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm5
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm4,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm1,%zmm2
-	vshufi64x2 $136,%zmm2,%zmm7,%zmm6
-	vshufi64x2 $221,%zmm2,%zmm7,%zmm7
-	vpunpckhqdq %zmm3,%zmm1,%zmm1
-	vshufi64x2 $136,%zmm1,%zmm5,%zmm2
-	vshufi64x2 $221,%zmm1,%zmm5,%zmm5
-	vpsrlq $28,%zmm4,%zmm4
-	vpaddq %zmm0,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm6
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm7
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vpunpcklqdq %zmm4,%zmm6,%zmm7
+	vpunpckhqdq %zmm4,%zmm6,%zmm6
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm1,%zmm4
+	vpaddq %zmm4,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vpunpcklqdq %zmm5,%zmm2,%zmm3
+	vshufi64x2 $136,%zmm3,%zmm7,%zmm4
+	vshufi64x2 $221,%zmm3,%zmm7,%zmm7
+	vpunpckhqdq %zmm5,%zmm2,%zmm2
+	vshufi64x2 $136,%zmm2,%zmm6,%zmm3
+	vshufi64x2 $221,%zmm2,%zmm6,%zmm6
+	vpsrlq $28,%zmm1,%zmm1
+	vpaddq %zmm0,%zmm1,%zmm1
 	vpxor %xmm0,%xmm0,%xmm0
-	vpunpcklqdq %zmm0,%zmm4,%zmm1
-	vshufi64x2 $136,%zmm0,%zmm1,%zmm3
-	vshufi64x2 $221,%zmm0,%zmm1,%zmm1
-	vshufi64x2 $136,%zmm3,%zmm6,%zmm8
+	vpunpcklqdq %zmm0,%zmm1,%zmm2
+	vshufi64x2 $136,%zmm0,%zmm2,%zmm5
+	vshufi64x2 $221,%zmm0,%zmm2,%zmm2
+	vshufi64x2 $136,%zmm5,%zmm4,%zmm8
 	mov -8(%rbp),%rdi
 	vmovdqu64 %zmm8,(%rdi)
-	vshufi64x2 $136,%zmm1,%zmm7,%zmm8
+	vshufi64x2 $136,%zmm2,%zmm7,%zmm8
 	vmovdqu64 %zmm8,128(%rdi)
-	vshufi64x2 $221,%zmm3,%zmm6,%zmm6
-	vmovdqu64 %zmm6,256(%rdi)
-	vshufi64x2 $221,%zmm1,%zmm7,%zmm7
+	vshufi64x2 $221,%zmm5,%zmm4,%zmm4
+	vmovdqu64 %zmm4,256(%rdi)
+	vshufi64x2 $221,%zmm2,%zmm7,%zmm7
 	vmovdqu64 %zmm7,384(%rdi)
-	vpunpckhqdq %zmm0,%zmm4,%zmm4
-	vshufi64x2 $136,%zmm0,%zmm4,%zmm1
-	vshufi64x2 $221,%zmm0,%zmm4,%zmm4
-	vshufi64x2 $136,%zmm1,%zmm2,%zmm0
+	vpunpckhqdq %zmm0,%zmm1,%zmm1
+	vshufi64x2 $136,%zmm0,%zmm1,%zmm2
+	vshufi64x2 $221,%zmm0,%zmm1,%zmm1
+	vshufi64x2 $136,%zmm2,%zmm3,%zmm0
 	vmovdqu64 %zmm0,64(%rdi)
-	vshufi64x2 $136,%zmm4,%zmm5,%zmm0
+	vshufi64x2 $136,%zmm1,%zmm6,%zmm0
 	vmovdqu64 %zmm0,192(%rdi)
-	vshufi64x2 $221,%zmm1,%zmm2,%zmm2
-	vmovdqu64 %zmm2,320(%rdi)
-	vshufi64x2 $221,%zmm4,%zmm5,%zmm5
-	vmovdqu64 %zmm5,448(%rdi)
+	vshufi64x2 $221,%zmm2,%zmm3,%zmm3
+	vmovdqu64 %zmm3,320(%rdi)
+	vshufi64x2 $221,%zmm1,%zmm6,%zmm6
+	vmovdqu64 %zmm6,448(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -16897,34 +16597,6 @@ LG_ROUTINE(lg_bn254_inverses_sliced52_ifma):
 	vmovdqu64 %zmm2,1024(%rsp)
 	vpsrlq $32,%zmm0,%zmm0
 	vmovdqu64 %zmm0,1088(%rsp)
-	vpbroadcastq LG_LOCAL(start_e609ddc5)(%rip),%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vpbroadcastq LG_LOCAL(start_b65add53)(%rip),%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vpbroadcastq LG_LOCAL(start_c7ed3f65)(%rip),%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpbroadcastq LG_LOCAL(start_14972bc8)(%rip),%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vpbroadcastq LG_LOCAL(start_3ad25fb7)(%rip),%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vpbroadcastq LG_LOCAL(start_c651f3b2)(%rip),%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpbroadcastq LG_LOCAL(start_05510511)(%rip),%zmm0
-	vmovdqu64 %zmm0,384(%rsp)
-	vpbroadcastq LG_LOCAL(start_a81ebfa1)(%rip),%zmm0
-	vmovdqu64 %zmm0,448(%rsp)
-	vpbroadcastq LG_LOCAL(start_221d41b5)(%rip),%zmm0
-	vmovdqu64 %zmm0,512(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1152(%rsp)
-	vmovdqu64 %zmm0,1216(%rsp)
-	vmovdqu64 %zmm0,1280(%rsp)
-	vmovdqu64 %zmm0,1344(%rsp)
-	vmovdqu64 %zmm0,1408(%rsp)
-	vmovdqu64 %zmm0,1472(%rsp)
-	vmovdqu64 %zmm0,1536(%rsp)
-	vmovdqu64 %zmm0,1600(%rsp)
-	vmovdqu64 %zmm0,1664(%rsp)
 	vpbroadcastq LG_LOCAL(start_2cd81895)(%rip),%zmm0
 	vmovdqu64 %zmm0,1728(%rsp)
 	vpbroadcastq LG_LOCAL(start_0d586320)(%rip),%zmm0
@@ -16943,179 +16615,166 @@ LG_ROUTINE(lg_bn254_inverses_sliced52_ifma):
 	vmovdqu64 %zmm0,2176(%rsp)
 	vpbroadcastq LG_LOCAL(start_ff4443a2)(%rip),%zmm0
 	vmovdqu64 %zmm0,2240(%rsp)
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm0
-	vmovdqu64 %zmm0,2304(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_bn254_divsteps_ifma)
-	vpsraq $63,512(%rsp),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to8},%zmm0,%zmm0
-	vpmuldq 1152(%rsp),%zmm0,%zmm1
-	vpmuldq 1216(%rsp),%zmm0,%zmm2
-	vpmuldq 1280(%rsp),%zmm0,%zmm3
-	vpmuldq 1344(%rsp),%zmm0,%zmm4
-	vpmuldq 1408(%rsp),%zmm0,%zmm5
-	vpmuldq 1472(%rsp),%zmm0,%zmm6
-	vpmuldq 1536(%rsp),%zmm0,%zmm7
-	vpmuldq 1600(%rsp),%zmm0,%zmm8
-	vpmuldq 1664(%rsp),%zmm0,%zmm0
-	vpsraq $8,%zmm0,%zmm9
-	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm9,%zmm9
-	vpsrlq $14,%zmm9,%zmm9
-	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm9,%zmm9
-	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm9,%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm9,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm9,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpsraq $30,%zmm1,%zmm9
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
-	vpandq %zmm9,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm10
-	vpaddq %zmm10,%zmm1,%zmm1
-	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm11
-	vpaddq %zmm11,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm2,%zmm2
-	vpsraq $30,%zmm3,%zmm11
-	vpaddq %zmm11,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm3,%zmm3
+	vmovdqu64 1664(%rsp),%zmm0
+	vpsraq $8,%zmm0,%zmm1
+	vpaddq LG_LOCAL(bias_0e1528e2)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(reciprocal_ec9db127)(%rip){1to8},%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_430b1de9)(%rip){1to8},%zmm1,%zmm1
+	vpsrlq $14,%zmm1,%zmm1
+	vpaddq LG_LOCAL(bias_bf3cb239)(%rip){1to8},%zmm1,%zmm1
+	vpmuldq LG_LOCAL(minus_p0_745c04dd)(%rip){1to8},%zmm1,%zmm2
+	vpaddq 1152(%rsp),%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpmuldq LG_LOCAL(minus_p1_93eaf886)(%rip){1to8},%zmm1,%zmm4
+	vpaddq 1216(%rsp),%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpmuldq LG_LOCAL(minus_p2_907f833b)(%rip){1to8},%zmm1,%zmm5
+	vpaddq 1280(%rsp),%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpmuldq LG_LOCAL(minus_p3_00d39719)(%rip){1to8},%zmm1,%zmm6
+	vpaddq 1344(%rsp),%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpmuldq LG_LOCAL(minus_p4_1d3d8057)(%rip){1to8},%zmm1,%zmm7
+	vpaddq 1408(%rsp),%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpmuldq LG_LOCAL(minus_p5_73548272)(%rip){1to8},%zmm1,%zmm8
+	vpaddq 1472(%rsp),%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpmuldq LG_LOCAL(minus_p6_e44536c9)(%rip){1to8},%zmm1,%zmm9
+	vpaddq 1536(%rsp),%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpmuldq LG_LOCAL(minus_p7_283a7095)(%rip){1to8},%zmm1,%zmm10
+	vpaddq 1600(%rsp),%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpmuldq LG_LOCAL(minus_p8_358e095e)(%rip){1to8},%zmm1,%zmm1
+	vpaddq %zmm1,%zmm0,%zmm0
+	vpsraq $30,%zmm2,%zmm1
+	vpaddq %zmm1,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm3
+	vpaddq %zmm3,%zmm2,%zmm2
+	vpaddq LG_LOCAL(bias_20434ec8)(%rip){1to8},%zmm2,%zmm2
 	vpsraq $30,%zmm4,%zmm11
 	vpaddq %zmm11,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpaddq LG_LOCAL(bias_4f5ca769)(%rip){1to8},%zmm4,%zmm4
 	vpsraq $30,%zmm5,%zmm11
 	vpaddq %zmm11,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpaddq LG_LOCAL(bias_e475f6a5)(%rip){1to8},%zmm5,%zmm5
 	vpsraq $30,%zmm6,%zmm11
 	vpaddq %zmm11,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpaddq LG_LOCAL(bias_c3cae065)(%rip){1to8},%zmm6,%zmm6
 	vpsraq $30,%zmm7,%zmm11
 	vpaddq %zmm11,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpaddq LG_LOCAL(bias_3547b062)(%rip){1to8},%zmm7,%zmm7
 	vpsraq $30,%zmm8,%zmm11
+	vpaddq %zmm11,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq LG_LOCAL(bias_47fd1ee9)(%rip){1to8},%zmm8,%zmm8
+	vpsraq $30,%zmm9,%zmm11
+	vpaddq %zmm11,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpaddq LG_LOCAL(bias_09df5589)(%rip){1to8},%zmm9,%zmm9
+	vpsraq $30,%zmm10,%zmm11
 	vpaddq %zmm11,%zmm0,%zmm0
 	vpaddq LG_LOCAL(bias_d0c1685c)(%rip){1to8},%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm8,%zmm8
-	vpsrlq $30,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpandq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm2,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpandq %zmm9,%zmm2,%zmm2
-	vpsllq $30,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsrlq $30,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm9,%zmm3,%zmm3
-	vpsraq $30,%zmm4,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm9,%zmm4,%zmm4
+	vpandq %zmm1,%zmm10,%zmm10
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpaddq LG_LOCAL(bias_f487ea2a)(%rip){1to8},%zmm10,%zmm10
+	vpsrlq $30,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm4,%zmm4
+	vpandq %zmm1,%zmm2,%zmm2
+	vpsraq $30,%zmm4,%zmm3
+	vpaddq %zmm3,%zmm5,%zmm5
+	vpandq %zmm1,%zmm4,%zmm4
 	vpsllq $30,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsrlq $30,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm9,%zmm5,%zmm5
-	vpsrlq $30,%zmm6,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm9,%zmm6,%zmm6
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpsrlq $30,%zmm5,%zmm3
+	vpaddq %zmm3,%zmm6,%zmm6
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsraq $30,%zmm6,%zmm3
+	vpaddq %zmm3,%zmm7,%zmm7
+	vpandq %zmm1,%zmm6,%zmm6
 	vpsllq $30,%zmm6,%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpsrlq $30,%zmm7,%zmm2
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm9,%zmm7,%zmm7
-	vpsrlq $30,%zmm8,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm9,%zmm8,%zmm8
+	vpsrlq $30,%zmm7,%zmm3
+	vpaddq %zmm3,%zmm8,%zmm8
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $30,%zmm8,%zmm3
+	vpaddq %zmm3,%zmm9,%zmm9
+	vpandq %zmm1,%zmm8,%zmm8
 	vpsllq $30,%zmm8,%zmm8
 	vpaddq %zmm8,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm2
-	vpandq %zmm9,%zmm0,%zmm0
-	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm2,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm4
-	vpandq %zmm4,%zmm1,%zmm6
-	vpsrlq $60,%zmm1,%zmm1
-	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm3,%zmm1
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpandq %zmm4,%zmm5,%zmm3
+	vpsrlq $30,%zmm9,%zmm3
+	vpaddq %zmm3,%zmm10,%zmm10
+	vpandq %zmm1,%zmm9,%zmm9
+	vpsrlq $30,%zmm10,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpandq %zmm1,%zmm10,%zmm10
+	vpsllq $30,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm9,%zmm9
+	vpsraq $63,%zmm0,%zmm3
+	vpandq %zmm1,%zmm0,%zmm0
+	vpandq LG_LOCAL(p0_ba173b98)(%rip){1to8},%zmm3,%zmm1
+	vpaddq %zmm1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%zmm1
+	vpandq %zmm1,%zmm2,%zmm4
+	vpsrlq $60,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_ace8d32f)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm5,%zmm5
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm2
 	vpsrlq $60,%zmm5,%zmm5
-	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm2,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
+	vpandq LG_LOCAL(p2_a812c2ac)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm4,%zmm7,%zmm4
+	vpandq %zmm1,%zmm7,%zmm5
 	vpsrlq $60,%zmm7,%zmm7
-	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm2,%zmm2
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
+	vpandq LG_LOCAL(p3_9da1fcb4)(%rip){1to8},%zmm3,%zmm6
+	vpaddq %zmm6,%zmm9,%zmm9
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpandq %zmm1,%zmm9,%zmm1
+	vpsrlq $60,%zmm9,%zmm9
+	vpandq LG_LOCAL(p4_221d41b5)(%rip){1to8},%zmm3,%zmm3
+	vpaddq %zmm3,%zmm0,%zmm0
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_03e89fb1)(%rip){1to8},%zmm0,%zmm0
 	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm2
-	vpandq %zmm2,%zmm6,%zmm5
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm3
+	vpandq %zmm3,%zmm4,%zmm6
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm5,(%rdi)
-	vpsrlq $52,%zmm6,%zmm6
-	vpsllq $8,%zmm1,%zmm5
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
-	vpsrlq $44,%zmm1,%zmm1
-	vpsllq $16,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rdi)
-	vpsrlq $36,%zmm3,%zmm3
-	vpsllq $24,%zmm4,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm2,%zmm3,%zmm3
-	vmovdqu64 %zmm3,192(%rdi)
-	vpsrlq $28,%zmm4,%zmm4
-	vpaddq %zmm0,%zmm4,%zmm4
-	vmovdqu64 %zmm4,256(%rdi)
+	vmovdqu64 %zmm6,(%rdi)
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm6
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpandq %zmm3,%zmm4,%zmm4
+	vmovdqu64 %zmm4,64(%rdi)
+	vpsrlq $44,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
+	vpandq %zmm3,%zmm2,%zmm2
+	vmovdqu64 %zmm2,128(%rdi)
+	vpsrlq $36,%zmm5,%zmm5
+	vpsllq $24,%zmm1,%zmm2
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpandq %zmm3,%zmm5,%zmm5
+	vmovdqu64 %zmm5,192(%rdi)
+	vpsrlq $28,%zmm1,%zmm1
+	vpaddq %zmm0,%zmm1,%zmm1
+	vmovdqu64 %zmm1,256(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -35288,288 +34947,149 @@ LG_LOCAL(kernel_miller_dbl_each_47):
 	LG_END(lg_bn254_kernel_miller_dbl_each_ifma)
 
 LG_ROUTINE(lg_bn254_lookup_17_of_128_ifma):
-	push %rbp
-	LG_PUSHED_RBP
-	mov %rsp,%rbp
-	LG_SET_RBP
-	sub $1120,%rsp
-	and $-64,%rsp
+	LG_READY
 	vmovdqu64 (%rdx),%zmm0
 	vpsraq $63,%zmm0,%zmm1
 	vpxorq %zmm1,%zmm0,%zmm0
 	vpsubq %zmm1,%zmm0,%zmm0
 	vpxor %xmm1,%xmm1,%xmm1
-	vpxorq %zmm1,%zmm0,%zmm1
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm2
+	vmovdqu64 (%rsi),%zmm3
+	vpternlogq $184,128(%rsi),%zmm2,%zmm3
+	vmovdqu64 64(%rsi),%zmm4
+	vpternlogq $184,192(%rsi),%zmm2,%zmm4
+	vpbroadcastq LG_LOCAL(one_f41995dd)(%rip),%zmm2
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,256(%rsi),%zmm5,%zmm3
+	vpternlogq $184,320(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,384(%rsi),%zmm5,%zmm3
+	vpternlogq $184,448(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,512(%rsi),%zmm5,%zmm3
+	vpternlogq $184,576(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,640(%rsi),%zmm5,%zmm3
+	vpternlogq $184,704(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,768(%rsi),%zmm5,%zmm3
+	vpternlogq $184,832(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,896(%rsi),%zmm5,%zmm3
+	vpternlogq $184,960(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1024(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1088(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1152(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1216(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1280(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1344(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1408(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1472(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1536(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1600(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1664(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1728(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1792(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1856(%rsi),%zmm5,%zmm4
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm5
+	vpternlogq $184,1920(%rsi),%zmm5,%zmm3
+	vpternlogq $184,1984(%rsi),%zmm5,%zmm4
 	vpaddq %zmm2,%zmm1,%zmm1
 	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%rsp)
-	vpxorq LG_LOCAL(entry_f41995dd)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rsp)
-	vpxorq LG_LOCAL(entry_09b4d3b0)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rsp)
-	vpxorq LG_LOCAL(entry_354d1ae2)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,192(%rsp)
-	vpxorq LG_LOCAL(entry_99ebee33)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,256(%rsp)
-	vpxorq LG_LOCAL(entry_5158614f)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,320(%rsp)
-	vpxorq LG_LOCAL(entry_3bfdd51b)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,384(%rsp)
-	vpxorq LG_LOCAL(entry_df859d78)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
-	vpxorq LG_LOCAL(entry_d652ba5e)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,512(%rsp)
-	vpxorq LG_LOCAL(entry_4a1f7522)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,576(%rsp)
-	vpxorq LG_LOCAL(entry_1dc6f710)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,640(%rsp)
-	vpxorq LG_LOCAL(entry_1db3e785)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,704(%rsp)
-	vpxorq LG_LOCAL(entry_e33f5048)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,768(%rsp)
-	vpxorq LG_LOCAL(entry_a7b5b7dc)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,832(%rsp)
-	vpxorq LG_LOCAL(entry_a035ded3)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,896(%rsp)
-	vpxorq LG_LOCAL(entry_258d7a59)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,960(%rsp)
-	vpxorq LG_LOCAL(entry_8205979d)(%rip){1to8},%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
+	vpternlogq $184,2048(%rsi),%zmm1,%zmm3
+	vpternlogq $184,2112(%rsi),%zmm1,%zmm4
+	vpaddq LG_LOCAL(length_3f113d37)(%rip){1to8},%zmm0,%zmm0
 	vpsraq $63,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1024(%rsp)
-	mov $0,%rcx
-LG_LOCAL(lookup_17_of_128_1):
-	vmovdqu64 (%rsp),%zmm0
-	vpandq (%rsi,%rcx),%zmm0,%zmm0
-	vmovdqu64 64(%rsp),%zmm1
-	vpandq 128(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 128(%rsp),%zmm1
-	vpandq 256(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 192(%rsp),%zmm1
-	vpandq 384(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 256(%rsp),%zmm1
-	vpandq 512(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 320(%rsp),%zmm1
-	vpandq 640(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 384(%rsp),%zmm1
-	vpandq 768(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 448(%rsp),%zmm1
-	vpandq 896(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 512(%rsp),%zmm1
-	vpandq 1024(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 576(%rsp),%zmm1
-	vpandq 1152(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 640(%rsp),%zmm1
-	vpandq 1280(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 704(%rsp),%zmm1
-	vpandq 1408(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 768(%rsp),%zmm1
-	vpandq 1536(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 832(%rsp),%zmm1
-	vpandq 1664(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 896(%rsp),%zmm1
-	vpandq 1792(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 960(%rsp),%zmm1
-	vpandq 1920(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 1024(%rsp),%zmm1
-	vpandq 2048(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi,%rcx)
-	add $64,%rcx
-	cmp $128,%rcx
-	jl LG_LOCAL(lookup_17_of_128_1)
-	lea (%rbp),%rsp
-	pop %rbp
-	LG_LEFT
+	vpandq %zmm3,%zmm0,%zmm3
+	vmovdqu64 %zmm3,(%rdi)
+	vpandq %zmm4,%zmm0,%zmm0
+	vmovdqu64 %zmm0,64(%rdi)
 	ret
 	LG_END(lg_bn254_lookup_17_of_128_ifma)
 
 LG_ROUTINE(lg_bn254_lookup_17_of_64_ifma):
-	push %rbp
-	LG_PUSHED_RBP
-	mov %rsp,%rbp
-	LG_SET_RBP
-	sub $1120,%rsp
-	and $-64,%rsp
+	LG_READY
 	vmovdqu64 (%rdx),%zmm0
 	vpsraq $63,%zmm0,%zmm1
 	vpxorq %zmm1,%zmm0,%zmm0
 	vpsubq %zmm1,%zmm0,%zmm0
 	vpxor %xmm1,%xmm1,%xmm1
-	vpxorq %zmm1,%zmm0,%zmm1
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm2
+	vpsubq %zmm0,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm2
+	vmovdqu64 (%rsi),%zmm3
+	vpternlogq $184,64(%rsi),%zmm2,%zmm3
+	vpbroadcastq LG_LOCAL(one_f41995dd)(%rip),%zmm2
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,128(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,192(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,256(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,320(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,384(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,448(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,512(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,576(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,640(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,704(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,768(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,832(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,896(%rsi),%zmm4,%zmm3
+	vpaddq %zmm2,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm4
+	vpternlogq $184,960(%rsi),%zmm4,%zmm3
 	vpaddq %zmm2,%zmm1,%zmm1
 	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%rsp)
-	vpxorq LG_LOCAL(entry_f41995dd)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rsp)
-	vpxorq LG_LOCAL(entry_09b4d3b0)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rsp)
-	vpxorq LG_LOCAL(entry_354d1ae2)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,192(%rsp)
-	vpxorq LG_LOCAL(entry_99ebee33)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,256(%rsp)
-	vpxorq LG_LOCAL(entry_5158614f)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,320(%rsp)
-	vpxorq LG_LOCAL(entry_3bfdd51b)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,384(%rsp)
-	vpxorq LG_LOCAL(entry_df859d78)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
-	vpxorq LG_LOCAL(entry_d652ba5e)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,512(%rsp)
-	vpxorq LG_LOCAL(entry_4a1f7522)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,576(%rsp)
-	vpxorq LG_LOCAL(entry_1dc6f710)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,640(%rsp)
-	vpxorq LG_LOCAL(entry_1db3e785)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,704(%rsp)
-	vpxorq LG_LOCAL(entry_e33f5048)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,768(%rsp)
-	vpxorq LG_LOCAL(entry_a7b5b7dc)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,832(%rsp)
-	vpxorq LG_LOCAL(entry_a035ded3)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,896(%rsp)
-	vpxorq LG_LOCAL(entry_258d7a59)(%rip){1to8},%zmm0,%zmm1
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm1
-	vmovdqu64 %zmm1,960(%rsp)
-	vpxorq LG_LOCAL(entry_8205979d)(%rip){1to8},%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
+	vpternlogq $184,1024(%rsi),%zmm1,%zmm3
+	vpaddq LG_LOCAL(length_3f113d37)(%rip){1to8},%zmm0,%zmm0
 	vpsraq $63,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1024(%rsp)
-	mov $0,%rcx
-LG_LOCAL(lookup_17_of_64_1):
-	vmovdqu64 (%rsp),%zmm0
-	vpandq (%rsi,%rcx),%zmm0,%zmm0
-	vmovdqu64 64(%rsp),%zmm1
-	vpandq 64(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 128(%rsp),%zmm1
-	vpandq 128(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 192(%rsp),%zmm1
-	vpandq 192(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 256(%rsp),%zmm1
-	vpandq 256(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 320(%rsp),%zmm1
-	vpandq 320(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 384(%rsp),%zmm1
-	vpandq 384(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 448(%rsp),%zmm1
-	vpandq 448(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 512(%rsp),%zmm1
-	vpandq 512(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 576(%rsp),%zmm1
-	vpandq 576(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 640(%rsp),%zmm1
-	vpandq 640(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 704(%rsp),%zmm1
-	vpandq 704(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 768(%rsp),%zmm1
-	vpandq 768(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 832(%rsp),%zmm1
-	vpandq 832(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 896(%rsp),%zmm1
-	vpandq 896(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 960(%rsp),%zmm1
-	vpandq 960(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 1024(%rsp),%zmm1
-	vpandq 1024(%rsi,%rcx),%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi,%rcx)
-	add $64,%rcx
-	cmp $64,%rcx
-	jl LG_LOCAL(lookup_17_of_64_1)
-	lea (%rbp),%rsp
-	pop %rbp
-	LG_LEFT
+	vpandq %zmm3,%zmm0,%zmm0
+	vmovdqu64 %zmm0,(%rdi)
 	ret
 	LG_END(lg_bn254_lookup_17_of_64_ifma)
 
@@ -37407,7 +36927,7 @@ LG_ROUTINE(lg_bn254_program_frobenius_lines_each_ifma):
 	LG_PUSHED_RBP
 	mov %rsp,%rbp
 	LG_SET_RBP
-	sub $4000,%rsp
+	sub $3984,%rsp
 	mov %rbp,(%rsp)
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
@@ -37424,13 +36944,16 @@ LG_LOCAL(program_frobenius_lines_each_1):
 	cmp $640,%r10
 	jl LG_LOCAL(program_frobenius_lines_each_1)
 	lea LG_LOCAL(element_86027538)(%rip),%r11
-	mov $0,%rdi
-LG_LOCAL(program_frobenius_lines_each_3):
-	vmovdqu64 (%r11,%rdi),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%rdi)
-	add $64,%rdi
-	cmp $320,%rdi
-	jl LG_LOCAL(program_frobenius_lines_each_3)
+	vmovdqu64 (%r11),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%r11),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%r11),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%r11),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%r11),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
 	lea 704(%rsp),%rdi
 	lea 1344(%rsp),%rsi
 	lea 64(%rsp),%rdx
@@ -37460,20 +36983,23 @@ LG_LOCAL(program_frobenius_lines_each_3):
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_line_add_each_ifma)
 	mov $0,%rdi
-LG_LOCAL(program_frobenius_lines_each_5):
+LG_LOCAL(program_frobenius_lines_each_3):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,64(%rsp,%rdi)
 	add $64,%rdi
 	cmp $640,%rdi
-	jl LG_LOCAL(program_frobenius_lines_each_5)
+	jl LG_LOCAL(program_frobenius_lines_each_3)
 	lea LG_LOCAL(element_86027538)(%rip),%rsi
-	mov $0,%rdx
-LG_LOCAL(program_frobenius_lines_each_7):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%rdx)
-	add $64,%rdx
-	cmp $320,%rdx
-	jl LG_LOCAL(program_frobenius_lines_each_7)
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%rsi),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%rsi),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%rsi),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%rsi),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
 	lea 704(%rsp),%rdi
 	lea 1344(%rsp),%rsi
 	lea 64(%rsp),%rdx
@@ -37707,11 +37233,10 @@ LG_LOCAL(program_g1_mul_across_1):
 	add $64,%rdi
 	cmp $64,%rdi
 	jl LG_LOCAL(program_g1_mul_across_1)
-	vmovdqu64 832(%rsp),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%rsi
-	vpandq (%rsi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 832(%rsp),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,832(%rsp)
 	mov $0,%rdx
 LG_LOCAL(program_g1_mul_across_3):
@@ -37720,10 +37245,9 @@ LG_LOCAL(program_g1_mul_across_3):
 	add $64,%rdx
 	cmp $64,%rdx
 	jl LG_LOCAL(program_g1_mul_across_3)
-	vmovdqu64 64(%rsp),%zmm0
-	vpxorq 128(%rsp),%zmm0,%zmm1
-	vpandq (%rsi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 64(%rsp),%zmm1
+	vpternlogq $184,128(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,64(%rsp)
 	mov -8(%rbp),%rdi
 	lea 832(%rsp),%rsi
@@ -37982,11 +37506,10 @@ LG_ROUTINE(lg_bn254_program_g1_pick_across_ifma):
 	lea 64(%rsp),%rdi
 	mov -16(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp_5ef15cd1f9_across_ifma)
+	vmovdqu64 (%rsp),%zmm0
 	mov -16(%rbp),%rdi
-	vmovdqu64 (%rdi),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq (%rsp),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdi),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -38024,11 +37547,10 @@ LG_ROUTINE(lg_bn254_program_g1_projective_across_ifma):
 	lea LG_LOCAL(element_beeaa88c)(%rip),%rdx
 	vmovdqu64 (%rdx),%zmm0
 	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 128(%rsp),%zmm0
 	mov -40(%rbp),%rcx
-	vmovdqu64 (%rcx),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vpandq 128(%rsp),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rcx),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%r8
 	vmovdqu64 %zmm1,(%r8)
 	lea LG_LOCAL(element_beeaa88c)(%rip),%r9
@@ -38042,10 +37564,9 @@ LG_LOCAL(program_g1_projective_across_1):
 	add $64,%r11
 	cmp $64,%r11
 	jl LG_LOCAL(program_g1_projective_across_1)
-	vmovdqu64 (%r10),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vpandq 128(%rsp),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 128(%rsp),%zmm0
+	vmovdqu64 (%r10),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r10)
 	lea (%rbp),%rsp
 	pop %rbp
@@ -38103,20 +37624,17 @@ LG_LOCAL(program_g1_table_across_5):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-104(%rbp)
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-120(%rbp)
-	mov %r8,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-136(%rbp)
-	mov %r8,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -38124,24 +37642,21 @@ LG_LOCAL(program_g1_table_across_5):
 	mov -72(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-176(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $64,%r9,%r9
+	imul $64,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-200(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -38158,42 +37673,36 @@ LG_LOCAL(program_g1_table_across_5):
 	jge LG_LOCAL(program_g1_table_across_7)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-248(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $64,%r10,%r10
+	imul $64,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-272(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-296(%rbp)
-	mov %rdi,%r10
-	imul $64,%r10,%r10
+	imul $64,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-312(%rbp)
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-328(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -38340,7 +37849,7 @@ LG_ROUTINE(lg_bn254_program_g2_in_subgroup_each_ifma):
 	LG_SET_RBP
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $1808,%rsp
+	sub $1792,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -38353,13 +37862,16 @@ LG_LOCAL(program_g2_in_subgroup_each_1):
 	cmp $640,%rcx
 	jl LG_LOCAL(program_g2_in_subgroup_each_1)
 	lea LG_LOCAL(element_86027538)(%rip),%r8
-	mov $0,%r9
-LG_LOCAL(program_g2_in_subgroup_each_3):
-	vmovdqu64 (%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%r9)
-	add $64,%r9
-	cmp $320,%r9
-	jl LG_LOCAL(program_g2_in_subgroup_each_3)
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%r8),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%r8),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%r8),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%r8),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
 	lea 704(%rsp),%rdi
 	lea 1344(%rsp),%rsi
 	lea 1984(%rsp),%rdx
@@ -38368,20 +37880,23 @@ LG_LOCAL(program_g2_in_subgroup_each_3):
 	lea 64(%rsp),%r9
 	call LG_LOCAL(lg_bn254_program_g2_times_z_each_ifma)
 	mov $0,%rdi
-LG_LOCAL(program_g2_in_subgroup_each_5):
+LG_LOCAL(program_g2_in_subgroup_each_3):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,64(%rsp,%rdi)
 	add $64,%rdi
 	cmp $640,%rdi
-	jl LG_LOCAL(program_g2_in_subgroup_each_5)
+	jl LG_LOCAL(program_g2_in_subgroup_each_3)
 	lea LG_LOCAL(element_86027538)(%rip),%rsi
-	mov $0,%rdx
-LG_LOCAL(program_g2_in_subgroup_each_7):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%rdx)
-	add $64,%rdx
-	cmp $320,%rdx
-	jl LG_LOCAL(program_g2_in_subgroup_each_7)
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%rsi),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%rsi),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%rsi),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%rsi),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
 	lea 2624(%rsp),%rdi
 	lea 3264(%rsp),%rsi
 	lea 3904(%rsp),%rdx
@@ -38396,8 +37911,8 @@ LG_LOCAL(program_g2_in_subgroup_each_7):
 	mov %rax,16(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_g2_add_each_ifma)
 	mov $0,%rdi
-	mov %rdi,-80(%rbp)
-LG_LOCAL(program_g2_in_subgroup_each_9):
+	mov %rdi,-64(%rbp)
+LG_LOCAL(program_g2_in_subgroup_each_5):
 	lea 704(%rsp),%rdi
 	lea 1344(%rsp),%rsi
 	lea 1984(%rsp),%rdx
@@ -38418,11 +37933,11 @@ LG_LOCAL(program_g2_in_subgroup_each_9):
 	lea 1984(%rsp),%rax
 	mov %rax,16(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_g2_add_each_ifma)
-	mov -80(%rbp),%rdi
+	mov -64(%rbp),%rdi
 	add $1,%rdi
-	mov %rdi,-80(%rbp)
+	mov %rdi,-64(%rbp)
 	cmp $2,%rdi
-	jl LG_LOCAL(program_g2_in_subgroup_each_9)
+	jl LG_LOCAL(program_g2_in_subgroup_each_5)
 	lea 64(%rsp),%rdi
 	lea 4544(%rsp),%rsi
 	lea 5184(%rsp),%rdx
@@ -38634,18 +38149,14 @@ LG_LOCAL(program_g2_mul_across_1):
 	add $64,%rdi
 	cmp $128,%rdi
 	jl LG_LOCAL(program_g2_mul_across_1)
-	vmovdqu64 1088(%rsp),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%rsi
-	vmovdqu64 (%rsi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 1088(%rsp),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,1088(%rsp)
-	vmovdqu64 1152(%rsp),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1152(%rsp)
+	vmovdqu64 1152(%rsp),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1152(%rsp)
 	mov $0,%rdx
 LG_LOCAL(program_g2_mul_across_3):
 	vpxor %xmm0,%xmm0,%xmm0
@@ -38653,17 +38164,13 @@ LG_LOCAL(program_g2_mul_across_3):
 	add $64,%rdx
 	cmp $128,%rdx
 	jl LG_LOCAL(program_g2_mul_across_3)
-	vmovdqu64 960(%rsp),%zmm0
-	vpxorq 192(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%rsi),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 960(%rsp),%zmm1
+	vpternlogq $184,192(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,960(%rsp)
-	vmovdqu64 1024(%rsp),%zmm0
-	vpxorq 256(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,1024(%rsp)
+	vmovdqu64 1024(%rsp),%zmm1
+	vpternlogq $184,256(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,1024(%rsp)
 	mov -8(%rbp),%rdi
 	lea 1088(%rsp),%rsi
 	mov $0,%rdx
@@ -39031,18 +38538,14 @@ LG_ROUTINE(lg_bn254_program_g2_pick_across_ifma):
 	lea 64(%rsp),%rdi
 	mov -16(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp2_f4e7dbaa04_across_ifma)
+	vmovdqu64 (%rsp),%zmm0
 	mov -16(%rbp),%rdi
-	vmovdqu64 (%rdi),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdi),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rdi)
-	vmovdqu64 64(%rdi),%zmm0
-	vpxorq 128(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
+	vmovdqu64 64(%rdi),%zmm1
+	vpternlogq $184,128(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -39088,19 +38591,15 @@ LG_LOCAL(program_g2_projective_across_1):
 	lea LG_LOCAL(element_beeaa88c)(%rip),%rcx
 	vmovdqu64 (%rcx),%zmm0
 	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 128(%rsp),%zmm0
 	mov -40(%rbp),%r8
-	vmovdqu64 (%r8),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vmovdqu64 128(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%r8),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%r9
 	vmovdqu64 %zmm1,(%r9)
-	vmovdqu64 64(%r8),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r9)
+	vmovdqu64 64(%r8),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r9)
 	mov $0,%r10
 	mov -24(%rbp),%r11
 LG_LOCAL(program_g2_projective_across_3):
@@ -39119,17 +38618,13 @@ LG_LOCAL(program_g2_projective_across_5):
 	add $64,%rsi
 	cmp $128,%rsi
 	jl LG_LOCAL(program_g2_projective_across_5)
-	vmovdqu64 (%r11),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vmovdqu64 128(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 128(%rsp),%zmm0
+	vmovdqu64 (%r11),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r11)
-	vmovdqu64 64(%r11),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r11)
+	vmovdqu64 64(%r11),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r11)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -39320,20 +38815,17 @@ LG_LOCAL(program_g2_table_across_7):
 	add %rdx,%rcx
 	mov %rcx,%r8
 	mov %r8,-112(%rbp)
-	mov %r8,%r9
-	imul $128,%r9,%r9
+	imul $128,%r8,%r9
 	mov -8(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
 	mov %r11,-128(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rsi
 	add %rdi,%rsi
 	mov %rsi,-144(%rbp)
-	mov %r8,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r8,%rcx
 	mov -24(%rbp),%r9
 	lea (%r9),%r10
 	add %rcx,%r10
@@ -39341,24 +38833,21 @@ LG_LOCAL(program_g2_table_across_7):
 	mov -80(%rbp),%r11
 	mov %r11,%rdi
 	add $1,%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -8(%rbp),%rsi
 	lea (%rsi),%r8
 	add %rdx,%r8
 	mov %r8,-184(%rbp)
 	mov %r11,%rcx
 	add $1,%rcx
-	mov %rcx,%r9
-	imul $128,%r9,%r9
+	imul $128,%rcx,%r9
 	mov -16(%rbp),%r10
 	lea (%r10),%rdi
 	add %r9,%rdi
 	mov %rdi,-208(%rbp)
 	mov %r11,%rdx
 	add $1,%rdx
-	mov %rdx,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdx,%rsi
 	mov -24(%rbp),%r8
 	lea (%r8),%rcx
 	add %rsi,%rcx
@@ -39375,42 +38864,36 @@ LG_LOCAL(program_g2_table_across_7):
 	jge LG_LOCAL(program_g2_table_across_9)
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	mov -8(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-256(%rbp)
 	mov %rdi,%r9
 	add $1,%r9
-	mov %r9,%r10
-	imul $128,%r10,%r10
+	imul $128,%r9,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-280(%rbp)
 	mov %rdi,%rdx
 	add $1,%rdx
-	mov %rdx,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdx,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-304(%rbp)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	mov -8(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-320(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -16(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
 	mov %r8,-336(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	mov -24(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
@@ -39488,8 +38971,7 @@ LG_LOCAL(program_g2_times_z_across_1):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bn254_kernel_g2_double_across_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -39511,8 +38993,7 @@ LG_LOCAL(program_g2_times_z_across_1):
 	jmp LG_LOCAL(program_g2_times_z_across_4)
 LG_LOCAL(program_g2_times_z_across_3):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -39603,8 +39084,7 @@ LG_LOCAL(program_g2_times_z_each_7):
 	mov -24(%rbp),%r9
 	call LG_LOCAL(lg_bn254_kernel_g2_double_each_ifma)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
@@ -39626,8 +39106,7 @@ LG_LOCAL(program_g2_times_z_each_7):
 	jmp LG_LOCAL(program_g2_times_z_each_10)
 LG_LOCAL(program_g2_times_z_each_9):
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_132e8491)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
@@ -39727,13 +39206,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_across_ifma):
 	jge LG_LOCAL(program_miller_group_across_2)
 LG_LOCAL(program_miller_group_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -39745,13 +39222,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_big_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 576(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -39767,13 +39242,11 @@ LG_LOCAL(program_miller_group_across_1):
 	vpandq 3200(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,3136(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1088(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -39785,13 +39258,11 @@ LG_LOCAL(program_miller_group_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_big_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2112(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -39833,28 +39304,23 @@ LG_LOCAL(program_miller_group_across_3):
 	jge LG_LOCAL(program_miller_group_across_6)
 LG_LOCAL(program_miller_group_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 3264(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 576(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1088(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2112(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -39868,14 +39334,12 @@ LG_LOCAL(program_miller_group_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_across_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu64 3136(%rsp),%zmm0
 	vmovdqu64 %zmm0,(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 576(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu64 3200(%rsp),%zmm0
@@ -39924,8 +39388,7 @@ LG_ROUTINE(lg_bn254_program_miller_group_checked_across_ifma):
 	jge LG_LOCAL(program_miller_group_checked_across_2)
 LG_LOCAL(program_miller_group_checked_across_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -39938,8 +39401,7 @@ LG_LOCAL(program_miller_group_checked_across_1):
 	vpandq (%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -39991,8 +39453,7 @@ LG_ROUTINE(lg_bn254_program_miller_group_checked_each_ifma):
 	jge LG_LOCAL(program_miller_group_checked_each_2)
 LG_LOCAL(program_miller_group_checked_each_1):
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $512,%rsi,%rsi
+	imul $512,%rdi,%rsi
 	mov -24(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -40005,8 +39466,7 @@ LG_LOCAL(program_miller_group_checked_each_1):
 	vpandq (%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,(%rsp)
 	mov -56(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $1024,%rdx,%rdx
+	imul $1024,%rsi,%rdx
 	mov -32(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -40049,7 +39509,7 @@ LG_ROUTINE(lg_bn254_program_miller_group_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $504,%rsp
+	sub $488,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -40063,13 +39523,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_each_ifma):
 	jge LG_LOCAL(program_miller_group_each_2)
 LG_LOCAL(program_miller_group_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40081,13 +39539,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_big_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 2624(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40103,13 +39559,11 @@ LG_LOCAL(program_miller_group_each_1):
 	vpandq 15488(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,15424(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 5184(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $1024,%rcx,%rcx
+	imul $1024,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40121,13 +39575,11 @@ LG_LOCAL(program_miller_group_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_big_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 10304(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $1024,%rcx,%rcx
+	imul $1024,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40169,28 +39621,23 @@ LG_LOCAL(program_miller_group_each_3):
 	jge LG_LOCAL(program_miller_group_each_6)
 LG_LOCAL(program_miller_group_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 16064(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $320,%rcx,%rcx
+	imul $320,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $320,%r9,%r9
+	imul $320,%rdi,%r9
 	lea 2624(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 5184(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rdi,%rdx
 	lea 10304(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -40204,32 +39651,36 @@ LG_LOCAL(program_miller_group_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_each_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov $0,%rcx
-LG_LOCAL(program_miller_group_each_7):
-	vmovdqu64 15424(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rdx,%rcx)
-	add $64,%rcx
-	cmp $320,%rcx
-	jl LG_LOCAL(program_miller_group_each_7)
-	mov %rdi,%r8
-	imul $320,%r8,%r8
-	lea 2624(%rsp),%r9
-	add %r8,%r9
-	mov $0,%r10
-LG_LOCAL(program_miller_group_each_9):
-	vmovdqu64 15744(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,(%r9,%r10)
-	add $64,%r10
-	cmp $320,%r10
-	jl LG_LOCAL(program_miller_group_each_9)
+	vmovdqu64 15424(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%rdx)
+	vmovdqu64 15488(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%rdx)
+	vmovdqu64 15552(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%rdx)
+	vmovdqu64 15616(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%rdx)
+	vmovdqu64 15680(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%rdx)
+	imul $320,%rdi,%rcx
+	lea 2624(%rsp),%r8
+	add %rcx,%r8
+	vmovdqu64 15744(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%r8)
+	vmovdqu64 15808(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%r8)
+	vmovdqu64 15872(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%r8)
+	vmovdqu64 15936(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%r8)
+	vmovdqu64 16000(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%r8)
 	add $1,%rdi
 	mov %rdi,-48(%rbp)
-	mov -184(%rbp),%r11
-	cmp %r11,%rdi
+	mov -184(%rbp),%r9
+	cmp %r9,%rdi
 	jl LG_LOCAL(program_miller_group_each_5)
 LG_LOCAL(program_miller_group_each_6):
 	mov -8(%rbp),%rdi
@@ -40268,13 +39719,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_mont_across_ifma):
 	jge LG_LOCAL(program_miller_group_mont_across_2)
 LG_LOCAL(program_miller_group_mont_across_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40286,13 +39735,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 576(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40308,13 +39755,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	vpandq 3200(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,3136(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 1088(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40326,13 +39771,11 @@ LG_LOCAL(program_miller_group_mont_across_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_rows52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 2112(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40374,28 +39817,23 @@ LG_LOCAL(program_miller_group_mont_across_3):
 	jge LG_LOCAL(program_miller_group_mont_across_6)
 LG_LOCAL(program_miller_group_mont_across_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 3264(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $64,%r9,%r9
+	imul $64,%rdi,%r9
 	lea 576(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	lea 1088(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 2112(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -40409,14 +39847,12 @@ LG_LOCAL(program_miller_group_mont_across_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_across_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	vmovdqu64 3136(%rsp),%zmm0
 	vmovdqu64 %zmm0,(%rdx)
-	mov %rdi,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%rdi,%rcx
 	lea 576(%rsp),%r8
 	add %rcx,%r8
 	vmovdqu64 3200(%rsp),%zmm0
@@ -40456,7 +39892,7 @@ LG_ROUTINE(lg_bn254_program_miller_group_mont_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $504,%rsp
+	sub $488,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -40470,13 +39906,11 @@ LG_ROUTINE(lg_bn254_program_miller_group_mont_each_ifma):
 	jge LG_LOCAL(program_miller_group_mont_each_2)
 LG_LOCAL(program_miller_group_mont_each_1):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-64(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40488,13 +39922,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $1,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 2624(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-96(%rbp)
-	mov %rdi,%rcx
-	imul $512,%rcx,%rcx
+	imul $512,%rdi,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40510,13 +39942,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	vpandq 15488(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,15424(%rsp)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 5184(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-128(%rbp)
-	mov %rdi,%rcx
-	imul $1024,%rcx,%rcx
+	imul $1024,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40528,13 +39958,11 @@ LG_LOCAL(program_miller_group_mont_each_1):
 	mov $2,%r8
 	call LG_LOCAL(lg_bn254_decode_mont_sliced52_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 10304(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-160(%rbp)
-	mov %rdi,%rcx
-	imul $1024,%rcx,%rcx
+	imul $1024,%rdi,%rcx
 	mov -24(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -40576,28 +40004,23 @@ LG_LOCAL(program_miller_group_mont_each_3):
 	jge LG_LOCAL(program_miller_group_mont_each_6)
 LG_LOCAL(program_miller_group_mont_each_5):
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	lea 16064(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-200(%rbp)
-	mov %rdi,%rcx
-	imul $320,%rcx,%rcx
+	imul $320,%rdi,%rcx
 	lea 64(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-216(%rbp)
-	mov %rdi,%r9
-	imul $320,%r9,%r9
+	imul $320,%rdi,%r9
 	lea 2624(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-232(%rbp)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 5184(%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-248(%rbp)
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	imul $640,%rdi,%rdx
 	lea 10304(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-264(%rbp)
@@ -40611,32 +40034,36 @@ LG_LOCAL(program_miller_group_mont_each_5):
 	mov %rax,(%rsp)
 	call LG_LOCAL(lg_bn254_program_miller_point_each_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $320,%rsi,%rsi
+	imul $320,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov $0,%rcx
-LG_LOCAL(program_miller_group_mont_each_7):
-	vmovdqu64 15424(%rsp,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rdx,%rcx)
-	add $64,%rcx
-	cmp $320,%rcx
-	jl LG_LOCAL(program_miller_group_mont_each_7)
-	mov %rdi,%r8
-	imul $320,%r8,%r8
-	lea 2624(%rsp),%r9
-	add %r8,%r9
-	mov $0,%r10
-LG_LOCAL(program_miller_group_mont_each_9):
-	vmovdqu64 15744(%rsp,%r10),%zmm0
-	vmovdqu64 %zmm0,(%r9,%r10)
-	add $64,%r10
-	cmp $320,%r10
-	jl LG_LOCAL(program_miller_group_mont_each_9)
+	vmovdqu64 15424(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%rdx)
+	vmovdqu64 15488(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%rdx)
+	vmovdqu64 15552(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%rdx)
+	vmovdqu64 15616(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%rdx)
+	vmovdqu64 15680(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%rdx)
+	imul $320,%rdi,%rcx
+	lea 2624(%rsp),%r8
+	add %rcx,%r8
+	vmovdqu64 15744(%rsp),%zmm0
+	vmovdqu64 %zmm0,(%r8)
+	vmovdqu64 15808(%rsp),%zmm0
+	vmovdqu64 %zmm0,64(%r8)
+	vmovdqu64 15872(%rsp),%zmm0
+	vmovdqu64 %zmm0,128(%r8)
+	vmovdqu64 15936(%rsp),%zmm0
+	vmovdqu64 %zmm0,192(%r8)
+	vmovdqu64 16000(%rsp),%zmm0
+	vmovdqu64 %zmm0,256(%r8)
 	add $1,%rdi
 	mov %rdi,-48(%rbp)
-	mov -184(%rbp),%r11
-	cmp %r11,%rdi
+	mov -184(%rbp),%r9
+	cmp %r9,%rdi
 	jl LG_LOCAL(program_miller_group_mont_each_5)
 LG_LOCAL(program_miller_group_mont_each_6):
 	mov -8(%rbp),%rdi
@@ -40722,14 +40149,12 @@ LG_LOCAL(program_miller_loop_across_5):
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_miller_dbl_across_ifma)
 	mov -80(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	je LG_LOCAL(program_miller_loop_across_7)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	mov (%rdx,%r8),%r9
 	mov $0,%r10
 	cmp %r9,%r10
@@ -40862,27 +40287,19 @@ LG_LOCAL(program_miller_loop_across_11):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 LG_LOCAL(program_miller_loop_across_13):
-	vmovdqu64 (%rcx,%rdx),%zmm0
-	vpxorq 1280(%rsp,%rdx),%zmm0,%zmm1
-	vmovdqu64 64(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 64(%rsp),%zmm0
+	vmovdqu64 (%rcx,%rdx),%zmm1
+	vpternlogq $184,1280(%rsp,%rdx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rcx,%rdx)
-	vmovdqu64 64(%rcx,%rdx),%zmm0
-	vpxorq 1344(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 64(%rcx,%rdx),%zmm1
+	vpternlogq $184,1344(%rsp,%rdx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,64(%rcx,%rdx)
-	vmovdqu64 128(%rcx,%rdx),%zmm0
-	vpxorq 1408(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 128(%rcx,%rdx),%zmm1
+	vpternlogq $184,1408(%rsp,%rdx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,128(%rcx,%rdx)
-	vmovdqu64 192(%rcx,%rdx),%zmm0
-	vpxorq 1472(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%rcx,%rdx)
+	vmovdqu64 192(%rcx,%rdx),%zmm1
+	vpternlogq $184,1472(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rcx,%rdx)
 	add $256,%rdx
 	cmp $768,%rdx
 	jl LG_LOCAL(program_miller_loop_across_13)
@@ -40901,77 +40318,86 @@ LG_ROUTINE(lg_bn254_program_miller_loop_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $1984,%rsp
+	sub $1952,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
 	mov %rdx,-24(%rbp)
 	mov %rcx,-32(%rbp)
 	mov %r8,-40(%rbp)
-	mov $0,%r9
-LG_LOCAL(program_miller_loop_each_1):
-	vmovdqu64 (%rdx,%r9),%zmm0
-	vmovdqu64 %zmm0,64(%rsp,%r9)
-	add $64,%r9
-	cmp $320,%r9
-	jl LG_LOCAL(program_miller_loop_each_1)
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 64(%rdx),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 128(%rdx),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 192(%rdx),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
+	vmovdqu64 256(%rdx),%zmm0
+	vmovdqu64 %zmm0,320(%rsp)
 	lea 384(%rsp),%rdi
 	mov -40(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp2_f4e7dbaa04_each_ifma)
 	mov $0,%rdi
 	mov -8(%rbp),%rsi
-LG_LOCAL(program_miller_loop_each_3):
+LG_LOCAL(program_miller_loop_each_1):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,(%rsi,%rdi)
 	add $64,%rdi
 	cmp $3840,%rdi
-	jl LG_LOCAL(program_miller_loop_each_3)
+	jl LG_LOCAL(program_miller_loop_each_1)
 	lea LG_LOCAL(element_86027538)(%rip),%rdx
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%rdx),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%rdx),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%rdx),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%rdx),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
 	mov $0,%rcx
+	mov -32(%rbp),%r8
+LG_LOCAL(program_miller_loop_each_3):
+	vmovdqu64 (%r8,%rcx),%zmm0
+	vmovdqu64 %zmm0,1024(%rsp,%rcx)
+	vmovdqu64 64(%r8,%rcx),%zmm0
+	vmovdqu64 %zmm0,1088(%rsp,%rcx)
+	add $128,%rcx
+	cmp $640,%rcx
+	jl LG_LOCAL(program_miller_loop_each_3)
+	mov $0,%r9
 LG_LOCAL(program_miller_loop_each_5):
-	vmovdqu64 (%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rsi,%rcx)
-	add $64,%rcx
-	cmp $320,%rcx
-	jl LG_LOCAL(program_miller_loop_each_5)
-	mov $0,%r8
-	mov -32(%rbp),%r9
-LG_LOCAL(program_miller_loop_each_7):
-	vmovdqu64 (%r9,%r8),%zmm0
-	vmovdqu64 %zmm0,1024(%rsp,%r8)
-	vmovdqu64 64(%r9,%r8),%zmm0
-	vmovdqu64 %zmm0,1088(%rsp,%r8)
-	add $128,%r8
-	cmp $640,%r8
-	jl LG_LOCAL(program_miller_loop_each_7)
-	mov $0,%r10
-LG_LOCAL(program_miller_loop_each_9):
 	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1664(%rsp,%r10)
-	add $64,%r10
-	cmp $640,%r10
-	jl LG_LOCAL(program_miller_loop_each_9)
-	lea LG_LOCAL(element_86027538)(%rip),%r11
-	mov $0,%rdi
-LG_LOCAL(program_miller_loop_each_11):
-	vmovdqu64 (%r11,%rdi),%zmm0
-	vmovdqu64 %zmm0,1664(%rsp,%rdi)
-	add $64,%rdi
-	cmp $320,%rdi
-	jl LG_LOCAL(program_miller_loop_each_11)
+	vmovdqu64 %zmm0,1664(%rsp,%r9)
+	add $64,%r9
+	cmp $640,%r9
+	jl LG_LOCAL(program_miller_loop_each_5)
+	lea LG_LOCAL(element_86027538)(%rip),%r10
+	vmovdqu64 (%r10),%zmm0
+	vmovdqu64 %zmm0,1664(%rsp)
+	vmovdqu64 64(%r10),%zmm0
+	vmovdqu64 %zmm0,1728(%rsp)
+	vmovdqu64 128(%r10),%zmm0
+	vmovdqu64 %zmm0,1792(%rsp)
+	vmovdqu64 192(%r10),%zmm0
+	vmovdqu64 %zmm0,1856(%rsp)
+	vmovdqu64 256(%r10),%zmm0
+	vmovdqu64 %zmm0,1920(%rsp)
+	mov $0,%r11
+	mov -40(%rbp),%rdi
+LG_LOCAL(program_miller_loop_each_7):
+	vmovdqu64 (%rdi,%r11),%zmm0
+	vmovdqu64 %zmm0,2304(%rsp,%r11)
+	vmovdqu64 64(%rdi,%r11),%zmm0
+	vmovdqu64 %zmm0,2368(%rsp,%r11)
+	add $128,%r11
+	cmp $640,%r11
+	jl LG_LOCAL(program_miller_loop_each_7)
 	mov $0,%rdx
-	mov -40(%rbp),%rsi
-LG_LOCAL(program_miller_loop_each_13):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,2304(%rsp,%rdx)
-	vmovdqu64 64(%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,2368(%rsp,%rdx)
-	add $128,%rdx
-	cmp $640,%rdx
-	jl LG_LOCAL(program_miller_loop_each_13)
-	mov $0,%rcx
-	mov %rcx,-120(%rbp)
-LG_LOCAL(program_miller_loop_each_15):
+	mov %rdx,-96(%rbp)
+LG_LOCAL(program_miller_loop_each_9):
 	mov -8(%rbp),%rdi
 	lea 1024(%rsp),%rsi
 	lea 2304(%rsp),%rdx
@@ -40987,19 +40413,17 @@ LG_LOCAL(program_miller_loop_each_15):
 	lea 64(%rsp),%rax
 	mov %rax,24(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_miller_dbl_each_ifma)
-	mov -120(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	mov -96(%rbp),%rdi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
-	je LG_LOCAL(program_miller_loop_each_17)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	je LG_LOCAL(program_miller_loop_each_11)
+	imul $8,%rdi,%r8
 	mov (%rdx,%r8),%r9
 	mov $0,%r10
 	cmp %r9,%r10
-	jge LG_LOCAL(program_miller_loop_each_19)
+	jge LG_LOCAL(program_miller_loop_each_13)
 	lea 1024(%rsp),%rdi
 	lea 2304(%rsp),%rsi
 	lea 1664(%rsp),%rdx
@@ -41021,8 +40445,8 @@ LG_LOCAL(program_miller_loop_each_15):
 	lea 64(%rsp),%rax
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_line_add_each_ifma)
-	jmp LG_LOCAL(program_miller_loop_each_20)
-LG_LOCAL(program_miller_loop_each_19):
+	jmp LG_LOCAL(program_miller_loop_each_14)
+LG_LOCAL(program_miller_loop_each_13):
 	lea 1024(%rsp),%rdi
 	lea 2304(%rsp),%rsi
 	lea 1664(%rsp),%rdx
@@ -41044,19 +40468,19 @@ LG_LOCAL(program_miller_loop_each_19):
 	lea 64(%rsp),%rax
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_line_add_each_ifma)
-LG_LOCAL(program_miller_loop_each_20):
+LG_LOCAL(program_miller_loop_each_14):
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	lea 2944(%rsp),%rdx
 	lea 3584(%rsp),%rcx
 	lea 4224(%rsp),%r8
 	call LG_LOCAL(lg_bn254_kernel_fp12_mul_line_each_ifma)
-LG_LOCAL(program_miller_loop_each_17):
-	mov -120(%rbp),%rdi
+LG_LOCAL(program_miller_loop_each_11):
+	mov -96(%rbp),%rdi
 	add $1,%rdi
-	mov %rdi,-120(%rbp)
+	mov %rdi,-96(%rbp)
 	cmp $64,%rdi
-	jl LG_LOCAL(program_miller_loop_each_15)
+	jl LG_LOCAL(program_miller_loop_each_9)
 	lea 2944(%rsp),%rdi
 	lea 3584(%rsp),%rsi
 	lea 4224(%rsp),%rdx
@@ -41116,47 +40540,42 @@ LG_LOCAL(program_miller_loop_each_17):
 	vporq 128(%rsp),%zmm0,%zmm0
 	vmovdqu64 %zmm0,64(%rsp)
 	mov $0,%rdi
-LG_LOCAL(program_miller_loop_each_21):
+LG_LOCAL(program_miller_loop_each_15):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,6144(%rsp,%rdi)
 	add $64,%rdi
 	cmp $3840,%rdi
-	jl LG_LOCAL(program_miller_loop_each_21)
+	jl LG_LOCAL(program_miller_loop_each_15)
 	lea LG_LOCAL(element_86027538)(%rip),%rsi
+	vmovdqu64 (%rsi),%zmm0
+	vmovdqu64 %zmm0,6144(%rsp)
+	vmovdqu64 64(%rsi),%zmm0
+	vmovdqu64 %zmm0,6208(%rsp)
+	vmovdqu64 128(%rsi),%zmm0
+	vmovdqu64 %zmm0,6272(%rsp)
+	vmovdqu64 192(%rsi),%zmm0
+	vmovdqu64 %zmm0,6336(%rsp)
+	vmovdqu64 256(%rsi),%zmm0
+	vmovdqu64 %zmm0,6400(%rsp)
 	mov $0,%rdx
-LG_LOCAL(program_miller_loop_each_23):
-	vmovdqu64 (%rsi,%rdx),%zmm0
-	vmovdqu64 %zmm0,6144(%rsp,%rdx)
-	add $64,%rdx
-	cmp $320,%rdx
-	jl LG_LOCAL(program_miller_loop_each_23)
-	mov $0,%rcx
-	mov -8(%rbp),%r8
-LG_LOCAL(program_miller_loop_each_25):
-	vmovdqu64 (%r8,%rcx),%zmm0
-	vpxorq 6144(%rsp,%rcx),%zmm0,%zmm1
-	vmovdqu64 64(%rsp),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r8,%rcx)
-	vmovdqu64 64(%r8,%rcx),%zmm0
-	vpxorq 6208(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%r8,%rcx)
-	vmovdqu64 128(%r8,%rcx),%zmm0
-	vpxorq 6272(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%r8,%rcx)
-	vmovdqu64 192(%r8,%rcx),%zmm0
-	vpxorq 6336(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,192(%r8,%rcx)
-	add $256,%rcx
-	cmp $3840,%rcx
-	jl LG_LOCAL(program_miller_loop_each_25)
+	mov -8(%rbp),%rcx
+LG_LOCAL(program_miller_loop_each_17):
+	vmovdqu64 64(%rsp),%zmm0
+	vmovdqu64 (%rcx,%rdx),%zmm1
+	vpternlogq $184,6144(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,(%rcx,%rdx)
+	vmovdqu64 64(%rcx,%rdx),%zmm1
+	vpternlogq $184,6208(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rcx,%rdx)
+	vmovdqu64 128(%rcx,%rdx),%zmm1
+	vpternlogq $184,6272(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%rcx,%rdx)
+	vmovdqu64 192(%rcx,%rdx),%zmm1
+	vpternlogq $184,6336(%rsp,%rdx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rcx,%rdx)
+	add $256,%rdx
+	cmp $3840,%rdx
+	jl LG_LOCAL(program_miller_loop_each_17)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -41264,13 +40683,11 @@ LG_LOCAL(program_miller_loop_mont_across_8):
 	cmp $6144,%rdi
 	jl LG_LOCAL(program_miller_loop_mont_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $512,%rdx,%rdx
+	imul $512,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $1024,%r8,%r8
+	imul $1024,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -41343,13 +40760,11 @@ LG_LOCAL(program_miller_loop_mont_across_21):
 	jl LG_LOCAL(program_miller_loop_mont_across_21)
 LG_LOCAL(program_miller_loop_mont_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -41446,11 +40861,10 @@ LG_LOCAL(program_miller_point_across_1):
 	add $64,%rsi
 	cmp $64,%rsi
 	jl LG_LOCAL(program_miller_point_across_1)
+	vmovdqu64 (%rdi),%zmm0
 	mov -32(%rbp),%rdx
-	vmovdqu64 (%rdx),%zmm0
-	vpxorq (%rsp),%zmm0,%zmm1
-	vpandq (%rdi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdx),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
 	mov -8(%rbp),%rcx
 	vmovdqu64 %zmm1,(%rcx)
 	mov -40(%rbp),%r8
@@ -41463,10 +40877,9 @@ LG_LOCAL(program_miller_point_across_3):
 	add $64,%r9
 	cmp $64,%r9
 	jl LG_LOCAL(program_miller_point_across_3)
-	vmovdqu64 (%rsp),%zmm0
-	vpxorq 64(%rsp),%zmm0,%zmm1
-	vpandq (%rdi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdi),%zmm0
+	vmovdqu64 (%rsp),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
 	mov -16(%rbp),%r10
 	vmovdqu64 %zmm1,(%r10)
 	lea (%rbp),%rsp
@@ -41480,7 +40893,7 @@ LG_ROUTINE(lg_bn254_program_miller_point_each_ifma):
 	LG_PUSHED_RBP
 	mov %rsp,%rbp
 	LG_SET_RBP
-	sub $728,%rsp
+	sub $704,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -41521,44 +40934,59 @@ LG_LOCAL(program_miller_point_each_1):
 	add $64,%rsi
 	cmp $320,%rsi
 	jl LG_LOCAL(program_miller_point_each_1)
-	mov $0,%rdx
-	mov -32(%rbp),%rcx
-	mov -8(%rbp),%r8
-LG_LOCAL(program_miller_point_each_3):
-	vmovdqu64 (%rcx,%rdx),%zmm0
-	vpxorq (%rsp,%rdx),%zmm0,%zmm1
-	vpandq (%rdi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r8,%rdx)
-	add $64,%rdx
-	cmp $320,%rdx
-	jl LG_LOCAL(program_miller_point_each_3)
+	vmovdqu64 (%rdi),%zmm0
+	mov -32(%rbp),%rdx
+	vmovdqu64 (%rdx),%zmm1
+	vpternlogq $184,(%rsp),%zmm0,%zmm1
+	mov -8(%rbp),%rcx
+	vmovdqu64 %zmm1,(%rcx)
+	vmovdqu64 64(%rdx),%zmm1
+	vpternlogq $184,64(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rcx)
+	vmovdqu64 128(%rdx),%zmm1
+	vpternlogq $184,128(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%rcx)
+	vmovdqu64 192(%rdx),%zmm1
+	vpternlogq $184,192(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%rcx)
+	vmovdqu64 256(%rdx),%zmm1
+	vpternlogq $184,256(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,256(%rcx)
+	mov -40(%rbp),%r8
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 64(%r8),%zmm0
+	vmovdqu64 %zmm0,64(%rsp)
+	vmovdqu64 128(%r8),%zmm0
+	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 192(%r8),%zmm0
+	vmovdqu64 %zmm0,192(%rsp)
+	vmovdqu64 256(%r8),%zmm0
+	vmovdqu64 %zmm0,256(%rsp)
 	mov $0,%r9
-	mov -40(%rbp),%r10
-LG_LOCAL(program_miller_point_each_5):
-	vmovdqu64 (%r10,%r9),%zmm0
-	vmovdqu64 %zmm0,(%rsp,%r9)
+LG_LOCAL(program_miller_point_each_3):
+	vpxor %xmm0,%xmm0,%xmm0
+	vmovdqu64 %zmm0,320(%rsp,%r9)
 	add $64,%r9
 	cmp $320,%r9
-	jl LG_LOCAL(program_miller_point_each_5)
-	mov $0,%r11
-LG_LOCAL(program_miller_point_each_7):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,320(%rsp,%r11)
-	add $64,%r11
-	cmp $320,%r11
-	jl LG_LOCAL(program_miller_point_each_7)
-	mov $0,%rsi
-	mov -16(%rbp),%rcx
-LG_LOCAL(program_miller_point_each_9):
-	vmovdqu64 (%rsp,%rsi),%zmm0
-	vpxorq 320(%rsp,%rsi),%zmm0,%zmm1
-	vpandq (%rdi),%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%rcx,%rsi)
-	add $64,%rsi
-	cmp $320,%rsi
-	jl LG_LOCAL(program_miller_point_each_9)
+	jl LG_LOCAL(program_miller_point_each_3)
+	vmovdqu64 (%rdi),%zmm0
+	vmovdqu64 (%rsp),%zmm1
+	vpternlogq $184,320(%rsp),%zmm0,%zmm1
+	mov -16(%rbp),%r10
+	vmovdqu64 %zmm1,(%r10)
+	vmovdqu64 64(%rsp),%zmm1
+	vpternlogq $184,384(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r10)
+	vmovdqu64 128(%rsp),%zmm1
+	vpternlogq $184,448(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,128(%r10)
+	vmovdqu64 192(%rsp),%zmm1
+	vpternlogq $184,512(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,192(%r10)
+	vmovdqu64 256(%rsp),%zmm1
+	vpternlogq $184,576(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,256(%r10)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -41589,12 +41017,10 @@ LG_ROUTINE(lg_bn254_program_miller_shared_across_ifma):
 	jge LG_LOCAL(program_miller_shared_across_2)
 LG_LOCAL(program_miller_shared_across_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -41602,8 +41028,7 @@ LG_LOCAL(program_miller_shared_across_1):
 	vmovdqu64 %zmm0,(%rdx)
 	vmovdqu64 64(%r9),%zmm0
 	vmovdqu64 %zmm0,64(%rdx)
-	mov %rdi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rdi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov $0,%rsi
@@ -41616,12 +41041,10 @@ LG_LOCAL(program_miller_shared_across_3):
 	lea LG_LOCAL(element_beeaa88c)(%rip),%rcx
 	vmovdqu64 (%rcx),%zmm0
 	vmovdqu64 %zmm0,(%r11)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	mov -40(%rbp),%r10
 	lea (%r10),%rsi
 	add %rdx,%rsi
@@ -41658,8 +41081,7 @@ LG_LOCAL(program_miller_shared_across_7):
 	call LG_LOCAL(lg_bn254_kernel_fp12_sqr_across_ifma)
 LG_LOCAL(program_miller_shared_across_9):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_ceb30ba7)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
@@ -41683,61 +41105,50 @@ LG_LOCAL(program_miller_shared_across_13):
 	cmp $0,%rdi
 	jne LG_LOCAL(program_miller_shared_across_15)
 	mov -240(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-256(%rbp)
-	mov %rsi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rsi,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-272(%rbp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 1088(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-288(%rbp)
 	mov -224(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rdi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-304(%rbp)
-	mov %rdi,%r8
-	imul $128,%r8,%r8
+	imul $128,%rdi,%r8
 	lea 3392(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-320(%rbp)
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 3648(%rsp),%r10
 	add %rsi,%r10
 	mov %r10,-336(%rbp)
 	mov -240(%rbp),%r11
-	mov %r11,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-352(%rbp)
-	mov %r11,%r8
-	imul $128,%r8,%r8
+	imul $128,%r11,%r8
 	lea 2112(%rsp),%r9
 	add %r8,%r9
 	mov %r9,-368(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 1088(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-384(%rbp)
-	mov %r11,%r10
-	imul $64,%r10,%r10
+	imul $64,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
 	mov %rcx,-400(%rbp)
-	mov %r11,%r8
-	imul $64,%r8,%r8
+	imul $64,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
@@ -41762,81 +41173,67 @@ LG_LOCAL(program_miller_shared_across_13):
 	jmp LG_LOCAL(program_miller_shared_across_16)
 LG_LOCAL(program_miller_shared_across_15):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_miller_shared_across_17)
 	mov -240(%rbp),%r9
-	mov %r9,%r10
-	imul $128,%r10,%r10
+	imul $128,%r9,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-456(%rbp)
-	mov %r9,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r9,%rdi
 	lea 2112(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-472(%rbp)
-	mov %r9,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r9,%rdx
 	lea 1088(%rsp),%r8
 	add %rdx,%r8
 	mov %r8,-488(%rbp)
 	mov -224(%rbp),%rcx
-	mov %rcx,%r10
-	imul $128,%r10,%r10
+	imul $128,%rcx,%r10
 	lea 3136(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-504(%rbp)
-	mov %rcx,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%rcx,%rdi
 	lea 3392(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-520(%rbp)
-	mov %rcx,%r9
-	imul $128,%r9,%r9
+	imul $128,%rcx,%r9
 	lea 3648(%rsp),%rdx
 	add %r9,%rdx
 	mov %rdx,-536(%rbp)
 	mov -240(%rbp),%r8
-	mov %r8,%r10
-	imul $128,%r10,%r10
+	imul $128,%r8,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
 	mov %r11,-552(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	lea 2112(%rsp),%rsi
 	add %rdi,%rsi
 	mov %rsi,-568(%rbp)
-	mov %r8,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r8,%rcx
 	lea 1088(%rsp),%r9
 	add %rcx,%r9
 	mov %r9,-584(%rbp)
-	mov %r8,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%r8,%rdx
 	mov -32(%rbp),%r10
 	lea (%r10),%r11
 	add %rdx,%r11
 	mov %r11,-600(%rbp)
-	mov %r8,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r8,%rdi
 	mov -40(%rbp),%rsi
 	lea (%rsi),%rcx
 	add %rdi,%rcx
 	mov %rcx,-616(%rbp)
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -16(%rbp),%rdx
 	lea (%rdx),%r10
 	add %r9,%r10
 	mov %r10,-632(%rbp)
-	mov %r8,%r11
-	imul $64,%r11,%r11
+	imul $64,%r8,%r11
 	mov -24(%rbp),%rdi
 	lea (%rdi),%rsi
 	add %r11,%rsi
@@ -41865,8 +41262,7 @@ LG_LOCAL(program_miller_shared_across_15):
 	jmp LG_LOCAL(program_miller_shared_across_18)
 LG_LOCAL(program_miller_shared_across_17):
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
@@ -41875,67 +41271,55 @@ LG_LOCAL(program_miller_shared_across_17):
 	mov -664(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp2_f4e7dbaa04_across_ifma)
 	mov -240(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-680(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-696(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	lea 1088(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-712(%rbp)
 	mov -224(%rbp),%r11
-	mov %r11,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r11,%rsi
 	lea 3136(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-728(%rbp)
-	mov %r11,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r11,%rcx
 	lea 3392(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-744(%rbp)
-	mov %r11,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%r11,%rdi
 	lea 3648(%rsp),%r9
 	add %rdi,%r9
 	mov %r9,-760(%rbp)
 	mov -240(%rbp),%r10
-	mov %r10,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-776(%rbp)
-	mov %r10,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%r10,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-792(%rbp)
-	mov %r10,%r11
-	imul $128,%r11,%r11
+	imul $128,%r10,%r11
 	lea 1088(%rsp),%rdi
 	add %r11,%rdi
 	mov %rdi,-808(%rbp)
-	mov %r10,%r9
-	imul $128,%r9,%r9
+	imul $128,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
 	mov %rdx,-824(%rbp)
-	mov %r10,%rcx
-	imul $64,%rcx,%rcx
+	imul $64,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
 	mov %r11,-840(%rbp)
-	mov %r10,%rdi
-	imul $64,%rdi,%rdi
+	imul $64,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
@@ -41971,31 +41355,24 @@ LG_LOCAL(program_miller_shared_across_19):
 	cmp $128,%rdi
 	jl LG_LOCAL(program_miller_shared_across_19)
 	mov -224(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov -240(%rbp),%r8
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%rsi,%rdi
 	lea 3136(%rsp),%rdx
 	add %rdi,%rdx
-	vmovdqu64 (%rdx),%zmm0
-	vpxorq 3904(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%r11),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%r11),%zmm0
+	vmovdqu64 (%rdx),%zmm1
+	vpternlogq $184,3904(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rcx)
-	vmovdqu64 64(%rdx),%zmm0
-	vpxorq 3968(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rcx)
+	vmovdqu64 64(%rdx),%zmm1
+	vpternlogq $184,3968(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rcx)
 	mov $0,%r8
 LG_LOCAL(program_miller_shared_across_21):
 	vpxor %xmm0,%xmm0,%xmm0
@@ -42006,31 +41383,24 @@ LG_LOCAL(program_miller_shared_across_21):
 	lea LG_LOCAL(element_beeaa88c)(%rip),%r9
 	vmovdqu64 (%r9),%zmm0
 	vmovdqu64 %zmm0,3904(%rsp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 3648(%rsp),%rdi
 	add %r10,%rdi
 	mov -240(%rbp),%r11
-	mov %r11,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%r11,%rdx
 	mov -48(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
-	mov %rsi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rsi,%r9
 	lea 3648(%rsp),%r10
 	add %r9,%r10
-	vmovdqu64 (%r10),%zmm0
-	vpxorq 3904(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%r8),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 (%r10),%zmm1
+	vpternlogq $184,3904(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rdi)
-	vmovdqu64 64(%r10),%zmm0
-	vpxorq 3968(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
+	vmovdqu64 64(%r10),%zmm1
+	vpternlogq $184,3968(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdi)
 	cmp $1,%rsi
 	jne LG_LOCAL(program_miller_shared_across_23)
 	mov -8(%rbp),%rdi
@@ -42088,41 +41458,34 @@ LG_LOCAL(program_miller_shared_across_12):
 	jge LG_LOCAL(program_miller_shared_across_28)
 LG_LOCAL(program_miller_shared_across_27):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $128,%rsi,%rsi
+	imul $128,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-1008(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	lea 2112(%rsp),%r8
 	add %rcx,%r8
 	mov %r8,-1024(%rbp)
-	mov %rdi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rdi,%r9
 	lea 1088(%rsp),%r10
 	add %r9,%r10
 	mov %r10,-1040(%rbp)
-	mov %rdi,%r11
-	imul $128,%r11,%r11
+	imul $128,%rdi,%r11
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r11,%rdx
 	mov %rdx,-1056(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -40(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
 	mov %r9,-1072(%rbp)
-	mov %rdi,%r10
-	imul $64,%r10,%r10
+	imul $64,%rdi,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
 	mov %rsi,-1088(%rbp)
-	mov %rdi,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%rdi,%rdx
 	mov -24(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
@@ -42159,31 +41522,24 @@ LG_LOCAL(program_miller_shared_across_31):
 	cmp $128,%rdi
 	jl LG_LOCAL(program_miller_shared_across_31)
 	mov -216(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $128,%rdx,%rdx
+	imul $128,%rsi,%rdx
 	lea 3136(%rsp),%rcx
 	add %rdx,%rcx
 	mov -64(%rbp),%r8
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $128,%rdi,%rdi
+	imul $128,%rsi,%rdi
 	lea 3136(%rsp),%rdx
 	add %rdi,%rdx
-	vmovdqu64 (%rdx),%zmm0
-	vpxorq 3904(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%r11),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%r11),%zmm0
+	vmovdqu64 (%rdx),%zmm1
+	vpternlogq $184,3904(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rcx)
-	vmovdqu64 64(%rdx),%zmm0
-	vpxorq 3968(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rcx)
+	vmovdqu64 64(%rdx),%zmm1
+	vpternlogq $184,3968(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rcx)
 	mov $0,%r8
 LG_LOCAL(program_miller_shared_across_33):
 	vpxor %xmm0,%xmm0,%xmm0
@@ -42194,31 +41550,24 @@ LG_LOCAL(program_miller_shared_across_33):
 	lea LG_LOCAL(element_beeaa88c)(%rip),%r9
 	vmovdqu64 (%r9),%zmm0
 	vmovdqu64 %zmm0,3904(%rsp)
-	mov %rsi,%r10
-	imul $128,%r10,%r10
+	imul $128,%rsi,%r10
 	lea 3648(%rsp),%rdi
 	add %r10,%rdi
 	mov -64(%rbp),%r11
-	mov %r11,%rdx
-	imul $64,%rdx,%rdx
+	imul $64,%r11,%rdx
 	mov -48(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
-	mov %rsi,%r9
-	imul $128,%r9,%r9
+	imul $128,%rsi,%r9
 	lea 3648(%rsp),%r10
 	add %r9,%r10
-	vmovdqu64 (%r10),%zmm0
-	vpxorq 3904(%rsp),%zmm0,%zmm1
-	vmovdqu64 (%r8),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 (%r10),%zmm1
+	vpternlogq $184,3904(%rsp),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%rdi)
-	vmovdqu64 64(%r10),%zmm0
-	vpxorq 3968(%rsp),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
+	vmovdqu64 64(%r10),%zmm1
+	vpternlogq $184,3968(%rsp),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdi)
 	add $1,%rsi
 	mov %rsi,-216(%rbp)
 	cmp $2,%rsi
@@ -42262,7 +41611,7 @@ LG_ROUTINE(lg_bn254_program_miller_shared_each_ifma):
 	mov %rbp,(%rsp)
 	sub $4096,%rsp
 	mov %rbp,(%rsp)
-	sub $728,%rsp
+	sub $696,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	mov %rsi,-16(%rbp)
@@ -42279,12 +41628,10 @@ LG_ROUTINE(lg_bn254_program_miller_shared_each_ifma):
 	jge LG_LOCAL(program_miller_shared_each_2)
 LG_LOCAL(program_miller_shared_each_1):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	imul $640,%rdi,%rcx
 	mov -32(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
@@ -42297,8 +41644,7 @@ LG_LOCAL(program_miller_shared_each_3):
 	add $128,%r10
 	cmp $640,%r10
 	jl LG_LOCAL(program_miller_shared_each_3)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	imul $640,%rdi,%r11
 	lea 5184(%rsp),%rsi
 	add %r11,%rsi
 	mov $0,%rcx
@@ -42309,460 +41655,413 @@ LG_LOCAL(program_miller_shared_each_5):
 	cmp $640,%rcx
 	jl LG_LOCAL(program_miller_shared_each_5)
 	lea LG_LOCAL(element_86027538)(%rip),%r8
-	mov $0,%r9
+	vmovdqu64 (%r8),%zmm0
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%r8),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%r8),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%r8),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%r8),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
+	imul $640,%rdi,%r9
+	lea 10304(%rsp),%rdx
+	add %r9,%rdx
+	imul $640,%rdi,%r10
+	mov -40(%rbp),%r11
+	lea (%r11),%rcx
+	add %r10,%rcx
+	mov $0,%r8
 LG_LOCAL(program_miller_shared_each_7):
-	vmovdqu64 (%r8,%r9),%zmm0
-	vmovdqu64 %zmm0,(%rsi,%r9)
-	add $64,%r9
-	cmp $320,%r9
+	vmovdqu64 (%rcx,%r8),%zmm0
+	vmovdqu64 %zmm0,(%rdx,%r8)
+	vmovdqu64 64(%rcx,%r8),%zmm0
+	vmovdqu64 %zmm0,64(%rdx,%r8)
+	add $128,%r8
+	cmp $640,%r8
 	jl LG_LOCAL(program_miller_shared_each_7)
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
-	lea 10304(%rsp),%r10
-	add %rdx,%r10
-	mov %rdi,%r11
-	imul $640,%r11,%r11
-	mov -40(%rbp),%rcx
-	lea (%rcx),%r8
-	add %r11,%r8
-	mov $0,%rsi
-LG_LOCAL(program_miller_shared_each_9):
-	vmovdqu64 (%r8,%rsi),%zmm0
-	vmovdqu64 %zmm0,(%r10,%rsi)
-	vmovdqu64 64(%r8,%rsi),%zmm0
-	vmovdqu64 %zmm0,64(%r10,%rsi)
-	add $128,%rsi
-	cmp $640,%rsi
-	jl LG_LOCAL(program_miller_shared_each_9)
 	add $1,%rdi
 	mov %rdi,-64(%rbp)
-	mov -56(%rbp),%r9
-	cmp %r9,%rdi
+	mov -56(%rbp),%rsi
+	cmp %rsi,%rdi
 	jl LG_LOCAL(program_miller_shared_each_1)
 LG_LOCAL(program_miller_shared_each_2):
 	mov $0,%rdi
 	mov -8(%rbp),%rsi
-LG_LOCAL(program_miller_shared_each_11):
+LG_LOCAL(program_miller_shared_each_9):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,(%rsi,%rdi)
 	add $64,%rdi
 	cmp $3840,%rdi
-	jl LG_LOCAL(program_miller_shared_each_11)
+	jl LG_LOCAL(program_miller_shared_each_9)
 	lea LG_LOCAL(element_86027538)(%rip),%rdx
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 %zmm0,(%rsi)
+	vmovdqu64 64(%rdx),%zmm0
+	vmovdqu64 %zmm0,64(%rsi)
+	vmovdqu64 128(%rdx),%zmm0
+	vmovdqu64 %zmm0,128(%rsi)
+	vmovdqu64 192(%rdx),%zmm0
+	vmovdqu64 %zmm0,192(%rsi)
+	vmovdqu64 256(%rdx),%zmm0
+	vmovdqu64 %zmm0,256(%rsi)
 	mov $0,%rcx
-LG_LOCAL(program_miller_shared_each_13):
-	vmovdqu64 (%rdx,%rcx),%zmm0
-	vmovdqu64 %zmm0,(%rsi,%rcx)
-	add $64,%rcx
-	cmp $320,%rcx
-	jl LG_LOCAL(program_miller_shared_each_13)
-	mov $0,%r8
-	mov %r8,-64(%rbp)
-LG_LOCAL(program_miller_shared_each_15):
+	mov %rcx,-64(%rbp)
+LG_LOCAL(program_miller_shared_each_11):
 	mov $0,%rdi
 	mov -64(%rbp),%rsi
 	cmp %rsi,%rdi
-	jge LG_LOCAL(program_miller_shared_each_17)
+	jge LG_LOCAL(program_miller_shared_each_13)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_fp12_sqr_each_ifma)
-LG_LOCAL(program_miller_shared_each_17):
+LG_LOCAL(program_miller_shared_each_13):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_ceb30ba7)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov %rcx,%r8
-	mov %r8,-240(%rbp)
+	mov %r8,-224(%rbp)
 	mov $0,%r9
-	mov %r9,-248(%rbp)
+	mov %r9,-232(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(program_miller_shared_each_20)
-LG_LOCAL(program_miller_shared_each_19):
+	jge LG_LOCAL(program_miller_shared_each_16)
+LG_LOCAL(program_miller_shared_each_15):
 	mov $0,%rdi
-	mov %rdi,-256(%rbp)
+	mov %rdi,-240(%rbp)
 	mov 16(%rbp),%rsi
 	mov %rsi,%rdx
-	mov %rdx,-264(%rbp)
+	mov %rdx,-248(%rbp)
 	mov $0,%rcx
-	mov %rcx,-272(%rbp)
+	mov %rcx,-256(%rbp)
 	cmp %rdx,%rcx
-	jge LG_LOCAL(program_miller_shared_each_22)
-LG_LOCAL(program_miller_shared_each_21):
-	mov -248(%rbp),%rdi
+	jge LG_LOCAL(program_miller_shared_each_18)
+LG_LOCAL(program_miller_shared_each_17):
+	mov -232(%rbp),%rdi
 	cmp $0,%rdi
-	jne LG_LOCAL(program_miller_shared_each_23)
-	mov -272(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $640,%rdx,%rdx
+	jne LG_LOCAL(program_miller_shared_each_19)
+	mov -256(%rbp),%rsi
+	imul $640,%rsi,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-288(%rbp)
-	mov %rsi,%r8
-	imul $640,%r8,%r8
+	mov %rcx,-272(%rbp)
+	imul $640,%rsi,%r8
 	lea 10304(%rsp),%r9
 	add %r8,%r9
-	mov %r9,-304(%rbp)
-	mov %rsi,%r10
-	imul $640,%r10,%r10
+	mov %r9,-288(%rbp)
+	imul $640,%rsi,%r10
 	lea 5184(%rsp),%r11
 	add %r10,%r11
-	mov %r11,-320(%rbp)
-	mov -256(%rbp),%rdi
-	mov %rdi,%rdx
-	imul $640,%rdx,%rdx
+	mov %r11,-304(%rbp)
+	mov -240(%rbp),%rdi
+	imul $640,%rdi,%rdx
 	lea 15424(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-336(%rbp)
-	mov %rdi,%r8
-	imul $640,%r8,%r8
+	mov %rcx,-320(%rbp)
+	imul $640,%rdi,%r8
 	lea 16704(%rsp),%r9
 	add %r8,%r9
-	mov %r9,-352(%rbp)
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	mov %r9,-336(%rbp)
+	imul $640,%rdi,%rsi
 	lea 17984(%rsp),%r10
 	add %rsi,%r10
-	mov %r10,-368(%rbp)
-	mov -272(%rbp),%r11
-	mov %r11,%rdx
-	imul $640,%rdx,%rdx
+	mov %r10,-352(%rbp)
+	mov -256(%rbp),%r11
+	imul $640,%r11,%rdx
 	lea 64(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-384(%rbp)
-	mov %r11,%r8
-	imul $640,%r8,%r8
+	mov %rcx,-368(%rbp)
+	imul $640,%r11,%r8
 	lea 10304(%rsp),%r9
 	add %r8,%r9
-	mov %r9,-400(%rbp)
-	mov %r11,%rdi
-	imul $640,%rdi,%rdi
+	mov %r9,-384(%rbp)
+	imul $640,%r11,%rdi
 	lea 5184(%rsp),%rsi
 	add %rdi,%rsi
-	mov %rsi,-416(%rbp)
-	mov %r11,%r10
-	imul $320,%r10,%r10
+	mov %rsi,-400(%rbp)
+	imul $320,%r11,%r10
 	mov -16(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %r10,%rcx
-	mov %rcx,-432(%rbp)
-	mov %r11,%r8
-	imul $320,%r8,%r8
+	mov %rcx,-416(%rbp)
+	imul $320,%r11,%r8
 	mov -24(%rbp),%r9
 	lea (%r9),%rdi
 	add %r8,%rdi
-	mov %rdi,-448(%rbp)
-	mov -288(%rbp),%rdi
-	mov -304(%rbp),%rsi
-	mov -320(%rbp),%rdx
-	mov -336(%rbp),%rcx
-	mov -352(%rbp),%r8
-	mov -368(%rbp),%r9
-	mov -384(%rbp),%rax
+	mov %rdi,-432(%rbp)
+	mov -272(%rbp),%rdi
+	mov -288(%rbp),%rsi
+	mov -304(%rbp),%rdx
+	mov -320(%rbp),%rcx
+	mov -336(%rbp),%r8
+	mov -352(%rbp),%r9
+	mov -368(%rbp),%rax
 	mov %rax,(%rsp)
-	mov -400(%rbp),%rax
+	mov -384(%rbp),%rax
 	mov %rax,8(%rsp)
-	mov -416(%rbp),%rax
+	mov -400(%rbp),%rax
 	mov %rax,16(%rsp)
-	mov -432(%rbp),%rax
+	mov -416(%rbp),%rax
 	mov %rax,24(%rsp)
-	mov -448(%rbp),%rax
+	mov -432(%rbp),%rax
 	mov %rax,32(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_line_dbl_each_ifma)
-	jmp LG_LOCAL(program_miller_shared_each_24)
-LG_LOCAL(program_miller_shared_each_23):
+	jmp LG_LOCAL(program_miller_shared_each_20)
+LG_LOCAL(program_miller_shared_each_19):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_1e4803ff)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
-	jge LG_LOCAL(program_miller_shared_each_25)
-	mov -272(%rbp),%r9
-	mov %r9,%r10
-	imul $640,%r10,%r10
+	jge LG_LOCAL(program_miller_shared_each_21)
+	mov -256(%rbp),%r9
+	imul $640,%r9,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
-	mov %r11,-488(%rbp)
-	mov %r9,%rdi
-	imul $640,%rdi,%rdi
+	mov %r11,-472(%rbp)
+	imul $640,%r9,%rdi
 	lea 10304(%rsp),%rsi
 	add %rdi,%rsi
-	mov %rsi,-504(%rbp)
-	mov %r9,%rdx
-	imul $640,%rdx,%rdx
+	mov %rsi,-488(%rbp)
+	imul $640,%r9,%rdx
 	lea 5184(%rsp),%r8
 	add %rdx,%r8
-	mov %r8,-520(%rbp)
-	mov -256(%rbp),%rcx
-	mov %rcx,%r10
-	imul $640,%r10,%r10
+	mov %r8,-504(%rbp)
+	mov -240(%rbp),%rcx
+	imul $640,%rcx,%r10
 	lea 15424(%rsp),%r11
 	add %r10,%r11
-	mov %r11,-536(%rbp)
-	mov %rcx,%rdi
-	imul $640,%rdi,%rdi
+	mov %r11,-520(%rbp)
+	imul $640,%rcx,%rdi
 	lea 16704(%rsp),%rsi
 	add %rdi,%rsi
-	mov %rsi,-552(%rbp)
-	mov %rcx,%r9
-	imul $640,%r9,%r9
+	mov %rsi,-536(%rbp)
+	imul $640,%rcx,%r9
 	lea 17984(%rsp),%rdx
 	add %r9,%rdx
-	mov %rdx,-568(%rbp)
-	mov -272(%rbp),%r8
-	mov %r8,%r10
-	imul $640,%r10,%r10
+	mov %rdx,-552(%rbp)
+	mov -256(%rbp),%r8
+	imul $640,%r8,%r10
 	lea 64(%rsp),%r11
 	add %r10,%r11
-	mov %r11,-584(%rbp)
-	mov %r8,%rdi
-	imul $640,%rdi,%rdi
+	mov %r11,-568(%rbp)
+	imul $640,%r8,%rdi
 	lea 10304(%rsp),%rsi
 	add %rdi,%rsi
-	mov %rsi,-600(%rbp)
-	mov %r8,%rcx
-	imul $640,%rcx,%rcx
+	mov %rsi,-584(%rbp)
+	imul $640,%r8,%rcx
 	lea 5184(%rsp),%r9
 	add %rcx,%r9
-	mov %r9,-616(%rbp)
-	mov %r8,%rdx
-	imul $640,%rdx,%rdx
+	mov %r9,-600(%rbp)
+	imul $640,%r8,%rdx
 	mov -32(%rbp),%r10
 	lea (%r10),%r11
 	add %rdx,%r11
-	mov %r11,-632(%rbp)
-	mov %r8,%rdi
-	imul $640,%rdi,%rdi
+	mov %r11,-616(%rbp)
+	imul $640,%r8,%rdi
 	mov -40(%rbp),%rsi
 	lea (%rsi),%rcx
 	add %rdi,%rcx
-	mov %rcx,-648(%rbp)
-	mov %r8,%r9
-	imul $320,%r9,%r9
+	mov %rcx,-632(%rbp)
+	imul $320,%r8,%r9
 	mov -16(%rbp),%rdx
 	lea (%rdx),%r10
 	add %r9,%r10
-	mov %r10,-664(%rbp)
-	mov %r8,%r11
-	imul $320,%r11,%r11
+	mov %r10,-648(%rbp)
+	imul $320,%r8,%r11
 	mov -24(%rbp),%rdi
 	lea (%rdi),%rsi
 	add %r11,%rsi
-	mov %rsi,-680(%rbp)
-	mov -488(%rbp),%rdi
-	mov -504(%rbp),%rsi
-	mov -520(%rbp),%rdx
-	mov -536(%rbp),%rcx
-	mov -552(%rbp),%r8
-	mov -568(%rbp),%r9
-	mov -584(%rbp),%rax
+	mov %rsi,-664(%rbp)
+	mov -472(%rbp),%rdi
+	mov -488(%rbp),%rsi
+	mov -504(%rbp),%rdx
+	mov -520(%rbp),%rcx
+	mov -536(%rbp),%r8
+	mov -552(%rbp),%r9
+	mov -568(%rbp),%rax
 	mov %rax,(%rsp)
-	mov -600(%rbp),%rax
+	mov -584(%rbp),%rax
 	mov %rax,8(%rsp)
-	mov -616(%rbp),%rax
+	mov -600(%rbp),%rax
 	mov %rax,16(%rsp)
-	mov -632(%rbp),%rax
+	mov -616(%rbp),%rax
 	mov %rax,24(%rsp)
-	mov -648(%rbp),%rax
+	mov -632(%rbp),%rax
 	mov %rax,32(%rsp)
-	mov -664(%rbp),%rax
+	mov -648(%rbp),%rax
 	mov %rax,40(%rsp)
-	mov -680(%rbp),%rax
+	mov -664(%rbp),%rax
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_line_add_each_ifma)
-	jmp LG_LOCAL(program_miller_shared_each_26)
-LG_LOCAL(program_miller_shared_each_25):
-	mov -272(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	jmp LG_LOCAL(program_miller_shared_each_22)
+LG_LOCAL(program_miller_shared_each_21):
+	mov -256(%rbp),%rdi
+	imul $640,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	lea (%rdx),%rcx
 	add %rsi,%rcx
-	mov %rcx,-696(%rbp)
+	mov %rcx,-680(%rbp)
 	lea 19264(%rsp),%rdi
-	mov -696(%rbp),%rsi
+	mov -680(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_inline_fp2_f4e7dbaa04_each_ifma)
-	mov -272(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	mov -256(%rbp),%rdi
+	imul $640,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-712(%rbp)
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	mov %rdx,-696(%rbp)
+	imul $640,%rdi,%rcx
 	lea 10304(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-728(%rbp)
-	mov %rdi,%r9
-	imul $640,%r9,%r9
+	mov %r8,-712(%rbp)
+	imul $640,%rdi,%r9
 	lea 5184(%rsp),%r10
 	add %r9,%r10
-	mov %r10,-744(%rbp)
-	mov -256(%rbp),%r11
-	mov %r11,%rsi
-	imul $640,%rsi,%rsi
+	mov %r10,-728(%rbp)
+	mov -240(%rbp),%r11
+	imul $640,%r11,%rsi
 	lea 15424(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-760(%rbp)
-	mov %r11,%rcx
-	imul $640,%rcx,%rcx
+	mov %rdx,-744(%rbp)
+	imul $640,%r11,%rcx
 	lea 16704(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-776(%rbp)
-	mov %r11,%rdi
-	imul $640,%rdi,%rdi
+	mov %r8,-760(%rbp)
+	imul $640,%r11,%rdi
 	lea 17984(%rsp),%r9
 	add %rdi,%r9
-	mov %r9,-792(%rbp)
-	mov -272(%rbp),%r10
-	mov %r10,%rsi
-	imul $640,%rsi,%rsi
+	mov %r9,-776(%rbp)
+	mov -256(%rbp),%r10
+	imul $640,%r10,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-808(%rbp)
-	mov %r10,%rcx
-	imul $640,%rcx,%rcx
+	mov %rdx,-792(%rbp)
+	imul $640,%r10,%rcx
 	lea 10304(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-824(%rbp)
-	mov %r10,%r11
-	imul $640,%r11,%r11
+	mov %r8,-808(%rbp)
+	imul $640,%r10,%r11
 	lea 5184(%rsp),%rdi
 	add %r11,%rdi
-	mov %rdi,-840(%rbp)
-	mov %r10,%r9
-	imul $640,%r9,%r9
+	mov %rdi,-824(%rbp)
+	imul $640,%r10,%r9
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r9,%rdx
-	mov %rdx,-856(%rbp)
-	mov %r10,%rcx
-	imul $320,%rcx,%rcx
+	mov %rdx,-840(%rbp)
+	imul $320,%r10,%rcx
 	mov -16(%rbp),%r8
 	lea (%r8),%r11
 	add %rcx,%r11
-	mov %r11,-872(%rbp)
-	mov %r10,%rdi
-	imul $320,%rdi,%rdi
+	mov %r11,-856(%rbp)
+	imul $320,%r10,%rdi
 	mov -24(%rbp),%r9
 	lea (%r9),%rsi
 	add %rdi,%rsi
-	mov %rsi,-888(%rbp)
-	mov -712(%rbp),%rdi
-	mov -728(%rbp),%rsi
-	mov -744(%rbp),%rdx
-	mov -760(%rbp),%rcx
-	mov -776(%rbp),%r8
-	mov -792(%rbp),%r9
-	mov -808(%rbp),%rax
+	mov %rsi,-872(%rbp)
+	mov -696(%rbp),%rdi
+	mov -712(%rbp),%rsi
+	mov -728(%rbp),%rdx
+	mov -744(%rbp),%rcx
+	mov -760(%rbp),%r8
+	mov -776(%rbp),%r9
+	mov -792(%rbp),%rax
 	mov %rax,(%rsp)
-	mov -824(%rbp),%rax
+	mov -808(%rbp),%rax
 	mov %rax,8(%rsp)
-	mov -840(%rbp),%rax
+	mov -824(%rbp),%rax
 	mov %rax,16(%rsp)
-	mov -856(%rbp),%rax
+	mov -840(%rbp),%rax
 	mov %rax,24(%rsp)
 	lea 19264(%rsp),%rax
 	mov %rax,32(%rsp)
-	mov -872(%rbp),%rax
+	mov -856(%rbp),%rax
 	mov %rax,40(%rsp)
-	mov -888(%rbp),%rax
+	mov -872(%rbp),%rax
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_line_add_each_ifma)
-LG_LOCAL(program_miller_shared_each_26):
-LG_LOCAL(program_miller_shared_each_24):
+LG_LOCAL(program_miller_shared_each_22):
+LG_LOCAL(program_miller_shared_each_20):
 	mov $0,%rdi
-LG_LOCAL(program_miller_shared_each_27):
+LG_LOCAL(program_miller_shared_each_23):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,19264(%rsp,%rdi)
 	add $64,%rdi
 	cmp $640,%rdi
-	jl LG_LOCAL(program_miller_shared_each_27)
-	mov -256(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $640,%rdx,%rdx
+	jl LG_LOCAL(program_miller_shared_each_23)
+	mov -240(%rbp),%rsi
+	imul $640,%rsi,%rdx
 	lea 15424(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-912(%rbp)
-	mov -272(%rbp),%r8
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	mov %rcx,-896(%rbp)
+	mov -256(%rbp),%r8
+	imul $64,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%rsi,%rdi
 	lea 15424(%rsp),%rdx
 	add %rdi,%rdx
 	mov $0,%rcx
-	mov -912(%rbp),%r8
-LG_LOCAL(program_miller_shared_each_29):
-	vmovdqu64 (%rdx,%rcx),%zmm0
-	vpxorq 19264(%rsp,%rcx),%zmm0,%zmm1
-	vmovdqu64 (%r11),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	mov -896(%rbp),%r8
+LG_LOCAL(program_miller_shared_each_25):
+	vmovdqu64 (%r11),%zmm0
+	vmovdqu64 (%rdx,%rcx),%zmm1
+	vpternlogq $184,19264(%rsp,%rcx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r8,%rcx)
-	vmovdqu64 64(%rdx,%rcx),%zmm0
-	vpxorq 19328(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r8,%rcx)
+	vmovdqu64 64(%rdx,%rcx),%zmm1
+	vpternlogq $184,19328(%rsp,%rcx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r8,%rcx)
 	add $128,%rcx
 	cmp $640,%rcx
-	jl LG_LOCAL(program_miller_shared_each_29)
+	jl LG_LOCAL(program_miller_shared_each_25)
 	mov $0,%r9
-LG_LOCAL(program_miller_shared_each_31):
+LG_LOCAL(program_miller_shared_each_27):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,19264(%rsp,%r9)
 	add $64,%r9
 	cmp $640,%r9
-	jl LG_LOCAL(program_miller_shared_each_31)
+	jl LG_LOCAL(program_miller_shared_each_27)
 	lea LG_LOCAL(element_86027538)(%rip),%r10
-	mov $0,%rsi
-LG_LOCAL(program_miller_shared_each_33):
-	vmovdqu64 (%r10,%rsi),%zmm0
-	vmovdqu64 %zmm0,19264(%rsp,%rsi)
-	add $64,%rsi
-	cmp $320,%rsi
-	jl LG_LOCAL(program_miller_shared_each_33)
-	mov -256(%rbp),%rdi
-	mov %rdi,%r11
-	imul $640,%r11,%r11
-	lea 17984(%rsp),%rdx
-	add %r11,%rdx
-	mov %rdx,-992(%rbp)
-	mov -272(%rbp),%r8
-	mov %r8,%rcx
-	imul $64,%rcx,%rcx
-	mov -48(%rbp),%r9
-	lea (%r9),%r10
-	add %rcx,%r10
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	vmovdqu64 (%r10),%zmm0
+	vmovdqu64 %zmm0,19264(%rsp)
+	vmovdqu64 64(%r10),%zmm0
+	vmovdqu64 %zmm0,19328(%rsp)
+	vmovdqu64 128(%r10),%zmm0
+	vmovdqu64 %zmm0,19392(%rsp)
+	vmovdqu64 192(%r10),%zmm0
+	vmovdqu64 %zmm0,19456(%rsp)
+	vmovdqu64 256(%r10),%zmm0
+	vmovdqu64 %zmm0,19520(%rsp)
+	imul $640,%rsi,%rdi
 	lea 17984(%rsp),%r11
-	add %rsi,%r11
-	mov $0,%rdx
-	mov -992(%rbp),%r8
-LG_LOCAL(program_miller_shared_each_35):
-	vmovdqu64 (%r11,%rdx),%zmm0
-	vpxorq 19264(%rsp,%rdx),%zmm0,%zmm1
-	vmovdqu64 (%r10),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r8,%rdx)
-	vmovdqu64 64(%r11,%rdx),%zmm0
-	vpxorq 19328(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r8,%rdx)
-	add $128,%rdx
-	cmp $640,%rdx
-	jl LG_LOCAL(program_miller_shared_each_35)
-	cmp $1,%rdi
-	jne LG_LOCAL(program_miller_shared_each_37)
+	add %rdi,%r11
+	mov %r11,-968(%rbp)
+	mov -256(%rbp),%rdx
+	imul $64,%rdx,%r8
+	mov -48(%rbp),%rcx
+	lea (%rcx),%r9
+	add %r8,%r9
+	imul $640,%rsi,%r10
+	lea 17984(%rsp),%rdi
+	add %r10,%rdi
+	mov $0,%r11
+	mov -968(%rbp),%rdx
+LG_LOCAL(program_miller_shared_each_29):
+	vmovdqu64 (%r9),%zmm0
+	vmovdqu64 (%rdi,%r11),%zmm1
+	vpternlogq $184,19264(%rsp,%r11),%zmm0,%zmm1
+	vmovdqu64 %zmm1,(%rdx,%r11)
+	vmovdqu64 64(%rdi,%r11),%zmm1
+	vpternlogq $184,19328(%rsp,%r11),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdx,%r11)
+	add $128,%r11
+	cmp $640,%r11
+	jl LG_LOCAL(program_miller_shared_each_29)
+	cmp $1,%rsi
+	jne LG_LOCAL(program_miller_shared_each_31)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	lea 15424(%rsp),%rdx
@@ -42774,205 +42073,186 @@ LG_LOCAL(program_miller_shared_each_35):
 	lea 18624(%rsp),%rax
 	mov %rax,8(%rsp)
 	call LG_LOCAL(lg_bn254_kernel_fp12_mul_lines_each_ifma)
-LG_LOCAL(program_miller_shared_each_37):
-	mov -256(%rbp),%rdi
+LG_LOCAL(program_miller_shared_each_31):
+	mov -240(%rbp),%rdi
 	mov $1,%rsi
 	sub %rdi,%rsi
 	mov %rsi,%rdi
-	mov %rdi,-256(%rbp)
-	mov -272(%rbp),%rdx
+	mov %rdi,-240(%rbp)
+	mov -256(%rbp),%rdx
 	add $1,%rdx
-	mov %rdx,-272(%rbp)
-	mov -264(%rbp),%rcx
+	mov %rdx,-256(%rbp)
+	mov -248(%rbp),%rcx
 	cmp %rcx,%rdx
-	jl LG_LOCAL(program_miller_shared_each_21)
-LG_LOCAL(program_miller_shared_each_22):
-	mov -256(%rbp),%rdi
+	jl LG_LOCAL(program_miller_shared_each_17)
+LG_LOCAL(program_miller_shared_each_18):
+	mov -240(%rbp),%rdi
 	cmp $1,%rdi
-	jne LG_LOCAL(program_miller_shared_each_39)
+	jne LG_LOCAL(program_miller_shared_each_33)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	lea 15424(%rsp),%rdx
 	lea 16704(%rsp),%rcx
 	lea 17984(%rsp),%r8
 	call LG_LOCAL(lg_bn254_kernel_fp12_mul_line_each_ifma)
-LG_LOCAL(program_miller_shared_each_39):
-	mov -248(%rbp),%rdi
+LG_LOCAL(program_miller_shared_each_33):
+	mov -232(%rbp),%rdi
 	add $1,%rdi
-	mov %rdi,-248(%rbp)
-	mov -240(%rbp),%rsi
+	mov %rdi,-232(%rbp)
+	mov -224(%rbp),%rsi
 	cmp %rsi,%rdi
-	jl LG_LOCAL(program_miller_shared_each_19)
-LG_LOCAL(program_miller_shared_each_20):
+	jl LG_LOCAL(program_miller_shared_each_15)
+LG_LOCAL(program_miller_shared_each_16):
 	mov -64(%rbp),%rdi
 	add $1,%rdi
 	mov %rdi,-64(%rbp)
 	cmp $64,%rdi
-	jl LG_LOCAL(program_miller_shared_each_15)
+	jl LG_LOCAL(program_miller_shared_each_11)
 	mov 16(%rbp),%rsi
 	mov %rsi,%rdx
-	mov %rdx,-1048(%rbp)
+	mov %rdx,-1024(%rbp)
 	mov $0,%rdi
 	mov %rdi,-64(%rbp)
 	cmp %rdx,%rdi
-	jge LG_LOCAL(program_miller_shared_each_42)
-LG_LOCAL(program_miller_shared_each_41):
+	jge LG_LOCAL(program_miller_shared_each_36)
+LG_LOCAL(program_miller_shared_each_35):
 	mov -64(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
+	imul $640,%rdi,%rsi
 	lea 64(%rsp),%rdx
 	add %rsi,%rdx
-	mov %rdx,-1064(%rbp)
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	mov %rdx,-1040(%rbp)
+	imul $640,%rdi,%rcx
 	lea 10304(%rsp),%r8
 	add %rcx,%r8
-	mov %r8,-1080(%rbp)
-	mov %rdi,%r9
-	imul $640,%r9,%r9
+	mov %r8,-1056(%rbp)
+	imul $640,%rdi,%r9
 	lea 5184(%rsp),%r10
 	add %r9,%r10
-	mov %r10,-1096(%rbp)
-	mov %rdi,%r11
-	imul $640,%r11,%r11
+	mov %r10,-1072(%rbp)
+	imul $640,%rdi,%r11
 	mov -32(%rbp),%rsi
 	lea (%rsi),%rdx
 	add %r11,%rdx
-	mov %rdx,-1112(%rbp)
-	mov %rdi,%rcx
-	imul $640,%rcx,%rcx
+	mov %rdx,-1088(%rbp)
+	imul $640,%rdi,%rcx
 	mov -40(%rbp),%r8
 	lea (%r8),%r9
 	add %rcx,%r9
-	mov %r9,-1128(%rbp)
-	mov %rdi,%r10
-	imul $320,%r10,%r10
+	mov %r9,-1104(%rbp)
+	imul $320,%rdi,%r10
 	mov -16(%rbp),%r11
 	lea (%r11),%rsi
 	add %r10,%rsi
-	mov %rsi,-1144(%rbp)
-	mov %rdi,%rdx
-	imul $320,%rdx,%rdx
+	mov %rsi,-1120(%rbp)
+	imul $320,%rdi,%rdx
 	mov -24(%rbp),%rcx
 	lea (%rcx),%r8
 	add %rdx,%r8
-	mov %r8,-1160(%rbp)
+	mov %r8,-1136(%rbp)
 	lea 15424(%rsp),%rdi
 	lea 16704(%rsp),%rsi
 	lea 17984(%rsp),%rdx
 	lea 16064(%rsp),%rcx
 	lea 17344(%rsp),%r8
 	lea 18624(%rsp),%r9
-	mov -1064(%rbp),%rax
+	mov -1040(%rbp),%rax
 	mov %rax,(%rsp)
-	mov -1080(%rbp),%rax
+	mov -1056(%rbp),%rax
 	mov %rax,8(%rsp)
-	mov -1096(%rbp),%rax
+	mov -1072(%rbp),%rax
 	mov %rax,16(%rsp)
-	mov -1112(%rbp),%rax
+	mov -1088(%rbp),%rax
 	mov %rax,24(%rsp)
-	mov -1128(%rbp),%rax
+	mov -1104(%rbp),%rax
 	mov %rax,32(%rsp)
-	mov -1144(%rbp),%rax
+	mov -1120(%rbp),%rax
 	mov %rax,40(%rsp)
-	mov -1160(%rbp),%rax
+	mov -1136(%rbp),%rax
 	mov %rax,48(%rsp)
 	call LG_LOCAL(lg_bn254_program_frobenius_lines_each_ifma)
 	mov $0,%rdi
-	mov %rdi,-248(%rbp)
-LG_LOCAL(program_miller_shared_each_43):
+	mov %rdi,-232(%rbp)
+LG_LOCAL(program_miller_shared_each_37):
 	mov $0,%rdi
-LG_LOCAL(program_miller_shared_each_45):
+LG_LOCAL(program_miller_shared_each_39):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,19264(%rsp,%rdi)
 	add $64,%rdi
 	cmp $640,%rdi
-	jl LG_LOCAL(program_miller_shared_each_45)
-	mov -248(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $640,%rdx,%rdx
+	jl LG_LOCAL(program_miller_shared_each_39)
+	mov -232(%rbp),%rsi
+	imul $640,%rsi,%rdx
 	lea 15424(%rsp),%rcx
 	add %rdx,%rcx
-	mov %rcx,-1184(%rbp)
+	mov %rcx,-1160(%rbp)
 	mov -64(%rbp),%r8
-	mov %r8,%r9
-	imul $64,%r9,%r9
+	imul $64,%r8,%r9
 	mov -48(%rbp),%r10
 	lea (%r10),%r11
 	add %r9,%r11
-	mov %rsi,%rdi
-	imul $640,%rdi,%rdi
+	imul $640,%rsi,%rdi
 	lea 15424(%rsp),%rdx
 	add %rdi,%rdx
 	mov $0,%rcx
-	mov -1184(%rbp),%r8
-LG_LOCAL(program_miller_shared_each_47):
-	vmovdqu64 (%rdx,%rcx),%zmm0
-	vpxorq 19264(%rsp,%rcx),%zmm0,%zmm1
-	vmovdqu64 (%r11),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	mov -1160(%rbp),%r8
+LG_LOCAL(program_miller_shared_each_41):
+	vmovdqu64 (%r11),%zmm0
+	vmovdqu64 (%rdx,%rcx),%zmm1
+	vpternlogq $184,19264(%rsp,%rcx),%zmm0,%zmm1
 	vmovdqu64 %zmm1,(%r8,%rcx)
-	vmovdqu64 64(%rdx,%rcx),%zmm0
-	vpxorq 19328(%rsp,%rcx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r8,%rcx)
+	vmovdqu64 64(%rdx,%rcx),%zmm1
+	vpternlogq $184,19328(%rsp,%rcx),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%r8,%rcx)
 	add $128,%rcx
 	cmp $640,%rcx
-	jl LG_LOCAL(program_miller_shared_each_47)
+	jl LG_LOCAL(program_miller_shared_each_41)
 	mov $0,%r9
-LG_LOCAL(program_miller_shared_each_49):
+LG_LOCAL(program_miller_shared_each_43):
 	vpxor %xmm0,%xmm0,%xmm0
 	vmovdqu64 %zmm0,19264(%rsp,%r9)
 	add $64,%r9
 	cmp $640,%r9
-	jl LG_LOCAL(program_miller_shared_each_49)
-	lea LG_LOCAL(element_86027538)(%rip),%r10
-	mov $0,%rsi
-LG_LOCAL(program_miller_shared_each_51):
-	vmovdqu64 (%r10,%rsi),%zmm0
-	vmovdqu64 %zmm0,19264(%rsp,%rsi)
-	add $64,%rsi
-	cmp $320,%rsi
-	jl LG_LOCAL(program_miller_shared_each_51)
-	mov -248(%rbp),%rdi
-	mov %rdi,%r11
-	imul $640,%r11,%r11
-	lea 17984(%rsp),%rdx
-	add %r11,%rdx
-	mov %rdx,-1264(%rbp)
-	mov -64(%rbp),%r8
-	mov %r8,%rcx
-	imul $64,%rcx,%rcx
-	mov -48(%rbp),%r9
-	lea (%r9),%r10
-	add %rcx,%r10
-	mov %rdi,%rsi
-	imul $640,%rsi,%rsi
-	lea 17984(%rsp),%r11
-	add %rsi,%r11
-	mov $0,%rdx
-	mov -1264(%rbp),%r8
-LG_LOCAL(program_miller_shared_each_53):
-	vmovdqu64 (%r11,%rdx),%zmm0
-	vpxorq 19264(%rsp,%rdx),%zmm0,%zmm1
-	vmovdqu64 (%r10),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,(%r8,%rdx)
-	vmovdqu64 64(%r11,%rdx),%zmm0
-	vpxorq 19328(%rsp,%rdx),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%r8,%rdx)
-	add $128,%rdx
-	cmp $640,%rdx
-	jl LG_LOCAL(program_miller_shared_each_53)
-	add $1,%rdi
-	mov %rdi,-248(%rbp)
-	cmp $2,%rdi
 	jl LG_LOCAL(program_miller_shared_each_43)
+	lea LG_LOCAL(element_86027538)(%rip),%r10
+	vmovdqu64 (%r10),%zmm0
+	vmovdqu64 %zmm0,19264(%rsp)
+	vmovdqu64 64(%r10),%zmm0
+	vmovdqu64 %zmm0,19328(%rsp)
+	vmovdqu64 128(%r10),%zmm0
+	vmovdqu64 %zmm0,19392(%rsp)
+	vmovdqu64 192(%r10),%zmm0
+	vmovdqu64 %zmm0,19456(%rsp)
+	vmovdqu64 256(%r10),%zmm0
+	vmovdqu64 %zmm0,19520(%rsp)
+	imul $640,%rsi,%rdi
+	lea 17984(%rsp),%r11
+	add %rdi,%r11
+	mov %r11,-1232(%rbp)
+	mov -64(%rbp),%rdx
+	imul $64,%rdx,%r8
+	mov -48(%rbp),%rcx
+	lea (%rcx),%r9
+	add %r8,%r9
+	imul $640,%rsi,%r10
+	lea 17984(%rsp),%rdi
+	add %r10,%rdi
+	mov $0,%r11
+	mov -1232(%rbp),%rdx
+LG_LOCAL(program_miller_shared_each_45):
+	vmovdqu64 (%r9),%zmm0
+	vmovdqu64 (%rdi,%r11),%zmm1
+	vpternlogq $184,19264(%rsp,%r11),%zmm0,%zmm1
+	vmovdqu64 %zmm1,(%rdx,%r11)
+	vmovdqu64 64(%rdi,%r11),%zmm1
+	vpternlogq $184,19328(%rsp,%r11),%zmm0,%zmm1
+	vmovdqu64 %zmm1,64(%rdx,%r11)
+	add $128,%r11
+	cmp $640,%r11
+	jl LG_LOCAL(program_miller_shared_each_45)
+	add $1,%rsi
+	mov %rsi,-232(%rbp)
+	cmp $2,%rsi
+	jl LG_LOCAL(program_miller_shared_each_37)
 	mov -8(%rbp),%rdi
 	mov -8(%rbp),%rsi
 	lea 15424(%rsp),%rdx
@@ -42987,10 +42267,10 @@ LG_LOCAL(program_miller_shared_each_53):
 	mov -64(%rbp),%rdi
 	add $1,%rdi
 	mov %rdi,-64(%rbp)
-	mov -1048(%rbp),%rsi
+	mov -1024(%rbp),%rsi
 	cmp %rsi,%rdi
-	jl LG_LOCAL(program_miller_shared_each_41)
-LG_LOCAL(program_miller_shared_each_42):
+	jl LG_LOCAL(program_miller_shared_each_35)
+LG_LOCAL(program_miller_shared_each_36):
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -43069,27 +42349,19 @@ LG_LOCAL(program_pairing_across_1):
 	mov $0,%rsi
 	mov -16(%rbp),%rdx
 LG_LOCAL(program_pairing_across_3):
-	vmovdqu64 512(%rsp,%rsi),%zmm0
-	vpxorq 1280(%rsp,%rsi),%zmm0,%zmm1
-	vmovdqu64 (%rdx),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 512(%rsp,%rsi),%zmm1
+	vpternlogq $184,1280(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,512(%rsp,%rsi)
-	vmovdqu64 576(%rsp,%rsi),%zmm0
-	vpxorq 1344(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 576(%rsp,%rsi),%zmm1
+	vpternlogq $184,1344(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,576(%rsp,%rsi)
-	vmovdqu64 640(%rsp,%rsi),%zmm0
-	vpxorq 1408(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 640(%rsp,%rsi),%zmm1
+	vpternlogq $184,1408(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,640(%rsp,%rsi)
-	vmovdqu64 704(%rsp,%rsi),%zmm0
-	vpxorq 1472(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,704(%rsp,%rsi)
+	vmovdqu64 704(%rsp,%rsi),%zmm1
+	vpternlogq $184,1472(%rsp,%rsi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,704(%rsp,%rsi)
 	add $256,%rsi
 	cmp $768,%rsi
 	jl LG_LOCAL(program_pairing_across_3)
@@ -43223,13 +42495,11 @@ LG_LOCAL(program_pairing_check_across_8):
 	cmp $6656,%rdi
 	jl LG_LOCAL(program_pairing_check_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $512,%rdx,%rdx
+	imul $512,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $1024,%r8,%r8
+	imul $1024,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -43294,13 +42564,11 @@ LG_LOCAL(program_pairing_check_across_21):
 	jl LG_LOCAL(program_pairing_check_across_21)
 LG_LOCAL(program_pairing_check_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -43457,13 +42725,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_8):
 	cmp $6144,%rdi
 	jl LG_LOCAL(program_pairing_check_unchecked_across_5)
 	mov -88(%rbp),%rsi
-	mov %rsi,%rdx
-	imul $512,%rdx,%rdx
+	imul $512,%rsi,%rdx
 	mov -40(%rbp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-40(%rbp)
-	mov %rsi,%r8
-	imul $1024,%r8,%r8
+	imul $1024,%rsi,%r8
 	mov -48(%rbp),%r9
 	add %r8,%r9
 	mov %r9,-48(%rbp)
@@ -43536,13 +42802,11 @@ LG_LOCAL(program_pairing_check_unchecked_across_21):
 	jl LG_LOCAL(program_pairing_check_unchecked_across_21)
 LG_LOCAL(program_pairing_check_unchecked_across_18):
 	mov -152(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $64,%rsi,%rsi
+	imul $64,%rdi,%rsi
 	mov -40(%rbp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-40(%rbp)
-	mov %rdi,%rcx
-	imul $128,%rcx,%rcx
+	imul $128,%rdi,%rcx
 	mov -48(%rbp),%r8
 	add %rcx,%r8
 	mov %r8,-48(%rbp)
@@ -43667,27 +42931,19 @@ LG_LOCAL(program_pairing_each_1):
 	mov $0,%rsi
 	mov -16(%rbp),%rdx
 LG_LOCAL(program_pairing_each_3):
-	vmovdqu64 2048(%rsp,%rsi),%zmm0
-	vpxorq 5888(%rsp,%rsi),%zmm0,%zmm1
-	vmovdqu64 (%rdx),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rdx),%zmm0
+	vmovdqu64 2048(%rsp,%rsi),%zmm1
+	vpternlogq $184,5888(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,2048(%rsp,%rsi)
-	vmovdqu64 2112(%rsp,%rsi),%zmm0
-	vpxorq 5952(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 2112(%rsp,%rsi),%zmm1
+	vpternlogq $184,5952(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,2112(%rsp,%rsi)
-	vmovdqu64 2176(%rsp,%rsi),%zmm0
-	vpxorq 6016(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm1
-	vpxorq %zmm0,%zmm1,%zmm1
+	vmovdqu64 2176(%rsp,%rsi),%zmm1
+	vpternlogq $184,6016(%rsp,%rsi),%zmm0,%zmm1
 	vmovdqu64 %zmm1,2176(%rsp,%rsi)
-	vmovdqu64 2240(%rsp,%rsi),%zmm0
-	vpxorq 6080(%rsp,%rsi),%zmm0,%zmm1
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxorq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,2240(%rsp,%rsi)
+	vmovdqu64 2240(%rsp,%rsi),%zmm1
+	vpternlogq $184,6080(%rsp,%rsi),%zmm0,%zmm1
+	vmovdqu64 %zmm1,2240(%rsp,%rsi)
 	add $256,%rsi
 	cmp $3840,%rsi
 	jl LG_LOCAL(program_pairing_each_3)
@@ -43894,13 +43150,11 @@ LG_LOCAL(program_power_z_across_3):
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $768,%rdx,%rdx
+	imul $768,%rsi,%rdx
 	lea (%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-56(%rbp)
-	mov %rdi,%r8
-	imul $768,%r8,%r8
+	imul $768,%rdi,%r8
 	lea (%rsp),%r9
 	add %r8,%r9
 	mov %r9,-72(%rbp)
@@ -43934,19 +43188,16 @@ LG_LOCAL(program_power_z_across_7):
 	mov -8(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_fp12_cyclotomic_sqr_across_ifma)
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_power_z_across_9)
-	mov %rdi,%r9
-	imul $8,%r9,%r9
+	imul $8,%rdi,%r9
 	lea LG_LOCAL(digits_4a6d91ca)(%rip),%r10
 	mov (%r10,%r9),%r11
-	mov %r11,%rsi
-	imul $768,%rsi,%rsi
+	imul $768,%r11,%rsi
 	lea (%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-136(%rbp)
@@ -43957,18 +43208,15 @@ LG_LOCAL(program_power_z_across_7):
 	jmp LG_LOCAL(program_power_z_across_10)
 LG_LOCAL(program_power_z_across_9):
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	jge LG_LOCAL(program_power_z_across_11)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	lea LG_LOCAL(digits_7a43ab4e)(%rip),%r9
 	mov (%r9,%r8),%r10
-	mov %r10,%r11
-	imul $768,%r11,%r11
+	imul $768,%r10,%r11
 	lea (%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-184(%rbp)
@@ -44028,13 +43276,11 @@ LG_LOCAL(program_power_z_each_3):
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	add $1,%rsi
-	mov %rsi,%rdx
-	imul $3840,%rdx,%rdx
+	imul $3840,%rsi,%rdx
 	lea (%rsp),%rcx
 	add %rdx,%rcx
 	mov %rcx,-56(%rbp)
-	mov %rdi,%r8
-	imul $3840,%r8,%r8
+	imul $3840,%rdi,%r8
 	lea (%rsp),%r9
 	add %r8,%r9
 	mov %r9,-72(%rbp)
@@ -44068,19 +43314,16 @@ LG_LOCAL(program_power_z_each_7):
 	mov -8(%rbp),%rsi
 	call LG_LOCAL(lg_bn254_kernel_fp12_cyclotomic_sqr_each_ifma)
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	mov $0,%r8
 	cmp %rcx,%r8
 	jge LG_LOCAL(program_power_z_each_9)
-	mov %rdi,%r9
-	imul $8,%r9,%r9
+	imul $8,%rdi,%r9
 	lea LG_LOCAL(digits_4a6d91ca)(%rip),%r10
 	mov (%r10,%r9),%r11
-	mov %r11,%rsi
-	imul $3840,%rsi,%rsi
+	imul $3840,%r11,%rsi
 	lea (%rsp),%rdx
 	add %rsi,%rdx
 	mov %rdx,-136(%rbp)
@@ -44091,18 +43334,15 @@ LG_LOCAL(program_power_z_each_7):
 	jmp LG_LOCAL(program_power_z_each_10)
 LG_LOCAL(program_power_z_each_9):
 	mov -32(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $8,%rsi,%rsi
+	imul $8,%rdi,%rsi
 	lea LG_LOCAL(digits_5d966dc5)(%rip),%rdx
 	mov (%rdx,%rsi),%rcx
 	cmp $0,%rcx
 	jge LG_LOCAL(program_power_z_each_11)
-	mov %rdi,%r8
-	imul $8,%r8,%r8
+	imul $8,%rdi,%r8
 	lea LG_LOCAL(digits_7a43ab4e)(%rip),%r9
 	mov (%r9,%r8),%r10
-	mov %r10,%r11
-	imul $3840,%r11,%r11
+	imul $3840,%r10,%r11
 	lea (%rsp),%rsi
 	add %r11,%rsi
 	mov %rsi,-184(%rbp)
@@ -46082,13 +45322,13 @@ LG_LOCAL(bias_69e687a0): .quad 0x1084210
 LG_LOCAL(bias_6ce67be3): .quad 0xfba497e7ea7a268
 LG_LOCAL(bias_6f7c90a6): .quad 0x5fd647afba497
 LG_LOCAL(bias_72e24ed2): .quad 0x21084
-LG_LOCAL(bias_7cd3bab2): .quad 0x80000000
 LG_LOCAL(bias_7cddda23): .quad 0xfdb
 LG_LOCAL(bias_7db8cc75): .quad 0x20000000
 LG_LOCAL(bias_89f4eeb8): .quad 0xc2
 LG_LOCAL(bias_8e2af39a): .quad 0x7e8fca
 LG_LOCAL(bias_9681fee1): .quad 0x30645
 LG_LOCAL(bias_98af270d): .quad 0xffffcf9bb18d1ece
+LG_LOCAL(bias_a6d33f2d): .quad 0xffffffffffff8001
 LG_LOCAL(bias_a6ec42bf): .quad 0x4210842
 LG_LOCAL(bias_a813fa67): .quad 0x842108
 LG_LOCAL(bias_ad04fde7): .quad 0xf73e9278302b9
@@ -46100,6 +45340,8 @@ LG_LOCAL(bias_e475f6a5): .quad 0x38e3572c
 LG_LOCAL(bias_e964e0d6): .quad 0x108
 LG_LOCAL(bias_f487ea2a): .quad 0x2c6347b3
 LG_LOCAL(bias_fb200a81): .quad 0x208666e
+LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff
+LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe
 LG_LOCAL(constants_0fcdf879): .quad 0x6f77000ece184,0xe7799f259eca2,0xfcf04d713e21a,0xe995732cf638,0x25ca2144fde5,0x0,0x0,0x0,0xbda5080f2e609,0xfa4e30b11d6f5,0xebec79585a03c,0xde6ea586e3bff,0xbee883b1268,0x0,0x0,0x0
 LG_LOCAL(constants_3de417bd): .quad 0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x58d6c0c79b0d5,0x4bc78ad26b93d,0x4bc78ad26b93d,0x4bc78ad26b93d,0x4bc78ad26b93d,0x4bc78ad26b93d,0x4bc78ad26b93d,0x4bc78ad26b93d,0x4bc78ad26b93d,0x32bab814519ae,0x32bab814519ae,0x32bab814519ae,0x32bab814519ae,0x32bab814519ae,0x32bab814519ae,0x32bab814519ae,0x32bab814519ae,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0xb6c4d8ab1aa20,0x2cde787771f4,0x2cde787771f4,0x2cde787771f4,0x2cde787771f4,0x2cde787771f4,0x2cde787771f4,0x2cde787771f4,0x2cde787771f4
 LG_LOCAL(constants_419f24a6): .quad 0x917dda1583b6e,0xdc45aa1e7dcf6,0x22e6f2c22a573,0xd1f28e9f64523,0x1e37a68a14dd,0x0,0x0,0x0
@@ -46131,22 +45373,6 @@ LG_LOCAL(digits_7a43ab4e): .quad 0x0,0x0,0x0,0x0,0x0,0xfffffffffffffffd,0x0,0x0,
 LG_LOCAL(digits_ceb30ba7): .quad 0x2,0x1,0x2,0x1,0x1,0x1,0x2,0x1,0x2,0x1,0x1,0x1,0x2,0x1,0x2,0x1,0x2,0x1,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x2,0x1,0x2,0x1,0x1,0x2,0x1,0x1,0x1,0x1,0x2,0x1,0x2,0x1,0x1,0x1,0x2,0x1,0x2,0x1,0x1,0x2,0x1,0x1,0x1,0x2,0x1,0x1,0x2,0x1,0x2,0x1,0x2,0x1,0x1,0x1
 LG_LOCAL(element_86027538): .quad 0x20880f6fce4b4,0x20880f6fce4b4,0x20880f6fce4b4,0x20880f6fce4b4,0x20880f6fce4b4,0x20880f6fce4b4,0x20880f6fce4b4,0x20880f6fce4b4,0x49baa989a8455,0x49baa989a8455,0x49baa989a8455,0x49baa989a8455,0x49baa989a8455,0x49baa989a8455,0x49baa989a8455,0x49baa989a8455,0x18f014a498908,0x18f014a498908,0x18f014a498908,0x18f014a498908,0x18f014a498908,0x18f014a498908,0x18f014a498908,0x18f014a498908,0x724f85a9201d8,0x724f85a9201d8,0x724f85a9201d8,0x724f85a9201d8,0x724f85a9201d8,0x724f85a9201d8,0x724f85a9201d8,0x724f85a9201d8,0x1f16424e1bb7,0x1f16424e1bb7,0x1f16424e1bb7,0x1f16424e1bb7,0x1f16424e1bb7,0x1f16424e1bb7,0x1f16424e1bb7,0x1f16424e1bb7
 LG_LOCAL(element_beeaa88c): .quad 0x20880f6fce4b4,0x49baa989a8455,0x18f014a498908,0x724f85a9201d8,0x1f16424e1bb7,0x0,0x0,0x0
-LG_LOCAL(entry_09b4d3b0): .quad 0x2
-LG_LOCAL(entry_1db3e785): .quad 0xb
-LG_LOCAL(entry_1dc6f710): .quad 0xa
-LG_LOCAL(entry_258d7a59): .quad 0xf
-LG_LOCAL(entry_354d1ae2): .quad 0x3
-LG_LOCAL(entry_3bfdd51b): .quad 0x6
-LG_LOCAL(entry_4a1f7522): .quad 0x9
-LG_LOCAL(entry_5158614f): .quad 0x5
-LG_LOCAL(entry_8205979d): .quad 0x10
-LG_LOCAL(entry_99ebee33): .quad 0x4
-LG_LOCAL(entry_a035ded3): .quad 0xe
-LG_LOCAL(entry_a7b5b7dc): .quad 0xd
-LG_LOCAL(entry_d652ba5e): .quad 0x8
-LG_LOCAL(entry_df859d78): .quad 0x7
-LG_LOCAL(entry_e33f5048): .quad 0xc
-LG_LOCAL(entry_f41995dd): .quad 0x1
 LG_LOCAL(factor_02a1af7b): .quad 0x2b0eed8
 LG_LOCAL(factor_0ecae4e2): .quad 0x4daffa4
 LG_LOCAL(factor_1dc6f710): .quad 0xa
@@ -46255,10 +45481,11 @@ LG_LOCAL(half_d49224ae): .quad 0xfffffffffffc0000
 LG_LOCAL(half_dfa4857a): .quad 0xffffffffe0000000
 LG_LOCAL(half_e6521c19): .quad 0xffffffffffffff00
 LG_LOCAL(half_f2725289): .quad 0x100
-LG_LOCAL(high_one_4c32c59a): .quad 0x100000000
+LG_LOCAL(length_3f113d37): .quad 0xffffffffffffffef
 LG_LOCAL(mask_03e89fb1): .quad 0x3fff
 LG_LOCAL(mask_3ac63733): .quad 0xfffffffffffff
 LG_LOCAL(mask_490f3301): .quad 0x1f
+LG_LOCAL(mask_4b8cbc6f): .quad 0xffff
 LG_LOCAL(mask_50600ec7): .quad 0x1ff
 LG_LOCAL(mask_78619893): .quad 0x3ffff
 LG_LOCAL(mask_7bfacfa5): .quad 0xfffffff
@@ -46339,6 +45566,8 @@ LG_LOCAL(rescale3_7e2c9d6a): .quad 0x9969bfd531600
 LG_LOCAL(rescale4_9d0e8ca0): .quad 0xa8469a30d3a
 LG_LOCAL(rescale4_a14c07c5): .quad 0xe0a77c19a07
 LG_LOCAL(rescale4_a6159454): .quad 0xd791464ef86
+LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff
+LG_LOCAL(row_g_dae08e94): .quad 0x800000000000
 LG_LOCAL(start_05510511): .quad 0x1a029b85
 LG_LOCAL(start_0d586320): .quad 0x21a2a074
 LG_LOCAL(start_14972bc8): .quad 0x205aa45a

@@ -1547,8 +1547,7 @@ LG_LOCAL(fp_add_array_5):
 	add $32,%rdx
 	cmp $96,%rdx
 	jl LG_LOCAL(fp_add_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1567,8 +1566,7 @@ LG_LOCAL(fp_add_array_9):
 	add $32,%r10
 	cmp $96,%r10
 	jl LG_LOCAL(fp_add_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1585,8 +1583,7 @@ LG_LOCAL(fp_add_array_12):
 	lea 192(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_add_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1664,8 +1661,7 @@ LG_LOCAL(fp_sub_array_5):
 	add $32,%rdx
 	cmp $96,%rdx
 	jl LG_LOCAL(fp_sub_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1684,8 +1680,7 @@ LG_LOCAL(fp_sub_array_9):
 	add $32,%r10
 	cmp $96,%r10
 	jl LG_LOCAL(fp_sub_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1702,8 +1697,7 @@ LG_LOCAL(fp_sub_array_12):
 	lea 192(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_sub_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1781,8 +1775,7 @@ LG_LOCAL(fp_mul_array_5):
 	add $32,%rdx
 	cmp $96,%rdx
 	jl LG_LOCAL(fp_mul_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1801,8 +1794,7 @@ LG_LOCAL(fp_mul_array_9):
 	add $32,%r10
 	cmp $96,%r10
 	jl LG_LOCAL(fp_mul_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1819,8 +1811,7 @@ LG_LOCAL(fp_mul_array_12):
 	lea 192(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_mul_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1898,8 +1889,7 @@ LG_LOCAL(fp_mul_mont_array_5):
 	add $32,%rdx
 	cmp $96,%rdx
 	jl LG_LOCAL(fp_mul_mont_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1918,8 +1908,7 @@ LG_LOCAL(fp_mul_mont_array_9):
 	add $32,%r10
 	cmp $96,%r10
 	jl LG_LOCAL(fp_mul_mont_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1936,8 +1925,7 @@ LG_LOCAL(fp_mul_mont_array_12):
 	lea 192(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_mul_mont_array_block_avx2)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -2010,8 +1998,7 @@ LG_LOCAL(fp_inv_array_5):
 	add $32,%rdx
 	cmp $96,%rdx
 	jl LG_LOCAL(fp_inv_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -2027,8 +2014,7 @@ LG_LOCAL(fp_inv_array_8):
 	lea 96(%rsp),%rsi
 	call LG_LOCAL(lg_poly1305_fp_inv_array_block_avx2)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx

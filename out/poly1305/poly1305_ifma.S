@@ -286,7 +286,8 @@ LG_EXPORT(lg_poly1305_fp_mul_8x1_ifma, win64_4):
 	vpmadd52luq %zmm3,%zmm0,%zmm1
 	vpmadd52luq %zmm5,%zmm4,%zmm1
 	vpmadd52luq %zmm9,%zmm6,%zmm1
-	vpsllq $2,%zmm2,%zmm3
+	vpaddq %zmm2,%zmm2,%zmm3
+	vpaddq %zmm3,%zmm3,%zmm3
 	vpaddq %zmm2,%zmm3,%zmm3
 	vpsllq $10,%zmm3,%zmm3
 	vpmadd52luq %zmm5,%zmm0,%zmm3
@@ -341,7 +342,8 @@ LG_EXPORT(lg_poly1305_fp_sqr_8x1_ifma, win64_4):
 	vpsllq $8,%zmm7,%zmm7
 	vpmadd52luq %zmm4,%zmm1,%zmm7
 	vpmadd52luq %zmm6,%zmm2,%zmm7
-	vpsllq $2,%zmm3,%zmm1
+	vpaddq %zmm3,%zmm3,%zmm1
+	vpaddq %zmm1,%zmm1,%zmm1
 	vpaddq %zmm3,%zmm1,%zmm1
 	vpsllq $10,%zmm1,%zmm1
 	vpmadd52luq %zmm0,%zmm0,%zmm1
@@ -1218,8 +1220,7 @@ LG_LOCAL(fp_add_array_5):
 	add $64,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_add_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1238,8 +1239,7 @@ LG_LOCAL(fp_add_array_9):
 	add $64,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_add_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1256,8 +1256,7 @@ LG_LOCAL(fp_add_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_add_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1335,8 +1334,7 @@ LG_LOCAL(fp_sub_array_5):
 	add $64,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_sub_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1355,8 +1353,7 @@ LG_LOCAL(fp_sub_array_9):
 	add $64,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_sub_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1373,8 +1370,7 @@ LG_LOCAL(fp_sub_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_sub_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1452,8 +1448,7 @@ LG_LOCAL(fp_mul_array_5):
 	add $64,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_mul_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1472,8 +1467,7 @@ LG_LOCAL(fp_mul_array_9):
 	add $64,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_mul_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1490,8 +1484,7 @@ LG_LOCAL(fp_mul_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_mul_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1569,8 +1562,7 @@ LG_LOCAL(fp_mul_mont_array_5):
 	add $64,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_mul_mont_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1589,8 +1581,7 @@ LG_LOCAL(fp_mul_mont_array_9):
 	add $64,%r10
 	cmp $192,%r10
 	jl LG_LOCAL(fp_mul_mont_array_9)
-	mov %rsi,%r11
-	imul $24,%r11,%r11
+	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
@@ -1607,8 +1598,7 @@ LG_LOCAL(fp_mul_mont_array_12):
 	lea 384(%rsp),%rdx
 	call LG_LOCAL(lg_poly1305_fp_mul_mont_array_block_ifma)
 	mov -56(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -1681,8 +1671,7 @@ LG_LOCAL(fp_inv_array_5):
 	add $64,%rdx
 	cmp $192,%rdx
 	jl LG_LOCAL(fp_inv_array_5)
-	mov %rsi,%rcx
-	imul $24,%rcx,%rcx
+	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
@@ -1698,8 +1687,7 @@ LG_LOCAL(fp_inv_array_8):
 	lea 192(%rsp),%rsi
 	call LG_LOCAL(lg_poly1305_fp_inv_array_block_ifma)
 	mov -48(%rbp),%rdi
-	mov %rdi,%rsi
-	imul $24,%rsi,%rsi
+	imul $24,%rdi,%rsi
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
@@ -3875,7 +3863,8 @@ LG_ROUTINE(lg_poly1305_fp_mul_array_block_ifma):
 	vpmadd52luq %zmm6,%zmm3,%zmm4
 	vpmadd52luq %zmm5,%zmm2,%zmm4
 	vpmadd52luq %zmm10,%zmm0,%zmm4
-	vpsllq $2,%zmm7,%zmm6
+	vpaddq %zmm7,%zmm7,%zmm6
+	vpaddq %zmm6,%zmm6,%zmm6
 	vpaddq %zmm7,%zmm6,%zmm6
 	vpsllq $10,%zmm6,%zmm6
 	vpmadd52luq %zmm5,%zmm3,%zmm6
