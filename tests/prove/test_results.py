@@ -146,14 +146,15 @@ def test_a_second_claim_about_a_symbol_does_not_share_the_first_one_s_proof(lane
     assert "two of them have one symbol" in lanegen("prove", folder, "--only", "fp_add_array").refusal()
 
 
-def test_the_command_succeeds_only_if_all_is_proved(lanegen, small):
+def test_the_command_succeeds_only_if_all_is_proved(lanegen, small, edited):
     assert lanegen("prove", small, "--only", "fp_mul_8x1").ok().out.splitlines() == [
         "t_ifma.S: results proved for 1 of 1 functions",
         "t_ifma.S: constant time proved for 1 of 1 functions",
     ]
-    outcome = lanegen("prove", small, "--only", "squares")
-    assert outcome.status == 1 and "not proved: results of lg_t_squares_avx2" in outcome.out
-    lanegen("prove", small, "--only", "squares", "--claim", "time").ok()
+    folder = edited("fp_add_4x1_avx2", lambda body: body.replace("vpaddq", "vpsubq", 1))
+    outcome = lanegen("prove", folder, "--only", "fp_add_4x1", "--no-run")
+    assert outcome.status == 1 and "not proved: results of lg_t_fp_add_4x1_avx2" in outcome.out
+    lanegen("prove", folder, "--only", "fp_add_4x1", "--claim", "time").ok()
     assert "no function has 'nothing'" in lanegen("prove", small, "--only", "nothing").refusal()
     assert "only assembly can be proved" in lanegen("prove", small, "--target", "c").refusal()
 

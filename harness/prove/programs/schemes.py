@@ -18,7 +18,7 @@ from .script import Call, Let, Move, Place, Script, Tell
 Proof = Callable[[int, tuple[int, ...]], int]
 RunProgram = Callable[[str, Storage], Proof]
 COUNT = "count of items"
-_CUTS: tuple[Literal["shr"], Literal["mask"]] = "shr", "mask"
+_CUTS: Sequence[Literal["shr", "mask"]] = "shr", "mask"
 
 
 def lowest_bit(terms: Terms, words: Sequence[Term]) -> Term:
