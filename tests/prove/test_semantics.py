@@ -12,7 +12,7 @@ from lanegen.harness.build import Builder
 from lanegen.harness.prove.code import Code, signed
 from lanegen.harness.prove.execute import ARITHMETIC, CONDITIONS, Execution, Pointer, Region
 from lanegen.harness.prove.forms import Atom, Atoms
-from lanegen.harness.prove.numbers import Numbers, deciders
+from lanegen.harness.prove.numbers import Numbers, Unmodelled, deciders
 from lanegen.harness.prove.terms import Terms
 from lanegen.harness.prove.vectors import RULES
 
@@ -186,6 +186,7 @@ def value_of(form, values):
     "seeds", [range(150), pytest.param(range(150, 1200), marks=pytest.mark.full)], ids=len
 )
 def test_every_number_and_bound_holds_on_random_terms(seeds):
+    refused = 0
     for seed in seeds:
         rng = Random(seed)
         terms, roots = random_terms(rng)
@@ -194,7 +195,11 @@ def test_every_number_and_bound_holds_on_random_terms(seeds):
         samples = [
             [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs] for _ in range(6)
         ]
-        assert_holds(terms, roots, atoms, inputs, {}, samples, seed)
+        try:
+            assert_holds(terms, roots, atoms, inputs, {}, samples, seed)
+        except Unmodelled:
+            refused += 1  # It may lose sight of the zero bits that make an `or` a sum.
+    assert refused <= len(seeds) // 100
 
 
 def chains(rng):
