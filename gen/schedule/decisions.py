@@ -19,7 +19,8 @@ class Decisions:
     def choose(self, key: str, default: str, allowed: Sequence[str]) -> str:
         choice = self.given.get(key, default)
         if choice not in allowed:
-            span = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 6 else ", ".join(allowed)
+            numbers = len(allowed) > 6 and allowed[-1][0].isdigit()
+            span = f"{allowed[0]} to {allowed[-1]}" if numbers else ", ".join(allowed)
             raise self.illegal(key, f"{choice!r} is not possible here (possible: {span})")
         self.made[key], self.choices[key] = choice, tuple(allowed)
         return choice

@@ -29,7 +29,7 @@ def kernels(path: Path):
 def switch_method(path: Path, kernel: str = "fp_mul_4x1") -> str:
     """Edits one decision as a person would, and returns the new line."""
     old = kernels(path)[kernel].decisions["method"]
-    line = f'method = "{"schoolbook" if old != "schoolbook" else "karatsuba"}"  # mine'
+    line = f'method = "{"schoolbook" if old != "schoolbook" else "refined karatsuba 1"}"  # mine'
     head, title, rest = path.read_text().partition(f"[kernels.{kernel}]")
     path.write_text(head + title + rest.replace(f'method = "{old}"', line, 1))
     return line

@@ -41,7 +41,7 @@ def test_a_prime_may_start_with_a_sign(lanegen, prime):
         (["gen", ""], "is empty"),
         (["gen", "2^61", "-", "1"], "needs quotes"),
         (["gen", "2^61-1", "--raddix=3"], "did you mean --radix?"),
-        (["gen", "2^61-1", "--radix", "-5"], "'-5' is not a whole number"),
+        (["gen", "2^61-1", "--radix", "-5"], "'-5' is not a number of bits"),
         (["gen", "2^61-1", "--syntax", "masm"], "neither gas nor nasm"),
         (["gen", "2^61-1", "--target", "avx2,ifmaa"], "ifma"),
         (["gen", "2^61-1", "--prefix", "1x"], "C identifier"),
@@ -102,7 +102,7 @@ def test_a_signal_gets_one_line_and_leaves_the_earlier_output(folder, snapshot, 
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not any((made / "p61").exists() for made in scratch.iterdir()):
+        while process.poll() is None and not any(scratch.glob("lanegen-check-*/*")):
             time.sleep(0.005)
         process.send_signal(number)
         assert process.communicate()[1] == f"lanegen: {word}\n"

@@ -15,7 +15,7 @@ from lanegen.gen.spec.model import Spec
 from .formulas import formula, load, spec_text
 from .oracle import check_plan, lower
 
-PRIME = 2**127 - 1
+PRIME = 3**80 + 20  # of no special shape, so that it stays in Montgomery form
 OPTIONS = Options("lg", "lanegen gen", only=("f", "g"))
 F = formula("x = a*b + c*c\nreturn x*(a + b), b*c", "a b c", ["4x1", "2x2x1"], ["mont"])
 

@@ -8,6 +8,7 @@ import pytest
 from sympy import prevprime
 
 from lanegen.gen.errors import UserError
+from lanegen.gen.limb.fold import can_fold
 from lanegen.gen.limb.interpret import Violation
 from lanegen.gen.limb.ir import Call, Scalar, walk
 from lanegen.gen.lower import demands
@@ -47,6 +48,8 @@ def staged(spec: Spec, kind: str, decisions: dict[str, str] | None = None) -> Pl
         given[f"layout_{layout}"] = {"storage": "rows"}
     else:
         given[f"f_{layout}"]["code"] = "shared"
+        if can_fold(spec.prime):
+            given[f"layout_{layout}"] = {"reduction": "montgomery"}
 
     class Given(Plan):
         def decisions(self, kernel, *subject):
@@ -57,6 +60,8 @@ def staged(spec: Spec, kind: str, decisions: dict[str, str] | None = None) -> Pl
     plan = Given(spec, TARGETS[target], None, reschedule=False)
     for operation in plan.select(["f"]):
         plan.lower(operation)
+    # Not every prime of that shape gets the choice to fold.
+    given.get(f"layout_{layout}", {}).pop("reduction", None)
     plan.finish()
     return plan
 
