@@ -147,6 +147,7 @@ def test_a_vendored_shipped_folder_stands_alone(shipped, lanegen, snapshot):
     assert "method: " in lanegen("diff", "older", vendored).out
 
 
+@pytest.mark.full
 def test_an_installed_package_reschedules_into_the_folder(shipped, monkeypatch):
     monkeypatch.setattr(schedules, "in_checkout", lambda: False)
     shipped("--reschedule")

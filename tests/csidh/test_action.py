@@ -18,7 +18,8 @@ from lanegen.harness.build import Builder
 VECTORS = Path(__file__).resolve().parents[3] / "shared" / "vectors" / "csidh512.json"
 DEGREES = [*primerange(3, 374), 587]
 ZERO = [0] * 74
-VARIANTS = ["c", "rv64", "rv64-ise64", "rv64-ise57", pytest.param("rv64 at radix 64", marks=pytest.mark.full)]
+SLOW = [pytest.param(name, marks=pytest.mark.full) for name in ("c", "rv64-ise64", "rv64 at radix 64")]
+VARIANTS = ["rv64", "rv64-ise57", *SLOW]
 
 
 @pytest.fixture(scope="module")
@@ -104,12 +105,12 @@ def test_a_short_key_gives_velus_curve(action, spec, variant):
 
 def test_two_parties_agree_and_a_key_can_be_undone(action):
     first, second = ([Random(seed).randint(-5, 5) for seed in range(s, s + 74)] for s in (0, 100))
-    one, other = action("c", (0, first), (0, second))
-    shared, again, start = action("c", (one, second), (other, first), (one, [-e for e in first]))
+    one, other = action("rv64", (0, first), (0, second))
+    shared, again, start = action("rv64", (one, second), (other, first), (one, [-e for e in first]))
     assert shared == again and len({0, one, other, shared}) == 4 and start == 0
 
 
-@pytest.mark.parametrize("variant", ["c", "rv64"])
+@pytest.mark.parametrize("variant", ["rv64", SLOW[0]])
 def test_only_canonical_supersingular_curves_are_taken(action, spec, variant):
     p = spec.prime
     invalid = [1, 3, 2, p - 2, p, p + 6, (1 << 512) - 1, Random(0).randrange(p)]
@@ -124,13 +125,12 @@ def vectors(action, variant, step):
     assert found == [int(case["A_out"], 16) for case in cases]
 
 
-@pytest.mark.parametrize("variant", ["c", "rv64"])
-def test_some_outside_vectors(action, variant):
-    vectors(action, variant, 14)
+def test_some_outside_vectors(action):
+    vectors(action, "rv64", 14)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_outside_vectors(action, variant):
-    """An emulated custom instruction is some fifty times slower, so those variants get a part."""
+    """An emulated custom instruction is slow, so those variants get a part."""
     vectors(action, variant, 7 if "ise" in variant else 1)

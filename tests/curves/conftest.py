@@ -13,7 +13,7 @@ from lanegen.harness.runners import Runners
 
 from ..exported import generated, interpreted
 
-TARGETS = ["avx2", "c", "ifma", pytest.param("interpreted", marks=pytest.mark.full)]
+TARGETS = ["avx2", "ifma", *(pytest.param(name, marks=pytest.mark.full) for name in ("c", "interpreted"))]
 
 
 @pytest.fixture(scope="session")

@@ -83,6 +83,7 @@ def test_a_fault_in_words_is_not_proved(verdict, routine, edit, reason):
         ),
     ],
 )
+@pytest.mark.full
 def test_a_fault_in_lanes_is_not_proved(verdict, edit, reason):
     found = verdict("horner_lanes", edit, "mac")
     assert found.status == "not proved" and reason in found.reason

@@ -27,6 +27,7 @@ def cargo(checkout, tmp_path_factory):
     return run
 
 
+@pytest.mark.full
 def test_the_built_in_signature_holds_only_for_its_message(cargo):
     assert cargo("run") == "hello, pairing: valid\nanother message: refused\n"
 

@@ -162,7 +162,7 @@ def test_normal_forms_of_words_keep_their_values(seed):
     assert all(found[a] == found[b] for a, b in pairs)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.full) for n in range(2, 10))])
 def test_a_residue_has_the_value_of_its_form(seed):
     rng, atoms, point = Random(seed), Atoms(), []
 

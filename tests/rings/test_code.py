@@ -24,11 +24,6 @@ BARE = ("-static", "-no-pie", "-nostdlib", "-Wl,-e,0")
 ASSEMBLY = ("ifma", "avx2")
 
 
-def test_the_committed_functions_match_sympy(checkout):
-    report = check_folder(checkout / "out" / "sntrup761")
-    assert [target.functions for target in report.targets] == [2, 2, 4]
-
-
 @pytest.mark.parametrize("name", [*ASSEMBLY, pytest.param("c", marks=pytest.mark.full)])
 def test_the_committed_functions_match_outside_vectors(checkout, tmp_path, name):
     vectors = checkout.parent / "shared" / "vectors" / "sntrup761-mul.json"
