@@ -160,7 +160,9 @@ class Representation:
         slack = (1 << 66 - self.radix) + (1 << self.radix + 2)
         if self.target.signed_shift:
             return bound.magnitude + slack < 1 << 63
-        return bound.high - bound.low + slack < 1 << 64
+        # A folded column is lifted if it may be negative, but never lowered.
+        low = min(bound.low, 0) if self.folds else bound.low
+        return bound.high - low + slack < 1 << 64
 
     def within_pair(self, even: int | None, odd: int | None) -> Pattern:
         """Shuffles all pairs of lanes alike. 0 and 1 are the first operand; 2 and 3, the second."""
