@@ -77,10 +77,9 @@ def show(
     if level == "spec":
         return spec.resolved
     plans = _plans(spec, options, schedules, [target] if target else list(spec.radices))
+    wanted = _wanted(plans, [function], "--function") if function else _wanted(plans, options.only, "--only")
     sections = []
-    for plan, operations in zip(
-        plans, _wanted(plans, [function] if function else [], "--function"), strict=True
-    ):
+    for plan, operations in zip(plans, wanted, strict=True):
         for operation in operations:
             plan.lower(operation)
         if operations:

@@ -3,6 +3,7 @@
 from ..gen.errors import UserError
 from ..job import Request, plan
 from ..schedules import read_schedules
+from ..terminal import notify
 from ..usage import suggestion
 
 
@@ -16,5 +17,8 @@ def run(request: Request, *, level: str, function: str | None) -> int:
     schedules = read_schedules(job).schedules
     for target in request.settings.targets or (None,):
         text = show(job.spec, job.options, schedules, level=level, target=target, function=function)
-        print(text.rstrip("\n"))
+        if text:
+            print(text.rstrip("\n"))
+        else:
+            notify([f"{target or 'the spec'} has nothing at level {level}; try --level limbs"])
     return 0
