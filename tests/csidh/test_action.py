@@ -133,4 +133,4 @@ def test_some_outside_vectors(action):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_outside_vectors(action, variant):
     """An emulated custom instruction is slow, so those variants get a part."""
-    vectors(action, variant, 7 if "ise" in variant else 1)
+    vectors(action, variant, 14 if "ise" in variant else 1)
