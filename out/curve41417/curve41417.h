@@ -88,7 +88,7 @@ void lg_curve41417_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
  * k: 52 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 13016 bytes (13208 on Win64) in assembly, or about 26624 in C. */
+ * Any CPU. Stack: at most 12696 bytes (12888 on Win64) in assembly, or about 26624 in C. */
 int lg_curve41417_ed_mul(uint8_t *r, const uint8_t *k, const uint8_t *p);
 
 /* Target ifma. Call these only under #ifdef LG_CURVE41417_HAS_IFMA, and if lg_curve41417_supports("ifma"). */
@@ -276,7 +276,7 @@ void lg_curve41417_fp_inv_array_avx2(uint64_t *r, const uint64_t *a, size_t n);
  * k: 52 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 13016 bytes (13208 on Win64). */
+ * Needs avx2. Stack: at most 12696 bytes (12888 on Win64). */
 int lg_curve41417_ed_mul_avx2(uint8_t *r, const uint8_t *k, const uint8_t *p);
 
 /* Target c */
