@@ -9,24 +9,12 @@ from lanegen.gen.spec.model import Spec
 
 from ..operands import coefficients, element_bytes, to_montgomery_words, to_words
 from ..rows import Built, Job, Library
-from ..tools import CACHE, find_tool, run_tool
+from ..tools import CACHE
+from .crates import cargo
 
 VERSION = "0.3.17"
 
-CARGO_MANIFEST = f"""\
-[package]
-name = "peer"
-version = "0.0.0"
-edition = "2021"
-
-[lib]
-path = "lib.rs"
-
-[dependencies]
-blst = {{ version = "={VERSION}", features = ["force-adx"] }}
-
-[workspace]
-"""
+DEPENDENCY = f'[dependencies]\nblst = {{ version = "={VERSION}", features = ["force-adx"] }}\n'
 
 # For each of our formulas, blst's most direct call. It takes the result and then the operands.
 CALLS = {
@@ -52,14 +40,12 @@ def _fetch(_scratch: Path) -> Built:
     folder = CACHE / f"blst-{VERSION}"
     archive = folder / "libblst.a"
     if not archive.exists():
-        cargo = find_tool("cargo", "install Rust, which fetches and builds the peer blst")
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "Cargo.toml").write_text(CARGO_MANIFEST)
-        (folder / "lib.rs").write_text("")
-        output = run_tool(
+        output = cargo(
             f"build the crate blst {VERSION}",
-            [cargo, "build", "--release", "--message-format=json"],
-            cwd=folder,
+            folder,
+            DEPENDENCY,
+            "",
+            ["build", "--release", "--message-format=json"],
             # Some compilers add a stack guard, which slows blst and cannot run on Bochs.
             env={"CFLAGS": "-fno-stack-protector"},
         )
