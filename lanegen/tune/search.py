@@ -40,12 +40,14 @@ class Search:
     def __init__(self, job: Job, target: str, schedule: Schedule | None) -> None:
         radices = {name: job.spec.radices[name] for name in (target, PORTABLE.name)}
         self._job, self._target = replace(job, spec=replace(job.spec, radices=radices)), target
-        self._start = self._generate(schedule, job.options.only, job.options.reschedule)
-        self._freedoms = dict(self._start.freedoms[target])
+        start = self._generate(schedule, job.options.only, job.options.reschedule)
+        self._freedoms = dict(start.freedoms[target])
         self._tried: set[Move] = set()
-        self.schedule = self._start.schedules[target]
+        # The files of `schedule`, for each set of functions that has been timed.
+        self._present: dict[tuple[str, ...], Mapping[str, bytes]] = {}
+        self.schedule = start.schedules[target]
         self.trials = 0
-        with staged(self._job, self._files(self._start)) as folder:
+        with staged(self._job, self._files(start)) as folder:
             self.measures = runs_natively(folder, target)
 
     def untried(self, wanted: Sequence[str]) -> list[Move]:
@@ -110,12 +112,14 @@ class Search:
         return None if slowed or ratio > 1 - least - _BYTES_WEIGHT * growth else ratio
 
     def _time(self, trial: Generated, functions: tuple[str, ...]) -> list[list[float]]:
-        present = self._generate(self.schedule, functions, reschedule=True)
+        if functions not in self._present:
+            self._present[functions] = self._files(self._generate(self.schedule, functions, reschedule=True))
         names = Names(self._job.options.prefix, target_named(self._target))
-        with staged(self._job, self._files(present)) as old, staged(self._job, self._files(trial)) as new:
+        with staged(self._job, self._present[functions]) as old, staged(self._job, self._files(trial)) as new:
             return time_ratios(self._job.spec, old, new, self._target, list(map(names.symbol, functions)))
 
     def _adopt(self, trial: Generated) -> None:
+        self._present.clear()
         self.schedule = replace(
             self.schedule, kernels={**self.schedule.kernels, **trial.schedules[self._target].kernels}
         )
