@@ -60,6 +60,8 @@ def _tune(job: Job, target: str, functions: Sequence[str], deadline: float) -> i
         search.run(functions, deadline, trying, keep)
     left = len(search.untried(functions))
     print(f"{target}: kept {len(gains)} of {search.trials} trials, {how}; {left} left untried", flush=True)
+    for entry in search.unjudged:
+        print(f"{target}: {entry} can be tuned only on a CPU that runs {target}", flush=True)
     return len(gains)
 
 

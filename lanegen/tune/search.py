@@ -11,6 +11,7 @@ from ..gen.errors import UserError
 from ..gen.pipeline import generate
 from ..gen.request import Freedom, Generated
 from ..gen.schedule.model import Schedule
+from ..gen.spec.polynomial import OPERATIONS
 from ..gen.target import PORTABLE, target_named
 from ..harness.check import check_folder
 from ..harness.timing import runs_natively, time_ratios
@@ -35,7 +36,7 @@ class Gain:
 
 
 class Search:
-    """`schedule` is the best so far."""
+    """`schedule` is the best so far. `unjudged` are its entries that only a measurement can judge."""
 
     def __init__(self, job: Job, target: str, schedule: Schedule | None) -> None:
         radices = {name: job.spec.radices[name] for name in (target, PORTABLE.name)}
@@ -49,6 +50,9 @@ class Search:
         self.trials = 0
         with staged(self._job, self._files(start)) as folder:
             self.measures = runs_natively(folder, target)
+        # The estimate counts one turn of a loop over a message, so it would take a shorter turn for a gain.
+        streams = set(OPERATIONS if job.spec.polynomial and not self.measures else ())
+        self.unjudged = [e for e, f in self._freedoms.items() if f.choices and streams & set(f.functions)]
 
     def untried(self, wanted: Sequence[str]) -> list[Move]:
         """Those that shape a function with one of `wanted` in its name, or all."""
@@ -56,6 +60,7 @@ class Search:
             move
             for move in moves(self.schedule, self._freedoms)
             if move not in self._tried
+            and move.entry not in self.unjudged
             and any(word in name for name in self._freedoms[move.entry].functions for word in wanted or [""])
         ]
 

@@ -81,6 +81,14 @@ def test_no_trial_starts_after_the_budget(lanegen):
     assert "kept 0 of 0 trials" in outcome.out
 
 
+def test_the_model_does_not_judge_a_loop_over_a_message(lanegen, checkout, monkeypatch):
+    monkeypatch.setattr(search, "runs_natively", lambda folder, target: False)
+    shutil.copy(checkout / "specs/poly1305.toml", "hash.toml")
+    outcome = lanegen("tune", "hash.toml", "--target", "ifma", "--only", "mac").ok()
+    assert "kept 0 of 0 trials" in outcome.out
+    assert "horner_lanes can be tuned only on a CPU that runs ifma" in outcome.out
+
+
 def test_bad_options_are_refused(lanegen):
     assert "only assembly targets" in lanegen("tune", "101", "--target", "c").refusal()
     assert "at least 1" in lanegen("tune", "101", "--budget", "0").refusal()
