@@ -53,15 +53,15 @@ def test_the_wheel_is_whole_and_runs_without_writing_in_itself(wheel, source, gi
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_generates_the_committed_folder(origin, wheel, source, checkout, tmp_path, snapshot):
+@pytest.mark.parametrize(("origin", "name"), [("wheel", "curve25519"), ("git", "poly1305")])
+def test_an_install_generates_the_committed_folder(origin, name, wheel, source, checkout, tmp_path, snapshot):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     python = tmp_path / "venv/bin/python"
     run(python, *PIP, "install", wheel if origin == "wheel" else f"git+{source.as_uri()}", cwd=tmp_path)
     probe = "from importlib.util import find_spec; print(*map(find_spec, ('gen', 'harness', 'specs')))"
     assert run(python, "-c", probe, cwd=tmp_path) == "None None None\n"
-    run(tmp_path / "venv/bin/lanegen", "gen", "bls12-381", cwd=tmp_path)
-    assert snapshot(tmp_path / "out/bls12-381") == snapshot(checkout / "out/bls12-381")
+    run(tmp_path / "venv/bin/lanegen", "gen", name, cwd=tmp_path)
+    assert snapshot(tmp_path / "out" / name) == snapshot(checkout / "out" / name)
 
 
 @pytest.mark.full

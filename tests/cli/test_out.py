@@ -48,6 +48,6 @@ def test_a_sample_regenerates_to_the_same_bytes(checkout, lanegen):
 @pytest.mark.full
 @pytest.mark.parametrize("name", NAMES)
 def test_a_folder_regenerates_from_nothing_and_from_itself(checkout, lanegen, snapshot, name):
-    lanegen("gen", name).ok()
+    lanegen("gen", name, "--no-run").ok()  # other tests run the committed code
     assert snapshot(f"out/{name}") == snapshot(checkout / "out" / name), ADVICE
     lanegen("gen", f"out/{name}", "--check").ok()
