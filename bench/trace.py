@@ -40,15 +40,21 @@ def correct(instruction: str) -> str:
 
 
 def hard_floor(executed: Mapping[str, int]) -> float:
-    """The fewest cycles on Intel, where one port multiplies 512 bits and two do any 512-bit work."""
-    multiplies = sum(
-        count for text, count in executed.items() if text.startswith("vpmadd52") and "%zmm" in text
-    )
-    return max(multiplies, sum(count for text, count in executed.items() if _uses_wide_port(text)) / 2)
+    """The fewest cycles on Intel.
+
+    One port multiplies 512 bits and two do any 512-bit work. On 256 bits, two multiply and three work.
+    """
+    work = {text: count for text, count in executed.items() if _uses_vector_port(text)}
+    wide = {text: count for text, count in work.items() if "%zmm" in text}
+    return max(_multiplies(wide), sum(wide.values()) / 2, _multiplies(work) / 2, sum(work.values()) / 3)
 
 
-def _uses_wide_port(instruction: str) -> bool:
-    if "%zmm" not in instruction or _ZEROING.match(instruction):
+def _multiplies(executed: Mapping[str, int]) -> int:
+    return sum(count for text, count in executed.items() if text.startswith("vpmadd52"))
+
+
+def _uses_vector_port(instruction: str) -> bool:
+    if not re.search("%[yz]mm", instruction) or _ZEROING.match(instruction):
         return False
     if not instruction.startswith(_MOVES):
         return True

@@ -19,7 +19,7 @@ from .sweep import is_modelled, sweep
 def sweep_messages(
     folder: Folder, wanted: Callable[[str, str], bool], settings: Settings, options: argparse.Namespace
 ) -> tuple[list[Result], list[Table]]:
-    """The figures, and cycles by length. The plot goes beside the page of figures if the run is recorded."""
+    """The figures, and cycles by length. A recorded run's plots go beside the page of figures."""
     spec = folder.spec
     if spec.polynomial is None:
         return [], []
@@ -30,8 +30,8 @@ def sweep_messages(
         if "mac" in code.functions and wanted(f"mac_{code.target}", code.target) and not left_out:
             jobs = own_jobs(folder, code) + (peers.jobs(spec.polynomial, code.target) if peers else [])
             sweeps.append(sweep(code.target, jobs, spec.polynomial.block_bytes, settings))
-    if sweeps:
-        file = (PAGE.parent if options.record else CACHE) / f"{spec.name}.svg"
-        summary.plot(spec.name, sweeps, file)
+    for each in sweeps:
+        file = (PAGE.parent if options.record else CACHE) / f"{spec.name}-{each.target}.svg"
+        summary.plot(spec.name, each, file)
         print(f"bench: cycles a byte are plotted in {file}", file=sys.stderr)
     return [r for each in sweeps for r in summary.results(each, peers)], list(map(summary.table, sweeps))

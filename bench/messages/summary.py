@@ -73,28 +73,26 @@ def _fastest_peer(sweep: Sweep) -> dict[int, float]:
     return {length: min(peer[length] for peer in peers) for length in sweep.cycles[OURS] if peers}
 
 
-def plot(name: str, sweeps: Sequence[Sweep], file: Path) -> None:
+def plot(name: str, sweep: Sweep, file: Path) -> None:
     # It takes a second to load.
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 4.5 * len(sweeps)), layout="constrained")
-    for row, sweep in enumerate(sweeps, 1):
-        axes = figure.add_subplot(len(sweeps), 1, row)
-        for side, cycles in sweep.cycles.items():
-            shown = [length for length in cycles if length in PLOTTED]
-            style = "--" if side == UNBALANCED else "-"
-            axes.plot(shown, [cycles[n] / n for n in shown], style, linewidth=1, label=side)
-        axes.set_xscale("log", base=2)
-        axes.set_yscale("log", base=2)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:g}")
-        axes.set(xlabel="bytes", ylabel="cycles a byte")
-        axes.set_title(
-            f"{name} on {sweep.target}: {_method(sweep)} on {sweep.cpu}", fontsize=10, parse_math=False
-        )
-        axes.grid(alpha=0.3)
-        axes.legend()
+    figure = Figure(figsize=(9, 4.5), layout="constrained")
+    axes = figure.add_subplot()
+    for side, cycles in sweep.cycles.items():
+        shown = [length for length in cycles if length in PLOTTED]
+        style = "--" if side == UNBALANCED else "-"
+        axes.plot(shown, [cycles[n] / n for n in shown], style, linewidth=1, label=side)
+    axes.set_xscale("log", base=2)
+    axes.set_yscale("log", base=2)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:g}")
+    axes.set(xlabel="bytes", ylabel="cycles a byte")
+    title = f"{name} on {sweep.target}: {_method(sweep)} on {sweep.cpu}"
+    axes.set_title(title, fontsize=10, parse_math=False)
+    axes.grid(alpha=0.3)
+    axes.legend()
     file.parent.mkdir(parents=True, exist_ok=True)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
         figure.savefig(file, metadata={"Date": None})

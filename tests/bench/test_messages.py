@@ -24,5 +24,5 @@ def test_each_length_counts_against_its_own_faster_peer(tmp_path):
         ("mac_balanced", pytest.approx(1.5), None),
     ]
     assert results[1].row.unit == "call, 17 B"
-    summary.plot("h", [sweep], tmp_path / "h.svg")
+    summary.plot("h", sweep, tmp_path / "h.svg")
     assert all(side in (tmp_path / "h.svg").read_text() for side in cycles)

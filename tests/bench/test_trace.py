@@ -39,6 +39,12 @@ def test_the_floor_is_set_by_the_busier_of_the_multiplier_and_both_ports() -> No
     assert hard_floor({**multiplies, "vpermq $0x1, %zmm1, %zmm2": 20}) == 15
 
 
+def test_on_256_bits_the_floor_has_one_more_port_of_each_kind() -> None:
+    multiplies = {"vpmadd52luq (%rsi), %ymm1, %ymm2": 10}
+    assert hard_floor({**multiplies, "vpaddq %ymm0, %ymm1, %ymm2": 2}) == 5
+    assert hard_floor({**multiplies, "vpaddq %ymm0, %ymm1, %ymm2": 20}) == 10
+
+
 @pytest.mark.parametrize(
     ("instruction", "takes_a_port"),
     [
@@ -46,13 +52,13 @@ def test_the_floor_is_set_by_the_busier_of_the_multiplier_and_both_ports() -> No
         ("vmovdqa64 %zmm1, %zmm0", False),
         ("vpbroadcastq (%rsi), %zmm0", False),
         ("vpxorq %zmm1, %zmm1, %zmm1", False),
-        ("vpaddq %ymm0, %ymm1, %ymm2", False),
+        ("addq %rax, %rbx", False),
         ("vmovdqa64 %zmm1, %zmm0 {%k1}", True),
         ("vpbroadcastq %rax, %zmm0", True),
         ("vpxorq %zmm1, %zmm2, %zmm1", True),
     ],
 )
-def test_only_wide_arithmetic_counts_towards_the_floor(instruction: str, takes_a_port: bool) -> None:
+def test_only_vector_arithmetic_counts_towards_the_floor(instruction: str, takes_a_port: bool) -> None:
     assert hard_floor({instruction: 2}) == takes_a_port
 
 
