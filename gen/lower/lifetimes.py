@@ -1,12 +1,12 @@
 """What a program's public control flow tells before it runs."""
 
-import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 from random import Random
 
 from ..spec.model import Formula, Spec
 from ..spec.program import (
+    COMPARISONS,
     Arithmetic,
     Branch,
     Compute,
@@ -24,8 +24,6 @@ from ..spec.program import (
     Variable,
 )
 from .buffers import Buffer
-
-_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 
 
 def local_buffers(program: Program, size: Callable[[Variable], int]) -> dict[str, Buffer]:
@@ -131,7 +129,7 @@ def branch_odds(program: Program) -> dict[int, float]:
                     values[statement.counter] = turn
                     run(statement.body)
             elif isinstance(statement, Branch):
-                holds = _COMPARISONS[statement.comparison](value(statement.left), value(statement.right))
+                holds = COMPARISONS[statement.comparison](value(statement.left), value(statement.right))
                 met[id(statement)] += 1
                 taken[id(statement)] += holds
                 run(statement.then if holds else statement.otherwise)

@@ -6,12 +6,14 @@ public integers steer loops, branches and array indices; every other value is se
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 # `big` and `little` are ceil(bits / 8) bytes for a coefficient. `mont` is W native words of x * 2^(64W).
 Encoding = Literal["big", "little", "mont"]
+COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)

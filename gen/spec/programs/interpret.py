@@ -11,11 +11,11 @@ from typing import Any, Literal, assert_never
 
 from .. import program as ir
 from ..model import Formula, Spec
+from .values import type_range
 
 Element = tuple[int, ...]
 Function = Callable[..., tuple[Element, ...]]
 _Frame = dict[str, Any]
-_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 _LOGIC: dict[str, Callable[..., bool]] = {
     "and": operator.and_,
     "or": operator.or_,
@@ -138,7 +138,7 @@ class Interpreter(ABC):
                     frame[s.counter] = count
                     self._block(program, frame, s.body)
             case ir.Branch():
-                holds = _COMPARISONS[s.comparison](_public(frame, s.left), _public(frame, s.right))
+                holds = ir.COMPARISONS[s.comparison](_public(frame, s.left), _public(frame, s.right))
                 self._block(program, frame, s.then if holds else s.otherwise)
             case ir.Run():
                 inputs = [get(x) if isinstance(x, ir.Ref) else _public(frame, x) for x in s.inputs]
@@ -185,7 +185,7 @@ def _fresh(variable: ir.Variable) -> Any:
 
 
 def _wrap(value: int, variable: ir.Variable) -> int:
-    least = -(1 << (variable.bits - 1)) if variable.signed else 0
+    least, _ = type_range(variable)
     return (value - least) % (1 << variable.bits) + least
 
 

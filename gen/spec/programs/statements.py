@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 from .. import program as ir
 from .expressions import arguments, compare, comparison, evaluate
-from .flow import COMPARISONS
 from .recoding import FEEDS
 from .scope import Scope
 from .values import PUBLIC, Mistake, Pending, Steering, Value, spell
@@ -195,9 +194,9 @@ class _Lowering:
         # A branch that no digit takes would still cost the code of the formulas in it.
         match first, second:
             case ir.PublicEntry(table), int(constant):
-                outcomes = {COMPARISONS[symbol](entry, constant) for entry in table}
+                outcomes = {ir.COMPARISONS[symbol](entry, constant) for entry in table}
             case int(constant), ir.PublicEntry(table):
-                outcomes = {COMPARISONS[symbol](constant, entry) for entry in table}
+                outcomes = {ir.COMPARISONS[symbol](constant, entry) for entry in table}
             case _:
                 outcomes = {False, True}
         if len(outcomes) == 1:
