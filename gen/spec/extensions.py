@@ -11,7 +11,7 @@ from ..target import RV64, TARGETS, is_extension
 from .document import SHIPPED, Entry, read_shipped
 from .instruction import CustomInstruction, Meaning, Operation, Operator
 from .parse import parse_program
-from .place import Place, shorten, spec_name, string, symbol_name, table
+from .place import Place, number, shorten, spec_name, string, symbol_name, table
 
 MAX_EXTENSIONS = 8
 MAX_INSTRUCTIONS = 32
@@ -57,26 +57,21 @@ def read_extension(entry: Entry) -> tuple[CustomInstruction, ...]:
 
 
 def _instruction(name: str, keys: Mapping[str, Any], place: Place) -> CustomInstruction:
-    def number(key: str, least: int, most: int, default: int | None = None) -> int:
-        value = keys.get(key, default)
-        if value is None:
-            raise place.at(key).error("this key is missing")
-        if type(value) is not int or not least <= value <= most:
-            raise place.at(key).error(f"expected a number from {least} to {most}, without quotes")
-        return value
+    def read(key: str, least: int, most: int, default: int | None = None) -> int:
+        return number(keys.get(key, default), range(least, most + 1), place.at(key))
 
-    opcode = number("opcode", 0, 0x7F)
+    opcode = read("opcode", 0, 0x7F)
     if opcode not in CUSTOM_OPCODES:
         raise place.at("opcode").error(f"the custom opcodes are {', '.join(map(hex, CUSTOM_OPCODES))}")
     if ("funct2" in keys) == ("funct7" in keys):
         raise place.error("give funct2 for three source registers, or funct7 for two")
-    sources, immediate_bits = 3 if "funct2" in keys else 2, number("immediate_bits", 0, 7, 0)
-    funct = number("funct2", 0, 3) if sources == 3 else number("funct7", 0, 127)
+    sources, immediate_bits = 3 if "funct2" in keys else 2, read("immediate_bits", 0, 7, 0)
+    funct = read("funct2", 0, 3) if sources == 3 else read("funct7", 0, 127)
     if immediate_bits and (sources == 3 or funct % (1 << immediate_bits)):
         raise place.at("immediate_bits").error("an immediate takes the low bits of funct7, which must be 0")
     names = [*"abc"[:sources], *["imm"] * bool(immediate_bits)]
     meaning = read_meaning(string(keys.get("meaning"), place.at("meaning")), names, place.at("meaning"))
-    funct3, latency = number("funct3", 0, 7), number("latency", 1, MAX_LATENCY)
+    funct3, latency = read("funct3", 0, 7), read("latency", 1, MAX_LATENCY)
     return CustomInstruction(name, opcode, funct3, funct, sources, immediate_bits, meaning, latency)
 
 

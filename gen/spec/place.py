@@ -64,6 +64,14 @@ def string(value: object, place: Place) -> str:
     return value
 
 
+def number(value: object, allowed: range, place: Place) -> int:
+    if value is None:
+        raise place.error("this key is missing")
+    if type(value) is not int or value not in allowed:
+        raise place.error(f"expected a number from {allowed.start} to {allowed.stop - 1}, without quotes")
+    return value
+
+
 def strings(value: object, place: Place) -> tuple[str, ...]:
     """A list without repeats. One string stands for a list of one."""
     items = [value] if isinstance(value, str) else value

@@ -7,7 +7,7 @@ from .document import Document
 from .expressions import Scope, read_value
 from .model import KeyPart, Polynomial
 from .parse import parse_expression
-from .place import Place, string, table
+from .place import Place, number, string, table
 
 OPERATIONS = ("mac", "init", "update", "final")
 STATE_BYTES = 1024
@@ -62,9 +62,4 @@ def _key_part(value: object, place: Place, key_bytes: int, most: int, scope: Sco
 
 
 def _number(keys: Mapping[str, Any], key: str, place: Place, least: int, most: int) -> int:
-    if key not in keys:
-        raise place.at(key).error("this key is missing")
-    value = keys[key]
-    if type(value) is not int or not least <= value <= most:
-        raise place.at(key).error(f"expected a number from {least} to {most}, without quotes")
-    return value
+    return number(keys.get(key), range(least, most + 1), place.at(key))

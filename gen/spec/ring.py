@@ -9,7 +9,7 @@ from .document import Document
 from .expressions import Scope, check_depth, read_value
 from .model import Ring, Split
 from .parse import names_in, parse_expression
-from .place import Place, string, table
+from .place import Place, number, string, table
 
 MODULUS_BITS = 14
 DEGREES = range(64, 2049)
@@ -76,12 +76,6 @@ def _decomposed(
     return ring
 
 
-def _integer(value: object, allowed: range, place: Place) -> int:
-    if type(value) is not int or value not in allowed:
-        raise place.error(f"expected an integer from {allowed[0]} to {allowed[-1]}")
-    return value
-
-
 def _modulus(text: str, q: int, scope: Scope) -> tuple[int, tuple[tuple[int, int], ...]]:
     place = scope.place
     tree = parse_expression(text, place)
@@ -137,19 +131,19 @@ def _splits(value: object, q: int, place: Place) -> tuple[Split, ...]:
     if not isinstance(value, list):
         raise place.error("expected a list of steps, as in [{ toom = 3 }, { karatsuba = 2, levels = 2 }]")
     splits: list[Split] = []
-    for number, item in enumerate(value, 1):
-        at = place.at(str(number))
+    for position, item in enumerate(value, 1):
+        at = place.at(str(position))
         keys = table(item, at, (*WAYS, "points", "levels"))
         if sum(method in keys for method in WAYS) != 1:
             raise at.error("a step has either the key toom or the key karatsuba")
         if "toom" in keys:
-            ways = _integer(keys["toom"], WAYS["toom"], at.at("toom"))
+            ways = number(keys["toom"], WAYS["toom"], at.at("toom"))
             split = Split("toom", ways, _points(keys.get("points"), ways, q, at.at("points")))
         elif "points" in keys:
             raise at.at("points").error("only a Toom step has points")
         else:
-            split = Split("karatsuba", _integer(keys["karatsuba"], WAYS["karatsuba"], at.at("karatsuba")))
-        splits += [split] * _integer(keys.get("levels", 1), range(1, MAX_LEVELS + 1), at.at("levels"))
+            split = Split("karatsuba", number(keys["karatsuba"], WAYS["karatsuba"], at.at("karatsuba")))
+        splits += [split] * number(keys.get("levels", 1), range(1, MAX_LEVELS + 1), at.at("levels"))
         if len(splits) > MAX_LEVELS:
             raise place.error(f"there are more than {MAX_LEVELS} levels")
     return tuple(splits)
@@ -182,12 +176,12 @@ def _block(keys: Mapping[str, object], degree: int, pieces: int, place: Place) -
     block, at = -(-degree // (2 * pieces)) * 2, place.at("steps")
     if "padded" in keys:
         at = place.at("padded")
-        block, rest = divmod(_integer(keys["padded"], range(degree, MAX_PADDED + 1), at), pieces)
+        block, rest = divmod(number(keys["padded"], range(degree, MAX_PADDED + 1), at), pieces)
         if rest:
             raise at.error(f"the steps cut an operand in {pieces} pieces, so this must be a multiple of that")
     if "block" in keys:
         at = place.at("block")
-        stated = _integer(keys["block"], range(2, MAX_BLOCK + 1), at)
+        stated = number(keys["block"], range(2, MAX_BLOCK + 1), at)
         if "padded" in keys and stated != block:
             raise at.error(f"{pieces} blocks of {stated} make {pieces * stated}, and not {keys['padded']}")
         block = stated
