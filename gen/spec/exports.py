@@ -153,23 +153,6 @@ def drop_unused_layouts(formula: Formula, targets: Collection[str]) -> Formula:
     return replace(formula, layouts=tuple(layout for layout in formula.layouts if layout.lanes in lanes))
 
 
-def check_symbols(formulas: Mapping[str, Formula], fields: Collection[str]) -> None:
-    """Kernels end in their layout and arrays in `_array`, so only these few kinds of name can meet."""
-    types = [*fields, *(f"{BASE}_{kind}" for f in formulas.values() for kind in f.unreduced.values())]
-    for name in sorted(set(fields).intersection(types[len(fields) :])):
-        raise Place("", f"fields.{name}").error("an unreduced type has this name; choose another")
-    reserved = {"selftest", *(f"{name}_{verb}" for name in types for verb in ("pack", "unpack"))}
-    owners: dict[str, str] = {}
-    for formula in formulas.values():
-        place = Place(formula.file, f"formulas.{formula.name}")
-        if formula.name in reserved and (formula.layouts or formula.arrays):
-            raise place.error(f"lanegen generates a function named {formula.name}; choose another name")
-        for form in formula.arrays:
-            symbol = f"{formula.name}_mont_array" if form == "mont" else f"{formula.name}_array"
-            if (other := owners.setdefault(symbol, formula.name)) != formula.name:
-                raise place.error(f"this formula and {other} would both export {symbol}")
-
-
 def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise place.error("expected a number of bits, without quotes")

@@ -23,6 +23,7 @@ from .programs.context import Context
 from .programs.read import read_programs
 from .resolved import write_resolved
 from .ring import read_rings
+from .symbols import check_symbols
 from .tower import BASE
 
 DEFAULT_LICENSE = "0BSD"
@@ -61,7 +62,6 @@ def load_spec(
     formulas = {
         key: exports.export(f, document.formulas[key], root.label, asked) for key, f in formulas.items()
     }
-    exports.check_symbols(formulas, tower.fields)
     if layout is not None:
         formulas = exports.pin_layout(formulas, layout, fitted)
     formulas = {key: exports.drop_unused_layouts(formula, fitted) for key, formula in formulas.items()}
@@ -89,7 +89,9 @@ def load_spec(
     # What is written must load again.
     check_size(len(resolved.encode()), place)
     check_keys(resolved, place)
-    return replace(spec, formulas=formulas | context.synthesized, resolved=resolved, programs=programs)
+    spec = replace(spec, formulas=formulas | context.synthesized, resolved=resolved, programs=programs)
+    check_symbols(spec, known)
+    return spec
 
 
 def shipped_specs() -> dict[str, str]:

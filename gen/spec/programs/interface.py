@@ -1,10 +1,9 @@
 """How a program meets the outside: the C functions that it becomes, and the samples that test them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 from .. import program as ir
-from ..model import Formula
 from ..place import Place, string, strings, symbol_name, table
 from .values import FLAG, PUBLIC
 
@@ -67,22 +66,3 @@ def _check_sample(sample: ir.Program, wanted: list[ir.Variable], place: Place) -
 
 def _returned(program: ir.Program) -> list[ir.Variable]:
     return [program.variables[name] for name in program.outputs if program.variables[name].kind != "buffer"]
-
-
-def check_symbols(
-    programs: Mapping[str, ir.Program], formulas: Mapping[str, Formula], fields: Collection[str]
-) -> None:
-    owners = dict.fromkeys(("selftest", "supports"), "lanegen")
-    layouts = {layout.name for formula in formulas.values() for layout in formula.layouts}
-    for stem in (f"{field}_{verb}" for field in fields for verb in ("pack", "unpack")):
-        owners |= {f"{stem}_{layout}": "lanegen" for layout in layouts}
-    for name, formula in formulas.items():
-        endings = [layout.name for layout in formula.layouts]
-        endings += ["mont_array" if form == "mont" else "array" for form in formula.arrays]
-        owners |= {f"{name}_{ending}": f"the formula {name}" for ending in endings}
-    for program in programs.values():
-        for symbol in program.exports:
-            if symbol in owners:
-                place = Place(program.file, f"programs.{program.name}.exports")
-                raise place.error(f"{owners[symbol]} already exports {symbol}")
-            owners[symbol] = f"the program {program.name}"

@@ -15,7 +15,7 @@ from .builtins import BUILTINS
 from .context import Context
 from .expressions import evaluate
 from .flow import check_flow
-from .interface import check_symbols, read_exports, read_samples
+from .interface import read_exports, read_samples
 from .recoding import FEEDS
 from .scope import Scope
 from .statements import lower_body
@@ -52,7 +52,6 @@ def read_programs(entries: Mapping[str, Entry], context: Context) -> dict[str, i
         entries,
         "samples",
     )
-    check_symbols(programs, context.formulas, context.fields)
     check_flow(programs, context.lines, context.sizes)
     return programs
 
