@@ -15,9 +15,11 @@ from ..limb.number import Representation, Scale
 from ..schedule.decisions import Decisions
 from ..schedule.model import Schedule
 from ..spec.model import ArrayForm, Formula, Layout, Ring, Spec
+from ..spec.place import Place
 from ..spec.polynomial import OPERATIONS
 from ..spec.program import Program
 from ..spec.ring import EXPORTS
+from ..spec.symbols import VERBS, array_name
 from ..target import AVX2, IFMA, Target
 from .arrays import array_function
 from .entries import program_function
@@ -35,14 +37,21 @@ from .slotted import slotted_kernel, slotted_length
 from .staged import staged_kernel, staged_rounds
 from .storage import Storage
 
+_PROGRAMS = "programs"
+
 
 @dataclass(frozen=True)
-class _Operation:
-    """`family` is its formula or program. `needs` are the functions without which it is of no use."""
+class Operation:
+    """`family` is its formula or program. `needs` are the functions without which it is of no use.
+
+    `shares` is the schedule's entry for what it has in common with others. `place` is where it got its name.
+    """
 
     build: Callable[[str], Export]
     family: str = ""
     needs: tuple[str, ...] = ()
+    shares: str = ""
+    place: Place | None = None
 
 
 class Plan:
@@ -80,14 +89,19 @@ class Plan:
                 raise UserError(spec.file, f"targets.{target.name}.radix", cause) from error
             assert self._schedule
             raise Decisions(self._schedule.file, operation).illegal("radix", cause) from error
+        if operation not in self.entries:
+            self.decisions(operation)  # It has none, but its counts belong in the schedule.
+
+    def sharers(self, entry: str) -> list[str]:
+        """The lowered exports that have this entry of the schedule in common."""
+        return [name for name in self.module.exports if self._operations[name].shares == entry]
 
     def finish(self) -> None:
         # Exports share their names with subroutines in the code, and with other entries in the schedule.
-        taken = {*self.module.subroutines, "programs", *(f"layout_{name}" for name in self._storages)}
-        for program in self.module.spec.programs.values():
-            for name in sorted(taken.intersection(program.exports)):
-                cause = f"lanegen uses the name {name} itself; choose another"
-                raise UserError(program.file, f"programs.{program.name}.exports", cause)
+        taken = {*self.module.subroutines, *(operation.shares for operation in self._operations.values())}
+        for name, operation in self._operations.items():
+            if name in taken and operation.place:
+                raise operation.place.error(f"lanegen uses the name {name} itself; choose another")
         for _, decisions in self.entries.values():
             decisions.refuse_unused()
 
@@ -116,45 +130,42 @@ class Plan:
             self._dags[formula.name] = flatten(self.module.spec, formula)
         return self._dags[formula.name]
 
-    def _list_operations(self) -> Iterator[tuple[str, _Operation]]:
+    def _list_operations(self) -> Iterator[tuple[str, Operation]]:
         for layout, formulas in self._layouts().items():
+            entry = _layout_entry(layout)
             for formula in formulas:
                 conversions = {
-                    f"{field}_{verb}_{layout.name}": _Operation(
-                        partial(self._conversion, field, layout, verb == "pack")
+                    f"{field}_{verb}_{layout.name}": Operation(
+                        partial(self._conversion, field, layout, verb == "pack"), shares=entry
                     )
                     for field in (*formula.outputs.values(), *formula.inputs.values())
-                    for verb in ("pack", "unpack")
+                    for verb in VERBS
                 }
                 yield from conversions.items()
-                build = partial(self._kernel, formula, layout)
-                yield f"{formula.name}_{layout.name}", _Operation(build, formula.name, tuple(conversions))
+                build, place = partial(self._kernel, formula, layout), Place(formula.file, "formulas")
+                kernel = Operation(build, formula.name, tuple(conversions), entry, place.at(formula.name))
+                yield f"{formula.name}_{layout.name}", kernel
         for formula in self.module.spec.formulas.values():
             for form in formula.arrays:
-                suffix = "array" if form == "plain" else f"{form}_array"
-                yield (
-                    f"{formula.name}_{suffix}",
-                    _Operation(partial(self._array, formula, form), formula.name),
-                )
+                yield array_name(formula, form), Operation(partial(self._array, formula, form), formula.name)
         for program in self.module.spec.programs.values():
             # An export with its program's name must still be selectable alone.
             family = "" if program.name in program.exports else program.name
+            place = Place(program.file, f"programs.{program.name}.exports")
             for name, how in program.exports.items():
-                yield name, _Operation(partial(self._program, program, how), family)
+                yield name, Operation(partial(self._program, program, how), family, (), _PROGRAMS, place)
         if ring := self.module.spec.rings.get(self.module.target.name):
-            yield from ((name, _Operation(partial(self._ring, ring))) for name in EXPORTS)
+            yield from ((name, Operation(partial(self._ring, ring))) for name in EXPORTS)
         if (polynomial := self.module.spec.polynomial) and self.module.target.architecture != "riscv64":
             lowering = PolynomialLowering(self.module, partial(self.decisions, DECIMATED, repr(polynomial)))
             for name in OPERATIONS:
                 needs = () if name == "mac" else OPERATIONS[1:]
-                yield name, _Operation(partial(self._polynomial, lowering), needs=needs)
+                yield name, Operation(partial(self._polynomial, lowering), needs=needs)
 
     def _polynomial(self, lowering: PolynomialLowering, name: str) -> Export:
-        self.decisions(name)  # it has none, but its counts belong in the schedule
         return lowering.export(name)
 
     def _ring(self, ring: Ring, name: str) -> Export:
-        self.decisions(name)  # it has none, but its counts belong in the schedule
         return ring_function(self.module, ring, partial(self.decisions, SHARED, repr(ring)), name)
 
     def _layouts(self) -> dict[Layout, list[Formula]]:
@@ -180,7 +191,7 @@ class Plan:
     def _storage(self, layout: Layout) -> Storage:
         """The kernels of one layout share their types, and so one radix and one storage."""
         if layout.name not in self._storages:
-            decisions, formulas = self.decisions(f"layout_{layout.name}"), self._layouts()[layout]
+            decisions, formulas = self.decisions(_layout_entry(layout)), self._layouts()[layout]
             rows = False
             if layout.slots == layout.lanes:
                 fields = (field for formula in formulas for field in formula.inputs.values())
@@ -225,7 +236,7 @@ class Plan:
     @cached_property
     def _program_storages(self) -> Storages:
         spec, target = self.module.spec, self.module.target
-        decisions, formulas = self.decisions("programs"), called_formulas(spec)
+        decisions, formulas = self.decisions(_PROGRAMS), called_formulas(spec)
         dags = list(map(self.dag, formulas))
         inline = suits_inline(spec, dags, choose_representation(spec, target, dags, Decisions())[0])
         return choose_storages(
@@ -233,7 +244,6 @@ class Plan:
         )
 
     def _program(self, program: Program, how: Literal["single", "batch"], name: str) -> Export:
-        self.decisions(name)  # it has none, but its counts belong in the schedule
         return program_function(self.module, name, program, how, self._program_storages, self)
 
     def fused(
@@ -270,3 +280,7 @@ class Plan:
             return lower(module, name, formula, dag, storage, decisions)
 
         return module.subroutine(name, build)
+
+
+def _layout_entry(layout: Layout) -> str:
+    return f"layout_{layout.name}"

@@ -8,7 +8,7 @@ from ..usage import suggestion
 
 
 def run(request: Request, *, level: str, function: str | None) -> int:
-    from ..gen.pipeline import LEVELS, show
+    from ..gen.show import LEVELS, show
 
     if level not in LEVELS:
         cause = f"{level!r} is not one of {', '.join(LEVELS)}{suggestion(level, LEVELS)}"

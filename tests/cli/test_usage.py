@@ -76,7 +76,7 @@ def test_list_starts_each_line_with_a_name_that_loads(lanegen):
 
 
 def test_show_prints_every_level_and_writes_nothing(lanegen):
-    from lanegen.gen.pipeline import LEVELS
+    from lanegen.gen.show import LEVELS
 
     words = ("show", "2^61-1", "--name", "p", "--target", "avx2", "--function", "fp_mul", "--level")
     assert len({lanegen(*words, level).ok().out for level in LEVELS}) == len(LEVELS)

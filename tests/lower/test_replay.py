@@ -7,13 +7,15 @@ import pytest
 from lanegen.gen.errors import UserError
 from lanegen.gen.limb.builder import BoundsError
 from lanegen.gen.lower import plan
-from lanegen.gen.pipeline import LEVELS, generate, show
+from lanegen.gen.pipeline import generate
 from lanegen.gen.request import Generated, Options
 from lanegen.gen.schedule.model import Schedule
+from lanegen.gen.show import LEVELS, show
 from lanegen.gen.spec.model import Spec
 
 from .formulas import formula, load, spec_text
 from .oracle import check_plan, lower
+from .programs import program
 
 PRIME = 3**80 + 20  # of no special shape, so that it stays in Montgomery form
 OPTIONS = Options("lg", "lanegen gen", only=("f", "g"))
@@ -150,3 +152,25 @@ def test_the_command_draws_lanes_and_suggests_names(lanegen):
         "did you mean 'fp_mul_4x2'"
         in lanegen("show", "7", "--level", "rounds", "--function", "fp_mul_4x22").refusal()
     )
+
+
+def test_a_kernel_cannot_take_the_entry_of_its_layout():
+    spec = load(spec_text(PRIME, formula("return a*b", name="layout")))
+    with pytest.raises(UserError, match=r"formulas\.layout: lanegen uses the name layout_4x1 itself"):
+        lower(spec, "avx2", ["layout"])
+
+
+@pytest.mark.parametrize(
+    ("target", "entry", "functions"),
+    [
+        ("avx2", "layout_4x1", {"fp_pack_4x1", "fp_unpack_4x1", "fp_add_4x1"}),
+        ("avx2", "programs", {"main_4x1"}),
+        ("rv64", "field", {"fp_add_array", "main_4x1"}),
+    ],
+)
+def test_a_shared_entry_shapes_the_functions_that_use_it_whatever_their_names(target, entry, functions):
+    text = program("main_4x1", "a:bytes[1]", "ok:flag", "return True", ["single"])
+    spec = load(spec_text(103, text), targets=[target])
+    only = ("main_4x1", "fp_add_array", *["fp_add_4x1"] * (target == "avx2"))
+    generated = generate(spec, replace(OPTIONS, only=only), {}, lambda *_: None)
+    assert set(generated.freedoms[target][entry].functions) == functions

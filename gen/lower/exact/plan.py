@@ -10,12 +10,13 @@ from ...limb.builder import Builder
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind, default_radix, split_radices
 from ...limb.ir import Function, Scalar
 from ...spec.model import ArrayForm, Formula, Layout
+from ...spec.symbols import VERBS, type_stem
 from ...target import WORD_RADICES
 from ..arrays import over_blocks
 from ..lanes import formula_parameters
 from ..module import Export, LaneType, Parameter, formula_pointers
 from ..placing import Storages
-from ..plan import Plan, _Operation
+from ..plan import Operation, Plan
 from ..storage import Storage
 from .kernels import Port, dag_function, only_callee
 from .routines import Form
@@ -30,7 +31,7 @@ class _Type(LaneType):
 
     @property
     def name(self) -> str:
-        return f"{_stem(self.field, self.kind)}_{self.layout.name}"
+        return f"{type_stem(self.field, self.kind)}_{self.layout.name}"
 
 
 class ExactPlan(Plan):
@@ -53,27 +54,24 @@ class ExactPlan(Plan):
         """By formula. There are no rounds to show."""
         return self._dags
 
-    def finish(self) -> None:
-        for program in self.module.spec.programs.values():
-            if _FIELD in program.exports:
-                cause = f"lanegen uses the name {_FIELD} itself; choose another"
-                raise UserError(program.file, f"programs.{program.name}.exports", cause)
-        super().finish()
+    def _list_operations(self) -> Iterator[tuple[str, Operation]]:
+        for name, operation in (*super()._list_operations(), *self._unreduced_operations()):
+            yield name, replace(operation, shares=_FIELD)
 
-    def _list_operations(self) -> Iterator[tuple[str, _Operation]]:
-        yield from super()._list_operations()
+    def _unreduced_operations(self) -> Iterator[tuple[str, Operation]]:
+        field = self.module.spec.base
         for formula in self.module.spec.formulas.values():
             for layout in formula.layouts if formula.unreduced else ():
-                field, needs = self.module.spec.base, []
-                for kind in dict.fromkeys(_kinds(formula).values()):
-                    for verb in ("pack", "unpack"):
-                        needs.append(f"{_stem(field, kind)}_{verb}_{layout.name}")
-                        yield (
-                            needs[-1],
-                            _Operation(partial(self._conversion, field, layout, verb == "pack", kind=kind)),
-                        )
+                conversions = {
+                    f"{type_stem(field, kind)}_{verb}_{layout.name}": Operation(
+                        partial(self._conversion, field, layout, verb == "pack", kind=kind)
+                    )
+                    for kind in _kinds(formula).values()
+                    for verb in VERBS
+                }
+                yield from conversions.items()
                 build = partial(self._kernel, formula, layout)
-                yield f"{formula.name}_{layout.name}", _Operation(build, formula.name, tuple(needs))
+                yield f"{formula.name}_{layout.name}", Operation(build, formula.name, tuple(conversions))
 
     def _type(self, field: str, layout: Layout, kind: Kind) -> _Type:
         rep, spec = self._representation, self.module.spec
@@ -87,7 +85,6 @@ class ExactPlan(Plan):
     def _conversion(
         self, field_name: str, layout: Layout, packs: bool, name: str, kind: Kind = "element"
     ) -> Export:
-        self.decisions(name)  # it has none, but its counts belong in the schedule
         type_, rep = self._type(field_name, layout, kind), self._representation
         sides: list[tuple[Form, int]] = [(kind, rep.scale_bits), ("words", 0)]
         result, source = (
@@ -105,7 +102,6 @@ class ExactPlan(Plan):
         return Export("pack" if packs else "unpack", function, parameters, summary)
 
     def _kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
-        self.decisions(name)
         rep, kinds = self._representation, _kinds(formula)
         function = self._function(name, formula, rep, kinds, rep.scale_bits, inline=True)
         parameters = tuple(
@@ -115,7 +111,6 @@ class ExactPlan(Plan):
         return Export("kernel", function, parameters, formula.doc, {"formula": formula.name})
 
     def _array(self, formula: Formula, form: ArrayForm, name: str) -> Export:
-        self.decisions(name)
         rep, spec = self._representation, self.module.spec
         sums_only = all(isinstance(node, Input | Sum) for node in self.dag(formula).nodes)
         if sums_only or (form == "mont" and not spec.radices[rep.target.name] and not rep.splits):
@@ -157,10 +152,6 @@ class ExactPlan(Plan):
             for pointers in formula_pointers(formula)
         )
         return dag_function(self.module, name, rep, self.dag(formula), outputs, inputs, inline)
-
-
-def _stem(field: str, kind: Kind) -> str:
-    return field if kind == "element" else f"{field}_{kind}"
 
 
 def _kinds(formula: Formula) -> dict[str, Kind]:
