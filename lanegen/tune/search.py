@@ -44,8 +44,7 @@ class Search:
         start = self._generate(schedule, job.options.only, job.options.reschedule)
         self._freedoms = dict(start.freedoms[target])
         self._tried: set[Move] = set()
-        # The files of `schedule`, for each set of functions that has been timed.
-        self._present: dict[tuple[str, ...], Mapping[str, bytes]] = {}
+        self._present: dict[tuple[str, ...], Generated] = {}
         self.schedule = start.schedules[target]
         self.trials = 0
         with staged(self._job, self._files(start)) as folder:
@@ -107,6 +106,9 @@ class Search:
         counts = [(self.schedule.kernels[name].counts, made[name].counts) for name in functions]
         if any(new["stack"] > max(old["stack"], _FREE_STACK) for old, new in counts):
             return None
+        # Many a decision leaves the code as it was, and only noise could make that a gain.
+        if self.measures and self._present_code(functions).files == trial.files:
+            return None
         runs = [[new["cycles"] / max(1, old["cycles"]) for old, new in counts]]
         least = _MEASURED_GAIN if self.measures else _MODELLED_GAIN
         if self.measures:
@@ -117,11 +119,15 @@ class Search:
         return None if slowed or ratio > 1 - least - _BYTES_WEIGHT * growth else ratio
 
     def _time(self, trial: Generated, functions: tuple[str, ...]) -> list[list[float]]:
-        if functions not in self._present:
-            self._present[functions] = self._files(self._generate(self.schedule, functions, reschedule=True))
+        present = self._present_code(functions)
         names = Names(self._job.options.prefix, target_named(self._target))
-        with staged(self._job, self._present[functions]) as old, staged(self._job, self._files(trial)) as new:
+        with staged(self._job, self._files(present)) as old, staged(self._job, self._files(trial)) as new:
             return time_ratios(self._job.spec, old, new, self._target, list(map(names.symbol, functions)))
+
+    def _present_code(self, functions: tuple[str, ...]) -> Generated:
+        if functions not in self._present:
+            self._present[functions] = self._generate(self.schedule, functions, reschedule=True)
+        return self._present[functions]
 
     def _adopt(self, trial: Generated) -> None:
         self._present.clear()

@@ -112,3 +112,12 @@ def test_a_gain_in_only_one_measurement_is_not_kept(lanegen, spoiled, monkeypatc
     monkeypatch.setattr(search, "runs_natively", lambda folder, target: True)
     monkeypatch.setattr(search, "time_ratios", lambda *arguments: [[0.5], [0.99]])
     assert "kept 0 of 1 trials, measured" in lanegen("tune", *JOB).ok().out
+
+
+def test_a_decision_that_changes_no_code_is_not_timed(lanegen, monkeypatch):
+    moves = search.moves
+    monkeypatch.setattr(search, "moves", lambda *known: [m for m in moves(*known) if m.key == "squaring"][:1])
+    monkeypatch.setattr(search, "runs_natively", lambda folder, target: True)
+    monkeypatch.setattr(search, "time_ratios", lambda *arguments: [[0.5], [0.5]])
+    outcome = lanegen("tune", "2^130 - 5", "--target", "avx2", "--only", "fp_mul_array").ok()
+    assert "kept 0 of 1 trials, measured" in outcome.out
