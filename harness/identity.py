@@ -11,16 +11,13 @@ from ..gen.spec import syntax
 from ..gen.spec.model import Assumptions, Field, Formula, Spec
 from .ideal import Ideal
 from .quotients import Algebra, Quotient, TooCoarse
+from .rational import TooLarge
 
 # Operations on terms for one formula. Counted, so that every machine takes the same path.
 MAX_WORK = 2_000_000
 
 _Names = Mapping[str, Quotient]
 _NO_ASSUMPTIONS = Assumptions({}, {}, (), {})
-
-
-class _TooLarge(Exception):
-    pass
 
 
 def objection(spec: Spec, formula: Formula, called: set[str], work: int = MAX_WORK) -> str | None:
@@ -31,7 +28,7 @@ def objection(spec: Spec, formula: Formula, called: set[str], work: int = MAX_WO
             return _Prover(spec, formula, ground, called, work).objection()
         except TooCoarse:
             continue
-        except _TooLarge:
+        except TooLarge:
             return "this is too large to prove under assumptions; state meanings for smaller parts of it"
     return "cannot prove a meaning that takes coefficients of a quotient; divide in the subfield"
 
@@ -50,7 +47,7 @@ class _Prover:
     def spend(self, terms: int) -> None:
         self.work -= terms * self.weight
         if self.work < 0:
-            raise _TooLarge
+            raise TooLarge
 
     def objection(self) -> str | None:
         algebra, formula = self.algebra, self.formula

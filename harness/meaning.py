@@ -7,26 +7,22 @@ large for that (200 squarings in a row), so past a limit they are random element
 `identity.py` takes the formulas that have assumptions, and has the first try at others in a tower.
 """
 
-from __future__ import annotations
-
 import random
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any, assert_never
-
-from sympy import GF
-from sympy.polys.rings import ring
+from itertools import islice
+from typing import Any
 
 from ..gen.errors import UserError
-from ..gen.spec.model import Formula, Spec
-from ..gen.spec.syntax import Call, Coefficient, Constant, Element, Expr, Inverse, Name, Power, Product, Sum
+from ..gen.spec.model import Field, Formula, Spec
 from .identity import objection
+from .rational import RationalFunctions, TooLarge
+from .reference import Evaluator, split
 
 # Products and sums of terms in one formula's expansion. Counted, so that every machine takes the same path.
 MAX_TERM_OPERATIONS = 200_000
 
-# A `_Fraction` or an element of SymPy's GF(p): it has +, -, * and /, and is false when zero.
+# A `Rational` or an element of SymPy's GF(p): it has +, -, * and /, and is false when zero.
 _Scalar = Any
 _Vector = tuple[_Scalar, ...]
 # A result's number, and the number of one of its base-field coefficients.
@@ -56,7 +52,7 @@ def _difference(spec: Spec, formula: Formula, called: set[str]) -> str | None:
         return None
     try:
         position = _compare_expanded(spec, formula, called)
-    except _TooLargeError:
+    except TooLarge:
         position = _compare_at_points(spec, formula, called)
     return position and f"the body differs from `equals` in {_describe(spec, formula, position)}"
 
@@ -73,35 +69,19 @@ def _describe(spec: Spec, formula: Formula, position: _Position) -> str:
 
 def _compare_expanded(spec: Spec, formula: Formula, called: set[str]) -> _Position | None:
     count = sum(spec.fields[name].size for name in formula.inputs.values())
-    polynomials, *variables = ring([f"x{i}" for i in range(count)], GF(spec.prime))
-    meter = _Meter(weight=1 + count // 64 + spec.prime.bit_length() ** 2 // 2**19)
-    one = polynomials.one
-    evaluator = _Evaluator(spec, lambda value: _Fraction(polynomials(value), one, meter), called)
-    inputs = [_Fraction(variable, one, meter) for variable in variables]
-    for position, body, meaning in evaluator.both_sides(formula, inputs):
-        if not _vanishes((body - meaning).numerator, spec.prime):
-            return position
-    return None
-
-
-def _vanishes(polynomial: Any, prime: int) -> bool:
-    """Whether it is zero at every point, which x^p - x also is."""
-    terms: dict[tuple[int, ...], int] = {}
-    for exponents, coefficient in polynomial.items():
-        reduced = tuple(exponent and (exponent - 1) % (prime - 1) + 1 for exponent in exponents)
-        terms[reduced] = (terms.get(reduced, 0) + int(coefficient)) % prime
-    return not any(terms.values())
+    fractions = RationalFunctions(spec.prime, count, MAX_TERM_OPERATIONS)
+    sides = _Evaluator(spec, fractions).both_sides(formula, fractions.variables, called)
+    return next((position for position, body, meaning in sides if not (body - meaning).vanishes()), None)
 
 
 def _compare_at_points(spec: Spec, formula: Formula, called: set[str]) -> _Position | None:
-    domain = GF(spec.prime)
     generator = random.Random(f"{formula.name} {spec.prime:x}")
     count = sum(spec.fields[name].size for name in formula.inputs.values())
     differences: list[_Position | None] = []
     for _ in range(max(2, 128 // spec.prime.bit_length())):
-        evaluator = _Evaluator(spec, domain, called)
-        inputs = [domain(generator.randrange(spec.prime)) for _ in range(count)]
-        sides = evaluator.both_sides(formula, inputs)
+        evaluator = _Evaluator(spec)
+        inputs = [evaluator.domain(generator.randrange(spec.prime)) for _ in range(count)]
+        sides = evaluator.both_sides(formula, inputs, called)
         position = next((position for position, body, meaning in sides if body != meaning), None)
         if position is not None and not evaluator.met_pole:
             return position
@@ -110,202 +90,50 @@ def _compare_at_points(spec: Spec, formula: Formula, called: set[str]) -> _Posit
     return None if None in differences else differences[0]
 
 
-class _TooLargeError(Exception):
-    """The expansion has passed MAX_TERM_OPERATIONS."""
+class _Evaluator(Evaluator):
+    """It never pivots to invert, so that fractions stay small."""
 
-
-@dataclass
-class _Meter:
-    """A term costs `weight`: more where its monomial or its coefficient is long."""
-
-    weight: int
-    spent: int = 0
-
-    def multiply(self, left: Any, right: Any) -> Any:
-        if left.is_one or right.is_one:
-            return right if left.is_one else left
-        self.spend(len(left) * len(right))
-        return left * right
-
-    def spend(self, terms: int) -> None:
-        self.spent += (1 + terms) * self.weight
-        if self.spent > MAX_TERM_OPERATIONS:
-            raise _TooLargeError
-
-
-@dataclass(frozen=True)
-class _Fraction:
-    """A quotient of SymPy polynomials. It is never cancelled: greatest common divisors cost far more."""
-
-    numerator: Any
-    denominator: Any
-    meter: _Meter
-
-    def __bool__(self) -> bool:
-        return bool(self.numerator)
-
-    def __add__(self, other: _Fraction) -> _Fraction:
-        if not self or not other:
-            return self or other
-        times = self.meter.multiply
-        left, right, denominator = self.numerator, other.numerator, self.denominator
-        if denominator != other.denominator:
-            left, right = times(left, other.denominator), times(right, denominator)
-            denominator = times(denominator, other.denominator)
-        # The left terms are only copied.
-        self.meter.spend(len(left) // 16 + len(right))
-        return _Fraction(left + right, denominator, self.meter)
-
-    def __sub__(self, other: _Fraction) -> _Fraction:
-        self.meter.spend(len(other.numerator))
-        return self + _Fraction(-other.numerator, other.denominator, self.meter)
-
-    def __mul__(self, other: _Fraction) -> _Fraction:
-        times = self.meter.multiply
-        numerator = times(self.numerator, other.numerator)
-        return _Fraction(numerator, times(self.denominator, other.denominator), self.meter)
-
-    def __truediv__(self, other: _Fraction) -> _Fraction:
-        return self * _Fraction(other.denominator, other.numerator, self.meter)
-
-
-@dataclass
-class _Evaluator:
-    """`scalar` makes a coefficient from an integer. `called` collects the formulas that were called."""
-
-    spec: Spec
-    scalar: Callable[[int], _Scalar]
-    called: set[str]
-    met_pole: bool = False
-    zero: _Scalar = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.zero = self.scalar(0)
+    met_pole = False
 
     def both_sides(
-        self, formula: Formula, coefficients: Sequence[_Scalar]
+        self, formula: Formula, coefficients: Sequence[_Scalar], called: set[str]
     ) -> list[tuple[_Position, _Scalar, _Scalar]]:
-        """Each coefficient of each result, by the body and by the meaning."""
-        assert formula.equals is not None
+        """Each coefficient of each result, by the body and by the meaning. Adds its callees to `called`."""
         source = iter(coefficients)
-        inputs = {
-            name: tuple(next(source) for _ in range(self.spec.fields[field_name].size))
-            for name, field_name in formula.inputs.items()
-        }
-        bodies, meanings = self._run(formula, list(inputs.values())), self._values(formula.equals, inputs)
+        inputs = [tuple(islice(source, self.spec.fields[name].size)) for name in formula.inputs.values()]
+        bodies, meanings = self.apply(formula, inputs, called=True), self.apply(formula, inputs)
+        called.update(name for name, _ in self.calls)
         return [
             ((result, index), x, y)
-            for result, name in enumerate(formula.outputs.values())
-            for index, (x, y) in enumerate(
-                zip(bodies[result], self._lift(name, meanings[result]), strict=True)
-            )
+            for result, sides in enumerate(zip(bodies, meanings, strict=True))
+            for index, (x, y) in enumerate(zip(*sides, strict=True))
         ]
 
-    def _run(self, formula: Formula, arguments: Sequence[_Vector]) -> list[_Vector]:
-        lifted = map(self._lift, formula.inputs.values(), arguments)
-        names = dict(zip(formula.inputs, lifted, strict=True))
-        for assignment in formula.body.assignments:
-            names.update(zip(assignment.names, self._values(assignment.values, names), strict=True))
-        return list(map(self._lift, formula.outputs.values(), self._values(formula.body.results, names)))
+    def multiply(self, left: _Vector, right: _Vector, field: Field) -> _Vector:
+        if not any(left) or not any(right):
+            return (self.domain.zero,) * len(left)
+        return super().multiply(left, right, field)
 
-    def _values(self, expressions: Sequence[Expr], names: Mapping[str, _Vector]) -> list[_Vector]:
-        values, results = [], []
-        for expression in expressions:
-            if isinstance(expression, Call):
-                # The results of one call stand together, and it is made once for them all.
-                if expression.result == 0:
-                    results = self._call(expression, names)
-                values.append(results[expression.result])
-            else:
-                values.append(self._value(expression, names))
-        return values
-
-    def _call(self, call: Call, names: Mapping[str, _Vector]) -> list[_Vector]:
-        self.called.add(call.formula)
-        return self._run(self.spec.formulas[call.formula], self._values(call.arguments, names))
-
-    def _value(self, expression: Expr, names: Mapping[str, _Vector]) -> _Vector:
-        match expression:
-            case Constant(_, coefficients):
-                return tuple(map(self.scalar, coefficients))
-            case Name(_, name):
-                return names[name]
-            case Sum(within, terms):
-                total = self._lift(within, ())
-                for sign, term in terms:
-                    total = _add(total, self._lift(within, self._value(term, names)), sign)
-                return total
-            case Product(within, left, right):
-                a, b = (self._lift(within, value) for value in self._values((left, right), names))
-                return self._multiply(within, a, b)
-            case Power(within, base, exponent):
-                result = factor = self._value(base, names)
-                for bit in f"{exponent:b}"[1:]:
-                    result = self._multiply(within, result, result)
-                    if bit == "1":
-                        result = self._multiply(within, result, factor)
-                return result
-            case Inverse(within, operand):
-                return self._invert(within, self._value(operand, names))
-            case Coefficient(_, element, index):
-                return self._split(element.field, self._value(element, names))[index]
-            case Element(within, parts):
-                below = self.spec.fields[within].over or within
-                return tuple(x for part in self._values(parts, names) for x in self._lift(below, part))
-            case Call():
-                return self._call(expression, names)[expression.result]
-        assert_never(expression)
-
-    def _lift(self, name: str, a: _Vector) -> _Vector:
-        return a + (self.zero,) * (self.spec.fields[name].size - len(a))
-
-    def _split(self, name: str, a: _Vector) -> list[_Vector]:
-        step = len(a) // self.spec.fields[name].degree
-        return [a[start : start + step] for start in range(0, len(a), step)]
-
-    def _multiply(self, name: str, a: _Vector, b: _Vector) -> _Vector:
-        """The product of two polynomials over the field below, reduced by the modulus."""
-        shape = self.spec.fields[name]
-        if not any(a) or not any(b):
-            return self._lift(name, ())
-        if shape.over is None:
-            return (a[0] * b[0],)
-        terms = [self._lift(shape.over, ())] * (2 * shape.degree - 1)
-        for i, x in enumerate(self._split(name, a)):
-            for j, y in enumerate(self._split(name, b)):
-                terms[i + j] = _add(terms[i + j], self._multiply(shape.over, x, y))
-        while len(terms) > shape.degree:
-            top = terms.pop()
-            for i, factor in enumerate(shape.modulus, len(terms) - shape.degree):
-                if any(factor):
-                    terms[i] = _add(
-                        terms[i], self._multiply(shape.over, top, tuple(map(self.scalar, factor))), -1
-                    )
-        return sum(terms, ())
-
-    def _invert(self, name: str, a: _Vector) -> _Vector:
-        """By Cayley and Hamilton, from the matrix of multiplication by `a`, with one division below."""
-        shape = self.spec.fields[name]
-        if not any(a):
-            self.met_pole = True
-            return a
-        if shape.over is None:
-            return (self.scalar(1) / a[0],)
-        step = shape.size // shape.degree
-        basis = (self._lift(name, (self.zero,) * i + (self.scalar(1),)) for i in range(0, shape.size, step))
-        matrix = [self._split(name, self._multiply(name, a, power)) for power in basis]
-        *leading, last = self._characteristic(shape.over, matrix)
-        adjugate = self._lift(name, ())
+    def inverse(self, value: _Vector, field: Field) -> _Vector:
+        """By Cayley and Hamilton, from the matrix of multiplication by `value`, with one division below."""
+        self.met_pole |= not any(value)
+        if not any(value) or field.over is None:
+            return super().inverse(value, field)
+        over, zero, one = self.spec.fields[field.over], self.domain.zero, self.domain.one
+        basis = (self.embed((zero,) * i + (one,), field.name) for i in range(0, field.size, over.size))
+        matrix = [split(self.multiply(value, power, field), over.size) for power in basis]
+        *leading, last = self._characteristic(over, matrix)
+        adjugate = self.embed((), field.name)
         for coefficient in leading:
-            adjugate = _add(self._multiply(name, adjugate, a), self._lift(name, coefficient), -1)
-        return self._multiply(name, adjugate, self._lift(name, self._invert(shape.over, last)))
+            adjugate = _add(self.multiply(adjugate, value, field), self.embed(coefficient, field.name), -1)
+        return self.multiply(adjugate, self.inverse(last, over), over)
 
-    def _characteristic(self, name: str, matrix: Sequence[Sequence[_Vector]]) -> list[_Vector]:
+    def _characteristic(self, field: Field, matrix: Sequence[Sequence[_Vector]]) -> list[_Vector]:
         """The characteristic polynomial, highest term first. Berkowitz's method never divides."""
-        zero, one = self._lift(name, ()), self._lift(name, (self.scalar(1),))
+        zero, one = self.embed((), field.name), self.embed((self.domain.one,), field.name)
 
         def dot(row: Sequence[_Vector], column: Sequence[_Vector]) -> _Vector:
-            return reduce(_add, (self._multiply(name, x, y) for x, y in zip(row, column, strict=False)), zero)
+            return reduce(_add, (self.multiply(x, y, field) for x, y in zip(row, column, strict=False)), zero)
 
         polynomial = [one]
         for k, row in enumerate(matrix):

@@ -33,8 +33,10 @@ def _domain(prime: int) -> Any:
 
 
 class Evaluator:
-    def __init__(self, spec: Spec) -> None:
-        self.spec, self.domain = spec, _domain(spec.prime)
+    """`domain` makes coefficients from integers, and has a `zero` and a `one`. It is GF(p) by default."""
+
+    def __init__(self, spec: Spec, domain: Any = None) -> None:
+        self.spec, self.domain = spec, _domain(spec.prime) if domain is None else domain
         # Each result of a call is its own expression, but they need only one evaluation.
         self.calls: dict[tuple[str, tuple[_Value, ...]], tuple[_Value, ...]] = {}
 
@@ -77,7 +79,7 @@ class Evaluator:
             case syntax.Inverse():
                 return self.inverse(self.value(expr.operand, names), field)
             case syntax.Coefficient():
-                return _split(self.value(expr.element, names), field.size)[expr.index]
+                return split(self.value(expr.element, names), field.size)[expr.index]
             case syntax.Element():
                 parts = (self.embed(self.value(part, names), field.over or "") for part in expr.coefficients)
                 return tuple(coefficient for part in parts for coefficient in part)
@@ -96,10 +98,10 @@ class Evaluator:
         if field.over is None:
             return tuple([coefficient * right[0] for coefficient in left])
         if len(left) > field.size:
-            return tuple(c for part in _split(left, field.size) for c in self.multiply(part, right, field))
+            return tuple(c for part in split(left, field.size) for c in self.multiply(part, right, field))
         over = self.spec.fields[field.over]
         product = [self.domain.zero] * (2 * field.size - over.size)
-        for shift, part in enumerate(_split(right, over.size)):
+        for shift, part in enumerate(split(right, over.size)):
             for index, coefficient in enumerate(self.multiply(left, part, over), shift * over.size):
                 product[index] += coefficient
         while len(product) > field.size:
@@ -135,5 +137,5 @@ class Evaluator:
         return tuple(matrix.lu_solve(identity[:, 0]).flat())
 
 
-def _split(value: _Value, size: int) -> list[_Value]:
+def split(value: _Value, size: int) -> list[_Value]:
     return [value[start : start + size] for start in range(0, len(value), size)]

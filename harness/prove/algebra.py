@@ -11,7 +11,7 @@ from typing import Any
 from ...gen.spec.model import Field, Formula, Spec
 from ..errors import NotProved
 from ..reference import Evaluator
-from .forms import Form, plus, times
+from .forms import Form, modulo, plus, times
 
 # Pairs of terms in one product.
 _MAX_PAIRS = 200_000
@@ -52,7 +52,7 @@ class Algebra:
             if factor := rest.get(next(iter(definition)), 0) % p:
                 result[name,] = factor
                 rest = plus(rest, definition, -factor)
-        if rest := _reduced(rest, p):
+        if rest := modulo(rest, p):
             self._symbols += 1
             factor = result[self._symbols,] = next(iter(rest.values()))
             inverse = pow(factor, -1, p)
@@ -82,7 +82,7 @@ class Algebra:
             while terms := {monomial: c for monomial, c in form.items() if name in monomial}:
                 cofactor = {m[: m.index(name)] + m[m.index(name) + 1 :]: c for m, c in terms.items()}
                 form = plus(plus(form, terms, -1), _product(cofactor, self._names[name]))
-            form = _reduced(form, self.prime)
+            form = modulo(form, self.prime)
         return form
 
     def equal(self, a: "Polynomial", b: "Polynomial") -> bool:
@@ -95,7 +95,7 @@ class Algebra:
 
 class Polynomial:
     def __init__(self, algebra: Algebra, form: Form) -> None:
-        self._algebra, self.form = algebra, _reduced(form, algebra.prime)
+        self._algebra, self.form = algebra, modulo(form, algebra.prime)
         self._linear: Form | None = None
 
     @property
@@ -128,10 +128,6 @@ class Polynomial:
         return Polynomial(algebra, algebra.quadratic(_product(self.linear, other.linear)))
 
 
-def _reduced(form: Form, prime: int) -> Form:
-    return {monomial: rest for monomial, c in form.items() if (rest := c % prime)}
-
-
 def _product(a: Form, b: Form) -> Form:
     if len(a) * len(b) > _MAX_PAIRS:
         raise NotProved("its formula is too large to expand")
@@ -154,6 +150,4 @@ def results(
     spec: Spec, algebra: Algebra, formula: Formula, inputs: Sequence[Sequence[Polynomial]], body: bool
 ) -> Sequence[Sequence[Polynomial]]:
     """Each coefficient of each output, by the formula's body, or else by its meaning if that always holds."""
-    evaluator = _Evaluator(spec)
-    evaluator.domain = algebra
-    return evaluator.apply(formula, [tuple(element) for element in inputs], called=body)
+    return _Evaluator(spec, algebra).apply(formula, [tuple(element) for element in inputs], called=body)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..errors import NotProved
-from .forms import Atom, Atoms, Expansion, Form, Number, exactly, plus
+from .forms import Atom, Atoms, Expansion, Form, Number, exactly, modulo, plus
 from .integers import Columns, columns, prove_below, prove_shifted, weighed
 from .numbers import Impossible, Numbers, deciders
 from .residues import Residues
@@ -165,7 +165,7 @@ class Prover:
         monomial, prime = max(form), self._prime
         for variable, denominator in self._denominators.items():
             factor = denominator.get(monomial, 0) * pow(form[monomial], -1, prime) % prime
-            if factor and not any(c % prime for c in plus(denominator, form, -factor).values()):
+            if factor and not modulo(plus(denominator, form, -factor), prime):
                 return variable, factor
         raise NotProved("it may differ from the formula modulo p")
 
@@ -251,7 +251,7 @@ class _Case:
                 raise NotProved("it may differ from the product")
         form, scale = (value.form, value.scale) if value else (self._residues.of(total.form), 0)
         found = self._in_the_field(form, scale + shape.scale_bits)
-        if expected is not None and any(c % self._prime for c in plus(found, expected, -1).values()):
+        if expected is not None and modulo(plus(found, expected, -1), self._prime):
             raise NotProved("it may differ from the formula modulo p")
         if value:
             _require_within("its value", value, least, most)
@@ -267,8 +267,8 @@ class _Case:
                 factors = [self._sums[atom] for atom in monomial]
                 variables = tuple(sorted(stored.variable for stored in factors))
                 term = coefficient * unscaled * math.prod(stored.factor for stored in factors)
-                form[variables] = (form.get(variables, 0) + term) % prime
-        return {variables: coefficient for variables, coefficient in form.items() if coefficient}
+                form[variables] = form.get(variables, 0) + term
+        return modulo(form, prime)
 
     def variable(self, variable: int, instance: int = 0) -> tuple[Number, list[Number]]:
         """Its sum, and its limbs."""

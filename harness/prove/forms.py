@@ -43,6 +43,10 @@ def times(a: Form, b: Form) -> Form:
     return {monomial: coefficient for monomial, coefficient in product.items() if coefficient}
 
 
+def modulo(form: Form, modulus: int) -> Form:
+    return {monomial: rest for monomial, c in form.items() if (rest := c % modulus)}
+
+
 @dataclass(frozen=True, slots=True)
 class Number:
     """A form whose value lies from `low` to `high`."""
@@ -130,6 +134,10 @@ class Atoms:
                 least, most = most, least
             low, high = low + coefficient * least, high + coefficient * most
         return Number(form, low, high)
+
+    def is_mixed(self, form: Form) -> bool:
+        """Whether any of its atoms or coefficients may be negative."""
+        return any(c < 0 or any(self.all[atom].low < 0 for atom in m) for m, c in form.items())
 
     def expand(self, number: Number) -> Expansion:
         stage = _Stage(self)

@@ -242,10 +242,7 @@ class Numbers:
             bound = self._atoms.expand(factor)
             if (bound.low, bound.high) != (factor.low, factor.high):
                 return self._named(factor.within(bound.low, bound.high))
-        mixed = (
-            any(self._atoms.all[atom].low < 0 for atom in atoms) or min(factor.form.values(), default=0) < 0
-        )
-        return self._named(factor) if factor.low >= 0 and mixed else factor
+        return self._named(factor) if factor.low >= 0 and self._atoms.is_mixed(factor.form) else factor
 
     def _named(self, number: Number) -> Number:
         key = frozenset(number.form.items())

@@ -7,7 +7,7 @@ Elimination finds those numbers, or sums of them, and each has a short normal fo
 import heapq
 
 from ..errors import NotProved
-from .forms import Atoms, Form, Monomial, plus, times
+from .forms import Atoms, Form, Monomial, modulo, plus, times
 
 
 class Residues:
@@ -36,12 +36,12 @@ class Residues:
         # Unaliasing may leave a lone atom that has a definition.
         if any(monomial and self._atoms.all[monomial[0]].definition for monomial in result):
             result = self.of(result)
-        quadratic = self._reduced(quadratic)
+        quadratic = modulo(quadratic, self._prime)
         while quadratic:
             left, right, factor = self._factors(quadratic)
-            quadratic = self._reduced(plus(quadratic, self._times(left, right), -factor))
+            quadratic = modulo(plus(quadratic, self._times(left, right), -factor), self._prime)
             result = plus(result, self._times(self._sum(left), self._sum(right)), factor)
-        return self._reduced(result)
+        return modulo(result, self._prime)
 
     def _swept(self, form: Form) -> Form:
         """With the definition of each atom that stands alone put in, from the latest to the earliest."""
@@ -58,7 +58,7 @@ class Residues:
                     if len(monomial) == 1 and monomial not in result:
                         heapq.heappush(waiting, -monomial[0])
                     result[monomial] = result.get(monomial, 0) + c * factor
-        return self._reduced(result)
+        return modulo(result, self._prime)
 
     def _unaliased(self, index: int) -> Form:
         """An atom that only names a sum, such as a limb's double, as that sum."""
@@ -93,6 +93,3 @@ class Residues:
     def _times(self, a: Form, b: Form) -> Form:
         self._atoms.spend(len(a) * len(b))
         return times(a, b)
-
-    def _reduced(self, form: Form) -> Form:
-        return {monomial: rest for monomial, c in form.items() if (rest := c % self._prime)}
