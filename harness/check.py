@@ -8,10 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
 from ..gen.errors import UserError
-from ..gen.request import Progress
 from ..gen.spec.load import load_spec
 from ..gen.spec.model import Spec
 from .build import Builder
@@ -21,7 +19,8 @@ from .errors import Mismatch
 from .manifest import PORTABLE, Function, Manifest, Target, read_manifest
 from .meaning import check_meanings
 from .runners import Runners
-from .trial import Case, run_cases
+from .scratch import scratch_folder
+from .trial import Case, Progress, run_cases
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,8 @@ class TargetReport:
 
     def line(self) -> str:
         syntaxes = ", in both syntaxes" if len(self.files) > 1 else ""
-        return f"{self.target}: {self.functions} functions passed {self.cases:,} cases {self.how}{syntaxes}"
+        functions = "1 function" if self.functions == 1 else f"{self.functions} functions"
+        return f"{self.target}: {functions} passed {self.cases:,} cases {self.how}{syntaxes}"
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def check_folder(
     manifest = read_manifest(folder, BUILDERS)
     jobs = _jobs(folder, manifest, targets)
     with ExitStack() as cleanup:
-        scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="lanegen-check-")))
+        scratch = scratch_folder(cleanup, "check")
         pool = ThreadPoolExecutor(min(4, max(2, os.cpu_count() or 1)))
         cleanup.callback(pool.shutdown, cancel_futures=True)
         builder = Builder(scratch, pool)

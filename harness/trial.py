@@ -7,6 +7,9 @@ from .calls import STACK_SIZE, Buffer, Call, Crash, Outcome, Pointer, Runner
 from .errors import CheckFailure
 from .manifest import Function
 
+# Called with the functions done, the functions in all, and the name of the current one.
+Progress = Callable[[int, int, str], None]
+
 _MARGIN = bytes(range(0xC0, 0x100))
 _STACK_SLACK = 1 << 16
 

@@ -1,12 +1,12 @@
 """A run's files, and a scratch copy of them to try before anything is published."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from .gen.request import Generated
+from .harness.scratch import scratch_folder
 from .job import Job
 from .manifest import MANIFEST, SPEC, format_manifest
 from .schedules import Kept
@@ -26,8 +26,8 @@ def folder_files(job: Job, generated: Generated, kept: Kept, *, nasm: bool) -> d
 
 @contextmanager
 def staged(job: Job, files: Mapping[str, bytes]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="lanegen-") as scratch:
-        folder = Path(scratch) / job.spec.name
+    with ExitStack() as cleanup:
+        folder = scratch_folder(cleanup, "stage") / job.spec.name
         for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)

@@ -7,18 +7,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from ...gen.errors import UserError
-from ...gen.request import Progress
 from ...gen.spec.load import load_spec
 from ..build import Builder
 from ..cases import BUILDERS
 from ..errors import CheckFailure, Mismatch, NotProved, OnlyTested
 from ..manifest import PORTABLE, Function, Manifest, Target, read_manifest
 from ..runners import Runners
-from ..trial import run_cases
+from ..scratch import scratch_folder
+from ..trial import Progress, run_cases
 from .code import Code
 from .contracts import read_contracts
 from .kinds import PROOFS, TIMED
@@ -60,8 +59,7 @@ def prove_folder(
     spec = load_spec(str(folder / manifest.spec), name=manifest.name)
     verdicts: list[Verdict] = []
     with ExitStack() as cleanup:
-        scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="lanegen-prove-")))
-        builder = Builder(scratch, cleanup.enter_context(ThreadPoolExecutor(1)))
+        builder = Builder(scratch_folder(cleanup, "prove"), cleanup.enter_context(ThreadPoolExecutor(1)))
         runners = Runners(builder, cleanup, None, None) if run else None
         total = len(claims) * sum(len(functions) for _, _, functions in jobs)
         for target, source, functions in jobs:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from lanegen.gen.errors import UserError
-from lanegen.harness.check import check_folder
+from lanegen.harness.check import TargetReport, check_folder
 
 CopyWith = Callable[..., Path]
 OUT = sorted(path.parent for path in (Path(__file__).resolve().parents[2] / "out").glob("*/manifest.json"))
@@ -123,3 +123,7 @@ def test_a_broken_manifest_is_a_user_error(
     (folder / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(UserError, match=re.escape(message)):
         check_folder(folder, targets=["avx2"])
+
+
+def test_one_function_is_counted_in_the_singular() -> None:
+    assert TargetReport("c", 1, 9, "natively", ("t.c",)).line() == "c: 1 function passed 9 cases natively"
