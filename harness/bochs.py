@@ -25,12 +25,11 @@ from typing import Any, Self
 from elftools.elf.elffile import ELFFile
 
 from ..gen.errors import UserError
+from .calls import ARGUMENT_REGISTERS, STACK_SIZE
 
 PAGE = 4096
 SIZE = 1 << 28
-STACK_SIZE = 4 << 20
 STACK_TOP = SIZE - PAGE
-ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 
 _RETURN = PAGE  # Holds ud2, which hands control back to Python.
 _GUARD = 16 * PAGE

@@ -6,6 +6,7 @@ from typing import Protocol
 
 STACK_SIZE = 4 << 20
 MAX_ARGUMENTS = 64
+ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 # What a System V function must preserve. The driver reports them as bits, in this order.
 SAVED_REGISTERS = ("rbx", "rbp", "r12", "r13", "r14", "r15")
 PRESERVED = (*SAVED_REGISTERS, "rsp", "the direction flag", "the caller's stack frame")

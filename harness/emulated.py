@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 
 from . import bochs
-from .calls import MAX_ARGUMENTS, PRESERVED, SAVED_REGISTERS, Buffer, Call, Crash, Outcome, Pointer
+from .calls import (
+    ARGUMENT_REGISTERS,
+    MAX_ARGUMENTS,
+    PRESERVED,
+    SAVED_REGISTERS,
+    STACK_SIZE,
+    Buffer,
+    Call,
+    Crash,
+    Outcome,
+    Pointer,
+)
 
 FEATURES = frozenset({"avx2", "bmi2", "adx", "avx512f", "avx512dq", "avx512bw", "avx512vl", "avx512ifma"})
 
@@ -34,8 +45,8 @@ class BochsRunner:
         addresses = [self._place(index, buffer) for index, buffer in enumerate(call.buffers)]
         arguments = [addresses[a.buffer] + a.offset if isinstance(a, Pointer) else a for a in call.arguments]
         rsp = bochs.STACK_TOP - _CALLER_FRAME - 8 * MAX_ARGUMENTS - call.skew
-        frame = rsp + 8 * len(arguments[len(bochs.ARGUMENT_REGISTERS) :])
-        watch = min(call.watch, rsp - (bochs.STACK_TOP - bochs.STACK_SIZE))
+        frame = rsp + 8 * len(arguments[len(ARGUMENT_REGISTERS) :])
+        watch = min(call.watch, rsp - (bochs.STACK_TOP - STACK_SIZE))
         machine.write(rsp - watch, _PAINT * (watch + frame - rsp + _CALLER_FRAME))
 
         result = machine.call(call.symbol, arguments, registers=_SEEDS, stack=rsp, seconds=self._seconds)

@@ -1,40 +1,27 @@
 """Runs a function on symbolic data. Counts and offsets are concrete, so loops and calls simply run."""
 
-import operator
 from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import NotProved
 from .code import Code
-from .instruction import CARRY, COMPARISON, OVERFLOW, Instruction, Memory, Operand, Register
+from .instruction import (
+    ARITHMETIC,
+    CARRY,
+    COMPARISON,
+    CONDITIONS,
+    OVERFLOW,
+    Instruction,
+    Memory,
+    Operand,
+    Register,
+)
 from .memory import UNSET, Opaque, Pointer, Region, Stack, Store, Word
 from .terms import Term, Terms, signed
 from .vectors import RULES, Lanes
 
-__all__ = ["Execution", "Opaque", "Pointer", "Region", "Summary", "Word"]
+__all__ = ["ARITHMETIC", "CONDITIONS", "Execution", "Pointer", "Region", "Summary"]
 
 MAX_STEPS = 2_000_000
-STACK_ALIGNMENT = 64
-
-CONDITIONS: dict[str, Callable[[int, int], bool]] = {
-    "je": operator.eq,
-    "jne": operator.ne,
-    "jl": operator.lt,
-    "jge": operator.ge,
-    "ja": lambda a, b: a % (1 << 64) > b % (1 << 64),
-    "jb": lambda a, b: a % (1 << 64) < b % (1 << 64),
-    "jae": lambda a, b: a % (1 << 64) >= b % (1 << 64),
-}
-ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "imul": operator.mul,
-    "shr": lambda a, count: a % (1 << 64) >> (count & 63),
-    "shl": lambda a, count: a << (count & 63),
-    "sar": lambda a, count: a >> (count & 63),
-}
 
 
 # It stands in for a subroutine that is already proved, and must `memory.claim` the stack that it needs.

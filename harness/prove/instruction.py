@@ -1,5 +1,6 @@
 """One vocabulary for the instructions of every machine. It is x86-64's, with three operands allowed."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +8,28 @@ from .terms import Term, Terms
 
 # Registers that stand for x86's flags: the carry, the second carry of adox, and what a branch reads.
 CARRY, OVERFLOW, COMPARISON = "cf", "of", "flags"
+
+# What each branch and each scalar operation means, on signed numbers.
+CONDITIONS: dict[str, Callable[[int, int], bool]] = {
+    "je": operator.eq,
+    "jne": operator.ne,
+    "jl": operator.lt,
+    "jge": operator.ge,
+    "ja": lambda a, b: a % (1 << 64) > b % (1 << 64),
+    "jb": lambda a, b: a % (1 << 64) < b % (1 << 64),
+    "jae": lambda a, b: a % (1 << 64) >= b % (1 << 64),
+}
+ARITHMETIC: dict[str, Callable[[int, int], int]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "imul": operator.mul,
+    "shr": lambda a, count: a % (1 << 64) >> (count & 63),
+    "shl": lambda a, count: a << (count & 63),
+    "sar": lambda a, count: a >> (count & 63),
+}
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ class Store:
             if data is None:
                 raise NotProved("a constant is not in read-only memory")
             return [terms.constant(int.from_bytes(data[i : i + 8], "little")) for i in range(0, size, 8)]
-        offsets = self._offsets(at, size)
+        offsets = self.access(at, size)
         for output in region.aliases:
             if any(offset in output.words for offset in offsets):
                 raise NotProved(f"{region.name} is read after {output.name}, which may share it, is written")
@@ -140,7 +140,7 @@ class Store:
         region, terms = at.region, self._terms
         if not region.writable:
             raise NotProved(f"it writes to {region.name}")
-        offsets = self._offsets(at, size)
+        offsets = self.access(at, size)
         if (at.offset | size) % 8:
             pieces = self._bytes(region, offsets)
             given = [terms.byte(self.data(word), i) for word in words for i in range(8)]
@@ -156,7 +156,8 @@ class Store:
         words = [self.data(region.words.get(offset, UNSET)) for offset in offsets]
         return [self._terms.byte(word, i) for word in words for i in range(8)]
 
-    def _offsets(self, at: Pointer, size: int) -> range:
+    def access(self, at: Pointer, size: int) -> range:
+        """The offsets of the words that it touches. Refuses what lies outside a buffer or the live stack."""
         region = at.region
         if at.offset < region.extent.start or at.offset + size > region.extent.stop:
             raise NotProved(f"an access lies outside {region.name}")

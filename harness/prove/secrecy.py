@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 from ..errors import NotProved
 from .code import Code
-from .execute import ARITHMETIC, CONDITIONS, STACK_ALIGNMENT
-from .instruction import COMPARISON, Instruction, Memory, Operand, Register
+from .instruction import ARITHMETIC, COMPARISON, CONDITIONS, Instruction, Memory, Operand, Register
 from .terms import signed
 from .vectors import NARROW, RULES
 
+_STACK_ALIGNMENT = 64
 # They touch no memory, flag or general register.
 _INERT = frozenset({"endbr64", "vzeroupper", "vzeroall", "kxorw", "nop"})
 
@@ -30,7 +30,7 @@ class _Stack:
 
     def slack(self, other: "_Stack") -> int:
         """How much lower this may be, next to `other`, than the offsets say."""
-        return 0 if self.aligned in (None, other.aligned) else STACK_ALIGNMENT - 1
+        return 0 if self.aligned in (None, other.aligned) else _STACK_ALIGNMENT - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,9 +240,9 @@ class _Walk:
         if isinstance(a, _Stack) and known is not None:
             if mnemonic in ("add", "sub"):
                 return a.plus(known if mnemonic == "add" else -known)
-            if mnemonic == "and" and a.aligned is None and -STACK_ALIGNMENT <= known < 0:
+            if mnemonic == "and" and a.aligned is None and -_STACK_ALIGNMENT <= known < 0:
                 # Two masks at one offset could lose different amounts, so the mask is part of the name.
-                return _Stack(a.offset * STACK_ALIGNMENT + known, a.offset)
+                return _Stack(a.offset * _STACK_ALIGNMENT + known, a.offset)
         return _TABLE if mnemonic == "add" and {_vague(a), _vague(b)} == {_TABLE, _PUBLIC} else _PUBLIC
 
     def _call(self, target: int) -> None:

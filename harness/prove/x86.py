@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 import iced_x86 as iced
 
-from ..bochs import ARGUMENT_REGISTERS
-from ..calls import SAVED_REGISTERS
+from ..calls import ARGUMENT_REGISTERS, SAVED_REGISTERS
 from ..errors import NotProved
 from .instruction import (
     CARRY,

@@ -14,7 +14,7 @@ from lanegen.harness.errors import NotProved
 from lanegen.harness.prove.algebra import Algebra
 from lanegen.harness.prove.contracts import Blocks, Enters, Folds, Storage
 from lanegen.harness.prove.forms import Atom, Atoms, plus, times
-from lanegen.harness.prove.programs.helpers import _tested_for_zero
+from lanegen.harness.prove.programs.helpers import word_tested_for_zero
 from lanegen.harness.prove.programs.invariants import Invariant, State
 from lanegen.harness.prove.programs.ledger import FRAME, Ledger, Unknowns
 from lanegen.harness.prove.programs.reference import Reference
@@ -203,7 +203,7 @@ def test_a_comparison_is_not_taken_for_a_test_of_a_difference_for_zero():
 
     def tested(*words):
         flag = terms.binary("sub", terms.zero, terms.subtract_words(*words)[1])
-        return _tested_for_zero(terms, flag, 2**64 - 1, 2**61 - 1)
+        return word_tested_for_zero(terms, flag, 2**64 - 1, 2**61 - 1)
 
     assert tested(a, terms.constant(1), terms.zero) == a
     with pytest.raises(NotProved, match="not modelled"):

@@ -16,12 +16,13 @@ from lanegen.harness.build import Builder
 from lanegen.harness.check import check_folder
 from lanegen.harness.errors import NotProved
 from lanegen.harness.manifest import Target
-from lanegen.harness.prove.code import Code, signed
-from lanegen.harness.prove.execute import Execution, Pointer, Region
+from lanegen.harness.prove.code import Code
+from lanegen.harness.prove.execute import Execution
 from lanegen.harness.prove.folder import RESULTS, prove_folder
+from lanegen.harness.prove.memory import Pointer, Region
 from lanegen.harness.prove.rv64 import ARITHMETIC, BRANCHES, COMPUTED
 from lanegen.harness.prove.secrecy import Secrecy
-from lanegen.harness.prove.terms import Terms
+from lanegen.harness.prove.terms import Terms, signed
 from lanegen.harness.runners import Runners
 
 from .test_semantics import evaluate, word

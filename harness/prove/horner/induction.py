@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ...errors import NotProved
 from ...polynomial import WORD, Layout
-from ..execute import CONDITIONS
+from ..instruction import CONDITIONS
 from ..memory import Opaque, Pointer
 from ..terms import Term
 from .identities import Part

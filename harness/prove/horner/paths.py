@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 from ...errors import NotProved
 from ..code import Code
-from ..execute import CONDITIONS, Execution
-from ..instruction import Instruction, Memory, Operand, Register
+from ..execute import Execution
+from ..instruction import CONDITIONS, Instruction, Memory, Operand, Register
 from ..memory import Opaque, Pointer, Region, Store, Word
 from ..terms import Term, Terms
 

@@ -95,7 +95,7 @@ def is_zero(callee: Callee, field: str) -> None:
 
     def zero(tested: Term, number: int) -> None:
         """It tests the union of the bits of the element's canonical limbs."""
-        limbs = _operands(trial.terms, "or", _tested_for_zero(trial.terms, tested, most, prime))
+        limbs = _operands(trial.terms, "or", word_tested_for_zero(trial.terms, tested, most, prime))
         positions, bounds = element.shape.positions[: len(limbs)], ((0, most),) * len(limbs)
         shape = Shape(64, False, positions, bounds, (0, prime - 1), element.shape.scale_bits)
         if len(positions) < len(limbs):
@@ -105,7 +105,7 @@ def is_zero(callee: Callee, field: str) -> None:
     _prove_conjunction(trial, trial.outputs[0], element.coefficients, zero)
 
 
-def _tested_for_zero(terms: Terms, tested: Term, most: int, prime: int) -> Term:
+def word_tested_for_zero(terms: Terms, tested: Term, most: int, prime: int) -> Term:
     """The word, taken to be at most `most`, that is zero just if the flag is set."""
     chain = [tested]
     while not any(terms.value(operand) in (1, -1) for link in chain[:-1] for operand in terms.nodes[link][1]):

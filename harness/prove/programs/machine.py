@@ -66,7 +66,7 @@ class Machine(Execution):
         self.frame = self.memory.top
         for home in self._homes:
             start = home.offset or 0
-            self.memory.reserve(self.frame.plus(start), home.size)
+            self.memory.access(self.frame.plus(start), home.size)
             self._taken.update(range(start & -8, start + home.size, 8))
         return address
 
@@ -281,9 +281,6 @@ class _Watched(Store):
     def move_top(self, top: Word) -> None:
         self.moved |= top != self.top
         super().move_top(top)
-
-    def reserve(self, at: Pointer, size: int) -> None:
-        self._offsets(at, size)
 
     def reopen(self, top: Pointer) -> None:
         self._frames, self.top, self.moved = list(self._live), top, False

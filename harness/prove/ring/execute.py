@@ -150,7 +150,7 @@ class NarrowExecution(Execution):
         at = self.address(memory)
         if at.offset % unit:
             raise NotProved("an access cuts a 16-bit lane in two")
-        self.memory._offsets(at, memory.size)  # It refuses what lies outside a buffer or the live stack.
+        self.memory.access(at, memory.size)
         return at
 
     def _vector_name(self, register: Register) -> str:
