@@ -49,11 +49,34 @@ def _shifting_each(operation: str) -> Rule:
 def _ternary(t: Terms, old: Lanes, sources: Sequence[Lanes], byte: int | None) -> Lanes:
     if byte == 0xB8:
         return [t.select(*lanes) for lanes in zip(*sources, old, strict=True)]
-    if byte not in (0xAC, 0xCA):
-        raise NotProved("only a choice between two operands is modelled")
+    if byte in (0xAC, 0xCA):
+        return [
+            t.select(*lanes) for lanes in zip(old, *(sources if byte == 0xCA else sources[::-1]), strict=True)
+        ]
+    # Any other is the second operand's choice between two functions of the first and the third.
+    tables = _immediate(byte) >> 2, _immediate(byte)
     return [
-        t.select(*lanes) for lanes in zip(old, *(sources if byte == 0xCA else sources[::-1]), strict=True)
+        t.select(b, *(_of_two(t, table, a, c) for table in tables))
+        for a, b, c in zip(old, *sources, strict=True)
     ]
+
+
+def _of_two(t: Terms, table: int, a: Term, c: Term) -> Term:
+    """The function whose values are bits 0, 1, 4 and 5 of the table, as a sum of products modulo 2."""
+    neither, only_c, only_a, both = (table >> bit & 1 for bit in (0, 1, 4, 5))
+    result = t.binary("and", a, c) if neither ^ only_c ^ only_a ^ both else t.zero
+    for present, part in ((neither ^ only_a, a), (neither ^ only_c, c), (neither, t.constant(-1))):
+        result = t.binary("xor", result, part) if present else result
+    return result
+
+
+def _rotate(t: Terms, a: Term, count: int) -> Term:
+    count %= 64
+    return t.binary("add", t.unary("shr", a, count), t.unary("shl", a, 64 - count)) if count else a
+
+
+def _blend_by_sign(t: Terms, _: Lanes, sources: Sequence[Lanes], __: int | None) -> Lanes:
+    return [t.select(t.unary("sign", flag), one, zero) for zero, one, flag in zip(*sources, strict=True)]
 
 
 def _shuffle_bytes(t: Terms, old: Lanes, sources: Sequence[Lanes], _: int | None) -> Lanes:
@@ -185,7 +208,9 @@ _GROUPS: dict[str, Rule] = {
     "vpsrlq": _shifting(lambda t, a, count: t.unary("shr", a, count)),
     "vpsraq": _shifting(lambda t, a, count: t.unary("sar", a, count)),
     "vpslld": _shifting(_shift_halves),
+    "vprorq": _shifting(_rotate),
     "vpblendd": _blend,
+    "vblendvpd": _blend_by_sign,
     "vpshufd": _shuffle_halves,
     "vpermq": _permute,
     "vpermi2q": lambda t, old, sources, _: _picked(t, old, [*sources[0], *sources[1]]),
