@@ -36,18 +36,20 @@ class Selftest:
 
     def tests(self, module: Module, prefix: str) -> Tests:
         names = Names(prefix, module.target)
-        made = [
-            self._program(names.symbol(name), export)
-            if export.kind == "program"
-            else ring_test(self._spec, names.symbol(name), name)
-            if export.kind == "ring"
-            else polynomial_test(self._spec, names, name)
-            if export.kind == "polynomial"
-            else self._formula(module, names, name)
-            for name, export in module.exports.items()
-            if export.kind not in ("pack", "unpack")
-        ]
+        tested = (name for name, export in module.exports.items() if export.kind not in ("pack", "unpack"))
+        made = [self._test(module, names, name) for name in tested]
         return Tests(max((words for words, _ in made), default=0), tuple(lines for _, lines in made if lines))
+
+    def _test(self, module: Module, names: Names, name: str) -> tuple[int, tuple[str, ...]]:
+        """The words that it needs, and its statements."""
+        match module.exports[name].kind:
+            case "program":
+                return self._program(names.symbol(name), module.exports[name])
+            case "ring":
+                return ring_test(self._spec, names.symbol(name), name)
+            case "polynomial":
+                return polynomial_test(self._spec, names, name)
+        return self._formula(module, names, name)
 
     def _formula(self, module: Module, names: Names, name: str) -> tuple[int, tuple[str, ...]]:
         spec, export = self._spec, module.exports[name]

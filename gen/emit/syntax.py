@@ -130,13 +130,12 @@ def _broadcast(memory: Memory) -> str:
 
 def read_only_data(routines: Iterable[Routine]) -> list[tuple[str, tuple[int, ...]]]:
     """Each constant's name and words. The widest come first, so that one alignment serves them all."""
-    found = {
-        operand.base: operand.size
-        for routine in routines
-        for instruction in routine.instructions
-        for operand in instruction.operands
-        if isinstance(operand, Memory)
-    }
+    found: dict[str | Constant | Table, int] = {}
+    for instruction in (instruction for routine in routines for instruction in routine.instructions):
+        for operand in instruction.operands:
+            if isinstance(operand, Memory):
+                # Code on words and code on vectors may share a constant, which must then fill a vector.
+                found[operand.base] = max(operand.size, found.get(operand.base, 0))
     items = []
     for data, size in found.items():
         if not isinstance(data, str):

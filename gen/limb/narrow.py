@@ -12,7 +12,7 @@ from .builder import BoundsError, Builder
 from .interval import ZERO, Interval, hull, signed
 from .ir import Address, Constant, Narrow, Op, Part, Store, Value
 
-SHORT, LONG = signed(16), signed(32)
+SHORT = signed(16)
 # A shuffle acts alike on each group of this many 16-bit lanes, or on the whole of a shorter vector.
 GROUP = 8
 
