@@ -10,6 +10,7 @@ On RV64, `riscv` takes the place of `limb.order` and `machine`.
 from collections.abc import Mapping, Sequence
 
 from .emit.contracts import manifest_entry, source_name
+from .emit.estimates import Estimates
 from .emit.files import assembly_files, c_files
 from .emit.names import Names
 from .errors import UserError
@@ -88,11 +89,10 @@ def wiped(built: Built) -> Built:
 
 
 def _schedule(plan: Plan, built: Built) -> Schedule:
+    costs = built.costs or Estimates(built.functions)
     kernels = {
         name: KernelSchedule(
-            fingerprint,
-            decisions.made,
-            built.costs.counts(name) if built.costs and name in built.functions else {},
+            fingerprint, decisions.made, costs.counts(name) if name in built.functions else {}
         )
         for name, (fingerprint, decisions) in plan.entries.items()
     }

@@ -1,7 +1,7 @@
 """Frames the code as files. The templates do no arithmetic."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..target import is_extension
 from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
 from .cpuid import requirement
+from .estimates import Estimates
 from .names import Names, comment_text
 from .riscv import riscv_context
 from .selftest import Selftest
@@ -84,7 +85,7 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
     """The header, and the portable target with dispatch and the self-test. The portable target is last."""
     fallback = builds[-1]
     spec = fallback.module.spec
-    estimates = portable.stack_estimates(fallback.functions)
+    estimates = Estimates(fallback.functions)
     selftest = Selftest(spec)
     targets = [
         {**_declarations(built, options, estimates), "tests": selftest.tests(built.module, options.prefix)}
@@ -95,10 +96,10 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
         {
             **function,
             "contract": contract_lines(
-                fallback.module, name, contracts.dispatch_needs(builds, name, estimates[name])
+                fallback.module, name, contracts.dispatch_needs(builds, name, estimates.stack(name))
             ),
             "targets": [b.module.target.id for b in automatic if name in b.module.exports],
-            "stack": estimates[name],
+            "stack": estimates.stack(name),
         }
         for name, function in zip(fallback.module.exports, targets[-1]["functions"], strict=True)
     ]
@@ -119,14 +120,14 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
     }
 
 
-def _declarations(built: Built, options: Options, estimates: Mapping[str, int]) -> dict[str, Any]:
+def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[str, Any]:
     module = built.module
     names = Names(options.prefix, module.target)
 
     def needs(name: str) -> str:
         if built.costs:
             return contracts.assembly_needs(built, name)
-        return contracts.portable_needs(estimates[name])
+        return contracts.portable_needs(estimates.stack(name))
 
     functions = [
         {

@@ -1,6 +1,6 @@
 """Limb-level functions of one lane as C99. The template defines the helpers used here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from ..limb.ir import (
     Address,
@@ -30,7 +30,6 @@ _INFIX |= {Op.ADD_WORD: "+", Op.MUL_LOW: "*"}
 _SHIFTS = {Op.SHIFT_LEFT: "<<", Op.SHIFT_RIGHT: ">>"}
 _HELPERS = {Op.MUL: "mul", Op.SIGN: "sign", Op.MUL_HIGH: "mul_high"}
 _SCALAR_INFIX = {"add": "+", "sub": "-", "mul": "*", "and": "&", "shr": ">>"}
-_CALL_BYTES, _MOST_SPILLED = 256, 8192
 
 
 def static_name(function: str) -> str:
@@ -41,21 +40,6 @@ def static_name(function: str) -> str:
 def signature(function: Function) -> str:
     parameters = ", ".join(_declaration(parameter) for parameter in function.parameters)
     return f"ROUTINE {'int' if function.result else 'void'} {static_name(function.name)}({parameters})"
-
-
-def stack_estimates(functions: Mapping[str, Function]) -> dict[str, int]:
-    """Each function's buffers and its callees', with a guess at what an optimizing compiler adds."""
-    depths: dict[str, int] = {}
-
-    def depth(name: str) -> int:
-        if name not in depths:
-            steps = list(walk(functions[name].body))
-            spills = min(8 * sum(isinstance(step, Value) for step in steps), _MOST_SPILLED)
-            deepest = max((depth(step.function) for step in steps if isinstance(step, Call)), default=0)
-            depths[name] = functions[name].frame_bytes + spills + _CALL_BYTES + deepest
-        return depths[name]
-
-    return {name: -(-depth(name) // 256) * 256 for name in functions}
 
 
 def tables(functions: Iterable[Function]) -> dict[str, tuple[int, ...]]:

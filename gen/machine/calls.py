@@ -1,0 +1,50 @@
+"""Totals over a routine and all that it calls, for any back end."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True)
+class Own:
+    """One routine without its callees. `calls` has how often each is made; `used`, what one call executes."""
+
+    stack_bytes: int
+    calls: Sequence[tuple[str, float]]
+    used: Mapping[str, float]
+
+
+class CallGraph(ABC):
+    """A loop whose count is an argument counts once."""
+
+    def __init__(self) -> None:
+        self._own = cache(self._measure)
+        self._stack: dict[str, int] = {}
+        self._reached: dict[str, frozenset[str]] = {}
+        self._executed: dict[str, dict[str, float]] = {}
+
+    @abstractmethod
+    def _measure(self, name: str) -> Own: ...
+
+    def stack_bytes(self, name: str) -> int:
+        if name not in self._stack:
+            own = self._own(name)
+            deepest = max((self.stack_bytes(callee) for callee, _ in own.calls), default=0)
+            self._stack[name] = own.stack_bytes + deepest
+        return self._stack[name]
+
+    def reached(self, name: str) -> frozenset[str]:
+        if name not in self._reached:
+            below = (self.reached(callee) for callee, _ in self._own(name).calls)
+            self._reached[name] = frozenset([name]).union(*below)
+        return self._reached[name]
+
+    def executed(self, name: str) -> Mapping[str, float]:
+        if name not in self._executed:
+            used = dict(self._own(name).used)
+            for callee, runs in self._own(name).calls:
+                for kind, amount in self.executed(callee).items():
+                    used[kind] = used.get(kind, 0) + runs * amount
+            self._executed[name] = used
+        return self._executed[name]
