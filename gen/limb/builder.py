@@ -18,6 +18,7 @@ from .ir import (
     Op,
     Operand,
     Pairs,
+    Part,
     Pattern,
     Scalar,
     Step,
@@ -127,6 +128,10 @@ class Builder:
     def gather(self, pairs: Sequence[Address]) -> Value:
         return self._make(Value(Op.GATHER, (), WORD, Pairs(tuple(pairs))))
 
+    def load_repeated(self, address: Address, bound: Interval) -> Value:
+        """One word, in every lane."""
+        return self._make(Value(Op.GATHER, (), bound, Part((address,), 8, "repeat")))
+
     def store(self, address: Address, value: Value, pair: int | None = None) -> None:
         self._require(value.bits == 64, "a stored value", value)
         self.emit(Store(address, value, pair))
@@ -171,6 +176,21 @@ class Builder:
         if self.target.chooses:
             return self._make(Value(Op.CHOOSE, (if_clear, flag, if_set), WORD))
         return self.bitwise(Op.XOR, self.keep_if(flag, self.bitwise(Op.XOR, if_set, if_clear)), if_clear)
+
+    def blend(self, flag: Value, if_set: Value, if_clear: Value) -> Value:
+        """Of whole lanes, on AVX2."""
+        return self._make(Value(Op.BLEND, (if_clear, if_set, flag), WORD))
+
+    def ternary(
+        self, function: Callable[[int, int, int], int], *operands: Value, bound: Interval = WORD
+    ) -> Value:
+        """Any bitwise function of three words, on a target that `chooses`. It overwrites the first."""
+        return self._make(Value(Op.TERNARY, operands, bound, function(0xF0, 0xCC, 0xAA) & 0xFF))
+
+    def rotate_right(self, a: Value, count: int) -> Value:
+        """As a signed word, on a target that `chooses`."""
+        self._require(a.bits == 64, "a rotated value", a)
+        return self._make(Value(Op.ROTATE_RIGHT, (a,), signed(64), count))
 
     def bitwise(self, op: Op, a: Value, b: Value, bound: Interval = WORD) -> Value:
         """The caller answers for `bound`."""

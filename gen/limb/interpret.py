@@ -50,6 +50,11 @@ def _on_halves(operation: Callable[[int, int], int], a: int, b: int) -> int:
     return operation(a >> 32, b >> 32) << 32 | operation(a & _HALF, b & _HALF) & _HALF
 
 
+def _ternary(a: int, b: int, c: int, table: int) -> int:
+    rows = (row for row in range(8) if table >> row & 1)
+    return sum((a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c) for row in rows)
+
+
 _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.ADD: operator.add,
     Op.SUB: operator.sub,
@@ -57,6 +62,9 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.OR: operator.or_,
     Op.XOR: operator.xor,
     Op.CHOOSE: lambda clear, flag, set_: set_ & flag | clear & ~flag,
+    Op.TERNARY: _ternary,
+    Op.BLEND: lambda clear, set_, flag: set_ if flag >> 63 else clear,
+    Op.ROTATE_RIGHT: lambda a, count: a >> count | a << 64 - count,
     Op.SHIFT_LEFT: operator.lshift,
     Op.SHIFT_RIGHT: operator.rshift,
     Op.SHIFT_SIGNED: lambda a, count: _signed(a, 64) >> count,

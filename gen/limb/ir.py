@@ -31,8 +31,11 @@ class Op(Enum):
     OR = auto()
     XOR = auto()
     CHOOSE = auto()  # the third operand's bits where the second's are set, else the first's
+    TERNARY = auto()  # detail: a truth table, in which the first operand gives the index's top bit
+    BLEND = auto()  # the second operand where the third is negative, else the first
     SHIFT_LEFT = auto()  # detail: the count, as for the next three
     SHIFT_RIGHT = auto()
+    ROTATE_RIGHT = auto()
     SHIFT_SIGNED = auto()
     SHIFT_LEFT_EACH = auto()  # by the second operand's lanes; 64 or more gives zero
     SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next three

@@ -13,7 +13,7 @@ from .select import is_evex
 
 _MULTIPLIES = ("vpmul", "vpmadd")
 _SHUFFLES = ("vperm", "vpunpck", "vpshuf", "vshuf", "vinsert", "vextract")
-_SHIFTS = ("vpsll", "vpsrl", "vpsra")
+_SHIFTS = ("vpsll", "vpsrl", "vpsra", "vpror")
 _MOVES = ("vmov", "vpbroadcast", "vbroadcast", "vzero")
 
 # Each resource: the kinds of instruction that use it, and how many it takes a cycle.

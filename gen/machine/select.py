@@ -20,6 +20,7 @@ _SHIFTING = {
     Op.SHIFT_LEFT: "vpsllq",
     Op.SHIFT_RIGHT: "vpsrlq",
     Op.SHIFT_SIGNED: "vpsraq",
+    Op.ROTATE_RIGHT: "vprorq",
     Op.SHIFT_LEFT_HALVES: "vpslld",
 }
 
@@ -77,6 +78,10 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
         yield Selected("vpsignd" if _only_signs(sources[1]) else "vpmulld", value, sources)
     elif op is Op.CHOOSE:
         yield Selected("vpternlogq", value, sources, 0xB8, tied=True)
+    elif op is Op.TERNARY:
+        yield Selected("vpternlogq", value, sources, value.count, tied=True)
+    elif op is Op.BLEND:
+        yield Selected("vblendvpd", value, sources, memory=False)
     elif op is Op.BLEND_HALVES:
         yield Selected("vpblendd", value, sources, 0b10101010)
     elif op is Op.SIGN:

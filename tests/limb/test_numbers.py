@@ -14,7 +14,8 @@ from lanegen.gen.limb.builder import Builder
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, signed
 from lanegen.gen.limb.invert import DIVSTEPS, divsteps_function, invert
-from lanegen.gen.limb.ir import Address, Op, Scalar
+from lanegen.gen.limb.invert_lone import LONE_DIVSTEPS, invert_lone, lone_function
+from lanegen.gen.limb.ir import Address, Call, Op, Scalar
 from lanegen.gen.limb.linear import combine, settle, tidy
 from lanegen.gen.limb.multiply import Method, multiplied_out, multiply, reduce
 from lanegen.gen.limb.number import Number, Representation, in_contract, load_number
@@ -50,7 +51,10 @@ class Circuit:
         self.result = compute(b, *(load_number(b, rep, Address(pointer)) for pointer in (X, Y)))
         b.store_vectors(Address(OUT), self.result.limbs)
         self.function = b.finish("f", [OUT, X, Y])
-        self._functions = {"f": self.function, DIVSTEPS: divsteps_function(rep.target, rep.prime)}
+        self._functions = {"f": self.function}
+        for name, build in ((DIVSTEPS, divsteps_function), (LONE_DIVSTEPS, lone_function)):
+            if any(isinstance(step, Call) and step.function == name for step in self.function.body):
+                self._functions[name] = build(rep.target, rep.prime)
 
     def run(self, xs: Sequence[list[int]], ys: Sequence[list[int]], radix: int = 0) -> list[tuple[int, ...]]:
         """x, y and the result, for each element."""
@@ -155,3 +159,18 @@ def test_every_element_of_a_small_field_inverts(prime):
         limbs = [[(start + lane) % prime] for lane in range(8)]
         for x, _, result in circuit.run(limbs, limbs):
             assert result == pow(x, prime - 2, prime) * pow(2, 2 * rep.scale_bits, prime) % prime
+
+
+@pytest.mark.parametrize("target", [IFMA, AVX2], ids=lambda target: target.name)
+@pytest.mark.parametrize(
+    "prime", sampled([3, 2**127 - 1, 8191, 2**26 - 5, 2**30 - 35, 2**31 - 1, 2**60 - 93, 2**521 - 1], 2)
+)
+def test_the_inverse_of_a_lone_element_comes_in_every_lane(target, prime):
+    rng = random.Random(prime)
+    rep = Representation(target, prime, 52 if target.split_multiplier else 28, target.split_multiplier)
+    for lane, value in enumerate((0, 1, prime - 1, rng.randrange(prime))):
+        circuit = Circuit(rep, lambda b, x, _, lane=lane: invert_lone(b, rep, x, lane, LONE_DIVSTEPS))
+        limbs = random_limbs(rng, rep)
+        limbs[lane] = list(rep.digits(value, rep.limbs))
+        wanted = pow(value, prime - 2, prime) * pow(2, 2 * rep.scale_bits, prime) % prime
+        assert {result for _, _, result in circuit.run(limbs, limbs)} == {wanted}

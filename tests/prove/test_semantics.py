@@ -9,11 +9,13 @@ import pytest
 
 from lanegen.harness.bochs import Machine
 from lanegen.harness.build import Builder
-from lanegen.harness.prove.code import Code, signed
-from lanegen.harness.prove.execute import ARITHMETIC, CONDITIONS, Execution, Pointer, Region
+from lanegen.harness.prove.code import Code
+from lanegen.harness.prove.execute import Execution
 from lanegen.harness.prove.forms import Atom, Atoms
+from lanegen.harness.prove.instruction import ARITHMETIC, CONDITIONS
+from lanegen.harness.prove.memory import Pointer, Region
 from lanegen.harness.prove.numbers import Numbers, Unmodelled, deciders
-from lanegen.harness.prove.terms import Terms
+from lanegen.harness.prove.terms import Terms, signed
 from lanegen.harness.prove.vectors import RULES
 
 # A, B, C and the constant D are vector registers of each width; M is memory, and I a random byte.
@@ -23,14 +25,15 @@ FORMS = {
     ("z", "M{1to8},B,C"): "vpaddq vpandq vpmuldq vpmadd52luq vpunpckhqdq",
     ("xy", "A,B,C M,B,C"): "vpand vpandn vpor vpxor",
     ("y", "A,%ymm3,C"): "vpcmpgtq",
-    ("xyz", "I,A,C I,M,C $32,A,C $63,A,C $13,A,C"): "vpsllq vpsrlq vpsraq vpslld vpshufd vpermilpd",
+    ("xyz", "I,A,C I,M,C $32,A,C $63,A,C $13,A,C"): "vpsllq vpsrlq vpsraq vprorq vpslld vpshufd vpermilpd",
     ("xy", "I,A,B,C I,M,B,C"): "vpblendd",
+    ("xy", "A,B,C,C D,M,B,C"): "vblendvpd",
     ("y", "I,A,B,C I,M,B,C"): "vperm2i128",
     ("yz", "I,A,B,C I,M,B,C"): "vshufi64x2",
     ("yz", "I,A,C"): "vpermq",
     ("xy", "D,A,C"): "vpsignd vpshufb",
     ("xyz", "D,A,C"): "vpsllvq vpsrlvq",
-    ("xyz", "$0xac,A,B,C $0xca,A,B,C $0xb8,A,B,C $0xac,A,B,D"): "vpternlogq",
+    ("xyz", "$0xac,A,B,C $0xca,A,B,C $0xb8,A,B,C $0xac,A,B,D I,A,B,C I,M,B,C"): "vpternlogq",
     ("z", "A,%zmm4,C"): "vpermq",
     ("z", "A,B,%zmm4"): "vpermi2q",
     ("y", "I,%xmm0,B,C I,M,B,C"): "vinserti128",
