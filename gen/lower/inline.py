@@ -8,7 +8,6 @@ from ..field.dag import Const, Dag, Form, Input, Product, Reduce, Sum, linear_fo
 from ..field.defer import defer_reductions
 from ..limb.builder import Builder
 from ..limb.interval import hull, point, total
-from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function
 from ..limb.linear import combine, contract_tidying, factor_tidying, settle, tidy, tidyings
 from ..limb.multiply import Method, choose_method, multiplied_out, multiply, reduce, widen
@@ -18,6 +17,7 @@ from ..pack.rounds import Packed, Round, pack
 from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
+from .inverse import inverse
 from .module import Module, Packing, filled, formula_pointers, stored_type
 from .storage import Storage
 
@@ -120,8 +120,7 @@ class InlineKernel:
         elif isinstance(self._nodes[nodes[0]], Reduce):
             self._hold(self._reduced(round_, sides[0]), nodes)
         else:
-            divsteps = self._module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
-            self._hold(invert(b, rep, settle(b, rep, self._gather(sides[0])), divsteps), nodes)
+            self._hold(inverse(b, self._module, rep, settle(b, rep, self._gather(sides[0]))), nodes)
 
     def _reduced(self, round_: Round, sums: Sequence[int]) -> Number:
         wide = not self._wide.isdisjoint(sums)

@@ -9,7 +9,6 @@ from ..field.defer import defer_reductions
 from ..limb.builder import WORD, Builder
 from ..limb.fold import folded_number, residue_digits
 from ..limb.fold_product import merges_fold, multipliable, summed_products
-from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function
 from ..limb.linear import combine, factor_tidying, settle, tidy
 from ..limb.multiply import choose_method, multiply, reduce
@@ -23,6 +22,7 @@ from ..pack.slots import pack_slots, round_price, small_products
 from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
+from .inverse import inverse
 from .mixing import Mixable, Mixer, from_number, from_words
 from .module import Module, Packing, formula_pointers
 from .storage import Storage
@@ -147,9 +147,8 @@ class _Kernel:
         x = settle(b, rep, self._mixer.number(self.vectors[work.factors[0]]))
         if not isinstance(node, Inverse):
             return x
-        return invert(
-            b, rep, x, self._module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
-        )
+        lone = work.nodes.index(work.round.nodes[0]) if len(set(work.nodes) - {None}) == 1 else None
+        return inverse(b, self._module, rep, x, lone)
 
     def _products(self, work: Work) -> Number:
         b, rep = self._b, self._rep
