@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ..target import Target
+from .calls import CallGraph, Own
 from .code import Instruction, Memory, Routine
 from .select import is_evex
 
@@ -44,18 +45,16 @@ _GOLDEN_COVE_256 = (
 )
 
 
-class Costs:
+class Costs(CallGraph):
     def __init__(self, target: Target, routines: Mapping[str, Routine]) -> None:
+        super().__init__()
         self._evex = is_evex(target)
         self._routines = routines
-        self._executed: dict[str, dict[str, float]] = {}
-        self._stack: dict[str, int] = {}
-        self._reached: dict[str, frozenset[str]] = {}
         self._static: dict[str, tuple[int, int]] = {}
 
     def counts(self, name: str) -> dict[str, int]:
         """Instructions, multiplies and shuffles are those executed; spills and bytes, those in the code."""
-        executed = self._run(name)
+        executed = self.executed(name)
         static = [self._code(reached) for reached in self.reached(name)]
         return {
             **{key: round(executed.get(key, 0)) for key in ("instructions", "multiplies", "shuffles")},
@@ -65,21 +64,8 @@ class Costs:
             "cycles": round(executed["cycles"]),
         }
 
-    def stack_bytes(self, name: str) -> int:
-        if name not in self._stack:
-            routine = self._routines[name]
-            deepest = max((self.stack_bytes(callee) for callee, _ in routine.calls), default=0)
-            self._stack[name] = routine.stack_bytes + deepest
-        return self._stack[name]
-
     def frame_start(self, name: str) -> int:
         return self._routines[name].frame_start
-
-    def reached(self, name: str) -> frozenset[str]:
-        if name not in self._reached:
-            below = (self.reached(callee) for callee, _ in self._routines[name].calls)
-            self._reached[name] = frozenset([name]).union(*below)
-        return self._reached[name]
 
     def _code(self, name: str) -> tuple[int, int]:
         if name not in self._static:
@@ -95,20 +81,15 @@ class Costs:
         }
         return _GOLDEN_COVE_256 if "ymm" in names and "zmm" not in names else _GOLDEN_COVE
 
-    def _run(self, name: str) -> dict[str, float]:
-        if name not in self._executed:
-            routine = self._routines[name]
-            used: dict[str, float] = {}
-            for (kinds, runs), count in Counter((_kinds(i), i.runs) for i in routine.instructions).items():
-                for kind in kinds:
-                    used[kind] = used.get(kind, 0) + runs * count
-            resources = self._resources(routine)
-            used["cycles"] = max(sum(used.get(k, 0) for k in kinds) / rate for kinds, rate in resources)
-            for callee, runs in routine.calls:
-                for kind, amount in self._run(callee).items():
-                    used[kind] = used.get(kind, 0) + runs * amount
-            self._executed[name] = used
-        return self._executed[name]
+    def _measure(self, name: str) -> Own:
+        routine = self._routines[name]
+        used: dict[str, float] = {}
+        for (kinds, runs), count in Counter((_kinds(i), i.runs) for i in routine.instructions).items():
+            for kind in kinds:
+                used[kind] = used.get(kind, 0) + runs * count
+        resources = self._resources(routine)
+        used["cycles"] = max(sum(used.get(k, 0) for k in kinds) / rate for kinds, rate in resources)
+        return Own(routine.stack_bytes, routine.calls, used)
 
 
 def _kinds(instruction: Instruction) -> tuple[str, ...]:
