@@ -196,9 +196,8 @@ class Plan:
             if layout.slots == layout.lanes:
                 fields = (field for formula in formulas for field in formula.inputs.values())
                 large = any(self.module.spec.fields[field].size > layout.slots for field in fields)
-                rows = (
-                    decisions.choose("storage", "rows" if large else "sliced", ("sliced", "rows")) == "rows"
-                )
+                kinds = ("sliced", "rows") if layout.lanes > 1 else ("sliced",)
+                rows = decisions.choose("storage", kinds[-1 if large else 0], kinds) == "rows"
             rep = self._choose(decisions, formulas, rows, layout.spread, "lanes")
             target = self.module.with_lanes(layout.lanes).target
             self._storages[layout.name] = Storage(replace(rep, target=target), rows)

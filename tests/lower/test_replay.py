@@ -174,3 +174,10 @@ def test_a_shared_entry_shapes_the_functions_that_use_it_whatever_their_names(ta
     only = ("main_4x1", "fp_add_array", *["fp_add_4x1"] * (target == "avx2"))
     generated = generate(spec, replace(OPTIONS, only=only), {}, lambda *_: None)
     assert set(generated.freedoms[target][entry].functions) == functions
+
+
+def test_one_lane_has_no_rows_even_for_an_extension():
+    spec = load(spec_text(103, formula("return a*b", "a:fp2 b:fp2", ["1x1"])))
+    made = lower(spec, "c", ["f"])
+    assert made.entries["layout_1x1"][1].choices["storage"] == ("sliced",)
+    check_plan(made)
