@@ -7,7 +7,7 @@ LANEGEN := $(VENV)/python -m lanegen
 # A variable reaches the program as the text that was typed. Make would expand it on export, so it is
 # copied unexpanded to ARG_name, which recipes read in double quotes. Names such as NAME and PREFIX are
 # common in the environment, and count only on the command line.
-ARGUMENTS := PRIME NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX ONLY WIPE RESCHEDULE CHECK NO_RUN NO_CHECK \
+ARGUMENTS := PRIME NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX ONLY WIPE RESCHEDULE CHECK NO_RUN \
 	CLAIM BUDGET FUNCTION LAUNCHER SEED EFFORT OLD NEW JSON FAIL_ON_REGRESSION BENCH_FLAGS PYTEST_FLAGS
 define take
 override ARG_$1 := $$(if $$(filter command,$$(origin $1)),$$(value $1))
@@ -24,8 +24,7 @@ need_prime = $(if $(ARG_PRIME),,$(error give a prime or a spec, as in: make $@ P
 
 PLACE_FLAGS = $(call option,NAME,--name) $(call option,OUT,--out) $(call option,TARGET,--target)
 PIN_FLAGS = $(call option,RADIX,--radix) $(call option,LAYOUT,--layout) $(call option,PREFIX,--prefix)
-RUN_FLAGS = $(call switch,RESCHEDULE,--reschedule) $(call switch,CHECK,--check) \
-	$(call switch,NO_RUN,--no-run) $(call switch,NO_CHECK,--no-run)
+RUN_FLAGS = $(call switch,RESCHEDULE,--reschedule) $(call switch,CHECK,--check) $(call switch,NO_RUN,--no-run)
 SETUP = PYTHON='$(PYTHON)' scripts/setup
 
 .PHONY: help gen check prove tune bench diff out test test-full lint
@@ -64,7 +63,8 @@ tune:
 	$(need_prime)
 	$(SETUP) gen
 	exec $(LANEGEN) tune $(PLACE_FLAGS) $(PIN_FLAGS) $(call switch,RESCHEDULE,--reschedule) \
-		$(call option,ONLY,--only) $(call option,BUDGET,--budget) $(call option,FUNCTION,--function) -- "$$ARG_PRIME"
+		$(call option,ONLY,--only) $(call switch,WIPE,--wipe) $(call option,BUDGET,--budget) \
+		$(call option,FUNCTION,--function) -- "$$ARG_PRIME"
 
 bench:
 	$(need_prime)

@@ -93,7 +93,7 @@ def _gen(parser: _Parser) -> None:
     add = parser.add_argument
     add("--syntax", type=_syntax, metavar="{gas,nasm}", help="nasm also writes .asm files")
     add("--check", action="store_true", help="write nothing; exit 1 if the folder is stale or edited")
-    add("--no-run", "--no-check", action="store_true", help="publish without assembling or running")
+    add("--no-run", action="store_true", help="publish without assembling or running")
 
 
 def _check(parser: _Parser) -> None:
@@ -107,7 +107,7 @@ def _check(parser: _Parser) -> None:
 def _prove(parser: _Parser) -> None:
     _common(parser)
     add = parser.add_argument
-    add("--only", type=_list, action="extend", metavar="LIST", help="these operations, such as fp_mul_8x1")
+    add("--only", type=_list, action="extend", metavar="LIST", help="only names that contain one of these")
     add("--claim", choices=("results", "time"), help="only the results, or only constant time")
     add("--no-run", action="store_true", help="do not run the code in search of a failing input")
 

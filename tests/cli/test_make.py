@@ -82,6 +82,7 @@ def test_the_environment_does_not_count(make):
 def test_switches(make):
     words = json.loads(make("gen", "PRIME=7", "RESCHEDULE=1", "WIPE=0", "NO_RUN=yes", "SYNTAX=nasm").stdout)
     assert words[2:-2] == ["--reschedule", "--no-run", "--syntax=nasm"]
+    assert "--wipe" in json.loads(make("tune", "PRIME=7", "WIPE=1").stdout)
 
 
 def test_bench_flags_are_split_but_not_expanded(make):

@@ -20,9 +20,7 @@ def _no_forced_runner(monkeypatch: pytest.MonkeyPatch) -> None:
 def generated(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """For a 191-bit prime with no special shape, in both syntaxes."""
     out = tmp_path_factory.mktemp("generated")
-    assert (
-        main(["gen", "3^120 + 56", "--name", "t", "--out", str(out), "--syntax", "nasm", "--no-check"]) == 0
-    )
+    assert main(["gen", "3^120 + 56", "--name", "t", "--out", str(out), "--syntax", "nasm", "--no-run"]) == 0
     return out / "t"
 
 

@@ -77,7 +77,7 @@ def _statements(
         return f"{first}, {rng.choice([second, second, second, '_'])}"
 
     def flag() -> str:
-        return rng.choice(["f", "g", "not g", "k < 0", "k >= 77", f"{place()} == {place()}", "is_zero(w)"])
+        return rng.choice(["f", "g", "not g", "k < 0", "k >= 77", f"{place()} == {place()}", "w == 0"])
 
     def fresh() -> str:
         used.append(f"v{len(used)}")

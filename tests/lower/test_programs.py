@@ -99,7 +99,7 @@ def test_encodings(bits, target):
     words = -(-bits // 64)
     body = (
         "x, good = decode_mont(a, fp2)\ny, fine = decode(b, fp, at=1)\n"
-        "encode_mont(r, y, x[0])\nencode(s, x)\nreturn good and not (fine and is_zero(y))"
+        "encode_mont(r, y, x[0])\nencode(s, x)\nreturn good and not (fine and y == 0)"
     )
     buffers = f"a:words[{2 * words}] b:bytes[fp+1]", f"r:words[{2 * words}] s:bytes[2*fp] ok:flag"
     check(program_text(int(prevprime(1 << bits)), program("main", *buffers, body, BOTH)), target, bits, 3)

@@ -125,7 +125,6 @@ BUILTINS: Mapping[str, Builtin] = {
     "len": Builtin(lambda s, t: len(_table(s, t)), "table", 1, 1),
     "reversed": Builtin(lambda s, t: _table(s, t)[::-1], "table", 1, 1),
     "nonzero": Builtin(lambda s, t: tuple(i for i, d in enumerate(_table(s, t)) if d), "table", 1, 1),
-    "is_zero": Builtin(is_zero, "element", 1, 1),
     "select": Builtin(_select, "flag, if_set, if_clear", 3, 3),
     "lookup": Builtin(_lookup, "array, index", 2, 2),
     "wrap": Builtin(_wrap, "integer, type", 2, 2, takes_types=True),
