@@ -41,6 +41,8 @@ def parse_schedule(data: bytes, file: str) -> Schedule:
     if re.search(r"(?m)^<{7} ", text):
         raise UserError(file, "", f"has an unresolved merge conflict; resolve it, {_WAY_OUT}")
     if not re.search(r"(?m)^[ \t]*\[ *end *\]", text):
+        if re.search(r"(?m)^(\[(fields|constants|formulas|programs)\b|use *=)", text):
+            raise UserError(file, "", "is a spec, not a schedule; `lanegen gen` writes its schedules")
         raise UserError(file, "", f"is cut short (a schedule closes with [end]); restore it, {_WAY_OUT}")
     try:
         document = tomllib.loads(text)

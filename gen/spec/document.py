@@ -17,6 +17,7 @@ from .place import Place, shorten, string, strings, table
 
 FORMAT = 1
 SHIPPED = Path(specs.__file__).parent
+LIBRARY_LABEL = "specs/lib/"
 EXPORT_KEYS = ("layouts", "arrays", "pin", "unreduced")
 
 _SECTIONS = ("constants", "fields", "formulas", "programs", "extensions")
@@ -77,9 +78,19 @@ def read_source(path: Path, label: str) -> Source:
         raise place.at("format").error(
             f"format {describe(version)} needs a newer lanegen; this one reads format {FORMAT}"
         )
+    _check_placement(keys, place)
     table(keys, place, _KEYS)
     string(keys.get("description", ""), place.at("description"))
     return Source(label, path.resolve(), keys, len(data))
+
+
+def _check_placement(keys: Mapping[str, Any], place: Place) -> None:
+    """The usual first mistakes, for which a message about an unknown key or a wrong type would not help."""
+    for key in sorted(keys.keys() & {"prime", "modulus"}):
+        raise place.at(key).error('the prime goes under [fields], as fp = { modulus = "..." }')
+    for section, entries in keys.items():
+        if isinstance(entries, dict) and isinstance(entries.get("use"), list):
+            raise place.at(section).at("use").error("move this line above the first [table]")
 
 
 def merge(root: Source) -> Document:
@@ -143,7 +154,7 @@ def _locate(name: str, user: Source, shipped: Mapping[str, Path], place: Place) 
     if not name.lower().endswith(".toml"):
         if name.lower() not in shipped:
             raise place.unknown("library (a file's name ends in .toml)", name, shipped)
-        return shipped[name.lower()].resolve(), f"specs/lib/{name.lower()}.toml"
+        return shipped[name.lower()].resolve(), f"{LIBRARY_LABEL}{name.lower()}.toml"
     assert user.path is not None
     path = user.path.parent / name
     if not os.path.isfile(path):
@@ -195,7 +206,10 @@ def _decode(data: bytes, place: Place) -> dict[str, Any]:
         # The line itself, since a message shows what an editor hides, such as a no-break space.
         where = re.search(r"at line (\d+), column \d+\)$", str(error))
         culprit = ": " + shorten(text.split("\n")[int(where[1]) - 1].strip(" \r")) if where else ""
-        raise place.error(f"invalid TOML: {str(error)[-200:]}{culprit}") from None
+        hint = (
+            "; an expression goes in quotes" if re.fullmatch(r"[^\"']*=[^\"']*[*^+][^\"']*", culprit) else ""
+        )
+        raise place.error(f"invalid TOML: {str(error)[-200:]}{culprit}{hint}") from None
     except ValueError:
         raise place.error("a decimal number has too many digits") from None
     except RecursionError:

@@ -25,6 +25,10 @@ _LOWERED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
 # A dot is only for a record's part, as in P.X.
 _FOREIGN = re.compile(r"[^A-Za-z0-9_ \t\n+\-*/%<()\[\],=;\\.]|\.(?![A-Za-z])")
 _FOREIGN_TO_PROGRAMS = re.compile(_FOREIGN.pattern.replace("<", "<>!:&|"))
+_HINTS = {
+    ".": "; numbers are integers, and a product is written with *",
+    ":": "; only a program has loops and branches",
+}
 # Not an exponent: in `2^255 19` a sign is missing.
 _SPACED_NUMBER = re.compile(
     r"(?<!\w)(?<!\*\*)(?:0[xX][0-9a-fA-F_]*(?: [0-9a-fA-F_]+\b)*|[0-9][0-9_]*(?: [0-9_]+\b)*)"
@@ -76,8 +80,7 @@ def _normalize(text: str, place: Place, refused: re.Pattern[str] = _FOREIGN) -> 
     text = re.sub(r"[^\S\n\t]", " ", text)
     if foreign := refused.search(text):
         where = _on_line(place, text, text.count("\n", 0, foreign.start()) + 1)
-        hint = "; numbers are integers, and a product is written with *" if foreign[0] == "." else ""
-        raise where.error(f"the character '{foreign[0]}' has no meaning here{hint}")
+        raise where.error(f"the character '{foreign[0]}' has no meaning here{_HINTS.get(foreign[0], '')}")
     return text
 
 

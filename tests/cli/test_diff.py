@@ -37,6 +37,11 @@ def test_exit_codes_are_like_diffs(lanegen):
     assert "cut short" in lanegen("diff", old, new).refusal()
 
 
+def test_a_spec_is_not_taken_for_a_schedule_to_delete(lanegen, checkout):
+    spec = checkout / "specs" / "poly1305.toml"
+    assert "is a spec, not a schedule" in lanegen("diff", spec, spec).refusal()
+
+
 def test_the_gate_fails_only_past_its_percentage(lanegen):
     old, new = write("old", "schoolbook", 100), write("new", "karatsuba", 103)
     lanegen("diff", old, new, "--fail-on-regression", "3").ok()
