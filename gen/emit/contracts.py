@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ..lower.lifetimes import simple_statements
 from ..lower.module import Export, LaneType, Module, Parameter
 from ..machine.build import Built
 from ..machine.win64 import adapter
+from ..spec import program as ir
+from ..spec.model import Spec
 from ..target import is_extension
 from .names import Names, comment_lines
 from .subroutines import Subroutines, type_entry
@@ -68,6 +71,31 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
             needs,
         ]
     )
+
+
+def encoding_lines(spec: Spec) -> list[str]:
+    """What the buffers of the spec's programs hold. No byte order is stated unless all of them have it."""
+    used = set()
+    for program in spec.programs.values():
+        for statement in simple_statements(program.body):
+            match statement:
+                case ir.Decode() | ir.Encode():
+                    buffer, encoding = statement.buffer, statement.encoding
+                case ir.DecodeInteger() | ir.EncodeInteger():
+                    buffer, encoding = statement.buffer, "little" if statement.little else "big"
+                case _:
+                    continue
+            if buffer.name in (*program.inputs, *program.outputs):
+                used.add(encoding)
+    text = "Where a contract gives a buffer only a size, its elements follow each other,"
+    text += " lowest coefficient first."
+    if len(orders := used - {"mont"}) == 1:
+        text += f" Numbers in bytes are {orders.pop()}-endian."
+    if "mont" in used:
+        text += (
+            f" In Montgomery form, x is {spec.words} little-endian words of x * 2^{64 * spec.words} mod p."
+        )
+    return comment_lines([text] if used else [])
 
 
 def assembly_needs(built: Built, operation: str) -> str:
