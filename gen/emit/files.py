@@ -109,13 +109,14 @@ def c_files(builds: Sequence[Built], options: Options) -> dict[str, str]:
         for function in fallback.functions.values()
     ]
     context = {"targets": targets, "dispatched": dispatched, "wipe": options.wipe, "selftest": selftest}
+    header = {"state_words": STATE_BYTES // 8, "encodings": contracts.encoding_lines(spec)}
     code = {
         "functions": functions,
         "statics": statics,
         "tables": portable.tables(fallback.functions.values()),
     }
     return {
-        f"{spec.id}.h": _render("header.h.j2", spec, options, state_words=STATE_BYTES // 8, **context),
+        f"{spec.id}.h": _render("header.h.j2", spec, options, **context, **header),
         f"{spec.id}.c": _render("portable.c.j2", spec, options, **context, **code),
     }
 

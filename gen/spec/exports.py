@@ -20,11 +20,16 @@ def read_targets(value: object, place: Place, known: Collection[str]) -> dict[st
     """The targets that a file asks for, each with its radix if it states one."""
     radices: dict[str, float | None] = {}
     for name, settings in table(value, place).items():
-        if name not in known:
-            raise place.unknown("target", name, known)
+        _require_target(name, known, place)
         radix = table(settings, place.at(name), ("radix", "method", "narrow")).get("radix")
         radices[name] = None if radix is None else _radix(radix, name, place.at(name).at("radix"))
     return radices or dict.fromkeys(DEFAULT_TARGETS)
+
+
+def _require_target(name: str, known: Collection[str], place: Place) -> None:
+    if name not in known:
+        # By spelling alone, avx512 is nearest to avx2.
+        raise place.unknown("target", name, [IFMA.name] if "512" in name else known)
 
 
 def read_methods(value: object, place: Place) -> dict[str, str]:
@@ -58,8 +63,7 @@ def choose_targets(
 ) -> dict[str, float | None]:
     chosen = [name.strip().lower() for name in targets] or list(stated)
     for name in chosen:
-        if name not in known:
-            raise Place("", "--target").unknown("target", name, known)
+        _require_target(name, known, Place("", "--target"))
     assembly = [name for name in known if name in chosen and name != PORTABLE.name]
     radices = {name: stated.get(name) for name in (*assembly, PORTABLE.name)}
     if radix is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..target import AVX2, IFMA, TARGETS
 from . import exports
+from .blame import blaming_the_spec, check_spelling
 from .document import SHIPPED, Source, check_keys, check_size, merge, read_shipped, read_source, toml_files
 from .expressions import Scope, read_value
 from .extensions import declared_extensions, read_extension
@@ -50,9 +51,10 @@ def load_spec(
     instructions = {key: read_extension(entry) for key, entry in declared.items()}
     document = replace(document, extensions={key: declared[key] for key in radices if key in declared})
 
-    scope = read_fields(document.constants, document.fields, root.label)
+    with blaming_the_spec(document):
+        scope = read_fields(document.constants, document.fields, root.label)
+        formulas, sizes = read_formulas(document.formulas, scope)
     tower = scope.field_tower()
-    formulas, sizes = read_formulas(document.formulas, scope)
 
     narrow = exports.read_narrow(root.keys.get("targets", {}), place.at("targets"), layout, radices)
     # Narrow vectors fit the layouts that avx2 does.
@@ -74,7 +76,9 @@ def load_spec(
 
     operators = read_operators(document.formulas, tower)
     context = Context(scope, formulas, sizes, operators, document.programs)
-    programs = read_programs(document.programs, context)
+    with blaming_the_spec(document):
+        programs = read_programs(document.programs, context)
+    check_spelling(document)
 
     # Lower fields first, whatever order their constants were computed in.
     fields = dict(sorted(tower.fields.items(), key=lambda item: (item[1].size, item[0])))
@@ -128,7 +132,8 @@ def _find(argument: str) -> tuple[Source, str]:
     if re.fullmatch(r"[0-9a-fA-F\s]{8,}", text) and re.search(r"[a-fA-F]", text):
         raise Place("", "prime").error("write 0x before a hexadecimal number")
     if re.fullmatch(r"[A-Za-z][\w./ -]*", text):
-        hint = suggestion(text, toml_files(SHIPPED))
+        beside = os.path.isfile(f"{text}.toml")
+        hint = suggestion(text, [f"{text}.toml"] if beside else toml_files(SHIPPED))
         raise Place("").error(f"'{shorten(text)}' is not a shipped spec, a file or a prime{hint}")
     return _bare_prime(re.sub(r"\Ap\s*=", "", text))
 
