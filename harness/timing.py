@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 from statistics import geometric_mean
-from tempfile import TemporaryDirectory
 
 from ..gen.spec.model import Spec
 from .build import Builder
@@ -15,6 +14,7 @@ from .calls import Buffer, Call, Pointer, Runner
 from .cases import BUILDERS
 from .manifest import Function, read_manifest
 from .runners import Runners
+from .scratch import scratch_folder
 
 # The folders take turns, so that a slow spell of the machine falls on both.
 _TURNS = 5
@@ -42,7 +42,7 @@ def time_ratios(spec: Spec, old: Path, new: Path, target: str, symbols: Sequence
 
 
 def _runners(cleanup: ExitStack) -> Runners:
-    scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="lanegen-time-")))
+    scratch = scratch_folder(cleanup, "time")
     return Runners(Builder(scratch, cleanup.enter_context(ThreadPoolExecutor(2))), cleanup, None, "auto")
 
 
