@@ -80,3 +80,10 @@ def test_a_shared_library_has_no_executable_stack_and_shows_only_the_interface(s
 def test_the_file_is_empty_elsewhere(small, tool, tmp_path, triple):
     tool("clang", f"--target={triple}", "-c", small / "small_rv64.S", "-o", tmp_path / "f.o")
     assert b"lg_small" not in (tmp_path / "f.o").read_bytes()
+
+
+def test_a_one_lane_kernel_over_a_tower_has_its_portable_twin(lanegen):
+    fields = 'fp = { modulus = "2^62 + 135" }\nfp2 = { over = "fp", modulus = "u^2 + 1" }'
+    formula = 'inputs = { a = "fp2" }\nbody = "return a^3"\nlayouts = ["1x1"]'
+    Path("t.toml").write_text(f"format = 1\n[fields]\n{fields}\n[formulas.cube]\n{formula}\n")
+    assert "c: 3 functions passed" in lanegen("gen", "t.toml", "--target", "rv64", "--only", "cube").ok().out
