@@ -33,6 +33,9 @@ def generate(
 ) -> Generated:
     plans = [make_plan(spec, name, schedules.get(name), options.reschedule) for name in spec.radices]
     wanted = wanted_operations(plans, options.only, "--only")
+    if not any(wanted):
+        cause = "there is nothing to generate; give a formula `layouts` or `arrays`, or a program `exports`"
+        raise UserError(spec.file, "", cause)
     steps = sum(len(operations) + 1 for operations in wanted)
     files: dict[str, str] = {}
     builds, made, freedoms, done = [], {}, {}, 0

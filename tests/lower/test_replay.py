@@ -181,3 +181,10 @@ def test_one_lane_has_no_rows_even_for_an_extension():
     made = lower(spec, "c", ["f"])
     assert made.entries["layout_1x1"][1].choices["storage"] == ("sliced",)
     check_plan(made)
+
+
+def test_a_spec_that_exports_nothing_is_refused():
+    names = ("add", "sub", "mul", "sqr", "inv")
+    spec = load(spec_text(103, *(f"[formulas.fp_{name}]\nlayouts = []\narrays = []" for name in names)))
+    with pytest.raises(UserError, match=r"mine\.toml: there is nothing to generate"):
+        made(spec, only=())
