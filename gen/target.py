@@ -28,6 +28,11 @@ class Target:
         return "avx512f" in self.features and self.lanes > 1
 
     @property
+    def widest_radix(self) -> int:
+        """For vectors and C. A signed multiplier spends one bit on the sign."""
+        return self.multiplier_bits - (not self.split_multiplier)
+
+    @property
     def id(self) -> str:
         """As symbols and file names spell it."""
         return self.name.replace("-", "_")

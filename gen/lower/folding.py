@@ -66,14 +66,10 @@ def exact_radix(prime: int, radix: float) -> Fraction:
     return Fraction(floor(limbs * Fraction(str(radix))), limbs)
 
 
-def _widest(target: Target) -> int:
-    return target.multiplier_bits - (not target.split_multiplier)
-
-
 def _likely_radices(target: Target, prime: int) -> list[Fraction]:
     """For each of the least numbers of limbs: a whole radix, and the one that wastes no bit."""
     bits = prime.bit_length()
-    least = max(2, ceil(bits / _widest(target)))
+    least = max(2, ceil(bits / target.widest_radix))
     tight = [Fraction(bits, limbs) for limbs in range(least, least + _EXTRA_LIMBS + 1)]
     return [r for r in dict.fromkeys([*tight, *(Fraction(ceil(r)) for r in tight)]) if r >= MIN_RADIX]
 
@@ -83,7 +79,7 @@ def _all_radices(target: Target, prime: int) -> list[Fraction]:
     spans = (
         (limbs, Fraction(span, limbs))
         for limbs in range(2, MAX_UNROLLED_LIMBS + 1)
-        for span in range(max(bits, MIN_RADIX * limbs), _widest(target) * limbs + 1)
+        for span in range(max(bits, MIN_RADIX * limbs), target.widest_radix * limbs + 1)
     )
     return sorted(radix for limbs, radix in spans if ceil(bits / radix) == limbs)
 

@@ -61,7 +61,7 @@ def choose_representation(
 
 
 def radices(target: Target) -> range:
-    return range(MIN_RADIX, target.multiplier_bits + target.split_multiplier)
+    return range(MIN_RADIX, target.widest_radix + 1)
 
 
 def sums_only(dag: Dag) -> bool:

@@ -25,13 +25,13 @@ def wiped(built: Built) -> Built:
         if name in exports:
             returns = exports[name].function.result is not None
             routines[name] = _wrapper(target, routine, built.costs.stack_bytes(name), returns)
-            routine = replace(routine, name=_inner(name))
+            routine = replace(routine, name=unwiped(name))
         lines = tuple(_skip_wrappers(line, exports) for line in routine.lines)
         routines[routine.name] = replace(routine, lines=lines)
     return replace(built, routines=routines, costs=Costs(target, routines))
 
 
-def _inner(name: str) -> str:
+def unwiped(name: str) -> str:
     """No name in a spec has two underscores in a row."""
     return f"{name}__unwiped"
 
@@ -39,7 +39,7 @@ def _inner(name: str) -> str:
 def _skip_wrappers(line: Line, exports: Collection[str]) -> Line:
     match line:
         case Instruction(operands=(Callee(name),)) if name in exports:
-            return replace(line, operands=(Callee(_inner(name)),))
+            return replace(line, operands=(Callee(unwiped(name)),))
     return line
 
 
@@ -48,7 +48,7 @@ def _wrapper(target: Target, routine: Routine, depth: int, returns: bool) -> Rou
     outgoing = 8 * (stacked + stacked % 2)
     call = [Instruction("push", ("rbp",))] * (stacked % 2)  # Padding, to keep rsp aligned.
     call += [Instruction("push", (Memory("rbp", 16 + 8 * i),)) for i in reversed(range(stacked))]
-    call.append(Instruction("call", (Callee(_inner(routine.name)),)))
+    call.append(Instruction("call", (Callee(unwiped(routine.name)),)))
     # Downwards and never below rsp: a guard page is met in order, and Win64 has no red zone.
     again = Label(1)
     stack: list[Line] = [

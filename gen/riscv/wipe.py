@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..limb.ir import Call, Function
+from ..machine.wipe import unwiped
 from .build import RiscvBuilt, linked
 from .code import ARGUMENTS, SAVED, TEMPORARIES, Instruction, Routine
 from .frame import Frame, ascend, descend
@@ -23,25 +24,20 @@ def wiped_riscv(built: RiscvBuilt) -> RiscvBuilt:
             saved = [register for register in SAVED if register in written or register == "ra"]
             wrapper = _wrapper(built.functions[name], built.costs.stack_bytes(name), saved)
             routines[name] = replace(wrapper, frame_start=routine.frame_start)
-            routine = replace(routine, name=_inner(name))
+            routine = replace(routine, name=unwiped(name))
         code = tuple(_skip_wrappers(instruction, exports) for instruction in routine.instructions)
         routines[routine.name] = replace(routine, instructions=code)
     return linked(built.module, built.functions, routines)
 
 
-def _inner(name: str) -> str:
-    """No name in a spec has two underscores in a row."""
-    return f"{name}__unwiped"
-
-
 def _skip_wrappers(instruction: Instruction, exports: Collection[str]) -> Instruction:
     calls_export = instruction.is_call and instruction.name in exports
-    return replace(instruction, name=_inner(instruction.name)) if calls_export else instruction
+    return replace(instruction, name=unwiped(instruction.name)) if calls_export else instruction
 
 
 def _wrapper(inner: Function, depth: int, saved: Sequence[str]) -> Routine:
     """Its own frame holds only what its caller gave it. The callee is internal now, so it saves for it."""
-    function = Function(inner.name, inner.parameters, 0, (Call(_inner(inner.name), inner.parameters),))
+    function = Function(inner.name, inner.parameters, 0, (Call(unwiped(inner.name), inner.parameters),))
     code, parameters = select(function, (), ())
     body = assign(spill(code, parameters, len(TEMPORARIES)), parameters, TEMPORARIES)
     frame = Frame(body, 0, saved)

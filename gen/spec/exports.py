@@ -161,9 +161,7 @@ def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise place.error("expected a number of bits, without quotes")
     target = target_named(name)
-    # A signed multiplier spends one bit on the sign.
-    most = target.multiplier_bits if target.split_multiplier else target.multiplier_bits - 1
-    most = 64 if target.architecture == "riscv64" else most
+    most = WORD_RADICES[-1] if target.architecture == "riscv64" else target.widest_radix
     if not MIN_RADIX <= value <= most:
         found = describe(value) if isinstance(value, int) else value
         raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {found}{hint}")
