@@ -94,7 +94,6 @@ def step(b: Builder, words: Words) -> Words:
         half = b.rotate_right(g, 1)
         odd = b.sign(half)
         swap = b.keep_if(odd, positive)
-        zeta = b.ternary(lambda zeta, odd, positive: zeta ^ odd & positive, zeta, odd, positive, bound=ZETA)
         g = b.sub(half, b.ternary(lambda positive, odd, f: odd & (f ^ positive), positive, odd, f))
         f = b.ternary(lambda f, swap, half: swap & ~half | ~swap & f, f, swap, half)
     else:
@@ -106,8 +105,7 @@ def step(b: Builder, words: Words) -> Words:
         else:
             g = b.sub(half, taken)
             f = b.sub(f, b.keep_if(swap, g))
-        zeta = b.bitwise(Op.XOR, zeta, swap, ZETA)
-    return Words(b.assume(b.add(zeta, ones), ZETA), f, g)
+    return Words(b.assume(b.add(b.bitwise(Op.XOR, zeta, swap, ZETA), ones), ZETA), f, g)
 
 
 def sign_of(b: Builder, top: Value) -> Value:

@@ -5,6 +5,7 @@ two lanes, each of which follows one column of the matrix. Their chain leaves po
 the matrix of the round before, a limb at a time between its own steps.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from .invert import denominator, numerator, quotient
 from .ir import Address, Function, Op, Scalar, Value
 from .number import Number, Representation
 
-LONE_DIVSTEPS = "lone_divsteps"
+LONE_DIVSTEPS = "divsteps_lone"
 _LANES, _VECTOR = 4, 32
 _G, _F, _E, _D = range(_LANES)
 _SWAP = (_F, _G, _D, _E)
@@ -30,6 +31,7 @@ class _State(Numbers):
 
     def __init__(self, target: Target, prime: int, base: Address) -> None:
         super().__init__(target, prime, extra_updates=1)
+        self.limbs = max(self.limbs, 2)  # so that the lowest is unsigned
         *self.places, self.diagonal, self.others, self.zeta = (
             base.plus(k * _VECTOR) for k in range(self.limbs + 3)
         )
@@ -111,15 +113,14 @@ def _updated(b: Builder, state: _State) -> Iterator[Value]:
     row = diagonal, b.shuffle(_SWAP, others)
     old = map(b.load, state.places, state.bounds(state.cofactor))
     columns = (row_times(b, row, limb, b.shuffle(_SWAP, limb)) for limb in old)
-    early = [next(columns) for _ in range(min(2, state.limbs))]
-    yield b.mask(b.add(b.shift_right(b.truncate(early[0], WORD), STEPS), [*early, b.zero][1]), STEPS)
+    early = next(columns), next(columns)
+    yield b.mask(b.add(b.shift_right(b.truncate(early[0], WORD), STEPS), early[1]), STEPS)
     # The multiple is zero for g and f, whose sums 2^30 divides already.
     factor = b.constant([0, 0, *[state.rep.montgomery_factor] * 2], "minus_inverse_p")
     multiple = b.mask(b.mul(b.truncate(early[0], signed(32)), factor), STEPS)
     prime = [*state.rep.digits(state.rep.prime, state.rep.limbs), *[0] * state.limbs]
     chain = Chain(b, STEPS)
-    for k in range(state.limbs):
-        column = early[k] if k < len(early) else next(columns)
+    for k, column in enumerate(itertools.chain(early, columns)):
         limb = chain.step(b.add(column, b.mul(b.constant(prime[k], f"p{k}"), multiple)), unsigned(STEPS))
         if k:
             yield limb

@@ -32,7 +32,7 @@ from .terms import Term, Terms
 from .updates import State, limb_bounds, prove_ending
 
 # A name only says what to try to prove.
-_NAME, _LONE = "_divsteps_", "_lone_divsteps_"
+_NAME, _LONE = "_divsteps_", "_divsteps_lone_"
 _ROOM = 1 << 20
 
 
