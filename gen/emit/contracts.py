@@ -75,20 +75,21 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
 
 def encoding_lines(spec: Spec) -> list[str]:
     """What the buffers of the spec's programs hold. No byte order is stated unless all of them have it."""
-    used = set()
+    elements: set[str] = set()
+    integers: set[str] = set()
     for program in spec.programs.values():
+        buffers = (*program.inputs, *program.outputs)
         for statement in simple_statements(program.body):
             match statement:
-                case ir.Decode() | ir.Encode():
-                    buffer, encoding = statement.buffer, statement.encoding
-                case ir.DecodeInteger() | ir.EncodeInteger():
-                    buffer, encoding = statement.buffer, "little" if statement.little else "big"
-                case _:
-                    continue
-            if buffer.name in (*program.inputs, *program.outputs):
-                used.add(encoding)
+                case ir.Decode() | ir.Encode() if statement.buffer.name in buffers:
+                    elements.add(statement.encoding)
+                case ir.DecodeInteger() | ir.EncodeInteger() if statement.buffer.name in buffers:
+                    integers.add("little" if statement.little else "big")
+    used = elements | integers
     text = "Where a contract gives a buffer only a size, its elements follow each other,"
     text += " lowest coefficient first."
+    if elements - {"mont"}:
+        text += f" A coefficient takes {(spec.prime.bit_length() + 7) // 8} bytes."
     if len(orders := used - {"mont"}) == 1:
         text += f" Numbers in bytes are {orders.pop()}-endian."
     if "mont" in used:
