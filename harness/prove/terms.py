@@ -135,6 +135,8 @@ class Terms:
         """Bit by bit."""
         if (known := self.value(mask)) in (0, -1):
             return one if known else zero
+        if {self.value(one), self.value(zero)} <= {0, -1}:
+            return self.binary("xor", self.binary("and", mask, self.binary("xor", one, zero)), zero)
         return self.intern(("select", (mask, one, zero), 0))
 
     def exact(self, operation: str, *operands: Term, bits: int = 0) -> Term:
