@@ -154,18 +154,23 @@ class Mixer:
     def _plane(self, x: Value, bits: Sequence[tuple[int, int]], offsets: list[int]) -> tuple[int, Value]:
         """x times each slot's signed power of two, or zero."""
         b = self._b
+        signs = {sign for _, sign in bits} - {0}
         counts = [count if sign else 64 for count, sign in bits]
+        # One choice between constants, bit by bit, both clears some slots and complements others.
+        chooses = b.target.chooses and len(signs) > 1 and set(counts) == {0, 64}
         if len(set(counts)) == 1:
             x = b.shift_left(x, counts[0])
-        else:
+        elif not chooses:
             x = b.bitwise(Op.SHIFT_LEFT_EACH, x, b.constant(counts, "counts"))
-        signs = {sign for _, sign in bits} - {0}
         if len(signs) == 1:
             return signs.pop(), x
         # The complement is one less than the negative.
         for slot, (_, sign) in enumerate(bits):
             offsets[slot] += sign < 0
-        return 1, b.bitwise(Op.XOR, x, b.constant([-(sign < 0) for _, sign in bits], "signs"))
+        negative = b.constant([-(sign < 0) for _, sign in bits], "signs")
+        if chooses:
+            return 1, b.choose(x, b.constant([-(sign > 0) for _, sign in bits], "lanes"), negative)
+        return 1, b.bitwise(Op.XOR, x, negative)
 
     def _sum(self, terms: Sequence[tuple[int, Value]], halves: bool) -> Value:
         add, sub, _ = self._b.linear_operations(halves)

@@ -7,7 +7,7 @@ slots, so it is also tried with those computed once, in a vector of their own.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 
 from ..field.dag import Const, Input, Product, linear_forms, operands
 from .recipes import IN_PLACE, PLAIN, SLOTS, Cook, Goal, Prices, Recipe, Terms, Vector
@@ -63,6 +63,11 @@ class Arrangement:
     def last(self) -> int:
         return len(self.steps) - 1
 
+    @property
+    def held(self) -> Iterator[tuple[Terms, int]]:
+        """The sum in each slot of each vector, and its weight."""
+        return (pair for vector in self.vectors for pair in zip(vector.sums, vector.weights, strict=True))
+
     def then(self, step: Step, vector: Vector, price: int = 0) -> "Arrangement":
         return Arrangement((*self.steps, step), (*self.vectors, vector), self.price + price)
 
@@ -85,12 +90,15 @@ def arrange(
             if way := arranger.run(before, round_, nodes, limit):
                 ways.append(way)
                 limit = min(limit, way.price + _MARGIN)
-        kept = sorted((way for way in ways if way.price <= limit), key=_price)[:_KEPT]
+        ways = sorted((way for way in ways if way.price <= limit), key=lambda way: _rank(way, outputs[0]))
+        kept = ways[:_KEPT]
     return min((arranger.finish(way, outputs) for way in kept), key=lambda ending: ending[0].price)
 
 
-def _price(arrangement: Arrangement) -> int:
-    return arrangement.price
+def _rank(way: Arrangement, output: Sequence[int]) -> tuple[int, int]:
+    """Among equals, the one whose last round leaves more results where they are to be stored."""
+    slots = zip(way.vectors[-1].sums, output, strict=True)
+    return way.price, sum(sums != ((node, 1),) for sums, node in slots)
 
 
 def _holding(nodes: Sequence[int | None], weight: int) -> Vector:
@@ -112,6 +120,8 @@ class _Arranger:
         self._nodes, self._small, self._prices = packed.dag.nodes, small, prices
         self._sums: list[Terms] = [tuple(sorted(form.items())) for form in linear_forms(self._nodes)]
         self._cook = Cook(prices, lambda node: node >= 0 and isinstance(self._nodes[node], Const))
+        self._following = dict(pairwise(round_.nodes for round_ in packed.rounds))
+        self._loose = not prices.multiplies(prices.fresh, 1)  # every product needs a carry before the next
         self._recipes: dict[tuple[tuple[Vector, ...], Goal], Recipe] = {}
 
     def start(self, inputs: Sequence[Given]) -> Arrangement:
@@ -134,11 +144,13 @@ class _Arranger:
                 None if node is None else () if node in rows else self._sums[operands(self._nodes[node])[0]]
                 for node in nodes
             )
+            # Clearing the idle ones too is free, and a later sum can then take the result whole.
+            lone = tuple(terms or () for terms in lone) if rows and self._loose else lone
             choices = [[lone] * bool(full)]
         row: list[Goal] = [tuple(self._sums[rows[n][0]] if n in rows else None for n in nodes)] * bool(rows)
         multiplied = isinstance(self._nodes[round_.nodes[0]], Product)
-        best = None
-        for start in (*self._shared(before, [*choices[0], *row], multiplied, limit), before):
+        best, early = None, self._early(before, round_)
+        for start in (*self._shared(before, [*choices[0], *row], early, multiplied, limit), before):
             for goals in choices:
                 if way := self._operands(start, goals, row, multiplied, limit):
                     best, limit = way, way[0].price - 1
@@ -148,7 +160,11 @@ class _Arranger:
         work = Work(round_, nodes, tuple(made[: len(choices[0])]))
         if rows:
             work = replace(work, row=made[-1], constants=tuple(rows[n][1] if n in rows else 0 for n in nodes))
-        return so_far.then(work, _holding(nodes, self._prices.fresh))
+        result = _holding(nodes, self._prices.fresh)
+        if rows and self._loose and None in nodes:
+            sums = tuple(() if node is None else ((node, 1),) for node in nodes)
+            result = replace(result, sums=sums, blank=nodes.index(None))
+        return so_far.then(work, result)
 
     def finish(self, so_far: Arrangement, outputs: Sequence[Sequence[int]]) -> tuple[Arrangement, list[int]]:
         made = []
@@ -168,25 +184,34 @@ class _Arranger:
             ]
 
     def _shared(
-        self, before: Arrangement, goals: Sequence[Goal], multiplied: bool, limit: int
+        self, before: Arrangement, goals: Sequence[Goal], early: Sequence[Terms], multiplied: bool, limit: int
     ) -> Iterator[Arrangement]:
-        """The cheapest ways to have the goals' sums in one vector, carried or not."""
+        """The cheapest ways to have the goals' sums in one vector, carried or not.
+
+        A spare slot can take one of `early`, which is then carried for nothing.
+        """
         wanted = sorted({terms for goal in goals for terms in goal if terms})
         if len(wanted) > SLOTS:
-            held = (
-                pair for vector in before.vectors for pair in zip(vector.sums, vector.weights, strict=True)
-            )
-            fit = {terms for terms, weight in held if self._prices.multiplies(weight, 1)}
+            fit = {terms for terms, weight in before.held if self._prices.multiplies(weight, 1)}
             wanted = [terms for terms in wanted if terms not in fit]
         if len(goals) < 2 or not 1 <= len(wanted) <= SLOTS:
             return
-        places = dict.fromkeys(permutations([*wanted, *[None] * (SLOTS - len(wanted))]))
-        ways = (self._mixed(before, goal) for goal in places if self._may_fit(before, goal, limit))
-        for so_far, vector in sorted(ways, key=lambda way: way[0].price)[:_SHARED_KEPT]:
-            yield so_far
-            weight = max(so_far.vectors[vector].weights)
-            if multiplied and not self._prices.multiplies(weight, weight):
-                yield self._carried(so_far, vector)
+        fuller = [[*wanted, terms] for terms in early if terms not in wanted and len(wanted) < SLOTS]
+        for sums in (*fuller[:1], wanted):
+            places = dict.fromkeys(permutations([*sums, *[None] * (SLOTS - len(sums))]))
+            ways = (self._mixed(before, goal) for goal in places if self._may_fit(before, goal, limit))
+            for so_far, vector in sorted(ways, key=lambda way: way[0].price)[:_SHARED_KEPT]:
+                yield so_far
+                weight = max(so_far.vectors[vector].weights)
+                if multiplied and not self._prices.multiplies(weight, weight):
+                    yield self._carried(so_far, vector)
+
+    def _early(self, before: Arrangement, round_: Round) -> list[Terms]:
+        """The next round's factors that some vector has already, but without the carry that they need."""
+        following = self._following.get(round_.nodes, ()) if self._loose else ()
+        loose = {terms for terms, weight in before.held if not self._prices.multiplies(weight, 1)}
+        needed = (self._sums[operand] for node in following for operand in operands(self._nodes[node]))
+        return [terms for terms in needed if terms in loose]
 
     def _operands(
         self, so_far: Arrangement, goals: Sequence[Goal], row: Sequence[Goal], multiplied: bool, limit: int

@@ -47,8 +47,11 @@ class Prices:
 
 @dataclass(frozen=True)
 class Vector:
+    """`blank` is a slot that a round has left at zero."""
+
     sums: tuple[Terms, ...]
     weights: tuple[int, ...]
+    blank: int | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,9 @@ class Cook:
         constants = tuple(term for term in terms if self._constant(term[0]))
         if len(constants) < len(terms):
             yield from (([pick], ()) for pick in whole)
+            # A layer that takes a zero along has no slot to clear.
+            zeros = [(v, slot, 1) for v, vector in enumerate(vectors) if vector.blank == slot]
+            yield from (([pick, zero], ()) for pick in whole for zero in zeros)
             if whole and len(terms) == 1 and terms[0][1] == 1:
                 return
         yield [self._home(vectors, slot, node, c) for node, c in terms if not self._constant(node)], constants
@@ -181,12 +187,14 @@ class Cook:
         if factors - {0} in ({1}, {-1}):
             # Such a shuffle can clear slots as it goes.
             clears = self._prices.any_coefficients and self._shuffle_price(layer.after) == PLAIN
-            clears |= self._prices.any_shuffles and not joins and layer.after != IN_PLACE
+            if self._prices.any_shuffles and not joins and layer.after != IN_PLACE and 0 in factors:
+                clears, shuffles = True, self._prices.across_pairs
             scalings = int(0 in factors and not clears)
         elif self._prices.any_coefficients:
             scalings = 1
         else:
-            sizes = set(map(abs, factors))
+            # AVX-512 clears slots as it complements others.
+            sizes = set(map(abs, factors)) - ({0} if self._prices.any_shuffles else set())
             scalings = (sizes != {1}) + (min(factors) < 0 < max(factors)) + 2 * any(c & c - 1 for c in sizes)
         return shuffles + PLAIN * (joins + scalings)
 
