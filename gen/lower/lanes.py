@@ -1,6 +1,6 @@
 """Lane-level kernels, and the functions that pack and unpack their types."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ..field.dag import Dag, Product
@@ -23,6 +23,7 @@ from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
 from .inline import InlineKernel
 from .module import Export, LaneType, Module, Packing, Parameter, formula_pointers
+from .slotted import LAYOUT, slotted_lane_kernel
 from .staged import staged_kernel
 from .storage import Storage
 
@@ -56,6 +57,8 @@ def lane_kernel(
     types = {field: lane_type(module, field, layout, storage) for field in fields}
     if _shares_rounds(dag, layout, storage, decisions):
         function = staged_kernel(module, name, formula, dag, storage, decisions)
+    elif layout == LAYOUT and storage.rep.folds and _chooses_slots(module, types, decisions):
+        function = slotted_lane_kernel(module, name, formula, dag, storage, decisions)
     else:
         function = _inline_kernel(module, name, formula, dag, types, decisions)
     return Export(
@@ -67,6 +70,14 @@ def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisi
     if storage.rows or storage.rep.folds or layout.instances < layout.lanes:
         return storage.rows
     return chooses_shared_code(dag, decisions)
+
+
+def _chooses_slots(module: Module, fields: Iterable[str], decisions: Decisions) -> bool:
+    """Only inline code takes `tidy` lines, so a schedule with any of those means it."""
+    if not any(module.spec.fields[field].parts for field in fields):
+        return False
+    tidies = any(key.startswith("tidy ") for key in decisions.given)
+    return decisions.choose("code", "inline" if tidies else "slots", ("slots", "inline")) == "slots"
 
 
 def chooses_shared_code(dag: Dag, decisions: Decisions) -> bool:

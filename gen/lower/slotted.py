@@ -1,6 +1,6 @@
-"""Lowers a program's formula to straight-line code on four slots, with every product reduced in its round."""
+"""Lowers a formula to straight-line code on four slots, with every product reduced in its round."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -36,10 +36,14 @@ def slotted_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
 
 
 def slotted_length(dag: Dag, storage: Storage) -> int:
-    """A kernel's cost, in which a call counts 1 and a round of products 8."""
+    """A kernel's cost, in which a round of products counts 8.
+
+    A call hands its results on through memory. That counts 1, or 2 beside a split multiplier's short rounds.
+    """
     packed = slotted_rounds(dag, storage, Decisions())
     small = _small(packed.dag, storage)
-    return 1 + sum(round_price(packed.dag, round_.nodes, small) for round_ in packed.rounds) // 3
+    rounds = sum(round_price(packed.dag, round_.nodes, small) for round_ in packed.rounds) // 3
+    return 1 + storage.rep.split + rounds
 
 
 def _small(dag: Dag, storage: Storage) -> dict[int, tuple[int, int]]:
@@ -51,13 +55,41 @@ def _small(dag: Dag, storage: Storage) -> dict[int, tuple[int, int]]:
 def slotted_kernel(
     module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
 ) -> Function:
+    """For a program."""
+    function, module.packings[name + module.suffix] = _lowered(
+        module, name, formula, dag, storage, storage.of, decisions
+    )
+    return function
+
+
+def slotted_lane_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+) -> Function:
+    """Its operands are of the lane types that `storage` gives `LAYOUT`: carried, with one limb to a word."""
+    inside = replace(storage, slotted=True, inline=True)
+    function, module.packings[name] = _lowered(
+        module, name, formula, dag, inside, lambda _: storage, decisions
+    )
+    return function
+
+
+def _lowered(
+    module: Module,
+    name: str,
+    formula: Formula,
+    dag: Dag,
+    storage: Storage,
+    stored: Callable[[int], Storage],
+    decisions: Decisions,
+) -> tuple[Function, Packing]:
+    """`stored` says how an operand with so many coefficients lies in memory."""
     b, fields = Builder(module.target), module.spec.fields
     outputs, inputs = formula_pointers(formula)
     packed = slotted_rounds(dag, storage, decisions)
     given: dict[Given, tuple[Address, Storage]] = {}
     for variable, field in formula.inputs.items():
-        own = storage.of(fields[field].size)
-        for i, coefficients in enumerate(own.numbers(fields[field].size)):
+        own = stored(fields[field].size)
+        for i, coefficients in enumerate(storage.numbers(fields[field].size)):
             given[Given(variable, tuple(coefficients), _weight(own))] = (
                 Address(inputs[variable], i * own.size()),
                 own,
@@ -65,8 +97,8 @@ def slotted_kernel(
     results: list[list[int]] = []
     places: list[tuple[Address, Storage]] = []
     for variable, field in formula.outputs.items():
-        own = storage.of(fields[field].size)
-        for i, coefficients in enumerate(own.numbers(fields[field].size)):
+        own = stored(fields[field].size)
+        for i, coefficients in enumerate(storage.numbers(fields[field].size)):
             results.append([packed.dag.outputs[variable][c] for c in coefficients])
             places.append((Address(outputs[variable], i * own.size()), own))
     arrangement, made = arrange(packed, _small(packed.dag, storage), list(given), results, _prices(storage))
@@ -75,8 +107,8 @@ def slotted_kernel(
         kernel.vectors.append(kernel.load(*given[step]) if isinstance(step, Given) else kernel.run(step))
     for (place, own), vector in zip(places, made, strict=True):
         kernel.store(place, own, kernel.vectors[vector])
-    module.packings[name + module.suffix] = Packing(replace(packed, rounds=tuple(kernel.rounds)), LAYOUT)
-    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=True)
+    function = paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=True)
+    return function, Packing(replace(packed, rounds=tuple(kernel.rounds)), LAYOUT)
 
 
 def _weight(storage: Storage) -> int:
@@ -122,7 +154,7 @@ class _Kernel:
     def store(self, place: Address, storage: Storage, x: Mixable) -> None:
         if not storage.holds(x.bounds, x.whole):
             x = from_number(settle(self._b, self._rep, self._mixer.number(x)))
-        self._b.store_vectors(place, self._mixer.words(x) if storage.halves else x.limbs)
+        self._b.store_vectors(place, self._mixer.words(x) if storage.halves else self._mixer.number(x).limbs)
 
     def run(self, step: Recipe | Carried | Work) -> Mixable:
         if isinstance(step, Recipe):
