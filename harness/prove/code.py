@@ -8,12 +8,9 @@ from elftools.elf.elffile import ELFFile
 
 from ...gen.spec.instruction import CustomInstruction
 from ..errors import NotProved
-from .instruction import Instruction, Memory, Operand, Register
+from .instruction import Instruction, Register
 from .rv64 import Rv64
-from .terms import signed
 from .x86 import X86
-
-__all__ = ["Code", "Instruction", "Memory", "Operand", "Register", "signed"]
 
 _LONGEST = 15
 _EXECUTABLE, _WRITABLE = 1, 2

@@ -15,11 +15,9 @@ from .instruction import (
     Operand,
     Register,
 )
-from .memory import UNSET, Opaque, Pointer, Region, Stack, Store, Word
+from .memory import UNSET, Opaque, Pointer, Stack, Store, Word
 from .terms import Term, Terms, signed
 from .vectors import RULES, Lanes
-
-__all__ = ["ARITHMETIC", "CONDITIONS", "Execution", "Pointer", "Region", "Summary"]
 
 MAX_STEPS = 2_000_000
 
