@@ -60,10 +60,12 @@ def test_another_prime_and_block_are_proved(write_spec, generate, modulus):
 
 
 @FULL
-def test_a_short_point_and_tag_pass_the_check(write_spec, generate):
+def test_a_short_point_and_tag_pass_the_check_and_are_proved(write_spec, generate):
     point = {"at": 1, "bytes": 7, "mask": "0xfffffffffff0"}
     spec = write_spec("2^89 - 1", 11, padding=0, key_bytes=8, point=point, addend=None, tag_bytes=5)
-    assert check_folder(generate(spec)).targets
+    folder = generate(spec)
+    assert check_folder(folder).targets
+    assert unproved(folder, "avx2") == []
 
 
 @pytest.mark.parametrize("target", ["ifma", "avx2"])

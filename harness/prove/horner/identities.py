@@ -5,12 +5,14 @@ A number that is proved congruent to r^e becomes opaque from then on, so that ev
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ....gen.spec.model import Polynomial
 from ...errors import NotProved
 from ..forms import Atom, Atoms, Form, Monomial, Number, exactly
+from ..integers import weighed
 from ..numbers import Numbers
 from ..splits import twos
 from ..terms import Term, Terms
@@ -45,6 +47,7 @@ class Identities:
         self.limits: dict[Term, int] = {}
         self.powers: dict[Term, Power] = {}
         self._proved: set[object] = set()
+        self._zeros: dict[Term, bool] = {}
 
     def name_point(self, words: Sequence[Term], masks: Sequence[int]) -> None:
         kept = [
@@ -58,7 +61,7 @@ class Identities:
     def prove_power(self, parts: Sequence[Part], exponent: int) -> None:
         algebra = self._algebra([part.term for part in parts])
         words = algebra.words([part.term for part in parts])
-        total = _weighed(words, parts)
+        total = weighed(words, [part.bit for part in parts])
         if algebra.residue({0: total, exponent: exactly(-1)}):
             raise NotProved(f"a number may differ from r^{exponent} modulo p")
         bounded = tuple(part._replace(limit=word.high) for part, word in zip(parts, words, strict=True))
@@ -81,6 +84,14 @@ class Identities:
             raise NotProved("the accumulator may differ from the polynomial modulo p")
         self._proved.add(claim)
 
+    def is_zero(self, term: Term) -> bool:
+        """Whether its bounds show that it always is."""
+        if term not in self._zeros:
+            self._zeros[term] = False
+            with suppress(NotProved):
+                self._zeros[term] = self._algebra([term]).words([term])[0].high == 0
+        return self._zeros[term]
+
     def prove_tag(self, tag: Sequence[Term], total: Sequence[Part], addend: Sequence[Term]) -> None:
         """That it is (total mod p) + addend, cut short.
 
@@ -96,7 +107,7 @@ class Identities:
         for words, sign in ((tag, 1), (addend, -1)):
             for i, word in enumerate(algebra.words(words)):
                 difference = difference.plus(word, sign << 64 * i)
-        folded = _weighed(algebra.words([part.term for part in total]), total)
+        folded = weighed(algebra.words([part.term for part in total]), [part.bit for part in total])
         for last in (*algebra.words(quotients), exactly(0)):
             whole = algebra.atoms.expand(folded)
             low = algebra.atoms.expand(folded.offset((1 << bits) - prime).plus(last, -1 << bits))
@@ -183,13 +194,6 @@ class _Algebra:
                             definition[0], monomial[:at] + monomial[at + 1 :], exponent, coefficient * unscale
                         )
         return any(any(terms.values()) for terms in filed.values())
-
-
-def _weighed(words: Sequence[Number], parts: Sequence[Part]) -> Number:
-    total = exactly(0)
-    for word, part in zip(words, parts, strict=True):
-        total = total.plus(word, 1 << part.bit)
-    return total
 
 
 def _no_input(_: int) -> Number:

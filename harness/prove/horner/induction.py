@@ -98,10 +98,16 @@ class Induction:
                 break
         else:
             return state, progress
+        zero, zeros = self._values.terms.zero, self._values.zeros([part.term for part in found])
+        if zeros:
+            # After a short product, any word that is zero could pass for the accumulator's top one.
+            zeros = self._values.zeros([word for word in state.places.values() if isinstance(word, int)])
+            found = [part._replace(term=zero) if part.term in zeros else part for part in found]
         total = tuple(map(self._values.free, found))
         renamed = {old.term: new.term for old, new in zip(found, total, strict=True)}
         if not len(renamed) == len(set(renamed.values())) == len({part.term for part in total}):
             raise NotProved("two words of the accumulator are one")
+        renamed |= dict.fromkeys(zeros, zero)
         lasts = self._values.lasts
         state = self._paths.moved(
             state, distance, lambda term: renamed.get(term, term if lasts(term) else None)

@@ -68,6 +68,11 @@ class Values:
             self._sample |= self.terms.evaluate(cone, known)
         return [self._sample[term] & WORD for term in terms]
 
+    def zeros(self, terms: Sequence[Term]) -> set[Term]:
+        """Those that are proved to be zero, though they are not constants."""
+        pairs = zip(terms, self.sampled(terms), strict=True)
+        return {t for t, word in pairs if not word and t != self.terms.zero and self.identities.is_zero(t)}
+
     def residue(self, parts: Sequence[Part]) -> int:
         words = self.sampled([part.term for part in parts])
         weighed = (
