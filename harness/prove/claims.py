@@ -87,7 +87,8 @@ class Prover:
         self._leaf_terms: dict[Leaf, Term] = {}
         self._renamed: dict[int, dict[Term, Term]] = {}
         self._proved: set[Hashable] = set()
-        self._unsplit = self._case({})
+        self._hasty = True
+        self._unsplit = {hasty: self._case({}, hasty) for hasty in (True, False)}
         self._untied = _Case(self.terms, prime, self._stored, self._leaves, {}, tied=False)
         self.overflows: list[int] = []
 
@@ -114,7 +115,7 @@ class Prover:
         """That the term is negative just if the first variable's sum is below the limit."""
         ((term,),) = self._renumbered(Claim(self._stored[0].shape, ((term,),), None), instance).copies
         if (term, limit) not in self._proved:
-            prove_below(self._unsplit, term, limit)
+            prove_below(self._unsplit[False], term, limit)
             self._proved.add((term, limit))
 
     def prove_shifted(
@@ -175,14 +176,24 @@ class Prover:
         if len(signs) > MAX_SIGNS:
             raise NotProved(f"depends on more than {MAX_SIGNS} signs")
         for choice in itertools.product((False, True), repeat=len(signs)):
-            case = self._case(dict(zip(signs, choice, strict=True))) if signs else self._unsplit
-            self.overflows = case.numbers.overflows
             with suppress(Impossible):
-                expected = case.prove(claim, expected)
+                expected = self._in_case(dict(zip(signs, choice, strict=True)), claim, expected)
         return expected or {}
 
-    def _case(self, negative: Mapping[Term, bool]) -> "_Case":
-        return _Case(self.terms, self._prime, self._stored, self._leaves, negative)
+    def _in_case(self, negative: Mapping[Term, bool], claim: Claim, expected: Form | None) -> Form | None:
+        """In haste, until that first fails."""
+        case = self._case(negative, self._hasty) if negative else self._unsplit[self._hasty]
+        self.overflows = case.numbers.overflows
+        try:
+            return case.prove(claim, expected)
+        except NotProved:
+            if not self._hasty:
+                raise
+        self._hasty = False
+        return self._in_case(negative, claim, expected)
+
+    def _case(self, negative: Mapping[Term, bool], hasty: bool) -> "_Case":
+        return _Case(self.terms, self._prime, self._stored, self._leaves, negative, hasty=hasty)
 
     def _renumbered(self, claim: Claim, instance: int) -> Claim:
         """With instances counted from its own. All have one contract, so equal claims need one proof."""
@@ -214,11 +225,12 @@ class _Case:
         leaves: Sequence[Leaf],
         negative: Mapping[Term, bool],
         tied: bool = True,
+        hasty: bool = False,
     ) -> None:
         """Unless they are `tied`, a variable's limbs are unknowns of their own, and its sum is not."""
         self._tied = tied
         self._prime, self._stored, self._leaves = prime, stored, leaves
-        self.atoms = Atoms()
+        self.atoms = Atoms(hasty)
         self._residues = Residues(self.atoms, prime)
         self._variables: dict[tuple[int, int], tuple[Number, list[Number]]] = {}
         # By the atom for each one's sum, in the instance that the claims are about.
@@ -249,7 +261,10 @@ class _Case:
             product = self.variable(0)[0].times(self.variable(1)[0])
             if plus(value.form, product.form, -1 << value.scale):
                 raise NotProved("it may differ from the product")
-        form, scale = (value.form, value.scale) if value else (self._residues.of(total.form), 0)
+        if value and self.atoms.is_normal(value.form):
+            form, scale = value.form, value.scale
+        else:
+            form, scale = self._residues.of(total.form), 0
         found = self._in_the_field(form, scale + shape.scale_bits)
         if expected is not None and modulo(plus(found, expected, -1), self._prime):
             raise NotProved("it may differ from the formula modulo p")

@@ -88,7 +88,7 @@ class Atom:
 
 @dataclass(frozen=True)
 class Expansion:
-    """A number is `form` / 2^`scale`, where no atom has a definition, and lies from `low` to `high`."""
+    """A number is `form` / 2^`scale`, and lies from `low` to `high`. Only haste leaves a defined atom."""
 
     form: Form
     scale: int
@@ -97,15 +97,26 @@ class Expansion:
 
 
 class Atoms:
-    def __init__(self) -> None:
+    """Being `hasty` gives looser bounds for far less work.
+
+    Then an expansion leaves alone a product of what products made, and ends once its bound is good enough.
+    """
+
+    def __init__(self, hasty: bool = False) -> None:
+        self._hasty = hasty
+        # The atoms whose definitions lead to a product.
+        self._deep: set[int] = set()
         self.all: list[Atom] = []
-        # A monomial's range, and its latest atom with a definition, or -1.
+        # A monomial's range, and its latest atom with a definition to put in, or -1.
         self._known: dict[Monomial, tuple[int, int, int]] = {}
         self.tops: set[int] = set()
         self._facts: list[Expansion] = []
         self._work = 0
 
     def new(self, atom: Atom) -> Number:
+        form = atom.definition[0] if self._hasty and atom.definition else {}
+        if any(len(monomial) > 1 or not self._deep.isdisjoint(monomial) for monomial in form):
+            self._deep.add(len(self.all))
         self.all.append(atom)
         return Number({(len(self.all) - 1,): 1}, atom.low, atom.high)
 
@@ -122,7 +133,7 @@ class Atoms:
 
     def spend(self, work: int) -> None:
         self._work += work
-        if self._work > MAX_WORK:
+        if self._work > (MAX_WORK // 8 if self._hasty else MAX_WORK):
             raise NotProved("its polynomials grow too large")
 
     def bounded(self, form: Form) -> Number:
@@ -139,11 +150,17 @@ class Atoms:
         """Whether any of its atoms or coefficients may be negative."""
         return any(c < 0 or any(self.all[atom].low < 0 for atom in m) for m, c in form.items())
 
-    def expand(self, number: Number) -> Expansion:
+    def is_normal(self, form: Form) -> bool:
+        return not any(self.all[atom].definition for monomial in form for atom in monomial)
+
+    def expand(self, number: Number, window: int | None = None) -> Expansion:
+        """With a `window`, it is good enough to lie between two multiples of 2^window."""
         stage = _Stage(self)
         stage.add((), number.form, 1)
         low, high = max(number.low, stage.low), min(number.high, stage.high)
         while stage.waiting:
+            if self._hasty and window is not None and low >> window == high >> window:
+                return Expansion(number.form, 0, low, high)
             stage.substitute(-heapq.heappop(stage.waiting))
             low, high = max(low, -(-stage.low >> stage.scale)), min(high, stage.high >> stage.scale)
         form = {monomial: c for monomial, c in stage.buckets[-1].items() if c}
@@ -199,6 +216,8 @@ class Atoms:
             low, high = min(corners), max(corners)
             if atom.definition:
                 latest = index
+        if len(monomial) > 1 and not self._deep.isdisjoint(monomial):
+            latest = -1
         self._known[monomial] = low, high, latest
         return low, high, latest
 

@@ -225,6 +225,8 @@ class Numbers:
     def _product(self, a: Number, b: Number) -> Number:
         if any(a.form) and any(b.form):
             a, b = self._short(a), self._short(b)
+        else:
+            a, b = self._splitter.as_remainder(a), self._splitter.as_remainder(b)
         self._atoms.spend(len(a.form) * len(b.form))
         return a.times(b)
 

@@ -8,7 +8,7 @@ of this file finds what else is true of q and r, so that right code can be prove
 import heapq
 from collections.abc import Iterable, Iterator
 
-from .forms import Atom, Atoms, Form, Monomial, Number, constant, exactly, plus
+from .forms import Atom, Atoms, Expansion, Form, Monomial, Number, constant, exactly, plus
 from .terms import signed
 
 _Key = frozenset[tuple[Monomial, int]]
@@ -53,6 +53,17 @@ class Splitter:
 
     def vanishes(self, x: Number, bits: int) -> bool:
         return not self._residue(x.form, bits)
+
+    def as_remainder(self, x: Number) -> Number:
+        """A product less its shifted high half is its low half. A multiple of it would hide that."""
+        quotient = max(x.form, key=lambda monomial: monomial[::-1], default=())
+        if len(quotient) == 1 and (definition := self._atoms.all[quotient[0]].definition):
+            form, bits = definition
+            if x.form[quotient] == -1 << bits and any(len(monomial) > 1 for monomial in form):
+                rest = plus(plus(x.form, {quotient: 1 << bits}), form, -1)
+                if all(len(monomial) < 2 for monomial in rest):
+                    return self._atoms.bounded(rest).within(x.low, x.high)
+        return x
 
     def split(self, x: Number, bits: int, settle: bool = False) -> tuple[Number, Number]:
         """With `settle`, which is slow, it tries to show that dropping the quotient loses nothing."""
@@ -148,14 +159,24 @@ class Splitter:
             if varying in tried or number.high - number.low >> bits + _HOPELESS_BITS:
                 continue
             tried.append(varying)
-            bound = self._atoms.expand(number)
+            bound = self._atoms.expand(number, bits)
             if bound.low >> bits == bound.high >> bits:
+                if self._is_plain_sum(number, varying, bound):
+                    # A name would hide it from Karatsuba's terms, which must cancel against its products.
+                    return number.within(bound.low, bound.high).offset(-(bound.low >> bits << bits))
                 # Without the constant, which may be only the offset of a signed number.
                 shift = signed(number.form.get((), 0), bits + 1)
                 named = plus(number.form, constant(-shift))
                 atom = self._atoms.new(Atom(bound.low - shift, bound.high - shift, (named, 0)))
                 return atom.offset(shift - (bound.low >> bits << bits))
         return None
+
+    def _is_plain_sum(self, number: Number, varying: Form, bound: Expansion) -> bool:
+        """Whether it adds up atoms whose own bounds say all that is known, even in a product."""
+        if any(len(monomial) > 1 for monomial in varying) or self._atoms.is_mixed(varying):
+            return False
+        plain = self._atoms.bounded(number.form)
+        return (plain.low, plain.high) == (bound.low, bound.high)
 
     def _residue(self, form: Form, bits: int) -> Form:
         """A form that is congruent modulo 2^bits, in atoms as early as can be.

@@ -33,3 +33,9 @@ def test_a_wiping_program_on_whole_words_is_proved_and_its_mutant_is_not(lanegen
     assert old in source.read_text()
     source.write_text(source.read_text().replace(old, new))
     assert "results proved for 0 of 1" in lanegen("prove", "out/mine", "--no-run").out
+
+
+def test_a_mersenne_prime_is_proved_though_its_first_quotient_digit_needs_no_mask(lanegen, tool):
+    words = "--name", "mine", "--target", "rv64", "--radix", 57, "--only", "fp_mul", "--no-run"
+    lanegen("gen", "2^127 - 1", *words).ok()
+    lanegen("prove", "out/mine", "--claim", "results", "--no-run").ok()
