@@ -193,7 +193,7 @@ def test_every_number_and_bound_holds_on_random_terms(seeds):
     for seed in seeds:
         rng = Random(seed)
         terms, roots = random_terms(rng)
-        atoms, sizes = Atoms(), [1 << rng.choice((3, 20, 30, 52, 63)) for _ in range(3)]
+        atoms, sizes = Atoms(hasty=seed % 2 == 1), [1 << rng.choice((3, 20, 30, 52, 63)) for _ in range(3)]
         inputs = [atoms.new(Atom(rng.choice((0, -size)), size - 1)) for size in sizes]
         samples = [
             [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs] for _ in range(6)
@@ -232,7 +232,7 @@ def chains(rng):
 def test_every_number_and_bound_holds_in_the_case_that_an_input_falls_in(seeds):
     for seed in seeds:
         rng = Random(seed)
-        (terms, roots), atoms = chains(rng), Atoms()
+        (terms, roots), atoms = chains(rng), Atoms(hasty=seed % 2 == 1)
         inputs = [atoms.new(Atom(0, (1 << rng.choice((2, 62, 64, 64))) - 1)) for _ in range(3)]
         sample = [rng.choice((x.low, x.high, rng.randint(x.low, x.high))) for x in inputs]
         actual = evaluate(terms, sample)
