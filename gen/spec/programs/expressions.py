@@ -92,7 +92,9 @@ def compare(scope: Scope, left: Value, symbol: str, right: Value) -> Value:
         flags = tuple(scope.operand(side, FLAG, "what a flag is compared with") for side in (left, right))
         differ = single(FLAG, flags, lambda target: ir.Logic(target, "xor", flags))
         return differ if symbol == "!=" else _negation(scope, differ)
-    difference = _arithmetic(scope, left, ast.Sub(), right)
+    # No subtraction, so that a record can be tested too.
+    against_zero = symbol in ("==", "!=") and type(right) is int and right == 0 and _is_element(scope, left)
+    difference = left if against_zero else _arithmetic(scope, left, ast.Sub(), right)
     if isinstance(difference, int):
         holds: Value = difference == 0 if symbol in ("==", "!=") else difference < 0
     elif isinstance(difference, Steering):
@@ -101,8 +103,8 @@ def compare(scope: Scope, left: Value, symbol: str, right: Value) -> Value:
         raise Mistake("elements are compared by == and !=, and secret integers by <, <=, > and >=")
     elif isinstance(difference, Tree) and (known := _constant_element(scope, difference)):
         holds = not any(known.coefficients)
-    elif isinstance(difference, Tree):
-        holds = is_zero(scope, left if right == 0 else difference)
+    elif _is_element(scope, difference):
+        holds = is_zero(scope, difference)
     else:
         holds = negative(scope, difference)
     return holds if symbol in ("==", "<") else _negation(scope, holds)
