@@ -7,10 +7,11 @@ from ..schedule.decisions import Decisions
 from ..target import KARATSUBAS
 from .builder import Builder
 from .carry import carry_limbs
+from .columnwise import reduce_by_columns, suits_columns
 from .fold_method import cheapest_method, folded_product, karatsuba_shape, method_price
 from .interval import Interval, point, signed, total, unsigned
 from .ir import Value
-from .karatsuba import Ring, Sums
+from .karatsuba import Parts, Ring, Sums, join_refined
 from .karatsuba import karatsuba as karatsuba_product
 from .linear import biased, settle
 from .looped import looped_product, looped_steps
@@ -104,7 +105,13 @@ def widen(b: Builder, rep: Representation, x: Number) -> Number:
 
 
 def reduce(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
-    """A product, or a sum of them, as a single-width number whose limbs are still to be carried."""
+    """A product, or a sum of them, as a single-width number whose limbs may be still to carry."""
+    if method.name != "looped" and suits_columns(rep, x):
+        return reduce_by_columns(b, rep, x)
+    return reduce_by_rows(b, rep, method, x)
+
+
+def reduce_by_rows(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
     if rep.folds:
         return x
     if rep.scale != "plain":
@@ -218,7 +225,28 @@ def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsu
 
     Karatsuba is one level, subtractive and refined. The caller sees that differences of limbs fit 32 bits.
     """
-    return list(karatsuba_product(_wrapping_ring(b), x, y, levels=int(karatsuba)))
+    if not karatsuba:
+        return _convolution(b, x, y)
+    half, ring = (len(x) + 1) // 2, _wrapping_ring(b)
+    low, high = _convolution(b, x[:half], y[:half]), _convolution(b, x[half:], y[half:])
+    columns = join_refined(ring.sums, Parts(low, high, (), half, subtractive=True))
+    # The middle product is added to these as it is made, so one of its factors has the other sign.
+    left = [*map(ring.mix, x[:half], x[half:]), *x[len(x) - half : half]]
+    right = list(map(ring.mix, [*y[half:], b.zero], y[:half]))
+    return [*columns[:half], *_convolution(b, left, right, columns[half:])]
+
+
+def _convolution(
+    b: Builder, x: Sequence[Value], y: Sequence[Value], start: Sequence[Value] = ()
+) -> list[Value]:
+    """A few rows at a time, whose multipliers stay in registers while the columns pass."""
+    columns = [*start, *[b.zero] * (len(x) + len(y) - 1 - len(start))]
+    rows = b.target.registers // 4
+    for first in range(0, len(y), rows):
+        for k in range(first, len(columns)):
+            for j in range(max(first, k - len(x) + 1), min(first + rows, len(y), k + 1)):
+                columns[k] = b.add(columns[k], b.mul(x[k - j], y[j]))
+    return columns
 
 
 def _wrapping_ring(b: Builder) -> Ring[Value, Value]:

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from ..field.dag import Dag, Form, Product, Reduce, linear_forms, operands
 from ..limb.builder import BoundsError
+from ..limb.columnwise import addend_room, column_room
 from ..limb.interval import Interval, point, signed, total
 from ..limb.linear import TIDYING, factor_tidying
 from ..pack.rounds import Packed, Round
 from ..schedule.decisions import Decisions
-from .shared import Multiplying, column_limit, product_columns, product_limit, sum_limits
+from .shared import Multiplying, Reducing, column_limit, product_columns, product_limit, sum_limits
 from .storage import Storage
 
 # A longer sum counts as one term, which keeps the expansion small.
@@ -22,13 +23,13 @@ _MAX_EXPANDED = 16
 
 @dataclass(frozen=True)
 class Demands:
-    """By round. A reduction has its tidying, and whether it has single-width terms.
+    """By round.
 
     `biases` has, by round, side and node, the multiple of p that makes a factor positive.
     """
 
     products: dict[str, Multiplying]
-    reductions: dict[str, tuple[str, bool]]
+    reductions: dict[str, Reducing]
     biases: dict[tuple[str, int, int], int]
 
 
@@ -203,11 +204,20 @@ class _Analysis:
             self._variants[round_.name] = self._variant(round_, carried=True)
         return True
 
-    def _reduction(self, round_: Round) -> tuple[str, bool]:
+    def _reduction(self, round_: Round) -> Reducing:
         sums = [operands(self._nodes[node])[0] for node in round_.nodes]
         wholes = [self._expanded(self._products(node), 1) for node in sums]
         if not all(whole.within(product_limit(self._rep, "shrink")) for whole in wholes):
             raise BoundsError("a sum of products is too large to reduce")
         addend = any(len(self._products(node)) < len(self._forms[node]) for node in sums)
         small = all(whole.within(product_limit(self._rep, "carry", addend)) for whole in wholes)
-        return self._record(f"tidy {round_.name}", "carry" if small else "shrink", TIDYING), addend
+        tidying = self._record(f"tidy {round_.name}", "carry" if small else "shrink", TIDYING)
+        merges = (
+            addend and tidying == "carry" and round_.spread == 1 and all(map(self._has_small_addend, sums))
+        )
+        return Reducing(tidying, addend, merges, round_.spread)
+
+    def _has_small_addend(self, node: int) -> bool:
+        rep, terms = self._rep, self._forms[node].items()
+        weight = sum(abs(c) for atom, c in terms if not isinstance(self._nodes[atom], Product))
+        return bool(column_room(rep)) and rep.contract.scaled(weight).within(addend_room(rep))

@@ -11,12 +11,13 @@ from functools import cache
 from ..field.dag import MAX_WEIGHT
 from ..limb.builder import Builder
 from ..limb.carry import carry, product_share, relieve
+from ..limb.columnwise import addend_room, column_room, product_room, reduce_by_columns
 from ..limb.interval import Interval, hull, point, signed, unsigned
 from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function, Scalar, Value
 from ..limb.linear import combine, settle, shrink, tidy
 from ..limb.montgomery import default_rows_per_pass, quick_multiple, run_rows
-from ..limb.multiply import Method, reduce, wrapping_product
+from ..limb.multiply import Method, reduce, reduce_by_rows, wrapping_product
 from ..limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
 from .contracts import Limits, Round
 from .module import Module
@@ -36,6 +37,16 @@ class Multiplying:
     spread: int
 
 
+@dataclass(frozen=True)
+class Reducing:
+    """With `addend` it takes a single-width operand too. That may be of any size, unless it is `small`."""
+
+    tidying: str
+    addend: bool
+    small: bool
+    spread: int
+
+
 def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:
     """The limbs and the value that a single-width operand may have, before that tidying."""
     rep = storage.rep
@@ -50,6 +61,8 @@ def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:
 
 def column_limit(rep: Representation) -> Interval:
     """The columns that a reduction takes. It has room above them for its own products."""
+    if room := column_room(rep):
+        return room
     span = 0
     for value in (rep.prime, quick_multiple(rep)):
         shares = (product_share(rep, unsigned(rep.radix), point(d)) for d in rep.digits(value, rep.limbs))
@@ -71,6 +84,8 @@ def product_limit(rep: Representation, tidying: str, addend: bool = False) -> In
     if addend:
         spare = p * scale // 4 if not rep.split or rep.contract.high > 3 * p else -1
         return Interval(-spare, spare)
+    if column_room(rep):
+        return product_room(rep)
     # The reduction adds up to p; so does the bias that an unsigned result needs, if there is room for it.
     least = rep.contract.low if not rep.split else -p if rep.contract.high > 3 * p else 0
     most = rep.contract.high - p + (least if rep.split else 0)
@@ -103,31 +118,43 @@ def product_routine(module: Module, storage: Storage, variant: Multiplying) -> s
     return module.subroutine(name, build)
 
 
-def reduction_routine(module: Module, storage: Storage, tidying: str, addend: bool, spread: int) -> str:
-    """With `addend` it takes a single-width operand too, which may be of any size."""
-    name = f"reductions_{storage.name}_{tidying}" + "_addend" * addend + "_spread" * (spread - 1)
+def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> str:
+    tidying, addend, spread = variant.tidying, variant.addend, variant.spread
+    words = ["small"] * variant.small + ["addend"] * addend + ["spread"] * (spread - 1)
+    name = "_".join(["reductions", storage.name, tidying, *words])
 
     def build() -> Function:
         b, rep = Builder(module.target), replace(storage.rep, spread=spread)
-        bounds = [column_limit(storage.rep)] * 2 * rep.limbs
-        columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), bounds)
-        x = spread_out(b, rep, Number(tuple(columns), product_limit(rep, tidying, addend)))
-        x = reduce(b, rep, _method(rep), x)
-        other = spread_out(b, rep, _operand(b, storage, _SECOND, "shrink", spread)) if addend else None
-        if other and tidying == "carry":
-            # Shrinking the addend alone does not wait for the reduction.
-            other = shrink(b, rep, other, floor=1 if rep.split else -1)
-            x = carry(b, rep, combine(b, rep, [(1, x), (1, other)]), modular=rep.split)
-        else:
-            x = tidy(b, rep, combine(b, rep, [(1, x), (1, other)]) if other else x, tidying)
+        wide = Limits(
+            [column_limit(storage.rep)] * 2 * rep.limbs, product_limit(storage.rep, tidying, addend), True
+        )
+        narrow = _small_limits(storage) if variant.small else _limits(storage, "shrink")
+        columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), wide.limbs)
+        x, other = spread_out(b, rep, Number(tuple(columns), wide.whole)), None
+        if addend:
+            places = storage.consecutive(Address(_SECOND), False, spread)
+            other = spread_out(
+                b, rep, Number(tuple(storage.load(b, places, narrow.limbs, True)), narrow.whole)
+            )
+        x = reduce_by_columns(b, rep, x, other) if variant.small else _reduced(b, rep, x, other, tidying)
         limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
         storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
-        limits = [_settled(storage), Limits(bounds, product_limit(rep, tidying, addend), wide=True)]
-        limits += [_limits(storage, "shrink")] * addend
+        limits = [_settled(storage), wide, *[narrow] * addend]
         module.promise(name, Round("sum", storage, storage.slots // spread, limits))
         return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
 
     return module.subroutine(name, build)
+
+
+def _reduced(b: Builder, rep: Representation, x: Number, addend: Number | None, tidying: str) -> Number:
+    if not addend:
+        return tidy(b, rep, reduce(b, rep, _method(rep), x), tidying)
+    x = reduce_by_rows(b, rep, _method(rep), x)
+    if tidying != "carry":
+        return tidy(b, rep, combine(b, rep, [(1, x), (1, addend)]), tidying)
+    # Shrinking the addend alone does not wait for the reduction.
+    addend = shrink(b, rep, addend, floor=1 if rep.split else -1)
+    return carry(b, rep, combine(b, rep, [(1, x), (1, addend)]), modular=rep.split)
 
 
 def settling_routine(module: Module, storage: Storage, inverts: bool) -> str:
@@ -159,6 +186,12 @@ def _limits(storage: Storage, tidying: str) -> Limits:
         margin = 4 * limb.magnitude << rep.radix * max(0, rep.limbs - 2)
         whole = Interval(whole.low + margin, whole.high - margin) if 8 * margin < whole.high else whole
     return Limits([limb] * rep.limbs, whole)
+
+
+def _small_limits(storage: Storage) -> Limits:
+    rep, whole = storage.rep, addend_room(storage.rep)
+    lower = [signed(32)] * (rep.limbs - 1)
+    return Limits([*lower, top_bound(whole, lower, rep.radix)], whole)
 
 
 def _product_contract(storage: Storage, variant: Multiplying, columns: Sequence[Value]) -> Round:

@@ -161,9 +161,11 @@ class Stages:
         if settles:
             routine = settling_routine(module, storage, inverts=round_.kind == "inverses")
             return routine, [self._operand(sums, sides[0], False, unbiased)]
-        tidying, addend = self._demands.reductions[round_.name]
-        places = [self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + addend]]
-        return reduction_routine(module, storage, tidying, addend, round_.spread), places
+        variant = self._demands.reductions[round_.name]
+        places = [
+            self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + variant.addend]
+        ]
+        return reduction_routine(module, storage, variant), places
 
     def _reduces_products(self, round_: Round) -> bool:
         return any(True in self._widths[operands(self._nodes[node])[0]] for node in round_.nodes)
