@@ -126,6 +126,8 @@ class Vectors:
             result = self._registers.pop(dying[0]) if dying else self._take_register(sources)
         if in_memory:
             operands.append(self._memory(last))
+        elif step.half:
+            operands[-1] = str(operands[-1]).replace("ymm", "xmm")
         self._release(sources)
         self._registers[step.result] = result
         immediate = [] if step.immediate is None else [step.immediate]

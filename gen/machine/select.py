@@ -29,7 +29,8 @@ _SHIFTING = {
 class Selected:
     """`tied` overwrites the first source. `commutes` lets the last two swap.
 
-    With `memory` the last source may be there, and with `broadcast` it may be one word of memory.
+    With `memory` the last source may be there, and with `broadcast` it may be one word of memory. With
+    `half`, only its low 128 bits are an operand.
     """
 
     mnemonic: str
@@ -40,6 +41,7 @@ class Selected:
     commutes: bool = False
     memory: bool = True
     broadcast: bool = True
+    half: bool = False
 
 
 def is_evex(target: Target) -> bool:
@@ -165,6 +167,8 @@ def _select_pair_shuffle(
         if all(pick % 4 == lane for lane, pick in enumerate(picks)):
             return Selected("vpblendd", result, sources, _fields([3 * (pick // 4) for pick in picks], 2))
         assert whole_pairs, "AVX2 has no such shuffle"
+        if pairs == [0, 2]:
+            return Selected("vinserti128", result, sources, 1, half=True)  # twice as quick on AMD
         return Selected("vperm2i128", result, sources, _fields(pairs, 4))
     if target.lanes == 4 and all(pick % 4 == lane for lane, pick in enumerate(picks)):
         second = Constant("lanes", tuple(WORD.high * (pick // 4) for pick in picks))
