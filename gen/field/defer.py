@@ -5,6 +5,8 @@ or an output. A sum whose terms are all reduced anyway is taken over the reduced
 reduction of its own. Nodes that reach no output are dropped.
 """
 
+from collections import Counter
+
 from .dag import MAX_WEIGHT, Dag, Inverse, Node, Pin, Product, Reduce, Sum, operands, wide_nodes
 
 
@@ -25,6 +27,8 @@ def defer_reductions(
     outputs = {node for nodes in dag.outputs.values() for node in nodes}
     factors = {o for i in live if not isinstance(dag.nodes[i], Sum) for o in operands(dag.nodes[i])}
     reduced = {_unscaled(dag, node) for node in factors} | outputs
+    while shared := _shared_terms(dag, live, wide, reduced):
+        reduced |= shared
     out = _Builder(dag.prime, max_narrow_weight)
     narrow: dict[int, int] = {}
     double: dict[int, int] = {}
@@ -51,6 +55,20 @@ def defer_reductions(
         if reduce_outputs and index in outputs:
             narrow[index] = out.reduce(narrow[index])
     return _pruned(out.finish({name: tuple(narrow[n] for n in nodes) for name, nodes in dag.outputs.items()}))
+
+
+def _shared_terms(dag: Dag, live: list[int], wide: set[int], reduced: set[int]) -> set[int]:
+    """Each is the only unreduced term of several sums, as y is in x + y and x - y. One reduction serves all."""
+    narrow = set(live) - wide
+    lacking: Counter[int] = Counter()
+    for index in live:
+        is_sum = isinstance(dag.nodes[index], Sum)
+        missing = [term for term in operands(dag.nodes[index]) if term not in narrow]
+        if index in reduced and len(missing) == 1:
+            lacking.update(missing)
+        if index in reduced or (is_sum and not missing):
+            narrow.add(index)
+    return {term for term, count in lacking.items() if count > 1}
 
 
 def _unscaled(dag: Dag, index: int) -> int:
