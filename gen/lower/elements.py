@@ -14,7 +14,7 @@ from ..limb.interval import Interval, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
 from ..limb.linear import settle
 from ..limb.multiply import rescaled
-from ..limb.number import Number, Representation, load_number
+from ..limb.number import Number, Representation
 from ..limb.words import below_prime, canonical, from_words
 from ..spec import program
 from .module import Module
@@ -176,8 +176,8 @@ def to_rows_routine(module: Module, rows: Storage) -> str:
             places = [_RESULT]
             while len(places) < rows.slots:
                 places.append(b.assign("add", places[-1], _STRIDE))
-            rows.store(b, [Address(place) for place in places], load_number(b, rows.rep, Address(_SOURCE)))
-            _advance(b, (_RESULT, rows.size()), (_SOURCE, Storage(rows.rep, rows=False).size()))
+            rows.store(b, [Address(place) for place in places], rows.sliced.load_element(b, Address(_SOURCE)))
+            _advance(b, (_RESULT, rows.size()), (_SOURCE, rows.sliced.size()))
         return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
 
     return module.subroutine(name, build)

@@ -31,7 +31,7 @@ def lower_fold(
     pointers = [b.assign("copy", at.scalar(name)) for name in fold.buffers]
     count = b.assign("copy", at.public(fold.count))
     started = b.assign("copy", 0)
-    sliced = Storage(storage.rep, rows=False) if storage.rows else None
+    sliced = storage.sliced if storage.rows else None
 
     def fields(start: Address) -> list[Address]:
         return [start.plus(offset) for offset in offsets]

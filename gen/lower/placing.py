@@ -58,7 +58,8 @@ def choose_storages(
     inline = decisions.choose("storage", "slots" if inline else "rows", ("rows", "slots")) == "slots"
     rep = representation(not inline)
     if not inline:
-        return Storages(Storage(rep, rows=True), Storage(rep, rows=False))
+        rows = Storage(rep, rows=True)
+        return Storages(rows, rows.sliced)
     narrow = replace(rep, target=replace(target, lanes=SLOTS))
     return Storages(
         Storage(narrow, rows=False, slotted=True, inline=True), Storage(rep, rows=False, inline=True)

@@ -26,19 +26,28 @@ _UNCARRIED = unsigned(60)
 
 @dataclass(frozen=True)
 class Storage:
-    """With `inline`, a program's kernels are straight-line code. They always are if it is `slotted`."""
+    """With `inline`, a program's kernels are straight-line code. They always are if it is `slotted`.
+
+    If `paired`, a sliced vector holds two limbs of each instance, in 32 bits each.
+    """
 
     rep: Representation
     rows: bool
     slotted: bool = False
     inline: bool = False
     carried: bool = False
+    paired: bool = False
 
     @property
     def name(self) -> str:
         kind = "rows" if self.rows else "slots" if self.slotted else "sliced"
         folded = f"_folded{self.rep.position(self.rep.limbs)}" * self.rep.folds
-        return f"{kind}{self.rep.radix}{folded}{'_loose' * self.loose}"
+        return f"{kind}{self.rep.radix}{folded}{'_loose' * self.loose}{'_paired' * self.paired}"
+
+    @property
+    def sliced(self) -> "Storage":
+        """For the same programs as these rows, with an instance in each lane."""
+        return Storage(self.rep, rows=False, paired=self.halves)
 
     @property
     def across(self) -> bool:
@@ -81,7 +90,7 @@ class Storage:
     @property
     def halves(self) -> bool:
         """Whether single-width limbs are stored in 32 bits."""
-        return self.across and not self.rep.split and self.rep.radix <= _MAX_HALF_RADIX
+        return self.paired or (self.across and not self.rep.split and self.rep.radix <= _MAX_HALF_RADIX)
 
     @property
     def max_weight(self) -> int:
@@ -133,11 +142,11 @@ class Storage:
 
     @property
     def words(self) -> list[tuple[int, ...]]:
-        """The limbs in each word; one past the last is zero. Two carry chains end a slotted word together."""
+        """The limbs in each word; one past the last is zero. Two carry chains end a word together."""
         count = -(-self.rep.limbs // 2)
         if not self.halves:
             return [(k,) for k in range(self.rep.limbs)]
-        return [(k, k + count) if self.slotted else (2 * k, 2 * k + 1) for k in range(count)]
+        return [(2 * k, 2 * k + 1) if self.rows else (k, k + count) for k in range(count)]
 
     def packs(self, bounds: Sequence[Interval]) -> bool:
         return all(bound.within(self._half) for bound in bounds)
