@@ -58,7 +58,7 @@ def defer_reductions(
 
 
 def _shared_terms(dag: Dag, live: list[int], wide: set[int], reduced: set[int]) -> set[int]:
-    """Each is the only unreduced term of several sums, as y is in x + y and x - y. One reduction serves all."""
+    """Each is the only unreduced term of several sums, as y in x + y and x - y, so it is reduced instead."""
     narrow = set(live) - wide
     lacking: Counter[int] = Counter()
     for index in live:

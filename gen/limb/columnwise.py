@@ -1,14 +1,14 @@
 """Montgomery reduction column by column, for a multiplier that does not split.
 
-All but the last two steps are quick ones that skip a column: they add q M two columns up, where M is congruent
-to 2^(-2 radix). So two quotient digits are found at a time, and neither waits for a product of the other.
+All but the last two steps are quick ones that skip a column: they add q M two columns up, where M is
+congruent to 2^(-2 radix). So two quotient digits are found at a time, and neither waits for the other's row.
 
 Their products use Karatsuba's trick on every pair of digits:
 
     qi Mj + qj Mi = qi Mi + qj Mj + (qi - qj)(Mj - Mi)
 
-M's differences are constants, so a pair costs one product. The terms qi Mi make a running sum that enters every
-column, and that also brings in the bias that a column needs before an unsigned shift.
+M's differences are constants, so a pair costs one product. The terms qi Mi make a running sum that enters
+every column, and that also brings in the bias that a column needs before an unsigned shift.
 """
 
 from collections.abc import Sequence
@@ -107,7 +107,7 @@ def _clearing(b: Builder, rep: Representation, column: Value, least: Value) -> V
 
 
 def _cancelling(b: Builder, rep: Representation, addend: Number) -> tuple[Value, Interval]:
-    """About -addend / p in units of the last quotient digit, and a bound on what that leaves of the addend."""
+    """About -addend / p in units of the last quotient digit, and a bound on what that leaves of it."""
     assert addend.whole.within(addend_room(rep))
     bits = rep.prime.bit_length()
     shift = min(max(rep.position(rep.limbs - 1), bits - rep.radix + _ESTIMATE_BITS), bits - _ESTIMATE_BITS)

@@ -13,13 +13,13 @@ from ..limb.builder import Builder
 from ..limb.carry import carry, product_share, relieve
 from ..limb.columnwise import addend_room, column_room, product_room, reduce_by_columns
 from ..limb.interval import Interval, hull, point, signed, unsigned
-from ..limb.invert import DIVSTEPS, divsteps_function, invert
 from ..limb.ir import Address, Function, Scalar, Value
 from ..limb.linear import combine, settle, shrink, tidy
 from ..limb.montgomery import default_rows_per_pass, quick_multiple, run_rows
 from ..limb.multiply import Method, reduce, reduce_by_rows, wrapping_product
 from ..limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
 from .contracts import Limits, Round
+from .inverse import inverse
 from .module import Module
 from .storage import Storage
 
@@ -157,19 +157,19 @@ def _reduced(b: Builder, rep: Representation, x: Number, addend: Number | None, 
     return carry(b, rep, combine(b, rep, [(1, x), (1, addend)]), modular=rep.split)
 
 
-def settling_routine(module: Module, storage: Storage, inverts: bool) -> str:
-    name = f"{'inverses' if inverts else 'shrink'}_{storage.name}"
+def settling_routine(module: Module, storage: Storage, inverts: bool, lone: bool = False) -> str:
+    """If it is `lone`, it takes one element instead of one for each slot."""
+    name = f"{'inverse' if lone else 'inverses' if inverts else 'shrink'}_{storage.name}"
+    count = 1 if lone else storage.slots
 
     def build() -> Function:
         b, rep = Builder(module.target), storage.rep
-        x = settle(b, rep, _operand(b, storage, _FIRST, "shrink"))
+        x = settle(b, rep, _operand(b, storage, _FIRST, "shrink", storage.slots // count))
         if inverts:
-            x = invert(
-                b, rep, x, module.subroutine(DIVSTEPS, lambda: divsteps_function(rep.target, rep.prime))
-            )
-        storage.store(b, storage.consecutive(Address(_RESULT)), x)
+            x = inverse(b, module, rep, x, 0 if lone else None)
+        storage.store(b, storage.consecutive(Address(_RESULT))[:count], x)
         limits = _settled(storage), _limits(storage, "shrink")
-        module.promise(name, Round("inverse" if inverts else "sum", storage, storage.slots, limits))
+        module.promise(name, Round("inverse" if inverts else "sum", storage, count, limits))
         return b.finish(name, [_RESULT, _FIRST])
 
     return module.subroutine(name, build)

@@ -159,8 +159,12 @@ class Stages:
             return product_routine(module, storage, self._demands.products[round_.name]), places
         unbiased = [0] * len(nodes)
         if settles:
-            routine = settling_routine(module, storage, inverts=round_.kind == "inverses")
-            return routine, [self._operand(sums, sides[0], False, unbiased)]
+            inverts = round_.kind == "inverses"
+            lone = inverts and storage.rows and len(round_.nodes) == 1
+            operand = self._operand(
+                sums, sides[0][: 1 if lone else None], False, unbiased[: 1 if lone else None]
+            )
+            return settling_routine(module, storage, inverts, lone), [operand]
         variant = self._demands.reductions[round_.name]
         places = [
             self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + variant.addend]
