@@ -1,6 +1,7 @@
 """The manifest's claims about subroutines, and about how programs keep their variables."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from ..limb.interval import Interval, signed
@@ -93,6 +94,7 @@ class Subroutines:
 
     def _round_type(self, contract: Round, limits: Limits) -> dict[str, Any]:
         storage, rep = contract.storage, contract.storage.rep
+        storage = replace(storage, paired=False) if limits.wide else storage
         entry = type_entry(stored_type(self._spec, self._spec.base, storage))
         if storage.rows:
             unit = 4 if storage.halves and not limits.wide else 8
@@ -107,7 +109,7 @@ class Subroutines:
             entry["positions"] = [rep.position(k) for k in range(count)]
         return entry | {
             "limbs": count,
-            "run": count,
+            "run": storage.vectors() if storage.paired else count,
             "scale_bits": rep.scale_bits * (1 + limits.wide),
             "limb_bounds": _runs([limb.meet(signed(64)) for limb in limits.limbs]),
             "value_bounds": [hex(bound) for bound in limits.whole],

@@ -9,12 +9,19 @@ from dataclasses import dataclass
 
 from ..field.dag import Dag, Form, Product, Reduce, linear_forms, operands
 from ..limb.builder import BoundsError
-from ..limb.columnwise import addend_room, column_room
 from ..limb.interval import Interval, point, signed, total
 from ..limb.linear import TIDYING, factor_tidying
 from ..pack.rounds import Packed, Round
 from ..schedule.decisions import Decisions
-from .shared import Multiplying, Reducing, column_limit, product_columns, product_limit, sum_limits
+from .shared import (
+    Multiplying,
+    Reducing,
+    column_limit,
+    product_columns,
+    product_limit,
+    small_addends,
+    sum_limits,
+)
 from .storage import Storage
 
 # A longer sum counts as one term, which keeps the expansion small.
@@ -220,4 +227,4 @@ class _Analysis:
     def _has_small_addend(self, node: int) -> bool:
         rep, terms = self._rep, self._forms[node].items()
         weight = sum(abs(c) for atom, c in terms if not isinstance(self._nodes[atom], Product))
-        return bool(column_room(rep)) and rep.contract.scaled(weight).within(addend_room(rep))
+        return rep.contract.scaled(weight).within(small_addends(rep))

@@ -71,7 +71,7 @@ def column_limit(rep: Representation) -> Interval:
         (1 << 63)
         - (span if rep.target.signed_shift else span // 2)
         - (1 << 68 - rep.radix)
-        - (1 << rep.radix + 4)
+        - (1 << rep.radix + 5)
     )
     return Interval(-max(most, 1 << 62), max(most, 1 << 62))
 
@@ -90,6 +90,13 @@ def product_limit(rep: Representation, tidying: str, addend: bool = False) -> In
     least = rep.contract.low if not rep.split else -p if rep.contract.high > 3 * p else 0
     most = rep.contract.high - p + (least if rep.split else 0)
     return Interval(least, most - most // 16).scaled(scale)  # quick steps add a little more
+
+
+def small_addends(rep: Representation) -> Interval:
+    """The addends that join the columns of a reduction with no carry of their own."""
+    if rep.split:
+        return Interval(-4, 4).scaled(rep.contract.high)
+    return addend_room(rep) if column_room(rep) else point(0)
 
 
 @cache
@@ -136,7 +143,8 @@ def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> st
             other = spread_out(
                 b, rep, Number(tuple(storage.load(b, places, narrow.limbs, True)), narrow.whole)
             )
-        x = reduce_by_columns(b, rep, x, other) if variant.small else _reduced(b, rep, x, other, tidying)
+        merges = variant.small and not rep.split
+        x = reduce_by_columns(b, rep, x, other) if merges else _reduced(b, rep, x, other, tidying)
         limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
         storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
         limits = [_settled(storage), wide, *[narrow] * addend]
@@ -189,8 +197,8 @@ def _limits(storage: Storage, tidying: str) -> Limits:
 
 
 def _small_limits(storage: Storage) -> Limits:
-    rep, whole = storage.rep, addend_room(storage.rep)
-    lower = [signed(32)] * (rep.limbs - 1)
+    rep, whole = storage.rep, small_addends(storage.rep)
+    lower = [signed(rep.radix + 4 if rep.split else 32)] * (rep.limbs - 1)
     return Limits([*lower, top_bound(whole, lower, rep.radix)], whole)
 
 
