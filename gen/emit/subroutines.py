@@ -103,7 +103,7 @@ class Subroutines:
             entry |= {"instances": len(places), "words": words * len(places), "word_bytes": unit}
             entry |= {"places": places}
         else:
-            entry["words"] = storage.size(limits.wide) // 8
+            entry["words"] = storage.size(limits.wide) // (4 if storage.paired else 8)
         count = len(limits.limbs)
         if "positions" in entry:
             entry["positions"] = [rep.position(k) for k in range(count)]

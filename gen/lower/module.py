@@ -45,7 +45,7 @@ class LaneType:
     def number_bytes(self) -> int:
         if self.storage.rows:
             return self.layout.slots * self.storage.size()
-        if self.storage.slotted:
+        if self.storage.slotted or self.storage.paired:
             return self.storage.size()
         return 8 * self.rep.target.lanes * self.rep.registers
 

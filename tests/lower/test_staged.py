@@ -233,3 +233,19 @@ def test_buffers_share_room_only_at_different_times(seed):
         for y in buffers[:i]:
             if x.first <= y.last and y.first <= x.last:
                 assert x.offset + x.size <= y.offset or y.offset + y.size <= x.offset
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("times", "small"), [(-2, True), (7, False)])
+def test_a_small_addend_has_a_routine_of_its_own(kind, times, small):
+    plan = staged(spec_of(kind, 2**241 - 39, formula(f"return a*b + {times}*c", "a b c"), 28), kind)
+    reductions = [call.function for call in calls(plan, kind) if call.function.startswith("reductions")]
+    assert [name.endswith("small_addend") for name in reductions] == [small]
+    check_plan(plan, trials=2)
+
+
+def test_a_term_that_several_factors_lack_is_reduced_once():
+    body = "x, y = a*b, b*c\nreturn x*c + (x + y)*a + (x - y)*b + (2*x + y)*c"
+    plan = staged(spec_of("avx2 sliced", 103, formula(body, "a b c")), "avx2 sliced")
+    assert sum(call.function.startswith("reductions") for call in calls(plan, "avx2 sliced")) == 3
+    check_plan(plan)

@@ -45,10 +45,10 @@ def test_the_resolved_spec_reads_back_the_same(spec, tmp_path):
         ("fp12_decompress", "c1^2 - 2*b1[1]", "c1^2 - 2*b1[0]"),
         ("g1_double", "8*(B*YZ)", "4*(B*YZ)"),
         ("g1_add", "T*XZ", "XX*XZ"),
-        ("line_dbl", "B - E, -3", "E - B, -3"),
+        ("line_dbl", "B - E, A*", "E - B, A*"),
         ("line_add", "-(N*xP)", "N*xP"),
-        ("miller_dbl", "fp12_mul_line(f^2, l0", "fp12_mul_line(w*f^2, l0"),
-        ("miller_dbl", "fp12_mul_line(f^2, l0", "fp12_mul_line(0, l0"),
+        ("miller_dbl", "_scaled(f^2, l0", "_scaled(w*f^2, l0"),
+        ("miller_dbl", "_scaled(f^2, l0", "_scaled(0, l0"),
         ("fp12_mul_sparse", "a, b + c)", "a + c, b)"),
     ],
 )
