@@ -11,17 +11,11 @@ from ..field.dag import Dag, Form, Product, Reduce, linear_forms, operands
 from ..limb.builder import BoundsError
 from ..limb.interval import Interval, point, signed, total
 from ..limb.linear import TIDYING, factor_tidying
+from ..limb.number import Representation
 from ..pack.rounds import Packed, Round
 from ..schedule.decisions import Decisions
-from .shared import (
-    Multiplying,
-    Reducing,
-    column_limit,
-    product_columns,
-    product_limit,
-    small_addends,
-    sum_limits,
-)
+from .round_limits import column_limit, product_limit, small_addends, sum_limits
+from .shared import Multiplying, Reducing, product_columns
 from .storage import Storage
 
 # A longer sum counts as one term, which keeps the expansion small.
@@ -56,6 +50,25 @@ def bilinear_load(dag: Dag) -> list[int]:
     return loads
 
 
+def heavy_products(dag: Dag, storage: Storage) -> set[int]:
+    """Those whose factors are too long a sum for Karatsuba, where that is the usual method."""
+    rep, forms = storage.rep, linear_forms(dag.nodes)
+    if _usual_method(rep) != "karatsuba":
+        return set()
+    fits = [_differences_fit(total(map(rep.digit.scaled, form.values()))) for form in forms]
+    products = ((i, node) for i, node in enumerate(dag.nodes) if isinstance(node, Product))
+    return {i for i, node in products if not (fits[node.left] and fits[node.right])}
+
+
+def _usual_method(rep: Representation) -> str:
+    return "karatsuba" if not rep.split and rep.limbs >= 8 else "schoolbook"
+
+
+def _differences_fit(limb: Interval) -> bool:
+    """Karatsuba multiplies differences of limbs, which must fit the multiplier too."""
+    return limb.minus(limb).within(signed(32))
+
+
 def _short(forms: Sequence[Form], node: int) -> dict[int, int]:
     return (
         dict(forms[node])
@@ -85,9 +98,7 @@ class _Analysis:
         self._forms = linear_forms(self._nodes)
         self._round_of = {node: round_ for round_ in packed.rounds for node in round_.nodes}
         methods = ["schoolbook"] + ["karatsuba"] * (not self._rep.split and self._rep.limbs > 1)
-        self._karatsuba = (
-            decisions.choose("method", methods[-1 if self._rep.limbs >= 8 else 0], methods) == "karatsuba"
-        )
+        self._karatsuba = decisions.choose("method", _usual_method(self._rep), methods) == "karatsuba"
         self._variants: dict[str, Multiplying] = {}
         self._possible: dict[str, list[str]] = {}  # the tidyings of each side, by its key
         # Terms are numbered: a node by its own number, a factor that is not looked into after those.
@@ -149,8 +160,7 @@ class _Analysis:
             if how == "none"
             for node in side
         ]
-        # Karatsuba multiplies differences of limbs, which must fit the multiplier too.
-        narrow = all(limb.minus(limb).within(signed(32)) for limb in (*untidied, self._rep.digit))
+        narrow = all(map(_differences_fit, (*untidied, self._rep.digit)))
         plain = not carried and round_.spread == 1
         return Multiplying(left, right, self._karatsuba and narrow and plain, carried, round_.spread)
 
@@ -162,7 +172,7 @@ class _Analysis:
         possible = ["shrink"]
         if all(factor_tidying(rep, [rep.digit], whole) != "shrink" for whole in lifted):
             possible = ["none"] * all(limb.within(limit) for limb, _ in bounds)
-            possible += ["carry"] * all(whole.within(rep.capacity) for whole in lifted) + ["shrink"]
+            possible += ["carry"] * all(whole.within(self._storage.factors) for whole in lifted) + ["shrink"]
         self._possible[key] = possible
         wish = self._decisions.given.get(key)
         return wish if wish in possible else possible[0]

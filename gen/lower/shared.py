@@ -8,19 +8,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from ..field.dag import MAX_WEIGHT
 from ..limb.builder import Builder
-from ..limb.carry import carry, product_share, relieve
-from ..limb.columnwise import addend_room, column_room, product_room, reduce_by_columns
-from ..limb.interval import Interval, hull, point, signed, unsigned
+from ..limb.carry import carry, relieve
+from ..limb.columnwise import reduce_by_columns
+from ..limb.interval import Interval, hull, point, signed
 from ..limb.ir import Address, Function, Scalar, Value
 from ..limb.linear import combine, settle, shrink, tidy
-from ..limb.montgomery import default_rows_per_pass, quick_multiple, run_rows
+from ..limb.montgomery import default_rows_per_pass, run_rows
 from ..limb.multiply import Method, reduce, reduce_by_rows, wrapping_product
 from ..limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
 from .contracts import Limits, Round
 from .inverse import inverse
 from .module import Module
+from .round_limits import (
+    column_limit,
+    operand_limits,
+    product_limit,
+    settled_limits,
+    small_limits,
+    sum_limits,
+)
 from .storage import Storage
 
 _RESULT, _FIRST, _SECOND = (Scalar(name, pointer=True, exclusive=True) for name in ("r", "a", "b"))
@@ -45,58 +52,6 @@ class Reducing:
     addend: bool
     small: bool
     spread: int
-
-
-def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:
-    """The limbs and the value that a single-width operand may have, before that tidying."""
-    rep = storage.rep
-    if tidying == "none":
-        return (rep.digit if rep.split else signed(32)), rep.capacity
-    limb = (
-        signed(32) if storage.halves else Interval(-2 * MAX_WEIGHT << rep.radix, 2 * MAX_WEIGHT << rep.radix)
-    )
-    most = 2 * MAX_WEIGHT * rep.contract.high
-    return limb, rep.capacity if tidying == "carry" else Interval(-most, most)
-
-
-def column_limit(rep: Representation) -> Interval:
-    """The columns that a reduction takes. It has room above them for its own products."""
-    if room := column_room(rep):
-        return room
-    span = 0
-    for value in (rep.prime, quick_multiple(rep)):
-        shares = (product_share(rep, unsigned(rep.radix), point(d)) for d in rep.digits(value, rep.limbs))
-        span = max(span, sum(share.high - share.low for share in shares))
-    most = (
-        (1 << 63)
-        - (span if rep.target.signed_shift else span // 2)
-        - (1 << 68 - rep.radix)
-        - (1 << rep.radix + 5)
-    )
-    return Interval(-max(most, 1 << 62), max(most, 1 << 62))
-
-
-def product_limit(rep: Representation, tidying: str, addend: bool = False) -> Interval:
-    """The double-width values that a reduction takes, if it then tidies so. It may be empty."""
-    p, scale = rep.prime, 1 << rep.scale_bits
-    if tidying == "shrink":
-        return Interval(-p << 18, p << 18).scaled(scale)
-    if addend:
-        spare = p * scale // 4 if not rep.split or rep.contract.high > 3 * p else -1
-        return Interval(-spare, spare)
-    if column_room(rep):
-        return product_room(rep)
-    # The reduction adds up to p; so does the bias that an unsigned result needs, if there is room for it.
-    least = rep.contract.low if not rep.split else -p if rep.contract.high > 3 * p else 0
-    most = rep.contract.high - p + (least if rep.split else 0)
-    return Interval(least, most - most // 16).scaled(scale)  # quick steps add a little more
-
-
-def small_addends(rep: Representation) -> Interval:
-    """The addends that join the columns of a reduction with no carry of their own."""
-    if rep.split:
-        return Interval(-4, 4).scaled(rep.contract.high)
-    return addend_room(rep) if column_room(rep) else point(0)
 
 
 @cache
@@ -133,9 +88,9 @@ def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> st
     def build() -> Function:
         b, rep = Builder(module.target), replace(storage.rep, spread=spread)
         wide = Limits(
-            [column_limit(storage.rep)] * 2 * rep.limbs, product_limit(storage.rep, tidying, addend), True
+            [column_limit(storage.rep)] * storage.columns, product_limit(storage.rep, tidying, addend), True
         )
-        narrow = _small_limits(storage) if variant.small else _limits(storage, "shrink")
+        narrow = small_limits(storage) if variant.small else operand_limits(storage, "shrink")
         columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), wide.limbs)
         x, other = spread_out(b, rep, Number(tuple(columns), wide.whole)), None
         if addend:
@@ -147,7 +102,7 @@ def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> st
         x = reduce_by_columns(b, rep, x, other) if merges else _reduced(b, rep, x, other, tidying)
         limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
         storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
-        limits = [_settled(storage), wide, *[narrow] * addend]
+        limits = [settled_limits(storage), wide, *[narrow] * addend]
         module.promise(name, Round("sum", storage, storage.slots // spread, limits))
         return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
 
@@ -176,43 +131,29 @@ def settling_routine(module: Module, storage: Storage, inverts: bool, lone: bool
         if inverts:
             x = inverse(b, module, rep, x, 0 if lone else None)
         storage.store(b, storage.consecutive(Address(_RESULT))[:count], x)
-        limits = _settled(storage), _limits(storage, "shrink")
+        limits = settled_limits(storage), operand_limits(storage, "shrink")
         module.promise(name, Round("inverse" if inverts else "sum", storage, count, limits))
         return b.finish(name, [_RESULT, _FIRST])
 
     return module.subroutine(name, build)
 
 
-def _settled(storage: Storage) -> Limits:
-    return Limits(storage.rep.register_bounds, storage.rep.contract)
-
-
-def _limits(storage: Storage, tidying: str) -> Limits:
-    rep, (limb, whole) = storage.rep, sum_limits(storage, tidying)
-    if tidying == "carry" and not rep.split:
-        # A hair narrower, so that the carried top limb is seen to fit from the limbs' bounds alone.
-        margin = 4 * limb.magnitude << rep.radix * max(0, rep.limbs - 2)
-        whole = Interval(whole.low + margin, whole.high - margin) if 8 * margin < whole.high else whole
-    return Limits([limb] * rep.limbs, whole)
-
-
-def _small_limits(storage: Storage) -> Limits:
-    rep, whole = storage.rep, small_addends(storage.rep)
-    lower = [signed(rep.radix + 4 if rep.split else 32)] * (rep.limbs - 1)
-    return Limits([*lower, top_bound(whole, lower, rep.radix)], whole)
-
-
 def _product_contract(storage: Storage, variant: Multiplying, columns: Sequence[Value]) -> Round:
     rep, sides = storage.rep, (variant.left, variant.right)
     wraps = not rep.split and not variant.carried
-    limits = [_limits(storage, tidying) for tidying in sides]
+    limits = [operand_limits(storage, tidying) for tidying in sides]
     for side in (side for side, tidying in enumerate(sides) if tidying == "none"):
-        limbs = [signed(32 - variant.karatsuba) if wraps else rep.digit] * rep.limbs
+        limbs = [signed(32 - variant.karatsuba)] * rep.limbs if wraps else _carried_limbs(storage)
         limits[side] = Limits(limbs, rep.weighed(limbs) if wraps else limits[side].whole)
     left, right = (rep.contract if how == "shrink" else x.whole for how, x in zip(sides, limits, strict=True))
     bounds = [signed(64) if wraps else column.bound for column in columns]
-    result = Limits([*bounds, *[point(0)] * (2 * rep.limbs - len(bounds))], left.times(right), True)
+    result = Limits([*bounds, *[point(0)] * (storage.columns - len(bounds))], left.times(right), True)
     return Round("product", storage, storage.slots // variant.spread, [result, *limits], sides, wraps)
+
+
+def _carried_limbs(storage: Storage) -> list[Interval]:
+    rep = storage.rep
+    return list(rep.limb_bounds(storage.factors)) if rep.split else [rep.digit] * rep.limbs
 
 
 def _method(rep: Representation) -> Method:
@@ -224,7 +165,8 @@ def _operand(
 ) -> Number:
     """With `exact`, an operand that needs no tidying has carried limbs."""
     limb, whole = sum_limits(storage, tidying)
-    bounds = [storage.rep.digit if exact and tidying == "none" else limb] * storage.rep.limbs
+    carried = tidying == "none" and (exact or storage.rep.split)
+    bounds = _carried_limbs(storage) if carried else [limb] * storage.rep.limbs
     places = storage.consecutive(Address(pointer), False, spread)
     return Number(tuple(storage.load(b, places, bounds, tidying != "none")), whole)
 
@@ -244,11 +186,11 @@ def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Val
         columns = run_rows(b, rep, (), rows, 0, default_rows_per_pass(rep))
     whole = x.whole.times(y.whole)
     columns = columns_of(b, rep, Number(tuple(columns), whole))
-    # Past these there is only the product of the zero that pads an odd number of limbs.
-    columns = columns[: 2 * rep.limbs]
+    # Any more are zero: products of the padding of an odd number of limbs, or the top limbs' high half.
+    columns = columns[: storage.columns]
     if not variant.carried:
         return columns
-    top = 2 * rep.limbs - 1
+    top = storage.columns - 1
     *lower, carried = relieve(b, rep, [*columns, *[b.zero] * top][:top])
     carried = b.add(carried, columns[top]) if len(columns) > top else carried
     # Spread, the top column has the bound of the full one that shares its register.

@@ -5,6 +5,7 @@ That keeps the code small enough for the instruction and micro-op caches, which 
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 
 from ..field.dag import Dag, Sum
 from ..field.defer import defer_reductions
@@ -15,7 +16,7 @@ from ..pack.rounds import Packed, pack
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula, Layout
 from .buffers import Buffer, place_buffers
-from .demands import demands
+from .demands import demands, heavy_products
 from .module import Module, Packing, formula_pointers
 from .stages import MAX_SLICED_STAGE, Place, Stages, Sums
 from .storage import Storage
@@ -23,7 +24,13 @@ from .storage import Storage
 
 def staged_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
     deferred = defer_reductions(dag, storage.max_weight, reduce_outputs=True, one_slot=not storage.rows)
-    return pack(deferred, storage.slots, decisions, storage.spreads, 1 if storage.rows else MAX_SLICED_STAGE)
+    if not storage.rows:
+        return pack(deferred, 1, decisions, run=MAX_SLICED_STAGE)
+    # One heavy product slows its whole round, so they keep together if that takes no more rounds.
+    heavy = heavy_products(deferred, storage)
+    packing = partial(pack, deferred, storage.slots, spreads=storage.spreads)
+    pays = heavy and len(packing(Decisions(), apart=heavy).rounds) <= len(packing(Decisions()).rounds)
+    return packing(decisions, apart=heavy if pays else ())
 
 
 def staged_kernel(

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..field.dag import MAX_WEIGHT
-from ..limb.builder import WORD, Builder
+from ..limb.builder import SPLIT, WORD, Builder
 from ..limb.interval import Interval, point, signed, unsigned
 from ..limb.ir import Address, Op, Value
 from ..limb.linear import settle
@@ -20,6 +20,8 @@ from ..pack.recipes import SLOTS
 
 # A wider limb leaves a 32-bit half too little room for sums.
 _MAX_HALF_RADIX = 29
+# A shorter limit on factors must still leave room for sums of this many elements.
+_MIN_FACTOR_WEIGHT = 64
 # Room for the columns of a folded product, and for a sum of a few such after it.
 _UNCARRIED = unsigned(60)
 
@@ -101,8 +103,21 @@ class Storage:
         """The kinds of round that are quicker over pairs of lanes. Sliced, there is no such choice."""
         return ("products",) if self.rows else None
 
+    @property
+    def factors(self) -> Interval:
+        """The values that shared rounds multiply. If p allows, the top limbs' product has no high half."""
+        rep = self.rep
+        short = unsigned(rep.position(rep.limbs - 1) + SPLIT // 2)
+        roomy = rep.split and rep.radix == SPLIT and _MIN_FACTOR_WEIGHT * rep.contract.high <= short.high
+        return short if roomy else rep.capacity
+
+    @property
+    def columns(self) -> int:
+        """Of a double-width number."""
+        return 2 * self.rep.limbs - (self.factors != self.rep.capacity)
+
     def vectors(self, wide: bool = False) -> int:
-        limbs = self.rep.limbs * (2 if wide else 1)
+        limbs = self.columns if wide else self.rep.limbs
         return -(-limbs // ((self.slots if self.rows else 1) * (2 if self.halves and not wide else 1)))
 
     def size(self, wide: bool = False) -> int:

@@ -45,15 +45,21 @@ class Packed:
 
 
 def pack(
-    dag: Dag, slots: int, decisions: Decisions, spreads: Collection[str] | None = None, run: int = 1
+    dag: Dag,
+    slots: int,
+    decisions: Decisions,
+    spreads: Collection[str] | None = None,
+    run: int = 1,
+    apart: Collection[int] = (),
 ) -> Packed:
     """With `spreads`, rounds may differ in layout, and those of these kinds are spread where they can be.
 
-    Up to `run` rounds in a row are chosen to be independent of each other.
+    Up to `run` rounds in a row are chosen to be independent of each other. Nodes that are `apart`
+    share rounds only with each other.
     """
     given = list(_given_rounds(dag, slots, decisions))
     pins = {node: pin for node, pin in dag.pins.items() if spreads is not None and pin.layout.lanes == slots}
-    work = _Work(dag, slots, {node for round_ in given for node in round_.nodes}, pins)
+    work = _Work(dag, slots, {node for round_ in given for node in round_.nodes}, pins, apart)
     rounds: list[Round] = []
     numbers = dict.fromkeys(KINDS.values(), 0)
 
@@ -112,7 +118,10 @@ def _given_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round]
 class _Work:
     """Which nodes are ready, by kind and in order of urgency."""
 
-    def __init__(self, dag: Dag, slots: int, given: set[int], pins: Mapping[int, Pin]) -> None:
+    def __init__(
+        self, dag: Dag, slots: int, given: set[int], pins: Mapping[int, Pin], apart: Collection[int]
+    ) -> None:
+        self._groups = dict.fromkeys(apart, "") | {node: pin.group for node, pin in pins.items()}
         self._dag, self._slots, self._given, self._pins = dag, slots, given, pins
         self._users: list[list[int]] = [[] for _ in dag.nodes]
         for index, node in enumerate(dag.nodes):
@@ -127,7 +136,7 @@ class _Work:
             self._height[index] = 0 if slots == 1 else above + (not isinstance(dag.nodes[index], Sum))
             if index not in self._slot:
                 self._slot[index] = self._slot[self._users[index][0]]
-        self._ready: dict[tuple[str, str], list[tuple[int, int]]] = {}  # by kind and pinned group
+        self._ready: dict[tuple[str, str | None], list[tuple[int, int]]] = {}  # by kind and group
         self.complete(tuple(index for index, count in enumerate(self.waiting) if not count))
 
     def has_ready(self) -> bool:
@@ -144,7 +153,7 @@ class _Work:
                 if kind is None:
                     done.append(user)
                 elif user not in self._given:
-                    queue = kind, self._pins[user].group if user in self._pins else ""
+                    queue = kind, self._groups.get(user)
                     heapq.heappush(self._ready.setdefault(queue, []), (-self._height[user], user))
 
     def choose(self) -> tuple[str, tuple[int, ...]]:
