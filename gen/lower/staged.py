@@ -18,14 +18,14 @@ from ..spec.model import Formula, Layout
 from .buffers import Buffer, place_buffers
 from .demands import demands, heavy_products
 from .module import Module, Packing, formula_pointers
-from .stages import MAX_SLICED_STAGE, Place, Stages, Sums
+from .stages import Place, Stages, Sums, sliced_stage
 from .storage import Storage
 
 
 def staged_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
     deferred = defer_reductions(dag, storage.max_weight, reduce_outputs=True, one_slot=not storage.rows)
     if not storage.rows:
-        return pack(deferred, 1, decisions, run=MAX_SLICED_STAGE)
+        return pack(deferred, 1, decisions, run=sliced_stage(storage))
     # One heavy product slows its whole round, so they keep together if that takes no more rounds.
     heavy = heavy_products(deferred, storage)
     packing = partial(pack, deferred, storage.slots, spreads=storage.spreads)

@@ -18,9 +18,6 @@ from .module import Module, filled
 from .shared import product_routine, reduction_routine, settling_routine
 from .storage import Storage
 
-# Sliced products are large, so they are summed after every few, and their room is used again.
-MAX_SLICED_STAGE = 12
-
 # A node, and whether this is its double-width part.
 Part = tuple[int, bool]
 
@@ -50,6 +47,14 @@ class RoundCall:
     comment: str
     routine: str
     arguments: tuple[Place, ...]
+
+
+def sliced_stage(storage: Storage) -> int:
+    """Sliced products are large, so they are summed after this many rounds, and their room is used again.
+
+    A split multiplier leaves a port idle, and a pass of sums that is short enough runs on it meanwhile.
+    """
+    return 2 if storage.rep.split else 12
 
 
 class Stages:
@@ -97,7 +102,7 @@ class Stages:
         """Lazily, as what is ready depends on the stages before."""
         stage: list[Round] = []
         for round_ in self._packed.rounds:
-            full = not self._storage.rows and len(stage) == MAX_SLICED_STAGE
+            full = not self._storage.rows and len(stage) == sliced_stage(self._storage)
             if full or any(self._waiting[node] for node in round_.nodes):
                 yield stage
                 stage = []
@@ -121,12 +126,11 @@ class Stages:
         self._add_sums(sums, [] if self._storage.rows else self._ripe)
         self._ripe = []
         reads_inputs = any(isinstance(p.base, Address) for _, arguments in calls for p in arguments)
-        reads_inputs |= any(isinstance(self._nodes[node], Input) for _, node in self._outputs)
-        last = stage[-1] is self._packed.rounds[-1] and not reads_inputs
+        may_write = not reads_inputs and self._is_done_with_inputs()
         for round_, (routine, arguments) in zip(stage, calls, strict=True):
             wide = round_.kind == "products"
             size = self._storage.size(wide)
-            result = (last and self._output_place(round_)) or Place(
+            result = (may_write and self._output_place(round_)) or Place(
                 self._buffer(wide, self._storage.slots, summed=False)
             )
             for slot, node in enumerate(round_.nodes):
@@ -135,8 +139,15 @@ class Stages:
             self.steps.append(RoundCall(describe_round(self._packed, round_), routine, (result, *arguments)))
         self._arrive([node for round_ in stage for node in round_.nodes])
 
+    def _is_done_with_inputs(self) -> bool:
+        inputs = {index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
+        copied = any(node in inputs for _, node in self._outputs)
+        return not copied and all(self._served.issuperset(self._users[index]) for index in inputs)
+
     def _output_place(self, round_: Round) -> Place | None:
         """Where the round can write straight into an output, as it holds a run of its coefficients."""
+        if any(self._users[node] for node in round_.nodes):
+            return None
         slots = self._storage.slots // (round_.spread if self._reduces_products(round_) else 1)
         for start, (place, _) in enumerate(self._outputs):
             run = [node for at, node in self._outputs[start : start + slots] if at.base == place.base]
