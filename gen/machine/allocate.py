@@ -18,8 +18,11 @@ from .select import Selected, is_evex
 
 # Evicting a value that must be stored costs this many times more than evicting one that need not be.
 _STORE_PENALTY = 3
-# With more free than this, AVX-512 loads an operand once for all its uses. AVX2 has none to spare.
+# With more free than this, AVX-512 loads an operand once for all its uses. AVX2 has none to spare,
+# except in a block of sums, whose speed is that of its loads.
 _SPARE_REGISTERS = 4
+_SPARE_IN_SUMS = 2
+_SUMMING = ("vpaddq", "vpaddd", "vpsubq", "vpsubd", "vpsllq", "vpslld")
 
 
 @dataclass
@@ -51,7 +54,8 @@ class Vectors:
         self._evex = is_evex(target)
         self._move = "vmovdqu64" if self._evex else "vmovdqu"
         self._free = list(range(target.registers))
-        self._spare = _SPARE_REGISTERS if self._evex else target.registers
+        only_sums = all(step.mnemonic in _SUMMING for step in steps if isinstance(step, Selected))
+        self._spare = _SPARE_REGISTERS if self._evex else _SPARE_IN_SUMS if only_sums else target.registers
         self._registers: dict[Value, int] = {}
         self._homes: dict[Value, Address] = {}
         self._loads: dict[Location, list[Value]] = {}  # by the vector of memory in which they start
