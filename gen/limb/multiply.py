@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap, zip_longest
 
 from ..schedule.decisions import Decisions
 from ..target import KARATSUBAS
@@ -11,7 +12,7 @@ from .columnwise import reduce_by_columns, suits_columns
 from .fold_method import cheapest_method, folded_product, karatsuba_shape, method_price
 from .interval import Interval, point, signed, total, unsigned
 from .ir import Value
-from .karatsuba import Parts, Ring, Sums, join_refined
+from .karatsuba import Ring, Sums
 from .karatsuba import karatsuba as karatsuba_product
 from .linear import biased, settle
 from .looped import looped_product, looped_steps
@@ -227,13 +228,14 @@ def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsu
     """
     if not karatsuba:
         return _convolution(b, x, y)
-    half, ring = (len(x) + 1) // 2, _wrapping_ring(b)
-    low, high = _convolution(b, x[:half], y[:half]), _convolution(b, x[half:], y[half:])
-    columns = join_refined(ring.sums, Parts(low, high, (), half, subtractive=True))
-    # The middle product is added to these as it is made, so one of its factors has the other sign.
-    left = [*map(ring.mix, x[:half], x[half:]), *x[len(x) - half : half]]
-    right = list(map(ring.mix, [*y[half:], b.zero], y[:half]))
-    return [*columns[:half], *_convolution(b, left, right, columns[half:])]
+    half, difference = (len(x) + 1) // 2, _wrapping_ring(b).mix
+    # Each product is added to what is there as it is made, which keeps few columns alive.
+    low = _convolution(b, x[:half], y[:half])
+    shared = [*low[:half], *_convolution(b, x[half:], y[half:], low[half:])]
+    left = [*map(difference, x[:half], x[half:]), *x[len(x) - half : half]]
+    right = list(map(difference, [*y[half:], b.zero], y[:half]))
+    upper = _convolution(b, left, right, shared[half:])
+    return [*shared[:half], *starmap(b.add, zip_longest(upper, shared, fillvalue=b.zero))]
 
 
 def _convolution(
