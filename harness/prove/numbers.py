@@ -138,7 +138,9 @@ class Numbers:
                 return self._inputs(count)
             case "add" | "plus", [a, b]:
                 return a.plus(b)
-            case "sub" | "minus", [a, b]:
+            case "sub", [a, b]:
+                return splitter.as_remainder(a.plus(b, -1))
+            case "minus", [a, b]:
                 return a.plus(b, -1)
             case "mul" | "times", [a, b]:
                 return self._product(a, b)
@@ -175,7 +177,9 @@ class Numbers:
                     a, count, settle=(terms.word(operands[0]), count) not in self._shifted
                 )
             case "byte", [a]:
-                return splitter.unsigned(splitter.split(a, 8 * count)[0], 8, settle=False)
+                # The top byte of a number may seem to carry once more than it can.
+                above = splitter.split(a, 8 * count)[0]
+                return splitter.unsigned(above, 8, settle=above.high - above.low < 1 << 9)
             case "bytes", pieces:
                 total = exactly(0)
                 for index, piece in enumerate(pieces):
@@ -225,8 +229,6 @@ class Numbers:
     def _product(self, a: Number, b: Number) -> Number:
         if any(a.form) and any(b.form):
             a, b = self._short(a), self._short(b)
-        else:
-            a, b = self._splitter.as_remainder(a), self._splitter.as_remainder(b)
         self._atoms.spend(len(a.form) * len(b.form))
         return a.times(b)
 

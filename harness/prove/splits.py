@@ -55,14 +55,16 @@ class Splitter:
         return not self._residue(x.form, bits)
 
     def as_remainder(self, x: Number) -> Number:
-        """A product less its shifted high half is its low half. A multiple of it would hide that."""
+        """A product less its shifted high half is its low half, which is narrow though its terms are not."""
+        if not x.high - x.low >> 64:
+            return x
         quotient = max(x.form, key=lambda monomial: monomial[::-1], default=())
         if len(quotient) == 1 and (definition := self._atoms.all[quotient[0]].definition):
             form, bits = definition
-            if x.form[quotient] == -1 << bits and any(len(monomial) > 1 for monomial in form):
-                rest = plus(plus(x.form, {quotient: 1 << bits}), form, -1)
-                if all(len(monomial) < 2 for monomial in rest):
-                    return self._atoms.bounded(rest).within(x.low, x.high)
+            if twos(weight := x.form[quotient]) >= bits:
+                rest = self._atoms.bounded(plus(plus(x.form, {quotient: -weight}), form, weight >> bits))
+                if not rest.high - rest.low >> 64:
+                    return rest.within(x.low, x.high)
         return x
 
     def split(self, x: Number, bits: int, settle: bool = False) -> tuple[Number, Number]:

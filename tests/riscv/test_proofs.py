@@ -35,7 +35,12 @@ def test_a_wiping_program_on_whole_words_is_proved_and_its_mutant_is_not(lanegen
     assert "results proved for 0 of 1" in lanegen("prove", "out/mine", "--no-run").out
 
 
-def test_a_mersenne_prime_is_proved_though_its_first_quotient_digit_needs_no_mask(lanegen, tool):
-    words = "--name", "mine", "--target", "rv64", "--radix", 57, "--only", "fp_mul", "--no-run"
-    lanegen("gen", "2^127 - 1", *words).ok()
+@pytest.mark.parametrize(
+    ("prime", "radix"),
+    [("2^89 - 1", 57), ("2^80 - 65", 48)],
+    ids=["a quotient digit that needs no mask", "a top byte that is full"],
+)
+def test_primes_with_limbs_of_all_ones_are_proved(lanegen, tool, prime, radix):
+    Path("mine.toml").write_text(SPEC.replace("2^128 - 159", prime))
+    lanegen("gen", "mine.toml", "--target", "rv64", "--radix", radix, "--only", "f", "--no-run").ok()
     lanegen("prove", "out/mine", "--claim", "results", "--no-run").ok()
