@@ -103,7 +103,7 @@ class Atoms:
     """
 
     def __init__(self, hasty: bool = False) -> None:
-        self._hasty = hasty
+        self.hasty = hasty
         # The atoms whose definitions lead to a product.
         self._deep: set[int] = set()
         self.all: list[Atom] = []
@@ -114,7 +114,7 @@ class Atoms:
         self._work = 0
 
     def new(self, atom: Atom) -> Number:
-        form = atom.definition[0] if self._hasty and atom.definition else {}
+        form = atom.definition[0] if self.hasty and atom.definition else {}
         if any(len(monomial) > 1 or not self._deep.isdisjoint(monomial) for monomial in form):
             self._deep.add(len(self.all))
         self.all.append(atom)
@@ -133,7 +133,7 @@ class Atoms:
 
     def spend(self, work: int) -> None:
         self._work += work
-        if self._work > (MAX_WORK // 8 if self._hasty else MAX_WORK):
+        if self._work > (MAX_WORK // 8 if self.hasty else MAX_WORK):
             raise NotProved("its polynomials grow too large")
 
     def bounded(self, form: Form) -> Number:
@@ -159,7 +159,7 @@ class Atoms:
         stage.add((), number.form, 1)
         low, high = max(number.low, stage.low), min(number.high, stage.high)
         while stage.waiting:
-            if self._hasty and window is not None and low >> window == high >> window:
+            if self.hasty and window is not None and low >> window == high >> window:
                 return Expansion(number.form, 0, low, high)
             stage.substitute(-heapq.heappop(stage.waiting))
             low, high = max(low, -(-stage.low >> stage.scale)), min(high, stage.high >> stage.scale)

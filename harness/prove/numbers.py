@@ -229,8 +229,19 @@ class Numbers:
     def _product(self, a: Number, b: Number) -> Number:
         if any(a.form) and any(b.form):
             a, b = self._short(a), self._short(b)
+        elif not self._atoms.hasty:
+            a, b = self._top_limb(a), self._top_limb(b)
         self._atoms.spend(len(a.form) * len(b.form))
         return a.times(b)
+
+    def _top_limb(self, factor: Number) -> Number:
+        """A product's top limb is bounded by the whole product. A multiple of it would lose the rounding."""
+        if factor.high - factor.low >> 32 or all(len(monomial) < 2 for monomial in factor.form):
+            return factor
+        bound = self._atoms.expand(factor)
+        if (bound.low, bound.high) == (factor.low, factor.high):
+            return factor
+        return self._named(factor.within(bound.low, bound.high))
 
     def _short(self, factor: Number) -> Number:
         if len(factor.form) <= _LONGEST_FACTOR and all(len(monomial) < 2 for monomial in factor.form):

@@ -7,12 +7,12 @@ from lanegen.harness.prove.forms import Atom, Atoms
 from lanegen.harness.prove.numbers import Numbers
 from lanegen.harness.prove.terms import Terms
 
-QUARTIC = """format = 1
-fields.fp.modulus = "2^130 - 5"
-[formulas.quartic]
-inputs = { x = "fp", y = "fp" }
-outputs = { r = "fp" }
-body = "return x^2 + x^2 * y^2"
+SPEC = """format = 1
+fields.fp.modulus = "{prime}"
+[formulas.f]
+inputs = {{ x = "fp", y = "fp" }}
+outputs = {{ r = "fp" }}
+body = "return {body}"
 layouts = []
 arrays = ["plain"]
 """
@@ -37,6 +37,13 @@ def test_karatsubas_terms_cancel_though_the_sums_have_other_bits_above_them():
 
 def test_a_product_of_products_is_made_canonical_without_multiplying_it_out(lanegen, monkeypatch):
     monkeypatch.setattr(forms, "MAX_WORK", 30_000)
-    Path("mine.toml").write_text(QUARTIC)
-    lanegen("gen", "mine.toml", "--target", "avx2", "--only", "quartic", "--no-run").ok()
+    Path("mine.toml").write_text(SPEC.format(prime="2^130 - 5", body="x^2 + x^2 * y^2"))
+    lanegen("gen", "mine.toml", "--target", "avx2", "--only", "f", "--no-run").ok()
+    lanegen("prove", "out/mine", "--claim", "results", "--no-run").ok()
+
+
+def test_a_bound_that_haste_misses_is_found_by_the_second_try(lanegen):
+    """The bias of this reduction is just enough for a top limb that the whole product bounds."""
+    Path("mine.toml").write_text(SPEC.format(prime="3^120 + 56", body="(x - y) * x"))
+    lanegen("gen", "mine.toml", "--target", "avx2", "--only", "f", "--no-run").ok()
     lanegen("prove", "out/mine", "--claim", "results", "--no-run").ok()
