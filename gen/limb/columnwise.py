@@ -65,7 +65,7 @@ def _multiple(rep: Representation) -> int:
 
 def suits_columns(rep: Representation, x: Number) -> bool:
     room = column_room(rep)
-    if room is None or x.rows or len(x.limbs) <= rep.limbs:
+    if room is None or x.rows or not rep.limbs < len(x.limbs) <= 2 * rep.limbs:
         return False
     return x.whole.within(product_room(rep)) and all(column.bound.within(room) for column in x.limbs)
 

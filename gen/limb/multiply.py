@@ -8,7 +8,7 @@ from ..schedule.decisions import Decisions
 from ..target import KARATSUBAS
 from .builder import Builder
 from .carry import carry_limbs
-from .columnwise import reduce_by_columns, suits_columns
+from .columnwise import column_room, reduce_by_columns, suits_columns
 from .fold_method import cheapest_method, folded_product, karatsuba_shape, method_price
 from .interval import Interval, point, signed, total, unsigned
 from .ir import Value
@@ -107,6 +107,8 @@ def widen(b: Builder, rep: Representation, x: Number) -> Number:
 
 def reduce(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
     """A product, or a sum of them, as a single-width number whose limbs may be still to carry."""
+    if "karatsuba" in method.name and column_room(rep):
+        x = multiplied_out(b, rep, method, x)  # a square has rows even then
     if method.name != "looped" and suits_columns(rep, x):
         return reduce_by_columns(b, rep, x)
     return reduce_by_rows(b, rep, method, x)

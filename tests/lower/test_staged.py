@@ -249,3 +249,19 @@ def test_a_term_that_several_factors_lack_is_reduced_once():
     plan = staged(spec_of("avx2 sliced", 103, formula(body, "a b c")), "avx2 sliced")
     assert sum(call.function.startswith("reductions") for call in calls(plan, "avx2 sliced")) == 3
     check_plan(plan)
+
+
+def test_products_too_heavy_for_karatsuba_share_a_round():
+    body = "return a*b + (5*a + 5*b)*c + a*c + b*c + a*a, (5*b + 5*c)*a + b*b + c*c + (a + b)*c + (a + c)*b"
+    plan = staged(spec_of("avx2 rows", 2**241 - 39, formula(body, "a b c"), 28), "avx2 rows")
+    products = [call.function for call in calls(plan, "avx2 rows") if call.function.startswith("products")]
+    assert sorted(products) == ["products_rows28_karatsuba"] * 2 + ["products_rows28_spread"]
+    check_plan(plan, trials=1)
+
+
+@pytest.mark.parametrize("kind", ["ifma rows", "ifma sliced"])
+@pytest.mark.parametrize(("bits", "columns"), [(18, 1), (70, 3), (71, 4)])
+def test_short_top_limbs_leave_out_the_last_column(kind, bits, columns):
+    plan = staged(spec_of(kind, int(prevprime(1 << bits)), formula(BODIES["heavy factors"], "a b c")), kind)
+    assert plan.module.exports[f"f_{KINDS[kind]}"].parameters[0].type.storage.columns == columns
+    check_plan(plan, trials=2)
