@@ -7,12 +7,12 @@ are unpacked among the products, which leave the shuffle port idle. A store rise
 
 from dataclasses import replace
 
+from .estimate import MULTIPLYING
 from .ir import Block, Branch, Comment, Function, Location, Loop, Op, Step, Store, Value
 
 # What brings limbs into lanes. Longer chains of other work would undo the lowering's order.
 _MOVING = (Op.SHUFFLE, Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
 _MAX_CHAIN = 5
-_MULTIPLYING = (Op.MUL, Op.MUL_UNSIGNED, Op.MADD_LOW, Op.MADD_HIGH)
 
 
 def order(function: Function) -> Function:
@@ -62,7 +62,7 @@ def _raise_values(steps: list[Step]) -> list[Step]:
             operands = [value for value in reads(step) if value.op is not Op.CONST]
             computed = (value for value in operands if value.op is not Op.LOAD)
             ends = any(all(user is step or _twins(user, step) for user in users[v]) for v in computed)
-            if ends and step.op not in _MULTIPLYING:
+            if ends and step.op not in MULTIPLYING:
                 at = max(floor, *(places[value] for value in operands))
             places[step] = at
         keyed.append((at, step))
