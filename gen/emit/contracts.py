@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..lower.lifetimes import simple_statements
+from ..lower.lifetimes import called_programs, simple_statements
 from ..lower.module import Export, LaneType, Module, Parameter
 from ..machine.build import Built
 from ..machine.win64 import adapter
@@ -77,16 +77,10 @@ def encoding_lines(spec: Spec) -> list[str]:
     """What the buffers of the spec's programs hold. No byte order is stated unless all of them have it."""
     elements: set[str] = set()
     integers: set[str] = set()
-    reached = {name for name, program in spec.programs.items() if program.exports}
-    # Callers come first. What only the samples run is left out.
-    for program in (program for program in reversed(list(spec.programs.values())) if program.name in reached):
+    for program in called_programs(spec):
         buffers = (*program.inputs, *program.outputs)
         for statement in simple_statements(program.body):
             match statement:
-                case ir.Run():
-                    reached.add(statement.program)
-                case ir.Fold():
-                    reached.add(statement.group)
                 case ir.Decode() | ir.Encode() if statement.buffer.name in buffers:
                     elements.add(statement.encoding)
                 case ir.DecodeInteger() | ir.EncodeInteger() if statement.buffer.name in buffers:
