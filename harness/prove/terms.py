@@ -248,15 +248,6 @@ class Terms:
                     pending.append(operand)
         return sorted(seen)
 
-    def renamed(self, roots: Sequence[Term], names: Mapping[Term, Term]) -> list[Term]:
-        """The same operations on other terms."""
-        found = dict(names)
-        for term in self.cone(roots, names):
-            operation, operands, number = self.nodes[term]
-            self.origin = self.origins[term]
-            found[term] = self.intern((operation, tuple([found[operand] for operand in operands]), number))
-        return [found[root] for root in roots]
-
     def evaluate(self, cone: Iterable[Term], inputs: Mapping[Term, int]) -> dict[Term, int]:
         """The value of each term, which is signed unless it is exact. A leaf that is not given is 0."""
         values = dict(inputs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..errors import NotProved
 from .divsteps import STEPS, fresh_numbers
-from .forms import Atom, Atoms, Number, exactly
+from .forms import Atom, Atoms, Number, exactly, modulo
 from .numbers import Numbers
 from .terms import Term, Terms
 
@@ -50,7 +50,7 @@ def prove_update(
             excess = atoms.expand(u.times(x).plus(v.times(y)).plus(total, -1 << STEPS))
             # For f and g, both sides are multiples of 2^STEPS, so a smaller difference is none.
             limit = (1 << STEPS) - 1 if name in "fg" else prime << STEPS
-            congruent = name in "fg" or not any(c % prime for c in excess.form.values())
+            congruent = name in "fg" or not modulo(excess.form, prime)
             if not (congruent and -limit <= excess.low <= excess.high <= limit):
                 raise NotProved(f"{name} may not follow the matrix of the divsteps")
     return atoms, numbers
