@@ -90,7 +90,7 @@ def _words(value: object) -> Iterator[str]:
     while pending:
         match pending.pop():
             case str(text):
-                yield from re.findall(r"[A-Za-z]\w*", re.sub(r"#.*", "", text))
+                yield from re.findall(r"[A-Za-z]\w*", re.sub(r"#.*", "", text), re.ASCII)
             case list(items):
                 pending += items
             case dict(keys):

@@ -17,7 +17,8 @@ from .place import Place, shorten, string, strings, table
 
 FORMAT = 1
 SHIPPED = Path(specs.__file__).parent
-LIBRARY_LABEL = "specs/lib/"
+# Not a bare path, which a user's own library could have too.
+LIBRARY_LABEL = "lanegen's specs/lib/"
 EXPORT_KEYS = ("layouts", "arrays", "pin", "unreduced")
 
 _SECTIONS = ("constants", "fields", "formulas", "programs", "extensions")
@@ -63,7 +64,7 @@ def toml_files(folder: Path) -> dict[str, Path]:
 
 
 def read_shipped(path: Path) -> Source:
-    return read_source(path, f"specs/{path.relative_to(SHIPPED).as_posix()}")
+    return read_source(path, ("specs/" if path.parent == SHIPPED else LIBRARY_LABEL) + path.name)
 
 
 def read_source(path: Path, label: str) -> Source:

@@ -61,7 +61,7 @@ t: r{size}[3]
 t[0], t[1] = a, r{size}({", ".join(str(i - 1) for i in range(size))})
 t[2], x = f(a, b, x)
 a, x = f(lookup(t, wrap(decode_integer(s, size=1), int[3])), select(ok, t[2], b), x)
-encode(r, a, t[2], x, select(b == 0, 1, 2))"""
+encode(r, a, t[2], x, select(b == 0 and 0 != a, 1, 2))"""
     return program("main", f"s:bytes[{2 * size + 1}*fp]", f"r:bytes[{2 * size + 2}*fp] ok:flag", body, BOTH)
 
 

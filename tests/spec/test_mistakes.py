@@ -1,5 +1,7 @@
 """The mistakes of someone who writes a first spec, and what each is told."""
 
+from pathlib import Path
+
 import pytest
 
 from lanegen.gen.errors import UserError
@@ -40,7 +42,7 @@ def refusal(load, text, **options):
 )
 def test_a_value_that_a_library_cannot_use_is_named_by_the_specs_key(load, text, key):
     error = refusal(load, text)
-    assert error.key == key and error.cause.startswith("does not suit specs/lib/")
+    assert error.key == key and error.cause.startswith("does not suit lanegen's specs/lib/")
 
 
 @pytest.mark.parametrize(
@@ -63,6 +65,14 @@ def test_a_misspelt_setting_is_refused_unless_something_reads_it(load):
         "nothing uses this; did you mean 'ed_window'?",
     )
     assert "ed_multiple" in load(text + 'ed_window = "ed_windows"\nspare = 1').programs
+    assert "ed_multiple" in load(text + 'ed_window = "ed_windows² - 12"').programs
+
+
+def test_a_library_of_ones_own_in_specs_lib_is_blamed_itself(lanegen):
+    Path("specs/lib").mkdir(parents=True)
+    Path("specs/lib/mine.toml").write_text('format = 1\n[formulas.f]\ninputs.a = "fp"\nbody = "return bb"')
+    Path("specs/k.toml").write_text('format = 1\nuse = ["lib/mine.toml"]\nfields.fp.modulus = 101')
+    assert lanegen("show", "specs/k.toml").refusal().startswith("lanegen: specs/lib/mine.toml: formulas.f")
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,8 @@ def compare(scope: Scope, left: Value, symbol: str, right: Value) -> Value:
         flags = tuple(scope.operand(side, FLAG, "what a flag is compared with") for side in (left, right))
         differ = single(FLAG, flags, lambda target: ir.Logic(target, "xor", flags))
         return differ if symbol == "!=" else _negation(scope, differ)
+    if symbol in ("==", "!=") and type(left) is int and left == 0:
+        left, right = right, left
     # No subtraction, so that a record can be tested too.
     against_zero = symbol in ("==", "!=") and type(right) is int and right == 0 and _is_element(scope, left)
     difference = left if against_zero else _arithmetic(scope, left, ast.Sub(), right)
