@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..lower.lifetimes import called_programs, simple_statements
 from ..lower.module import Export, LaneType, Module, Parameter
+from ..lower.programs.lifetimes import called_programs, simple_statements
 from ..machine.build import Built
 from ..machine.win64 import adapter
 from ..spec import program as ir

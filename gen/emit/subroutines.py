@@ -6,8 +6,8 @@ from typing import Any
 
 from ..limb.interval import Interval, signed
 from ..lower.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
-from ..lower.integers import limb_bounds
 from ..lower.module import LaneType, stored_type
+from ..lower.programs.integers import limb_bounds
 from ..lower.storage import Storage
 from ..machine.build import Built
 from ..spec.model import Formula

@@ -12,10 +12,10 @@ from ..limb.exact import arithmetic as exact
 from ..limb.exact.number import ExactRepresentation
 from ..limb.interval import Interval, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
-from ..limb.linear import settle
-from ..limb.multiply import rescaled
+from ..limb.modular.linear import settle
+from ..limb.modular.multiply import rescaled
+from ..limb.modular.words import below_prime, canonical, from_words
 from ..limb.number import Number, Representation
-from ..limb.words import below_prime, canonical, from_words
 from ..spec import program
 from .module import Module
 from .storage import Storage

@@ -10,9 +10,9 @@ from ..errors import UserError
 from ..field.dag import Dag, Product, Sum, operands
 from ..limb.builder import BoundsError, Builder
 from ..limb.estimate import price, stand_ins
-from ..limb.fold import can_fold
-from ..limb.linear import combine, factor_tidying, settle, tidy
-from ..limb.multiply import MAX_UNROLLED_LIMBS, Method, choose_method, multiply, reduce, takes_method
+from ..limb.folding.columns import can_fold
+from ..limb.modular.linear import combine, factor_tidying, settle, tidy
+from ..limb.modular.multiply import MAX_UNROLLED_LIMBS, Method, choose_method, multiply, reduce, takes_method
 from ..limb.number import Number, Representation, folded, radix_text
 from ..schedule.decisions import Decisions
 from ..spec.model import Spec

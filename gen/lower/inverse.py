@@ -1,8 +1,8 @@
 """Inverts by a subroutine that all the kernels of a target share."""
 
 from ..limb.builder import Builder
-from ..limb.invert import DIVSTEPS, divsteps_function, invert
-from ..limb.invert_lone import LONE_DIVSTEPS, invert_lone, lone_function
+from ..limb.modular.invert import DIVSTEPS, divsteps_function, invert
+from ..limb.modular.invert_lone import LONE_DIVSTEPS, invert_lone, lone_function
 from ..limb.number import Number, Representation
 from .module import Module
 

@@ -21,20 +21,20 @@ from ..spec.program import Program
 from ..spec.ring import EXPORTS
 from ..spec.symbols import VERBS, array_name
 from ..target import AVX2, IFMA, Target
-from .arrays import array_function
-from .entries import program_function
-from .fuse import Fusion
+from .formulas.arrays import array_function
+from .formulas.inline import sliced_kernel
+from .formulas.lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, unpack_function
+from .formulas.slotted import slotted_kernel, slotted_length
 from .horner.entries import DECIMATED, PolynomialLowering, polynomial_target
-from .inline import sliced_kernel
-from .lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, unpack_function
-from .lifetimes import called_formulas, computed_formulas
 from .module import Export, Module
-from .placing import Storages, choose_storages, suits_inline
-from .programs import mode
+from .programs.entries import program_function
+from .programs.fuse import Fusion
+from .programs.lifetimes import called_formulas, computed_formulas
+from .programs.placing import Storages, choose_storages, suits_inline
+from .programs.routines import mode
 from .radix import SUM_RADIX, choose_representation, sums_only
 from .ring.entries import SHARED, ring_function, ring_target
-from .slotted import slotted_kernel, slotted_length
-from .staged import staged_kernel, staged_rounds
+from .shared.staged import staged_kernel, staged_rounds
 from .storage import Storage
 
 _PROGRAMS = "programs"

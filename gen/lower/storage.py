@@ -13,9 +13,9 @@ from ..field.dag import MAX_WEIGHT
 from ..limb.builder import SPLIT, WORD, Builder
 from ..limb.interval import Interval, point, signed, unsigned
 from ..limb.ir import Address, Op, Value
-from ..limb.linear import settle
+from ..limb.modular.linear import settle
+from ..limb.modular.words import interleave
 from ..limb.number import Number, Representation
-from ..limb.words import interleave
 from ..pack.recipes import SLOTS
 
 # A wider limb leaves a 32-bit half too little room for sums.

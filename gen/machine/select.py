@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..limb.builder import WORD
 from ..limb.interval import ZERO
 from ..limb.ir import Block, Constant, Narrow, Op, Pattern, Step, Value
-from ..limb.words import interleave
+from ..limb.modular.words import interleave
 from ..target import Target
 from . import narrow
 

@@ -6,10 +6,10 @@ import pytest
 from sympy import prevprime
 
 from lanegen.gen.limb.builder import Builder
-from lanegen.gen.limb.columnwise import addend_room, column_room, product_room, reduce_by_columns
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, signed
 from lanegen.gen.limb.ir import Address, Op, Scalar
+from lanegen.gen.limb.modular.columnwise import addend_room, column_room, product_room, reduce_by_columns
 from lanegen.gen.limb.number import Number, Representation, in_contract, top_bound
 from lanegen.gen.target import AVX2
 

@@ -7,15 +7,15 @@ from fractions import Fraction
 import pytest
 
 from lanegen.gen.limb.builder import Builder
-from lanegen.gen.limb.fold import folded_number, lifting
-from lanegen.gen.limb.fold_product import factor_bounds, multipliable
+from lanegen.gen.limb.folding.columns import folded_number, lifting
+from lanegen.gen.limb.folding.product import factor_bounds, multipliable
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, unsigned
 from lanegen.gen.limb.ir import Address, Scalar
-from lanegen.gen.limb.linear import factor_tidying, settle
-from lanegen.gen.limb.multiply import choose_method, multiply, rescaled
+from lanegen.gen.limb.modular.linear import factor_tidying, settle
+from lanegen.gen.limb.modular.multiply import choose_method, multiply, rescaled
+from lanegen.gen.limb.modular.words import below_prime, canonical, from_words
 from lanegen.gen.limb.number import folded, in_contract
-from lanegen.gen.limb.words import below_prime, canonical, from_words
 from lanegen.gen.schedule.decisions import Decisions
 from lanegen.gen.target import AVX2, IFMA
 

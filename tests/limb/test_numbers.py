@@ -13,13 +13,13 @@ from sympy import primerange
 from lanegen.gen.limb.builder import Builder
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, signed
-from lanegen.gen.limb.invert import DIVSTEPS, divsteps_function, invert
-from lanegen.gen.limb.invert_lone import LONE_DIVSTEPS, invert_lone, lone_function
 from lanegen.gen.limb.ir import Address, Call, Op, Scalar
-from lanegen.gen.limb.linear import combine, settle, tidy
-from lanegen.gen.limb.multiply import Method, multiplied_out, multiply, reduce
+from lanegen.gen.limb.modular.invert import DIVSTEPS, divsteps_function, invert
+from lanegen.gen.limb.modular.invert_lone import LONE_DIVSTEPS, invert_lone, lone_function
+from lanegen.gen.limb.modular.linear import combine, settle, tidy
+from lanegen.gen.limb.modular.multiply import Method, multiplied_out, multiply, reduce
+from lanegen.gen.limb.modular.words import canonical
 from lanegen.gen.limb.number import Number, Representation, in_contract, load_number
-from lanegen.gen.limb.words import canonical
 from lanegen.gen.lower.radix import radices
 from lanegen.gen.target import AVX2, IFMA
 

@@ -10,7 +10,7 @@ from sympy import prevprime
 
 from lanegen.gen.errors import UserError
 from lanegen.gen.limb.estimate import MULTIPLYING, operations
-from lanegen.gen.limb.fold import can_fold
+from lanegen.gen.limb.folding.columns import can_fold
 from lanegen.gen.limb.ir import Store
 from lanegen.gen.limb.number import radix_text
 from lanegen.gen.lower.folding import exact_radix

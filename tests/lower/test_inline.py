@@ -4,10 +4,11 @@ import random
 
 import pytest
 
-from lanegen.gen.limb import multiply, scaling
+from lanegen.gen.limb import scaling
 from lanegen.gen.limb.interpret import Violation
 from lanegen.gen.limb.interval import Interval
 from lanegen.gen.limb.ir import Op, Value, walk
+from lanegen.gen.limb.modular import multiply
 from lanegen.gen.lower.radix import SUM_RADIX, radices
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.target import TARGETS

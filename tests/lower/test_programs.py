@@ -7,7 +7,7 @@ from sympy import prevprime
 
 from lanegen.gen.errors import UserError
 from lanegen.gen.limb.interpret import Interpreter
-from lanegen.gen.lower.lifetimes import local_buffers
+from lanegen.gen.lower.programs.lifetimes import local_buffers
 from lanegen.gen.pipeline import generate
 from lanegen.gen.request import Options
 from lanegen.gen.target import TARGETS

@@ -18,8 +18,8 @@ from lanegen.gen.limb.builder import WORD, Builder
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import signed, unsigned
 from lanegen.gen.limb.ir import Address, Assign, Branch, Function, Move, Op, Scalar, Value
+from lanegen.gen.limb.modular.words import interleave
 from lanegen.gen.limb.order import order
-from lanegen.gen.limb.words import interleave
 from lanegen.gen.machine.code import Routine, Unwind
 from lanegen.gen.machine.cost import Costs
 from lanegen.gen.machine.routine import compile_function

@@ -7,10 +7,10 @@ from typing import Protocol
 
 from ..builder import WORD, Builder
 from ..interval import Interval
-from ..invert import invert
 from ..ir import Op, Value
+from ..modular.invert import invert
+from ..modular.words import canonical, regroup
 from ..number import Number, Representation, Row
-from ..words import canonical, regroup
 from . import full, reduced
 from .number import FULL_RADIX, ExactRepresentation, bounded
 

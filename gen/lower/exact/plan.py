@@ -12,11 +12,11 @@ from ...limb.ir import Function, Scalar
 from ...spec.model import ArrayForm, Formula, Layout
 from ...spec.symbols import VERBS, type_stem
 from ...target import WORD_RADICES
-from ..arrays import over_blocks
-from ..lanes import formula_parameters
+from ..formulas.arrays import over_blocks
+from ..formulas.lanes import formula_parameters
 from ..module import Export, LaneType, Parameter, formula_pointers
-from ..placing import Storages
 from ..plan import Operation, Plan
+from ..programs.placing import Storages
 from ..storage import Storage
 from .kernels import Port, dag_function, only_callee
 from .routines import Form

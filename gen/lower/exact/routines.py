@@ -7,8 +7,8 @@ from typing import Literal
 from ...limb.builder import Builder
 from ...limb.exact import arithmetic
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind
-from ...limb.invert import DIVSTEPS, divsteps_function
 from ...limb.ir import Address, Function, Scalar
+from ...limb.modular.invert import DIVSTEPS, divsteps_function
 from ...limb.number import Number, load_number, store_number
 from ..contracts import Meaning, Reduced
 from ..module import Module

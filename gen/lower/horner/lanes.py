@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from ...limb.builder import WORD, BoundsError, Builder
 from ...limb.interval import Interval, hull
 from ...limb.ir import Address, Function, Move, Scalar, Value
-from ...limb.words import interleave
+from ...limb.modular.words import interleave
 from .choices import Choices
 from .limbs import Field, Multiples, ProductSum, cut, multiples, word_fields
 from .octets import Cursor, fetch, switch, when

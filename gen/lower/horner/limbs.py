@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...limb.builder import SPLIT, Builder
-from ...limb.fold import FoldingColumns, fold_constant, folded_number, times
-from ...limb.fold_carry import carry_folded
+from ...limb.folding.carry import carry_folded
+from ...limb.folding.columns import FoldingColumns, fold_constant, folded_number, times
 from ...limb.ir import Value
 from ...limb.number import Representation
 

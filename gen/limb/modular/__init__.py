@@ -1,0 +1,1 @@
+"""A field's operations on partly reduced numbers, whether they fold or are in Montgomery form."""

@@ -1,0 +1,139 @@
+"""Array functions: a formula over canonical words, one element in each lane.
+
+Inline, they compute at the caller's own scale, so that nothing is converted but the limbs. A long formula
+is worth converting to Montgomery form, where it can call shared rounds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...field.dag import Dag
+from ...field.defer import defer_reductions
+from ...limb.builder import Builder
+from ...limb.interval import Interval
+from ...limb.ir import Address, Assign, Branch, Function, Move, Scalar
+from ...limb.modular.multiply import choose_method
+from ...limb.modular.words import canonical, from_words, load_words, store_words
+from ...limb.number import Representation
+from ...pack.rounds import pack
+from ...schedule.decisions import Decisions
+from ...spec.model import Formula, Layout
+from ..contracts import Blocks
+from ..elements import Encoding, decode_routine, encode_routine
+from ..module import Export, Module, Packing, Parameter, formula_pointers
+from ..radix import SUM_RADIX
+from ..shared.staged import staged_kernel
+from ..storage import Storage
+from .inline import InlineKernel
+from .lanes import formula_parameters
+
+
+def array_function(
+    module: Module,
+    name: str,
+    formula: Formula,
+    dag: Dag,
+    rep: Representation,
+    decisions: Decisions,
+    shared: bool,
+) -> Export:
+    build = _shared_block if shared else _block
+    block = module.subroutine(f"{name}_block", lambda: build(module, name, formula, dag, rep, decisions))
+    outputs, inputs = formula_pointers(formula)
+    fields = (*formula.outputs.values(), *formula.inputs.values())
+    strides = [8 * rep.words * module.spec.fields[field].size for field in fields]
+    pointers, count = [*outputs.values(), *inputs.values()], Scalar("n")
+    b = Builder(module.target)
+    module.contracts[name] = over_blocks(b, block, pointers, strides, len(outputs), count)
+    parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
+    details: dict[str, str | int] = {"formula": formula.name, "form": rep.scale, "radix": rep.radix}
+    return Export("array", b.finish(name, [*pointers, count]), parameters, formula.doc, details)
+
+
+def over_blocks(
+    b: Builder, block: str, pointers: Sequence[Scalar], strides: Sequence[int], outputs: int, count: Scalar
+) -> Blocks:
+    """Calls `block` on a lanes' worth of items at a time. The first pointers are outputs.
+
+    The last few items go through zeroed copies in the frame, so that nothing past the arrays is touched.
+    """
+    lanes = b.target.lanes
+    with b.loop(b.assign("shr", count, lanes.bit_length() - 1)):
+        b.call(block, *pointers)
+        for pointer, stride in zip(pointers, strides, strict=True):
+            b.emit(Assign(pointer, "add", pointer, lanes * stride))
+    if lanes == 1:
+        return Blocks(lanes, {})
+    rest = b.assign("and", count, lanes - 1)
+    with b.block() as tail:
+        copies = [b.buffer(lanes * stride) for stride in strides]
+        for pointer, stride, copy in list(zip(pointers, strides, copies, strict=True))[outputs:]:
+            clear(b, copy, lanes * stride)
+            copy_items(b, copy, Address(pointer), rest, stride)
+        b.call(block, *copies)
+        for pointer, stride, copy in list(zip(pointers, strides, copies, strict=True))[:outputs]:
+            copy_items(b, Address(pointer), copy, rest, stride)
+    b.emit(Branch(rest, "!=", 0, tail[0], likelihood=0))
+    return Blocks(lanes, {f"copy {number}": copy.offset for number, copy in enumerate(copies)})
+
+
+def clear(b: Builder, buffer: Address, size: int) -> None:
+    with b.loop(size, b.vector_bytes) as index:
+        b.store(buffer.indexed(index), b.zero)
+
+
+def copy_items(b: Builder, target: Address, source: Address, count: Scalar, stride: int) -> None:
+    with b.loop(b.assign("mul", count, stride), 1 if stride % 8 else 8) as index:
+        b.emit(Move(target.indexed(index), source.indexed(index), 1 if stride % 8 else 8))
+
+
+def _shared_block(
+    module: Module, name: str, formula: Formula, dag: Dag, rep: Representation, decisions: Decisions
+) -> Function:
+    b, storage = Builder(module.target), Storage(replace(rep, scale="lanes"), rows=False)
+    encoding: Encoding = "mont" if rep.scale == "mont" else "plain"
+    kernel = f"{name}_kernel"
+    module.subroutine(kernel, lambda: staged_kernel(module, kernel, formula, dag, storage, decisions))
+    outputs, inputs = formula_pointers(formula)
+    fields = {**formula.outputs, **formula.inputs}
+    sizes = {variable: module.spec.fields[field].size for variable, field in fields.items()}
+    copies = {variable: b.buffer(size * storage.size()) for variable, size in sizes.items()}
+    canonical_flag = b.buffer(b.vector_bytes)
+    for variable, pointer in inputs.items():
+        shape = 8 * rep.words * sizes[variable], sizes[variable]
+        b.call(decode_routine(module, storage, encoding), copies[variable], canonical_flag, pointer, *shape)
+    b.call(kernel, *copies.values())
+    for variable, pointer in outputs.items():
+        shape = 8 * rep.words * sizes[variable], sizes[variable]
+        b.call(encode_routine(module, storage, encoding), pointer, copies[variable], *shape)
+    return b.finish(f"{name}_block", [*outputs.values(), *inputs.values()])
+
+
+def _block(
+    module: Module, name: str, formula: Formula, dag: Dag, rep: Representation, decisions: Decisions
+) -> Function:
+    b, lanes = Builder(module.target), module.target.lanes
+    layout = Layout(f"{lanes}x1", lanes, 1, 1)
+    outputs, inputs = formula_pointers(formula)
+
+    def places(pointer: Scalar, field: str) -> list[list[Address]]:
+        size = module.spec.fields[field].size
+        return [
+            [Address(pointer, 8 * rep.words * (lane * size + i)) for lane in range(lanes)]
+            for i in range(size)
+        ]
+
+    method = choose_method(rep, Decisions() if rep.radix == SUM_RADIX else decisions)
+    packed = pack(defer_reductions(dag), 1, decisions)
+    module.packings[name] = Packing(packed, layout)
+    kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
+    for variable, field in formula.inputs.items():
+        for i, lane_places in enumerate(places(inputs[variable], field)):
+            words = load_words(b, lane_places, rep.words)
+            kernel.give(variable, [i], from_words(b, rep, words, Interval(0, rep.prime - 1)))
+    kernel.run()
+    for variable, field in formula.outputs.items():
+        for i, lane_places in enumerate(places(outputs[variable], field)):
+            b.comment(f"{variable}[{i}] to canonical words")
+            store_words(b, lane_places, canonical(b, rep, kernel.result(variable, [i]), 64, rep.words))
+    return b.finish(f"{name}_block", [*outputs.values(), *inputs.values()])

@@ -1,0 +1,228 @@
+"""Lowers rounds to straight-line code on limb-sliced numbers. Shuffles move values between slots."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...field.dag import Const, Dag, Form, Input, Product, Reduce, Sum, linear_forms, operands
+from ...field.defer import defer_reductions
+from ...limb.builder import Builder
+from ...limb.interval import hull, point, total
+from ...limb.ir import Address, Function
+from ...limb.modular.linear import combine, contract_tidying, factor_tidying, settle, tidy, tidyings
+from ...limb.modular.multiply import Method, choose_method, multiplied_out, multiply, reduce, widen
+from ...limb.number import Number, Representation, scaled_constant
+from ...limb.pace import paced
+from ...pack.rounds import Packed, Round, pack
+from ...pack.table import describe_round
+from ...schedule.decisions import Decisions
+from ...spec.model import Formula, Layout
+from ..inverse import inverse
+from ..module import Module, Packing, filled, formula_pointers, stored_type
+from ..storage import Storage
+
+# A longer sum is computed once for all its users. Expanding a running total would take quadratic time.
+_MAX_EXPANDED_TERMS = 12
+
+
+@dataclass(eq=False)
+class _Held:
+    """A number, and the node in each of its slots."""
+
+    number: Number
+    nodes: Sequence[int]
+    wide: bool = False
+
+
+# One source, one coefficient, and for each slot the source's slot that it takes, if any.
+_Layer = tuple[_Held, int, list[int | None]]
+
+
+def sliced_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+) -> Function:
+    """For a program with one instance in each lane."""
+    b, rep, fields = Builder(module.target), storage.rep, module.spec.fields
+    layout = stored_type(module.spec, module.spec.base, storage).layout
+    outputs, inputs = formula_pointers(formula)
+    method = choose_method(rep, decisions)
+    packed = pack(defer_reductions(dag, one_slot=True), 1, decisions)
+    module.packings[name] = Packing(packed, layout)
+    kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
+    for variable, field in formula.inputs.items():
+        own = storage.of(fields[field].size)
+        for i in range(fields[field].size):
+            limbs = b.load_vectors(Address(inputs[variable], i * storage.size()), own.bounds)
+            kernel.give(variable, [i], Number(tuple(limbs), own.contract))
+    kernel.run()
+    stored: dict[int, Number] = {}  # so that a node in two outputs is carried once
+    for variable, field in formula.outputs.items():
+        for i, node in enumerate(packed.dag.outputs[variable]):
+            x = stored.get(node) or kernel.result(variable, [i])
+            if not storage.of(fields[field].size).holds([limb.bound for limb in x.limbs], x.whole):
+                x = kernel.settled(f"output {variable}" + f" {i + 1}" * (fields[field].size > 1), x)
+            stored[node] = x
+            storage.store(b, [Address(outputs[variable], i * storage.size())], x)
+    return paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=False)
+
+
+class InlineKernel:
+    def __init__(
+        self,
+        b: Builder,
+        module: Module,
+        rep: Representation,
+        layout: Layout,
+        packed: Packed,
+        method: Method,
+        decisions: Decisions,
+    ) -> None:
+        self._b, self._module, self._rep, self._layout = b, module, rep, layout
+        self._packed, self._method, self._decisions = packed, method, decisions
+        self._nodes = packed.dag.nodes
+        self._forms = linear_forms(self._nodes, _MAX_EXPANDED_TERMS)
+        self._inputs = {node: index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
+        self._held: dict[int, _Held] = {}
+        self._factors: dict[tuple[int, ...], Number] = {}
+        self._wide: set[int] = set()
+        for index, node in enumerate(self._nodes):
+            if isinstance(node, Product) or not self._wide.isdisjoint(self._forms[index]):
+                self._wide.add(index)
+        shared = {atom for form in self._forms for atom in form if isinstance(self._nodes[atom], Sum)}
+        reduced = (node.operand for node in self._nodes if isinstance(node, Reduce))
+        self._uses = Counter(atom for node in (*reduced, *shared) for atom in self._forms[node])
+        self._operands = {operand for node in self._nodes for operand in operands(node)}
+
+    def give(self, name: str, coefficients: Sequence[int], number: Number) -> None:
+        """Supplies the number that holds these coefficients of an input, one to a slot."""
+        self._hold(number, [self._inputs.get(Input(name, index), -1) for index in coefficients])
+
+    def run(self) -> None:
+        for round_ in self._packed.rounds:
+            self._b.comment(describe_round(self._packed, round_))
+            self._run_round(round_)
+
+    def result(self, name: str, coefficients: Sequence[int]) -> Number:
+        """Not yet within the contract."""
+        return self._gather([self._packed.dag.outputs[name][index] for index in coefficients])
+
+    def settled(self, key: str, x: Number) -> Number:
+        return self._tidied(key, x, contract_tidying(self._rep, x))
+
+    def _run_round(self, round_: Round) -> None:
+        b, rep = self._b, self._rep
+        nodes = filled(list(round_.nodes), self._layout.slots)
+        sides = list(zip(*(operands(self._nodes[node]) for node in nodes), strict=True))
+        if isinstance(self._nodes[nodes[0]], Product):
+            left = self._factor(f"{round_.name} left", sides[0])
+            right = self._factor(f"{round_.name} right", sides[1])
+            self._hold(multiply(b, rep, self._method, left, right), nodes, wide=True)
+        elif isinstance(self._nodes[nodes[0]], Reduce):
+            self._hold(self._reduced(round_, sides[0]), nodes)
+        else:
+            self._hold(inverse(b, self._module, rep, settle(b, rep, self._gather(sides[0]))), nodes)
+
+    def _reduced(self, round_: Round, sums: Sequence[int]) -> Number:
+        wide = not self._wide.isdisjoint(sums)
+        x = self._gather(sums, wide)
+        if wide:
+            x = reduce(self._b, self._rep, self._method, x)
+        if self._rep.folds and self._rep.split:
+            return x  # any sum would need another carry, so the first waits for a product or a store
+        if self._rep.scale != "lanes" and self._operands.isdisjoint(round_.nodes):
+            return x  # the conversion to words carries it anyway
+        return self.settled(round_.name, x)
+
+    def _factor(self, key: str, nodes: tuple[int, ...]) -> Number:
+        if nodes not in self._factors:
+            x = self._gather(nodes)
+            least = factor_tidying(self._rep, [limb.bound for limb in x.limbs], x.whole)
+            self._factors[nodes] = self._tidied(key, x, least)
+        return self._factors[nodes]
+
+    def _tidied(self, key: str, x: Number, least: str) -> Number:
+        """A schedule may ask for more tidying than the bounds need, but never for less."""
+        key = f"tidy {key}"
+        if least != "none" or key in self._decisions.given:
+            least = self._decisions.choose(key, least, tidyings(self._rep, x, least))
+        return tidy(self._b, self._rep, x, least)
+
+    def _hold(self, number: Number, nodes: Sequence[int], wide: bool = False) -> None:
+        self._held.update(dict.fromkeys(nodes, _Held(number, nodes, wide)))
+
+    def _holder(self, atom: int) -> _Held:
+        if atom not in self._held:
+            nodes, wide = [atom] * self._layout.slots, atom in self._wide
+            shared = multiplied_out(self._b, self._rep, self._method, self._gather(nodes, wide))
+            self._hold(shared, nodes, wide)
+        return self._held[atom]
+
+    def _gather(self, nodes: Sequence[int], wide: bool = False) -> Number:
+        """The number with these nodes in its slots."""
+        b, rep = self._b, self._rep
+        forms = [self._forms[node] for node in nodes]
+        layers = self._layers(forms)
+        terms = [(c, self._moved(held, c, picks), held.wide) for held, c, picks in layers]
+        constants = [self._constant_part(form) for form in forms]
+        if any(constants) or not terms:
+            terms.append((1, self._constant_number(constants), False))
+        x = combine(
+            b, rep, [(c, widen(b, rep, term) if wide > doubled else term) for c, term, doubled in terms]
+        )
+        if len(layers) < 2:
+            return x
+        # Each slot takes only some of the layers, so its own sum is the tighter bound.
+        scale = 1 << rep.radix * rep.rows * wide
+        sums = (
+            total(
+                held.number.whole.scaled(c * (1 if held.wide else scale))
+                for held, c, picks in layers
+                if picks[slot] is not None
+            ).plus(point(constant * scale))
+            for slot, constant in enumerate(constants)
+        )
+        return Number(x.limbs, hull(sums), x.rows)
+
+    def _layers(self, forms: Sequence[Form]) -> list[_Layer]:
+        layers: dict[tuple[_Held, int], list[list[int | None]]] = {}
+        for slot, form in enumerate(forms):
+            for atom, coefficient in form.items():
+                if isinstance(self._nodes[atom], Const):
+                    continue
+                held = self._holder(atom)
+                alike = layers.setdefault((held, coefficient), [])
+                if all(picks[slot] is not None for picks in alike):
+                    alike.append([None] * len(forms))
+                free = next(picks for picks in alike if picks[slot] is None)
+                free[slot] = slot if held.nodes[slot] == atom else held.nodes.index(atom)
+        return [(held, c, picks) for (held, c), alike in layers.items() for picks in alike]
+
+    def _moved(self, held: _Held, coefficient: int, picks: list[int | None]) -> Number:
+        b, layout = self._b, self._layout
+        in_place = picks == list(range(layout.slots))
+        signs = (1,) if self._rep.split else (1, -1)
+        if not (in_place and coefficient in signs and all(self._uses[node] == 1 for node in held.nodes)):
+            held.number = multiplied_out(b, self._rep, self._method, held.number)
+        if in_place:
+            return held.number
+        pattern = tuple(
+            None if pick is None else (instance * layout.slots + pick) * layout.spread + half
+            for instance in range(layout.instances)
+            for pick in picks
+            for half in range(layout.spread)
+        )
+        whole = hull([held.number.whole, *[point(0)] * (None in picks)])
+        return Number(tuple(b.shuffle(pattern, limb) for limb in held.number.limbs), whole)
+
+    def _constant_part(self, form: Mapping[int, int]) -> int:
+        nodes = ((c, self._nodes[atom]) for atom, c in form.items())
+        return scaled_constant(self._rep, sum(c * node.value for c, node in nodes if isinstance(node, Const)))
+
+    def _constant_number(self, values: Sequence[int]) -> Number:
+        rep = self._rep
+        digits = [rep.digits(value, rep.registers * rep.spread) for value in values]
+        lanes = (
+            [digit for slot in digits for digit in slot[k :: rep.registers]] for k in range(rep.registers)
+        )
+        limbs = tuple(self._b.constant(words, f"constant{k}_") for k, words in enumerate(lanes))
+        return Number(limbs, hull(map(point, values)))

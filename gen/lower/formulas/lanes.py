@@ -1,0 +1,145 @@
+"""Lane-level kernels, and the functions that pack and unpack their types."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from ...field.dag import Dag, Product
+from ...field.defer import defer_reductions
+from ...limb.builder import Builder
+from ...limb.interval import Interval
+from ...limb.ir import Address, Function, Scalar
+from ...limb.modular.linear import settle
+from ...limb.modular.multiply import choose_method, multiply, reduce
+from ...limb.modular.words import canonical, from_words, load_words, store_words
+from ...limb.number import Number, columns_of, constant_number, scaled_constant, spread_out
+from ...pack.rounds import pack
+from ...schedule.decisions import Decisions
+from ...spec.model import Formula, Layout
+from ..module import Export, LaneType, Module, Packing, Parameter, formula_pointers
+from ..shared.staged import staged_kernel
+from ..storage import Storage
+from .inline import InlineKernel
+from .slotted import LAYOUT, slotted_lane_kernel
+
+# Past this many, calls of shared rounds beat straight-line code, which outgrows the micro-op cache.
+_MAX_INLINE_PRODUCTS = 8
+_MAX_INLINE_SQUARED_BITS = 2 * 500**2
+
+
+def formula_parameters(formula: Formula, types: Mapping[str, LaneType]) -> tuple[Parameter, ...]:
+    outputs = (Parameter(name, "out", field, types.get(field)) for name, field in formula.outputs.items())
+    return (
+        *outputs,
+        *(Parameter(name, "in", field, types.get(field)) for name, field in formula.inputs.items()),
+    )
+
+
+def lane_type(module: Module, field: str, layout: Layout, storage: Storage) -> LaneType:
+    return LaneType(field, module.spec.fields[field].size, layout, storage)
+
+
+def lane_kernel(
+    module: Module,
+    name: str,
+    formula: Formula,
+    dag: Dag,
+    layout: Layout,
+    storage: Storage,
+    decisions: Decisions,
+) -> Export:
+    fields = (*formula.outputs.values(), *formula.inputs.values())
+    types = {field: lane_type(module, field, layout, storage) for field in fields}
+    if _shares_rounds(dag, layout, storage, decisions):
+        function = staged_kernel(module, name, formula, dag, storage, decisions)
+    elif layout == LAYOUT and storage.rep.folds and _chooses_slots(module, types, decisions):
+        function = slotted_lane_kernel(module, name, formula, dag, storage, decisions)
+    else:
+        function = _inline_kernel(module, name, formula, dag, types, decisions)
+    return Export(
+        "kernel", function, formula_parameters(formula, types), formula.doc, {"formula": formula.name}
+    )
+
+
+def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisions) -> bool:
+    if storage.rows or storage.rep.folds or layout.instances < layout.lanes:
+        return storage.rows
+    return chooses_shared_code(dag, decisions)
+
+
+def _chooses_slots(module: Module, fields: Iterable[str], decisions: Decisions) -> bool:
+    """Only inline code takes `tidy` lines, so a schedule with any of those means it."""
+    if not any(module.spec.fields[field].parts for field in fields):
+        return False
+    tidies = any(key.startswith("tidy ") for key in decisions.given)
+    return decisions.choose("code", "inline" if tidies else "slots", ("slots", "inline")) == "slots"
+
+
+def chooses_shared_code(dag: Dag, decisions: Decisions) -> bool:
+    products = sum(isinstance(node, Product) for node in dag.nodes)
+    large = products > 1 and products * dag.prime.bit_length() ** 2 > _MAX_INLINE_SQUARED_BITS
+    long = large or products > _MAX_INLINE_PRODUCTS
+    return decisions.choose("code", "shared" if long else "inline", ("inline", "shared")) == "shared"
+
+
+def _inline_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, types: Mapping[str, LaneType], decisions: Decisions
+) -> Function:
+    b = Builder(module.target)
+    layout, rep = next((type_.layout, type_.rep) for type_ in types.values())
+    outputs, inputs = formula_pointers(formula)
+    method = choose_method(rep, decisions)
+    packed = pack(defer_reductions(dag), layout.slots, decisions)
+    module.packings[name] = Packing(packed, layout)
+    kernel = InlineKernel(b, module, rep, layout, packed, method, decisions)
+    for variable, field in formula.inputs.items():
+        for i, coefficients in enumerate(types[field].numbers):
+            kernel.give(variable, coefficients, types[field].load(b, inputs[variable], i))
+    kernel.run()
+    for variable, field in formula.outputs.items():
+        for i, coefficients in enumerate(types[field].numbers):
+            key = f"output {variable}" + (f" {i + 1}" if len(types[field].numbers) > 1 else "")
+            types[field].store(
+                b, outputs[variable], i, kernel.settled(key, kernel.result(variable, coefficients))
+            )
+    return b.finish(name, [*outputs.values(), *inputs.values()])
+
+
+def _word_places(type_: LaneType, pointer: Scalar, coefficients: list[int]) -> list[Address]:
+    """Where each lane's coefficient lies among canonical elements."""
+    return [
+        Address(pointer, 8 * type_.rep.words * (instance * type_.size + coefficient))
+        for instance in range(type_.layout.instances)
+        for coefficient in coefficients
+        for _ in range(type_.layout.spread)
+    ]
+
+
+def pack_function(module: Module, name: str, type_: LaneType, decisions: Decisions) -> Export:
+    b, rep = Builder(module.target), type_.rep
+    whole = replace(rep, spread=1)
+    method = choose_method(rep, Decisions() if rep.folds else decisions)
+    packed, words = Scalar("r", pointer=True), Scalar("a", pointer=True)
+    scale = constant_number(b, rep, scaled_constant(rep, 1 << rep.scale_bits), "r_squared")
+    for i, coefficients in enumerate(type_.numbers):
+        loaded = load_words(b, _word_places(type_, words, coefficients), rep.words)
+        x = spread_out(b, rep, from_words(b, whole, loaded, Interval(0, rep.prime - 1)))
+        if not rep.folds:
+            x = reduce(b, rep, method, multiply(b, rep, method, scale, x))
+        type_.store(b, packed, i, settle(b, rep, x))
+    parameters = (Parameter("r", "out", type_.field, type_), Parameter("a", "in", type_.field))
+    summary = f"Packs {type_.layout.instances} elements of {type_.field}."
+    return Export("pack", b.finish(name, [packed, words]), parameters, summary)
+
+
+def unpack_function(module: Module, name: str, type_: LaneType, decisions: Decisions) -> Export:
+    b, rep = Builder(module.target), type_.rep
+    whole = replace(rep, spread=1)
+    method = choose_method(whole, Decisions() if rep.folds else decisions)
+    words, packed = Scalar("r", pointer=True), Scalar("a", pointer=True)
+    for i, coefficients in enumerate(type_.numbers):
+        x = type_.load(b, packed, i)
+        x = reduce(b, whole, method, Number(tuple(columns_of(b, rep, x)[: rep.limbs]), x.whole))
+        store_words(b, _word_places(type_, words, coefficients), canonical(b, whole, x, 64, rep.words))
+    parameters = (Parameter("r", "out", type_.field), Parameter("a", "in", type_.field, type_))
+    summary = f"Unpacks {type_.layout.instances} elements of {type_.field}."
+    return Export("unpack", b.finish(name, [words, packed]), parameters, summary)

@@ -1,0 +1,1 @@
+"""A program as subroutines that call its formulas' kernels. `entries.py` is the way in."""

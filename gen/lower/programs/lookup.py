@@ -1,0 +1,52 @@
+"""Takes an entry from an array by a secret index, reading them all."""
+
+from ...limb.builder import WORD, Builder
+from ...limb.interval import signed, unsigned
+from ...limb.ir import Address, Function, Op, Scalar, Value
+from ..elements import FLAG
+from ..module import Module
+
+_RESULT, _ARRAY, _INDEX = (Scalar(name, pointer=True) for name in ("r", "a", "index"))
+# Vectors in an array that is read by straight-line code.
+_MAX_UNROLLED = 256
+
+
+def lookup_routine(module: Module, length: int, size: int) -> str:
+    """Takes the result, an array of `length` entries of `size` bytes, and an index of one limb."""
+    name = f"lookup_{length}_of_{size}"
+
+    def build() -> Function:
+        b = Builder(module.target)
+        index = b.load(Address(_INDEX), signed(32))
+        negative = b.sign(index)
+        magnitude = b.assume(b.sub(b.bitwise(Op.XOR, index, negative, signed(32)), negative), unsigned(32))
+        vectors = size // b.vector_bytes
+        fits = vectors <= b.target.registers // 2 and length * vectors <= _MAX_UNROLLED
+        (_in_registers if fits and b.target.chooses else _by_columns)(b, magnitude, length, size)
+        return b.finish(name, [_RESULT, _ARRAY, _INDEX])
+
+    return module.subroutine(name, build)
+
+
+def _in_registers(b: Builder, magnitude: Value, length: int, size: int) -> None:
+    """Each entry up to the wanted one replaces the one before."""
+    words = [WORD] * (size // b.vector_bytes)
+    found, short = b.load_vectors(Address(_ARRAY), words), b.sub(b.zero, magnitude)
+    for entry in range(1, length):
+        reached, values = b.sign(short), b.load_vectors(Address(_ARRAY, entry * size), words)
+        found = [b.choose(reached, new, old) for new, old in zip(values, found, strict=True)]
+        short = b.offset(short, 1, "one")
+    within = b.sign(b.offset(magnitude, -length, "length"))
+    b.store_vectors(Address(_RESULT), [b.keep_if(within, word) for word in found])
+
+
+def _by_columns(b: Builder, magnitude: Value, length: int, size: int) -> None:
+    masks = b.buffer(length * b.vector_bytes)
+    for entry in range(length):
+        difference = b.bitwise(Op.XOR, magnitude, b.constant(entry, "entry"), unsigned(32))
+        b.store(masks.plus(entry * b.vector_bytes), b.sign(b.offset(difference, -1, "ones")))
+    with b.loop(size, b.vector_bytes) as column:
+        found = b.zero
+        for entry, mask in enumerate(b.load_vectors(masks, [FLAG] * length)):
+            found = b.add(found, b.keep_if(mask, b.load(Address(_ARRAY, entry * size, column))))
+        b.store(Address(_RESULT, 0, column), found)

@@ -1,0 +1,203 @@
+"""Lowers programs to subroutines that call staged kernels.
+
+The storage decides what the lanes do: in rows one instance is spread across them, and sliced there is one
+instance in each. Every stored element is within the contract, so the bounds round any loop close.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from ...limb import ir
+from ...limb.builder import Builder
+from ...limb.ir import Address, Function, Op, Table
+from ...limb.number import scaled_constant
+from ...spec import program as source
+from ...spec.model import Formula
+from ...spec.program import Program, Ref, Statement
+from .. import elements
+from ..buffers import place_buffers
+from ..contracts import Folds, Fused, Runs
+from ..elements import FLAG
+from ..formulas.arrays import clear
+from ..module import Module
+from ..storage import Storage
+from .fold import lower_fold
+from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds
+from .lifetimes import branch_odds, local_buffers
+from .lookup import lookup_routine
+from .records import by_coefficient
+from .variables import Variables, copy, entry_bytes, parameter, select
+
+_LOGIC = {"and": Op.AND, "or": Op.OR, "xor": Op.XOR, "not": Op.XOR}
+
+
+class Kernels(Protocol):
+    """What a program needs of the schedule."""
+
+    def fused(
+        self, routine: str, program: Program, storage: Storage
+    ) -> tuple[Program, Mapping[str, Formula]]:
+        """The program to lower, and the formulas that it calls."""
+
+    def kernel(self, formula: Formula, storage: Storage) -> str:
+        """The formula's subroutine."""
+
+
+def mode(storage: Storage) -> str:
+    return "across" if storage.across else "each"
+
+
+def program_routine(module: Module, name: str, storage: Storage, kernels: Kernels) -> str:
+    module = module.with_lanes(storage.rep.target.lanes)
+    routine = f"program_{name}_{mode(storage)}"
+    return module.subroutine(
+        routine, lambda: _Lowering(module, module.spec.programs[name], storage, kernels, routine).run()
+    )
+
+
+def _constant_array(storage: Storage, entries: Sequence[Sequence[int]]) -> Table:
+    numbers = ([entry[i] for i in number] for entry in entries for number in storage.numbers(len(entry)))
+    scaled = ([scaled_constant(storage.rep, value) for value in number] for number in numbers)
+    return Table("precomputed", tuple(word for number in scaled for word in storage.constant_words(*number)))
+
+
+class _Lowering:
+    def __init__(
+        self, module: Module, program: Program, storage: Storage, kernels: Kernels, name: str
+    ) -> None:
+        program, self._formulas = kernels.fused(name, program, storage)
+        self._name = name
+        self._module, self._program, self._storage, self._kernels = module, program, storage, kernels
+        self._b = Builder(module.target)
+        buffers = local_buffers(program, lambda v: entry_bytes(module.spec, storage, v) * (v.length or 1))
+        start = self._b.buffer(place_buffers(list(buffers.values())))
+        local = {name: start.plus(buffer.offset) for name, buffer in buffers.items()}
+        constants = {n: _constant_array(storage, v.values) for n, v in program.variables.items() if v.values}
+        pointers = {
+            name: Address(self._b.assign("copy", Address(table))) for name, table in constants.items()
+        }
+        self._at = Variables(self._b, module.spec, storage, program, local | pointers)
+        self._odds = branch_odds(program)
+        self._folds: list[Folds] = []
+        places = {name: address.offset for name, address in local.items()}
+        module.promise(name, Runs(program.name, storage, places, self._folds))
+
+    def run(self) -> Function:
+        program = self._program
+        self._block(program.body)
+        return self._b.finish(
+            self._name, [parameter(n, program.variables[n]) for n in (*program.outputs, *program.inputs)]
+        )
+
+    def _block(self, statements: Sequence[Statement]) -> None:
+        for statement in statements:
+            self._control(statement)
+
+    def _control(self, statement: Statement) -> None:
+        b, at = self._b, self._at
+        match statement:
+            case source.SetPublic(name, value):
+                b.emit(ir.Assign(at.scalar(name), "copy", at.public(value)))
+            case source.Reveal(name, secret):
+                b.emit(ir.Assign(at.scalar(name), "load", at.address(secret)))
+                if at[secret].kind == "flag":
+                    b.emit(ir.Assign(at.scalar(name), "and", at.scalar(name), 1))
+            case source.Repeat(counter, count, body):
+                stop = at.public(count)
+                with b.loop(
+                    stop if isinstance(stop, int) else b.assign("copy", stop), counter=at.scalar(counter)
+                ):
+                    self._block(body)
+            case source.Branch(left, comparison, right, then, otherwise):
+                first, second = at.public(left), at.public(right)
+                first = b.assign("copy", first) if isinstance(first, int) else first
+                with b.block() as taken:
+                    self._block(then)
+                with b.block() as skipped:
+                    self._block(otherwise)
+                b.emit(
+                    ir.Branch(
+                        first, comparison, second, taken[0], skipped[0], self._odds.get(id(statement), 0.5)
+                    )
+                )
+            case source.Compute(formula, outputs, inputs):
+                kernel = self._kernels.kernel(self._formulas[formula], self._storage)
+                if formula not in self._module.spec.formulas:
+                    self._module.contracts[kernel] = Fused(self._formulas[formula])
+                b.call(kernel, *map(at.address, (*outputs, *inputs)))
+            case source.Run(program, outputs, arguments):
+                b.call(self._routine(program, self._storage), *map(at.argument, (*outputs, *arguments)))
+            case source.Fold():
+                self._folds.append(lower_fold(b, self._module, self._storage, at, statement, self._routine))
+            case _:
+                self._data(statement)
+
+    def _routine(self, program: str, storage: Storage) -> str:
+        return program_routine(self._module, program, storage, self._kernels)
+
+    def _data(self, statement: Statement) -> None:
+        b, at, module, storage = self._b, self._at, self._module, self._storage
+        match statement:
+            case source.Copy(target, origin):
+                copy(b, at.address(target), at.address(origin), at.size(target))
+            case source.Fill(target, values):
+                self._fill(target, values)
+            case source.Select(target, flag, if_set, if_clear):
+                places = [at.address(ref) for ref in (target, flag, if_set, if_clear)]
+                select(b, places[0], places[1], places[2], places[3], at.size(target))
+            case source.Logic(target, operator, operands):
+                place, *places = (at.address(ref) for ref in (target, *operands))
+                result, *flags = (b.load(flag, FLAG) for flag in places)
+                for other in [b.constant(-1, "ones")] if operator == "not" else flags:
+                    result = b.bitwise(_LOGIC[operator], result, other, FLAG)
+                b.store(place, result)
+            case source.IsZero(target, element):
+                routine = elements.is_zero_routine(module, storage)
+                routine = by_coefficient(module, storage, routine, at.coefficients(element), 1)
+                b.call(routine, at.address(target), at.address(element), at.coefficients(element))
+            case source.Decode(target, canonical, buffer, offset, encoding):
+                routine = elements.decode_routine(module, storage, encoding)
+                routine = by_coefficient(module, storage, routine, at.coefficients(target), 0)
+                places = [at.address(target), at.address(canonical), at.address(buffer).plus(offset)]
+                b.call(routine, *places, at.lane_stride(buffer), at.coefficients(target))
+            case source.Encode(buffer, offset, element, encoding):
+                routine = elements.encode_routine(module, storage, encoding)
+                routine = by_coefficient(module, storage, routine, at.coefficients(element), 1)
+                places = [at.address(buffer).plus(offset), at.address(element)]
+                b.call(routine, *places, at.lane_stride(buffer), at.coefficients(element))
+            case source.DecodeInteger(target, buffer, offset, little):
+                routine = decode_integer_routine(module, at[target], little)
+                b.call(routine, at.address(target), at.address(buffer).plus(offset), at.lane_stride(buffer))
+            case source.EncodeInteger(buffer, offset, integer, little):
+                routine = encode_integer_routine(module, at[integer], little)
+                b.call(routine, at.address(buffer).plus(offset), at.address(integer), at.lane_stride(buffer))
+            case source.Arithmetic(target, terms, constant, shift):
+                routine = arithmetic_routine(
+                    module, at[target], [(c, at[ref]) for c, ref in terms], constant, shift
+                )
+                b.call(routine, at.address(target), *(at.address(ref) for _, ref in terms))
+            case source.IsNegative(target, integer):
+                place = at.address(target)
+                b.store(place, b.sign(b.load_vectors(at.address(integer), limb_bounds(at[integer]))[-1]))
+            case source.Lookup(target, array, index):
+                routine = lookup_routine(module, at[Ref(array)].length or 1, at.size(target))
+                b.call(routine, at.address(target), at.address(Ref(array)), at.address(index))
+
+    def _fill(self, target: Ref, values: Sequence[int]) -> None:
+        b, storage, place = self._b, self._storage, self._at.address(target)
+        if self._at[target].kind == "flag":
+            b.store(place, b.constant(-values[0], "ones"))
+            return
+        numbers = [[values[i] for i in number] for number in storage.numbers(len(values))]
+        if not all(map(any, numbers)):
+            clear(b, place, self._at.size(target))
+        for i, number in enumerate(numbers):
+            if any(number):
+                scaled = (scaled_constant(storage.rep, value) for value in number)
+                table = Table("element", tuple(storage.constant_words(*scaled)))
+                copy(
+                    b,
+                    place.plus(i * storage.size()),
+                    Address(b.assign("copy", Address(table))),
+                    storage.size(),
+                )

@@ -1,0 +1,190 @@
+"""The subroutines that run one round, shared by all the kernels of a target.
+
+Each variant is made for the widest operands that it may meet, so that few are needed. `demands` chooses
+the variant whose limits a round's operands keep.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from ...limb.builder import Builder
+from ...limb.carry import carry, relieve
+from ...limb.interval import Interval, hull, point, signed
+from ...limb.ir import Address, Function, Scalar, Value
+from ...limb.modular.columnwise import reduce_by_columns
+from ...limb.modular.linear import combine, settle, shrink, tidy
+from ...limb.modular.montgomery import default_rows_per_pass, run_rows
+from ...limb.modular.multiply import Method, reduce, reduce_by_rows, wrapping_product
+from ...limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
+from ..contracts import Limits, Round
+from ..inverse import inverse
+from ..module import Module
+from ..storage import Storage
+from .limits import column_limit, operand_limits, product_limit, settled_limits, small_limits, sum_limits
+
+_RESULT, _FIRST, _SECOND = (Scalar(name, pointer=True, exclusive=True) for name in ("r", "a", "b"))
+
+
+@dataclass(frozen=True)
+class Multiplying:
+    """How each side is tidied. With `carried`, the product's columns are made small."""
+
+    left: str
+    right: str
+    karatsuba: bool
+    carried: bool
+    spread: int
+
+
+@dataclass(frozen=True)
+class Reducing:
+    """With `addend` it takes a single-width operand too. That may be of any size, unless it is `small`."""
+
+    tidying: str
+    addend: bool
+    small: bool
+    spread: int
+
+
+@cache
+def product_columns(storage: Storage, variant: Multiplying) -> Interval:
+    """A bound on every column that the variant gives, whatever its operands."""
+    return hull(column.bound for column in _product(Builder(storage.rep.target), storage, variant))
+
+
+def product_routine(module: Module, storage: Storage, variant: Multiplying) -> str:
+    words = [
+        f"{side}_{how}" for side, how in (("left", variant.left), ("right", variant.right)) if how != "none"
+    ]
+    words += (
+        ["karatsuba"] * variant.karatsuba + ["carried"] * variant.carried + ["spread"] * (variant.spread - 1)
+    )
+    name = "_".join(["products", storage.name, *words])
+
+    def build() -> Function:
+        b = Builder(module.target)
+        columns = _product(b, storage, variant)
+        places = storage.consecutive(Address(_RESULT), True, variant.spread)
+        storage.store_columns(b, places, columns, storage.vectors(True))
+        module.promise(name, _product_contract(storage, variant, columns))
+        return b.finish(name, [_RESULT, _FIRST, _SECOND])
+
+    return module.subroutine(name, build)
+
+
+def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> str:
+    tidying, addend, spread = variant.tidying, variant.addend, variant.spread
+    words = ["small"] * variant.small + ["addend"] * addend + ["spread"] * (spread - 1)
+    name = "_".join(["reductions", storage.name, tidying, *words])
+
+    def build() -> Function:
+        b, rep = Builder(module.target), replace(storage.rep, spread=spread)
+        wide = Limits(
+            [column_limit(storage.rep)] * storage.columns, product_limit(storage.rep, tidying, addend), True
+        )
+        narrow = small_limits(storage) if variant.small else operand_limits(storage, "shrink")
+        columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), wide.limbs)
+        x, other = spread_out(b, rep, Number(tuple(columns), wide.whole)), None
+        if addend:
+            places = storage.consecutive(Address(_SECOND), False, spread)
+            other = spread_out(
+                b, rep, Number(tuple(storage.load(b, places, narrow.limbs, True)), narrow.whole)
+            )
+        merges = variant.small and not rep.split
+        x = reduce_by_columns(b, rep, x, other) if merges else _reduced(b, rep, x, other, tidying)
+        limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
+        storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
+        limits = [settled_limits(storage), wide, *[narrow] * addend]
+        module.promise(name, Round("sum", storage, storage.slots // spread, limits))
+        return b.finish(name, [_RESULT, _FIRST, *[_SECOND] * addend])
+
+    return module.subroutine(name, build)
+
+
+def _reduced(b: Builder, rep: Representation, x: Number, addend: Number | None, tidying: str) -> Number:
+    if not addend:
+        return tidy(b, rep, reduce(b, rep, _method(rep), x), tidying)
+    x = reduce_by_rows(b, rep, _method(rep), x)
+    if tidying != "carry":
+        return tidy(b, rep, combine(b, rep, [(1, x), (1, addend)]), tidying)
+    # Shrinking the addend alone does not wait for the reduction.
+    addend = shrink(b, rep, addend, floor=1 if rep.split else -1)
+    return carry(b, rep, combine(b, rep, [(1, x), (1, addend)]), modular=rep.split)
+
+
+def settling_routine(module: Module, storage: Storage, inverts: bool, lone: bool = False) -> str:
+    """If it is `lone`, it takes one element instead of one for each slot."""
+    name = f"{'inverse' if lone else 'inverses' if inverts else 'shrink'}_{storage.name}"
+    count = 1 if lone else storage.slots
+
+    def build() -> Function:
+        b, rep = Builder(module.target), storage.rep
+        x = settle(b, rep, _operand(b, storage, _FIRST, "shrink", storage.slots // count))
+        if inverts:
+            x = inverse(b, module, rep, x, 0 if lone else None)
+        storage.store(b, storage.consecutive(Address(_RESULT))[:count], x)
+        limits = settled_limits(storage), operand_limits(storage, "shrink")
+        module.promise(name, Round("inverse" if inverts else "sum", storage, count, limits))
+        return b.finish(name, [_RESULT, _FIRST])
+
+    return module.subroutine(name, build)
+
+
+def _product_contract(storage: Storage, variant: Multiplying, columns: Sequence[Value]) -> Round:
+    rep, sides = storage.rep, (variant.left, variant.right)
+    wraps = not rep.split and not variant.carried
+    limits = [operand_limits(storage, tidying) for tidying in sides]
+    for side in (side for side, tidying in enumerate(sides) if tidying == "none"):
+        limbs = [signed(32 - variant.karatsuba)] * rep.limbs if wraps else _carried_limbs(storage)
+        limits[side] = Limits(limbs, rep.weighed(limbs) if wraps else limits[side].whole)
+    left, right = (rep.contract if how == "shrink" else x.whole for how, x in zip(sides, limits, strict=True))
+    bounds = [signed(64) if wraps else column.bound for column in columns]
+    result = Limits([*bounds, *[point(0)] * (storage.columns - len(bounds))], left.times(right), True)
+    return Round("product", storage, storage.slots // variant.spread, [result, *limits], sides, wraps)
+
+
+def _carried_limbs(storage: Storage) -> list[Interval]:
+    rep = storage.rep
+    return list(rep.limb_bounds(storage.factors)) if rep.split else [rep.digit] * rep.limbs
+
+
+def _method(rep: Representation) -> Method:
+    return Method("schoolbook", default_rows_per_pass(rep))
+
+
+def _operand(
+    b: Builder, storage: Storage, pointer: Scalar, tidying: str, spread: int = 1, exact: bool = False
+) -> Number:
+    """With `exact`, an operand that needs no tidying has carried limbs."""
+    limb, whole = sum_limits(storage, tidying)
+    carried = tidying == "none" and (exact or storage.rep.split)
+    bounds = _carried_limbs(storage) if carried else [limb] * storage.rep.limbs
+    places = storage.consecutive(Address(pointer), False, spread)
+    return Number(tuple(storage.load(b, places, bounds, tidying != "none")), whole)
+
+
+def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Value]:
+    rep = replace(storage.rep, spread=variant.spread)
+    x, y = (
+        tidy(b, storage.rep, _operand(b, storage, pointer, tidying, rep.spread, variant.carried), tidying)
+        for pointer, tidying in ((_FIRST, variant.left), (_SECOND, variant.right))
+    )
+    factors = spread_out(b, rep, x).limbs
+    columns: Sequence[Value]
+    if not rep.split and not variant.carried:
+        columns = wrapping_product(b, factors, y.limbs, variant.karatsuba)
+    else:
+        rows = [Row(j, j, factors, multiplier) for j, multiplier in enumerate(y.limbs)]
+        columns = run_rows(b, rep, (), rows, 0, default_rows_per_pass(rep))
+    whole = x.whole.times(y.whole)
+    columns = columns_of(b, rep, Number(tuple(columns), whole))
+    # Any more are zero: products of the padding of an odd number of limbs, or the top limbs' high half.
+    columns = columns[: storage.columns]
+    if not variant.carried:
+        return columns
+    top = storage.columns - 1
+    *lower, carried = relieve(b, rep, [*columns, *[b.zero] * top][:top])
+    carried = b.add(carried, columns[top]) if len(columns) > top else carried
+    # Spread, the top column has the bound of the full one that shares its register.
+    return [*lower, b.assume(carried, top_bound(whole, [column.bound for column in lower], rep.radix))]
