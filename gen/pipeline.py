@@ -13,7 +13,7 @@ from .emit.contracts import manifest_entry, source_name
 from .emit.estimates import Estimates
 from .emit.files import assembly_files, c_files
 from .emit.names import Names
-from .errors import UserError
+from .errors import UserError, did_you_mean
 from .limb.order import order
 from .lower.exact.plan import ExactPlan
 from .lower.plan import Plan
@@ -22,7 +22,6 @@ from .machine.wipe import wiped as wiped_x86
 from .request import Freedom, Generated, Options, Progress
 from .riscv.build import RiscvBuilt, build_riscv
 from .riscv.wipe import wiped_riscv
-from .schedule.decisions import suggestion
 from .schedule.model import KernelSchedule, Schedule
 from .spec.model import Spec
 from .target import target_named
@@ -75,7 +74,7 @@ def wanted_operations(plans: Sequence[Plan], only: Sequence[str], flag: str) -> 
     for name in only:
         if name not in known:
             raise UserError(
-                plans[0].module.spec.file, flag, f"there is no function {name!r}{suggestion(name, known)}"
+                plans[0].module.spec.file, flag, f"there is no function {name!r}{did_you_mean(name, known)}"
             )
     return [plan.select(only) for plan in plans]
 

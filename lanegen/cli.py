@@ -10,8 +10,7 @@ from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from .gen.errors import UserError
-from .terminal import one_line
+from .gen.errors import UserError, one_line
 from .usage import parse_arguments
 
 if TYPE_CHECKING:

@@ -166,5 +166,5 @@ def _losses(old: Schedule, new: Schedule) -> list[str]:
         for name, kernel in old.kernels.items()
         if name in new.kernels and new.kernels[name].fingerprint != kernel.fingerprint
     ]
-    events = {"rescheduled": redone, "dropped kernels that the spec no longer has:": dropped}
+    events = {"rescheduled": redone, "dropped kernels that are no longer made:": dropped}
     return [f"{old.file}: {event} {', '.join(names)}" for event, names in events.items() if names]

@@ -4,12 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from .gen.errors import one_line
 from .gen.request import Progress
-
-
-def one_line(text: str) -> str:
-    """Names and paths come from strangers, and may hold newlines or terminal escapes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def notify(notices: Iterable[str]) -> None:

@@ -1,14 +1,13 @@
 """The command line's grammar."""
 
 import argparse
-import difflib
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NoReturn
 
 from . import __version__
-from .gen.errors import UserError
+from .gen.errors import UserError, did_you_mean
 from .gen.target import TARGETS
 
 _SOURCE = "a prime ('2^255 - 19', hex or decimal), a shipped spec's name, a spec file, or a generated folder"
@@ -25,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     parser, commands = _parsers()
     if words and not words[0].startswith("-") and words[0] not in commands:
-        cause = f"{words[0][:40]!r} is not one of {', '.join(commands)}{suggestion(words[0], commands)}"
+        cause = f"{words[0][:40]!r} is not one of {', '.join(commands)}{did_you_mean(words[0], commands)}"
         raise UserError("", "command", cause)
     shielded = [_SHIELD + word if re.match(r"-+[^-A-Za-z]", word) else word for word in words]
     arguments, extra = parser.parse_known_args(shielded)
@@ -33,14 +32,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         command, word = commands[arguments.command], extra[0].partition("=")[0]
         if word.startswith("--"):
             flags = re.findall(r"--[a-z-]+", command.format_usage())
-            raise UserError("", word, f"is not an option of `{command.prog}`{suggestion(word, flags)}")
+            raise UserError("", word, f"is not an option of `{command.prog}`{did_you_mean(word, flags)}")
         command.error(f"unexpected {' '.join(extra)[:60]} (a prime or path with spaces needs quotes)")
     return arguments
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
 
 
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:

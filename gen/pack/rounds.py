@@ -14,8 +14,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from ..errors import did_you_mean
 from ..field.dag import Dag, Inverse, Pin, Product, Reduce, Sum, operands, wide_nodes
-from ..schedule.decisions import Decisions, suggestion
+from ..schedule.decisions import Decisions
 
 KINDS = {Product: "products", Reduce: "reductions", Inverse: "inverses"}
 _ROUND_KEY = re.compile(r"(products|reductions|inverses) \d+")
@@ -110,7 +111,7 @@ def _given_rounds(dag: Dag, slots: int, decisions: Decisions) -> Iterator[Round]
         for name in names:
             if name not in known:
                 cause = f"{name!r} is not one of the {match[1]} still to place"
-                raise decisions.illegal(key, cause + suggestion(name, list(known)))
+                raise decisions.illegal(key, cause + did_you_mean(name, list(known)))
             nodes.append(known.pop(name))
         yield Round(key, tuple(nodes))
 

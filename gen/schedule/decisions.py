@@ -1,9 +1,8 @@
 """One kernel's decisions while it is made: replayed where the schedule has them, else defaulted."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 
-from ..errors import UserError
+from ..errors import UserError, did_you_mean
 
 
 class Decisions:
@@ -30,14 +29,10 @@ class Decisions:
 
     def illegal(self, key: str, cause: str) -> UserError:
         way_out = "mend that line, or delete it to take the default"
-        return UserError(self._file, f"{self._kernel}: {key}", f"{cause}; {way_out}")
+        joint = " " if cause.endswith("?") else "; "
+        return UserError(self._file, f"{self._kernel}: {key}", cause + joint + way_out)
 
     def refuse_unused(self) -> None:
         for key in self.given:
             if key not in self.made:
-                raise self.illegal(key, "this kernel has no such decision" + suggestion(key, list(self.made)))
-
-
-def suggestion(name: str, known: Sequence[str]) -> str:
-    nearest = difflib.get_close_matches(name, known, n=1)
-    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
+                raise self.illegal(key, "this kernel has no such decision" + did_you_mean(key, self.made))

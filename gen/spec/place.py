@@ -1,13 +1,12 @@
 """Where in a spec something stands, and the checks that every key and name goes through."""
 
-import difflib
 import keyword
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..errors import UserError
+from ..errors import UserError, did_you_mean
 
 MAX_NAME_LENGTH = 48
 
@@ -40,10 +39,8 @@ def shorten(text: str) -> str:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message: the nearest known word, or else all of them if they are few."""
     choices = sorted(set(known))
-    folded = {choice.lower(): choice for choice in choices}
-    if nearest := difflib.get_close_matches(shorten(word).lower(), folded, n=1):
-        return f"; did you mean '{folded[nearest[0]]}'?"
-    return f"; the choices are {', '.join(choices)}" if 0 < len(choices) <= 12 else ""
+    listed = f"; the choices are {', '.join(choices)}" if 0 < len(choices) <= 12 else ""
+    return did_you_mean(shorten(word), choices) or listed
 
 
 def table(value: object, place: Place, keys: Collection[str] | None = None) -> Mapping[str, Any]:

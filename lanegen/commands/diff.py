@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from ..gen.errors import UserError
+from ..gen.errors import UserError, one_line
 from ..gen.schedule.diff import ScheduleDiff, as_json, as_lines, compare, regressed
 from ..gen.schedule.model import Schedule
 from ..job import Request, locate
 from ..manifest import read_manifest
 from ..schedules import in_checkout, read_shipped
-from ..terminal import notify, one_line
+from ..terminal import notify
 from ..trees import Key, Tree, in_revision, on_disk, schedules_in
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from .. import __version__
 from ..folder import differences, publish, require_room
-from ..gen.errors import UserError
+from ..gen.errors import UserError, one_line
 from ..gen.request import Generated
 from ..gen.target import target_named
 from ..job import Job, Request, plan
 from ..manifest import MANIFEST, SPEC
 from ..schedules import Stored, keep_schedules, read_schedules
 from ..staging import folder_files, staged
-from ..terminal import notify, one_line, progress
+from ..terminal import notify, progress
 
 _NOUNS = {
     "kernel": "lane kernel",

@@ -1,17 +1,16 @@
 """`lanegen show`: print one level of the pipeline, as `gen` would make it."""
 
-from ..gen.errors import UserError
+from ..gen.errors import UserError, did_you_mean
 from ..job import Request, plan
 from ..schedules import read_schedules
 from ..terminal import notify
-from ..usage import suggestion
 
 
 def run(request: Request, *, level: str, function: str | None) -> int:
     from ..gen.show import LEVELS, show
 
     if level not in LEVELS:
-        cause = f"{level!r} is not one of {', '.join(LEVELS)}{suggestion(level, LEVELS)}"
+        cause = f"{level!r} is not one of {', '.join(LEVELS)}{did_you_mean(level, LEVELS)}"
         raise UserError("", "--level", cause)
     job = plan(request)
     schedules = read_schedules(job).schedules

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..folder import write_files
-from ..gen.errors import UserError
+from ..gen.errors import UserError, one_line
 from ..gen.pipeline import function_names
 from ..gen.schedule.model import Schedule
 from ..gen.target import PORTABLE
 from ..job import Job, Request, plan
 from ..schedules import keep_schedules, read_schedules
-from ..terminal import one_line, progress
+from ..terminal import progress
 from ..tune.moves import Move
 from ..tune.search import Gain, Search
 from . import gen

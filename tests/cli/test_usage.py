@@ -36,11 +36,11 @@ def test_a_prime_may_start_with_a_sign(lanegen, prime):
     ("words", "cause"),
     [
         ([], "COMMAND"),
-        (["gne", "7"], "did you mean gen?"),
+        (["gne", "7"], "did you mean 'gen'?"),
         (["gen"], "PRIME"),
         (["gen", ""], "is empty"),
         (["gen", "2^61", "-", "1"], "needs quotes"),
-        (["gen", "2^61-1", "--raddix=3"], "did you mean --radix?"),
+        (["gen", "2^61-1", "--raddix=3"], "did you mean '--radix'?"),
         (["gen", "2^61-1", "--radix", "-5"], "'-5' is not a number of bits"),
         (["gen", "2^61-1", "--syntax", "masm"], "neither gas nor nasm"),
         (["gen", "2^61-1", "--target", "avx2,ifmaa"], "ifma"),
@@ -53,7 +53,7 @@ def test_a_prime_may_start_with_a_sign(lanegen, prime):
         (["gen", "absent.toml"], "absent.toml"),
         (["gen", "."], "not a generated folder"),
         (["check", "2^61-1", "--name", "p"], "not a generated folder"),
-        (["show", "2^61-1", "--level", "lane"], "did you mean lanes?"),
+        (["show", "2^61-1", "--level", "lane"], "did you mean 'lanes'?"),
         (["diff", "a", "b", "--fail-on-regression", "nan"], "percentage"),
     ],
 )
