@@ -212,6 +212,7 @@ def refusal(load, text):
         ("x: fp[2]\nx[0] = a\nr = x[1]", 3, "`x[1]` can be used before"),
         ("x: fp[2]\nx[0] = a\nr = lookup(x, k)", 3, "`x[1]` can be used before"),
         ("x: fp[2]\nfor i in range(3):\n    x[i] = a", 3, "the index can be 2, but `x` has 2 entries"),
+        ("x: fp[2]\nfor i in range(2):\n    if i > 2:\n        x[2^30] = a", 4, "no array is that long"),
         ("x: fp[2]\nx[-1] = a", 2, "the index can be -1"),
         ("x: fp[2]\nr = x[k]", 2, "an index must be a public integer, but this is a secret uint[8]"),
         ("r = a\nif not a == 0:\n    r = b", 2, "must be a public integer, but this is a secret flag"),

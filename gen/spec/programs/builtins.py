@@ -8,12 +8,12 @@ from functools import partial
 from .. import program as ir
 from ..tower import BASE
 from . import digits
+from .context import MAX_TABLE
 from .encodings import decode, decode_integer, encode, encode_integer, to_integer
 from .integers import linear, mapped, negative, split, stored_integer
 from .scope import Scope
 from .values import FLAG, PUBLIC, Mistake, Pending, Steering, Table, Value, element, single, spell
 
-MAX_TABLE = 1 << 14
 MAX_LOOKUP_BITS = 16
 MAX_REVEALED_BITS = 28
 

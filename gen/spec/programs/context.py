@@ -19,6 +19,7 @@ from ..size import Size, measure
 from .values import FLAG, MAX_BITS, PUBLIC, Mistake, Tree, Value, element
 
 MAX_LENGTH = 1024
+MAX_TABLE = 1 << 14
 MAX_BUFFER = 1 << 16
 
 _TYPES = (

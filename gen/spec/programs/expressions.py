@@ -11,6 +11,7 @@ from ..tower import BASE
 from .builtins import BUILTINS, is_zero
 from .calls import call_formula, call_program, fold
 from .chains import MAX_INLINE_EXPONENT, power
+from .context import MAX_TABLE
 from .encodings import to_element
 from .integers import is_secret_integer, negative, public_arithmetic, secret_arithmetic
 from .precompute import precompute
@@ -201,6 +202,9 @@ def _subscript(scope: Scope, base: Value, index: Value) -> Value:
             raise Mistake(f"the index is {place}, but the table has {len(base)} entries")
         return base[place]
     if isinstance(base, ir.Ref) and (scope.type_of(base).length or scope.type_of(base).itemized):
+        # The walk checks each index that is reached. One that is not must still make an address.
+        if isinstance(place, int) and abs(place) > MAX_TABLE:
+            raise Mistake(f"the index is {place}, and no array is that long")
         return dataclasses.replace(base, index=place)
     raise Mistake(f"{scope.describe(base)} cannot be indexed")
 
