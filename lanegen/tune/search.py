@@ -19,6 +19,7 @@ from ..job import Job
 from ..schedules import Kept
 from ..staging import folder_files, staged
 from .moves import Move, attempts, moves
+from .patience import TooSlow, within
 
 # Timings of the same code differ by about this much; the model's do not.
 _MEASURED_GAIN, _MODELLED_GAIN = 0.03, 0.002
@@ -26,6 +27,8 @@ _MEASURED_GAIN, _MODELLED_GAIN = 0.03, 0.002
 _BYTES_WEIGHT = 0.1
 # Up to here a stack may deepen. Past it, one might no longer fit a small thread.
 _FREE_STACK = 32 << 10
+# A trial may generate for this long, plus twice what the whole target took. Some would take many minutes.
+_SPARE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ class Search:
     def __init__(self, job: Job, target: str, schedule: Schedule | None) -> None:
         radices = {name: job.spec.radices[name] for name in (target, PORTABLE.name)}
         self._job, self._target = replace(job, spec=replace(job.spec, radices=radices)), target
+        began = time.monotonic()
         start = self._generate(schedule, job.options.only, job.options.reschedule)
+        self._patience = _SPARE_SECONDS + 2 * (time.monotonic() - began)
         self._freedoms = dict(start.freedoms[target])
         self._tried: set[Move] = set()
         self._present: dict[tuple[str, ...], Generated] = {}
@@ -95,9 +100,10 @@ class Search:
         return Gain(move, ratio, len(functions))
 
     def _attempt(self, move: Move, functions: tuple[str, ...]) -> Generated | None:
-        for schedule in attempts(self.schedule, move, self._freedoms):
-            with suppress(UserError):
-                return self._generate(schedule, functions, reschedule=True)
+        with suppress(TooSlow), within(self._patience):
+            for schedule in attempts(self.schedule, move, self._freedoms):
+                with suppress(UserError):
+                    return self._generate(schedule, functions, reschedule=True)
         return None
 
     def _ratio(self, trial: Generated, functions: tuple[str, ...]) -> float | None:

@@ -1,6 +1,7 @@
 """`tune` keeps what is faster and right, and nothing else."""
 
 import shutil
+import time
 import tomllib
 from pathlib import Path
 
@@ -87,6 +88,16 @@ def test_the_model_does_not_judge_a_loop_over_a_message(lanegen, checkout, monke
     outcome = lanegen("tune", "hash.toml", "--target", "ifma", "--only", "mac").ok()
     assert "kept 0 of 0 trials" in outcome.out
     assert "horner_lanes can be tuned only on a CPU that runs ifma" in outcome.out
+
+
+def test_a_trial_that_generates_for_too_long_is_dropped(lanegen, spoiled, monkeypatch):
+    def endless(*arguments):
+        time.sleep(60)
+        raise AssertionError("the trial was not cut short")
+
+    monkeypatch.setattr(search, "attempts", endless)
+    monkeypatch.setattr(search, "_SPARE_SECONDS", 0)
+    assert "kept 0 of 1 trials" in lanegen("tune", *JOB).ok().out
 
 
 def test_bad_options_are_refused(lanegen):
