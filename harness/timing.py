@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from random import Random
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from ..gen.spec.model import Spec
 from .build import Builder
@@ -64,8 +64,13 @@ def _calls(spec: Spec, function: Function) -> list[Call]:
 
 def _measure(sides: Sequence[tuple[Runner, list[list[Call]]]]) -> list[float]:
     turns = [[_run(runner, calls) for runner, calls in sides] for _ in range(_TURNS)]
-    old, new = ([min(each) for each in zip(*side, strict=True)] for side in zip(*turns, strict=True))
-    return [after / before for before, after in zip(old, new, strict=True)]
+    olds, news = (zip(*side, strict=True) for side in zip(*turns, strict=True))
+    return [cautious_ratio(old, new) for old, new in zip(olds, news, strict=True)]
+
+
+def cautious_ratio(old: Sequence[float], new: Sequence[float]) -> float:
+    """On a busy host one side may have the only quiet turn, so most turns must show a gain too."""
+    return max(min(new) / min(old), median(after / before for before, after in zip(old, new, strict=True)))
 
 
 def _run(runner: Runner, functions: Sequence[Sequence[Call]]) -> list[float]:

@@ -60,8 +60,9 @@ def _tune(job: Job, target: str, functions: Sequence[str], deadline: float) -> i
         search.run(functions, deadline, trying, keep)
     left = len(search.untried(functions))
     print(f"{target}: kept {len(gains)} of {search.trials} trials, {how}; {left} left untried", flush=True)
-    for entry in search.unjudged:
-        print(f"{target}: {entry} can be tuned only on a CPU that runs {target}", flush=True)
+    if unjudged := search.unjudged():
+        more = f" and {len(unjudged) - 1} more" * (len(unjudged) > 1)
+        print(f"{target}: {unjudged[0]}{more} can be tuned only on a CPU that runs {target}", flush=True)
     return len(gains)
 
 

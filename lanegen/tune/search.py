@@ -39,7 +39,7 @@ class Gain:
 
 
 class Search:
-    """`schedule` is the best so far. `unjudged` are its entries that only a measurement can judge."""
+    """`schedule` is the best so far."""
 
     def __init__(self, job: Job, target: str, schedule: Schedule | None) -> None:
         radices = {name: job.spec.radices[name] for name in (target, PORTABLE.name)}
@@ -54,17 +54,29 @@ class Search:
         self.trials = 0
         with staged(self._job, self._files(start)) as folder:
             self.measures = runs_natively(folder, target)
+
+    def unjudged(self) -> list[str]:
+        """The entries with choices that only a measurement can judge, if there is none to be had."""
+        if self.measures:
+            return []
+        spec, programs = self._job.spec, self.schedule.kernels.get("programs")
         # The estimate counts one turn of a loop over a message, so it would take a shorter turn for a gain.
-        streams = set(OPERATIONS if job.spec.polynomial and not self.measures else ())
-        self.unjudged = [e for e, f in self._freedoms.items() if f.choices and streams & set(f.functions)]
+        beyond = set(OPERATIONS if spec.polynomial else ())
+        # One instance in slots waits on latency, of which the estimate knows nothing.
+        if programs and programs.decisions.get("storage") == "slots":
+            beyond |= {n for p in spec.programs.values() for n, how in p.exports.items() if how == "single"}
+        return [
+            entry for entry, free in self._freedoms.items() if free.choices and beyond & set(free.functions)
+        ]
 
     def untried(self, wanted: Sequence[str]) -> list[Move]:
         """Those that shape a function with one of `wanted` in its name, or all."""
+        unjudged = set(self.unjudged())
         return [
             move
             for move in moves(self.schedule, self._freedoms)
             if move not in self._tried
-            and move.entry not in self.unjudged
+            and move.entry not in unjudged
             and any(word in name for name in self._freedoms[move.entry].functions for word in wanted or [""])
         ]
 

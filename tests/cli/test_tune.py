@@ -9,7 +9,7 @@ import pytest
 
 from lanegen.gen.spec.load import load_spec
 from lanegen.harness.errors import CheckFailure
-from lanegen.harness.timing import runs_natively, time_ratios
+from lanegen.harness.timing import cautious_ratio, runs_natively, time_ratios
 from lanegen.tune import search
 
 JOB = ("3^120 + 56", "--name", "t", "--target", "ifma", "--only", "fp_sqr_8x1")
@@ -90,6 +90,13 @@ def test_the_model_does_not_judge_a_loop_over_a_message(lanegen, checkout, monke
     assert "horner_lanes can be tuned only on a CPU that runs ifma" in outcome.out
 
 
+@pytest.mark.full
+def test_the_model_does_not_judge_a_program_in_slots(lanegen, monkeypatch):
+    monkeypatch.setattr(search, "runs_natively", lambda folder, target: False)
+    outcome = lanegen("tune", "curve25519", "--radix", "51", "--target", "ifma", "--only", "x25519").ok()
+    assert "kept 0 of 0 trials" in outcome.out and "more can be tuned only on a CPU" in outcome.out
+
+
 def test_a_trial_that_generates_for_too_long_is_dropped(lanegen, spoiled, monkeypatch):
     def endless(*arguments):
         time.sleep(60)
@@ -98,6 +105,12 @@ def test_a_trial_that_generates_for_too_long_is_dropped(lanegen, spoiled, monkey
     monkeypatch.setattr(search, "attempts", endless)
     monkeypatch.setattr(search, "_SPARE_SECONDS", 0)
     assert "kept 0 of 1 trials" in lanegen("tune", *JOB).ok().out
+
+
+def test_one_quiet_turn_is_no_gain():
+    assert cautious_ratio([130, 130, 130], [130, 100, 130]) == 1
+    assert cautious_ratio([100, 130, 130], [110, 110, 110]) == 1.1
+    assert cautious_ratio([100, 130, 100], [90, 117, 130]) == 0.9
 
 
 def test_bad_options_are_refused(lanegen):
