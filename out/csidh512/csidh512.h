@@ -12,7 +12,7 @@
 /* p = 0x65b48e8f740f89bffc8ab0d15e3e4c4ab42d083aedc88c425afbfcc69322c9cda7aac6c567f35507516730cc1f0b4f25c2721bf457aca8351b81b90533c6c87b
  *
  * Where a contract gives a buffer only a size, its elements follow each other, lowest coefficient first. A
- * coefficient is 64 big-endian bytes, or in Montgomery form 8 little-endian words of x * 2^512 mod p.
+ * coefficient takes 64 bytes. Numbers in bytes are big-endian.
  *
  * A constant-time function's branches and addresses depend only on its pointers and counts.
  * Functions leave what they computed on the stack and in registers; `lanegen gen --wipe` changes that.
@@ -103,7 +103,7 @@ void lg_csidh512_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 5608 bytes (5800 on Win64) in assembly, or about 12032 in C. */
+ * Any CPU. Stack: at most 8040 bytes (8232 on Win64) in assembly, or about 12032 in C. */
 void lg_csidh512_legendre(uint8_t *r, const uint8_t *a);
 
 /* Target ifma. Call these only under #ifdef LG_CSIDH512_HAS_IFMA, and if lg_csidh512_supports("ifma"). */
@@ -167,7 +167,7 @@ void lg_csidh512_fp_inv_8x1_ifma(lg_csidh512_fp_8x1_ifma_t *r, const lg_csidh512
  * r, x, a, d: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 5928 bytes (6120 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 4648 bytes (4840 on Win64). */
 void lg_csidh512_curve_side_8x1_ifma(lg_csidh512_fp_8x1_ifma_t *r, const lg_csidh512_fp_8x1_ifma_t *x, const lg_csidh512_fp_8x1_ifma_t *a, const lg_csidh512_fp_8x1_ifma_t *d);
 
 /* The double of (X : Z) on the curve (a : d).
@@ -251,7 +251,7 @@ void lg_csidh512_fp_inv_array_ifma(uint64_t *r, const uint64_t *a, size_t n);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 5608 bytes (5800 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 6928 bytes (7120 on Win64). */
 void lg_csidh512_legendre_ifma(uint8_t *r, const uint8_t *a);
 
 /* Target avx2. Call these only under #ifdef LG_CSIDH512_HAS_AVX2, and if lg_csidh512_supports("avx2"). */
@@ -301,7 +301,7 @@ void lg_csidh512_fp_mul_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *r, const lg_csidh512
  * r, a: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 224 bytes (416 on Win64). */
+ * Needs avx2. Stack: at most 1280 bytes (1472 on Win64). */
 void lg_csidh512_fp_sqr_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *r, const lg_csidh512_fp_4x1_avx2_t *a);
 
 /* The inverse of a. Zero gives zero.
@@ -315,49 +315,49 @@ void lg_csidh512_fp_inv_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *r, const lg_csidh512
  * r, x, a, d: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 6464 bytes (6656 on Win64). */
+ * Needs avx2. Stack: at most 6080 bytes (6272 on Win64). */
 void lg_csidh512_curve_side_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *r, const lg_csidh512_fp_4x1_avx2_t *x, const lg_csidh512_fp_4x1_avx2_t *a, const lg_csidh512_fp_4x1_avx2_t *d);
 
 /* The double of (X : Z) on the curve (a : d).
  * X2_, Z2_, X_, Z_, a, d: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 5888 bytes (6080 on Win64). */
+ * Needs avx2. Stack: at most 5504 bytes (5696 on Win64). */
 void lg_csidh512_x_double_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *X2_, lg_csidh512_fp_4x1_avx2_t *Z2_, const lg_csidh512_fp_4x1_avx2_t *X_, const lg_csidh512_fp_4x1_avx2_t *Z_, const lg_csidh512_fp_4x1_avx2_t *a, const lg_csidh512_fp_4x1_avx2_t *d);
 
 /* The sum of (X1 : Z1) and (X2 : Z2), whose difference is (X0 : Z0).
  * X3_, Z3_, X1_, Z1_, X2_, Z2_, X0_, Z0_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 4728 bytes (4936 on Win64). */
+ * Needs avx2. Stack: at most 4344 bytes (4552 on Win64). */
 void lg_csidh512_x_add_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *X3_, lg_csidh512_fp_4x1_avx2_t *Z3_, const lg_csidh512_fp_4x1_avx2_t *X1_, const lg_csidh512_fp_4x1_avx2_t *Z1_, const lg_csidh512_fp_4x1_avx2_t *X2_, const lg_csidh512_fp_4x1_avx2_t *Z2_, const lg_csidh512_fp_4x1_avx2_t *X0_, const lg_csidh512_fp_4x1_avx2_t *Z0_);
 
 /* Multiplies y/w by the Edwards y of the kernel point (Xk : Zk).
  * y2, w2, y, w, Xk_, Zk_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 4720 bytes (4912 on Win64). */
+ * Needs avx2. Stack: at most 4336 bytes (4528 on Win64). */
 void lg_csidh512_isogeny_curve_step_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *y2, lg_csidh512_fp_4x1_avx2_t *w2, const lg_csidh512_fp_4x1_avx2_t *y, const lg_csidh512_fp_4x1_avx2_t *w, const lg_csidh512_fp_4x1_avx2_t *Xk_, const lg_csidh512_fp_4x1_avx2_t *Zk_);
 
 /* The codomain of an isogeny of degree l, from a^l, d^l and the product y/w over half its kernel.
  * a, d, al_, dl_, y, w: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 4712 bytes (4904 on Win64). */
+ * Needs avx2. Stack: at most 4328 bytes (4520 on Win64). */
 void lg_csidh512_isogeny_curve_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *a, lg_csidh512_fp_4x1_avx2_t *d, const lg_csidh512_fp_4x1_avx2_t *al_, const lg_csidh512_fp_4x1_avx2_t *dl_, const lg_csidh512_fp_4x1_avx2_t *y, const lg_csidh512_fp_4x1_avx2_t *w);
 
 /* Multiplies n/m by the factor that the kernel point (Xk : Zk) gives the image of (X : Z).
  * n2, m2, n_, m, X_, Z_, Xk_, Zk_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 4728 bytes (4936 on Win64). */
+ * Needs avx2. Stack: at most 4344 bytes (4552 on Win64). */
 void lg_csidh512_isogeny_point_step_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *n2, lg_csidh512_fp_4x1_avx2_t *m2, const lg_csidh512_fp_4x1_avx2_t *n_, const lg_csidh512_fp_4x1_avx2_t *m, const lg_csidh512_fp_4x1_avx2_t *X_, const lg_csidh512_fp_4x1_avx2_t *Z_, const lg_csidh512_fp_4x1_avx2_t *Xk_, const lg_csidh512_fp_4x1_avx2_t *Zk_);
 
 /* The image of (X : Z), from the product n/m over half the kernel.
  * X2_, Z2_, X_, Z_, n_, m: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 4136 bytes (4328 on Win64). */
+ * Needs avx2. Stack: at most 3752 bytes (3944 on Win64). */
 void lg_csidh512_isogeny_point_4x1_avx2(lg_csidh512_fp_4x1_avx2_t *X2_, lg_csidh512_fp_4x1_avx2_t *Z2_, const lg_csidh512_fp_4x1_avx2_t *X_, const lg_csidh512_fp_4x1_avx2_t *Z_, const lg_csidh512_fp_4x1_avx2_t *n_, const lg_csidh512_fp_4x1_avx2_t *m);
 
 /* The sum a + b.
@@ -399,7 +399,7 @@ void lg_csidh512_fp_inv_array_avx2(uint64_t *r, const uint64_t *a, size_t n);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 4744 bytes (4936 on Win64). */
+ * Needs avx2. Stack: at most 8040 bytes (8232 on Win64). */
 void lg_csidh512_legendre_avx2(uint8_t *r, const uint8_t *a);
 
 /* Target rv64. Call these only under #ifdef LG_CSIDH512_HAS_RV64, and if lg_csidh512_supports("rv64"). */
@@ -1132,49 +1132,49 @@ void lg_csidh512_fp_inv_1x1_c(lg_csidh512_fp_1x1_c_t *r, const lg_csidh512_fp_1x
  * r, x, a, d: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 9472 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 8192 bytes, if compiled with optimization. */
 void lg_csidh512_curve_side_1x1_c(lg_csidh512_fp_1x1_c_t *r, const lg_csidh512_fp_1x1_c_t *x, const lg_csidh512_fp_1x1_c_t *a, const lg_csidh512_fp_1x1_c_t *d);
 
 /* The double of (X : Z) on the curve (a : d).
  * X2_, Z2_, X_, Z_, a, d: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 8704 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 7936 bytes, if compiled with optimization. */
 void lg_csidh512_x_double_1x1_c(lg_csidh512_fp_1x1_c_t *X2_, lg_csidh512_fp_1x1_c_t *Z2_, const lg_csidh512_fp_1x1_c_t *X_, const lg_csidh512_fp_1x1_c_t *Z_, const lg_csidh512_fp_1x1_c_t *a, const lg_csidh512_fp_1x1_c_t *d);
 
 /* The sum of (X1 : Z1) and (X2 : Z2), whose difference is (X0 : Z0).
  * X3_, Z3_, X1_, Z1_, X2_, Z2_, X0_, Z0_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 8448 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 7424 bytes, if compiled with optimization. */
 void lg_csidh512_x_add_1x1_c(lg_csidh512_fp_1x1_c_t *X3_, lg_csidh512_fp_1x1_c_t *Z3_, const lg_csidh512_fp_1x1_c_t *X1_, const lg_csidh512_fp_1x1_c_t *Z1_, const lg_csidh512_fp_1x1_c_t *X2_, const lg_csidh512_fp_1x1_c_t *Z2_, const lg_csidh512_fp_1x1_c_t *X0_, const lg_csidh512_fp_1x1_c_t *Z0_);
 
 /* Multiplies y/w by the Edwards y of the kernel point (Xk : Zk).
  * y2, w2, y, w, Xk_, Zk_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 8192 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 7424 bytes, if compiled with optimization. */
 void lg_csidh512_isogeny_curve_step_1x1_c(lg_csidh512_fp_1x1_c_t *y2, lg_csidh512_fp_1x1_c_t *w2, const lg_csidh512_fp_1x1_c_t *y, const lg_csidh512_fp_1x1_c_t *w, const lg_csidh512_fp_1x1_c_t *Xk_, const lg_csidh512_fp_1x1_c_t *Zk_);
 
 /* The codomain of an isogeny of degree l, from a^l, d^l and the product y/w over half its kernel.
  * a, d, al_, dl_, y, w: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 8192 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 7424 bytes, if compiled with optimization. */
 void lg_csidh512_isogeny_curve_1x1_c(lg_csidh512_fp_1x1_c_t *a, lg_csidh512_fp_1x1_c_t *d, const lg_csidh512_fp_1x1_c_t *al_, const lg_csidh512_fp_1x1_c_t *dl_, const lg_csidh512_fp_1x1_c_t *y, const lg_csidh512_fp_1x1_c_t *w);
 
 /* Multiplies n/m by the factor that the kernel point (Xk : Zk) gives the image of (X : Z).
  * n2, m2, n_, m, X_, Z_, Xk_, Zk_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 8448 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 7424 bytes, if compiled with optimization. */
 void lg_csidh512_isogeny_point_step_1x1_c(lg_csidh512_fp_1x1_c_t *n2, lg_csidh512_fp_1x1_c_t *m2, const lg_csidh512_fp_1x1_c_t *n_, const lg_csidh512_fp_1x1_c_t *m, const lg_csidh512_fp_1x1_c_t *X_, const lg_csidh512_fp_1x1_c_t *Z_, const lg_csidh512_fp_1x1_c_t *Xk_, const lg_csidh512_fp_1x1_c_t *Zk_);
 
 /* The image of (X : Z), from the product n/m over half the kernel.
  * X2_, Z2_, X_, Z_, n_, m: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 8192 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 7168 bytes, if compiled with optimization. */
 void lg_csidh512_isogeny_point_1x1_c(lg_csidh512_fp_1x1_c_t *X2_, lg_csidh512_fp_1x1_c_t *Z2_, const lg_csidh512_fp_1x1_c_t *X_, const lg_csidh512_fp_1x1_c_t *Z_, const lg_csidh512_fp_1x1_c_t *n_, const lg_csidh512_fp_1x1_c_t *m);
 
 /* The sum a + b.

@@ -6732,7 +6732,7 @@ LG_ROUTINE(lg_csidh512_divsteps_rv64):
 	addi sp,sp,-16
 	.cfi_def_cfa_offset 16
 	sd a0,0(sp)
-	lla a1,.Lconstants_ffdb8492
+	lla a1,.Lconstants_aa419401
 	ld a2,0(a1)
 	ld a3,8(a1)
 	sd a2,0(a0)
@@ -6793,432 +6793,434 @@ LG_ROUTINE(lg_csidh512_divsteps_rv64):
 .Ldivsteps.1:
 	/* 30 divsteps on the low bits of f and g */
 	ld a0,0(sp)
-	lla a1,.Lconstants_ffdb8492
+	lla a1,.Lconstants_aa419401
 	ld a2,0(a0)
 	ld a3,136(a1)
-	ld a4,144(a1)
+	ld a4,144(a0)
 	and a5,a2,a3
-	sub a5,a4,a5
-	ld a6,144(a0)
-	ld a7,152(a1)
-	and t0,a6,a3
-	add t0,t0,a7
+	srli a5,a5,1
+	and a6,a4,a3
+	ld a7,144(a1)
+	ld t0,152(a1)
+	sub a5,a7,a5
+	add a6,a6,t0
 	ld t1,576(a0)
-	andi t2,t0,1
+	andi t2,a6,1
 	srai t3,t1,63
+	srli a6,a6,1
 	sub t2,zero,t2
-	and t4,t2,t3
-	xor t3,a5,t3
+	xor t4,a5,t3
+	and t4,t2,t4
 	and t2,t2,t3
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	srai t2,t1,63
-	andi t3,t0,1
+	andi t3,a6,1
+	srli a6,a6,1
 	sub t3,zero,t3
-	and t4,t3,t2
-	xor t2,a5,t2
+	xor t4,a5,t2
+	and t4,t3,t4
 	and t2,t3,t2
-	sub t0,t0,t2
-	and t2,t4,t0
-	sub a5,a5,t2
-	xor t1,t1,t4
+	sub a6,a6,t4
+	and t3,t2,a6
+	sub a5,a5,t3
+	xor t1,t1,t2
 	addi t1,t1,-1
-	srli t0,t0,1
 	ld t2,160(a1)
 	ld t3,168(a1)
 	sub a5,t2,a5
-	add t0,t0,t3
-	srli t4,a5,16
+	add a6,a6,t3
+	srli t4,a5,15
 	ld t5,176(a1)
 	ld t6,184(a1)
 	and t4,t4,t5
 	add t4,t4,t6
-	srli a5,a5,32
+	srli a5,a5,31
 	and a5,a5,t5
 	add a5,a5,t6
-	srli s1,t0,16
+	srli s1,a6,16
 	and s1,s1,t5
 	add s1,s1,t6
-	srli t0,t0,32
-	and t0,t0,t5
-	add t0,t0,t6
-	mul s2,t4,a2
-	mul s3,a5,a6
-	mul a2,s1,a2
-	mul a6,t0,a6
-	add s2,s2,s3
-	srli s2,s2,15
-	add a2,a2,a6
-	srli a2,a2,15
-	and a6,s2,a3
-	sub a4,a4,a6
-	and a2,a2,a3
-	add a2,a2,a7
-	srai a3,t1,63
-	andi a6,a2,1
-	sub a6,zero,a6
-	and a7,a6,a3
-	xor a3,a4,a3
-	and a3,a6,a3
-	sub a2,a2,a3
-	and a3,a7,a2
-	sub a3,a4,a3
-	xor a4,t1,a7
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	srai a6,a4,63
-	andi a7,a2,1
-	sub a7,zero,a7
-	and t1,a7,a6
-	xor a6,a3,a6
-	and a6,a7,a6
-	sub a2,a2,a6
-	and a6,t1,a2
-	sub a3,a3,a6
-	xor a4,a4,t1
-	addi a4,a4,-1
-	srli a2,a2,1
-	sub a3,t2,a3
-	add a2,a2,t3
-	srli a6,a3,16
+	srli a6,a6,32
 	and a6,a6,t5
 	add a6,a6,t6
-	srli a3,a3,32
-	and a3,a3,t5
-	add a3,a3,t6
-	srli a7,a2,16
+	mul s2,t4,a2
+	mul s3,a5,a4
+	mul a2,s1,a2
+	mul a4,a6,a4
+	add s2,s2,s3
+	srli s2,s2,15
+	add a2,a2,a4
+	srli a2,a2,15
+	and a4,s2,a3
+	srli a4,a4,1
+	and a2,a2,a3
+	sub a3,a7,a4
+	add a2,a2,t0
+	srai a4,t1,63
+	andi a7,a2,1
+	srli a2,a2,1
+	sub a7,zero,a7
+	xor t0,a3,a4
+	and t0,a7,t0
+	and a4,a7,a4
+	sub a2,a2,t0
+	and a7,a4,a2
+	sub a3,a3,a7
+	xor a4,t1,a4
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	srai a7,a4,63
+	andi t0,a2,1
+	srli a2,a2,1
+	sub t0,zero,t0
+	xor t1,a3,a7
+	and t1,t0,t1
+	and a7,t0,a7
+	sub a2,a2,t1
+	and t0,a7,a2
+	sub a3,a3,t0
+	xor a4,a4,a7
+	addi a4,a4,-1
+	sub a3,t2,a3
+	add a2,a2,t3
+	srli a7,a3,15
 	and a7,a7,t5
 	add a7,a7,t6
+	srli a3,a3,31
+	and a3,a3,t5
+	add a3,a3,t6
+	srli t0,a2,16
+	and t0,t0,t5
+	add t0,t0,t6
 	srli a2,a2,32
 	and a2,a2,t5
 	add a2,a2,t6
-	mul t1,a6,t4
+	mul t1,a7,t4
 	mul t2,a3,s1
-	mul a6,a6,a5
-	mul a3,a3,t0
+	mul a7,a7,a5
+	mul a3,a3,a6
 	add t1,t1,t2
-	mul t2,a7,t4
-	add a3,a6,a3
-	mul a6,a2,s1
-	mul a5,a7,a5
-	mul a2,a2,t0
-	add a6,t2,a6
+	mul t2,t0,t4
+	add a3,a7,a3
+	mul a7,a2,s1
+	mul a5,t0,a5
+	mul a2,a2,a6
+	add a6,t2,a7
 	sd a4,576(a0)
 	add a2,a5,a2
 	/* f, g = matrix (f, g) / 2^30 */
@@ -7893,9 +7895,9 @@ LG_ROUTINE(lg_csidh512_divsteps_rv64):
 	addi a1,zero,40
 	addi a0,a0,1
 	sd a0,8(sp)
-	bge a0,a1,.Ldivsteps.past1164
+	bge a0,a1,.Ldivsteps.past1166
 	j .Ldivsteps.1
-.Ldivsteps.past1164:
+.Ldivsteps.past1166:
 	/* d takes the sign of f */
 	ld a0,0(sp)
 	ld a1,136(a0)
@@ -14002,9 +14004,9 @@ LG_ROUTINE(lg_csidh512_to_words_radix57_rv64):
 .Lconstants_5320b784: .quad 0x66c1301f632e294d,0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf
 .Lconstants_7a5f90f6: .quad 0x181b90533c6c87b,0x10dfa2bd6541a8d,0x3307c2d3c9709c,0xacfe6aa0ea2ce6,0x1322c9cda7aac6c,0x446212d7dfe634,0x1312ad0b420ebb7,0x17ff91561a2bc7c,0x65b48e8f740f89,0x1ffffffffffffff
 .Lconstants_aa3262bc: .quad 0xfffffff,0x81b90533c6c87b,0xffffffffffffff,0x1bf457aca8351b,0xcc1f0b4f25c272,0x67f35507516730,0x22c9cda7aac6c5,0x8c425afbfcc693,0x4ab42d083aedc8,0xfc8ab0d15e3e4c,0xb48e8f740f89bf,0x3fffffff,0x249c031f,0x1ef10934,0xc1d1558,0x32da4de4,0x2bd5b854,0x1db26bad,0x13af4a8,0xd00aecf,0x31d76dba,0x2594103c,0xfe65c41,0x6e5204a,0x145dc209,0x11a363bf,0x2bfdc474,0xfe7ea2e,0xa3fbb0c,0x825,0xffca,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0xfffffffffffffff,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f,0x7fffffff,0x1ffffffffffffff
+.Lconstants_aa419401: .quad 0x33c6c87b,0x2e06e414,0x3aca8351,0x1c86fd15,0xb4f25c2,0x1cc3307c,0x35507516,0x31b159fc,0x9cda7aa,0x331a4c8b,0x425afbf,0xebb7223,0xab42d08,0x578f931,0x3fc8ab0d,0x1d03e26f,0x25b48e8f,0x7fff,0xffffffffbfffffff,0x800000000000,0x3fffbfffbfff,0x7fff7fff7fff,0xffff,0xffffffffffff8001,0x3fffffff,0x232e294d,0xfffffffff3c6c87b,0xffffffffee06e415,0xfffffffffaca8352,0x1c86fd16,0xfffffffff5507516,0xfffffffff1b159fd,0x9cda7ab,0xfffffffff31a4c8b,0x425afc0,0xffffffffffc8ab0d,0x1d03e270,0xffffffffe5b48e8f
 .Lconstants_b11f69c2: .quad 0xc1301f632e294d,0x1ffffffffffffff,0x181b90533c6c87b,0x10dfa2bd6541a8d,0x3307c2d3c9709c,0xacfe6aa0ea2ce6,0x1322c9cda7aac6c,0x446212d7dfe634,0x1312ad0b420ebb7,0x17ff91561a2bc7c,0x65b48e8f740f89
 .Lconstants_e424b039: .quad 0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf
-.Lconstants_ffdb8492: .quad 0x33c6c87b,0x2e06e414,0x3aca8351,0x1c86fd15,0xb4f25c2,0x1cc3307c,0x35507516,0x31b159fc,0x9cda7aa,0x331a4c8b,0x425afbf,0xebb7223,0xab42d08,0x578f931,0x3fc8ab0d,0x1d03e26f,0x25b48e8f,0x7fff,0xffffffff7fffffff,0x800000000000,0x7fff7fff7ffe,0x7fff7fff7fff,0xffff,0xffffffffffff8001,0x3fffffff,0x232e294d,0xfffffffff3c6c87b,0xffffffffee06e415,0xfffffffffaca8352,0x1c86fd16,0xfffffffff5507516,0xfffffffff1b159fd,0x9cda7ab,0xfffffffff31a4c8b,0x425afc0,0xffffffffffc8ab0d,0x1d03e270,0xffffffffe5b48e8f
 .Ldigits_0895b70f: .quad 0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x2,0x1,0x0,0x3,0x2,0x3,0x0,0x2,0x1,0x1,0x0,0x3,0x0,0x0,0x3,0x0,0x3,0x3,0x2,0x3,0x0,0x2,0x1,0x2,0x2,0x1,0x3,0x1,0x0,0x0,0x1,0x2,0x2,0x3,0x0,0x3,0x3,0x3,0x2,0x1,0x3,0x2,0x0,0x2,0x1,0x0,0x0,0x1,0x1,0x2,0x2,0x2,0x2,0x2,0x1,0x1,0x1,0x1,0x2,0x0,0x2,0x1,0x3,0x1,0x0,0x1,0x0,0x2,0x2,0x1,0x0,0x0,0x1,0x2,0x1,0x3,0x0,0x0,0x3,0x3,0x0,0x3,0x0,0x2
 .Ldigits_1c6ca94b: .quad 0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x1,0x1,0x2,0x1,0x1,0x2,0x2,0x1,0x1,0x1,0x2,0x0,0x2,0x2,0x0,0x2,0x1,0x1,0x1,0x0,0x2,0x0,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x1,0x0,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x1,0x0,0x2,0x0,0x2,0x2,0x1,0x1,0x1,0x2,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x2,0x1,0x2,0x1,0x0,0x2,0x0,0x2,0x0
 .Ldigits_bc2264aa: .quad 0x0,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0xe,0x5,0xf,0x8,0xf,0x10,0xa,0x10,0x10,0xd,0xb,0x2,0x7,0xb,0x4,0x10,0xa,0x5,0xb,0x3,0x6,0x0,0x0,0xf,0xf,0xc,0x9,0x2,0x0,0x5,0x7,0x10,0x10,0x4,0x2,0x7,0xa,0x9,0xd,0x4,0xe,0xa,0x7,0xb,0x9,0x6,0xb,0xa,0x10,0x7,0xb,0xf,0x9,0xd,0xd,0x0,0xd,0x0,0x10,0x6,0xa,0xd,0xc,0xa,0x5,0xe,0x8,0x9,0xc,0xb,0x5,0x3,0x7,0x9,0xc,0xe,0x5,0x3,0xd,0x4,0xe,0x0,0x8,0x0

@@ -12,7 +12,7 @@
 /* p = 0x7fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffed
  *
  * Where a contract gives a buffer only a size, its elements follow each other, lowest coefficient first. A
- * coefficient is 32 big-endian bytes, or in Montgomery form 4 little-endian words of x * 2^256 mod p.
+ * coefficient takes 32 bytes. Numbers in bytes are little-endian.
  *
  * A constant-time function's branches and addresses depend only on its pointers and counts.
  * Functions leave what they computed on the stack and in registers; `lanegen gen --wipe` changes that.
@@ -86,7 +86,7 @@ void lg_curve25519_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
  * r, k, u: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 3840 bytes (4032 on Win64) in assembly, or about 11520 in C. */
+ * Any CPU. Stack: at most 3304 bytes (3496 on Win64) in assembly, or about 11520 in C. */
 int lg_curve25519_x25519(uint8_t *r, const uint8_t *k, const uint8_t *u);
 
 /* For each of n instances: RFC 7748's X25519(k, u), for any bytes. Returns 1, or 0 if r is all zero. The batch
@@ -201,7 +201,7 @@ void lg_curve25519_fp_inv_array_ifma(uint64_t *r, const uint64_t *a, size_t n);
  * r, k, u: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3840 bytes (4032 on Win64). */
+ * Needs avx2, avx512f, avx512ifma, avx512vl. Stack: at most 3040 bytes (3232 on Win64). */
 int lg_curve25519_x25519_ifma(uint8_t *r, const uint8_t *k, const uint8_t *u);
 
 /* For each of n instances: RFC 7748's X25519(k, u), for any bytes. Returns 1, or 0 if r is all zero. The batch
@@ -305,7 +305,7 @@ void lg_curve25519_point_unpack_1x4x1_avx2(uint64_t *r, const lg_curve25519_poin
  * R_, P_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 864 bytes (1056 on Win64). */
+ * Needs avx2. Stack: at most 672 bytes (864 on Win64). */
 void lg_curve25519_ed_double_1x4x1_avx2(lg_curve25519_point_1x4x1_avx2_t *R_, const lg_curve25519_point_1x4x1_avx2_t *P_);
 
 /* Packs 1 elements of addend.
@@ -328,14 +328,14 @@ void lg_curve25519_addend_unpack_1x4x1_avx2(uint64_t *r, const lg_curve25519_add
  * Q_, P_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 352 bytes (544 on Win64). */
+ * Needs avx2. Stack: at most 512 bytes (704 on Win64). */
 void lg_curve25519_ed_addend_1x4x1_avx2(lg_curve25519_addend_1x4x1_avx2_t *Q_, const lg_curve25519_point_1x4x1_avx2_t *P_);
 
 /* The sum P + Q: four products, then four more.
  * R_, P_, Q_: any value made by the type's pack function or by a kernel.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 680 bytes (872 on Win64). */
+ * Needs avx2. Stack: at most 648 bytes (840 on Win64). */
 void lg_curve25519_ed_add_1x4x1_avx2(lg_curve25519_point_1x4x1_avx2_t *R_, const lg_curve25519_point_1x4x1_avx2_t *P_, const lg_curve25519_addend_1x4x1_avx2_t *Q_);
 
 /* The sum a + b.
@@ -377,7 +377,7 @@ void lg_curve25519_fp_inv_array_avx2(uint64_t *r, const uint64_t *a, size_t n);
  * r, k, u: 32 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 3744 bytes (3936 on Win64). */
+ * Needs avx2. Stack: at most 3304 bytes (3496 on Win64). */
 int lg_curve25519_x25519_avx2(uint8_t *r, const uint8_t *k, const uint8_t *u);
 
 /* For each of n instances: RFC 7748's X25519(k, u), for any bytes. Returns 1, or 0 if r is all zero. The batch

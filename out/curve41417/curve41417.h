@@ -12,7 +12,7 @@
 /* p = 0x3fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffef
  *
  * Where a contract gives a buffer only a size, its elements follow each other, lowest coefficient first. A
- * coefficient is 52 big-endian bytes, or in Montgomery form 7 little-endian words of x * 2^448 mod p.
+ * coefficient takes 52 bytes. Numbers in bytes are big-endian.
  *
  * A constant-time function's branches and addresses depend only on its pointers and counts.
  * Functions leave what they computed on the stack and in registers; `lanegen gen --wipe` changes that.
@@ -72,7 +72,7 @@ void lg_curve41417_fp_mul_array(uint64_t *r, const uint64_t *a, const uint64_t *
  * r, a, b: n elements of fp, each 7 little-endian words below p, holding x * 2^448 mod p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 2640 bytes (2832 on Win64) in assembly, or about 6400 in C. */
+ * Any CPU. Stack: at most 2032 bytes (2224 on Win64) in assembly, or about 6400 in C. */
 void lg_curve41417_fp_mul_mont_array(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The inverse of a. Zero gives zero.
@@ -88,7 +88,7 @@ void lg_curve41417_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
  * k: 52 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 12696 bytes (12888 on Win64) in assembly, or about 26624 in C. */
+ * Any CPU. Stack: at most 13016 bytes (13208 on Win64) in assembly, or about 26624 in C. */
 int lg_curve41417_ed_mul(uint8_t *r, const uint8_t *k, const uint8_t *p);
 
 /* Target ifma. Call these only under #ifdef LG_CURVE41417_HAS_IFMA, and if lg_curve41417_supports("ifma"). */
@@ -260,7 +260,7 @@ void lg_curve41417_fp_mul_array_avx2(uint64_t *r, const uint64_t *a, const uint6
  * r, a, b: n elements of fp, each 7 little-endian words below p, holding x * 2^448 mod p.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 2640 bytes (2832 on Win64). */
+ * Needs avx2. Stack: at most 2032 bytes (2224 on Win64). */
 void lg_curve41417_fp_mul_mont_array_avx2(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* The inverse of a. Zero gives zero.
@@ -276,7 +276,7 @@ void lg_curve41417_fp_inv_array_avx2(uint64_t *r, const uint64_t *a, size_t n);
  * k: 52 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 12696 bytes (12888 on Win64). */
+ * Needs avx2. Stack: at most 13016 bytes (13208 on Win64). */
 int lg_curve41417_ed_mul_avx2(uint8_t *r, const uint8_t *k, const uint8_t *p);
 
 /* Target c */

@@ -1746,891 +1746,801 @@ LG_LOCAL(divsteps_1):
 	vpbroadcastq LG_LOCAL(mask_80d71a3c)(%rip),%zmm0
 	vmovdqu64 (%rdi),%zmm1
 	vpandq %zmm1,%zmm0,%zmm2
-	vpbroadcastq LG_LOCAL(row_f_da02c7a5)(%rip),%zmm3
+	vpsrlq $1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(row_f_8c73d626)(%rip),%zmm3
 	vpsubq %zmm2,%zmm3,%zmm2
 	vmovdqu64 896(%rdi),%zmm4
 	vpandq %zmm4,%zmm0,%zmm5
 	vpbroadcastq LG_LOCAL(row_g_dae08e94)(%rip),%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%zmm7
-	vpandq %zmm7,%zmm5,%zmm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpsubq %zmm8,%zmm9,%zmm8
-	vmovdqu64 3584(%rdi),%zmm10
-	vpsraq $63,%zmm10,%zmm11
-	vpandq %zmm11,%zmm8,%zmm12
-	vpxorq %zmm11,%zmm2,%zmm11
-	vpandq %zmm11,%zmm8,%zmm8
-	vpsubq %zmm8,%zmm5,%zmm5
-	vpandq %zmm5,%zmm12,%zmm8
-	vpsubq %zmm8,%zmm2,%zmm2
-	vpxorq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm8
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
+	vprorq $1,%zmm5,%zmm5
+	vpsraq $63,%zmm5,%zmm7
+	vmovdqu64 3584(%rdi),%zmm8
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm10
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm5,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm5,%zmm10,%zmm2
+	vpxorq %zmm10,%zmm8,%zmm8
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm5
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%zmm7
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpbroadcastq LG_LOCAL(biases_16b19194)(%rip),%zmm10
+	vpsubq %zmm2,%zmm10,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsrlq $15,%zmm2,%zmm11
+	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%zmm12
 	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(biases_eebb665f)(%rip),%zmm11
-	vpsubq %zmm2,%zmm11,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%zmm12
-	vpaddq %zmm12,%zmm5,%zmm5
-	vpsrlq $16,%zmm2,%zmm13
-	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%zmm14
-	vpandq %zmm14,%zmm13,%zmm13
-	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%zmm15
-	vpaddq %zmm15,%zmm13,%zmm13
-	vpsrlq $32,%zmm2,%zmm2
-	vpandq %zmm14,%zmm2,%zmm2
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpsrlq $16,%zmm5,%zmm16
-	vpandq %zmm14,%zmm16,%zmm16
-	vpaddq %zmm15,%zmm16,%zmm16
-	vpsrlq $32,%zmm5,%zmm5
-	vpandq %zmm14,%zmm5,%zmm5
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpmuldq %zmm1,%zmm13,%zmm17
-	vpmuldq %zmm4,%zmm2,%zmm18
-	vpaddq %zmm18,%zmm17,%zmm17
-	vpsrlq $15,%zmm17,%zmm17
-	vpandq %zmm0,%zmm17,%zmm17
-	vpsubq %zmm17,%zmm3,%zmm3
-	vpmuldq %zmm1,%zmm16,%zmm1
-	vpmuldq %zmm4,%zmm5,%zmm4
+	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%zmm13
+	vpaddq %zmm13,%zmm11,%zmm11
+	vpsrlq $31,%zmm2,%zmm2
+	vpandq %zmm12,%zmm2,%zmm2
+	vpaddq %zmm13,%zmm2,%zmm2
+	vpsrlq $16,%zmm9,%zmm14
+	vpandq %zmm12,%zmm14,%zmm14
+	vpaddq %zmm13,%zmm14,%zmm14
+	vpsrlq $32,%zmm9,%zmm9
+	vpandq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm13,%zmm9,%zmm9
+	vpmuldq %zmm1,%zmm11,%zmm15
+	vpmuldq %zmm4,%zmm2,%zmm16
+	vpaddq %zmm16,%zmm15,%zmm15
+	vpsrlq $15,%zmm15,%zmm15
+	vpandq %zmm0,%zmm15,%zmm15
+	vpsrlq $1,%zmm15,%zmm15
+	vpsubq %zmm15,%zmm3,%zmm3
+	vpmuldq %zmm1,%zmm14,%zmm1
+	vpmuldq %zmm4,%zmm9,%zmm4
 	vpaddq %zmm4,%zmm1,%zmm1
 	vpsrlq $15,%zmm1,%zmm1
 	vpandq %zmm0,%zmm1,%zmm1
 	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vprorq $1,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm7
-	vpsubq %zmm7,%zmm9,%zmm9
-	vpsraq $63,%zmm10,%zmm0
-	vpandq %zmm0,%zmm9,%zmm4
-	vpxorq %zmm0,%zmm3,%zmm0
-	vpandq %zmm0,%zmm9,%zmm9
-	vpsubq %zmm9,%zmm1,%zmm1
-	vpandq %zmm1,%zmm4,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpsubq %zmm3,%zmm11,%zmm11
-	vpxorq %zmm4,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vmovdqu64 %zmm10,3584(%rdi)
-	vpsrlq $1,%zmm1,%zmm1
-	vpaddq %zmm12,%zmm1,%zmm1
-	vpsrlq $16,%zmm11,%zmm0
-	vpandq %zmm14,%zmm0,%zmm0
-	vpaddq %zmm15,%zmm0,%zmm0
-	vpsrlq $32,%zmm11,%zmm11
-	vpandq %zmm14,%zmm11,%zmm11
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpsrlq $16,%zmm1,%zmm3
-	vpandq %zmm14,%zmm3,%zmm3
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpsrlq $32,%zmm1,%zmm1
-	vpandq %zmm14,%zmm1,%zmm1
-	vpaddq %zmm15,%zmm1,%zmm1
-	vpmuldq %zmm13,%zmm0,%zmm4
-	vpmuldq %zmm16,%zmm11,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpsubq %zmm3,%zmm10,%zmm10
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vmovdqu64 %zmm8,3584(%rdi)
+	vpsrlq $15,%zmm10,%zmm0
+	vpandq %zmm12,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
+	vpsrlq $31,%zmm10,%zmm10
+	vpandq %zmm12,%zmm10,%zmm10
+	vpaddq %zmm13,%zmm10,%zmm10
+	vpsrlq $16,%zmm4,%zmm1
+	vpandq %zmm12,%zmm1,%zmm1
+	vpaddq %zmm13,%zmm1,%zmm1
+	vpsrlq $32,%zmm4,%zmm4
+	vpandq %zmm12,%zmm4,%zmm4
+	vpaddq %zmm13,%zmm4,%zmm4
+	vpmuldq %zmm11,%zmm0,%zmm3
+	vpmuldq %zmm14,%zmm10,%zmm5
+	vpaddq %zmm5,%zmm3,%zmm3
 	vpmuldq %zmm2,%zmm0,%zmm0
-	vpmuldq %zmm5,%zmm11,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpmuldq %zmm13,%zmm3,%zmm13
-	vpmuldq %zmm16,%zmm1,%zmm16
-	vpaddq %zmm16,%zmm13,%zmm13
-	vpmuldq %zmm2,%zmm3,%zmm3
-	vpmuldq %zmm5,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
+	vpmuldq %zmm9,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm0,%zmm0
+	vpmuldq %zmm11,%zmm1,%zmm11
+	vpmuldq %zmm14,%zmm4,%zmm14
+	vpaddq %zmm14,%zmm11,%zmm11
+	vpmuldq %zmm2,%zmm1,%zmm1
+	vpmuldq %zmm9,%zmm4,%zmm4
+	vpaddq %zmm4,%zmm1,%zmm1
 	/* f, g = matrix (f, g) / 2^30 */
-	vmovdqu64 (%rdi),%zmm1
-	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 (%rdi),%zmm2
+	vpmuldq %zmm2,%zmm3,%zmm4
 	vmovdqu64 896(%rdi),%zmm5
 	vpmuldq %zmm5,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpsraq $30,%zmm4,%zmm4
+	vpmuldq %zmm2,%zmm11,%zmm2
+	vpmuldq %zmm5,%zmm1,%zmm5
+	vpaddq %zmm5,%zmm2,%zmm2
 	vpsraq $30,%zmm2,%zmm2
-	vpmuldq %zmm1,%zmm13,%zmm1
-	vpmuldq %zmm5,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpsraq $30,%zmm1,%zmm1
 	vmovdqu64 64(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 960(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm8
 	vpaddq %zmm8,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm8
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,896(%rdi)
 	vmovdqu64 128(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1024(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,64(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,960(%rdi)
 	vmovdqu64 192(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1088(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,128(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1024(%rdi)
 	vmovdqu64 256(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1152(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,192(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1088(%rdi)
 	vmovdqu64 320(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1216(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,256(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1152(%rdi)
 	vmovdqu64 384(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1280(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,320(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1216(%rdi)
 	vmovdqu64 448(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1344(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,384(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1280(%rdi)
 	vmovdqu64 512(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1408(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,448(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1344(%rdi)
 	vmovdqu64 576(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1472(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,512(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1408(%rdi)
 	vmovdqu64 640(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1536(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,576(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1472(%rdi)
 	vmovdqu64 704(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1600(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,640(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1536(%rdi)
 	vmovdqu64 768(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1664(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,704(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1600(%rdi)
 	vmovdqu64 832(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 1728(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,768(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vmovdqu64 %zmm2,832(%rdi)
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vmovdqu64 %zmm4,832(%rdi)
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
-	vmovdqu64 %zmm1,1728(%rdi)
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
+	vmovdqu64 %zmm2,1728(%rdi)
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1664(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vmovdqu64 1792(%rdi),%zmm1
-	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 1792(%rdi),%zmm2
+	vpmuldq %zmm2,%zmm3,%zmm4
 	vmovdqu64 2688(%rdi),%zmm5
 	vpmuldq %zmm5,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
+	vpaddq %zmm6,%zmm4,%zmm4
 	vpbroadcastq LG_LOCAL(minus_inverse_p_7da26e48)(%rip),%zmm6
-	vpmuldq %zmm6,%zmm2,%zmm7
+	vpmuldq %zmm6,%zmm4,%zmm7
 	vpandq %zmm8,%zmm7,%zmm7
 	vpbroadcastq LG_LOCAL(p0_3f113d37)(%rip),%zmm9
 	vpmuldq %zmm9,%zmm7,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm2
-	vpmuldq %zmm1,%zmm13,%zmm1
-	vpmuldq %zmm5,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpmuldq %zmm6,%zmm1,%zmm6
+	vpaddq %zmm10,%zmm4,%zmm4
+	vpsraq $30,%zmm4,%zmm4
+	vpmuldq %zmm2,%zmm11,%zmm2
+	vpmuldq %zmm5,%zmm1,%zmm5
+	vpaddq %zmm5,%zmm2,%zmm2
+	vpmuldq %zmm6,%zmm2,%zmm6
 	vpandq %zmm8,%zmm6,%zmm6
 	vpmuldq %zmm6,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm1,%zmm1
+	vpaddq %zmm9,%zmm2,%zmm2
+	vpsraq $30,%zmm2,%zmm2
 	vmovdqu64 1856(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 2752(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,1792(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,2688(%rdi)
 	vmovdqu64 1920(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 2816(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,1856(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,2752(%rdi)
 	vmovdqu64 1984(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 2880(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,1920(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,2816(%rdi)
 	vmovdqu64 2048(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 2944(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,1984(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,2880(%rdi)
 	vmovdqu64 2112(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3008(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2048(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,2944(%rdi)
 	vmovdqu64 2176(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3072(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2112(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3008(%rdi)
 	vmovdqu64 2240(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3136(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2176(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3072(%rdi)
 	vmovdqu64 2304(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3200(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2240(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3136(%rdi)
 	vmovdqu64 2368(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3264(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2304(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3200(%rdi)
 	vmovdqu64 2432(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3328(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2368(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3264(%rdi)
 	vmovdqu64 2496(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3392(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2432(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3328(%rdi)
 	vmovdqu64 2560(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 3456(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,2496(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,3392(%rdi)
 	vmovdqu64 2624(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm4
+	vpmuldq %zmm5,%zmm3,%zmm3
 	vmovdqu64 3520(%rdi),%zmm9
 	vpmuldq %zmm9,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm4,%zmm4
+	vpaddq %zmm0,%zmm3,%zmm3
 	vpbroadcastq LG_LOCAL(p13_befe1100)(%rip),%zmm0
 	vpmuldq %zmm0,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm8,%zmm4,%zmm4
-	vmovdqu64 %zmm4,2560(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm13
-	vmovdqu64 %zmm2,2624(%rdi)
-	vpmuldq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq %zmm7,%zmm3,%zmm3
+	vpaddq %zmm4,%zmm3,%zmm3
+	vpsraq $30,%zmm3,%zmm4
+	vpandq %zmm8,%zmm3,%zmm3
+	vmovdqu64 %zmm3,2560(%rdi)
+	vpmuldq %zmm5,%zmm11,%zmm11
+	vmovdqu64 %zmm4,2624(%rdi)
+	vpmuldq %zmm9,%zmm1,%zmm1
+	vpaddq %zmm1,%zmm11,%zmm11
 	vpmuldq %zmm6,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm13,%zmm13
-	vpaddq %zmm1,%zmm13,%zmm13
-	vpsraq $30,%zmm13,%zmm0
+	vpaddq %zmm0,%zmm11,%zmm11
+	vpaddq %zmm2,%zmm11,%zmm11
+	vpsraq $30,%zmm11,%zmm0
 	vmovdqu64 %zmm0,3520(%rdi)
-	vpandq %zmm8,%zmm13,%zmm13
-	vmovdqu64 %zmm13,3456(%rdi)
+	vpandq %zmm8,%zmm11,%zmm11
+	vmovdqu64 %zmm11,3456(%rdi)
 	add $1,%rsi
 	cmp $32,%rsi
 	jl LG_LOCAL(divsteps_1)
@@ -2669,970 +2579,671 @@ LG_LOCAL(divsteps_1):
 	ret
 	LG_END(lg_curve41417_divsteps_ifma)
 
-LG_ROUTINE(lg_curve41417_divsteps_256_ifma):
+LG_ROUTINE(lg_curve41417_divsteps_lone_256_ifma):
 	LG_READY
-	vpbroadcastq LG_LOCAL(start_68960c20)(%rip),%ymm0
+	vmovdqu64 (%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(start_8f8dd1dd)(%rip),%ymm0,%ymm0
 	vmovdqu64 %ymm0,(%rdi)
-	vpbroadcastq LG_LOCAL(start_c882655a)(%rip),%ymm0
+	vmovdqu64 32(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vmovdqu64 LG_LOCAL(start_89c48991)(%rip),%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,32(%rdi)
+	vmovdqu64 64(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,64(%rdi)
+	vmovdqu64 96(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,96(%rdi)
+	vmovdqu64 128(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,128(%rdi)
+	vmovdqu64 160(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,160(%rdi)
+	vmovdqu64 192(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,192(%rdi)
+	vmovdqu64 224(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,224(%rdi)
+	vmovdqu64 256(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,256(%rdi)
+	vmovdqu64 288(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,288(%rdi)
+	vmovdqu64 320(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,320(%rdi)
+	vmovdqu64 352(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,352(%rdi)
+	vmovdqu64 384(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq %ymm1,%ymm0,%ymm0
 	vmovdqu64 %ymm0,384(%rdi)
-	vpbroadcastq LG_LOCAL(start_c6e58a74)(%rip),%ymm0
+	vmovdqu64 416(%rdi),%ymm0
+	vpandq LG_LOCAL(lanes_cb95c377)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(start_42089a90)(%rip),%ymm0,%ymm0
 	vmovdqu64 %ymm0,416(%rdi)
+	vpbroadcastq LG_LOCAL(identity_7c02f7ef)(%rip),%ymm0
+	vmovdqu64 %ymm0,448(%rdi)
 	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %ymm0,896(%rdi)
-	vmovdqu64 %ymm0,928(%rdi)
-	vmovdqu64 %ymm0,960(%rdi)
-	vmovdqu64 %ymm0,992(%rdi)
-	vmovdqu64 %ymm0,1024(%rdi)
-	vmovdqu64 %ymm0,1056(%rdi)
-	vmovdqu64 %ymm0,1088(%rdi)
-	vmovdqu64 %ymm0,1120(%rdi)
-	vmovdqu64 %ymm0,1152(%rdi)
-	vmovdqu64 %ymm0,1184(%rdi)
-	vmovdqu64 %ymm0,1216(%rdi)
-	vmovdqu64 %ymm0,1248(%rdi)
-	vmovdqu64 %ymm0,1280(%rdi)
-	vmovdqu64 %ymm0,1312(%rdi)
+	vmovdqu64 %ymm0,480(%rdi)
 	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%ymm0
-	vmovdqu64 %ymm0,1792(%rdi)
+	vmovdqu64 %ymm0,512(%rdi)
 	mov $0,%rsi
-LG_LOCAL(divsteps_256_1):
-	/* 30 divsteps on the low bits of f and g */
-	vpbroadcastq LG_LOCAL(mask_80d71a3c)(%rip),%ymm0
-	vmovdqu64 (%rdi),%ymm1
-	vpandq %ymm1,%ymm0,%ymm2
-	vpbroadcastq LG_LOCAL(row_f_da02c7a5)(%rip),%ymm3
-	vpsubq %ymm2,%ymm3,%ymm2
-	vmovdqu64 448(%rdi),%ymm4
-	vpandq %ymm4,%ymm0,%ymm5
-	vpbroadcastq LG_LOCAL(row_g_dae08e94)(%rip),%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%ymm7
-	vpandq %ymm7,%ymm5,%ymm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpsubq %ymm8,%ymm9,%ymm8
-	vmovdqu64 1792(%rdi),%ymm10
-	vpsraq $63,%ymm10,%ymm11
-	vpandq %ymm11,%ymm8,%ymm12
-	vpxorq %ymm11,%ymm2,%ymm11
-	vpandq %ymm11,%ymm8,%ymm8
-	vpsubq %ymm8,%ymm5,%ymm5
-	vpandq %ymm5,%ymm12,%ymm8
-	vpsubq %ymm8,%ymm2,%ymm2
-	vpxorq %ymm12,%ymm10,%ymm10
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%ymm8
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpandq %ymm7,%ymm5,%ymm11
-	vpsubq %ymm11,%ymm9,%ymm11
-	vpsraq $63,%ymm10,%ymm12
-	vpandq %ymm12,%ymm11,%ymm13
-	vpxorq %ymm12,%ymm2,%ymm12
-	vpandq %ymm12,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm5,%ymm5
-	vpandq %ymm5,%ymm13,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpbroadcastq LG_LOCAL(biases_eebb665f)(%rip),%ymm11
-	vpsubq %ymm2,%ymm11,%ymm2
-	vpxorq %ymm13,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm5,%ymm5
-	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%ymm12
-	vpaddq %ymm12,%ymm5,%ymm5
-	vpsrlq $16,%ymm2,%ymm13
-	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm14
-	vpandq %ymm14,%ymm13,%ymm13
-	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
-	vpsrlq $32,%ymm2,%ymm2
-	vpandq %ymm14,%ymm2,%ymm2
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpsrlq $16,%ymm5,%ymm16
-	vpandq %ymm14,%ymm16,%ymm16
-	vpaddq %ymm15,%ymm16,%ymm16
-	vpsrlq $32,%ymm5,%ymm5
-	vpandq %ymm14,%ymm5,%ymm5
-	vpaddq %ymm15,%ymm5,%ymm5
-	vpmuldq %ymm1,%ymm13,%ymm17
-	vpmuldq %ymm4,%ymm2,%ymm18
-	vpaddq %ymm18,%ymm17,%ymm17
-	vpsrlq $15,%ymm17,%ymm17
-	vpandq %ymm0,%ymm17,%ymm17
-	vpsubq %ymm17,%ymm3,%ymm3
-	vpmuldq %ymm1,%ymm16,%ymm1
-	vpmuldq %ymm4,%ymm5,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpsrlq $15,%ymm1,%ymm1
-	vpandq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm0
-	vpsubq %ymm0,%ymm9,%ymm0
-	vpsraq $63,%ymm10,%ymm4
-	vpandq %ymm4,%ymm0,%ymm6
-	vpxorq %ymm4,%ymm3,%ymm4
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm1,%ymm1
-	vpandq %ymm1,%ymm6,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpxorq %ymm6,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpsrlq $1,%ymm1,%ymm1
-	vpandq %ymm7,%ymm1,%ymm7
-	vpsubq %ymm7,%ymm9,%ymm9
-	vpsraq $63,%ymm10,%ymm0
-	vpandq %ymm0,%ymm9,%ymm4
-	vpxorq %ymm0,%ymm3,%ymm0
-	vpandq %ymm0,%ymm9,%ymm9
-	vpsubq %ymm9,%ymm1,%ymm1
-	vpandq %ymm1,%ymm4,%ymm0
-	vpsubq %ymm0,%ymm3,%ymm3
-	vpsubq %ymm3,%ymm11,%ymm11
-	vpxorq %ymm4,%ymm10,%ymm10
-	vpaddq %ymm8,%ymm10,%ymm10
-	vmovdqu64 %ymm10,1792(%rdi)
-	vpsrlq $1,%ymm1,%ymm1
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpsrlq $16,%ymm11,%ymm0
-	vpandq %ymm14,%ymm0,%ymm0
-	vpaddq %ymm15,%ymm0,%ymm0
-	vpsrlq $32,%ymm11,%ymm11
-	vpandq %ymm14,%ymm11,%ymm11
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpsrlq $16,%ymm1,%ymm3
-	vpandq %ymm14,%ymm3,%ymm3
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpsrlq $32,%ymm1,%ymm1
-	vpandq %ymm14,%ymm1,%ymm1
-	vpaddq %ymm15,%ymm1,%ymm1
-	vpmuldq %ymm13,%ymm0,%ymm4
-	vpmuldq %ymm16,%ymm11,%ymm6
+LG_LOCAL(divsteps_lone_256_1):
+	/* g, f, e, d = matrix (g, f, e, d) / 2^30, between the next 30 divsteps */
+	vbroadcasti32x4 448(%rdi),%ymm0
+	vbroadcasti32x4 480(%rdi),%ymm1
+	vpshufd $78,%ymm1,%ymm1
+	vmovdqu64 (%rdi),%ymm2
+	vpshufd $78,%ymm2,%ymm3
+	vpmuldq %ymm2,%ymm0,%ymm2
+	vpmuldq %ymm3,%ymm1,%ymm3
+	vpaddq %ymm3,%ymm2,%ymm2
+	vmovdqu64 32(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm4
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm4,%ymm1,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpsrlq $30,%ymm2,%ymm4
+	vpaddq %ymm3,%ymm4,%ymm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%ymm5
+	vpandq %ymm5,%ymm4,%ymm4
+	vpshufd $68,%ymm4,%ymm6
+	vpshufd $238,%ymm4,%ymm4
+	vpsrlq $1,%ymm4,%ymm4
+	vmovdqu64 LG_LOCAL(row_f_03da25da)(%rip),%ymm7
+	vpsubq %ymm4,%ymm7,%ymm7
+	vpaddq LG_LOCAL(row_g_af932041)(%rip),%ymm6,%ymm6
+	vmovdqu64 512(%rdi),%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm6,%ymm6
+	vpsraq $63,%ymm6,%ymm9
+	vpandq %ymm8,%ymm9,%ymm10
+	vpternlogq $72,%ymm7,%ymm9,%ymm8
+	vpsubq %ymm8,%ymm6,%ymm8
+	vpternlogq $116,%ymm6,%ymm10,%ymm7
+	vpxorq %ymm10,%ymm4,%ymm4
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%ymm6
 	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq %ymm2,%ymm0,%ymm0
-	vpmuldq %ymm5,%ymm11,%ymm11
-	vpaddq %ymm11,%ymm0,%ymm0
-	vpmuldq %ymm13,%ymm3,%ymm13
-	vpmuldq %ymm16,%ymm1,%ymm16
-	vpaddq %ymm16,%ymm13,%ymm13
-	vpmuldq %ymm2,%ymm3,%ymm3
-	vpmuldq %ymm5,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	/* f, g = matrix (f, g) / 2^30 */
-	vmovdqu64 (%rdi),%ymm1
-	vpmuldq %ymm1,%ymm4,%ymm2
-	vmovdqu64 448(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm0,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpsraq $30,%ymm2,%ymm2
-	vpmuldq %ymm1,%ymm13,%ymm1
-	vpmuldq %ymm5,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpsraq $30,%ymm1,%ymm1
-	vmovdqu64 32(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 480(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%ymm8
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,448(%rdi)
-	vmovdqu64 64(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 512(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,32(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,480(%rdi)
-	vmovdqu64 96(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 544(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,64(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,512(%rdi)
-	vmovdqu64 128(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 576(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,96(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,544(%rdi)
-	vmovdqu64 160(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 608(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,128(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,576(%rdi)
-	vmovdqu64 192(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 640(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,160(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,608(%rdi)
-	vmovdqu64 224(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 672(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,192(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,640(%rdi)
-	vmovdqu64 256(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 704(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,224(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,672(%rdi)
-	vmovdqu64 288(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 736(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,256(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,704(%rdi)
-	vmovdqu64 320(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 768(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,288(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,736(%rdi)
-	vmovdqu64 352(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 800(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,320(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,768(%rdi)
-	vmovdqu64 384(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 832(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,352(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,800(%rdi)
-	vmovdqu64 416(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm6
-	vmovdqu64 864(%rdi),%ymm7
-	vpmuldq %ymm7,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm6,%ymm6
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm2
-	vpandq %ymm8,%ymm6,%ymm6
-	vmovdqu64 %ymm6,384(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vmovdqu64 %ymm2,416(%rdi)
-	vpmuldq %ymm7,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vmovdqu64 %ymm1,864(%rdi)
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,832(%rdi)
-	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vmovdqu64 896(%rdi),%ymm1
-	vpmuldq %ymm1,%ymm4,%ymm2
-	vmovdqu64 1344(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm0,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpbroadcastq LG_LOCAL(minus_inverse_p_7da26e48)(%rip),%ymm6
-	vpmuldq %ymm6,%ymm2,%ymm7
-	vpandq %ymm8,%ymm7,%ymm7
-	vpbroadcastq LG_LOCAL(p0_3f113d37)(%rip),%ymm9
-	vpmuldq %ymm9,%ymm7,%ymm10
+	vpsraq $63,%ymm4,%ymm9
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm9,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm9
+	vpsubq %ymm9,%ymm8,%ymm9
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm9,%ymm9
+	vpsraq $63,%ymm9,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm9,%ymm8
+	vpternlogq $116,%ymm9,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(minus_inverse_p_3b8ec604)(%rip),%ymm2,%ymm9
+	vpandq %ymm5,%ymm9,%ymm9
+	vpmuldq LG_LOCAL(p0_3f113d37)(%rip){1to4},%ymm9,%ymm10
 	vpaddq %ymm10,%ymm2,%ymm2
 	vpsraq $30,%ymm2,%ymm2
-	vpmuldq %ymm1,%ymm13,%ymm1
-	vpmuldq %ymm5,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq %ymm6,%ymm1,%ymm6
-	vpandq %ymm8,%ymm6,%ymm6
-	vpmuldq %ymm6,%ymm9,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpsraq $30,%ymm1,%ymm1
-	vmovdqu64 928(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1376(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,896(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1344(%rdi)
-	vmovdqu64 960(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1408(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,928(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1376(%rdi)
-	vmovdqu64 992(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1440(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,960(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1408(%rdi)
-	vmovdqu64 1024(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1472(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,992(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1440(%rdi)
-	vmovdqu64 1056(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1504(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1024(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1472(%rdi)
-	vmovdqu64 1088(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1536(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1056(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1504(%rdi)
-	vmovdqu64 1120(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1568(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1088(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1536(%rdi)
-	vmovdqu64 1152(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1600(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1120(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1568(%rdi)
-	vmovdqu64 1184(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1632(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1152(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1600(%rdi)
-	vmovdqu64 1216(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1664(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1184(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1632(%rdi)
-	vmovdqu64 1248(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1696(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1216(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1664(%rdi)
-	vmovdqu64 1280(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm9
-	vmovdqu64 1728(%rdi),%ymm10
-	vpmuldq %ymm10,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm9,%ymm9
-	vpaddq %ymm2,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm2
-	vpandq %ymm8,%ymm9,%ymm9
-	vmovdqu64 %ymm9,1248(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm5
-	vpmuldq %ymm10,%ymm3,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsraq $30,%ymm5,%ymm1
-	vpandq %ymm8,%ymm5,%ymm5
-	vmovdqu64 %ymm5,1696(%rdi)
-	vmovdqu64 1312(%rdi),%ymm5
-	vpmuldq %ymm5,%ymm4,%ymm4
-	vmovdqu64 1760(%rdi),%ymm9
-	vpmuldq %ymm9,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpbroadcastq LG_LOCAL(p13_befe1100)(%rip),%ymm0
-	vpmuldq %ymm0,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpsraq $30,%ymm4,%ymm2
-	vpandq %ymm8,%ymm4,%ymm4
-	vmovdqu64 %ymm4,1280(%rdi)
-	vpmuldq %ymm5,%ymm13,%ymm13
-	vmovdqu64 %ymm2,1312(%rdi)
-	vpmuldq %ymm9,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq %ymm6,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
-	vpaddq %ymm1,%ymm13,%ymm13
-	vpsraq $30,%ymm13,%ymm0
-	vmovdqu64 %ymm0,1760(%rdi)
-	vpandq %ymm8,%ymm13,%ymm13
-	vmovdqu64 %ymm13,1728(%rdi)
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm8,%ymm3
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm3,%ymm8
+	vpternlogq $116,%ymm3,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 64(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,32(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm8,%ymm3
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm3,%ymm8
+	vpternlogq $116,%ymm3,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 96(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,64(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm8,%ymm3
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm3,%ymm8
+	vpternlogq $116,%ymm3,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 128(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,96(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm8,%ymm3
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm3,%ymm8
+	vpternlogq $116,%ymm3,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 160(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,128(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm8,%ymm3
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm3,%ymm8
+	vpternlogq $116,%ymm3,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 192(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,160(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm8,%ymm8
+	vpsraq $63,%ymm8,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm8,%ymm3
+	vpternlogq $116,%ymm8,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm8
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm8,%ymm10,%ymm11
+	vpternlogq $72,%ymm7,%ymm10,%ymm8
+	vpsubq %ymm8,%ymm3,%ymm8
+	vpternlogq $116,%ymm3,%ymm11,%ymm7
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 224(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,192(%rdi)
+	vpbroadcastq LG_LOCAL(biases_4297ffe6)(%rip),%ymm3
+	vpsubq %ymm7,%ymm3,%ymm3
+	vpaddq LG_LOCAL(biases_e8d893dc)(%rip){1to4},%ymm8,%ymm8
+	vpandq LG_LOCAL(mask_03e89fb1)(%rip){1to4},%ymm3,%ymm7
+	vpandq LG_LOCAL(entry_e8d893dc)(%rip){1to4},%ymm3,%ymm3
+	vpaddq %ymm3,%ymm7,%ymm7
+	vpandq LG_LOCAL(mask_80d71a3c)(%rip){1to4},%ymm8,%ymm3
+	vpandq LG_LOCAL(entry_706b2a4c)(%rip){1to4},%ymm8,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpbroadcastq LG_LOCAL(row_f_7bc08e43)(%rip),%ymm8
+	vpsubq %ymm7,%ymm8,%ymm8
+	vpaddq LG_LOCAL(row_g_e5c2e777)(%rip){1to4},%ymm3,%ymm3
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm7,%ymm3
+	vpternlogq $116,%ymm7,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 256(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,224(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm7,%ymm3
+	vpternlogq $116,%ymm7,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 288(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,256(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm7,%ymm3
+	vpternlogq $116,%ymm7,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 320(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,288(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm7,%ymm3
+	vpternlogq $116,%ymm7,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 352(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,320(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm7,%ymm3
+	vpternlogq $116,%ymm7,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 384(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm3,%ymm3
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 %ymm3,352(%rdi)
+	vpsraq $63,%ymm4,%ymm3
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm10
+	vpandq %ymm3,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm3
+	vpsubq %ymm3,%ymm7,%ymm3
+	vpternlogq $116,%ymm7,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm7
+	vprorq $1,%ymm3,%ymm3
+	vpsraq $63,%ymm3,%ymm10
+	vpandq %ymm7,%ymm10,%ymm11
+	vpternlogq $72,%ymm8,%ymm10,%ymm7
+	vpsubq %ymm7,%ymm3,%ymm7
+	vpternlogq $116,%ymm3,%ymm11,%ymm8
+	vpxorq %ymm11,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 416(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm10
+	vpmuldq %ymm3,%ymm0,%ymm0
+	vpmuldq %ymm10,%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p13_befe1100)(%rip){1to4},%ymm9,%ymm9
+	vpaddq %ymm9,%ymm0,%ymm0
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpsraq $30,%ymm0,%ymm1
+	vpandq %ymm5,%ymm0,%ymm0
+	vmovdqu64 %ymm0,384(%rdi)
+	vpsraq $63,%ymm4,%ymm0
+	vprorq $1,%ymm7,%ymm7
+	vpsraq $63,%ymm7,%ymm2
+	vpandq %ymm0,%ymm2,%ymm3
+	vpternlogq $72,%ymm8,%ymm2,%ymm0
+	vpsubq %ymm0,%ymm7,%ymm0
+	vpternlogq $116,%ymm7,%ymm3,%ymm8
+	vpxorq %ymm3,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpsraq $63,%ymm4,%ymm2
+	vprorq $1,%ymm0,%ymm0
+	vpsraq $63,%ymm0,%ymm3
+	vpandq %ymm2,%ymm3,%ymm5
+	vpternlogq $72,%ymm8,%ymm3,%ymm2
+	vpsubq %ymm2,%ymm0,%ymm2
+	vpternlogq $116,%ymm0,%ymm5,%ymm8
+	vpxorq %ymm5,%ymm4,%ymm4
+	vpaddq %ymm6,%ymm4,%ymm4
+	vmovdqu64 %ymm1,416(%rdi)
+	vpbroadcastq LG_LOCAL(biases_03e89fb1)(%rip),%ymm0
+	vpsubq %ymm8,%ymm0,%ymm0
+	vpaddq LG_LOCAL(biases_06a4d3a8)(%rip){1to4},%ymm2,%ymm2
+	vpsrlq $16,%ymm2,%ymm2
+	vpsrlq $15,%ymm0,%ymm0
+	vmovdqu64 LG_LOCAL(lanes_f244666d)(%rip),%ymm1
+	vpternlogq $172,%ymm0,%ymm2,%ymm1
+	vmovdqu64 %ymm1,448(%rdi)
+	vmovdqu64 LG_LOCAL(lanes_cb95c377)(%rip),%ymm1
+	vpternlogq $172,%ymm0,%ymm2,%ymm1
+	vmovdqu64 %ymm1,480(%rdi)
+	vmovdqu64 %ymm4,512(%rdi)
 	add $1,%rsi
 	cmp $32,%rsi
-	jl LG_LOCAL(divsteps_256_1)
-	/* d takes the sign of f */
-	vpsraq $63,416(%rdi),%ymm0
-	vpaddq %ymm0,%ymm0,%ymm0
-	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to4},%ymm0,%ymm0
-	vpmuldq 896(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,896(%rdi)
-	vpmuldq 928(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,928(%rdi)
-	vpmuldq 960(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,960(%rdi)
-	vpmuldq 992(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,992(%rdi)
-	vpmuldq 1024(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1024(%rdi)
-	vpmuldq 1056(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1056(%rdi)
-	vpmuldq 1088(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1088(%rdi)
-	vpmuldq 1120(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1120(%rdi)
-	vpmuldq 1152(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1152(%rdi)
-	vpmuldq 1184(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1184(%rdi)
-	vpmuldq 1216(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1216(%rdi)
-	vpmuldq 1248(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1248(%rdi)
-	vpmuldq 1280(%rdi),%ymm0,%ymm1
-	vmovdqu64 %ymm1,1280(%rdi)
-	vpmuldq 1312(%rdi),%ymm0,%ymm0
-	vmovdqu64 %ymm0,1312(%rdi)
+	jl LG_LOCAL(divsteps_lone_256_1)
+	/* the last matrix, and d takes the sign of f */
+	vbroadcasti32x4 448(%rdi),%ymm0
+	vbroadcasti32x4 480(%rdi),%ymm1
+	vpshufd $78,%ymm1,%ymm1
+	vmovdqu64 (%rdi),%ymm2
+	vpshufd $78,%ymm2,%ymm3
+	vpmuldq %ymm2,%ymm0,%ymm2
+	vpmuldq %ymm3,%ymm1,%ymm3
+	vpaddq %ymm3,%ymm2,%ymm2
+	vmovdqu64 32(%rdi),%ymm3
+	vpshufd $78,%ymm3,%ymm4
+	vpmuldq %ymm3,%ymm0,%ymm3
+	vpmuldq %ymm4,%ymm1,%ymm4
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_inverse_p_3b8ec604)(%rip),%ymm2,%ymm4
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%ymm5
+	vpandq %ymm5,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p0_3f113d37)(%rip){1to4},%ymm4,%ymm6
+	vpaddq %ymm6,%ymm2,%ymm2
+	vpsraq $30,%ymm2,%ymm2
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpsraq $30,%ymm3,%ymm2
+	vpandq %ymm5,%ymm3,%ymm3
+	vmovdqu64 64(%rdi),%ymm6
+	vpshufd $78,%ymm6,%ymm7
+	vpmuldq %ymm6,%ymm0,%ymm6
+	vpmuldq %ymm7,%ymm1,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpsraq $30,%ymm6,%ymm2
+	vpandq %ymm5,%ymm6,%ymm6
+	vmovdqu64 96(%rdi),%ymm7
+	vpshufd $78,%ymm7,%ymm8
+	vpmuldq %ymm7,%ymm0,%ymm7
+	vpmuldq %ymm8,%ymm1,%ymm8
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpaddq %ymm2,%ymm7,%ymm7
+	vpsraq $30,%ymm7,%ymm2
+	vpandq %ymm5,%ymm7,%ymm7
+	vmovdqu64 128(%rdi),%ymm8
+	vpshufd $78,%ymm8,%ymm9
+	vpmuldq %ymm8,%ymm0,%ymm8
+	vpmuldq %ymm9,%ymm1,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpaddq %ymm2,%ymm8,%ymm8
+	vpsraq $30,%ymm8,%ymm2
+	vpandq %ymm5,%ymm8,%ymm8
+	vmovdqu64 160(%rdi),%ymm9
+	vpshufd $78,%ymm9,%ymm10
+	vpmuldq %ymm9,%ymm0,%ymm9
+	vpmuldq %ymm10,%ymm1,%ymm10
+	vpaddq %ymm10,%ymm9,%ymm9
+	vpaddq %ymm2,%ymm9,%ymm9
+	vpsraq $30,%ymm9,%ymm2
+	vpandq %ymm5,%ymm9,%ymm9
+	vmovdqu64 192(%rdi),%ymm10
+	vpshufd $78,%ymm10,%ymm11
+	vpmuldq %ymm10,%ymm0,%ymm10
+	vpmuldq %ymm11,%ymm1,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpsraq $30,%ymm10,%ymm2
+	vpandq %ymm5,%ymm10,%ymm10
+	vmovdqu64 224(%rdi),%ymm11
+	vpshufd $78,%ymm11,%ymm12
+	vpmuldq %ymm11,%ymm0,%ymm11
+	vpmuldq %ymm12,%ymm1,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm11
+	vpaddq %ymm2,%ymm11,%ymm11
+	vpsraq $30,%ymm11,%ymm2
+	vpandq %ymm5,%ymm11,%ymm11
+	vmovdqu64 256(%rdi),%ymm12
+	vpshufd $78,%ymm12,%ymm13
+	vpmuldq %ymm12,%ymm0,%ymm12
+	vpmuldq %ymm13,%ymm1,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpaddq %ymm2,%ymm12,%ymm12
+	vpsraq $30,%ymm12,%ymm2
+	vpandq %ymm5,%ymm12,%ymm12
+	vmovdqu64 288(%rdi),%ymm13
+	vpshufd $78,%ymm13,%ymm14
+	vpmuldq %ymm13,%ymm0,%ymm13
+	vpmuldq %ymm14,%ymm1,%ymm14
+	vpaddq %ymm14,%ymm13,%ymm13
+	vpaddq %ymm2,%ymm13,%ymm13
+	vpsraq $30,%ymm13,%ymm2
+	vpandq %ymm5,%ymm13,%ymm13
+	vmovdqu64 320(%rdi),%ymm14
+	vpshufd $78,%ymm14,%ymm15
+	vpmuldq %ymm14,%ymm0,%ymm14
+	vpmuldq %ymm15,%ymm1,%ymm15
+	vpaddq %ymm15,%ymm14,%ymm14
+	vpaddq %ymm2,%ymm14,%ymm14
+	vpsraq $30,%ymm14,%ymm2
+	vpandq %ymm5,%ymm14,%ymm14
+	vmovdqu64 352(%rdi),%ymm15
+	vpshufd $78,%ymm15,%ymm16
+	vpmuldq %ymm15,%ymm0,%ymm15
+	vpmuldq %ymm16,%ymm1,%ymm16
+	vpaddq %ymm16,%ymm15,%ymm15
+	vpaddq %ymm2,%ymm15,%ymm15
+	vpsraq $30,%ymm15,%ymm2
+	vpandq %ymm5,%ymm15,%ymm15
+	vmovdqu64 384(%rdi),%ymm16
+	vpshufd $78,%ymm16,%ymm17
+	vpmuldq %ymm16,%ymm0,%ymm16
+	vpmuldq %ymm17,%ymm1,%ymm17
+	vpaddq %ymm17,%ymm16,%ymm16
+	vpaddq %ymm2,%ymm16,%ymm16
+	vpsraq $30,%ymm16,%ymm2
+	vpandq %ymm5,%ymm16,%ymm16
+	vmovdqu64 416(%rdi),%ymm17
+	vpshufd $78,%ymm17,%ymm18
+	vpmuldq %ymm17,%ymm0,%ymm0
+	vpmuldq %ymm18,%ymm1,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpmuldq LG_LOCAL(p13_befe1100)(%rip){1to4},%ymm4,%ymm4
+	vpaddq %ymm4,%ymm0,%ymm0
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpsraq $30,%ymm0,%ymm1
+	vpandq %ymm5,%ymm0,%ymm0
+	vpsraq $63,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm2,%ymm2
+	vpaddq LG_LOCAL(one_f41995dd)(%rip){1to4},%ymm2,%ymm2
+	vpermq $85,%ymm2,%ymm2
+	vpmuldq %ymm2,%ymm3,%ymm3
+	vmovdqu64 %ymm3,(%rdi)
+	vpmuldq %ymm2,%ymm6,%ymm6
+	vmovdqu64 %ymm6,32(%rdi)
+	vpmuldq %ymm2,%ymm7,%ymm7
+	vmovdqu64 %ymm7,64(%rdi)
+	vpmuldq %ymm2,%ymm8,%ymm8
+	vmovdqu64 %ymm8,96(%rdi)
+	vpmuldq %ymm2,%ymm9,%ymm9
+	vmovdqu64 %ymm9,128(%rdi)
+	vpmuldq %ymm2,%ymm10,%ymm10
+	vmovdqu64 %ymm10,160(%rdi)
+	vpmuldq %ymm2,%ymm11,%ymm11
+	vmovdqu64 %ymm11,192(%rdi)
+	vpmuldq %ymm2,%ymm12,%ymm12
+	vmovdqu64 %ymm12,224(%rdi)
+	vpmuldq %ymm2,%ymm13,%ymm13
+	vmovdqu64 %ymm13,256(%rdi)
+	vpmuldq %ymm2,%ymm14,%ymm14
+	vmovdqu64 %ymm14,288(%rdi)
+	vpmuldq %ymm2,%ymm15,%ymm15
+	vmovdqu64 %ymm15,320(%rdi)
+	vpmuldq %ymm2,%ymm16,%ymm16
+	vmovdqu64 %ymm16,352(%rdi)
+	vpmuldq %ymm2,%ymm0,%ymm0
+	vmovdqu64 %ymm0,384(%rdi)
+	vpmuldq %ymm2,%ymm1,%ymm1
+	vmovdqu64 %ymm1,416(%rdi)
 	ret
-	LG_END(lg_curve41417_divsteps_256_ifma)
+	LG_END(lg_curve41417_divsteps_lone_256_ifma)
 
 LG_ROUTINE(lg_curve41417_encode_big_slots52_folded414_loose_256_ifma):
 	push %rbp
@@ -4106,206 +3717,179 @@ LG_ROUTINE(lg_curve41417_fp_inv_array_block_ifma):
 	vpunpckhqdq %zmm1,%zmm0,%zmm0
 	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm1
 	vpandq %zmm1,%zmm2,%zmm3
-	vpbroadcastq LG_LOCAL(bias_db540736)(%rip),%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
 	vpsrlq $52,%zmm2,%zmm2
-	vpsllq $12,%zmm0,%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
+	vpsllq $12,%zmm0,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm2
 	vpsrlq $40,%zmm0,%zmm0
-	vbroadcasti32x4 16(%rsi),%zmm5
-	vinserti32x4 $1,128(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,240(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,352(%rsi),%zmm5,%zmm5
-	vbroadcasti32x4 72(%rsi),%zmm6
-	vinserti32x4 $1,184(%rsi),%zmm6,%zmm6
-	vinserti32x4 $2,296(%rsi),%zmm6,%zmm6
-	vinserti32x4 $3,408(%rsi),%zmm6,%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpsllq $24,%zmm7,%zmm6
-	vpaddq %zmm6,%zmm0,%zmm0
+	vbroadcasti32x4 16(%rsi),%zmm4
+	vinserti32x4 $1,128(%rsi),%zmm4,%zmm4
+	vinserti32x4 $2,240(%rsi),%zmm4,%zmm4
+	vinserti32x4 $3,352(%rsi),%zmm4,%zmm4
+	vbroadcasti32x4 72(%rsi),%zmm5
+	vinserti32x4 $1,184(%rsi),%zmm5,%zmm5
+	vinserti32x4 $2,296(%rsi),%zmm5,%zmm5
+	vinserti32x4 $3,408(%rsi),%zmm5,%zmm5
+	vpunpcklqdq %zmm5,%zmm4,%zmm6
+	vpunpckhqdq %zmm5,%zmm4,%zmm4
+	vpsllq $24,%zmm6,%zmm5
+	vpaddq %zmm5,%zmm0,%zmm0
 	vpandq %zmm1,%zmm0,%zmm0
-	vpsrlq $28,%zmm7,%zmm7
-	vpsllq $36,%zmm5,%zmm6
-	vpaddq %zmm6,%zmm7,%zmm7
-	vpbroadcastq LG_LOCAL(mask_a9a96eff)(%rip),%zmm6
-	vpandq %zmm6,%zmm7,%zmm7
-	vpsrlq $15,%zmm5,%zmm5
-	vbroadcasti32x4 32(%rsi),%zmm8
-	vinserti32x4 $1,144(%rsi),%zmm8,%zmm8
-	vinserti32x4 $2,256(%rsi),%zmm8,%zmm8
-	vinserti32x4 $3,368(%rsi),%zmm8,%zmm8
-	vbroadcasti32x4 88(%rsi),%zmm9
-	vinserti32x4 $1,200(%rsi),%zmm9,%zmm9
-	vinserti32x4 $2,312(%rsi),%zmm9,%zmm9
-	vinserti32x4 $3,424(%rsi),%zmm9,%zmm9
-	vpunpcklqdq %zmm9,%zmm8,%zmm10
-	vpunpckhqdq %zmm9,%zmm8,%zmm8
-	vpsllq $49,%zmm10,%zmm9
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $36,%zmm4,%zmm5
+	vpaddq %zmm5,%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpsrlq $16,%zmm4,%zmm4
+	vbroadcasti32x4 32(%rsi),%zmm5
+	vinserti32x4 $1,144(%rsi),%zmm5,%zmm5
+	vinserti32x4 $2,256(%rsi),%zmm5,%zmm5
+	vinserti32x4 $3,368(%rsi),%zmm5,%zmm5
+	vbroadcasti32x4 88(%rsi),%zmm7
+	vinserti32x4 $1,200(%rsi),%zmm7,%zmm7
+	vinserti32x4 $2,312(%rsi),%zmm7,%zmm7
+	vinserti32x4 $3,424(%rsi),%zmm7,%zmm7
+	vpunpcklqdq %zmm7,%zmm5,%zmm8
+	vpunpckhqdq %zmm7,%zmm5,%zmm5
+	vpsllq $48,%zmm8,%zmm7
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm4
+	vpsrlq $4,%zmm8,%zmm7
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsrlq $56,%zmm8,%zmm8
+	vpsllq $8,%zmm5,%zmm9
+	vpaddq %zmm9,%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm8
+	vpsrlq $44,%zmm5,%zmm5
+	vbroadcasti32x4 40(%rsi),%zmm9
+	vinserti32x4 $1,152(%rsi),%zmm9,%zmm9
+	vinserti32x4 $2,264(%rsi),%zmm9,%zmm9
+	vinserti32x4 $3,376(%rsi),%zmm9,%zmm9
+	vbroadcasti32x4 96(%rsi),%zmm10
+	vinserti32x4 $1,208(%rsi),%zmm10,%zmm10
+	vinserti32x4 $2,320(%rsi),%zmm10,%zmm10
+	vinserti32x4 $3,432(%rsi),%zmm10,%zmm10
+	vpunpckhqdq %zmm10,%zmm9,%zmm9
+	vpsllq $20,%zmm9,%zmm9
 	vpaddq %zmm9,%zmm5,%zmm5
-	vpandq %zmm1,%zmm5,%zmm5
-	vpsrlq $3,%zmm10,%zmm9
-	vpandq %zmm1,%zmm9,%zmm9
-	vpsrlq $55,%zmm10,%zmm10
-	vpsllq $9,%zmm8,%zmm11
-	vpaddq %zmm11,%zmm10,%zmm10
-	vpandq %zmm1,%zmm10,%zmm10
-	vpsrlq $43,%zmm8,%zmm8
-	vbroadcasti32x4 40(%rsi),%zmm11
-	vinserti32x4 $1,152(%rsi),%zmm11,%zmm11
-	vinserti32x4 $2,264(%rsi),%zmm11,%zmm11
-	vinserti32x4 $3,376(%rsi),%zmm11,%zmm11
-	vbroadcasti32x4 96(%rsi),%zmm12
-	vinserti32x4 $1,208(%rsi),%zmm12,%zmm12
-	vinserti32x4 $2,320(%rsi),%zmm12,%zmm12
-	vinserti32x4 $3,432(%rsi),%zmm12,%zmm12
-	vpunpckhqdq %zmm12,%zmm11,%zmm11
-	vpsllq $21,%zmm11,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpbroadcastq LG_LOCAL(bias_f02028a5)(%rip),%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
 	/* inverses 1: r */
-	vpsrlq $52,%zmm3,%zmm12
-	vpaddq %zmm12,%zmm2,%zmm2
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $52,%zmm2,%zmm12
-	vpaddq %zmm12,%zmm0,%zmm0
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $52,%zmm0,%zmm12
-	vpaddq %zmm12,%zmm7,%zmm7
-	vpandq %zmm1,%zmm0,%zmm0
-	vpsrlq $51,%zmm7,%zmm12
-	vpaddq %zmm12,%zmm5,%zmm5
-	vpandq %zmm6,%zmm7,%zmm7
-	vpsrlq $52,%zmm5,%zmm12
-	vpaddq %zmm12,%zmm9,%zmm9
-	vpandq %zmm1,%zmm5,%zmm5
-	vpsrlq $52,%zmm9,%zmm12
-	vpaddq %zmm12,%zmm10,%zmm10
-	vpandq %zmm1,%zmm9,%zmm9
-	vpsrlq $52,%zmm10,%zmm12
-	vpaddq %zmm12,%zmm8,%zmm8
-	vpandq %zmm1,%zmm10,%zmm10
-	vpsraq $63,%zmm8,%zmm12
-	vpandq %zmm6,%zmm8,%zmm8
-	vpbroadcastq LG_LOCAL(p0_16bc87e8)(%rip),%zmm13
-	vpandq %zmm13,%zmm12,%zmm14
-	vpaddq %zmm14,%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm14
+	vpxor %xmm9,%xmm9,%xmm9
+	vpbroadcastq LG_LOCAL(p0_16bc87e8)(%rip),%zmm10
+	vpandq %zmm10,%zmm9,%zmm11
+	vpaddq %zmm11,%zmm3,%zmm3
+	vpandq %zmm1,%zmm3,%zmm11
 	vpsrlq $52,%zmm3,%zmm3
-	vpbroadcastq LG_LOCAL(p1_3ac63733)(%rip),%zmm15
-	vpandq %zmm15,%zmm12,%zmm16
-	vpaddq %zmm16,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(p1_3ac63733)(%rip),%zmm12
+	vpandq %zmm12,%zmm9,%zmm13
+	vpaddq %zmm13,%zmm2,%zmm2
 	vpaddq %zmm3,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm3
 	vpsrlq $52,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(p2_3ac63733)(%rip),%zmm16
-	vpandq %zmm16,%zmm12,%zmm17
-	vpaddq %zmm17,%zmm0,%zmm0
+	vpbroadcastq LG_LOCAL(p2_3ac63733)(%rip),%zmm13
+	vpandq %zmm13,%zmm9,%zmm14
+	vpaddq %zmm14,%zmm0,%zmm0
 	vpaddq %zmm2,%zmm0,%zmm0
 	vpandq %zmm1,%zmm0,%zmm2
 	vpsrlq $52,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(p3_a9a96eff)(%rip),%zmm17
-	vpandq %zmm17,%zmm12,%zmm18
-	vpaddq %zmm18,%zmm7,%zmm7
-	vpaddq %zmm0,%zmm7,%zmm7
-	vpandq %zmm6,%zmm7,%zmm0
-	vpsrlq $51,%zmm7,%zmm7
-	vpbroadcastq LG_LOCAL(p4_3ac63733)(%rip),%zmm18
-	vpandq %zmm18,%zmm12,%zmm19
+	vpbroadcastq LG_LOCAL(p3_3ac63733)(%rip),%zmm14
+	vpandq %zmm14,%zmm9,%zmm15
+	vpaddq %zmm15,%zmm6,%zmm6
+	vpaddq %zmm0,%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm0
+	vpsrlq $52,%zmm6,%zmm6
+	vpbroadcastq LG_LOCAL(p4_3ac63733)(%rip),%zmm15
+	vpandq %zmm15,%zmm9,%zmm16
+	vpaddq %zmm16,%zmm4,%zmm4
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm6
+	vpsrlq $52,%zmm4,%zmm4
+	vpbroadcastq LG_LOCAL(p5_3ac63733)(%rip),%zmm16
+	vpandq %zmm16,%zmm9,%zmm17
+	vpaddq %zmm17,%zmm7,%zmm7
+	vpaddq %zmm4,%zmm7,%zmm7
+	vpandq %zmm1,%zmm7,%zmm4
+	vpsrlq $52,%zmm7,%zmm7
+	vpbroadcastq LG_LOCAL(p6_3ac63733)(%rip),%zmm17
+	vpandq %zmm17,%zmm9,%zmm18
+	vpaddq %zmm18,%zmm8,%zmm8
+	vpaddq %zmm7,%zmm8,%zmm8
+	vpandq %zmm1,%zmm8,%zmm7
+	vpsrlq $52,%zmm8,%zmm8
+	vpbroadcastq LG_LOCAL(p7_c2e99ba5)(%rip),%zmm18
+	vpandq %zmm18,%zmm9,%zmm19
 	vpaddq %zmm19,%zmm5,%zmm5
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpandq %zmm1,%zmm5,%zmm7
-	vpsrlq $52,%zmm5,%zmm5
-	vpbroadcastq LG_LOCAL(p5_3ac63733)(%rip),%zmm19
-	vpandq %zmm19,%zmm12,%zmm20
-	vpaddq %zmm20,%zmm9,%zmm9
-	vpaddq %zmm5,%zmm9,%zmm9
-	vpandq %zmm1,%zmm9,%zmm5
-	vpsrlq $52,%zmm9,%zmm9
-	vpbroadcastq LG_LOCAL(p6_3ac63733)(%rip),%zmm20
-	vpandq %zmm20,%zmm12,%zmm21
-	vpaddq %zmm21,%zmm10,%zmm10
-	vpaddq %zmm9,%zmm10,%zmm10
-	vpandq %zmm1,%zmm10,%zmm9
-	vpsrlq $52,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(p7_a9a96eff)(%rip),%zmm21
-	vpandq %zmm21,%zmm12,%zmm12
-	vpaddq %zmm12,%zmm8,%zmm8
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpandq %zmm6,%zmm8,%zmm8
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm10
-	vpandq %zmm10,%zmm14,%zmm12
-	vmovdqu64 %zmm12,896(%rsp)
-	vpsrlq $30,%zmm14,%zmm14
-	vpsllq $22,%zmm3,%zmm12
-	vpaddq %zmm12,%zmm14,%zmm14
-	vpandq %zmm10,%zmm14,%zmm14
-	vmovdqu64 %zmm14,960(%rsp)
-	vpsrlq $8,%zmm3,%zmm12
-	vpandq %zmm10,%zmm12,%zmm12
-	vmovdqu64 %zmm12,1024(%rsp)
+	vpaddq %zmm8,%zmm5,%zmm5
+	vpbroadcastq LG_LOCAL(mask_c2e99ba5)(%rip),%zmm8
+	vpandq %zmm8,%zmm5,%zmm5
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm19
+	vpandq %zmm19,%zmm11,%zmm20
+	vmovdqu64 %zmm20,896(%rsp)
+	vpsrlq $30,%zmm11,%zmm11
+	vpsllq $22,%zmm3,%zmm20
+	vpaddq %zmm20,%zmm11,%zmm11
+	vpandq %zmm19,%zmm11,%zmm11
+	vmovdqu64 %zmm11,960(%rsp)
+	vpsrlq $8,%zmm3,%zmm11
+	vpandq %zmm19,%zmm11,%zmm11
+	vmovdqu64 %zmm11,1024(%rsp)
 	vpsrlq $38,%zmm3,%zmm3
-	vpsllq $14,%zmm2,%zmm12
-	vpaddq %zmm12,%zmm3,%zmm3
-	vpandq %zmm10,%zmm3,%zmm3
+	vpsllq $14,%zmm2,%zmm11
+	vpaddq %zmm11,%zmm3,%zmm3
+	vpandq %zmm19,%zmm3,%zmm3
 	vmovdqu64 %zmm3,1088(%rsp)
 	vpsrlq $16,%zmm2,%zmm3
-	vpandq %zmm10,%zmm3,%zmm3
+	vpandq %zmm19,%zmm3,%zmm3
 	vmovdqu64 %zmm3,1152(%rsp)
 	vpsrlq $46,%zmm2,%zmm2
 	vpsllq $6,%zmm0,%zmm3
 	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm10,%zmm2,%zmm2
+	vpandq %zmm19,%zmm2,%zmm2
 	vmovdqu64 %zmm2,1216(%rsp)
 	vpsrlq $24,%zmm0,%zmm0
-	vpsllq $27,%zmm7,%zmm2
+	vpsllq $28,%zmm6,%zmm2
 	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq %zmm10,%zmm0,%zmm0
+	vpandq %zmm19,%zmm0,%zmm0
 	vmovdqu64 %zmm0,1280(%rsp)
-	vpsrlq $3,%zmm7,%zmm0
-	vpandq %zmm10,%zmm0,%zmm0
+	vpsrlq $2,%zmm6,%zmm0
+	vpandq %zmm19,%zmm0,%zmm0
 	vmovdqu64 %zmm0,1344(%rsp)
-	vpsrlq $33,%zmm7,%zmm7
-	vpsllq $19,%zmm5,%zmm0
-	vpaddq %zmm0,%zmm7,%zmm7
-	vpandq %zmm10,%zmm7,%zmm7
-	vmovdqu64 %zmm7,1408(%rsp)
-	vpsrlq $11,%zmm5,%zmm0
-	vpandq %zmm10,%zmm0,%zmm0
+	vpsrlq $32,%zmm6,%zmm6
+	vpsllq $20,%zmm4,%zmm0
+	vpaddq %zmm0,%zmm6,%zmm6
+	vpandq %zmm19,%zmm6,%zmm6
+	vmovdqu64 %zmm6,1408(%rsp)
+	vpsrlq $10,%zmm4,%zmm0
+	vpandq %zmm19,%zmm0,%zmm0
 	vmovdqu64 %zmm0,1472(%rsp)
-	vpsrlq $41,%zmm5,%zmm5
-	vpsllq $11,%zmm9,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpandq %zmm10,%zmm5,%zmm5
-	vmovdqu64 %zmm5,1536(%rsp)
-	vpsrlq $19,%zmm9,%zmm0
-	vpandq %zmm10,%zmm0,%zmm0
+	vpsrlq $40,%zmm4,%zmm4
+	vpsllq $12,%zmm7,%zmm0
+	vpaddq %zmm0,%zmm4,%zmm4
+	vpandq %zmm19,%zmm4,%zmm4
+	vmovdqu64 %zmm4,1536(%rsp)
+	vpsrlq $18,%zmm7,%zmm0
+	vpandq %zmm19,%zmm0,%zmm0
 	vmovdqu64 %zmm0,1600(%rsp)
-	vpsrlq $49,%zmm9,%zmm9
-	vpsllq $3,%zmm8,%zmm0
-	vpaddq %zmm0,%zmm9,%zmm9
-	vpandq %zmm10,%zmm9,%zmm9
-	vmovdqu64 %zmm9,1664(%rsp)
-	vpsrlq $27,%zmm8,%zmm8
-	vmovdqu64 %zmm8,1728(%rsp)
+	vpsrlq $48,%zmm7,%zmm7
+	vpsllq $4,%zmm5,%zmm0
+	vpaddq %zmm0,%zmm7,%zmm7
+	vpandq %zmm19,%zmm7,%zmm7
+	vmovdqu64 %zmm7,1664(%rsp)
+	vpsrlq $26,%zmm5,%zmm5
+	vmovdqu64 %zmm5,1728(%rsp)
 	vpbroadcastq LG_LOCAL(start_f41995dd)(%rip),%zmm0
 	vmovdqu64 %zmm0,2688(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,2752(%rsp)
-	vmovdqu64 %zmm0,2816(%rsp)
-	vmovdqu64 %zmm0,2880(%rsp)
-	vmovdqu64 %zmm0,2944(%rsp)
-	vmovdqu64 %zmm0,3008(%rsp)
-	vmovdqu64 %zmm0,3072(%rsp)
-	vmovdqu64 %zmm0,3136(%rsp)
-	vmovdqu64 %zmm0,3200(%rsp)
-	vmovdqu64 %zmm0,3264(%rsp)
-	vmovdqu64 %zmm0,3328(%rsp)
-	vmovdqu64 %zmm0,3392(%rsp)
-	vmovdqu64 %zmm0,3456(%rsp)
-	vmovdqu64 %zmm0,3520(%rsp)
+	vmovdqu64 %zmm9,2752(%rsp)
+	vmovdqu64 %zmm9,2816(%rsp)
+	vmovdqu64 %zmm9,2880(%rsp)
+	vmovdqu64 %zmm9,2944(%rsp)
+	vmovdqu64 %zmm9,3008(%rsp)
+	vmovdqu64 %zmm9,3072(%rsp)
+	vmovdqu64 %zmm9,3136(%rsp)
+	vmovdqu64 %zmm9,3200(%rsp)
+	vmovdqu64 %zmm9,3264(%rsp)
+	vmovdqu64 %zmm9,3328(%rsp)
+	vmovdqu64 %zmm9,3392(%rsp)
+	vmovdqu64 %zmm9,3456(%rsp)
+	vmovdqu64 %zmm9,3520(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_curve41417_divsteps_ifma)
 	vmovdqu64 2624(%rsp),%zmm0
@@ -4326,63 +3910,62 @@ LG_ROUTINE(lg_curve41417_fp_inv_array_block_ifma):
 	vpandq %zmm4,%zmm2,%zmm2
 	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm5
 	vpaddq %zmm5,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(bias_db540736)(%rip),%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpaddq 1856(%rsp),%zmm3,%zmm7
+	vpaddq LG_LOCAL(bias_db540736)(%rip){1to8},%zmm2,%zmm2
+	vpaddq 1856(%rsp),%zmm3,%zmm6
+	vpaddq %zmm1,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm1
+	vpandq %zmm4,%zmm6,%zmm6
+	vpaddq %zmm5,%zmm6,%zmm6
+	vpaddq 1920(%rsp),%zmm3,%zmm7
 	vpaddq %zmm1,%zmm7,%zmm7
 	vpsraq $30,%zmm7,%zmm1
 	vpandq %zmm4,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq 1920(%rsp),%zmm3,%zmm8
+	vpaddq 1984(%rsp),%zmm3,%zmm8
 	vpaddq %zmm1,%zmm8,%zmm8
 	vpsraq $30,%zmm8,%zmm1
 	vpandq %zmm4,%zmm8,%zmm8
 	vpaddq %zmm5,%zmm8,%zmm8
-	vpaddq 1984(%rsp),%zmm3,%zmm9
+	vpaddq 2048(%rsp),%zmm3,%zmm9
 	vpaddq %zmm1,%zmm9,%zmm9
 	vpsraq $30,%zmm9,%zmm1
 	vpandq %zmm4,%zmm9,%zmm9
 	vpaddq %zmm5,%zmm9,%zmm9
-	vpaddq 2048(%rsp),%zmm3,%zmm10
+	vpaddq 2112(%rsp),%zmm3,%zmm10
 	vpaddq %zmm1,%zmm10,%zmm10
 	vpsraq $30,%zmm10,%zmm1
 	vpandq %zmm4,%zmm10,%zmm10
 	vpaddq %zmm5,%zmm10,%zmm10
-	vpaddq 2112(%rsp),%zmm3,%zmm11
+	vpaddq 2176(%rsp),%zmm3,%zmm11
 	vpaddq %zmm1,%zmm11,%zmm11
 	vpsraq $30,%zmm11,%zmm1
 	vpandq %zmm4,%zmm11,%zmm11
 	vpaddq %zmm5,%zmm11,%zmm11
-	vpaddq 2176(%rsp),%zmm3,%zmm12
+	vpaddq 2240(%rsp),%zmm3,%zmm12
 	vpaddq %zmm1,%zmm12,%zmm12
 	vpsraq $30,%zmm12,%zmm1
 	vpandq %zmm4,%zmm12,%zmm12
 	vpaddq %zmm5,%zmm12,%zmm12
-	vpaddq 2240(%rsp),%zmm3,%zmm13
+	vpaddq 2304(%rsp),%zmm3,%zmm13
 	vpaddq %zmm1,%zmm13,%zmm13
 	vpsraq $30,%zmm13,%zmm1
 	vpandq %zmm4,%zmm13,%zmm13
 	vpaddq %zmm5,%zmm13,%zmm13
-	vpaddq 2304(%rsp),%zmm3,%zmm14
+	vpaddq 2368(%rsp),%zmm3,%zmm14
 	vpaddq %zmm1,%zmm14,%zmm14
 	vpsraq $30,%zmm14,%zmm1
 	vpandq %zmm4,%zmm14,%zmm14
 	vpaddq %zmm5,%zmm14,%zmm14
-	vpaddq 2368(%rsp),%zmm3,%zmm15
+	vpaddq 2432(%rsp),%zmm3,%zmm15
 	vpaddq %zmm1,%zmm15,%zmm15
 	vpsraq $30,%zmm15,%zmm1
 	vpandq %zmm4,%zmm15,%zmm15
 	vpaddq %zmm5,%zmm15,%zmm15
-	vpaddq 2432(%rsp),%zmm3,%zmm16
+	vpaddq 2496(%rsp),%zmm3,%zmm16
 	vpaddq %zmm1,%zmm16,%zmm16
 	vpsraq $30,%zmm16,%zmm1
 	vpandq %zmm4,%zmm16,%zmm16
 	vpaddq %zmm5,%zmm16,%zmm16
-	vpaddq 2496(%rsp),%zmm3,%zmm17
-	vpaddq %zmm1,%zmm17,%zmm17
-	vpsraq $30,%zmm17,%zmm1
-	vpandq %zmm4,%zmm17,%zmm17
-	vpaddq %zmm5,%zmm17,%zmm17
 	vpaddq 2560(%rsp),%zmm3,%zmm3
 	vpaddq %zmm1,%zmm3,%zmm3
 	vpsraq $30,%zmm3,%zmm1
@@ -4391,53 +3974,53 @@ LG_ROUTINE(lg_curve41417_fp_inv_array_block_ifma):
 	vpandq %zmm4,%zmm3,%zmm3
 	vpaddq %zmm5,%zmm3,%zmm3
 	vpsraq $30,%zmm2,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm1,%zmm6,%zmm6
 	vpandq %zmm4,%zmm2,%zmm2
+	vpsraq $30,%zmm6,%zmm1
+	vpaddq %zmm1,%zmm7,%zmm7
+	vpandq %zmm4,%zmm6,%zmm6
+	vpsllq $30,%zmm6,%zmm6
+	vpaddq %zmm6,%zmm2,%zmm2
 	vpsraq $30,%zmm7,%zmm1
 	vpaddq %zmm1,%zmm8,%zmm8
 	vpandq %zmm4,%zmm7,%zmm7
-	vpsllq $30,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
 	vpsraq $30,%zmm8,%zmm1
 	vpaddq %zmm1,%zmm9,%zmm9
 	vpandq %zmm4,%zmm8,%zmm8
+	vpsllq $30,%zmm8,%zmm8
+	vpaddq %zmm8,%zmm7,%zmm7
 	vpsraq $30,%zmm9,%zmm1
 	vpaddq %zmm1,%zmm10,%zmm10
 	vpandq %zmm4,%zmm9,%zmm9
-	vpsllq $30,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm8,%zmm8
 	vpsraq $30,%zmm10,%zmm1
 	vpaddq %zmm1,%zmm11,%zmm11
 	vpandq %zmm4,%zmm10,%zmm10
+	vpsllq $30,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm9,%zmm9
 	vpsraq $30,%zmm11,%zmm1
 	vpaddq %zmm1,%zmm12,%zmm12
 	vpandq %zmm4,%zmm11,%zmm11
-	vpsllq $30,%zmm11,%zmm11
-	vpaddq %zmm11,%zmm10,%zmm10
 	vpsraq $30,%zmm12,%zmm1
 	vpaddq %zmm1,%zmm13,%zmm13
 	vpandq %zmm4,%zmm12,%zmm12
+	vpsllq $30,%zmm12,%zmm12
+	vpaddq %zmm12,%zmm11,%zmm11
 	vpsraq $30,%zmm13,%zmm1
 	vpaddq %zmm1,%zmm14,%zmm14
 	vpandq %zmm4,%zmm13,%zmm13
-	vpsllq $30,%zmm13,%zmm13
-	vpaddq %zmm13,%zmm12,%zmm12
 	vpsraq $30,%zmm14,%zmm1
 	vpaddq %zmm1,%zmm15,%zmm15
 	vpandq %zmm4,%zmm14,%zmm14
+	vpsllq $30,%zmm14,%zmm14
+	vpaddq %zmm14,%zmm13,%zmm13
 	vpsraq $30,%zmm15,%zmm1
 	vpaddq %zmm1,%zmm16,%zmm16
 	vpandq %zmm4,%zmm15,%zmm15
-	vpsllq $30,%zmm15,%zmm15
-	vpaddq %zmm15,%zmm14,%zmm14
 	vpsraq $30,%zmm16,%zmm1
-	vpaddq %zmm1,%zmm17,%zmm17
-	vpandq %zmm4,%zmm16,%zmm16
-	vpsraq $30,%zmm17,%zmm1
 	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm17,%zmm17
-	vpsllq $30,%zmm17,%zmm17
-	vpaddq %zmm17,%zmm16,%zmm16
+	vpandq %zmm4,%zmm16,%zmm16
+	vpsllq $30,%zmm16,%zmm16
+	vpaddq %zmm16,%zmm15,%zmm15
 	vpsraq $30,%zmm3,%zmm1
 	vpaddq %zmm1,%zmm0,%zmm0
 	vpandq %zmm4,%zmm3,%zmm3
@@ -4451,170 +4034,145 @@ LG_ROUTINE(lg_curve41417_fp_inv_array_block_ifma):
 	vpandq %zmm0,%zmm2,%zmm4
 	vpsrlq $60,%zmm2,%zmm2
 	vpandq LG_LOCAL(p1_be5ff653)(%rip){1to8},%zmm1,%zmm5
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm0,%zmm8,%zmm2
-	vpsrlq $60,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm7,%zmm7
+	vpaddq %zmm2,%zmm7,%zmm7
+	vpandq %zmm0,%zmm7,%zmm2
+	vpsrlq $60,%zmm7,%zmm7
 	vpandq LG_LOCAL(p2_be5ff653)(%rip){1to8},%zmm1,%zmm5
-	vpaddq %zmm5,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpandq %zmm0,%zmm10,%zmm5
-	vpsrlq $60,%zmm10,%zmm10
-	vpandq LG_LOCAL(p3_be5ff653)(%rip){1to8},%zmm1,%zmm7
-	vpaddq %zmm7,%zmm12,%zmm12
-	vpaddq %zmm10,%zmm12,%zmm12
-	vpandq %zmm0,%zmm12,%zmm7
-	vpsrlq $60,%zmm12,%zmm12
-	vpandq LG_LOCAL(p4_be5ff653)(%rip){1to8},%zmm1,%zmm8
-	vpaddq %zmm8,%zmm14,%zmm14
-	vpaddq %zmm12,%zmm14,%zmm14
-	vpandq %zmm0,%zmm14,%zmm8
-	vpsrlq $60,%zmm14,%zmm14
-	vpandq LG_LOCAL(p5_be5ff653)(%rip){1to8},%zmm1,%zmm9
-	vpaddq %zmm9,%zmm16,%zmm16
-	vpaddq %zmm14,%zmm16,%zmm16
-	vpandq %zmm0,%zmm16,%zmm0
-	vpsrlq $60,%zmm16,%zmm16
+	vpaddq %zmm5,%zmm9,%zmm9
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpandq %zmm0,%zmm9,%zmm5
+	vpsrlq $60,%zmm9,%zmm9
+	vpandq LG_LOCAL(p3_be5ff653)(%rip){1to8},%zmm1,%zmm6
+	vpaddq %zmm6,%zmm11,%zmm11
+	vpaddq %zmm9,%zmm11,%zmm11
+	vpandq %zmm0,%zmm11,%zmm6
+	vpsrlq $60,%zmm11,%zmm11
+	vpandq LG_LOCAL(p4_be5ff653)(%rip){1to8},%zmm1,%zmm7
+	vpaddq %zmm7,%zmm13,%zmm13
+	vpaddq %zmm11,%zmm13,%zmm13
+	vpandq %zmm0,%zmm13,%zmm7
+	vpsrlq $60,%zmm13,%zmm13
+	vpandq LG_LOCAL(p5_be5ff653)(%rip){1to8},%zmm1,%zmm8
+	vpaddq %zmm8,%zmm15,%zmm15
+	vpaddq %zmm13,%zmm15,%zmm15
+	vpandq %zmm0,%zmm15,%zmm0
+	vpsrlq $60,%zmm15,%zmm15
 	vpandq LG_LOCAL(p6_45ec31fb)(%rip){1to8},%zmm1,%zmm1
 	vpaddq %zmm1,%zmm3,%zmm3
-	vpaddq %zmm16,%zmm3,%zmm3
+	vpaddq %zmm15,%zmm3,%zmm3
 	vpandq LG_LOCAL(mask_45ec31fb)(%rip){1to8},%zmm3,%zmm3
 	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm1
-	vpandq %zmm1,%zmm4,%zmm9
-	vpaddq %zmm6,%zmm9,%zmm9
+	vpandq %zmm1,%zmm4,%zmm8
 	vpsrlq $52,%zmm4,%zmm4
-	vpsllq $8,%zmm2,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
+	vpsllq $8,%zmm2,%zmm9
+	vpaddq %zmm9,%zmm4,%zmm4
 	vpandq %zmm1,%zmm4,%zmm4
 	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $16,%zmm5,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
+	vpsllq $16,%zmm5,%zmm9
+	vpaddq %zmm9,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm2
 	vpsrlq $36,%zmm5,%zmm5
-	vpsllq $24,%zmm7,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vpbroadcastq LG_LOCAL(mask_a9a96eff)(%rip),%zmm6
-	vpandq %zmm6,%zmm5,%zmm5
-	vpsrlq $27,%zmm7,%zmm7
-	vpsllq $33,%zmm8,%zmm10
-	vpaddq %zmm10,%zmm7,%zmm7
+	vpsllq $24,%zmm6,%zmm9
+	vpaddq %zmm9,%zmm5,%zmm5
+	vpandq %zmm1,%zmm5,%zmm5
+	vpsrlq $28,%zmm6,%zmm6
+	vpsllq $32,%zmm7,%zmm9
+	vpaddq %zmm9,%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm6
+	vpsrlq $20,%zmm7,%zmm7
+	vpsllq $40,%zmm0,%zmm9
+	vpaddq %zmm9,%zmm7,%zmm7
 	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $19,%zmm8,%zmm8
-	vpsllq $41,%zmm0,%zmm10
-	vpaddq %zmm10,%zmm8,%zmm8
-	vpandq %zmm1,%zmm8,%zmm8
-	vpsrlq $11,%zmm0,%zmm0
-	vpsllq $49,%zmm3,%zmm10
-	vpaddq %zmm10,%zmm0,%zmm0
+	vpsrlq $12,%zmm0,%zmm0
+	vpsllq $48,%zmm3,%zmm9
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpandq %zmm1,%zmm0,%zmm0
-	vpsrlq $3,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_f02028a5)(%rip){1to8},%zmm3,%zmm3
+	vpsrlq $4,%zmm3,%zmm3
 	/* r[0] to canonical words */
-	vpsrlq $52,%zmm9,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpandq %zmm1,%zmm9,%zmm9
-	vpsrlq $52,%zmm4,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpandq %zmm1,%zmm4,%zmm4
-	vpsrlq $52,%zmm2,%zmm10
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $51,%zmm5,%zmm10
-	vpaddq %zmm10,%zmm7,%zmm7
-	vpandq %zmm6,%zmm5,%zmm5
-	vpsrlq $52,%zmm7,%zmm10
+	vpxor %xmm9,%xmm9,%xmm9
+	vpandq LG_LOCAL(p0_16bc87e8)(%rip){1to8},%zmm9,%zmm10
 	vpaddq %zmm10,%zmm8,%zmm8
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $52,%zmm8,%zmm10
-	vpaddq %zmm10,%zmm0,%zmm0
-	vpandq %zmm1,%zmm8,%zmm8
-	vpsrlq $52,%zmm0,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
-	vpandq %zmm1,%zmm0,%zmm0
-	vpsraq $63,%zmm3,%zmm10
-	vpandq %zmm6,%zmm3,%zmm3
-	vpandq LG_LOCAL(p0_16bc87e8)(%rip){1to8},%zmm10,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpandq %zmm1,%zmm9,%zmm11
-	vpsrlq $52,%zmm9,%zmm9
-	vpandq LG_LOCAL(p1_3ac63733)(%rip){1to8},%zmm10,%zmm12
-	vpaddq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm9,%zmm4,%zmm4
-	vpandq %zmm1,%zmm4,%zmm9
+	vpandq %zmm1,%zmm8,%zmm10
+	vpsrlq $52,%zmm8,%zmm8
+	vpandq LG_LOCAL(p1_3ac63733)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm4,%zmm4
+	vpaddq %zmm8,%zmm4,%zmm4
+	vpandq %zmm1,%zmm4,%zmm8
 	vpsrlq $52,%zmm4,%zmm4
-	vpandq LG_LOCAL(p2_3ac63733)(%rip){1to8},%zmm10,%zmm12
-	vpaddq %zmm12,%zmm2,%zmm2
+	vpandq LG_LOCAL(p2_3ac63733)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm2,%zmm2
 	vpaddq %zmm4,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm4
 	vpsrlq $52,%zmm2,%zmm2
-	vpandq LG_LOCAL(p3_a9a96eff)(%rip){1to8},%zmm10,%zmm12
-	vpaddq %zmm12,%zmm5,%zmm5
+	vpandq LG_LOCAL(p3_3ac63733)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm5,%zmm5
 	vpaddq %zmm2,%zmm5,%zmm5
-	vpandq %zmm6,%zmm5,%zmm2
-	vpsrlq $51,%zmm5,%zmm5
-	vpandq LG_LOCAL(p4_3ac63733)(%rip){1to8},%zmm10,%zmm12
-	vpaddq %zmm12,%zmm7,%zmm7
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm5
-	vpsrlq $52,%zmm7,%zmm7
-	vpandq LG_LOCAL(p5_3ac63733)(%rip){1to8},%zmm10,%zmm12
-	vpaddq %zmm12,%zmm8,%zmm8
-	vpaddq %zmm7,%zmm8,%zmm8
-	vpsrlq $52,%zmm8,%zmm7
-	vpandq LG_LOCAL(p6_3ac63733)(%rip){1to8},%zmm10,%zmm12
-	vpaddq %zmm12,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
-	vpandq %zmm1,%zmm0,%zmm7
+	vpandq %zmm1,%zmm5,%zmm2
+	vpsrlq $52,%zmm5,%zmm5
+	vpandq LG_LOCAL(p4_3ac63733)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm6,%zmm6
+	vpaddq %zmm5,%zmm6,%zmm6
+	vpandq %zmm1,%zmm6,%zmm5
+	vpsrlq $52,%zmm6,%zmm6
+	vpandq LG_LOCAL(p5_3ac63733)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm7,%zmm7
+	vpaddq %zmm6,%zmm7,%zmm7
+	vpsrlq $52,%zmm7,%zmm6
+	vpandq LG_LOCAL(p6_3ac63733)(%rip){1to8},%zmm9,%zmm11
+	vpaddq %zmm11,%zmm0,%zmm0
+	vpaddq %zmm6,%zmm0,%zmm0
+	vpandq %zmm1,%zmm0,%zmm6
 	vpsrlq $52,%zmm0,%zmm0
-	vpandq LG_LOCAL(p7_a9a96eff)(%rip){1to8},%zmm10,%zmm10
-	vpaddq %zmm10,%zmm3,%zmm3
+	vpandq LG_LOCAL(p7_c2e99ba5)(%rip){1to8},%zmm9,%zmm9
+	vpaddq %zmm9,%zmm3,%zmm3
 	vpaddq %zmm0,%zmm3,%zmm3
-	vpandq %zmm6,%zmm3,%zmm3
-	vpsllq $52,%zmm9,%zmm0
-	vpaddq %zmm0,%zmm11,%zmm11
-	vpsrlq $12,%zmm9,%zmm9
+	vpandq LG_LOCAL(mask_c2e99ba5)(%rip){1to8},%zmm3,%zmm3
+	vpsllq $52,%zmm8,%zmm0
+	vpaddq %zmm0,%zmm10,%zmm10
+	vpsrlq $12,%zmm8,%zmm8
 	vpsllq $40,%zmm4,%zmm0
-	vpaddq %zmm0,%zmm9,%zmm9
-	vpunpcklqdq %zmm9,%zmm11,%zmm0
-	vpunpckhqdq %zmm9,%zmm11,%zmm11
+	vpaddq %zmm0,%zmm8,%zmm8
+	vpunpcklqdq %zmm8,%zmm10,%zmm0
+	vpunpckhqdq %zmm8,%zmm10,%zmm10
 	vpsrlq $24,%zmm4,%zmm4
-	vpsllq $28,%zmm2,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
+	vpsllq $28,%zmm2,%zmm8
+	vpaddq %zmm8,%zmm4,%zmm4
 	vpsrlq $36,%zmm2,%zmm2
-	vpsllq $15,%zmm5,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpunpcklqdq %zmm2,%zmm4,%zmm6
+	vpsllq $16,%zmm5,%zmm8
+	vpaddq %zmm8,%zmm2,%zmm2
+	vpunpcklqdq %zmm2,%zmm4,%zmm8
 	vpunpckhqdq %zmm2,%zmm4,%zmm4
-	vpsrlq $49,%zmm5,%zmm5
-	vpandq %zmm1,%zmm8,%zmm8
-	vpsllq $3,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm5,%zmm5
-	vpsllq $55,%zmm7,%zmm1
+	vpsrlq $48,%zmm5,%zmm5
+	vpandq %zmm1,%zmm7,%zmm7
+	vpsllq $4,%zmm7,%zmm7
+	vpaddq %zmm7,%zmm5,%zmm5
+	vpsllq $56,%zmm6,%zmm1
 	vpaddq %zmm1,%zmm5,%zmm5
-	vpsrlq $9,%zmm7,%zmm7
-	vpsllq $43,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpunpcklqdq %zmm7,%zmm5,%zmm1
-	vpunpckhqdq %zmm7,%zmm5,%zmm5
-	vpsrlq $21,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm7,%zmm2
-	vpunpckhqdq %zmm3,%zmm7,%zmm7
+	vpsrlq $8,%zmm6,%zmm6
+	vpsllq $44,%zmm3,%zmm1
+	vpaddq %zmm1,%zmm6,%zmm6
+	vpunpcklqdq %zmm6,%zmm5,%zmm1
+	vpunpckhqdq %zmm6,%zmm5,%zmm5
+	vpsrlq $20,%zmm3,%zmm3
+	vpunpcklqdq %zmm3,%zmm6,%zmm2
+	vpunpckhqdq %zmm3,%zmm6,%zmm6
 	mov -8(%rbp),%rdi
 	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm11,56(%rdi)
+	vmovdqu %xmm10,56(%rdi)
 	vextracti32x4 $1,%zmm0,112(%rdi)
-	vextracti32x4 $1,%zmm11,168(%rdi)
+	vextracti32x4 $1,%zmm10,168(%rdi)
 	vextracti32x4 $2,%zmm0,224(%rdi)
-	vextracti32x4 $2,%zmm11,280(%rdi)
+	vextracti32x4 $2,%zmm10,280(%rdi)
 	vextracti32x4 $3,%zmm0,336(%rdi)
-	vextracti32x4 $3,%zmm11,392(%rdi)
-	vmovdqu %xmm6,16(%rdi)
+	vextracti32x4 $3,%zmm10,392(%rdi)
+	vmovdqu %xmm8,16(%rdi)
 	vmovdqu %xmm4,72(%rdi)
-	vextracti32x4 $1,%zmm6,128(%rdi)
+	vextracti32x4 $1,%zmm8,128(%rdi)
 	vextracti32x4 $1,%zmm4,184(%rdi)
-	vextracti32x4 $2,%zmm6,240(%rdi)
+	vextracti32x4 $2,%zmm8,240(%rdi)
 	vextracti32x4 $2,%zmm4,296(%rdi)
-	vextracti32x4 $3,%zmm6,352(%rdi)
+	vextracti32x4 $3,%zmm8,352(%rdi)
 	vextracti32x4 $3,%zmm4,408(%rdi)
 	vmovdqu %xmm1,32(%rdi)
 	vmovdqu %xmm5,88(%rdi)
@@ -4625,13 +4183,13 @@ LG_ROUTINE(lg_curve41417_fp_inv_array_block_ifma):
 	vextracti32x4 $3,%zmm1,368(%rdi)
 	vextracti32x4 $3,%zmm5,424(%rdi)
 	vmovdqu %xmm2,40(%rdi)
-	vmovdqu %xmm7,96(%rdi)
+	vmovdqu %xmm6,96(%rdi)
 	vextracti32x4 $1,%zmm2,152(%rdi)
-	vextracti32x4 $1,%zmm7,208(%rdi)
+	vextracti32x4 $1,%zmm6,208(%rdi)
 	vextracti32x4 $2,%zmm2,264(%rdi)
-	vextracti32x4 $2,%zmm7,320(%rdi)
+	vextracti32x4 $2,%zmm6,320(%rdi)
 	vextracti32x4 $3,%zmm2,376(%rdi)
-	vextracti32x4 $3,%zmm7,432(%rdi)
+	vextracti32x4 $3,%zmm6,432(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -6839,69 +6397,69 @@ LG_ROUTINE(lg_curve41417_kernel_ed_add_across_256_ifma):
 	vpsrlq $51,%ymm18,%ymm20
 	vpandq %ymm23,%ymm18,%ymm18
 	vpaddq %ymm20,%ymm21,%ymm21
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm11,%ymm20
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm11,%ymm20
 	vpxorq %ymm25,%ymm25,%ymm25
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm26
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm26
 	vpermi2q %ymm25,%ymm11,%ymm26
 	vpsrlq $52,%ymm21,%ymm11
 	vpandq %ymm5,%ymm21,%ymm21
 	vpaddq %ymm11,%ymm28,%ymm28
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm11
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm11
 	vpternlogq $172,%ymm0,%ymm21,%ymm11
-	vpaddq LG_LOCAL(lift_e7772164)(%rip),%ymm11,%ymm11
+	vpaddq LG_LOCAL(lift_66227028)(%rip),%ymm11,%ymm11
 	vpsrlq $52,%ymm16,%ymm0
 	vpandq %ymm5,%ymm16,%ymm16
 	vpaddq %ymm0,%ymm2,%ymm2
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm0
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm0
 	vpternlogq $172,%ymm30,%ymm16,%ymm0
-	vpaddq LG_LOCAL(lift_f5ed0abe)(%rip),%ymm0,%ymm0
+	vpaddq LG_LOCAL(lift_832a660e)(%rip),%ymm0,%ymm0
 	vpsrlq $52,%ymm28,%ymm27
 	vpandq %ymm5,%ymm28,%ymm28
 	vpaddq %ymm27,%ymm12,%ymm12
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm27
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm27
 	vpternlogq $172,%ymm7,%ymm28,%ymm27
-	vpaddq LG_LOCAL(lift_e7772164)(%rip),%ymm27,%ymm27
+	vpaddq LG_LOCAL(lift_66227028)(%rip),%ymm27,%ymm27
 	vpsrlq $52,%ymm2,%ymm7
 	vpandq %ymm5,%ymm2,%ymm2
 	vpaddq %ymm7,%ymm13,%ymm13
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm7
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm7
 	vpternlogq $172,%ymm8,%ymm2,%ymm7
-	vpaddq LG_LOCAL(lift_e7772164)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(lift_66227028)(%rip),%ymm7,%ymm7
 	vpsrlq $52,%ymm12,%ymm8
 	vpandq %ymm5,%ymm12,%ymm12
 	vpaddq %ymm8,%ymm1,%ymm1
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm8
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm8
 	vpternlogq $172,128(%rsp),%ymm12,%ymm8
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm29
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm29
 	vpternlogq $172,%ymm19,%ymm1,%ymm29
-	vpaddq LG_LOCAL(lift_e7772164)(%rip),%ymm8,%ymm8
-	vpaddq LG_LOCAL(lift_885e6d00)(%rip),%ymm29,%ymm29
+	vpaddq LG_LOCAL(lift_66227028)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(lift_b236e4b2)(%rip),%ymm29,%ymm29
 	vpsubq %ymm20,%ymm29,%ymm29
 	vpsubq %ymm26,%ymm29,%ymm29
 	vpsrlq $52,%ymm13,%ymm19
 	vpandq %ymm5,%ymm13,%ymm13
 	vpaddq %ymm19,%ymm18,%ymm18
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm19
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm19
 	vpternlogq $172,256(%rsp),%ymm13,%ymm19
-	vmovdqu64 LG_LOCAL(lanes_34770d1b)(%rip),%ymm20
+	vmovdqu64 LG_LOCAL(lanes_3108cea3)(%rip),%ymm20
 	vpternlogq $172,%ymm4,%ymm18,%ymm20
-	vpaddq LG_LOCAL(lift_e7772164)(%rip),%ymm19,%ymm19
-	vpaddq LG_LOCAL(lift_885e6d00)(%rip),%ymm20,%ymm20
+	vpaddq LG_LOCAL(lift_66227028)(%rip),%ymm19,%ymm19
+	vpaddq LG_LOCAL(lift_b236e4b2)(%rip),%ymm20,%ymm20
 	vmovdqu64 96(%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm26
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm30
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm26
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm30
 	vpermi2q %ymm25,%ymm4,%ymm30
 	vpsubq %ymm26,%ymm0,%ymm0
 	vpsubq %ymm30,%ymm0,%ymm0
 	vmovdqu64 64(%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm26
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm30
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm26
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm30
 	vpermi2q %ymm25,%ymm4,%ymm30
 	vpsubq %ymm26,%ymm20,%ymm20
 	vpsubq %ymm30,%ymm20,%ymm20
 	vmovdqu64 32(%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm26
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm30
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm26
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm30
 	vpermi2q %ymm25,%ymm4,%ymm30
 	vpsubq %ymm26,%ymm11,%ymm11
 	vpsubq %ymm30,%ymm11,%ymm11
@@ -6909,8 +6467,8 @@ LG_ROUTINE(lg_curve41417_kernel_ed_add_across_256_ifma):
 	vpandq %ymm23,%ymm29,%ymm29
 	vpmadd52luq %ymm24,%ymm4,%ymm0
 	vmovdqu64 (%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm26
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm30
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm26
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm30
 	vpermi2q %ymm25,%ymm4,%ymm30
 	vpsubq %ymm26,%ymm27,%ymm27
 	vpsubq %ymm30,%ymm27,%ymm27
@@ -6918,17 +6476,17 @@ LG_ROUTINE(lg_curve41417_kernel_ed_add_across_256_ifma):
 	vpandq %ymm23,%ymm20,%ymm20
 	vpaddq %ymm4,%ymm11,%ymm11
 	vmovdqu64 160(%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm26
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm30
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm26
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm30
 	vpermi2q %ymm25,%ymm4,%ymm30
 	vpsubq %ymm26,%ymm8,%ymm8
 	vpsrlq $52,%ymm11,%ymm4
 	vpsubq %ymm30,%ymm8,%ymm8
 	vpaddq %ymm4,%ymm27,%ymm27
 	vmovdqu64 224(%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm26
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm26
 	vpandq %ymm5,%ymm0,%ymm30
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm31
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm31
 	vpermi2q %ymm25,%ymm4,%ymm31
 	vpsubq %ymm26,%ymm7,%ymm7
 	vpsrlq $52,%ymm27,%ymm4
@@ -6941,7 +6499,7 @@ LG_ROUTINE(lg_curve41417_kernel_ed_add_across_256_ifma):
 	vpsrlq $52,%ymm8,%ymm30
 	vpaddq %ymm4,%ymm7,%ymm7
 	vmovdqu64 192(%rsp),%ymm4
-	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm31
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm4,%ymm31
 	vpaddq %ymm30,%ymm29,%ymm29
 	vpandq %ymm5,%ymm7,%ymm30
 	vmovdqu64 LG_LOCAL(shuffle_1dec9503)(%rip),%ymm24
@@ -6951,7 +6509,7 @@ LG_ROUTINE(lg_curve41417_kernel_ed_add_across_256_ifma):
 	vpmadd52huq %ymm29,%ymm26,%ymm3
 	vmovdqu64 LG_LOCAL(shuffle_1dec9503)(%rip),%ymm22
 	vpermi2q %ymm30,%ymm6,%ymm22
-	vmovdqu64 LG_LOCAL(shuffle_56b30a54)(%rip),%ymm6
+	vmovdqu64 LG_LOCAL(shuffle_581d3c7d)(%rip),%ymm6
 	vpermi2q %ymm25,%ymm4,%ymm6
 	vpsubq %ymm31,%ymm19,%ymm19
 	vpsrlq $52,%ymm7,%ymm4
@@ -8216,510 +7774,493 @@ LG_ROUTINE(lg_curve41417_kernel_ed_addend_across_256_ifma):
 LG_ROUTINE(lg_curve41417_kernel_ed_double_across_256_ifma):
 	LG_READY
 	vmovdqu64 96(%rsi),%ymm0
-	vpermq $100,%ymm0,%ymm1
+	vpermq $33,%ymm0,%ymm1
 	vmovdqu64 128(%rsi),%ymm2
-	vpermq $100,%ymm2,%ymm3
-	vpxor %xmm4,%xmm4,%xmm4
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm5
-	vpermi2q %ymm4,%ymm0,%ymm5
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm0
-	vpermi2q %ymm4,%ymm2,%ymm0
-	vmovdqu64 160(%rsi),%ymm2
-	vpermq $100,%ymm2,%ymm6
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm7
-	vpermi2q %ymm4,%ymm2,%ymm7
-	vmovdqu64 192(%rsi),%ymm2
-	vpermq $100,%ymm2,%ymm8
-	vmovdqu64 224(%rsi),%ymm9
-	vpermq $100,%ymm9,%ymm10
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpaddq %ymm0,%ymm3,%ymm3
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm0
-	vpermi2q %ymm4,%ymm2,%ymm0
-	vpsrlq $51,%ymm1,%ymm2
-	vpaddq %ymm7,%ymm6,%ymm6
-	vmovdqu64 (%rsi),%ymm5
-	vpermq $100,%ymm5,%ymm7
+	vpermq $33,%ymm2,%ymm3
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm0,%ymm0
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm2,%ymm2
+	vmovdqu64 160(%rsi),%ymm4
+	vpermq $33,%ymm4,%ymm5
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm4,%ymm4
+	vmovdqu64 192(%rsi),%ymm6
+	vpermq $33,%ymm6,%ymm7
+	vmovdqu64 224(%rsi),%ymm8
+	vpermq $33,%ymm8,%ymm9
+	vpaddq %ymm0,%ymm1,%ymm1
 	vpaddq %ymm2,%ymm3,%ymm3
-	vpaddq %ymm0,%ymm8,%ymm8
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm0
-	vpermi2q %ymm4,%ymm9,%ymm0
-	vpsrlq $52,%ymm3,%ymm2
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm9
-	vpermi2q %ymm4,%ymm5,%ymm9
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpaddq %ymm9,%ymm7,%ymm7
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm6,%ymm6
+	vpsrlq $51,%ymm1,%ymm0
+	vpaddq %ymm4,%ymm5,%ymm5
+	vmovdqu64 (%rsi),%ymm2
+	vpermq $33,%ymm2,%ymm4
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm8,%ymm8
+	vpsrlq $52,%ymm3,%ymm0
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm2,%ymm2
+	vpaddq %ymm8,%ymm9,%ymm9
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpaddq %ymm2,%ymm4,%ymm4
 	vpbroadcastq LG_LOCAL(mask_a9a96eff)(%rip),%ymm0
-	vpandq %ymm0,%ymm10,%ymm2
-	vpsrlq $52,%ymm6,%ymm5
-	vpsrlq $51,%ymm10,%ymm10
-	vmovdqu64 32(%rsi),%ymm9
-	vpermq $100,%ymm9,%ymm11
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpbroadcastq LG_LOCAL(fold_db540736)(%rip),%ymm5
-	vpmadd52luq %ymm5,%ymm10,%ymm7
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm10
-	vpermi2q %ymm4,%ymm9,%ymm10
-	vpsrlq $52,%ymm8,%ymm9
-	vmovdqu64 64(%rsi),%ymm12
-	vpermq $100,%ymm12,%ymm13
-	/* products 1: P[0]*P[0] | (P[0]+P[1])*(P[0]+P[1]) | P[2]*P[2] | P[1]*P[1] */
-	vpxor %xmm14,%xmm14,%xmm14
-	vpmadd52huq %ymm8,%ymm3,%ymm14
+	vpandq %ymm0,%ymm9,%ymm2
+	vpsrlq $52,%ymm5,%ymm6
+	vpsrlq $51,%ymm9,%ymm9
+	vmovdqu64 32(%rsi),%ymm8
+	vpermq $33,%ymm8,%ymm10
+	vpaddq %ymm6,%ymm7,%ymm7
+	vpbroadcastq LG_LOCAL(fold_db540736)(%rip),%ymm6
+	vpmadd52luq %ymm6,%ymm9,%ymm4
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm8,%ymm8
+	vpsrlq $52,%ymm7,%ymm9
+	vmovdqu64 64(%rsi),%ymm11
+	vpermq $33,%ymm11,%ymm12
+	/* products 1: P[1]*P[1] | (P[0]+P[1])*(P[0]+P[1]) | P[2]*P[2] | P[0]*P[0] */
+	vpxor %xmm13,%xmm13,%xmm13
+	vpmadd52huq %ymm7,%ymm3,%ymm13
 	vpaddq %ymm9,%ymm2,%ymm2
-	vpaddq %ymm10,%ymm11,%ymm11
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm9
-	vpermi2q %ymm4,%ymm12,%ymm9
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %ymm2,%ymm2,%ymm10
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52huq %ymm2,%ymm3,%ymm12
-	vpxor %xmm15,%xmm15,%xmm15
-	vpmadd52huq %ymm2,%ymm7,%ymm15
-	vpsrlq $52,%ymm7,%ymm16
-	vpaddq %ymm9,%ymm13,%ymm13
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpandq LG_LOCAL(lanes_5660e0fe)(%rip),%ymm11,%ymm11
+	vpxor %xmm8,%xmm8,%xmm8
+	vpmadd52huq %ymm2,%ymm2,%ymm8
 	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %ymm2,%ymm8,%ymm9
-	vpaddq %ymm16,%ymm11,%ymm11
-	vpxorq %ymm16,%ymm16,%ymm16
-	vpmadd52luq %ymm2,%ymm2,%ymm16
-	vpmadd52luq %ymm2,%ymm3,%ymm14
-	vpsrlq $52,%ymm11,%ymm17
-	vpxorq %ymm18,%ymm18,%ymm18
-	vpmadd52huq %ymm2,%ymm11,%ymm18
-	vpsllq $4,%ymm10,%ymm19
-	vpaddq %ymm17,%ymm13,%ymm13
-	vpmadd52huq %ymm8,%ymm11,%ymm15
-	vpaddq %ymm10,%ymm19,%ymm19
-	vpandq %ymm0,%ymm1,%ymm1
-	vpsrlq $52,%ymm13,%ymm10
-	vpmadd52huq %ymm8,%ymm7,%ymm19
-	vpxorq %ymm17,%ymm17,%ymm17
-	vpmadd52huq %ymm2,%ymm6,%ymm17
-	vpmadd52huq %ymm8,%ymm6,%ymm12
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpmadd52huq %ymm8,%ymm13,%ymm18
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %ymm2,%ymm1,%ymm10
-	vpmadd52luq %ymm2,%ymm11,%ymm15
-	vpaddq %ymm16,%ymm9,%ymm9
-	vpmadd52luq %ymm8,%ymm6,%ymm14
-	vpxorq %ymm16,%ymm16,%ymm16
-	vpmadd52huq %ymm2,%ymm13,%ymm16
-	vpmadd52luq %ymm2,%ymm7,%ymm19
-	vpmadd52luq %ymm2,%ymm8,%ymm17
-	vpmadd52luq %ymm2,%ymm6,%ymm12
-	vmovdqu64 %ymm9,%ymm20
-	vpmadd52huq %ymm6,%ymm7,%ymm20
-	vpxorq %ymm21,%ymm21,%ymm21
-	vpmadd52huq %ymm8,%ymm8,%ymm21
-	vpxorq %ymm22,%ymm22,%ymm22
-	vpmadd52luq %ymm8,%ymm8,%ymm22
-	vpxorq %ymm23,%ymm23,%ymm23
-	vpmadd52huq %ymm6,%ymm6,%ymm23
-	vpmadd52huq %ymm6,%ymm13,%ymm15
-	vpaddq %ymm10,%ymm10,%ymm10
-	vpmadd52luq %ymm2,%ymm13,%ymm18
-	vpmadd52huq %ymm8,%ymm1,%ymm16
-	vpmadd52huq %ymm6,%ymm11,%ymm19
-	vpaddq %ymm14,%ymm10,%ymm10
-	vpaddq %ymm17,%ymm17,%ymm17
-	vpaddq %ymm12,%ymm12,%ymm12
-	vpaddq %ymm10,%ymm10,%ymm10
-	vpmadd52luq %ymm8,%ymm7,%ymm20
-	vpaddq %ymm21,%ymm17,%ymm17
-	vpmadd52luq %ymm8,%ymm13,%ymm15
-	vpaddq %ymm22,%ymm12,%ymm12
-	vpaddq %ymm23,%ymm10,%ymm10
+	vpmadd52huq %ymm2,%ymm3,%ymm9
 	vpxor %xmm14,%xmm14,%xmm14
-	vpmadd52huq %ymm6,%ymm3,%ymm14
-	vpmadd52luq %ymm8,%ymm11,%ymm19
-	vpmadd52huq %ymm6,%ymm1,%ymm18
-	vmovdqu64 %ymm17,%ymm21
-	vpmadd52huq %ymm3,%ymm7,%ymm21
-	vpsllq $3,%ymm12,%ymm22
-	vpsllq $3,%ymm10,%ymm23
-	vpmadd52luq %ymm2,%ymm1,%ymm16
-	vpmadd52huq %ymm1,%ymm7,%ymm22
-	vpmadd52huq %ymm3,%ymm1,%ymm15
-	vpmadd52huq %ymm13,%ymm7,%ymm23
-	vpmadd52huq %ymm3,%ymm11,%ymm20
-	vpmadd52luq %ymm8,%ymm3,%ymm14
-	vpmadd52huq %ymm3,%ymm13,%ymm19
+	vpmadd52huq %ymm2,%ymm4,%ymm14
+	vpsrlq $52,%ymm4,%ymm15
+	vpaddq %ymm11,%ymm12,%ymm12
+	vpxor %xmm11,%xmm11,%xmm11
+	vpmadd52huq %ymm2,%ymm7,%ymm11
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpxor %xmm15,%xmm15,%xmm15
+	vpmadd52luq %ymm2,%ymm2,%ymm15
+	vpmadd52luq %ymm2,%ymm3,%ymm13
+	vpsrlq $52,%ymm10,%ymm16
+	vpxorq %ymm17,%ymm17,%ymm17
+	vpmadd52huq %ymm2,%ymm10,%ymm17
+	vpsllq $4,%ymm8,%ymm18
+	vpaddq %ymm16,%ymm12,%ymm12
+	vpmadd52huq %ymm7,%ymm10,%ymm14
+	vpaddq %ymm8,%ymm18,%ymm18
+	vpandq %ymm0,%ymm1,%ymm1
+	vpsrlq $52,%ymm12,%ymm8
+	vpmadd52huq %ymm7,%ymm4,%ymm18
+	vpxorq %ymm16,%ymm16,%ymm16
+	vpmadd52huq %ymm2,%ymm5,%ymm16
+	vpmadd52huq %ymm7,%ymm5,%ymm9
+	vpaddq %ymm8,%ymm1,%ymm1
+	vpaddq %ymm11,%ymm11,%ymm11
+	vpmadd52huq %ymm7,%ymm12,%ymm17
+	vpxor %xmm8,%xmm8,%xmm8
+	vpmadd52huq %ymm2,%ymm1,%ymm8
+	vpmadd52luq %ymm2,%ymm10,%ymm14
+	vpaddq %ymm15,%ymm11,%ymm11
+	vpmadd52luq %ymm7,%ymm5,%ymm13
+	vpxor %xmm15,%xmm15,%xmm15
+	vpmadd52huq %ymm2,%ymm12,%ymm15
+	vpmadd52luq %ymm2,%ymm4,%ymm18
+	vpmadd52luq %ymm2,%ymm7,%ymm16
+	vpmadd52luq %ymm2,%ymm5,%ymm9
+	vmovdqu64 %ymm11,%ymm19
+	vpmadd52huq %ymm5,%ymm4,%ymm19
+	vpxorq %ymm20,%ymm20,%ymm20
+	vpmadd52huq %ymm7,%ymm7,%ymm20
+	vpxorq %ymm21,%ymm21,%ymm21
+	vpmadd52luq %ymm7,%ymm7,%ymm21
+	vpxorq %ymm22,%ymm22,%ymm22
+	vpmadd52huq %ymm5,%ymm5,%ymm22
+	vpmadd52huq %ymm5,%ymm12,%ymm14
+	vpaddq %ymm8,%ymm8,%ymm8
+	vpmadd52luq %ymm2,%ymm12,%ymm17
+	vpmadd52huq %ymm7,%ymm1,%ymm15
+	vpmadd52huq %ymm5,%ymm10,%ymm18
+	vpaddq %ymm13,%ymm8,%ymm8
+	vpaddq %ymm16,%ymm16,%ymm16
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpaddq %ymm8,%ymm8,%ymm8
+	vpmadd52luq %ymm7,%ymm4,%ymm19
+	vpaddq %ymm20,%ymm16,%ymm16
+	vpmadd52luq %ymm7,%ymm12,%ymm14
+	vpaddq %ymm21,%ymm9,%ymm9
+	vpaddq %ymm22,%ymm8,%ymm8
+	vpxor %xmm13,%xmm13,%xmm13
+	vpmadd52huq %ymm5,%ymm3,%ymm13
+	vpmadd52luq %ymm7,%ymm10,%ymm18
+	vpmadd52huq %ymm5,%ymm1,%ymm17
+	vmovdqu64 %ymm16,%ymm20
+	vpmadd52huq %ymm3,%ymm4,%ymm20
+	vpsllq $3,%ymm9,%ymm21
+	vpsllq $3,%ymm8,%ymm22
+	vpmadd52luq %ymm2,%ymm1,%ymm15
+	vpmadd52huq %ymm1,%ymm4,%ymm21
+	vpmadd52huq %ymm3,%ymm1,%ymm14
+	vpmadd52huq %ymm12,%ymm4,%ymm22
+	vpmadd52huq %ymm3,%ymm10,%ymm19
+	vpmadd52luq %ymm7,%ymm3,%ymm13
+	vpmadd52huq %ymm3,%ymm12,%ymm18
 	vpxor %xmm2,%xmm2,%xmm2
 	vpmadd52luq %ymm3,%ymm3,%ymm2
-	vpmadd52luq %ymm8,%ymm1,%ymm18
-	vpmadd52luq %ymm6,%ymm7,%ymm21
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52luq %ymm6,%ymm6,%ymm8
-	vpxorq %ymm24,%ymm24,%ymm24
-	vpmadd52luq %ymm6,%ymm3,%ymm24
-	vpmadd52huq %ymm13,%ymm11,%ymm22
-	vpmadd52luq %ymm6,%ymm1,%ymm15
-	vpmadd52luq %ymm1,%ymm7,%ymm23
-	vpaddq %ymm16,%ymm16,%ymm16
-	vpmadd52luq %ymm6,%ymm11,%ymm20
-	vpmadd52luq %ymm6,%ymm13,%ymm19
-	vpsllq $3,%ymm17,%ymm17
-	vpmadd52luq %ymm3,%ymm7,%ymm12
-	vpaddq %ymm14,%ymm16,%ymm16
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %ymm3,%ymm3,%ymm6
-	vpmadd52huq %ymm1,%ymm11,%ymm17
-	vpaddq %ymm16,%ymm16,%ymm16
-	vpsllq $2,%ymm15,%ymm15
-	vpaddq %ymm18,%ymm18,%ymm18
-	vpmadd52luq %ymm3,%ymm11,%ymm21
-	vpaddq %ymm2,%ymm15,%ymm15
-	vpmadd52huq %ymm1,%ymm1,%ymm19
-	vpaddq %ymm8,%ymm16,%ymm16
-	vpsllq $4,%ymm15,%ymm2
-	vpaddq %ymm24,%ymm18,%ymm18
-	vpmadd52luq %ymm1,%ymm11,%ymm22
-	vpmadd52luq %ymm13,%ymm11,%ymm23
-	vpaddq %ymm15,%ymm2,%ymm2
-	vpaddq %ymm18,%ymm18,%ymm18
-	vpmadd52luq %ymm3,%ymm13,%ymm20
-	vpmadd52luq %ymm13,%ymm13,%ymm12
-	vpmadd52huq %ymm11,%ymm11,%ymm10
-	vpmadd52luq %ymm3,%ymm1,%ymm19
-	vpsllq $3,%ymm16,%ymm3
-	vpmadd52luq %ymm7,%ymm7,%ymm2
-	vpaddq %ymm6,%ymm18,%ymm18
-	vpmadd52luq %ymm1,%ymm13,%ymm17
-	vpmadd52huq %ymm11,%ymm7,%ymm3
-	vpsllq $3,%ymm9,%ymm9
-	vpmadd52huq %ymm13,%ymm13,%ymm21
-	vpsllq $3,%ymm18,%ymm6
-	vpmadd52huq %ymm1,%ymm13,%ymm9
-	vpaddq %ymm22,%ymm22,%ymm22
-	vpaddq %ymm19,%ymm19,%ymm19
-	vpaddq %ymm23,%ymm23,%ymm23
-	vpmadd52luq %ymm11,%ymm7,%ymm6
-	vpsrlq $51,%ymm19,%ymm8
-	vpmadd52luq %ymm1,%ymm1,%ymm20
-	vpaddq %ymm12,%ymm22,%ymm22
-	vpaddq %ymm10,%ymm23,%ymm23
-	vpmadd52huq %ymm7,%ymm7,%ymm18
-	vpmadd52luq %ymm5,%ymm8,%ymm2
+	vpmadd52luq %ymm7,%ymm1,%ymm17
+	vpmadd52luq %ymm5,%ymm4,%ymm20
+	vpxor %xmm7,%xmm7,%xmm7
+	vpmadd52luq %ymm5,%ymm5,%ymm7
+	vpxorq %ymm23,%ymm23,%ymm23
+	vpmadd52luq %ymm5,%ymm3,%ymm23
+	vpmadd52huq %ymm12,%ymm10,%ymm21
+	vpmadd52luq %ymm5,%ymm1,%ymm14
+	vpmadd52luq %ymm1,%ymm4,%ymm22
+	vpaddq %ymm15,%ymm15,%ymm15
+	vpmadd52luq %ymm5,%ymm10,%ymm19
+	vpmadd52luq %ymm5,%ymm12,%ymm18
+	vpsllq $3,%ymm16,%ymm16
+	vpmadd52luq %ymm3,%ymm4,%ymm9
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpxor %xmm5,%xmm5,%xmm5
+	vpmadd52huq %ymm3,%ymm3,%ymm5
+	vpmadd52huq %ymm1,%ymm10,%ymm16
+	vpaddq %ymm15,%ymm15,%ymm15
+	vpsllq $2,%ymm14,%ymm14
 	vpaddq %ymm17,%ymm17,%ymm17
-	vpmadd52luq %ymm13,%ymm7,%ymm3
-	vpaddq %ymm22,%ymm22,%ymm22
-	vpsrlq $51,%ymm23,%ymm1
-	vpaddq %ymm21,%ymm17,%ymm17
-	vpmadd52luq %ymm11,%ymm11,%ymm16
-	vpaddq %ymm1,%ymm22,%ymm22
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpaddq %ymm6,%ymm6,%ymm6
+	vpmadd52luq %ymm3,%ymm10,%ymm20
+	vpaddq %ymm2,%ymm14,%ymm14
+	vpmadd52huq %ymm1,%ymm1,%ymm18
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpsllq $4,%ymm14,%ymm2
+	vpaddq %ymm23,%ymm17,%ymm17
+	vpmadd52luq %ymm1,%ymm10,%ymm21
+	vpmadd52luq %ymm12,%ymm10,%ymm22
+	vpaddq %ymm14,%ymm2,%ymm2
 	vpaddq %ymm17,%ymm17,%ymm17
-	vpsrlq $52,%ymm22,%ymm1
-	vpaddq %ymm20,%ymm9,%ymm9
-	vpaddq %ymm18,%ymm6,%ymm6
-	vpsrlq $52,%ymm2,%ymm7
-	vpaddq %ymm1,%ymm17,%ymm17
+	vpmadd52luq %ymm3,%ymm12,%ymm19
+	vpmadd52luq %ymm12,%ymm12,%ymm9
+	vpmadd52huq %ymm10,%ymm10,%ymm8
+	vpmadd52luq %ymm3,%ymm1,%ymm18
+	vpsllq $3,%ymm15,%ymm3
+	vpmadd52luq %ymm4,%ymm4,%ymm2
+	vpaddq %ymm5,%ymm17,%ymm17
+	vpmadd52luq %ymm1,%ymm12,%ymm16
+	vpmadd52huq %ymm10,%ymm4,%ymm3
+	vpsllq $3,%ymm11,%ymm11
+	vpmadd52huq %ymm12,%ymm12,%ymm20
+	vpsllq $3,%ymm17,%ymm5
+	vpmadd52huq %ymm1,%ymm12,%ymm11
+	vpaddq %ymm21,%ymm21,%ymm21
+	vpaddq %ymm18,%ymm18,%ymm18
+	vpaddq %ymm22,%ymm22,%ymm22
+	vpmadd52luq %ymm10,%ymm4,%ymm5
+	vpsrlq $51,%ymm18,%ymm7
+	vpmadd52luq %ymm1,%ymm1,%ymm19
+	vpaddq %ymm9,%ymm21,%ymm21
+	vpaddq %ymm8,%ymm22,%ymm22
+	vpmadd52huq %ymm4,%ymm4,%ymm17
+	vpmadd52luq %ymm6,%ymm7,%ymm2
+	vpaddq %ymm16,%ymm16,%ymm16
+	vpmadd52luq %ymm12,%ymm4,%ymm3
+	vpaddq %ymm21,%ymm21,%ymm21
+	vpsrlq $51,%ymm22,%ymm1
+	vpaddq %ymm20,%ymm16,%ymm16
+	vpmadd52luq %ymm10,%ymm10,%ymm15
+	vpaddq %ymm1,%ymm21,%ymm21
+	vpaddq %ymm11,%ymm11,%ymm11
+	vpaddq %ymm5,%ymm5,%ymm5
+	vpaddq %ymm16,%ymm16,%ymm16
+	vpsrlq $52,%ymm21,%ymm1
+	vpaddq %ymm19,%ymm11,%ymm11
+	vpaddq %ymm17,%ymm5,%ymm5
+	vpsrlq $52,%ymm2,%ymm4
+	vpaddq %ymm1,%ymm16,%ymm16
 	vpaddq %ymm3,%ymm3,%ymm3
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpsrlq $52,%ymm17,%ymm1
-	vpaddq %ymm16,%ymm3,%ymm3
-	vpsrlq $52,%ymm6,%ymm7
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpandq %ymm0,%ymm19,%ymm19
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpsrlq $52,%ymm9,%ymm1
-	vpandq %ymm0,%ymm23,%ymm23
-	vpsrlq $52,%ymm3,%ymm7
-	vpaddq %ymm1,%ymm19,%ymm19
+	vpaddq %ymm11,%ymm11,%ymm11
+	vpaddq %ymm4,%ymm5,%ymm5
+	vpsrlq $52,%ymm16,%ymm1
+	vpaddq %ymm15,%ymm3,%ymm3
+	vpsrlq $52,%ymm5,%ymm4
+	vpaddq %ymm1,%ymm11,%ymm11
+	vpandq %ymm0,%ymm18,%ymm18
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpsrlq $52,%ymm11,%ymm1
+	vpandq %ymm0,%ymm22,%ymm22
+	vpsrlq $52,%ymm3,%ymm4
+	vpaddq %ymm1,%ymm18,%ymm18
 	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%ymm1
 	vpandq %ymm1,%ymm2,%ymm2
-	vpaddq %ymm7,%ymm23,%ymm23
-	vpermq $15,%ymm19,%ymm7
-	vpandq %ymm1,%ymm22,%ymm22
-	vpermq $15,%ymm2,%ymm8
-	vpermq $15,%ymm23,%ymm10
-	vpermq $15,%ymm22,%ymm11
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm12
-	vpermi2q %ymm4,%ymm19,%ymm12
-	vpandq %ymm1,%ymm17,%ymm17
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm13
-	vpermi2q %ymm4,%ymm2,%ymm13
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm14
-	vpermi2q %ymm4,%ymm23,%ymm14
-	vmovdqu64 LG_LOCAL(signs_e871f78d)(%rip),%ymm15
-	vpxorq %ymm15,%ymm7,%ymm7
-	vmovdqu64 LG_LOCAL(lift_edd02601)(%rip),%ymm16
-	vpaddq %ymm16,%ymm12,%ymm12
-	vpxorq %ymm15,%ymm8,%ymm8
-	vpaddq LG_LOCAL(lift_1ede4ca7)(%rip),%ymm13,%ymm13
-	vpxorq %ymm15,%ymm10,%ymm10
-	vpaddq %ymm14,%ymm16,%ymm16
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm14
-	vpermi2q %ymm4,%ymm22,%ymm14
-	vpermq $15,%ymm17,%ymm18
-	vmovdqu64 LG_LOCAL(counts_93ada2ab)(%rip),%ymm20
-	vpsllvq %ymm20,%ymm19,%ymm19
+	vpaddq %ymm4,%ymm22,%ymm22
+	vpermq $15,%ymm18,%ymm4
+	vpandq %ymm1,%ymm21,%ymm21
+	vpermq $15,%ymm2,%ymm7
+	vpermq $15,%ymm22,%ymm8
+	vpermq $15,%ymm21,%ymm9
+	vpermilpd $13,%ymm18,%ymm10
+	vpandq %ymm1,%ymm16,%ymm16
+	vpermilpd $13,%ymm2,%ymm12
+	vpermilpd $13,%ymm22,%ymm13
+	vmovdqu64 LG_LOCAL(signs_279aae3a)(%rip),%ymm14
+	vpxorq %ymm14,%ymm4,%ymm4
+	vmovdqu64 LG_LOCAL(lift_449e518a)(%rip),%ymm15
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpxorq %ymm14,%ymm7,%ymm7
+	vpaddq LG_LOCAL(lift_ae331bb3)(%rip),%ymm12,%ymm12
+	vpxorq %ymm14,%ymm8,%ymm8
+	vpaddq %ymm13,%ymm15,%ymm15
+	vpermilpd $13,%ymm21,%ymm13
+	vpermq $15,%ymm16,%ymm17
+	vmovdqu64 LG_LOCAL(counts_0e5e3e4e)(%rip),%ymm19
+	vpsllvq %ymm19,%ymm18,%ymm18
+	vpaddq %ymm4,%ymm10,%ymm10
+	vpandq %ymm1,%ymm11,%ymm11
+	vpsllvq %ymm19,%ymm2,%ymm2
 	vpaddq %ymm7,%ymm12,%ymm12
-	vpandq %ymm1,%ymm9,%ymm9
-	vpsllvq %ymm20,%ymm2,%ymm2
-	vpaddq %ymm8,%ymm13,%ymm13
-	vpsllvq %ymm20,%ymm23,%ymm23
-	vpaddq %ymm10,%ymm16,%ymm16
-	vpxorq %ymm15,%ymm11,%ymm11
-	vmovdqu64 LG_LOCAL(lift_b51cb862)(%rip),%ymm7
-	vpaddq %ymm7,%ymm14,%ymm14
-	vpsubq %ymm19,%ymm12,%ymm12
-	vpsubq %ymm2,%ymm13,%ymm13
-	vpsubq %ymm23,%ymm16,%ymm16
-	vpsllvq %ymm20,%ymm22,%ymm22
-	vpaddq %ymm11,%ymm14,%ymm14
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm2
-	vpermi2q %ymm4,%ymm17,%ymm2
-	vpermq $15,%ymm9,%ymm8
-	vpsrlq $51,%ymm12,%ymm10
-	vpandq %ymm1,%ymm6,%ymm6
-	vpsubq %ymm22,%ymm14,%ymm14
-	vpxorq %ymm15,%ymm18,%ymm18
-	vpaddq %ymm2,%ymm7,%ymm2
-	vpsrlq $51,%ymm16,%ymm11
-	vpmadd52luq %ymm5,%ymm10,%ymm13
-	vpermq $15,%ymm6,%ymm10
-	vpsllvq %ymm20,%ymm17,%ymm17
-	vpaddq %ymm18,%ymm2,%ymm2
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm18
-	vpermi2q %ymm4,%ymm9,%ymm18
-	vpaddq %ymm11,%ymm14,%ymm14
-	vpsubq %ymm17,%ymm2,%ymm2
-	vpxorq %ymm15,%ymm8,%ymm8
-	vpaddq %ymm18,%ymm7,%ymm18
-	vpsrlq $52,%ymm14,%ymm11
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm17
-	vpermi2q %ymm4,%ymm6,%ymm17
-	vpsllvq %ymm20,%ymm9,%ymm9
-	vpaddq %ymm8,%ymm18,%ymm18
-	vpaddq %ymm11,%ymm2,%ymm2
-	vpxorq %ymm15,%ymm10,%ymm10
-	vpaddq %ymm17,%ymm7,%ymm17
-	vpsubq %ymm9,%ymm18,%ymm18
-	vpandq %ymm1,%ymm13,%ymm8
+	vpsllvq %ymm19,%ymm22,%ymm22
+	vpaddq %ymm8,%ymm15,%ymm15
+	vpxorq %ymm14,%ymm9,%ymm9
+	vmovdqu64 LG_LOCAL(lift_cb8c5d02)(%rip),%ymm4
+	vpaddq %ymm4,%ymm13,%ymm13
+	vpsubq %ymm18,%ymm10,%ymm10
+	vpsubq %ymm2,%ymm12,%ymm12
+	vpsubq %ymm22,%ymm15,%ymm15
+	vpsllvq %ymm19,%ymm21,%ymm21
+	vpaddq %ymm9,%ymm13,%ymm13
+	vpermilpd $13,%ymm16,%ymm2
+	vpermq $15,%ymm11,%ymm7
+	vpsrlq $51,%ymm10,%ymm8
+	vpandq %ymm1,%ymm5,%ymm5
+	vpsubq %ymm21,%ymm13,%ymm13
+	vpxorq %ymm14,%ymm17,%ymm17
+	vpaddq %ymm2,%ymm4,%ymm2
+	vpsrlq $51,%ymm15,%ymm9
+	vpmadd52luq %ymm6,%ymm8,%ymm12
+	vpermq $15,%ymm5,%ymm8
+	vpsllvq %ymm19,%ymm16,%ymm16
+	vpaddq %ymm17,%ymm2,%ymm2
+	vpermilpd $13,%ymm11,%ymm17
+	vpaddq %ymm9,%ymm13,%ymm13
+	vpsubq %ymm16,%ymm2,%ymm2
+	vpxorq %ymm14,%ymm7,%ymm7
+	vpaddq %ymm17,%ymm4,%ymm17
+	vpsrlq $52,%ymm13,%ymm9
+	vpermilpd $13,%ymm5,%ymm16
+	vpsllvq %ymm19,%ymm11,%ymm11
+	vpaddq %ymm7,%ymm17,%ymm17
+	vpaddq %ymm9,%ymm2,%ymm2
+	vpxorq %ymm14,%ymm8,%ymm8
+	vpaddq %ymm16,%ymm4,%ymm16
+	vpsubq %ymm11,%ymm17,%ymm17
+	vpandq %ymm1,%ymm12,%ymm7
 	vpsrlq $52,%ymm2,%ymm9
-	vpsllvq %ymm20,%ymm6,%ymm6
-	vpaddq %ymm10,%ymm17,%ymm17
-	vpaddq %ymm9,%ymm18,%ymm18
-	vpermq $30,%ymm8,%ymm8
-	vpsubq %ymm6,%ymm17,%ymm17
-	vpandq %ymm0,%ymm12,%ymm12
-	vpsrlq $52,%ymm13,%ymm6
-	vpsrlq $52,%ymm18,%ymm9
+	vpsllvq %ymm19,%ymm5,%ymm5
+	vpaddq %ymm8,%ymm16,%ymm16
+	vpaddq %ymm9,%ymm17,%ymm17
+	vpermq $30,%ymm7,%ymm7
+	vpsubq %ymm5,%ymm16,%ymm16
+	vpandq %ymm0,%ymm10,%ymm10
+	vpsrlq $52,%ymm12,%ymm5
+	vpsrlq $52,%ymm17,%ymm8
 	vpandq %ymm1,%ymm3,%ymm3
-	vpaddq %ymm6,%ymm17,%ymm17
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpermq $15,%ymm3,%ymm6
-	vpandq %ymm1,%ymm17,%ymm9
+	vpaddq %ymm5,%ymm16,%ymm16
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpermq $15,%ymm3,%ymm5
+	vpandq %ymm1,%ymm16,%ymm8
 	/* products 2: E*F | G*H | F*G | E*H */
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %ymm12,%ymm8,%ymm10
-	vmovdqu64 LG_LOCAL(shuffle_1555d4e5)(%rip),%ymm11
-	vpermi2q %ymm4,%ymm3,%ymm11
-	vpermq $30,%ymm9,%ymm9
-	vpandq %ymm1,%ymm14,%ymm4
-	vpaddq %ymm11,%ymm7,%ymm7
-	vpsllvq %ymm20,%ymm3,%ymm3
-	vpxorq %ymm15,%ymm6,%ymm6
-	vpermq $30,%ymm4,%ymm4
-	vpsrlq $52,%ymm17,%ymm11
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpmadd52huq %ymm18,%ymm9,%ymm10
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %ymm18,%ymm8,%ymm6
-	vpsubq %ymm3,%ymm7,%ymm7
+	vpxor %xmm9,%xmm9,%xmm9
+	vpmadd52huq %ymm10,%ymm7,%ymm9
+	vpermilpd $13,%ymm3,%ymm11
+	vpermq $30,%ymm8,%ymm8
+	vpandq %ymm1,%ymm13,%ymm18
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpsllvq %ymm19,%ymm3,%ymm3
+	vpxorq %ymm14,%ymm5,%ymm5
+	vpermq $30,%ymm18,%ymm18
+	vpsrlq $52,%ymm16,%ymm11
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpmadd52huq %ymm17,%ymm8,%ymm9
+	vpxor %xmm5,%xmm5,%xmm5
+	vpmadd52huq %ymm17,%ymm7,%ymm5
+	vpsubq %ymm3,%ymm4,%ymm4
 	vpandq %ymm1,%ymm2,%ymm3
-	vpxor %xmm15,%xmm15,%xmm15
-	vpmadd52huq %ymm12,%ymm9,%ymm15
-	vpaddq %ymm11,%ymm7,%ymm7
+	vpxor %xmm14,%xmm14,%xmm14
+	vpmadd52huq %ymm10,%ymm8,%ymm14
+	vpaddq %ymm11,%ymm4,%ymm4
 	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52huq %ymm12,%ymm4,%ymm11
+	vpmadd52huq %ymm10,%ymm18,%ymm11
 	vpxorq %ymm19,%ymm19,%ymm19
-	vpmadd52huq %ymm18,%ymm4,%ymm19
-	vpandq %ymm1,%ymm7,%ymm20
+	vpmadd52huq %ymm17,%ymm18,%ymm19
+	vpandq %ymm1,%ymm4,%ymm20
 	vpermq $30,%ymm3,%ymm3
-	vpmadd52luq %ymm12,%ymm9,%ymm10
+	vpmadd52luq %ymm10,%ymm8,%ymm9
 	vpermq $30,%ymm20,%ymm20
-	vpmadd52luq %ymm12,%ymm8,%ymm6
-	vpandq %ymm0,%ymm16,%ymm16
-	vpsrlq $52,%ymm7,%ymm21
-	vpandq %ymm1,%ymm18,%ymm22
-	vpermq $30,%ymm12,%ymm23
-	vpmadd52huq %ymm18,%ymm3,%ymm11
-	vpmadd52luq %ymm12,%ymm4,%ymm19
-	vpaddq %ymm21,%ymm16,%ymm16
-	vpmadd52huq %ymm2,%ymm20,%ymm10
+	vpmadd52luq %ymm10,%ymm7,%ymm5
+	vpandq %ymm0,%ymm15,%ymm15
+	vpsrlq $52,%ymm4,%ymm21
+	vpandq %ymm1,%ymm17,%ymm22
+	vpermq $30,%ymm10,%ymm23
+	vpmadd52huq %ymm17,%ymm3,%ymm11
+	vpmadd52luq %ymm10,%ymm18,%ymm19
+	vpaddq %ymm21,%ymm15,%ymm15
+	vpmadd52huq %ymm2,%ymm20,%ymm9
 	vpermq $30,%ymm22,%ymm22
-	vpmadd52huq %ymm2,%ymm9,%ymm6
-	vpermq $30,%ymm16,%ymm21
-	vpmadd52huq %ymm18,%ymm20,%ymm15
+	vpmadd52huq %ymm2,%ymm8,%ymm5
+	vpermq $30,%ymm15,%ymm21
+	vpmadd52huq %ymm17,%ymm20,%ymm14
 	vpxorq %ymm24,%ymm24,%ymm24
-	vpmadd52huq %ymm12,%ymm20,%ymm24
+	vpmadd52huq %ymm10,%ymm20,%ymm24
 	vpxorq %ymm25,%ymm25,%ymm25
-	vpmadd52huq %ymm12,%ymm3,%ymm25
-	vpmadd52luq %ymm12,%ymm3,%ymm11
+	vpmadd52huq %ymm10,%ymm3,%ymm25
+	vpmadd52luq %ymm10,%ymm3,%ymm11
 	vpmadd52huq %ymm2,%ymm3,%ymm19
 	vpxorq %ymm26,%ymm26,%ymm26
-	vpmadd52huq %ymm2,%ymm4,%ymm26
-	vpmadd52luq %ymm18,%ymm20,%ymm10
+	vpmadd52huq %ymm2,%ymm18,%ymm26
+	vpmadd52luq %ymm17,%ymm20,%ymm9
 	vpxorq %ymm27,%ymm27,%ymm27
-	vpmadd52huq %ymm12,%ymm21,%ymm27
-	vpmadd52luq %ymm18,%ymm9,%ymm6
+	vpmadd52huq %ymm10,%ymm21,%ymm27
+	vpmadd52luq %ymm17,%ymm8,%ymm5
 	vpxorq %ymm28,%ymm28,%ymm28
-	vpmadd52huq %ymm2,%ymm8,%ymm28
-	vpmadd52luq %ymm12,%ymm20,%ymm15
-	vpmadd52huq %ymm18,%ymm21,%ymm24
-	vpmadd52huq %ymm18,%ymm22,%ymm25
+	vpmadd52huq %ymm2,%ymm7,%ymm28
+	vpmadd52luq %ymm10,%ymm20,%ymm14
+	vpmadd52huq %ymm17,%ymm21,%ymm24
+	vpmadd52huq %ymm17,%ymm22,%ymm25
 	vpmadd52huq %ymm2,%ymm22,%ymm11
-	vpmadd52luq %ymm18,%ymm3,%ymm19
-	vpmadd52luq %ymm18,%ymm4,%ymm26
-	vpmadd52huq %ymm14,%ymm21,%ymm10
-	vpmadd52huq %ymm16,%ymm23,%ymm27
-	vpmadd52huq %ymm14,%ymm20,%ymm6
-	vpmadd52luq %ymm18,%ymm8,%ymm28
-	vpmadd52huq %ymm2,%ymm21,%ymm15
-	vpmadd52luq %ymm12,%ymm21,%ymm24
-	vpmadd52luq %ymm12,%ymm22,%ymm25
-	vpmadd52luq %ymm18,%ymm22,%ymm11
-	vpmadd52huq %ymm14,%ymm22,%ymm19
-	vpmadd52huq %ymm14,%ymm3,%ymm26
-	vpmadd52luq %ymm2,%ymm21,%ymm10
+	vpmadd52luq %ymm17,%ymm3,%ymm19
+	vpmadd52luq %ymm17,%ymm18,%ymm26
+	vpmadd52huq %ymm13,%ymm21,%ymm9
+	vpmadd52huq %ymm15,%ymm23,%ymm27
+	vpmadd52huq %ymm13,%ymm20,%ymm5
+	vpmadd52luq %ymm17,%ymm7,%ymm28
+	vpmadd52huq %ymm2,%ymm21,%ymm14
+	vpmadd52luq %ymm10,%ymm21,%ymm24
+	vpmadd52luq %ymm10,%ymm22,%ymm25
+	vpmadd52luq %ymm17,%ymm22,%ymm11
+	vpmadd52huq %ymm13,%ymm22,%ymm19
+	vpmadd52huq %ymm13,%ymm3,%ymm26
+	vpmadd52luq %ymm2,%ymm21,%ymm9
 	vpaddq %ymm27,%ymm27,%ymm27
-	vpmadd52luq %ymm2,%ymm20,%ymm6
-	vpmadd52huq %ymm14,%ymm9,%ymm28
-	vpmadd52luq %ymm18,%ymm21,%ymm15
-	vpmadd52huq %ymm16,%ymm22,%ymm24
+	vpmadd52luq %ymm2,%ymm20,%ymm5
+	vpmadd52huq %ymm13,%ymm8,%ymm28
+	vpmadd52luq %ymm17,%ymm21,%ymm14
+	vpmadd52huq %ymm15,%ymm22,%ymm24
 	vpmadd52huq %ymm2,%ymm23,%ymm25
-	vpmadd52huq %ymm14,%ymm23,%ymm11
+	vpmadd52huq %ymm13,%ymm23,%ymm11
 	vpmadd52luq %ymm2,%ymm22,%ymm19
 	vpmadd52luq %ymm2,%ymm3,%ymm26
-	vpmadd52huq %ymm16,%ymm4,%ymm10
+	vpmadd52huq %ymm15,%ymm18,%ymm9
 	vpxorq %ymm29,%ymm29,%ymm29
-	vpmadd52huq %ymm14,%ymm4,%ymm29
-	vpmadd52luq %ymm14,%ymm21,%ymm6
-	vpmadd52luq %ymm2,%ymm9,%ymm28
-	vpmadd52huq %ymm16,%ymm3,%ymm15
-	vpmadd52huq %ymm7,%ymm23,%ymm24
-	vpmadd52luq %ymm18,%ymm23,%ymm25
+	vpmadd52huq %ymm13,%ymm18,%ymm29
+	vpmadd52luq %ymm13,%ymm21,%ymm5
+	vpmadd52luq %ymm2,%ymm8,%ymm28
+	vpmadd52huq %ymm15,%ymm3,%ymm14
+	vpmadd52huq %ymm4,%ymm23,%ymm24
+	vpmadd52luq %ymm17,%ymm23,%ymm25
 	vpmadd52luq %ymm2,%ymm23,%ymm11
-	vpmadd52luq %ymm14,%ymm23,%ymm19
+	vpmadd52luq %ymm13,%ymm23,%ymm19
 	vpxorq %ymm30,%ymm30,%ymm30
-	vpmadd52huq %ymm12,%ymm22,%ymm30
-	vpmadd52huq %ymm7,%ymm3,%ymm10
-	vpmadd52luq %ymm14,%ymm22,%ymm26
-	vpmadd52huq %ymm7,%ymm4,%ymm6
-	vpmadd52luq %ymm2,%ymm4,%ymm29
-	vpmadd52huq %ymm7,%ymm22,%ymm15
-	vpmadd52luq %ymm16,%ymm23,%ymm24
-	vpmadd52luq %ymm14,%ymm20,%ymm28
+	vpmadd52huq %ymm10,%ymm22,%ymm30
+	vpmadd52huq %ymm4,%ymm3,%ymm9
+	vpmadd52luq %ymm13,%ymm22,%ymm26
+	vpmadd52huq %ymm4,%ymm18,%ymm5
+	vpmadd52luq %ymm2,%ymm18,%ymm29
+	vpmadd52huq %ymm4,%ymm22,%ymm14
+	vpmadd52luq %ymm15,%ymm23,%ymm24
+	vpmadd52luq %ymm13,%ymm20,%ymm28
 	vpaddq %ymm19,%ymm27,%ymm27
 	vpsllq $4,%ymm11,%ymm19
-	vpmadd52luq %ymm16,%ymm3,%ymm10
-	vpmadd52huq %ymm18,%ymm23,%ymm30
+	vpmadd52luq %ymm15,%ymm3,%ymm9
+	vpmadd52huq %ymm17,%ymm23,%ymm30
 	vpaddq %ymm11,%ymm19,%ymm19
 	vpsllq $4,%ymm27,%ymm11
-	vpmadd52luq %ymm16,%ymm4,%ymm6
-	vpmadd52huq %ymm16,%ymm8,%ymm19
+	vpmadd52luq %ymm15,%ymm18,%ymm5
+	vpmadd52huq %ymm15,%ymm7,%ymm19
 	vpaddq %ymm27,%ymm11,%ymm11
-	vpmadd52luq %ymm16,%ymm22,%ymm15
-	vpxorq %ymm18,%ymm18,%ymm18
-	vpmadd52huq %ymm14,%ymm8,%ymm18
-	vpmadd52huq %ymm7,%ymm8,%ymm11
-	vpmadd52huq %ymm17,%ymm22,%ymm10
+	vpmadd52luq %ymm15,%ymm22,%ymm14
+	vpxorq %ymm17,%ymm17,%ymm17
+	vpmadd52huq %ymm13,%ymm7,%ymm17
+	vpmadd52huq %ymm4,%ymm7,%ymm11
+	vpmadd52huq %ymm16,%ymm22,%ymm9
 	vpsllq $4,%ymm25,%ymm27
 	vpaddq %ymm24,%ymm24,%ymm24
-	vpmadd52luq %ymm14,%ymm3,%ymm29
-	vpmadd52huq %ymm17,%ymm3,%ymm6
-	vpmadd52huq %ymm7,%ymm9,%ymm19
+	vpmadd52luq %ymm13,%ymm3,%ymm29
+	vpmadd52huq %ymm16,%ymm3,%ymm5
+	vpmadd52huq %ymm4,%ymm8,%ymm19
 	vpaddq %ymm25,%ymm27,%ymm27
-	vpmadd52huq %ymm17,%ymm23,%ymm15
+	vpmadd52huq %ymm16,%ymm23,%ymm14
 	vpaddq %ymm26,%ymm24,%ymm24
-	vpmadd52luq %ymm16,%ymm8,%ymm11
-	vpmadd52luq %ymm7,%ymm22,%ymm10
-	vpmadd52huq %ymm16,%ymm9,%ymm27
-	vpmadd52luq %ymm2,%ymm8,%ymm18
+	vpmadd52luq %ymm15,%ymm7,%ymm11
+	vpmadd52luq %ymm4,%ymm22,%ymm9
+	vpmadd52huq %ymm15,%ymm8,%ymm27
+	vpmadd52luq %ymm2,%ymm7,%ymm17
 	vpsllq $4,%ymm24,%ymm2
-	vpmadd52luq %ymm7,%ymm3,%ymm6
-	vpmadd52luq %ymm16,%ymm9,%ymm19
-	vpmadd52huq %ymm17,%ymm4,%ymm28
-	vpmadd52luq %ymm7,%ymm23,%ymm15
+	vpmadd52luq %ymm4,%ymm3,%ymm5
+	vpmadd52luq %ymm15,%ymm8,%ymm19
+	vpmadd52huq %ymm16,%ymm18,%ymm28
+	vpmadd52luq %ymm4,%ymm23,%ymm14
 	vpaddq %ymm24,%ymm2,%ymm2
-	vpmadd52huq %ymm17,%ymm9,%ymm11
-	vpmadd52huq %ymm13,%ymm23,%ymm10
+	vpmadd52huq %ymm16,%ymm8,%ymm11
+	vpmadd52huq %ymm12,%ymm23,%ymm9
 	vpxorq %ymm24,%ymm24,%ymm24
-	vpmadd52huq %ymm12,%ymm23,%ymm24
-	vpmadd52luq %ymm12,%ymm23,%ymm30
-	vpmadd52huq %ymm7,%ymm20,%ymm27
-	vpmadd52huq %ymm13,%ymm22,%ymm6
-	vpmadd52huq %ymm17,%ymm20,%ymm19
-	vpmadd52huq %ymm17,%ymm8,%ymm2
-	vpmadd52luq %ymm14,%ymm9,%ymm18
-	vpaddq %ymm15,%ymm15,%ymm15
-	vpmadd52luq %ymm7,%ymm9,%ymm11
-	vpmadd52luq %ymm17,%ymm23,%ymm10
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52luq %ymm14,%ymm4,%ymm12
-	vpaddq %ymm29,%ymm15,%ymm15
-	vpmadd52luq %ymm7,%ymm4,%ymm28
-	vpmadd52luq %ymm17,%ymm22,%ymm6
-	vpmadd52luq %ymm7,%ymm20,%ymm19
+	vpmadd52huq %ymm10,%ymm23,%ymm24
+	vpmadd52luq %ymm10,%ymm23,%ymm30
+	vpmadd52huq %ymm4,%ymm20,%ymm27
+	vpmadd52huq %ymm12,%ymm22,%ymm5
+	vpmadd52huq %ymm16,%ymm20,%ymm19
+	vpmadd52huq %ymm16,%ymm7,%ymm2
+	vpmadd52luq %ymm13,%ymm8,%ymm17
+	vpaddq %ymm14,%ymm14,%ymm14
+	vpmadd52luq %ymm4,%ymm8,%ymm11
+	vpmadd52luq %ymm16,%ymm23,%ymm9
+	vpxor %xmm10,%xmm10,%xmm10
+	vpmadd52luq %ymm13,%ymm18,%ymm10
+	vpaddq %ymm29,%ymm14,%ymm14
+	vpmadd52luq %ymm4,%ymm18,%ymm28
+	vpmadd52luq %ymm16,%ymm22,%ymm5
+	vpmadd52luq %ymm4,%ymm20,%ymm19
 	vpsllq $4,%ymm24,%ymm25
 	vpsllq $4,%ymm30,%ymm26
-	vpmadd52luq %ymm16,%ymm20,%ymm27
-	vpmadd52huq %ymm13,%ymm20,%ymm11
-	vpmadd52luq %ymm7,%ymm8,%ymm2
-	vpsllq $4,%ymm15,%ymm29
-	vpaddq %ymm10,%ymm10,%ymm10
+	vpmadd52luq %ymm15,%ymm20,%ymm27
+	vpmadd52huq %ymm12,%ymm20,%ymm11
+	vpmadd52luq %ymm4,%ymm7,%ymm2
+	vpsllq $4,%ymm14,%ymm29
+	vpaddq %ymm9,%ymm9,%ymm9
 	vpaddq %ymm24,%ymm25,%ymm25
 	vpaddq %ymm30,%ymm26,%ymm26
-	vpmadd52huq %ymm13,%ymm4,%ymm18
-	vpaddq %ymm15,%ymm29,%ymm29
-	vpaddq %ymm12,%ymm10,%ymm10
-	vpmadd52huq %ymm16,%ymm21,%ymm25
-	vpmadd52huq %ymm16,%ymm20,%ymm26
-	vpmadd52huq %ymm13,%ymm21,%ymm19
-	vpmadd52huq %ymm13,%ymm8,%ymm29
-	vpmadd52luq %ymm13,%ymm23,%ymm6
-	vpmadd52huq %ymm13,%ymm3,%ymm28
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52luq %ymm14,%ymm8,%ymm12
-	vpmadd52luq %ymm17,%ymm20,%ymm11
-	vpsllq $4,%ymm10,%ymm14
-	vpmadd52huq %ymm17,%ymm21,%ymm27
-	vpmadd52huq %ymm13,%ymm9,%ymm2
-	vpaddq %ymm10,%ymm14,%ymm14
-	vpmadd52luq %ymm17,%ymm4,%ymm18
+	vpmadd52huq %ymm12,%ymm18,%ymm17
+	vpaddq %ymm14,%ymm29,%ymm29
+	vpaddq %ymm10,%ymm9,%ymm9
+	vpmadd52huq %ymm15,%ymm21,%ymm25
+	vpmadd52huq %ymm15,%ymm20,%ymm26
+	vpmadd52huq %ymm12,%ymm21,%ymm19
+	vpmadd52huq %ymm12,%ymm7,%ymm29
+	vpmadd52luq %ymm12,%ymm23,%ymm5
+	vpmadd52huq %ymm12,%ymm3,%ymm28
+	vpxor %xmm10,%xmm10,%xmm10
+	vpmadd52luq %ymm13,%ymm7,%ymm10
+	vpmadd52luq %ymm16,%ymm20,%ymm11
+	vpsllq $4,%ymm9,%ymm13
+	vpmadd52huq %ymm16,%ymm21,%ymm27
+	vpmadd52huq %ymm12,%ymm8,%ymm2
+	vpaddq %ymm9,%ymm13,%ymm13
+	vpmadd52luq %ymm16,%ymm18,%ymm17
 	vpaddq %ymm25,%ymm25,%ymm25
-	vpmadd52luq %ymm13,%ymm8,%ymm14
-	vpmadd52huq %ymm7,%ymm21,%ymm26
-	vpmadd52luq %ymm17,%ymm21,%ymm19
-	vpmadd52luq %ymm17,%ymm8,%ymm29
-	vpaddq %ymm6,%ymm25,%ymm25
-	vpmadd52luq %ymm17,%ymm3,%ymm28
-	vpmadd52luq %ymm13,%ymm4,%ymm12
-	vpmadd52luq %ymm13,%ymm21,%ymm11
-	vpmadd52luq %ymm7,%ymm21,%ymm27
-	vpmadd52luq %ymm17,%ymm9,%ymm2
+	vpmadd52luq %ymm12,%ymm7,%ymm13
+	vpmadd52huq %ymm4,%ymm21,%ymm26
+	vpmadd52luq %ymm16,%ymm21,%ymm19
+	vpmadd52luq %ymm16,%ymm7,%ymm29
+	vpaddq %ymm5,%ymm25,%ymm25
+	vpmadd52luq %ymm16,%ymm3,%ymm28
+	vpmadd52luq %ymm12,%ymm18,%ymm10
+	vpmadd52luq %ymm12,%ymm21,%ymm11
+	vpmadd52luq %ymm4,%ymm21,%ymm27
+	vpmadd52luq %ymm16,%ymm8,%ymm2
 	vpsrlq $51,%ymm25,%ymm4
-	vpmadd52luq %ymm13,%ymm3,%ymm18
-	vpmadd52luq %ymm16,%ymm21,%ymm26
-	vpmadd52luq %ymm5,%ymm4,%ymm14
+	vpmadd52luq %ymm12,%ymm3,%ymm17
+	vpmadd52luq %ymm15,%ymm21,%ymm26
+	vpmadd52luq %ymm6,%ymm4,%ymm13
 	vpaddq %ymm19,%ymm19,%ymm19
-	vpmadd52luq %ymm13,%ymm9,%ymm29
-	vpmadd52luq %ymm13,%ymm22,%ymm28
-	vpaddq %ymm12,%ymm19,%ymm19
+	vpmadd52luq %ymm12,%ymm8,%ymm29
+	vpmadd52luq %ymm12,%ymm22,%ymm28
+	vpaddq %ymm10,%ymm19,%ymm19
 	vpsrlq $51,%ymm11,%ymm3
 	vpaddq %ymm27,%ymm27,%ymm27
-	vpmadd52luq %ymm13,%ymm20,%ymm2
+	vpmadd52luq %ymm12,%ymm20,%ymm2
 	vpaddq %ymm3,%ymm19,%ymm19
-	vpaddq %ymm18,%ymm27,%ymm27
-	vpsrlq $52,%ymm14,%ymm3
+	vpaddq %ymm17,%ymm27,%ymm27
+	vpsrlq $52,%ymm13,%ymm3
 	vpsrlq $52,%ymm19,%ymm4
 	vpaddq %ymm26,%ymm26,%ymm26
 	vpaddq %ymm3,%ymm29,%ymm29
@@ -8733,7 +8274,7 @@ LG_ROUTINE(lg_curve41417_kernel_ed_double_across_256_ifma):
 	vpandq %ymm0,%ymm25,%ymm25
 	vpsrlq $52,%ymm2,%ymm0
 	vpsrlq $52,%ymm26,%ymm3
-	vpandq %ymm1,%ymm14,%ymm14
+	vpandq %ymm1,%ymm13,%ymm13
 	vpandq %ymm1,%ymm19,%ymm19
 	vpandq %ymm1,%ymm29,%ymm29
 	vpandq %ymm1,%ymm27,%ymm27
@@ -8741,7 +8282,7 @@ LG_ROUTINE(lg_curve41417_kernel_ed_double_across_256_ifma):
 	vpandq %ymm1,%ymm26,%ymm26
 	vpaddq %ymm0,%ymm11,%ymm11
 	vpaddq %ymm3,%ymm25,%ymm25
-	vmovdqu64 %ymm14,(%rdi)
+	vmovdqu64 %ymm13,(%rdi)
 	vmovdqu64 %ymm29,32(%rdi)
 	vmovdqu64 %ymm2,64(%rdi)
 	vmovdqu64 %ymm11,96(%rdi)
@@ -8755,535 +8296,535 @@ LG_ROUTINE(lg_curve41417_kernel_ed_double_across_256_ifma):
 LG_ROUTINE(lg_curve41417_kernel_ed_double_xyz_across_256_ifma):
 	LG_READY
 	vmovdqu64 96(%rsi),%ymm0
-	vpermq $148,%ymm0,%ymm1
-	vmovdqu64 128(%rsi),%ymm2
-	vpermq $148,%ymm2,%ymm3
-	vpxor %xmm4,%xmm4,%xmm4
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm5
-	vpermi2q %ymm4,%ymm0,%ymm5
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm0
-	vpermi2q %ymm4,%ymm2,%ymm0
-	vmovdqu64 160(%rsi),%ymm2
-	vpermq $148,%ymm2,%ymm6
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm7
-	vpermi2q %ymm4,%ymm2,%ymm7
-	vmovdqu64 192(%rsi),%ymm2
-	vpermq $148,%ymm2,%ymm8
+	vpxor %xmm1,%xmm1,%xmm1
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm2
+	vpermi2q %ymm1,%ymm0,%ymm2
+	vmovdqu64 128(%rsi),%ymm3
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm4
+	vpermi2q %ymm1,%ymm3,%ymm4
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm0,%ymm0
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm3,%ymm3
+	vmovdqu64 160(%rsi),%ymm5
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm6
+	vpermi2q %ymm1,%ymm5,%ymm6
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm5,%ymm5
+	vmovdqu64 192(%rsi),%ymm7
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm8
+	vpermi2q %ymm1,%ymm7,%ymm8
 	vmovdqu64 224(%rsi),%ymm9
-	vpermq $148,%ymm9,%ymm10
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpaddq %ymm0,%ymm3,%ymm3
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm0
-	vpermi2q %ymm4,%ymm2,%ymm0
-	vpsrlq $51,%ymm1,%ymm2
-	vpaddq %ymm7,%ymm6,%ymm6
-	vmovdqu64 (%rsi),%ymm5
-	vpermq $148,%ymm5,%ymm7
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm10
+	vpermi2q %ymm1,%ymm9,%ymm10
+	vpaddq %ymm2,%ymm0,%ymm0
+	vpaddq %ymm4,%ymm3,%ymm3
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm7,%ymm7
+	vpsrlq $51,%ymm0,%ymm2
+	vpaddq %ymm6,%ymm5,%ymm5
+	vmovdqu64 (%rsi),%ymm4
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm6
+	vpermi2q %ymm1,%ymm4,%ymm6
 	vpaddq %ymm2,%ymm3,%ymm3
-	vpaddq %ymm0,%ymm8,%ymm8
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm0
-	vpermi2q %ymm4,%ymm9,%ymm0
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm9,%ymm9
 	vpsrlq $52,%ymm3,%ymm2
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm9
-	vpermi2q %ymm4,%ymm5,%ymm9
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpbroadcastq LG_LOCAL(mask_a9a96eff)(%rip),%ymm0
-	vpandq %ymm0,%ymm10,%ymm2
-	vpsrlq $52,%ymm6,%ymm5
-	vpsrlq $51,%ymm10,%ymm10
-	vmovdqu64 32(%rsi),%ymm9
-	vpermq $148,%ymm9,%ymm11
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpbroadcastq LG_LOCAL(fold_db540736)(%rip),%ymm5
-	vpmadd52luq %ymm5,%ymm10,%ymm7
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm10
-	vpermi2q %ymm4,%ymm9,%ymm10
-	vpsrlq $52,%ymm8,%ymm9
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm4,%ymm4
+	vpaddq %ymm10,%ymm9,%ymm9
+	vpaddq %ymm2,%ymm5,%ymm5
+	vpaddq %ymm6,%ymm4,%ymm4
+	vpbroadcastq LG_LOCAL(mask_a9a96eff)(%rip),%ymm2
+	vpandq %ymm2,%ymm9,%ymm6
+	vpsrlq $52,%ymm5,%ymm8
+	vpsrlq $51,%ymm9,%ymm9
+	vmovdqu64 32(%rsi),%ymm10
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm11
+	vpermi2q %ymm1,%ymm10,%ymm11
+	vpaddq %ymm8,%ymm7,%ymm7
+	vpbroadcastq LG_LOCAL(fold_db540736)(%rip),%ymm8
+	vpmadd52luq %ymm8,%ymm9,%ymm4
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm10,%ymm10
+	vpsrlq $52,%ymm7,%ymm9
 	vmovdqu64 64(%rsi),%ymm12
-	vpermq $148,%ymm12,%ymm13
+	vmovdqu64 LG_LOCAL(shuffle_e0fe1ff9)(%rip),%ymm13
+	vpermi2q %ymm1,%ymm12,%ymm13
 	/* products 1: P[0]*P[0] | (P[0]+P[1])*(P[0]+P[1]) | P[1]*P[1] | P[2]*P[2] */
-	vpxor %xmm14,%xmm14,%xmm14
-	vpmadd52huq %ymm8,%ymm3,%ymm14
-	vpaddq %ymm9,%ymm2,%ymm2
-	vpaddq %ymm10,%ymm11,%ymm11
-	vmovdqu64 LG_LOCAL(shuffle_5305b20b)(%rip),%ymm9
-	vpermi2q %ymm4,%ymm12,%ymm9
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %ymm2,%ymm2,%ymm4
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %ymm2,%ymm3,%ymm10
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52huq %ymm2,%ymm7,%ymm12
-	vpsrlq $52,%ymm7,%ymm15
-	vpaddq %ymm9,%ymm13,%ymm13
+	vpxor %xmm1,%xmm1,%xmm1
+	vpmadd52huq %ymm7,%ymm3,%ymm1
+	vpaddq %ymm9,%ymm6,%ymm6
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpandq LG_LOCAL(lanes_6d8c5945)(%rip),%ymm12,%ymm12
 	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %ymm2,%ymm8,%ymm9
-	vpaddq %ymm15,%ymm11,%ymm11
-	vpxor %xmm15,%xmm15,%xmm15
-	vpmadd52luq %ymm2,%ymm2,%ymm15
-	vpmadd52luq %ymm2,%ymm3,%ymm14
-	vpsrlq $52,%ymm11,%ymm16
-	vpxorq %ymm17,%ymm17,%ymm17
-	vpmadd52huq %ymm2,%ymm11,%ymm17
-	vpsllq $4,%ymm4,%ymm18
-	vpaddq %ymm16,%ymm13,%ymm13
-	vpmadd52huq %ymm8,%ymm11,%ymm12
-	vpaddq %ymm4,%ymm18,%ymm18
-	vpandq %ymm0,%ymm1,%ymm1
-	vpsrlq $52,%ymm13,%ymm4
-	vpmadd52huq %ymm8,%ymm7,%ymm18
-	vpxorq %ymm16,%ymm16,%ymm16
-	vpmadd52huq %ymm2,%ymm6,%ymm16
-	vpmadd52huq %ymm8,%ymm6,%ymm10
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpmadd52huq %ymm8,%ymm13,%ymm17
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %ymm2,%ymm1,%ymm4
-	vpmadd52luq %ymm2,%ymm11,%ymm12
-	vpaddq %ymm15,%ymm9,%ymm9
-	vpmadd52luq %ymm8,%ymm6,%ymm14
-	vpxor %xmm15,%xmm15,%xmm15
-	vpmadd52huq %ymm2,%ymm13,%ymm15
-	vpmadd52luq %ymm2,%ymm7,%ymm18
-	vpmadd52luq %ymm2,%ymm8,%ymm16
-	vpmadd52luq %ymm2,%ymm6,%ymm10
-	vmovdqu64 %ymm9,%ymm19
-	vpmadd52huq %ymm6,%ymm7,%ymm19
-	vpxorq %ymm20,%ymm20,%ymm20
-	vpmadd52huq %ymm8,%ymm8,%ymm20
-	vpxorq %ymm21,%ymm21,%ymm21
-	vpmadd52luq %ymm8,%ymm8,%ymm21
-	vpxorq %ymm22,%ymm22,%ymm22
-	vpmadd52huq %ymm6,%ymm6,%ymm22
-	vpmadd52huq %ymm6,%ymm13,%ymm12
-	vpaddq %ymm4,%ymm4,%ymm4
-	vpmadd52luq %ymm2,%ymm13,%ymm17
-	vpmadd52huq %ymm8,%ymm1,%ymm15
-	vpmadd52huq %ymm6,%ymm11,%ymm18
-	vpaddq %ymm14,%ymm4,%ymm4
-	vpaddq %ymm16,%ymm16,%ymm16
-	vpaddq %ymm10,%ymm10,%ymm10
-	vpaddq %ymm4,%ymm4,%ymm4
-	vpmadd52luq %ymm8,%ymm7,%ymm19
-	vpaddq %ymm20,%ymm16,%ymm16
-	vpmadd52luq %ymm8,%ymm13,%ymm12
-	vpaddq %ymm21,%ymm10,%ymm10
-	vpaddq %ymm22,%ymm4,%ymm4
+	vpmadd52huq %ymm6,%ymm6,%ymm9
+	vpxor %xmm11,%xmm11,%xmm11
+	vpmadd52huq %ymm6,%ymm3,%ymm11
 	vpxor %xmm14,%xmm14,%xmm14
-	vpmadd52huq %ymm6,%ymm3,%ymm14
-	vpmadd52luq %ymm8,%ymm11,%ymm18
-	vpmadd52huq %ymm6,%ymm1,%ymm17
+	vpmadd52huq %ymm6,%ymm4,%ymm14
+	vpsrlq $52,%ymm4,%ymm15
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpxor %xmm13,%xmm13,%xmm13
+	vpmadd52huq %ymm6,%ymm7,%ymm13
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpxor %xmm15,%xmm15,%xmm15
+	vpmadd52luq %ymm6,%ymm6,%ymm15
+	vpmadd52luq %ymm6,%ymm3,%ymm1
+	vpsrlq $52,%ymm10,%ymm16
+	vpxorq %ymm17,%ymm17,%ymm17
+	vpmadd52huq %ymm6,%ymm10,%ymm17
+	vpsllq $4,%ymm9,%ymm18
+	vpaddq %ymm16,%ymm12,%ymm12
+	vpmadd52huq %ymm7,%ymm10,%ymm14
+	vpaddq %ymm9,%ymm18,%ymm18
+	vpandq %ymm2,%ymm0,%ymm0
+	vpsrlq $52,%ymm12,%ymm9
+	vpmadd52huq %ymm7,%ymm4,%ymm18
+	vpxorq %ymm16,%ymm16,%ymm16
+	vpmadd52huq %ymm6,%ymm5,%ymm16
+	vpmadd52huq %ymm7,%ymm5,%ymm11
+	vpaddq %ymm9,%ymm0,%ymm0
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpmadd52huq %ymm7,%ymm12,%ymm17
+	vpxor %xmm9,%xmm9,%xmm9
+	vpmadd52huq %ymm6,%ymm0,%ymm9
+	vpmadd52luq %ymm6,%ymm10,%ymm14
+	vpaddq %ymm15,%ymm13,%ymm13
+	vpmadd52luq %ymm7,%ymm5,%ymm1
+	vpxor %xmm15,%xmm15,%xmm15
+	vpmadd52huq %ymm6,%ymm12,%ymm15
+	vpmadd52luq %ymm6,%ymm4,%ymm18
+	vpmadd52luq %ymm6,%ymm7,%ymm16
+	vpmadd52luq %ymm6,%ymm5,%ymm11
+	vmovdqu64 %ymm13,%ymm19
+	vpmadd52huq %ymm5,%ymm4,%ymm19
+	vpxorq %ymm20,%ymm20,%ymm20
+	vpmadd52huq %ymm7,%ymm7,%ymm20
+	vpxorq %ymm21,%ymm21,%ymm21
+	vpmadd52luq %ymm7,%ymm7,%ymm21
+	vpxorq %ymm22,%ymm22,%ymm22
+	vpmadd52huq %ymm5,%ymm5,%ymm22
+	vpmadd52huq %ymm5,%ymm12,%ymm14
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpmadd52luq %ymm6,%ymm12,%ymm17
+	vpmadd52huq %ymm7,%ymm0,%ymm15
+	vpmadd52huq %ymm5,%ymm10,%ymm18
+	vpaddq %ymm1,%ymm9,%ymm9
+	vpaddq %ymm16,%ymm16,%ymm16
+	vpaddq %ymm11,%ymm11,%ymm11
+	vpaddq %ymm9,%ymm9,%ymm9
+	vpmadd52luq %ymm7,%ymm4,%ymm19
+	vpaddq %ymm20,%ymm16,%ymm16
+	vpmadd52luq %ymm7,%ymm12,%ymm14
+	vpaddq %ymm21,%ymm11,%ymm11
+	vpaddq %ymm22,%ymm9,%ymm9
+	vpxor %xmm1,%xmm1,%xmm1
+	vpmadd52huq %ymm5,%ymm3,%ymm1
+	vpmadd52luq %ymm7,%ymm10,%ymm18
+	vpmadd52huq %ymm5,%ymm0,%ymm17
 	vmovdqu64 %ymm16,%ymm20
-	vpmadd52huq %ymm3,%ymm7,%ymm20
-	vpsllq $3,%ymm10,%ymm21
-	vpsllq $3,%ymm4,%ymm22
-	vpmadd52luq %ymm2,%ymm1,%ymm15
-	vpmadd52huq %ymm1,%ymm7,%ymm21
-	vpmadd52huq %ymm3,%ymm1,%ymm12
-	vpmadd52huq %ymm13,%ymm7,%ymm22
-	vpmadd52huq %ymm3,%ymm11,%ymm19
-	vpmadd52luq %ymm8,%ymm3,%ymm14
-	vpmadd52huq %ymm3,%ymm13,%ymm18
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %ymm3,%ymm3,%ymm2
-	vpmadd52luq %ymm8,%ymm1,%ymm17
-	vpmadd52luq %ymm6,%ymm7,%ymm20
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52luq %ymm6,%ymm6,%ymm8
-	vpxorq %ymm23,%ymm23,%ymm23
-	vpmadd52luq %ymm6,%ymm3,%ymm23
-	vpmadd52huq %ymm13,%ymm11,%ymm21
-	vpmadd52luq %ymm6,%ymm1,%ymm12
-	vpmadd52luq %ymm1,%ymm7,%ymm22
-	vpaddq %ymm15,%ymm15,%ymm15
-	vpmadd52luq %ymm6,%ymm11,%ymm19
-	vpmadd52luq %ymm6,%ymm13,%ymm18
-	vpsllq $3,%ymm16,%ymm16
-	vpmadd52luq %ymm3,%ymm7,%ymm10
-	vpaddq %ymm14,%ymm15,%ymm15
+	vpmadd52huq %ymm3,%ymm4,%ymm20
+	vpsllq $3,%ymm11,%ymm21
+	vpsllq $3,%ymm9,%ymm22
+	vpmadd52luq %ymm6,%ymm0,%ymm15
+	vpmadd52huq %ymm0,%ymm4,%ymm21
+	vpmadd52huq %ymm3,%ymm0,%ymm14
+	vpmadd52huq %ymm12,%ymm4,%ymm22
+	vpmadd52huq %ymm3,%ymm10,%ymm19
+	vpmadd52luq %ymm7,%ymm3,%ymm1
+	vpmadd52huq %ymm3,%ymm12,%ymm18
 	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %ymm3,%ymm3,%ymm6
-	vpmadd52huq %ymm1,%ymm11,%ymm16
+	vpmadd52luq %ymm3,%ymm3,%ymm6
+	vpmadd52luq %ymm7,%ymm0,%ymm17
+	vpmadd52luq %ymm5,%ymm4,%ymm20
+	vpxor %xmm7,%xmm7,%xmm7
+	vpmadd52luq %ymm5,%ymm5,%ymm7
+	vpxorq %ymm23,%ymm23,%ymm23
+	vpmadd52luq %ymm5,%ymm3,%ymm23
+	vpmadd52huq %ymm12,%ymm10,%ymm21
+	vpmadd52luq %ymm5,%ymm0,%ymm14
+	vpmadd52luq %ymm0,%ymm4,%ymm22
 	vpaddq %ymm15,%ymm15,%ymm15
-	vpsllq $2,%ymm12,%ymm12
+	vpmadd52luq %ymm5,%ymm10,%ymm19
+	vpmadd52luq %ymm5,%ymm12,%ymm18
+	vpsllq $3,%ymm16,%ymm16
+	vpmadd52luq %ymm3,%ymm4,%ymm11
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpxor %xmm1,%xmm1,%xmm1
+	vpmadd52huq %ymm3,%ymm3,%ymm1
+	vpmadd52huq %ymm0,%ymm10,%ymm16
+	vpaddq %ymm15,%ymm15,%ymm15
+	vpsllq $2,%ymm14,%ymm14
 	vpaddq %ymm17,%ymm17,%ymm17
-	vpmadd52luq %ymm3,%ymm11,%ymm20
-	vpaddq %ymm2,%ymm12,%ymm12
-	vpmadd52huq %ymm1,%ymm1,%ymm18
-	vpaddq %ymm8,%ymm15,%ymm15
-	vpsllq $4,%ymm12,%ymm2
+	vpmadd52luq %ymm3,%ymm10,%ymm20
+	vpaddq %ymm6,%ymm14,%ymm14
+	vpmadd52huq %ymm0,%ymm0,%ymm18
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpsllq $4,%ymm14,%ymm5
 	vpaddq %ymm23,%ymm17,%ymm17
-	vpmadd52luq %ymm1,%ymm11,%ymm21
-	vpmadd52luq %ymm13,%ymm11,%ymm22
-	vpaddq %ymm12,%ymm2,%ymm2
+	vpmadd52luq %ymm0,%ymm10,%ymm21
+	vpmadd52luq %ymm12,%ymm10,%ymm22
+	vpaddq %ymm14,%ymm5,%ymm5
 	vpaddq %ymm17,%ymm17,%ymm17
-	vpmadd52luq %ymm3,%ymm13,%ymm19
-	vpmadd52luq %ymm13,%ymm13,%ymm10
-	vpmadd52huq %ymm11,%ymm11,%ymm4
-	vpmadd52luq %ymm3,%ymm1,%ymm18
+	vpmadd52luq %ymm3,%ymm12,%ymm19
+	vpmadd52luq %ymm12,%ymm12,%ymm11
+	vpmadd52huq %ymm10,%ymm10,%ymm9
+	vpmadd52luq %ymm3,%ymm0,%ymm18
 	vpsllq $3,%ymm15,%ymm3
-	vpmadd52luq %ymm7,%ymm7,%ymm2
-	vpaddq %ymm6,%ymm17,%ymm17
-	vpmadd52luq %ymm1,%ymm13,%ymm16
-	vpmadd52huq %ymm11,%ymm7,%ymm3
-	vpsllq $3,%ymm9,%ymm9
-	vpmadd52huq %ymm13,%ymm13,%ymm20
-	vpsllq $3,%ymm17,%ymm6
-	vpmadd52huq %ymm1,%ymm13,%ymm9
+	vpmadd52luq %ymm4,%ymm4,%ymm5
+	vpaddq %ymm1,%ymm17,%ymm17
+	vpmadd52luq %ymm0,%ymm12,%ymm16
+	vpmadd52huq %ymm10,%ymm4,%ymm3
+	vpsllq $3,%ymm13,%ymm13
+	vpmadd52huq %ymm12,%ymm12,%ymm20
+	vpsllq $3,%ymm17,%ymm1
+	vpmadd52huq %ymm0,%ymm12,%ymm13
 	vpaddq %ymm21,%ymm21,%ymm21
 	vpaddq %ymm18,%ymm18,%ymm18
 	vpaddq %ymm22,%ymm22,%ymm22
-	vpmadd52luq %ymm11,%ymm7,%ymm6
-	vpsrlq $51,%ymm18,%ymm8
-	vpmadd52luq %ymm1,%ymm1,%ymm19
-	vpaddq %ymm10,%ymm21,%ymm21
-	vpaddq %ymm4,%ymm22,%ymm22
-	vpmadd52huq %ymm7,%ymm7,%ymm17
-	vpmadd52luq %ymm5,%ymm8,%ymm2
+	vpmadd52luq %ymm10,%ymm4,%ymm1
+	vpsrlq $51,%ymm18,%ymm6
+	vpmadd52luq %ymm0,%ymm0,%ymm19
+	vpaddq %ymm11,%ymm21,%ymm21
+	vpaddq %ymm9,%ymm22,%ymm22
+	vpmadd52huq %ymm4,%ymm4,%ymm17
+	vpmadd52luq %ymm8,%ymm6,%ymm5
 	vpaddq %ymm16,%ymm16,%ymm16
-	vpmadd52luq %ymm13,%ymm7,%ymm3
+	vpmadd52luq %ymm12,%ymm4,%ymm3
 	vpaddq %ymm21,%ymm21,%ymm21
-	vpsrlq $51,%ymm22,%ymm1
+	vpsrlq $51,%ymm22,%ymm0
 	vpaddq %ymm20,%ymm16,%ymm16
-	vpmadd52luq %ymm11,%ymm11,%ymm15
-	vpaddq %ymm1,%ymm21,%ymm21
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpaddq %ymm6,%ymm6,%ymm6
+	vpmadd52luq %ymm10,%ymm10,%ymm15
+	vpaddq %ymm0,%ymm21,%ymm21
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq %ymm1,%ymm1,%ymm1
 	vpaddq %ymm16,%ymm16,%ymm16
-	vpsrlq $52,%ymm21,%ymm1
-	vpaddq %ymm19,%ymm9,%ymm9
-	vpaddq %ymm17,%ymm6,%ymm6
-	vpsrlq $52,%ymm2,%ymm4
-	vpaddq %ymm1,%ymm16,%ymm16
+	vpsrlq $52,%ymm21,%ymm0
+	vpaddq %ymm19,%ymm13,%ymm13
+	vpaddq %ymm17,%ymm1,%ymm1
+	vpsrlq $52,%ymm5,%ymm4
+	vpaddq %ymm0,%ymm16,%ymm16
 	vpaddq %ymm3,%ymm3,%ymm3
-	vpaddq %ymm9,%ymm9,%ymm9
-	vpaddq %ymm4,%ymm6,%ymm6
-	vpsrlq $52,%ymm16,%ymm1
+	vpaddq %ymm13,%ymm13,%ymm13
+	vpaddq %ymm4,%ymm1,%ymm1
+	vpsrlq $52,%ymm16,%ymm0
 	vpaddq %ymm15,%ymm3,%ymm3
-	vpsrlq $52,%ymm6,%ymm4
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpandq %ymm0,%ymm18,%ymm18
+	vpsrlq $52,%ymm1,%ymm4
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpandq %ymm2,%ymm18,%ymm18
 	vpaddq %ymm4,%ymm3,%ymm3
-	vpsrlq $52,%ymm9,%ymm1
-	vpandq %ymm0,%ymm22,%ymm22
+	vpsrlq $52,%ymm13,%ymm0
+	vpandq %ymm2,%ymm22,%ymm22
 	vpsrlq $52,%ymm3,%ymm4
-	vpaddq %ymm1,%ymm18,%ymm18
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%ymm1
-	vpandq %ymm1,%ymm2,%ymm2
+	vpaddq %ymm0,%ymm18,%ymm18
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%ymm0
+	vpandq %ymm0,%ymm5,%ymm5
 	vpaddq %ymm4,%ymm22,%ymm22
 	vpermq $10,%ymm18,%ymm4
-	vpandq %ymm1,%ymm21,%ymm21
-	vpermq $10,%ymm2,%ymm7
-	vpermq $10,%ymm22,%ymm8
-	vpermq $10,%ymm21,%ymm10
-	vpermilpd $1,%ymm18,%ymm11
-	vpandq %ymm1,%ymm16,%ymm16
-	vpermilpd $1,%ymm2,%ymm12
-	vpermilpd $1,%ymm22,%ymm13
+	vpandq %ymm0,%ymm21,%ymm21
+	vpermq $10,%ymm5,%ymm6
+	vpermq $10,%ymm22,%ymm7
+	vpermq $10,%ymm21,%ymm9
+	vpermilpd $1,%ymm18,%ymm10
+	vpandq %ymm0,%ymm16,%ymm16
+	vpermilpd $1,%ymm5,%ymm11
+	vpermilpd $1,%ymm22,%ymm12
 	vmovdqu64 LG_LOCAL(signs_6d8c5945)(%rip),%ymm14
 	vpxorq %ymm14,%ymm4,%ymm4
 	vmovdqu64 LG_LOCAL(lift_22d1c017)(%rip),%ymm15
-	vpaddq %ymm15,%ymm11,%ymm11
+	vpaddq %ymm15,%ymm10,%ymm10
+	vpxorq %ymm14,%ymm6,%ymm6
+	vpaddq LG_LOCAL(lift_6327d3ce)(%rip),%ymm11,%ymm11
 	vpxorq %ymm14,%ymm7,%ymm7
-	vpaddq LG_LOCAL(lift_6327d3ce)(%rip),%ymm12,%ymm12
-	vpxorq %ymm14,%ymm8,%ymm8
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpermilpd $1,%ymm21,%ymm13
+	vpaddq %ymm12,%ymm15,%ymm15
+	vpermilpd $1,%ymm21,%ymm12
 	vpermq $10,%ymm16,%ymm17
 	vmovdqu64 LG_LOCAL(counts_58e3258f)(%rip),%ymm19
 	vpsllvq %ymm19,%ymm18,%ymm18
-	vpaddq %ymm4,%ymm11,%ymm11
-	vpandq %ymm1,%ymm9,%ymm9
-	vpsllvq %ymm19,%ymm2,%ymm2
-	vpaddq %ymm7,%ymm12,%ymm12
+	vpaddq %ymm4,%ymm10,%ymm10
+	vpandq %ymm0,%ymm13,%ymm13
+	vpsllvq %ymm19,%ymm5,%ymm5
+	vpaddq %ymm6,%ymm11,%ymm11
 	vpsllvq %ymm19,%ymm22,%ymm22
-	vpaddq %ymm8,%ymm15,%ymm15
-	vpxorq %ymm14,%ymm10,%ymm10
+	vpaddq %ymm7,%ymm15,%ymm15
+	vpxorq %ymm14,%ymm9,%ymm9
 	vmovdqu64 LG_LOCAL(lift_a605decd)(%rip),%ymm4
-	vpaddq %ymm4,%ymm13,%ymm13
-	vpsubq %ymm18,%ymm11,%ymm11
-	vpsubq %ymm2,%ymm12,%ymm12
+	vpaddq %ymm4,%ymm12,%ymm12
+	vpsubq %ymm18,%ymm10,%ymm10
+	vpsubq %ymm5,%ymm11,%ymm11
 	vpsubq %ymm22,%ymm15,%ymm15
 	vpsllvq %ymm19,%ymm21,%ymm21
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpermilpd $1,%ymm16,%ymm2
-	vpermq $10,%ymm9,%ymm7
-	vpsrlq $51,%ymm11,%ymm8
-	vpandq %ymm1,%ymm6,%ymm6
-	vpsubq %ymm21,%ymm13,%ymm13
+	vpaddq %ymm9,%ymm12,%ymm12
+	vpermilpd $1,%ymm16,%ymm5
+	vpermq $10,%ymm13,%ymm6
+	vpsrlq $51,%ymm10,%ymm7
+	vpandq %ymm0,%ymm1,%ymm1
+	vpsubq %ymm21,%ymm12,%ymm12
 	vpxorq %ymm14,%ymm17,%ymm17
-	vpaddq %ymm2,%ymm4,%ymm2
-	vpsrlq $51,%ymm15,%ymm10
-	vpmadd52luq %ymm5,%ymm8,%ymm12
-	vpermq $10,%ymm6,%ymm8
+	vpaddq %ymm5,%ymm4,%ymm5
+	vpsrlq $51,%ymm15,%ymm9
+	vpmadd52luq %ymm8,%ymm7,%ymm11
+	vpermq $10,%ymm1,%ymm7
 	vpsllvq %ymm19,%ymm16,%ymm16
-	vpaddq %ymm17,%ymm2,%ymm2
-	vpermilpd $1,%ymm9,%ymm17
-	vpaddq %ymm10,%ymm13,%ymm13
-	vpsubq %ymm16,%ymm2,%ymm2
-	vpxorq %ymm14,%ymm7,%ymm7
+	vpaddq %ymm17,%ymm5,%ymm5
+	vpermilpd $1,%ymm13,%ymm17
+	vpaddq %ymm9,%ymm12,%ymm12
+	vpsubq %ymm16,%ymm5,%ymm5
+	vpxorq %ymm14,%ymm6,%ymm6
 	vpaddq %ymm17,%ymm4,%ymm17
-	vpsrlq $52,%ymm13,%ymm10
-	vpermilpd $1,%ymm6,%ymm16
-	vpsllvq %ymm19,%ymm9,%ymm9
-	vpaddq %ymm7,%ymm17,%ymm17
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpxorq %ymm14,%ymm8,%ymm8
+	vpsrlq $52,%ymm12,%ymm9
+	vpermilpd $1,%ymm1,%ymm16
+	vpsllvq %ymm19,%ymm13,%ymm13
+	vpaddq %ymm6,%ymm17,%ymm17
+	vpaddq %ymm9,%ymm5,%ymm5
+	vpxorq %ymm14,%ymm7,%ymm7
 	vpaddq %ymm16,%ymm4,%ymm16
-	vpsubq %ymm9,%ymm17,%ymm17
-	vpandq %ymm1,%ymm12,%ymm7
-	vpsrlq $52,%ymm2,%ymm9
-	vpsllvq %ymm19,%ymm6,%ymm6
-	vpaddq %ymm8,%ymm16,%ymm16
+	vpsubq %ymm13,%ymm17,%ymm17
+	vpandq %ymm0,%ymm11,%ymm6
+	vpsrlq $52,%ymm5,%ymm9
+	vpsllvq %ymm19,%ymm1,%ymm1
+	vpaddq %ymm7,%ymm16,%ymm16
 	vpaddq %ymm9,%ymm17,%ymm17
-	vpermq $251,%ymm7,%ymm7
-	vpsubq %ymm6,%ymm16,%ymm16
-	vpandq %ymm0,%ymm11,%ymm11
-	vpsrlq $52,%ymm12,%ymm6
-	vpsrlq $52,%ymm17,%ymm8
-	vpandq %ymm1,%ymm3,%ymm3
-	vpaddq %ymm6,%ymm16,%ymm16
-	vpaddq %ymm8,%ymm11,%ymm11
-	vpermq $10,%ymm3,%ymm6
-	vpandq %ymm1,%ymm16,%ymm8
+	vpermq $251,%ymm6,%ymm6
+	vpsubq %ymm1,%ymm16,%ymm16
+	vpandq %ymm2,%ymm10,%ymm10
+	vpsrlq $52,%ymm11,%ymm1
+	vpsrlq $52,%ymm17,%ymm7
+	vpandq %ymm0,%ymm3,%ymm3
+	vpaddq %ymm1,%ymm16,%ymm16
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpermq $10,%ymm3,%ymm1
+	vpandq %ymm0,%ymm16,%ymm7
 	/* products 2: R.E*R.F | R.G*R.H | R.F*R.G | R.E*R.F */
 	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %ymm11,%ymm7,%ymm9
-	vpermilpd $1,%ymm3,%ymm10
-	vpermq $251,%ymm8,%ymm8
-	vpandq %ymm1,%ymm13,%ymm18
-	vpaddq %ymm10,%ymm4,%ymm4
+	vpmadd52huq %ymm10,%ymm6,%ymm9
+	vpermilpd $1,%ymm3,%ymm13
+	vpermq $251,%ymm7,%ymm7
+	vpandq %ymm0,%ymm12,%ymm18
+	vpaddq %ymm13,%ymm4,%ymm4
 	vpsllvq %ymm19,%ymm3,%ymm3
-	vpxorq %ymm14,%ymm6,%ymm6
+	vpxorq %ymm14,%ymm1,%ymm1
 	vpermq $251,%ymm18,%ymm18
-	vpsrlq $52,%ymm16,%ymm10
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmadd52huq %ymm17,%ymm8,%ymm9
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %ymm17,%ymm7,%ymm6
+	vpsrlq $52,%ymm16,%ymm13
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpmadd52huq %ymm17,%ymm7,%ymm9
+	vpxor %xmm1,%xmm1,%xmm1
+	vpmadd52huq %ymm17,%ymm6,%ymm1
 	vpsubq %ymm3,%ymm4,%ymm4
-	vpandq %ymm1,%ymm2,%ymm3
+	vpandq %ymm0,%ymm5,%ymm3
 	vpxor %xmm14,%xmm14,%xmm14
-	vpmadd52huq %ymm11,%ymm8,%ymm14
-	vpaddq %ymm10,%ymm4,%ymm4
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %ymm11,%ymm18,%ymm10
+	vpmadd52huq %ymm10,%ymm7,%ymm14
+	vpaddq %ymm13,%ymm4,%ymm4
+	vpxor %xmm13,%xmm13,%xmm13
+	vpmadd52huq %ymm10,%ymm18,%ymm13
 	vpxorq %ymm19,%ymm19,%ymm19
 	vpmadd52huq %ymm17,%ymm18,%ymm19
-	vpandq %ymm1,%ymm4,%ymm20
+	vpandq %ymm0,%ymm4,%ymm20
 	vpermq $251,%ymm3,%ymm3
-	vpmadd52luq %ymm11,%ymm8,%ymm9
+	vpmadd52luq %ymm10,%ymm7,%ymm9
 	vpermq $251,%ymm20,%ymm20
-	vpmadd52luq %ymm11,%ymm7,%ymm6
-	vpandq %ymm0,%ymm15,%ymm15
+	vpmadd52luq %ymm10,%ymm6,%ymm1
+	vpandq %ymm2,%ymm15,%ymm15
 	vpsrlq $52,%ymm4,%ymm21
-	vpandq %ymm1,%ymm17,%ymm22
-	vpermq $251,%ymm11,%ymm23
-	vpmadd52huq %ymm17,%ymm3,%ymm10
-	vpmadd52luq %ymm11,%ymm18,%ymm19
+	vpandq %ymm0,%ymm17,%ymm22
+	vpermq $251,%ymm10,%ymm23
+	vpmadd52huq %ymm17,%ymm3,%ymm13
+	vpmadd52luq %ymm10,%ymm18,%ymm19
 	vpaddq %ymm21,%ymm15,%ymm15
-	vpmadd52huq %ymm2,%ymm20,%ymm9
+	vpmadd52huq %ymm5,%ymm20,%ymm9
 	vpermq $251,%ymm22,%ymm22
-	vpmadd52huq %ymm2,%ymm8,%ymm6
+	vpmadd52huq %ymm5,%ymm7,%ymm1
 	vpermq $251,%ymm15,%ymm21
 	vpmadd52huq %ymm17,%ymm20,%ymm14
 	vpxorq %ymm24,%ymm24,%ymm24
-	vpmadd52huq %ymm11,%ymm20,%ymm24
+	vpmadd52huq %ymm10,%ymm20,%ymm24
 	vpxorq %ymm25,%ymm25,%ymm25
-	vpmadd52huq %ymm11,%ymm3,%ymm25
-	vpmadd52luq %ymm11,%ymm3,%ymm10
-	vpmadd52huq %ymm2,%ymm3,%ymm19
+	vpmadd52huq %ymm10,%ymm3,%ymm25
+	vpmadd52luq %ymm10,%ymm3,%ymm13
+	vpmadd52huq %ymm5,%ymm3,%ymm19
 	vpxorq %ymm26,%ymm26,%ymm26
-	vpmadd52huq %ymm2,%ymm18,%ymm26
+	vpmadd52huq %ymm5,%ymm18,%ymm26
 	vpmadd52luq %ymm17,%ymm20,%ymm9
 	vpxorq %ymm27,%ymm27,%ymm27
-	vpmadd52huq %ymm11,%ymm21,%ymm27
-	vpmadd52luq %ymm17,%ymm8,%ymm6
+	vpmadd52huq %ymm10,%ymm21,%ymm27
+	vpmadd52luq %ymm17,%ymm7,%ymm1
 	vpxorq %ymm28,%ymm28,%ymm28
-	vpmadd52huq %ymm2,%ymm7,%ymm28
-	vpmadd52luq %ymm11,%ymm20,%ymm14
+	vpmadd52huq %ymm5,%ymm6,%ymm28
+	vpmadd52luq %ymm10,%ymm20,%ymm14
 	vpmadd52huq %ymm17,%ymm21,%ymm24
 	vpmadd52huq %ymm17,%ymm22,%ymm25
-	vpmadd52huq %ymm2,%ymm22,%ymm10
+	vpmadd52huq %ymm5,%ymm22,%ymm13
 	vpmadd52luq %ymm17,%ymm3,%ymm19
 	vpmadd52luq %ymm17,%ymm18,%ymm26
-	vpmadd52huq %ymm13,%ymm21,%ymm9
+	vpmadd52huq %ymm12,%ymm21,%ymm9
 	vpmadd52huq %ymm15,%ymm23,%ymm27
-	vpmadd52huq %ymm13,%ymm20,%ymm6
-	vpmadd52luq %ymm17,%ymm7,%ymm28
-	vpmadd52huq %ymm2,%ymm21,%ymm14
-	vpmadd52luq %ymm11,%ymm21,%ymm24
-	vpmadd52luq %ymm11,%ymm22,%ymm25
-	vpmadd52luq %ymm17,%ymm22,%ymm10
-	vpmadd52huq %ymm13,%ymm22,%ymm19
-	vpmadd52huq %ymm13,%ymm3,%ymm26
-	vpmadd52luq %ymm2,%ymm21,%ymm9
+	vpmadd52huq %ymm12,%ymm20,%ymm1
+	vpmadd52luq %ymm17,%ymm6,%ymm28
+	vpmadd52huq %ymm5,%ymm21,%ymm14
+	vpmadd52luq %ymm10,%ymm21,%ymm24
+	vpmadd52luq %ymm10,%ymm22,%ymm25
+	vpmadd52luq %ymm17,%ymm22,%ymm13
+	vpmadd52huq %ymm12,%ymm22,%ymm19
+	vpmadd52huq %ymm12,%ymm3,%ymm26
+	vpmadd52luq %ymm5,%ymm21,%ymm9
 	vpaddq %ymm27,%ymm27,%ymm27
-	vpmadd52luq %ymm2,%ymm20,%ymm6
-	vpmadd52huq %ymm13,%ymm8,%ymm28
+	vpmadd52luq %ymm5,%ymm20,%ymm1
+	vpmadd52huq %ymm12,%ymm7,%ymm28
 	vpmadd52luq %ymm17,%ymm21,%ymm14
 	vpmadd52huq %ymm15,%ymm22,%ymm24
-	vpmadd52huq %ymm2,%ymm23,%ymm25
-	vpmadd52huq %ymm13,%ymm23,%ymm10
-	vpmadd52luq %ymm2,%ymm22,%ymm19
-	vpmadd52luq %ymm2,%ymm3,%ymm26
+	vpmadd52huq %ymm5,%ymm23,%ymm25
+	vpmadd52huq %ymm12,%ymm23,%ymm13
+	vpmadd52luq %ymm5,%ymm22,%ymm19
+	vpmadd52luq %ymm5,%ymm3,%ymm26
 	vpmadd52huq %ymm15,%ymm18,%ymm9
 	vpxorq %ymm29,%ymm29,%ymm29
-	vpmadd52huq %ymm13,%ymm18,%ymm29
-	vpmadd52luq %ymm13,%ymm21,%ymm6
-	vpmadd52luq %ymm2,%ymm8,%ymm28
+	vpmadd52huq %ymm12,%ymm18,%ymm29
+	vpmadd52luq %ymm12,%ymm21,%ymm1
+	vpmadd52luq %ymm5,%ymm7,%ymm28
 	vpmadd52huq %ymm15,%ymm3,%ymm14
 	vpmadd52huq %ymm4,%ymm23,%ymm24
 	vpmadd52luq %ymm17,%ymm23,%ymm25
-	vpmadd52luq %ymm2,%ymm23,%ymm10
-	vpmadd52luq %ymm13,%ymm23,%ymm19
+	vpmadd52luq %ymm5,%ymm23,%ymm13
+	vpmadd52luq %ymm12,%ymm23,%ymm19
 	vpxorq %ymm30,%ymm30,%ymm30
-	vpmadd52huq %ymm11,%ymm22,%ymm30
+	vpmadd52huq %ymm10,%ymm22,%ymm30
 	vpmadd52huq %ymm4,%ymm3,%ymm9
-	vpmadd52luq %ymm13,%ymm22,%ymm26
-	vpmadd52huq %ymm4,%ymm18,%ymm6
-	vpmadd52luq %ymm2,%ymm18,%ymm29
+	vpmadd52luq %ymm12,%ymm22,%ymm26
+	vpmadd52huq %ymm4,%ymm18,%ymm1
+	vpmadd52luq %ymm5,%ymm18,%ymm29
 	vpmadd52huq %ymm4,%ymm22,%ymm14
 	vpmadd52luq %ymm15,%ymm23,%ymm24
-	vpmadd52luq %ymm13,%ymm20,%ymm28
+	vpmadd52luq %ymm12,%ymm20,%ymm28
 	vpaddq %ymm19,%ymm27,%ymm27
-	vpsllq $4,%ymm10,%ymm19
+	vpsllq $4,%ymm13,%ymm19
 	vpmadd52luq %ymm15,%ymm3,%ymm9
 	vpmadd52huq %ymm17,%ymm23,%ymm30
-	vpaddq %ymm10,%ymm19,%ymm19
-	vpsllq $4,%ymm27,%ymm10
-	vpmadd52luq %ymm15,%ymm18,%ymm6
-	vpmadd52huq %ymm15,%ymm7,%ymm19
-	vpaddq %ymm27,%ymm10,%ymm10
+	vpaddq %ymm13,%ymm19,%ymm19
+	vpsllq $4,%ymm27,%ymm13
+	vpmadd52luq %ymm15,%ymm18,%ymm1
+	vpmadd52huq %ymm15,%ymm6,%ymm19
+	vpaddq %ymm27,%ymm13,%ymm13
 	vpmadd52luq %ymm15,%ymm22,%ymm14
 	vpxorq %ymm17,%ymm17,%ymm17
-	vpmadd52huq %ymm13,%ymm7,%ymm17
-	vpmadd52huq %ymm4,%ymm7,%ymm10
+	vpmadd52huq %ymm12,%ymm6,%ymm17
+	vpmadd52huq %ymm4,%ymm6,%ymm13
 	vpmadd52huq %ymm16,%ymm22,%ymm9
 	vpsllq $4,%ymm25,%ymm27
 	vpaddq %ymm24,%ymm24,%ymm24
-	vpmadd52luq %ymm13,%ymm3,%ymm29
-	vpmadd52huq %ymm16,%ymm3,%ymm6
-	vpmadd52huq %ymm4,%ymm8,%ymm19
+	vpmadd52luq %ymm12,%ymm3,%ymm29
+	vpmadd52huq %ymm16,%ymm3,%ymm1
+	vpmadd52huq %ymm4,%ymm7,%ymm19
 	vpaddq %ymm25,%ymm27,%ymm27
 	vpmadd52huq %ymm16,%ymm23,%ymm14
 	vpaddq %ymm26,%ymm24,%ymm24
-	vpmadd52luq %ymm15,%ymm7,%ymm10
+	vpmadd52luq %ymm15,%ymm6,%ymm13
 	vpmadd52luq %ymm4,%ymm22,%ymm9
-	vpmadd52huq %ymm15,%ymm8,%ymm27
-	vpmadd52luq %ymm2,%ymm7,%ymm17
-	vpsllq $4,%ymm24,%ymm2
-	vpmadd52luq %ymm4,%ymm3,%ymm6
-	vpmadd52luq %ymm15,%ymm8,%ymm19
+	vpmadd52huq %ymm15,%ymm7,%ymm27
+	vpmadd52luq %ymm5,%ymm6,%ymm17
+	vpsllq $4,%ymm24,%ymm5
+	vpmadd52luq %ymm4,%ymm3,%ymm1
+	vpmadd52luq %ymm15,%ymm7,%ymm19
 	vpmadd52huq %ymm16,%ymm18,%ymm28
 	vpmadd52luq %ymm4,%ymm23,%ymm14
-	vpaddq %ymm24,%ymm2,%ymm2
-	vpmadd52huq %ymm16,%ymm8,%ymm10
-	vpmadd52huq %ymm12,%ymm23,%ymm9
+	vpaddq %ymm24,%ymm5,%ymm5
+	vpmadd52huq %ymm16,%ymm7,%ymm13
+	vpmadd52huq %ymm11,%ymm23,%ymm9
 	vpxorq %ymm24,%ymm24,%ymm24
-	vpmadd52huq %ymm11,%ymm23,%ymm24
-	vpmadd52luq %ymm11,%ymm23,%ymm30
+	vpmadd52huq %ymm10,%ymm23,%ymm24
+	vpmadd52luq %ymm10,%ymm23,%ymm30
 	vpmadd52huq %ymm4,%ymm20,%ymm27
-	vpmadd52huq %ymm12,%ymm22,%ymm6
+	vpmadd52huq %ymm11,%ymm22,%ymm1
 	vpmadd52huq %ymm16,%ymm20,%ymm19
-	vpmadd52huq %ymm16,%ymm7,%ymm2
-	vpmadd52luq %ymm13,%ymm8,%ymm17
+	vpmadd52huq %ymm16,%ymm6,%ymm5
+	vpmadd52luq %ymm12,%ymm7,%ymm17
 	vpaddq %ymm14,%ymm14,%ymm14
-	vpmadd52luq %ymm4,%ymm8,%ymm10
+	vpmadd52luq %ymm4,%ymm7,%ymm13
 	vpmadd52luq %ymm16,%ymm23,%ymm9
-	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52luq %ymm13,%ymm18,%ymm11
+	vpxor %xmm10,%xmm10,%xmm10
+	vpmadd52luq %ymm12,%ymm18,%ymm10
 	vpaddq %ymm29,%ymm14,%ymm14
 	vpmadd52luq %ymm4,%ymm18,%ymm28
-	vpmadd52luq %ymm16,%ymm22,%ymm6
+	vpmadd52luq %ymm16,%ymm22,%ymm1
 	vpmadd52luq %ymm4,%ymm20,%ymm19
 	vpsllq $4,%ymm24,%ymm25
 	vpsllq $4,%ymm30,%ymm26
 	vpmadd52luq %ymm15,%ymm20,%ymm27
-	vpmadd52huq %ymm12,%ymm20,%ymm10
-	vpmadd52luq %ymm4,%ymm7,%ymm2
+	vpmadd52huq %ymm11,%ymm20,%ymm13
+	vpmadd52luq %ymm4,%ymm6,%ymm5
 	vpsllq $4,%ymm14,%ymm29
 	vpaddq %ymm9,%ymm9,%ymm9
 	vpaddq %ymm24,%ymm25,%ymm25
 	vpaddq %ymm30,%ymm26,%ymm26
-	vpmadd52huq %ymm12,%ymm18,%ymm17
+	vpmadd52huq %ymm11,%ymm18,%ymm17
 	vpaddq %ymm14,%ymm29,%ymm29
-	vpaddq %ymm11,%ymm9,%ymm9
+	vpaddq %ymm10,%ymm9,%ymm9
 	vpmadd52huq %ymm15,%ymm21,%ymm25
 	vpmadd52huq %ymm15,%ymm20,%ymm26
-	vpmadd52huq %ymm12,%ymm21,%ymm19
-	vpmadd52huq %ymm12,%ymm7,%ymm29
-	vpmadd52luq %ymm12,%ymm23,%ymm6
-	vpmadd52huq %ymm12,%ymm3,%ymm28
-	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52luq %ymm13,%ymm7,%ymm11
-	vpmadd52luq %ymm16,%ymm20,%ymm10
-	vpsllq $4,%ymm9,%ymm13
+	vpmadd52huq %ymm11,%ymm21,%ymm19
+	vpmadd52huq %ymm11,%ymm6,%ymm29
+	vpmadd52luq %ymm11,%ymm23,%ymm1
+	vpmadd52huq %ymm11,%ymm3,%ymm28
+	vpxor %xmm10,%xmm10,%xmm10
+	vpmadd52luq %ymm12,%ymm6,%ymm10
+	vpmadd52luq %ymm16,%ymm20,%ymm13
+	vpsllq $4,%ymm9,%ymm12
 	vpmadd52huq %ymm16,%ymm21,%ymm27
-	vpmadd52huq %ymm12,%ymm8,%ymm2
-	vpaddq %ymm9,%ymm13,%ymm13
+	vpmadd52huq %ymm11,%ymm7,%ymm5
+	vpaddq %ymm9,%ymm12,%ymm12
 	vpmadd52luq %ymm16,%ymm18,%ymm17
 	vpaddq %ymm25,%ymm25,%ymm25
-	vpmadd52luq %ymm12,%ymm7,%ymm13
+	vpmadd52luq %ymm11,%ymm6,%ymm12
 	vpmadd52huq %ymm4,%ymm21,%ymm26
 	vpmadd52luq %ymm16,%ymm21,%ymm19
-	vpmadd52luq %ymm16,%ymm7,%ymm29
-	vpaddq %ymm6,%ymm25,%ymm25
+	vpmadd52luq %ymm16,%ymm6,%ymm29
+	vpaddq %ymm1,%ymm25,%ymm25
 	vpmadd52luq %ymm16,%ymm3,%ymm28
-	vpmadd52luq %ymm12,%ymm18,%ymm11
-	vpmadd52luq %ymm12,%ymm21,%ymm10
+	vpmadd52luq %ymm11,%ymm18,%ymm10
+	vpmadd52luq %ymm11,%ymm21,%ymm13
 	vpmadd52luq %ymm4,%ymm21,%ymm27
-	vpmadd52luq %ymm16,%ymm8,%ymm2
-	vpsrlq $51,%ymm25,%ymm4
-	vpmadd52luq %ymm12,%ymm3,%ymm17
+	vpmadd52luq %ymm16,%ymm7,%ymm5
+	vpsrlq $51,%ymm25,%ymm1
+	vpmadd52luq %ymm11,%ymm3,%ymm17
 	vpmadd52luq %ymm15,%ymm21,%ymm26
-	vpmadd52luq %ymm5,%ymm4,%ymm13
+	vpmadd52luq %ymm8,%ymm1,%ymm12
 	vpaddq %ymm19,%ymm19,%ymm19
-	vpmadd52luq %ymm12,%ymm8,%ymm29
-	vpmadd52luq %ymm12,%ymm22,%ymm28
-	vpaddq %ymm11,%ymm19,%ymm19
-	vpsrlq $51,%ymm10,%ymm3
+	vpmadd52luq %ymm11,%ymm7,%ymm29
+	vpmadd52luq %ymm11,%ymm22,%ymm28
+	vpaddq %ymm10,%ymm19,%ymm19
+	vpsrlq $51,%ymm13,%ymm1
 	vpaddq %ymm27,%ymm27,%ymm27
-	vpmadd52luq %ymm12,%ymm20,%ymm2
-	vpaddq %ymm3,%ymm19,%ymm19
+	vpmadd52luq %ymm11,%ymm20,%ymm5
+	vpaddq %ymm1,%ymm19,%ymm19
 	vpaddq %ymm17,%ymm27,%ymm27
-	vpsrlq $52,%ymm13,%ymm3
-	vpsrlq $52,%ymm19,%ymm4
+	vpsrlq $52,%ymm12,%ymm1
+	vpsrlq $52,%ymm19,%ymm3
 	vpaddq %ymm26,%ymm26,%ymm26
-	vpaddq %ymm3,%ymm29,%ymm29
-	vpaddq %ymm4,%ymm27,%ymm27
+	vpaddq %ymm1,%ymm29,%ymm29
+	vpaddq %ymm3,%ymm27,%ymm27
 	vpaddq %ymm28,%ymm26,%ymm26
-	vpsrlq $52,%ymm29,%ymm3
-	vpsrlq $52,%ymm27,%ymm4
-	vpandq %ymm0,%ymm10,%ymm10
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpaddq %ymm4,%ymm26,%ymm26
-	vpandq %ymm0,%ymm25,%ymm25
-	vpsrlq $52,%ymm2,%ymm0
-	vpsrlq $52,%ymm26,%ymm3
-	vpandq %ymm1,%ymm13,%ymm13
-	vpandq %ymm1,%ymm19,%ymm19
-	vpandq %ymm1,%ymm29,%ymm29
-	vpandq %ymm1,%ymm27,%ymm27
-	vpandq %ymm1,%ymm2,%ymm2
-	vpandq %ymm1,%ymm26,%ymm26
-	vpaddq %ymm0,%ymm10,%ymm10
-	vpaddq %ymm3,%ymm25,%ymm25
-	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm13,%ymm13
+	vpsrlq $52,%ymm29,%ymm1
+	vpsrlq $52,%ymm27,%ymm3
+	vpandq %ymm2,%ymm13,%ymm13
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpaddq %ymm3,%ymm26,%ymm26
+	vpandq %ymm2,%ymm25,%ymm25
+	vpsrlq $52,%ymm5,%ymm1
+	vpsrlq $52,%ymm26,%ymm2
+	vpandq %ymm0,%ymm12,%ymm12
+	vpandq %ymm0,%ymm19,%ymm19
+	vpandq %ymm0,%ymm29,%ymm29
+	vpandq %ymm0,%ymm27,%ymm27
+	vpandq %ymm0,%ymm5,%ymm5
+	vpandq %ymm0,%ymm26,%ymm26
+	vpaddq %ymm1,%ymm13,%ymm13
+	vpaddq %ymm2,%ymm25,%ymm25
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm12,%ymm12
 	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm29,%ymm29
-	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm2,%ymm2
-	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm10,%ymm10
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm5,%ymm5
+	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm13,%ymm13
 	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm19,%ymm19
 	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm27,%ymm27
 	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm26,%ymm26
 	vpandq LG_LOCAL(lanes_3a72c85d)(%rip),%ymm25,%ymm25
-	vmovdqu64 %ymm13,(%rdi)
+	vmovdqu64 %ymm12,(%rdi)
 	vmovdqu64 %ymm29,32(%rdi)
-	vmovdqu64 %ymm2,64(%rdi)
-	vmovdqu64 %ymm10,96(%rdi)
+	vmovdqu64 %ymm5,64(%rdi)
+	vmovdqu64 %ymm13,96(%rdi)
 	vmovdqu64 %ymm19,128(%rdi)
 	vmovdqu64 %ymm27,160(%rdi)
 	vmovdqu64 %ymm26,192(%rdi)
@@ -9633,7 +9174,7 @@ LG_ROUTINE(lg_curve41417_kernel_inline_fp_44d61c9454_across_256_ifma):
 	LG_PUSHED_RBP
 	mov %rsp,%rbp
 	LG_SET_RBP
-	sub $1840,%rsp
+	sub $560,%rsp
 	and $-32,%rsp
 	mov %rdi,-8(%rbp)
 	/* inverses 1: r | r | r | r */
@@ -9737,283 +9278,296 @@ LG_ROUTINE(lg_curve41417_kernel_inline_fp_44d61c9454_across_256_ifma):
 	vpandq %ymm1,%ymm4,%ymm4
 	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%ymm9
 	vpandq %ymm9,%ymm12,%ymm11
-	vmovdqu64 %ymm11,448(%rsp)
 	vpsrlq $30,%ymm12,%ymm12
-	vpsllq $22,%ymm6,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm12
+	vpsllq $22,%ymm6,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
 	vpandq %ymm9,%ymm12,%ymm12
-	vmovdqu64 %ymm12,480(%rsp)
-	vpsrlq $8,%ymm6,%ymm11
-	vpandq %ymm9,%ymm11,%ymm11
-	vmovdqu64 %ymm11,512(%rsp)
+	vpsrlq $8,%ymm6,%ymm13
+	vpandq %ymm9,%ymm13,%ymm13
 	vpsrlq $38,%ymm6,%ymm6
-	vpsllq $14,%ymm5,%ymm11
-	vpaddq %ymm11,%ymm6,%ymm6
+	vpsllq $14,%ymm5,%ymm14
+	vpaddq %ymm14,%ymm6,%ymm6
 	vpandq %ymm9,%ymm6,%ymm6
-	vmovdqu64 %ymm6,544(%rsp)
-	vpsrlq $16,%ymm5,%ymm6
-	vpandq %ymm9,%ymm6,%ymm6
-	vmovdqu64 %ymm6,576(%rsp)
+	vpsrlq $16,%ymm5,%ymm14
+	vpandq %ymm9,%ymm14,%ymm14
 	vpsrlq $46,%ymm5,%ymm5
-	vpsllq $6,%ymm8,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
+	vpsllq $6,%ymm8,%ymm15
+	vpaddq %ymm15,%ymm5,%ymm5
 	vpandq %ymm9,%ymm5,%ymm5
-	vmovdqu64 %ymm5,608(%rsp)
 	vpsrlq $24,%ymm8,%ymm8
-	vpsllq $27,%ymm2,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
+	vpsllq $27,%ymm2,%ymm15
+	vpaddq %ymm15,%ymm8,%ymm8
 	vpandq %ymm9,%ymm8,%ymm8
-	vmovdqu64 %ymm8,640(%rsp)
-	vpsrlq $3,%ymm2,%ymm5
-	vpandq %ymm9,%ymm5,%ymm5
-	vmovdqu64 %ymm5,672(%rsp)
+	vpsrlq $3,%ymm2,%ymm15
+	vpandq %ymm9,%ymm15,%ymm15
 	vpsrlq $33,%ymm2,%ymm2
-	vpsllq $19,%ymm0,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
+	vpsllq $19,%ymm0,%ymm16
+	vpaddq %ymm16,%ymm2,%ymm2
 	vpandq %ymm9,%ymm2,%ymm2
-	vmovdqu64 %ymm2,704(%rsp)
-	vpsrlq $11,%ymm0,%ymm2
-	vpandq %ymm9,%ymm2,%ymm2
-	vmovdqu64 %ymm2,736(%rsp)
+	vpsrlq $11,%ymm0,%ymm16
+	vpandq %ymm9,%ymm16,%ymm16
 	vpsrlq $41,%ymm0,%ymm0
-	vpsllq $11,%ymm10,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
+	vpsllq $11,%ymm10,%ymm17
+	vpaddq %ymm17,%ymm0,%ymm0
 	vpandq %ymm9,%ymm0,%ymm0
-	vmovdqu64 %ymm0,768(%rsp)
-	vpsrlq $19,%ymm10,%ymm0
-	vpandq %ymm9,%ymm0,%ymm0
-	vmovdqu64 %ymm0,800(%rsp)
+	vpsrlq $19,%ymm10,%ymm17
+	vpandq %ymm9,%ymm17,%ymm17
 	vpsrlq $49,%ymm10,%ymm10
-	vpsllq $3,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm10,%ymm10
+	vpsllq $3,%ymm4,%ymm18
+	vpaddq %ymm18,%ymm10,%ymm10
 	vpandq %ymm9,%ymm10,%ymm10
-	vmovdqu64 %ymm10,832(%rsp)
 	vpsrlq $27,%ymm4,%ymm4
-	vmovdqu64 %ymm4,864(%rsp)
-	vpbroadcastq LG_LOCAL(start_f41995dd)(%rip),%ymm0
-	vmovdqu64 %ymm0,1344(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %ymm0,1376(%rsp)
-	vmovdqu64 %ymm0,1408(%rsp)
-	vmovdqu64 %ymm0,1440(%rsp)
-	vmovdqu64 %ymm0,1472(%rsp)
-	vmovdqu64 %ymm0,1504(%rsp)
-	vmovdqu64 %ymm0,1536(%rsp)
-	vmovdqu64 %ymm0,1568(%rsp)
-	vmovdqu64 %ymm0,1600(%rsp)
-	vmovdqu64 %ymm0,1632(%rsp)
-	vmovdqu64 %ymm0,1664(%rsp)
-	vmovdqu64 %ymm0,1696(%rsp)
-	vmovdqu64 %ymm0,1728(%rsp)
-	vmovdqu64 %ymm0,1760(%rsp)
+	vmovdqu %xmm11,(%rsp)
+	vpbroadcastq LG_LOCAL(start_f41995dd)(%rip),%ymm11
+	vmovdqu %xmm11,16(%rsp)
+	vmovdqu %xmm12,32(%rsp)
+	vpxor %xmm11,%xmm11,%xmm11
+	vmovdqu %xmm11,48(%rsp)
+	vmovdqu %xmm13,64(%rsp)
+	vmovdqu %xmm11,80(%rsp)
+	vmovdqu %xmm6,96(%rsp)
+	vmovdqu %xmm11,112(%rsp)
+	vmovdqu %xmm14,128(%rsp)
+	vmovdqu %xmm11,144(%rsp)
+	vmovdqu %xmm5,160(%rsp)
+	vmovdqu %xmm11,176(%rsp)
+	vmovdqu %xmm8,192(%rsp)
+	vmovdqu %xmm11,208(%rsp)
+	vmovdqu %xmm15,224(%rsp)
+	vmovdqu %xmm11,240(%rsp)
+	vmovdqu %xmm2,256(%rsp)
+	vmovdqu %xmm11,272(%rsp)
+	vextracti32x4 $0,%ymm16,288(%rsp)
+	vmovdqu %xmm11,304(%rsp)
+	vmovdqu %xmm0,320(%rsp)
+	vmovdqu %xmm11,336(%rsp)
+	vextracti32x4 $0,%ymm17,352(%rsp)
+	vmovdqu %xmm11,368(%rsp)
+	vmovdqu %xmm10,384(%rsp)
+	vmovdqu %xmm11,400(%rsp)
+	vmovdqu %xmm4,416(%rsp)
+	vmovdqu %xmm11,432(%rsp)
 	lea (%rsp),%rdi
-	call LG_LOCAL(lg_curve41417_divsteps_256_ifma)
-	vmovdqu64 1312(%rsp),%ymm0
-	vpsraq $18,%ymm0,%ymm1
-	vpaddq LG_LOCAL(bias_683e41d4)(%rip){1to4},%ymm1,%ymm1
-	vpmuldq LG_LOCAL(reciprocal_830fca95)(%rip){1to4},%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_4b8cbc6f)(%rip){1to4},%ymm1,%ymm1
-	vpsrlq $16,%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_d630eb7d)(%rip){1to4},%ymm1,%ymm1
-	vpmuldq LG_LOCAL(minus_p0_db540736)(%rip){1to4},%ymm1,%ymm2
-	vpaddq 896(%rsp),%ymm2,%ymm2
-	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(minus_p13_7400c9b5)(%rip){1to4},%ymm1,%ymm1
+	call LG_LOCAL(lg_curve41417_divsteps_lone_256_ifma)
+	vpbroadcastq 56(%rsp),%ymm0
+	vpbroadcastq LG_LOCAL(bias_7db8cc75)(%rip),%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
-	vpsraq $30,%ymm2,%ymm1
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%ymm4
-	vpandq %ymm4,%ymm2,%ymm2
-	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_db540736)(%rip){1to4},%ymm2,%ymm2
-	vpaddq 928(%rsp),%ymm3,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpsraq $30,%ymm6,%ymm1
-	vpandq %ymm4,%ymm6,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpaddq 960(%rsp),%ymm3,%ymm7
-	vpaddq %ymm1,%ymm7,%ymm7
-	vpsraq $30,%ymm7,%ymm1
-	vpandq %ymm4,%ymm7,%ymm7
-	vpaddq %ymm5,%ymm7,%ymm7
-	vpaddq 992(%rsp),%ymm3,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpsraq $30,%ymm8,%ymm1
-	vpandq %ymm4,%ymm8,%ymm8
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpaddq 1024(%rsp),%ymm3,%ymm9
-	vpaddq %ymm1,%ymm9,%ymm9
-	vpsraq $30,%ymm9,%ymm1
-	vpandq %ymm4,%ymm9,%ymm9
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpaddq 1056(%rsp),%ymm3,%ymm10
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpsraq $30,%ymm10,%ymm1
-	vpandq %ymm4,%ymm10,%ymm10
-	vpaddq %ymm5,%ymm10,%ymm10
-	vpaddq 1088(%rsp),%ymm3,%ymm11
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpsraq $30,%ymm11,%ymm1
-	vpandq %ymm4,%ymm11,%ymm11
-	vpaddq %ymm5,%ymm11,%ymm11
-	vpaddq 1120(%rsp),%ymm3,%ymm12
-	vpaddq %ymm1,%ymm12,%ymm12
-	vpsraq $30,%ymm12,%ymm1
-	vpandq %ymm4,%ymm12,%ymm12
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpaddq 1152(%rsp),%ymm3,%ymm13
-	vpaddq %ymm1,%ymm13,%ymm13
-	vpsraq $30,%ymm13,%ymm1
-	vpandq %ymm4,%ymm13,%ymm13
-	vpaddq %ymm5,%ymm13,%ymm13
-	vpaddq 1184(%rsp),%ymm3,%ymm14
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpsraq $30,%ymm14,%ymm1
-	vpandq %ymm4,%ymm14,%ymm14
-	vpaddq %ymm5,%ymm14,%ymm14
-	vpaddq 1216(%rsp),%ymm3,%ymm15
-	vpaddq %ymm1,%ymm15,%ymm15
-	vpsraq $30,%ymm15,%ymm1
-	vpandq %ymm4,%ymm15,%ymm15
-	vpaddq %ymm5,%ymm15,%ymm15
-	vpaddq 1248(%rsp),%ymm3,%ymm16
-	vpaddq %ymm1,%ymm16,%ymm16
-	vpsraq $30,%ymm16,%ymm1
-	vpandq %ymm4,%ymm16,%ymm16
-	vpaddq %ymm5,%ymm16,%ymm16
-	vpaddq 1280(%rsp),%ymm3,%ymm3
+	vpbroadcastq 88(%rsp),%ymm2
+	vpaddq %ymm1,%ymm2,%ymm2
+	vpbroadcastq 120(%rsp),%ymm3
 	vpaddq %ymm1,%ymm3,%ymm3
-	vpsraq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq LG_LOCAL(bias_7400c9b5)(%rip){1to4},%ymm0,%ymm0
-	vpandq %ymm4,%ymm3,%ymm3
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpsraq $30,%ymm2,%ymm1
+	vpbroadcastq 152(%rsp),%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpbroadcastq 184(%rsp),%ymm5
+	vpaddq %ymm1,%ymm5,%ymm5
+	vpbroadcastq 216(%rsp),%ymm6
 	vpaddq %ymm1,%ymm6,%ymm6
-	vpandq %ymm4,%ymm2,%ymm2
-	vpsraq $30,%ymm6,%ymm1
+	vpbroadcastq 248(%rsp),%ymm7
 	vpaddq %ymm1,%ymm7,%ymm7
-	vpandq %ymm4,%ymm6,%ymm6
-	vpsllq $30,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpsraq $30,%ymm7,%ymm1
+	vpbroadcastq 280(%rsp),%ymm8
 	vpaddq %ymm1,%ymm8,%ymm8
-	vpandq %ymm4,%ymm7,%ymm7
-	vpsraq $30,%ymm8,%ymm1
+	vpbroadcastq 312(%rsp),%ymm9
 	vpaddq %ymm1,%ymm9,%ymm9
-	vpandq %ymm4,%ymm8,%ymm8
-	vpsllq $30,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm7,%ymm7
-	vpsraq $30,%ymm9,%ymm1
+	vpbroadcastq 344(%rsp),%ymm10
 	vpaddq %ymm1,%ymm10,%ymm10
-	vpandq %ymm4,%ymm9,%ymm9
-	vpsraq $30,%ymm10,%ymm1
+	vpbroadcastq 376(%rsp),%ymm11
 	vpaddq %ymm1,%ymm11,%ymm11
-	vpandq %ymm4,%ymm10,%ymm10
-	vpsllq $30,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpsraq $30,%ymm11,%ymm1
+	vpbroadcastq 408(%rsp),%ymm12
 	vpaddq %ymm1,%ymm12,%ymm12
-	vpandq %ymm4,%ymm11,%ymm11
-	vpsraq $30,%ymm12,%ymm1
-	vpaddq %ymm1,%ymm13,%ymm13
-	vpandq %ymm4,%ymm12,%ymm12
-	vpsllq $30,%ymm12,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpsraq $30,%ymm13,%ymm1
-	vpaddq %ymm1,%ymm14,%ymm14
-	vpandq %ymm4,%ymm13,%ymm13
-	vpsraq $30,%ymm14,%ymm1
+	vpbroadcastq 440(%rsp),%ymm13
+	vpsraq $18,%ymm13,%ymm14
+	vpaddq LG_LOCAL(bias_af503677)(%rip){1to4},%ymm14,%ymm14
+	vpmuldq LG_LOCAL(reciprocal_830fca95)(%rip){1to4},%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_4b8cbc6f)(%rip){1to4},%ymm14,%ymm14
+	vpsrlq $16,%ymm14,%ymm14
+	vpaddq LG_LOCAL(bias_22327138)(%rip){1to4},%ymm14,%ymm14
+	vpbroadcastq 24(%rsp),%ymm15
+	vpmuldq LG_LOCAL(minus_p0_db540736)(%rip){1to4},%ymm14,%ymm16
+	vpaddq %ymm16,%ymm15,%ymm15
 	vpaddq %ymm1,%ymm15,%ymm15
-	vpandq %ymm4,%ymm14,%ymm14
-	vpsllq $30,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(minus_p13_7400c9b5)(%rip){1to4},%ymm14,%ymm14
 	vpaddq %ymm14,%ymm13,%ymm13
 	vpsraq $30,%ymm15,%ymm1
-	vpaddq %ymm1,%ymm16,%ymm16
-	vpandq %ymm4,%ymm15,%ymm15
-	vpsraq $30,%ymm16,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpandq %ymm4,%ymm16,%ymm16
-	vpsllq $30,%ymm16,%ymm16
-	vpaddq %ymm16,%ymm15,%ymm15
-	vpsraq $30,%ymm3,%ymm1
 	vpaddq %ymm1,%ymm0,%ymm0
-	vpandq %ymm4,%ymm3,%ymm3
-	vpsraq $63,%ymm0,%ymm1
-	vpandq %ymm4,%ymm0,%ymm0
-	vpsllq $30,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpandq LG_LOCAL(p0_dbf8f32a)(%rip){1to4},%ymm1,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%ymm0
-	vpandq %ymm0,%ymm2,%ymm4
-	vpsrlq $60,%ymm2,%ymm2
-	vpandq LG_LOCAL(p1_be5ff653)(%rip){1to4},%ymm1,%ymm5
-	vpaddq %ymm5,%ymm7,%ymm7
-	vpaddq %ymm2,%ymm7,%ymm7
-	vpandq %ymm0,%ymm7,%ymm2
-	vpsrlq $60,%ymm7,%ymm7
-	vpandq LG_LOCAL(p2_be5ff653)(%rip){1to4},%ymm1,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpaddq %ymm7,%ymm9,%ymm9
-	vpandq %ymm0,%ymm9,%ymm5
-	vpsrlq $60,%ymm9,%ymm9
-	vpandq LG_LOCAL(p3_be5ff653)(%rip){1to4},%ymm1,%ymm6
-	vpaddq %ymm6,%ymm11,%ymm11
-	vpaddq %ymm9,%ymm11,%ymm11
-	vpandq %ymm0,%ymm11,%ymm6
-	vpsrlq $60,%ymm11,%ymm11
-	vpandq LG_LOCAL(p4_be5ff653)(%rip){1to4},%ymm1,%ymm7
-	vpaddq %ymm7,%ymm13,%ymm13
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpandq %ymm0,%ymm13,%ymm7
-	vpsrlq $60,%ymm13,%ymm13
-	vpandq LG_LOCAL(p5_be5ff653)(%rip){1to4},%ymm1,%ymm8
-	vpaddq %ymm8,%ymm15,%ymm15
-	vpaddq %ymm13,%ymm15,%ymm15
-	vpandq %ymm0,%ymm15,%ymm0
-	vpsrlq $60,%ymm15,%ymm15
-	vpandq LG_LOCAL(p6_45ec31fb)(%rip){1to4},%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpaddq %ymm15,%ymm3,%ymm3
-	vpandq LG_LOCAL(mask_45ec31fb)(%rip){1to4},%ymm3,%ymm3
-	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%ymm1
-	vpandq %ymm1,%ymm4,%ymm8
-	mov -8(%rbp),%rdi
-	vmovdqu64 %ymm8,(%rdi)
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $8,%ymm2,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpandq %ymm1,%ymm4,%ymm4
-	vmovdqu64 %ymm4,32(%rdi)
-	vpsrlq $44,%ymm2,%ymm2
-	vpsllq $16,%ymm5,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpandq %ymm1,%ymm2,%ymm2
-	vmovdqu64 %ymm2,64(%rdi)
-	vpsrlq $36,%ymm5,%ymm5
-	vpsllq $24,%ymm6,%ymm2
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpandq LG_LOCAL(mask_a9a96eff)(%rip){1to4},%ymm5,%ymm5
-	vmovdqu64 %ymm5,96(%rdi)
-	vpsrlq $27,%ymm6,%ymm6
-	vpsllq $33,%ymm7,%ymm2
-	vpaddq %ymm2,%ymm6,%ymm6
-	vpandq %ymm1,%ymm6,%ymm6
-	vmovdqu64 %ymm6,128(%rdi)
-	vpsrlq $19,%ymm7,%ymm7
-	vpsllq $41,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm7,%ymm7
-	vpandq %ymm1,%ymm7,%ymm7
-	vmovdqu64 %ymm7,160(%rdi)
-	vpsrlq $11,%ymm0,%ymm0
-	vpsllq $49,%ymm3,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%ymm1
+	vpandq %ymm1,%ymm15,%ymm15
+	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%ymm14
+	vpaddq %ymm14,%ymm15,%ymm15
+	vpaddq LG_LOCAL(bias_db540736)(%rip){1to4},%ymm15,%ymm15
+	vpsraq $30,%ymm0,%ymm16
+	vpaddq %ymm16,%ymm2,%ymm2
 	vpandq %ymm1,%ymm0,%ymm0
-	vmovdqu64 %ymm0,192(%rdi)
-	vpsrlq $3,%ymm3,%ymm3
-	vmovdqu64 %ymm3,224(%rdi)
+	vpaddq %ymm14,%ymm0,%ymm0
+	vpsraq $30,%ymm2,%ymm16
+	vpaddq %ymm16,%ymm3,%ymm3
+	vpandq %ymm1,%ymm2,%ymm2
+	vpaddq %ymm14,%ymm2,%ymm2
+	vpsraq $30,%ymm3,%ymm16
+	vpaddq %ymm16,%ymm4,%ymm4
+	vpandq %ymm1,%ymm3,%ymm3
+	vpaddq %ymm14,%ymm3,%ymm3
+	vpsraq $30,%ymm4,%ymm16
+	vpaddq %ymm16,%ymm5,%ymm5
+	vpandq %ymm1,%ymm4,%ymm4
+	vpaddq %ymm14,%ymm4,%ymm4
+	vpsraq $30,%ymm5,%ymm16
+	vpaddq %ymm16,%ymm6,%ymm6
+	vpandq %ymm1,%ymm5,%ymm5
+	vpaddq %ymm14,%ymm5,%ymm5
+	vpsraq $30,%ymm6,%ymm16
+	vpaddq %ymm16,%ymm7,%ymm7
+	vpandq %ymm1,%ymm6,%ymm6
+	vpaddq %ymm14,%ymm6,%ymm6
+	vpsraq $30,%ymm7,%ymm16
+	vpaddq %ymm16,%ymm8,%ymm8
+	vpandq %ymm1,%ymm7,%ymm7
+	vpaddq %ymm14,%ymm7,%ymm7
+	vpsraq $30,%ymm8,%ymm16
+	vpaddq %ymm16,%ymm9,%ymm9
+	vpandq %ymm1,%ymm8,%ymm8
+	vpaddq %ymm14,%ymm8,%ymm8
+	vpsraq $30,%ymm9,%ymm16
+	vpaddq %ymm16,%ymm10,%ymm10
+	vpandq %ymm1,%ymm9,%ymm9
+	vpaddq %ymm14,%ymm9,%ymm9
+	vpsraq $30,%ymm10,%ymm16
+	vpaddq %ymm16,%ymm11,%ymm11
+	vpandq %ymm1,%ymm10,%ymm10
+	vpaddq %ymm14,%ymm10,%ymm10
+	vpsraq $30,%ymm11,%ymm16
+	vpaddq %ymm16,%ymm12,%ymm12
+	vpandq %ymm1,%ymm11,%ymm11
+	vpaddq %ymm14,%ymm11,%ymm11
+	vpsraq $30,%ymm12,%ymm16
+	vpaddq %ymm16,%ymm13,%ymm13
+	vpaddq LG_LOCAL(bias_7400c9b5)(%rip){1to4},%ymm13,%ymm13
+	vpandq %ymm1,%ymm12,%ymm12
+	vpaddq %ymm14,%ymm12,%ymm12
+	vpsraq $30,%ymm15,%ymm14
+	vpaddq %ymm14,%ymm0,%ymm0
+	vpandq %ymm1,%ymm15,%ymm15
+	vpsraq $30,%ymm0,%ymm14
+	vpaddq %ymm14,%ymm2,%ymm2
+	vpandq %ymm1,%ymm0,%ymm0
+	vpsllq $30,%ymm0,%ymm0
+	vpaddq %ymm0,%ymm15,%ymm15
+	vpsraq $30,%ymm2,%ymm0
+	vpaddq %ymm0,%ymm3,%ymm3
+	vpandq %ymm1,%ymm2,%ymm2
+	vpsraq $30,%ymm3,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpandq %ymm1,%ymm3,%ymm3
+	vpsllq $30,%ymm3,%ymm3
+	vpaddq %ymm3,%ymm2,%ymm2
+	vpsraq $30,%ymm4,%ymm0
+	vpaddq %ymm0,%ymm5,%ymm5
+	vpandq %ymm1,%ymm4,%ymm4
+	vpsraq $30,%ymm5,%ymm0
+	vpaddq %ymm0,%ymm6,%ymm6
+	vpandq %ymm1,%ymm5,%ymm5
+	vpsllq $30,%ymm5,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpsraq $30,%ymm6,%ymm0
+	vpaddq %ymm0,%ymm7,%ymm7
+	vpandq %ymm1,%ymm6,%ymm6
+	vpsraq $30,%ymm7,%ymm0
+	vpaddq %ymm0,%ymm8,%ymm8
+	vpandq %ymm1,%ymm7,%ymm7
+	vpsllq $30,%ymm7,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpsraq $30,%ymm8,%ymm0
+	vpaddq %ymm0,%ymm9,%ymm9
+	vpandq %ymm1,%ymm8,%ymm8
+	vpsraq $30,%ymm9,%ymm0
+	vpaddq %ymm0,%ymm10,%ymm10
+	vpandq %ymm1,%ymm9,%ymm9
+	vpsllq $30,%ymm9,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm8
+	vpsraq $30,%ymm10,%ymm0
+	vpaddq %ymm0,%ymm11,%ymm11
+	vpandq %ymm1,%ymm10,%ymm10
+	vpsraq $30,%ymm11,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpandq %ymm1,%ymm11,%ymm11
+	vpsllq $30,%ymm11,%ymm11
+	vpaddq %ymm11,%ymm10,%ymm10
+	vpsraq $30,%ymm12,%ymm0
+	vpaddq %ymm0,%ymm13,%ymm13
+	vpandq %ymm1,%ymm12,%ymm12
+	vpsraq $63,%ymm13,%ymm0
+	vpandq %ymm1,%ymm13,%ymm13
+	vpsllq $30,%ymm13,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpandq LG_LOCAL(p0_dbf8f32a)(%rip){1to4},%ymm0,%ymm1
+	vpaddq %ymm1,%ymm15,%ymm15
+	vpbroadcastq LG_LOCAL(mask_be5ff653)(%rip),%ymm1
+	vpandq %ymm1,%ymm15,%ymm3
+	vpsrlq $60,%ymm15,%ymm15
+	vpandq LG_LOCAL(p1_be5ff653)(%rip){1to4},%ymm0,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpaddq %ymm15,%ymm2,%ymm2
+	vpandq %ymm1,%ymm2,%ymm5
+	vpsrlq $60,%ymm2,%ymm2
+	vpandq LG_LOCAL(p2_be5ff653)(%rip){1to4},%ymm0,%ymm7
+	vpaddq %ymm7,%ymm4,%ymm4
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpandq %ymm1,%ymm4,%ymm2
+	vpsrlq $60,%ymm4,%ymm4
+	vpandq LG_LOCAL(p3_be5ff653)(%rip){1to4},%ymm0,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq %ymm4,%ymm6,%ymm6
+	vpandq %ymm1,%ymm6,%ymm4
+	vpsrlq $60,%ymm6,%ymm6
+	vpandq LG_LOCAL(p4_be5ff653)(%rip){1to4},%ymm0,%ymm7
+	vpaddq %ymm7,%ymm8,%ymm8
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpandq %ymm1,%ymm8,%ymm6
+	vpsrlq $60,%ymm8,%ymm8
+	vpandq LG_LOCAL(p5_be5ff653)(%rip){1to4},%ymm0,%ymm7
+	vpaddq %ymm7,%ymm10,%ymm10
+	vpaddq %ymm8,%ymm10,%ymm10
+	vpandq %ymm1,%ymm10,%ymm1
+	vpsrlq $60,%ymm10,%ymm10
+	vpandq LG_LOCAL(p6_45ec31fb)(%rip){1to4},%ymm0,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpaddq %ymm10,%ymm12,%ymm12
+	vpandq LG_LOCAL(mask_45ec31fb)(%rip){1to4},%ymm12,%ymm12
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%ymm0
+	vpandq %ymm0,%ymm3,%ymm7
+	mov -8(%rbp),%rdi
+	vmovdqu64 %ymm7,(%rdi)
+	vpsrlq $52,%ymm3,%ymm3
+	vpsllq $8,%ymm5,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpandq %ymm0,%ymm3,%ymm3
+	vmovdqu64 %ymm3,32(%rdi)
+	vpsrlq $44,%ymm5,%ymm5
+	vpsllq $16,%ymm2,%ymm3
+	vpaddq %ymm3,%ymm5,%ymm5
+	vpandq %ymm0,%ymm5,%ymm5
+	vmovdqu64 %ymm5,64(%rdi)
+	vpsrlq $36,%ymm2,%ymm2
+	vpsllq $24,%ymm4,%ymm3
+	vpaddq %ymm3,%ymm2,%ymm2
+	vpandq LG_LOCAL(mask_a9a96eff)(%rip){1to4},%ymm2,%ymm2
+	vmovdqu64 %ymm2,96(%rdi)
+	vpsrlq $27,%ymm4,%ymm4
+	vpsllq $33,%ymm6,%ymm2
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpandq %ymm0,%ymm4,%ymm4
+	vmovdqu64 %ymm4,128(%rdi)
+	vpsrlq $19,%ymm6,%ymm6
+	vpsllq $41,%ymm1,%ymm2
+	vpaddq %ymm2,%ymm6,%ymm6
+	vpandq %ymm0,%ymm6,%ymm6
+	vmovdqu64 %ymm6,160(%rdi)
+	vpsrlq $11,%ymm1,%ymm1
+	vpsllq $49,%ymm12,%ymm2
+	vpaddq %ymm2,%ymm1,%ymm1
+	vpandq %ymm0,%ymm1,%ymm1
+	vmovdqu64 %ymm1,192(%rdi)
+	vpsrlq $3,%ymm12,%ymm12
+	vmovdqu64 %ymm12,224(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -11073,8 +10627,8 @@ LG_LABEL(win64_4, 3) LG_SEH(.seh_proc win64_4)
 
 	LG_DATA
 	.p2align 6
+LG_LOCAL(counts_0e5e3e4e): .quad 0x0,0x40,0x1,0x40
 LG_LOCAL(counts_58e3258f): .quad 0x0,0x40,0x40,0x1
-LG_LOCAL(counts_93ada2ab): .quad 0x0,0x40,0x1,0x0
 LG_LOCAL(lanes_238be896): .quad 0x0,0x0,0xffffffffffffffff,0x0
 LG_LOCAL(lanes_3108cea3): .quad 0x0,0x0,0x0,0xffffffffffffffff
 LG_LOCAL(lanes_34770d1b): .quad 0x0,0x0,0xffffffffffffffff,0xffffffffffffffff
@@ -11083,45 +10637,52 @@ LG_LOCAL(lanes_5660e0fe): .quad 0x0,0xffffffffffffffff,0x0,0x0
 LG_LOCAL(lanes_607c2325): .quad 0x0,0xffffffffffffffff,0xffffffffffffffff,0x0
 LG_LOCAL(lanes_6d8c5945): .quad 0xffffffffffffffff,0xffffffffffffffff,0x0,0x0
 LG_LOCAL(lanes_7259b714): .quad 0xffffffffffffffff,0xffffffffffffffff,0x0,0xffffffffffffffff
+LG_LOCAL(lanes_cb95c377): .quad 0xffffffffffffffff,0x0,0xffffffffffffffff,0x0
+LG_LOCAL(lanes_f244666d): .quad 0x0,0xffffffffffffffff,0x0,0xffffffffffffffff
 LG_LOCAL(lift_12cee5bb): .quad 0x0,0x1fffffffffffff,0x1fffffffffffff,0x0
 LG_LOCAL(lift_1ce0be89): .quad 0x0,0x0,0x1fffffffffffdf,0x1fffffffffffdf
-LG_LOCAL(lift_1ede4ca7): .quad 0x2fffffffffffce,0x0,0x2fffffffffffcd,0x1fffffffffffde
 LG_LOCAL(lift_22d1c017): .quad 0x17fffffffffffe,0xfffffffffffff,0x0,0x17fffffffffffd
 LG_LOCAL(lift_32ee6a13): .quad 0x1007ffffffffff00,0x0,0x0,0x1007ffffffffff00
+LG_LOCAL(lift_449e518a): .quad 0x17fffffffffffe,0x0,0x17fffffffffffd,0xfffffffffffff
 LG_LOCAL(lift_6327d3ce): .quad 0x2fffffffffffce,0x1fffffffffffdf,0x0,0x2fffffffffffcd
+LG_LOCAL(lift_66227028): .quad 0x2ffffffffffffd,0x2ffffffffffffd,0x2ffffffffffffd,0x0
 LG_LOCAL(lift_6e26d511): .quad 0x0,0x0,0xfffffffffffff,0xfffffffffffff
 LG_LOCAL(lift_79dc6b28): .quad 0x100fffffffffddf0,0x0,0x0,0x100fffffffffddf0
 LG_LOCAL(lift_8284c227): .quad 0x100fffffffffff00,0x0,0x0,0x100fffffffffff00
-LG_LOCAL(lift_885e6d00): .quad 0x17fffffffffffd,0x17fffffffffffd,0x0,0x0
+LG_LOCAL(lift_832a660e): .quad 0x2fffffffffffcd,0x2fffffffffffcd,0x2fffffffffffcd,0x0
 LG_LOCAL(lift_9b10e7ee): .quad 0x100ffffffffffe00,0x0,0x0,0x100ffffffffffe00
 LG_LOCAL(lift_a0c17911): .quad 0x0,0xfffffffffffff,0xfffffffffffff,0x0
 LG_LOCAL(lift_a1878e36): .quad 0x0,0x1fffffffffffdf,0x1fffffffffffdf,0x0
 LG_LOCAL(lift_a605decd): .quad 0x2ffffffffffffe,0x1fffffffffffff,0x0,0x2ffffffffffffd
-LG_LOCAL(lift_b51cb862): .quad 0x2ffffffffffffe,0x0,0x2ffffffffffffd,0x1ffffffffffffe
+LG_LOCAL(lift_ae331bb3): .quad 0x2fffffffffffce,0x0,0x2fffffffffffcd,0x1fffffffffffdf
+LG_LOCAL(lift_b236e4b2): .quad 0x17fffffffffffd,0x17fffffffffffd,0x17fffffffffffd,0x0
 LG_LOCAL(lift_ca8a1667): .quad 0x0,0x0,0x1fffffffffffff,0x1fffffffffffff
+LG_LOCAL(lift_cb8c5d02): .quad 0x2ffffffffffffe,0x0,0x2ffffffffffffd,0x1fffffffffffff
 LG_LOCAL(lift_dc7ed98d): .quad 0x0,0x0,0x1,0x0
-LG_LOCAL(lift_e7772164): .quad 0x2ffffffffffffd,0x2ffffffffffffd,0x0,0x0
-LG_LOCAL(lift_edd02601): .quad 0x17fffffffffffe,0x0,0x17fffffffffffd,0xffffffffffffe
-LG_LOCAL(lift_f5ed0abe): .quad 0x2fffffffffffcd,0x2fffffffffffcd,0x0,0x0
-LG_LOCAL(shuffle_1555d4e5): .quad 0x1,0x0,0x3,0x4
+LG_LOCAL(minus_inverse_p_3b8ec604): .quad 0x0,0x0,0x30f0f0f1,0x30f0f0f1
+LG_LOCAL(row_f_03da25da): .quad 0xffffffffffffffff,0xffffdfffffffffff,0xffffffffffffffff,0xffffdfffffffffff
+LG_LOCAL(row_g_af932041): .quad 0x400000000000,0x0,0x400000000000,0x0
 LG_LOCAL(shuffle_16bc4322): .quad 0x1,0x7,0x7,0x7
 LG_LOCAL(shuffle_191be59c): .quad 0x0,0x7,0x6,0x3
 LG_LOCAL(shuffle_1c07df12): .quad 0x1,0x1,0x7,0x6
 LG_LOCAL(shuffle_1dec9503): .quad 0x2,0x3,0x1,0x4
 LG_LOCAL(shuffle_2349c576): .quad 0x0,0x6,0x6,0x3
 LG_LOCAL(shuffle_35174c00): .quad 0x1,0x4,0x7,0x7
-LG_LOCAL(shuffle_5305b20b): .quad 0x4,0x0,0x4,0x4
-LG_LOCAL(shuffle_56b30a54): .quad 0x1,0x1,0x4,0x4
+LG_LOCAL(shuffle_581d3c7d): .quad 0x1,0x1,0x2,0x4
 LG_LOCAL(shuffle_7f65179d): .quad 0x0,0x5,0x6,0x5
 LG_LOCAL(shuffle_9cbacf89): .quad 0x1,0x1,0x7,0x4
+LG_LOCAL(shuffle_e0fe1ff9): .quad 0x4,0x0,0x1,0x2
 LG_LOCAL(signs_279aae3a): .quad 0xffffffffffffffff,0x0,0x0,0xffffffffffffffff
 LG_LOCAL(signs_34770d1b): .quad 0x0,0x0,0xffffffffffffffff,0xffffffffffffffff
 LG_LOCAL(signs_607c2325): .quad 0x0,0xffffffffffffffff,0xffffffffffffffff,0x0
 LG_LOCAL(signs_6d8c5945): .quad 0xffffffffffffffff,0xffffffffffffffff,0x0,0x0
-LG_LOCAL(signs_e871f78d): .quad 0xffffffffffffffff,0x0,0x0,0x0
 LG_LOCAL(small_bd8dafb3): .quad 0x0,0xe21,0x0,0x0
 LG_LOCAL(small_c5750328): .quad 0x0,0x0,0x0,0xe21
+LG_LOCAL(start_42089a90): .quad 0x0,0xffffff,0x0,0x0
+LG_LOCAL(start_89c48991): .quad 0x0,0x3fffffff,0x0,0x0
+LG_LOCAL(start_8f8dd1dd): .quad 0x0,0x3fffffef,0x0,0x0
 LG_LOCAL(bias_0b311a58): .quad 0x1fffffffffffde
+LG_LOCAL(bias_22327138): .quad 0xffffffffffffffdd
 LG_LOCAL(bias_2c894f8f): .quad 0x8000000
 LG_LOCAL(bias_341b523c): .quad 0xfffc000000000000
 LG_LOCAL(bias_41db7c9e): .quad 0xffffffffffffe
@@ -11135,21 +10696,29 @@ LG_LOCAL(bias_7db8cc75): .quad 0x20000000
 LG_LOCAL(bias_a6d33f2d): .quad 0xffffffffffff8001
 LG_LOCAL(bias_a6ec42bf): .quad 0x4210842
 LG_LOCAL(bias_a813fa67): .quad 0x842108
+LG_LOCAL(bias_af503677): .quad 0x880
 LG_LOCAL(bias_cd541050): .quad 0x8421084
 LG_LOCAL(bias_cf854e31): .quad 0xffffffffffffffff
 LG_LOCAL(bias_d630eb7d): .quad 0xffffffffffffffde
 LG_LOCAL(bias_db540736): .quad 0x11
 LG_LOCAL(bias_e93d5639): .quad 0xffc0000000000000
 LG_LOCAL(bias_f02028a5): .quad 0xfff8000000000000
+LG_LOCAL(biases_03e89fb1): .quad 0x3fff
+LG_LOCAL(biases_06a4d3a8): .quad 0x8000
+LG_LOCAL(biases_16b19194): .quad 0x3fffbfffbfff
+LG_LOCAL(biases_4297ffe6): .quad 0x1fffdfffffff
 LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff
-LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe
+LG_LOCAL(biases_e8d893dc): .quad 0x3fffc0000000
 LG_LOCAL(element_56a2f0b6): .quad 0x0,0x1,0x1,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0
+LG_LOCAL(entry_706b2a4c): .quad 0x7fff80000000
+LG_LOCAL(entry_e8d893dc): .quad 0x3fffc0000000
 LG_LOCAL(factor_e3248788): .quad 0x20
 LG_LOCAL(factor_f41995dd): .quad 0x1
 LG_LOCAL(fold_db540736): .quad 0x11
 LG_LOCAL(half_8205979d): .quad 0x10
 LG_LOCAL(half_9d76082d): .quad 0xfffffffffffffff0
 LG_LOCAL(half_dfa4857a): .quad 0xffffffffe0000000
+LG_LOCAL(identity_7c02f7ef): .quad 0x40000000
 LG_LOCAL(length_3f113d37): .quad 0xffffffffffffffef
 LG_LOCAL(lift_282ac390): .quad 0x17fffffffffffd
 LG_LOCAL(lift_2cfb98a6): .quad 0x2fffffffffffcd
@@ -11158,6 +10727,7 @@ LG_LOCAL(lift_937591d0): .quad 0x1fffffffffffcc
 LG_LOCAL(lift_cb0dee64): .quad 0x1ffffffffffffd
 LG_LOCAL(lift_eed02f1d): .quad 0x17fffffffffffe
 LG_LOCAL(lift_ef606b37): .quad 0x2ffffffffffffd
+LG_LOCAL(mask_03e89fb1): .quad 0x3fff
 LG_LOCAL(mask_3ac63733): .quad 0xfffffffffffff
 LG_LOCAL(mask_45ec31fb): .quad 0x3fffffffffffff
 LG_LOCAL(mask_490f3301): .quad 0x1f
@@ -11168,7 +10738,6 @@ LG_LOCAL(mask_a9a96eff): .quad 0x7ffffffffffff
 LG_LOCAL(mask_be5ff653): .quad 0xfffffffffffffff
 LG_LOCAL(mask_c2e99ba5): .quad 0x3ffffffffffff
 LG_LOCAL(mask_c882655a): .quad 0x3fffffff
-LG_LOCAL(mask_f41995dd): .quad 0x1
 LG_LOCAL(minus_inverse_p_7da26e48): .quad 0x30f0f0f1
 LG_LOCAL(minus_inverse_p_b95504c2): .quad 0xf0f0f0f0f0f1
 LG_LOCAL(minus_p0_db540736): .quad 0x11
@@ -11203,8 +10772,10 @@ LG_LOCAL(quick_p5_3ac63733): .quad 0xfffffffffffff
 LG_LOCAL(quick_p6_c2e99ba5): .quad 0x3ffffffffffff
 LG_LOCAL(quick_p7_32cbc4b6): .quad 0x3c3c3c3c3c3c
 LG_LOCAL(reciprocal_830fca95): .quad 0x400
-LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff
+LG_LOCAL(row_f_7bc08e43): .quad 0x1fffbfffffff
+LG_LOCAL(row_f_8c73d626): .quad 0xffffffffbfffffff
 LG_LOCAL(row_g_dae08e94): .quad 0x800000000000
+LG_LOCAL(row_g_e5c2e777): .quad 0xffffc00080000000
 LG_LOCAL(start_68960c20): .quad 0x3fffffef
 LG_LOCAL(start_c6e58a74): .quad 0xffffff
 LG_LOCAL(start_c882655a): .quad 0x3fffffff

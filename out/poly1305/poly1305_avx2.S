@@ -3188,525 +3188,498 @@ LG_LOCAL(divsteps_1):
 	/* 30 divsteps on the low bits of f and g */
 	vmovdqu LG_LOCAL(mask_80d71a3c)(%rip),%ymm0
 	vpand (%rdi),%ymm0,%ymm1
-	vmovdqu LG_LOCAL(row_f_da02c7a5)(%rip),%ymm2
+	vpsrlq $1,%ymm1,%ymm1
+	vmovdqu LG_LOCAL(row_f_8c73d626)(%rip),%ymm2
 	vpsubq %ymm1,%ymm2,%ymm1
 	vpand 160(%rdi),%ymm0,%ymm3
-	vpaddq LG_LOCAL(row_g_dae08e94)(%rip),%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpxor %xmm5,%xmm5,%xmm5
-	vpsubq %ymm4,%ymm5,%ymm4
+	vmovdqu LG_LOCAL(row_g_31136c80)(%rip),%ymm4
+	vpsubq %ymm3,%ymm4,%ymm3
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpsrlq $1,%ymm3,%ymm3
 	vpxor %xmm6,%xmm6,%xmm6
 	vpcmpgtq 640(%rdi),%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm8
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm8,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor 640(%rdi),%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm3,%ymm4
-	vpsubq %ymm4,%ymm5,%ymm4
-	vpcmpgtq %ymm8,%ymm6,%ymm7
-	vpand %ymm7,%ymm4,%ymm9
-	vpxor %ymm7,%ymm1,%ymm7
-	vpand %ymm7,%ymm4,%ymm4
-	vpsubq %ymm4,%ymm3,%ymm3
-	vpand %ymm3,%ymm9,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vmovdqu LG_LOCAL(biases_eebb665f)(%rip),%ymm4
-	vpsubq %ymm1,%ymm4,%ymm1
-	vpxor %ymm9,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm3,%ymm3
-	vpaddq LG_LOCAL(biases_81cba2f6)(%rip),%ymm3,%ymm3
-	vpsrlq $16,%ymm1,%ymm7
-	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm7,%ymm7
-	vpsrlq $32,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm1,%ymm1
-	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm1,%ymm1
-	vpsrlq $16,%ymm3,%ymm9
-	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm9,%ymm9
-	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm9,%ymm9
-	vpsrlq $32,%ymm3,%ymm3
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm5,%ymm8
+	vpaddq %ymm8,%ymm3,%ymm8
+	vpand %ymm7,%ymm5,%ymm5
+	vblendvpd %ymm5,%ymm3,%ymm1,%ymm1
+	vpxor 640(%rdi),%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm8,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm8,%ymm8
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm9
+	vpand %ymm9,%ymm3,%ymm9
+	vpaddq %ymm9,%ymm8,%ymm9
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm9,%ymm3
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm3,%ymm3
+	vpsrlq $1,%ymm9,%ymm9
+	vpcmpgtq %ymm5,%ymm6,%ymm7
+	vpxor %ymm7,%ymm1,%ymm8
+	vpand %ymm8,%ymm3,%ymm8
+	vpaddq %ymm8,%ymm9,%ymm8
+	vmovdqu LG_LOCAL(biases_eebb665f)(%rip),%ymm10
+	vpsubq %ymm8,%ymm10,%ymm8
+	vpand %ymm7,%ymm3,%ymm3
+	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
+	vmovdqu LG_LOCAL(biases_16b19194)(%rip),%ymm7
+	vpsubq %ymm1,%ymm7,%ymm1
+	vpxor %ymm3,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpsrlq $15,%ymm1,%ymm3
 	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm3,%ymm3
 	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm3,%ymm3
-	vpmuldq (%rdi),%ymm7,%ymm10
-	vpmuldq 160(%rdi),%ymm1,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $15,%ymm10,%ymm10
-	vpand %ymm0,%ymm10,%ymm10
-	vpsubq %ymm10,%ymm2,%ymm2
-	vpmuldq (%rdi),%ymm9,%ymm10
-	vpmuldq 160(%rdi),%ymm3,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $15,%ymm10,%ymm10
-	vpand %ymm0,%ymm10,%ymm10
-	vpaddq LG_LOCAL(row_g_dae08e94)(%rip),%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
+	vpsrlq $31,%ymm1,%ymm1
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm1,%ymm1
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm1,%ymm1
+	vpsrlq $16,%ymm8,%ymm9
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm9,%ymm9
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm9,%ymm9
+	vpsrlq $32,%ymm8,%ymm8
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm8,%ymm8
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm8,%ymm8
+	vpmuldq (%rdi),%ymm3,%ymm11
+	vpmuldq 160(%rdi),%ymm1,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm11
+	vpsrlq $15,%ymm11,%ymm11
+	vpand %ymm0,%ymm11,%ymm11
+	vpsrlq $1,%ymm11,%ymm11
+	vpsubq %ymm11,%ymm2,%ymm2
+	vpmuldq (%rdi),%ymm9,%ymm11
+	vpmuldq 160(%rdi),%ymm8,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm11
+	vpsrlq $15,%ymm11,%ymm11
+	vpand %ymm0,%ymm11,%ymm11
+	vpsubq %ymm11,%ymm4,%ymm4
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm4,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm4,%ymm4
+	vpcmpgtq %ymm5,%ymm6,%ymm11
+	vpxor %ymm11,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm4,%ymm12
 	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm0
-	vpcmpgtq %ymm8,%ymm6,%ymm11
-	vpand %ymm11,%ymm0,%ymm12
-	vpxor %ymm11,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm0
-	vpsubq %ymm0,%ymm10,%ymm10
-	vpand %ymm10,%ymm12,%ymm0
-	vpsubq %ymm0,%ymm2,%ymm2
-	vpxor %ymm12,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vpsrlq $1,%ymm10,%ymm10
-	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm10,%ymm0
-	vpsubq %ymm0,%ymm5,%ymm5
-	vpcmpgtq %ymm8,%ymm6,%ymm6
-	vpand %ymm6,%ymm5,%ymm0
-	vpxor %ymm6,%ymm2,%ymm6
-	vpand %ymm6,%ymm5,%ymm5
-	vpsubq %ymm5,%ymm10,%ymm10
-	vpand %ymm10,%ymm0,%ymm5
-	vpsubq %ymm5,%ymm2,%ymm2
-	vpsubq %ymm2,%ymm4,%ymm4
-	vpxor %ymm0,%ymm8,%ymm8
-	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm8,%ymm8
-	vmovdqu %ymm8,640(%rdi)
-	vpsrlq $1,%ymm10,%ymm10
-	vpaddq LG_LOCAL(biases_81cba2f6)(%rip),%ymm10,%ymm10
-	vpsrlq $16,%ymm4,%ymm0
+	vblendvpd %ymm0,%ymm4,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm12
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm12
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm12
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm12
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm12
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm12
+	vpand %ymm12,%ymm0,%ymm12
+	vpaddq %ymm12,%ymm11,%ymm12
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm12,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm12,%ymm12
+	vpcmpgtq %ymm5,%ymm6,%ymm4
+	vpxor %ymm4,%ymm2,%ymm11
+	vpand %ymm11,%ymm0,%ymm11
+	vpaddq %ymm11,%ymm12,%ymm11
+	vpand %ymm4,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vpand LG_LOCAL(mask_f41995dd)(%rip),%ymm11,%ymm0
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm0,%ymm0
+	vpsrlq $1,%ymm11,%ymm11
+	vpcmpgtq %ymm5,%ymm6,%ymm6
+	vpxor %ymm6,%ymm2,%ymm4
+	vpand %ymm4,%ymm0,%ymm4
+	vpaddq %ymm4,%ymm11,%ymm4
+	vpsubq %ymm4,%ymm10,%ymm10
+	vpand %ymm6,%ymm0,%ymm0
+	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
+	vpsubq %ymm2,%ymm7,%ymm7
+	vpxor %ymm0,%ymm5,%ymm5
+	vpaddq LG_LOCAL(ones_cf854e31)(%rip),%ymm5,%ymm5
+	vmovdqu %ymm5,640(%rdi)
+	vpsrlq $15,%ymm7,%ymm0
 	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm0,%ymm0
-	vpsrlq $32,%ymm4,%ymm4
-	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm4,%ymm4
+	vpsrlq $31,%ymm7,%ymm7
+	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm7,%ymm7
+	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm7,%ymm7
 	vpsrlq $16,%ymm10,%ymm2
 	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm2,%ymm2
 	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm2,%ymm2
 	vpsrlq $32,%ymm10,%ymm10
 	vpand LG_LOCAL(mask_4b8cbc6f)(%rip),%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_a6d33f2d)(%rip),%ymm10,%ymm10
-	vpmuldq %ymm7,%ymm0,%ymm5
-	vpmuldq %ymm9,%ymm4,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
+	vpmuldq %ymm3,%ymm0,%ymm4
+	vpmuldq %ymm9,%ymm7,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
 	vpmuldq %ymm1,%ymm0,%ymm0
-	vpmuldq %ymm3,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq %ymm7,%ymm2,%ymm7
+	vpmuldq %ymm8,%ymm7,%ymm7
+	vpaddq %ymm7,%ymm0,%ymm0
+	vpmuldq %ymm3,%ymm2,%ymm3
 	vpmuldq %ymm9,%ymm10,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
+	vpaddq %ymm9,%ymm3,%ymm3
 	vpmuldq %ymm1,%ymm2,%ymm2
-	vpmuldq %ymm3,%ymm10,%ymm10
+	vpmuldq %ymm8,%ymm10,%ymm10
 	vpaddq %ymm10,%ymm2,%ymm2
 	/* f, g = matrix (f, g) / 2^30 */
-	vpmuldq (%rdi),%ymm5,%ymm1
-	vpmuldq 160(%rdi),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
+	vpmuldq (%rdi),%ymm4,%ymm1
+	vpmuldq 160(%rdi),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
 	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq (%rdi),%ymm7,%ymm3
-	vpmuldq 160(%rdi),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpmuldq 32(%rdi),%ymm5,%ymm4
-	vpmuldq 192(%rdi),%ymm0,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,(%rdi)
-	vpmuldq 32(%rdi),%ymm7,%ymm4
-	vpmuldq 192(%rdi),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,160(%rdi)
-	vpmuldq 64(%rdi),%ymm5,%ymm4
-	vpmuldq 224(%rdi),%ymm0,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,32(%rdi)
-	vpmuldq 64(%rdi),%ymm7,%ymm4
-	vpmuldq 224(%rdi),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,192(%rdi)
-	vpmuldq 96(%rdi),%ymm5,%ymm4
-	vpmuldq 256(%rdi),%ymm0,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,64(%rdi)
-	vpmuldq 96(%rdi),%ymm7,%ymm4
-	vpmuldq 256(%rdi),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,224(%rdi)
-	vpmuldq 128(%rdi),%ymm5,%ymm4
-	vpmuldq 288(%rdi),%ymm0,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_b3b4d1f6)(%rip),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
+	vpmuldq (%rdi),%ymm3,%ymm5
+	vpmuldq 160(%rdi),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm5,%ymm5
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm5,%ymm5
+	vpsrlq $30,%ymm5,%ymm5
+	vpmuldq 32(%rdi),%ymm4,%ymm6
+	vpmuldq 192(%rdi),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm6,%ymm6
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,(%rdi)
+	vpmuldq 32(%rdi),%ymm3,%ymm6
+	vpmuldq 192(%rdi),%ymm2,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_bd04eff7)(%rip),%ymm6,%ymm6
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,160(%rdi)
+	vpmuldq 64(%rdi),%ymm4,%ymm6
+	vpmuldq 224(%rdi),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,32(%rdi)
+	vpmuldq 64(%rdi),%ymm3,%ymm6
+	vpmuldq 224(%rdi),%ymm2,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,192(%rdi)
+	vpmuldq 96(%rdi),%ymm4,%ymm6
+	vpmuldq 256(%rdi),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,64(%rdi)
+	vpmuldq 96(%rdi),%ymm3,%ymm6
+	vpmuldq 256(%rdi),%ymm2,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_ad32d75d)(%rip),%ymm6,%ymm6
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,224(%rdi)
+	vpmuldq 128(%rdi),%ymm4,%ymm6
+	vpmuldq 288(%rdi),%ymm0,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_b3b4d1f6)(%rip),%ymm6,%ymm6
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm1
 	vpaddq LG_LOCAL(bias_7c66e0a2)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,96(%rdi)
-	vpmuldq 128(%rdi),%ymm7,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,96(%rdi)
+	vpmuldq 128(%rdi),%ymm3,%ymm6
 	vmovdqu %ymm1,128(%rdi)
 	vpmuldq 288(%rdi),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_b3b4d1f6)(%rip),%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
+	vpaddq %ymm1,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_b3b4d1f6)(%rip),%ymm6,%ymm6
+	vpaddq %ymm5,%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm1
 	vpaddq LG_LOCAL(bias_7c66e0a2)(%rip),%ymm1,%ymm1
 	vmovdqu %ymm1,288(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
-	vmovdqu %ymm4,256(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
+	vmovdqu %ymm6,256(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vpmuldq 320(%rdi),%ymm5,%ymm1
-	vpmuldq 480(%rdi),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm1,%ymm3
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
+	vpmuldq 320(%rdi),%ymm4,%ymm1
+	vpmuldq 480(%rdi),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm1,%ymm5
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
+	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm5,%ymm6
+	vpaddq %ymm6,%ymm1,%ymm1
 	vpaddq LG_LOCAL(bias_d25a9ccc)(%rip),%ymm1,%ymm1
 	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq 320(%rdi),%ymm7,%ymm4
-	vpmuldq 480(%rdi),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm4,%ymm6
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm6,%ymm6
-	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm6,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_d25a9ccc)(%rip),%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm4
-	vpmuldq 352(%rdi),%ymm5,%ymm8
+	vpmuldq 320(%rdi),%ymm3,%ymm6
+	vpmuldq 480(%rdi),%ymm2,%ymm7
+	vpaddq %ymm7,%ymm6,%ymm6
+	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm6,%ymm7
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
+	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm7,%ymm8
+	vpaddq %ymm8,%ymm6,%ymm6
+	vpaddq LG_LOCAL(bias_d25a9ccc)(%rip),%ymm6,%ymm6
+	vpsrlq $30,%ymm6,%ymm6
+	vpmuldq 352(%rdi),%ymm4,%ymm8
 	vpmuldq 512(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_7476cdf0)(%rip),%ymm8,%ymm8
@@ -3714,15 +3687,15 @@ LG_LOCAL(divsteps_1):
 	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,320(%rdi)
-	vpmuldq 352(%rdi),%ymm7,%ymm8
+	vpmuldq 352(%rdi),%ymm3,%ymm8
 	vpmuldq 512(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_7476cdf0)(%rip),%ymm8,%ymm8
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm4
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,480(%rdi)
-	vpmuldq 384(%rdi),%ymm5,%ymm8
+	vpmuldq 384(%rdi),%ymm4,%ymm8
 	vpmuldq 544(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
@@ -3730,15 +3703,15 @@ LG_LOCAL(divsteps_1):
 	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,352(%rdi)
-	vpmuldq 384(%rdi),%ymm7,%ymm8
+	vpmuldq 384(%rdi),%ymm3,%ymm8
 	vpmuldq 544(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm4
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,512(%rdi)
-	vpmuldq 416(%rdi),%ymm5,%ymm8
+	vpmuldq 416(%rdi),%ymm4,%ymm8
 	vpmuldq 576(%rdi),%ymm0,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
@@ -3746,38 +3719,38 @@ LG_LOCAL(divsteps_1):
 	vpsrlq $30,%ymm8,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,384(%rdi)
-	vpmuldq 416(%rdi),%ymm7,%ymm8
+	vpmuldq 416(%rdi),%ymm3,%ymm8
 	vpmuldq 576(%rdi),%ymm2,%ymm9
 	vpaddq %ymm9,%ymm8,%ymm8
 	vpaddq LG_LOCAL(bias_acf221da)(%rip),%ymm8,%ymm8
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm4
+	vpaddq %ymm6,%ymm8,%ymm8
+	vpsrlq $30,%ymm8,%ymm6
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm8,%ymm8
 	vmovdqu %ymm8,544(%rdi)
-	vpmuldq 448(%rdi),%ymm5,%ymm5
+	vpmuldq 448(%rdi),%ymm4,%ymm4
 	vpmuldq 608(%rdi),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpaddq LG_LOCAL(bias_c61d735a)(%rip),%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm5,%ymm5
+	vpaddq %ymm5,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_c61d735a)(%rip),%ymm4,%ymm4
+	vpaddq %ymm1,%ymm4,%ymm4
+	vpsrlq $30,%ymm4,%ymm0
 	vpaddq LG_LOCAL(bias_312522e0)(%rip),%ymm0,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm5,%ymm5
-	vmovdqu %ymm5,416(%rdi)
-	vpmuldq 448(%rdi),%ymm7,%ymm7
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vmovdqu %ymm4,416(%rdi)
+	vpmuldq 448(%rdi),%ymm3,%ymm3
 	vmovdqu %ymm0,448(%rdi)
 	vpmuldq 608(%rdi),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm7,%ymm7
-	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm7,%ymm7
-	vpaddq LG_LOCAL(bias_c61d735a)(%rip),%ymm7,%ymm7
-	vpaddq %ymm4,%ymm7,%ymm7
-	vpsrlq $30,%ymm7,%ymm0
+	vpaddq %ymm2,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm7,%ymm7
+	vpaddq %ymm7,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_c61d735a)(%rip),%ymm3,%ymm3
+	vpaddq %ymm6,%ymm3,%ymm3
+	vpsrlq $30,%ymm3,%ymm0
 	vpaddq LG_LOCAL(bias_312522e0)(%rip),%ymm0,%ymm0
 	vmovdqu %ymm0,608(%rdi)
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm7,%ymm7
-	vmovdqu %ymm7,576(%rdi)
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
+	vmovdqu %ymm3,576(%rdi)
 	add $1,%rsi
 	cmp $10,%rsi
 	jl LG_LOCAL(divsteps_1)
@@ -4340,164 +4313,164 @@ LG_ROUTINE(lg_poly1305_fp_mul_mont_array_block_avx2):
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm10,%ymm11
 	vpsrlq $30,%ymm10,%ymm10
 	vpmuldq %ymm1,%ymm8,%ymm12
-	vpmuldq %ymm1,%ymm7,%ymm13
-	vpmuldq %ymm1,%ymm9,%ymm14
-	vpmuldq %ymm1,%ymm5,%ymm1
-	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm11,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
-	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm11,%ymm15
-	vpaddq %ymm15,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm11,%ymm11
-	vpmuldq %ymm3,%ymm6,%ymm15
-	vpaddq %ymm15,%ymm12,%ymm12
+	vpmuldq %ymm3,%ymm6,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm11,%ymm13
+	vpaddq %ymm13,%ymm12,%ymm12
 	vpaddq LG_LOCAL(bias_7c02f7ef)(%rip),%ymm12,%ymm12
 	vpaddq %ymm10,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm10
 	vpsrlq $30,%ymm12,%ymm12
-	vpmuldq %ymm3,%ymm8,%ymm15
-	vpaddq %ymm15,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm7,%ymm13
+	vpmuldq %ymm3,%ymm8,%ymm14
+	vpaddq %ymm14,%ymm13,%ymm13
+	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm10,%ymm14
+	vpaddq %ymm14,%ymm13,%ymm13
+	vpmuldq %ymm1,%ymm9,%ymm14
 	vpmuldq %ymm3,%ymm7,%ymm15
 	vpaddq %ymm15,%ymm14,%ymm14
+	vpmuldq %ymm1,%ymm5,%ymm1
 	vpmuldq %ymm3,%ymm9,%ymm15
 	vpaddq %ymm15,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm11,%ymm15
+	vpaddq %ymm15,%ymm1,%ymm1
 	vpmuldq %ymm3,%ymm5,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm10,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm10,%ymm3
-	vpaddq %ymm3,%ymm11,%ymm11
+	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm10,%ymm11
+	vpaddq %ymm11,%ymm3,%ymm3
 	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm10,%ymm10
-	vpmuldq %ymm2,%ymm6,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
+	vpmuldq %ymm2,%ymm6,%ymm11
+	vpaddq %ymm11,%ymm13,%ymm13
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm13,%ymm13
 	vpaddq %ymm12,%ymm13,%ymm13
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm3
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm13,%ymm11
 	vpsrlq $30,%ymm13,%ymm13
 	vpmuldq %ymm2,%ymm8,%ymm12
 	vpaddq %ymm12,%ymm14,%ymm14
-	vpmuldq %ymm2,%ymm7,%ymm12
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpmuldq %ymm2,%ymm9,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpmuldq %ymm2,%ymm5,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm14,%ymm14
-	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm3,%ymm3
-	vpmuldq %ymm4,%ymm6,%ymm2
-	vpaddq %ymm2,%ymm14,%ymm14
+	vpmuldq %ymm4,%ymm6,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
+	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm11,%ymm12
+	vpaddq %ymm12,%ymm14,%ymm14
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm14,%ymm14
 	vpaddq %ymm13,%ymm14,%ymm14
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm2
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm14,%ymm12
 	vpsrlq $30,%ymm14,%ymm14
-	vpmuldq %ymm4,%ymm8,%ymm12
-	vpaddq %ymm12,%ymm1,%ymm1
-	vpmuldq %ymm4,%ymm7,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpmuldq %ymm4,%ymm9,%ymm12
-	vpaddq %ymm12,%ymm10,%ymm10
+	vpmuldq %ymm2,%ymm7,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq %ymm4,%ymm8,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm12,%ymm13
+	vpaddq %ymm13,%ymm1,%ymm1
+	vpmuldq %ymm2,%ymm9,%ymm13
+	vpaddq %ymm13,%ymm3,%ymm3
+	vpmuldq %ymm4,%ymm7,%ymm13
+	vpaddq %ymm13,%ymm3,%ymm3
+	vpmuldq %ymm2,%ymm5,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpmuldq %ymm4,%ymm9,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
+	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm11,%ymm2
+	vpaddq %ymm2,%ymm10,%ymm10
 	vpmuldq %ymm4,%ymm5,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm2,%ymm2
+	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm11,%ymm11
+	vpaddq %ymm11,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm12,%ymm2
+	vpaddq %ymm2,%ymm4,%ymm4
+	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm12,%ymm12
 	vpmuldq %ymm0,%ymm6,%ymm6
 	vpaddq %ymm6,%ymm1,%ymm1
 	vpaddq LG_LOCAL(bias_4a98914f)(%rip),%ymm1,%ymm1
 	vpaddq %ymm14,%ymm1,%ymm1
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm4
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm2
 	vpsrlq $30,%ymm1,%ymm1
 	vpmuldq %ymm0,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm11,%ymm11
+	vpaddq %ymm8,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm2,%ymm6
+	vpaddq %ymm6,%ymm3,%ymm3
+	vpaddq LG_LOCAL(bias_e29e31c9)(%rip),%ymm3,%ymm3
+	vpaddq %ymm1,%ymm3,%ymm3
+	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm3,%ymm1
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
+	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm1,%ymm6
+	vpaddq %ymm6,%ymm3,%ymm3
+	vpsrlq $30,%ymm3,%ymm3
 	vpmuldq %ymm0,%ymm7,%ymm7
 	vpaddq %ymm7,%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_4ca5a0b0)(%rip),%ymm10,%ymm10
+	vpaddq %ymm3,%ymm10,%ymm10
 	vpmuldq %ymm0,%ymm9,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
+	vpaddq %ymm9,%ymm4,%ymm4
 	vpmuldq %ymm0,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p0_cf854e31)(%rip),%ymm4,%ymm0
-	vpaddq %ymm0,%ymm11,%ymm11
-	vpaddq LG_LOCAL(bias_e29e31c9)(%rip),%ymm11,%ymm11
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm4,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq LG_LOCAL(bias_ffa36050)(%rip),%ymm2,%ymm2
-	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm4,%ymm4
-	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm11,%ymm0
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
-	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpsrlq $30,%ymm11,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpaddq LG_LOCAL(bias_50965666)(%rip),%ymm4,%ymm4
+	vpaddq %ymm5,%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p3_9701d6e6)(%rip),%ymm2,%ymm0
+	vpaddq %ymm0,%ymm12,%ymm12
+	vpaddq LG_LOCAL(bias_ffa36050)(%rip),%ymm12,%ymm12
+	vpmuldq LG_LOCAL(quick_p4_14856328)(%rip),%ymm2,%ymm2
+	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm1,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
+	vpaddq LG_LOCAL(bias_50965666)(%rip),%ymm2,%ymm2
 	vpmuldq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%ymm10,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
 	vpmuldq LG_LOCAL(p0_b466f8b1)(%rip),%ymm0,%ymm1
 	vpaddq %ymm1,%ymm10,%ymm10
 	vpsrlq $30,%ymm10,%ymm10
 	vpaddq LG_LOCAL(bias_321a9dcd)(%rip),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm3,%ymm3
-	vpaddq LG_LOCAL(bias_aa47431a)(%rip),%ymm3,%ymm3
+	vpaddq %ymm10,%ymm4,%ymm4
+	vpaddq LG_LOCAL(bias_aa47431a)(%rip),%ymm4,%ymm4
 	vpmuldq LG_LOCAL(p4_830fca95)(%rip),%ymm0,%ymm0
 	vpaddq LG_LOCAL(bias_c882655a)(%rip),%ymm0,%ymm0
 	/* r[0] to canonical words */
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm3,%ymm3
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
-	vpsllq $30,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
 	vpsrlq $30,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
+	vpaddq %ymm1,%ymm12,%ymm12
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm4,%ymm4
+	vpsrlq $30,%ymm12,%ymm1
+	vpaddq %ymm1,%ymm2,%ymm2
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm12,%ymm12
+	vpsllq $30,%ymm12,%ymm12
+	vpaddq %ymm12,%ymm4,%ymm4
+	vpsrlq $30,%ymm2,%ymm1
+	vpaddq %ymm1,%ymm0,%ymm0
+	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm2,%ymm2
 	vpsrlq $30,%ymm0,%ymm1
 	vpaddq LG_LOCAL(bias_0b361958)(%rip),%ymm1,%ymm1
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm0,%ymm0
 	vpsllq $30,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
+	vpaddq %ymm0,%ymm2,%ymm2
 	vpxor %xmm0,%xmm0,%xmm0
 	vpcmpgtq %ymm1,%ymm0,%ymm0
 	vpand LG_LOCAL(mask_c882655a)(%rip),%ymm1,%ymm1
-	vpand LG_LOCAL(p0_75e8b0c2)(%rip),%ymm0,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm3,%ymm2
-	vpsrlq $60,%ymm3,%ymm3
-	vpand LG_LOCAL(p1_be5ff653)(%rip),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
+	vpand LG_LOCAL(p0_75e8b0c2)(%rip),%ymm0,%ymm3
 	vpaddq %ymm3,%ymm4,%ymm4
 	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm4,%ymm3
 	vpsrlq $60,%ymm4,%ymm4
+	vpand LG_LOCAL(p1_be5ff653)(%rip),%ymm0,%ymm5
+	vpaddq %ymm5,%ymm2,%ymm2
+	vpaddq %ymm4,%ymm2,%ymm2
+	vpand LG_LOCAL(mask_be5ff653)(%rip),%ymm2,%ymm4
+	vpsrlq $60,%ymm2,%ymm2
 	vpand LG_LOCAL(p2_4ab649fc)(%rip),%ymm0,%ymm0
 	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm4,%ymm1,%ymm1
+	vpaddq %ymm2,%ymm1,%ymm1
 	vpand LG_LOCAL(mask_4ab649fc)(%rip),%ymm1,%ymm1
-	vpsllq $60,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpsrlq $4,%ymm3,%ymm3
-	vpsllq $56,%ymm1,%ymm0
+	vpsllq $60,%ymm4,%ymm0
 	vpaddq %ymm0,%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm2,%ymm0
-	vpunpckhqdq %ymm3,%ymm2,%ymm2
+	vpsrlq $4,%ymm4,%ymm4
+	vpsllq $56,%ymm1,%ymm0
+	vpaddq %ymm0,%ymm4,%ymm4
+	vpunpcklqdq %ymm4,%ymm3,%ymm0
+	vpunpckhqdq %ymm4,%ymm3,%ymm3
 	vpsrlq $8,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm3,%ymm4
-	vpunpckhqdq %ymm1,%ymm3,%ymm3
+	vpunpcklqdq %ymm1,%ymm4,%ymm2
+	vpunpckhqdq %ymm1,%ymm4,%ymm4
 	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm2,24(%rdi)
+	vmovdqu %xmm3,24(%rdi)
 	vextracti128 $1,%ymm0,48(%rdi)
-	vextracti128 $1,%ymm2,72(%rdi)
-	vmovdqu %xmm4,8(%rdi)
-	vmovdqu %xmm3,32(%rdi)
-	vextracti128 $1,%ymm4,56(%rdi)
-	vextracti128 $1,%ymm3,80(%rdi)
+	vextracti128 $1,%ymm3,72(%rdi)
+	vmovdqu %xmm2,8(%rdi)
+	vmovdqu %xmm4,32(%rdi)
+	vextracti128 $1,%ymm2,56(%rdi)
+	vextracti128 $1,%ymm4,80(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_mul_mont_array_block_avx2)
 
@@ -6304,7 +6277,7 @@ LG_LOCAL(horner_lanes_17):
 	vpunpcklqdq %ymm4,%ymm3,%ymm0
 	vpunpckhqdq %ymm4,%ymm3,%ymm3
 	vpaddq %ymm3,%ymm0,%ymm0
-	vperm2i128 $32,%ymm0,%ymm6,%ymm1
+	vinserti128 $1,%xmm0,%ymm6,%ymm1
 	vperm2i128 $49,%ymm0,%ymm6,%ymm6
 	vpaddq %ymm6,%ymm1,%ymm1
 	mov -8(%rbp),%rdi
@@ -6403,7 +6376,7 @@ LG_LOCAL(bias_f25dfd91): .quad 0x5fffffff,0x5fffffff,0x5fffffff,0x5fffffff
 LG_LOCAL(bias_f2725289): .quad 0x100,0x100,0x100,0x100
 LG_LOCAL(bias_fcab1045): .quad 0xfffffffffc000000,0xfffffffffc000000,0xfffffffffc000000,0xfffffffffc000000
 LG_LOCAL(bias_ffa36050): .quad 0x3333300333333ff,0x3333300333333ff,0x3333300333333ff,0x3333300333333ff
-LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff,0x7fff7fff7fff,0x7fff7fff7fff,0x7fff7fff7fff
+LG_LOCAL(biases_16b19194): .quad 0x3fffbfffbfff,0x3fffbfffbfff,0x3fffbfffbfff,0x3fffbfffbfff
 LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe,0x7fff7fff7ffe,0x7fff7fff7ffe,0x7fff7fff7ffe
 LG_LOCAL(bytes_d806ce50): .quad 0xf0e0d0c0b0a0908,0xffffffffffffffff,0xf0e0d0c0b0a0908,0xffffffffffffffff
 LG_LOCAL(fold_5158614f): .quad 0x5,0x5,0x5,0x5
@@ -6444,8 +6417,8 @@ LG_LOCAL(r_squared1_b32911cf): .quad 0x6400,0x0,0x6400,0x0
 LG_LOCAL(reciprocal_406f1f6e): .quad 0x80,0x80,0x80,0x80
 LG_LOCAL(reciprocal_8dfadd4e): .quad 0x40,0x40,0x40,0x40
 LG_LOCAL(reciprocal_f2725289): .quad 0x100,0x100,0x100,0x100
-LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff,0xffffffff7fffffff,0xffffffff7fffffff,0xffffffff7fffffff
-LG_LOCAL(row_g_dae08e94): .quad 0x800000000000,0x800000000000,0x800000000000,0x800000000000
+LG_LOCAL(row_f_8c73d626): .quad 0xffffffffbfffffff,0xffffffffbfffffff,0xffffffffbfffffff,0xffffffffbfffffff
+LG_LOCAL(row_g_31136c80): .quad 0xffff7fffffffffff,0xffff7fffffffffff,0xffff7fffffffffff,0xffff7fffffffffff
 LG_LOCAL(start_4ab649fc): .quad 0x3ff,0x3ff,0x3ff,0x3ff
 LG_LOCAL(start_8a8c17e3): .quad 0x6400,0x6400,0x6400,0x6400
 LG_LOCAL(start_c882655a): .quad 0x3fffffff,0x3fffffff,0x3fffffff,0x3fffffff

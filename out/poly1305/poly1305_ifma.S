@@ -2822,603 +2822,513 @@ LG_LOCAL(divsteps_1):
 	vpbroadcastq LG_LOCAL(mask_80d71a3c)(%rip),%zmm0
 	vmovdqu64 (%rdi),%zmm1
 	vpandq %zmm1,%zmm0,%zmm2
-	vpbroadcastq LG_LOCAL(row_f_da02c7a5)(%rip),%zmm3
+	vpsrlq $1,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(row_f_8c73d626)(%rip),%zmm3
 	vpsubq %zmm2,%zmm3,%zmm2
 	vmovdqu64 320(%rdi),%zmm4
 	vpandq %zmm4,%zmm0,%zmm5
 	vpbroadcastq LG_LOCAL(row_g_dae08e94)(%rip),%zmm6
 	vpaddq %zmm6,%zmm5,%zmm5
-	vpbroadcastq LG_LOCAL(mask_f41995dd)(%rip),%zmm7
-	vpandq %zmm7,%zmm5,%zmm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpsubq %zmm8,%zmm9,%zmm8
-	vmovdqu64 1280(%rdi),%zmm10
-	vpsraq $63,%zmm10,%zmm11
-	vpandq %zmm11,%zmm8,%zmm12
-	vpxorq %zmm11,%zmm2,%zmm11
-	vpandq %zmm11,%zmm8,%zmm8
-	vpsubq %zmm8,%zmm5,%zmm5
-	vpandq %zmm5,%zmm12,%zmm8
-	vpsubq %zmm8,%zmm2,%zmm2
-	vpxorq %zmm12,%zmm10,%zmm10
-	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm8
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
+	vprorq $1,%zmm5,%zmm5
+	vpsraq $63,%zmm5,%zmm7
+	vmovdqu64 1280(%rdi),%zmm8
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm10
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm5,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm5,%zmm10,%zmm2
+	vpxorq %zmm10,%zmm8,%zmm8
+	vpbroadcastq LG_LOCAL(ones_cf854e31)(%rip),%zmm5
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vprorq $1,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm9,%zmm7
+	vpsraq $63,%zmm8,%zmm10
+	vpandq %zmm10,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm10
+	vpsubq %zmm10,%zmm9,%zmm10
+	vprorq $1,%zmm10,%zmm10
+	vpternlogq $116,%zmm9,%zmm11,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm10,%zmm7
+	vpsraq $63,%zmm8,%zmm9
+	vpandq %zmm9,%zmm7,%zmm11
+	vpternlogq $72,%zmm2,%zmm7,%zmm9
+	vpsubq %zmm9,%zmm10,%zmm9
+	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%zmm7
+	vpaddq %zmm7,%zmm9,%zmm9
+	vpternlogq $116,%zmm10,%zmm11,%zmm2
+	vpbroadcastq LG_LOCAL(biases_16b19194)(%rip),%zmm10
+	vpsubq %zmm2,%zmm10,%zmm2
+	vpxorq %zmm11,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsrlq $15,%zmm2,%zmm11
+	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%zmm12
 	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpandq %zmm7,%zmm5,%zmm11
-	vpsubq %zmm11,%zmm9,%zmm11
-	vpsraq $63,%zmm10,%zmm12
-	vpandq %zmm12,%zmm11,%zmm13
-	vpxorq %zmm12,%zmm2,%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpsubq %zmm11,%zmm5,%zmm5
-	vpandq %zmm5,%zmm13,%zmm11
-	vpsubq %zmm11,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(biases_eebb665f)(%rip),%zmm11
-	vpsubq %zmm2,%zmm11,%zmm2
-	vpxorq %zmm13,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm5,%zmm5
-	vpbroadcastq LG_LOCAL(biases_81cba2f6)(%rip),%zmm12
-	vpaddq %zmm12,%zmm5,%zmm5
-	vpsrlq $16,%zmm2,%zmm13
-	vpbroadcastq LG_LOCAL(mask_4b8cbc6f)(%rip),%zmm14
-	vpandq %zmm14,%zmm13,%zmm13
-	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%zmm15
-	vpaddq %zmm15,%zmm13,%zmm13
-	vpsrlq $32,%zmm2,%zmm2
-	vpandq %zmm14,%zmm2,%zmm2
-	vpaddq %zmm15,%zmm2,%zmm2
-	vpsrlq $16,%zmm5,%zmm16
-	vpandq %zmm14,%zmm16,%zmm16
-	vpaddq %zmm15,%zmm16,%zmm16
-	vpsrlq $32,%zmm5,%zmm5
-	vpandq %zmm14,%zmm5,%zmm5
-	vpaddq %zmm15,%zmm5,%zmm5
-	vpmuldq %zmm1,%zmm13,%zmm17
-	vpmuldq %zmm4,%zmm2,%zmm18
-	vpaddq %zmm18,%zmm17,%zmm17
-	vpsrlq $15,%zmm17,%zmm17
-	vpandq %zmm0,%zmm17,%zmm17
-	vpsubq %zmm17,%zmm3,%zmm3
-	vpmuldq %zmm1,%zmm16,%zmm1
-	vpmuldq %zmm4,%zmm5,%zmm4
+	vpbroadcastq LG_LOCAL(bias_a6d33f2d)(%rip),%zmm13
+	vpaddq %zmm13,%zmm11,%zmm11
+	vpsrlq $31,%zmm2,%zmm2
+	vpandq %zmm12,%zmm2,%zmm2
+	vpaddq %zmm13,%zmm2,%zmm2
+	vpsrlq $16,%zmm9,%zmm14
+	vpandq %zmm12,%zmm14,%zmm14
+	vpaddq %zmm13,%zmm14,%zmm14
+	vpsrlq $32,%zmm9,%zmm9
+	vpandq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm13,%zmm9,%zmm9
+	vpmuldq %zmm1,%zmm11,%zmm15
+	vpmuldq %zmm4,%zmm2,%zmm16
+	vpaddq %zmm16,%zmm15,%zmm15
+	vpsrlq $15,%zmm15,%zmm15
+	vpandq %zmm0,%zmm15,%zmm15
+	vpsrlq $1,%zmm15,%zmm15
+	vpsubq %zmm15,%zmm3,%zmm3
+	vpmuldq %zmm1,%zmm14,%zmm1
+	vpmuldq %zmm4,%zmm9,%zmm4
 	vpaddq %zmm4,%zmm1,%zmm1
 	vpsrlq $15,%zmm1,%zmm1
 	vpandq %zmm0,%zmm1,%zmm1
 	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vprorq $1,%zmm1,%zmm1
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vprorq $1,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm4,%zmm0
+	vpsraq $63,%zmm8,%zmm1
+	vpandq %zmm1,%zmm0,%zmm6
+	vpternlogq $72,%zmm3,%zmm0,%zmm1
+	vpsubq %zmm1,%zmm4,%zmm1
+	vprorq $1,%zmm1,%zmm1
+	vpternlogq $116,%zmm4,%zmm6,%zmm3
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vpsraq $63,%zmm1,%zmm0
+	vpsraq $63,%zmm8,%zmm4
 	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm0
-	vpsubq %zmm0,%zmm9,%zmm0
-	vpsraq $63,%zmm10,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpxorq %zmm4,%zmm3,%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsubq %zmm0,%zmm1,%zmm1
-	vpandq %zmm1,%zmm6,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpxorq %zmm6,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vpsrlq $1,%zmm1,%zmm1
-	vpandq %zmm7,%zmm1,%zmm7
-	vpsubq %zmm7,%zmm9,%zmm9
-	vpsraq $63,%zmm10,%zmm0
-	vpandq %zmm0,%zmm9,%zmm4
-	vpxorq %zmm0,%zmm3,%zmm0
-	vpandq %zmm0,%zmm9,%zmm9
-	vpsubq %zmm9,%zmm1,%zmm1
-	vpandq %zmm1,%zmm4,%zmm0
-	vpsubq %zmm0,%zmm3,%zmm3
-	vpsubq %zmm3,%zmm11,%zmm11
-	vpxorq %zmm4,%zmm10,%zmm10
-	vpaddq %zmm8,%zmm10,%zmm10
-	vmovdqu64 %zmm10,1280(%rdi)
-	vpsrlq $1,%zmm1,%zmm1
-	vpaddq %zmm12,%zmm1,%zmm1
-	vpsrlq $16,%zmm11,%zmm0
-	vpandq %zmm14,%zmm0,%zmm0
-	vpaddq %zmm15,%zmm0,%zmm0
-	vpsrlq $32,%zmm11,%zmm11
-	vpandq %zmm14,%zmm11,%zmm11
-	vpaddq %zmm15,%zmm11,%zmm11
-	vpsrlq $16,%zmm1,%zmm3
-	vpandq %zmm14,%zmm3,%zmm3
-	vpaddq %zmm15,%zmm3,%zmm3
-	vpsrlq $32,%zmm1,%zmm1
-	vpandq %zmm14,%zmm1,%zmm1
-	vpaddq %zmm15,%zmm1,%zmm1
-	vpmuldq %zmm13,%zmm0,%zmm4
-	vpmuldq %zmm16,%zmm11,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
+	vpternlogq $72,%zmm3,%zmm0,%zmm4
+	vpsubq %zmm4,%zmm1,%zmm4
+	vpaddq %zmm7,%zmm4,%zmm4
+	vpternlogq $116,%zmm1,%zmm6,%zmm3
+	vpsubq %zmm3,%zmm10,%zmm10
+	vpxorq %zmm6,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm8,%zmm8
+	vmovdqu64 %zmm8,1280(%rdi)
+	vpsrlq $15,%zmm10,%zmm0
+	vpandq %zmm12,%zmm0,%zmm0
+	vpaddq %zmm13,%zmm0,%zmm0
+	vpsrlq $31,%zmm10,%zmm10
+	vpandq %zmm12,%zmm10,%zmm10
+	vpaddq %zmm13,%zmm10,%zmm10
+	vpsrlq $16,%zmm4,%zmm1
+	vpandq %zmm12,%zmm1,%zmm1
+	vpaddq %zmm13,%zmm1,%zmm1
+	vpsrlq $32,%zmm4,%zmm4
+	vpandq %zmm12,%zmm4,%zmm4
+	vpaddq %zmm13,%zmm4,%zmm4
+	vpmuldq %zmm11,%zmm0,%zmm3
+	vpmuldq %zmm14,%zmm10,%zmm5
+	vpaddq %zmm5,%zmm3,%zmm3
 	vpmuldq %zmm2,%zmm0,%zmm0
-	vpmuldq %zmm5,%zmm11,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpmuldq %zmm13,%zmm3,%zmm13
-	vpmuldq %zmm16,%zmm1,%zmm16
-	vpaddq %zmm16,%zmm13,%zmm13
-	vpmuldq %zmm2,%zmm3,%zmm3
-	vpmuldq %zmm5,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
+	vpmuldq %zmm9,%zmm10,%zmm10
+	vpaddq %zmm10,%zmm0,%zmm0
+	vpmuldq %zmm11,%zmm1,%zmm11
+	vpmuldq %zmm14,%zmm4,%zmm14
+	vpaddq %zmm14,%zmm11,%zmm11
+	vpmuldq %zmm2,%zmm1,%zmm1
+	vpmuldq %zmm9,%zmm4,%zmm4
+	vpaddq %zmm4,%zmm1,%zmm1
 	/* f, g = matrix (f, g) / 2^30 */
-	vmovdqu64 (%rdi),%zmm1
-	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 (%rdi),%zmm2
+	vpmuldq %zmm2,%zmm3,%zmm4
 	vmovdqu64 320(%rdi),%zmm5
 	vpmuldq %zmm5,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
+	vpaddq %zmm6,%zmm4,%zmm4
+	vpsraq $30,%zmm4,%zmm4
+	vpmuldq %zmm2,%zmm11,%zmm2
+	vpmuldq %zmm5,%zmm1,%zmm5
+	vpaddq %zmm5,%zmm2,%zmm2
 	vpsraq $30,%zmm2,%zmm2
-	vpmuldq %zmm1,%zmm13,%zmm1
-	vpmuldq %zmm5,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpsraq $30,%zmm1,%zmm1
 	vmovdqu64 64(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 384(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm8
 	vpaddq %zmm8,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm8
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,320(%rdi)
 	vmovdqu64 128(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 448(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,64(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,384(%rdi)
 	vmovdqu64 192(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 512(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,128(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,448(%rdi)
 	vmovdqu64 256(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm6
+	vpmuldq %zmm5,%zmm3,%zmm6
 	vmovdqu64 576(%rdi),%zmm7
 	vpmuldq %zmm7,%zmm0,%zmm9
 	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm2
+	vpaddq %zmm4,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm4
 	vpandq %zmm8,%zmm6,%zmm6
 	vmovdqu64 %zmm6,192(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vmovdqu64 %zmm2,256(%rdi)
-	vpmuldq %zmm7,%zmm3,%zmm7
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vmovdqu64 %zmm4,256(%rdi)
+	vpmuldq %zmm7,%zmm1,%zmm7
 	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
-	vmovdqu64 %zmm1,576(%rdi)
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
+	vmovdqu64 %zmm2,576(%rdi)
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,512(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vmovdqu64 640(%rdi),%zmm1
-	vpmuldq %zmm1,%zmm4,%zmm2
+	vmovdqu64 640(%rdi),%zmm2
+	vpmuldq %zmm2,%zmm3,%zmm4
 	vmovdqu64 960(%rdi),%zmm5
 	vpmuldq %zmm5,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
+	vpaddq %zmm6,%zmm4,%zmm4
 	vpbroadcastq LG_LOCAL(minus_inverse_p_a5f53d91)(%rip),%zmm6
-	vpmuldq %zmm6,%zmm2,%zmm7
+	vpmuldq %zmm6,%zmm4,%zmm7
 	vpandq %zmm8,%zmm7,%zmm7
 	vpbroadcastq LG_LOCAL(p0_b466f8b1)(%rip),%zmm9
 	vpmuldq %zmm9,%zmm7,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm2
-	vpmuldq %zmm1,%zmm13,%zmm1
-	vpmuldq %zmm5,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpmuldq %zmm6,%zmm1,%zmm6
+	vpaddq %zmm10,%zmm4,%zmm4
+	vpsraq $30,%zmm4,%zmm4
+	vpmuldq %zmm2,%zmm11,%zmm2
+	vpmuldq %zmm5,%zmm1,%zmm5
+	vpaddq %zmm5,%zmm2,%zmm2
+	vpmuldq %zmm6,%zmm2,%zmm6
 	vpandq %zmm8,%zmm6,%zmm6
 	vpmuldq %zmm6,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm1,%zmm1
-	vpsraq $30,%zmm1,%zmm1
+	vpaddq %zmm9,%zmm2,%zmm2
+	vpsraq $30,%zmm2,%zmm2
 	vmovdqu64 704(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 1024(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,640(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,960(%rdi)
 	vmovdqu64 768(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 1088(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,704(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1024(%rdi)
 	vmovdqu64 832(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm9
+	vpmuldq %zmm5,%zmm3,%zmm9
 	vmovdqu64 1152(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm11
-	vpaddq %zmm11,%zmm9,%zmm9
-	vpaddq %zmm2,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm2
+	vpmuldq %zmm10,%zmm0,%zmm12
+	vpaddq %zmm12,%zmm9,%zmm9
+	vpaddq %zmm4,%zmm9,%zmm9
+	vpsraq $30,%zmm9,%zmm4
 	vpandq %zmm8,%zmm9,%zmm9
 	vmovdqu64 %zmm9,768(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm5
-	vpmuldq %zmm10,%zmm3,%zmm10
+	vpmuldq %zmm5,%zmm11,%zmm5
+	vpmuldq %zmm10,%zmm1,%zmm10
 	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm1
+	vpaddq %zmm2,%zmm5,%zmm5
+	vpsraq $30,%zmm5,%zmm2
 	vpandq %zmm8,%zmm5,%zmm5
 	vmovdqu64 %zmm5,1088(%rdi)
 	vmovdqu64 896(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm4,%zmm4
+	vpmuldq %zmm5,%zmm3,%zmm3
 	vmovdqu64 1216(%rdi),%zmm9
 	vpmuldq %zmm9,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm4,%zmm4
+	vpaddq %zmm0,%zmm3,%zmm3
 	vpbroadcastq LG_LOCAL(p4_830fca95)(%rip),%zmm0
 	vpmuldq %zmm0,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm2
-	vpandq %zmm8,%zmm4,%zmm4
-	vmovdqu64 %zmm4,832(%rdi)
-	vpmuldq %zmm5,%zmm13,%zmm13
-	vmovdqu64 %zmm2,896(%rdi)
-	vpmuldq %zmm9,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm13,%zmm13
+	vpaddq %zmm7,%zmm3,%zmm3
+	vpaddq %zmm4,%zmm3,%zmm3
+	vpsraq $30,%zmm3,%zmm4
+	vpandq %zmm8,%zmm3,%zmm3
+	vmovdqu64 %zmm3,832(%rdi)
+	vpmuldq %zmm5,%zmm11,%zmm11
+	vmovdqu64 %zmm4,896(%rdi)
+	vpmuldq %zmm9,%zmm1,%zmm1
+	vpaddq %zmm1,%zmm11,%zmm11
 	vpmuldq %zmm6,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm13,%zmm13
-	vpaddq %zmm1,%zmm13,%zmm13
-	vpsraq $30,%zmm13,%zmm0
+	vpaddq %zmm0,%zmm11,%zmm11
+	vpaddq %zmm2,%zmm11,%zmm11
+	vpsraq $30,%zmm11,%zmm0
 	vmovdqu64 %zmm0,1216(%rdi)
-	vpandq %zmm8,%zmm13,%zmm13
-	vmovdqu64 %zmm13,1152(%rdi)
+	vpandq %zmm8,%zmm11,%zmm11
+	vmovdqu64 %zmm11,1152(%rdi)
 	add $1,%rsi
 	cmp $10,%rsi
 	jl LG_LOCAL(divsteps_1)
@@ -3570,79 +3480,67 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_ifma):
 	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
 	vpunpcklqdq %zmm1,%zmm0,%zmm2
 	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_07530b79)(%rip),%zmm1
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm1
 	vpandq %zmm1,%zmm2,%zmm3
-	vpbroadcastq LG_LOCAL(bias_5158614f)(%rip),%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
+	vpsrlq $52,%zmm2,%zmm2
+	vpsllq $12,%zmm0,%zmm4
+	vpaddq %zmm4,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm5
-	vinserti32x4 $1,56(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,104(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,152(%rsi),%zmm5,%zmm5
-	vbroadcasti32x4 32(%rsi),%zmm6
-	vinserti32x4 $1,80(%rsi),%zmm6,%zmm6
-	vinserti32x4 $2,128(%rsi),%zmm6,%zmm6
-	vinserti32x4 $3,176(%rsi),%zmm6,%zmm6
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpsllq $40,%zmm5,%zmm5
-	vpaddq %zmm5,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(bias_9961bbc5)(%rip),%zmm5
-	vpaddq %zmm5,%zmm0,%zmm0
+	vpsrlq $40,%zmm0,%zmm0
+	vbroadcasti32x4 8(%rsi),%zmm4
+	vinserti32x4 $1,56(%rsi),%zmm4,%zmm4
+	vinserti32x4 $2,104(%rsi),%zmm4,%zmm4
+	vinserti32x4 $3,152(%rsi),%zmm4,%zmm4
+	vbroadcasti32x4 32(%rsi),%zmm5
+	vinserti32x4 $1,80(%rsi),%zmm5,%zmm5
+	vinserti32x4 $2,128(%rsi),%zmm5,%zmm5
+	vinserti32x4 $3,176(%rsi),%zmm5,%zmm5
+	vpunpckhqdq %zmm5,%zmm4,%zmm4
+	vpsllq $24,%zmm4,%zmm4
+	vpaddq %zmm4,%zmm0,%zmm0
 	/* inverses 1: r */
-	vpsrlq $44,%zmm3,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $44,%zmm2,%zmm6
-	vpaddq %zmm6,%zmm0,%zmm0
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsraq $63,%zmm0,%zmm6
-	vpandq %zmm1,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(p0_4de1ee4c)(%rip),%zmm7
-	vpandq %zmm7,%zmm6,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm8
-	vpsrlq $44,%zmm3,%zmm3
-	vpbroadcastq LG_LOCAL(p1_07530b79)(%rip),%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vpaddq %zmm10,%zmm2,%zmm2
+	vpxor %xmm4,%xmm4,%xmm4
+	vpbroadcastq LG_LOCAL(p0_a46fe1cc)(%rip),%zmm5
+	vpandq %zmm5,%zmm4,%zmm6
+	vpaddq %zmm6,%zmm3,%zmm3
+	vpandq %zmm1,%zmm3,%zmm6
+	vpsrlq $52,%zmm3,%zmm3
+	vpbroadcastq LG_LOCAL(p1_3ac63733)(%rip),%zmm7
+	vpandq %zmm7,%zmm4,%zmm8
+	vpaddq %zmm8,%zmm2,%zmm2
 	vpaddq %zmm3,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(p2_8de0cb59)(%rip),%zmm10
-	vpandq %zmm10,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm0,%zmm0
+	vpsrlq $52,%zmm2,%zmm2
+	vpbroadcastq LG_LOCAL(p2_12a118f6)(%rip),%zmm8
+	vpandq %zmm8,%zmm4,%zmm9
+	vpaddq %zmm9,%zmm0,%zmm0
 	vpaddq %zmm2,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_8de0cb59)(%rip),%zmm2
+	vpbroadcastq LG_LOCAL(mask_12a118f6)(%rip),%zmm2
 	vpandq %zmm2,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm6
-	vpandq %zmm6,%zmm8,%zmm11
-	vmovdqu64 %zmm11,320(%rsp)
-	vpsrlq $30,%zmm8,%zmm8
-	vpsllq $14,%zmm3,%zmm11
-	vpaddq %zmm11,%zmm8,%zmm8
-	vpandq %zmm6,%zmm8,%zmm8
-	vmovdqu64 %zmm8,384(%rsp)
-	vpsrlq $16,%zmm3,%zmm3
-	vpsllq $28,%zmm0,%zmm8
-	vpaddq %zmm8,%zmm3,%zmm3
-	vpandq %zmm6,%zmm3,%zmm3
-	vmovdqu64 %zmm3,448(%rsp)
-	vpsrlq $2,%zmm0,%zmm3
-	vpandq %zmm6,%zmm3,%zmm3
+	vpbroadcastq LG_LOCAL(mask_c882655a)(%rip),%zmm9
+	vpandq %zmm9,%zmm6,%zmm10
+	vmovdqu64 %zmm10,320(%rsp)
+	vpsrlq $30,%zmm6,%zmm6
+	vpsllq $22,%zmm3,%zmm10
+	vpaddq %zmm10,%zmm6,%zmm6
+	vpandq %zmm9,%zmm6,%zmm6
+	vmovdqu64 %zmm6,384(%rsp)
+	vpsrlq $8,%zmm3,%zmm6
+	vpandq %zmm9,%zmm6,%zmm6
+	vmovdqu64 %zmm6,448(%rsp)
+	vpsrlq $38,%zmm3,%zmm3
+	vpsllq $14,%zmm0,%zmm6
+	vpaddq %zmm6,%zmm3,%zmm3
+	vpandq %zmm9,%zmm3,%zmm3
 	vmovdqu64 %zmm3,512(%rsp)
-	vpsrlq $32,%zmm0,%zmm0
+	vpsrlq $16,%zmm0,%zmm0
 	vmovdqu64 %zmm0,576(%rsp)
 	vpbroadcastq LG_LOCAL(start_f41995dd)(%rip),%zmm0
 	vmovdqu64 %zmm0,960(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1024(%rsp)
-	vmovdqu64 %zmm0,1088(%rsp)
-	vmovdqu64 %zmm0,1152(%rsp)
-	vmovdqu64 %zmm0,1216(%rsp)
+	vmovdqu64 %zmm4,1024(%rsp)
+	vmovdqu64 %zmm4,1088(%rsp)
+	vmovdqu64 %zmm4,1152(%rsp)
+	vmovdqu64 %zmm4,1216(%rsp)
 	lea (%rsp),%rdi
 	call LG_LOCAL(lg_poly1305_divsteps_ifma)
 	vmovdqu64 896(%rsp),%zmm0
@@ -3663,18 +3561,17 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_ifma):
 	vpandq %zmm4,%zmm2,%zmm2
 	vpbroadcastq LG_LOCAL(half_dfa4857a)(%rip),%zmm5
 	vpaddq %zmm5,%zmm2,%zmm2
-	vpbroadcastq LG_LOCAL(bias_5158614f)(%rip),%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpaddq 704(%rsp),%zmm3,%zmm7
+	vpaddq LG_LOCAL(bias_5158614f)(%rip){1to8},%zmm2,%zmm2
+	vpaddq 704(%rsp),%zmm3,%zmm6
+	vpaddq %zmm1,%zmm6,%zmm6
+	vpsraq $30,%zmm6,%zmm1
+	vpandq %zmm4,%zmm6,%zmm6
+	vpaddq %zmm5,%zmm6,%zmm6
+	vpaddq 768(%rsp),%zmm3,%zmm7
 	vpaddq %zmm1,%zmm7,%zmm7
 	vpsraq $30,%zmm7,%zmm1
 	vpandq %zmm4,%zmm7,%zmm7
 	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq 768(%rsp),%zmm3,%zmm8
-	vpaddq %zmm1,%zmm8,%zmm8
-	vpsraq $30,%zmm8,%zmm1
-	vpandq %zmm4,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
 	vpaddq 832(%rsp),%zmm3,%zmm3
 	vpaddq %zmm1,%zmm3,%zmm3
 	vpsraq $30,%zmm3,%zmm1
@@ -3683,21 +3580,21 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_ifma):
 	vpandq %zmm4,%zmm3,%zmm3
 	vpaddq %zmm5,%zmm3,%zmm3
 	vpsraq $30,%zmm2,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
+	vpaddq %zmm1,%zmm6,%zmm6
 	vpandq %zmm4,%zmm2,%zmm2
+	vpsraq $30,%zmm6,%zmm1
+	vpaddq %zmm1,%zmm7,%zmm7
+	vpandq %zmm4,%zmm6,%zmm6
+	vpsllq $30,%zmm6,%zmm6
+	vpaddq %zmm6,%zmm2,%zmm2
 	vpsraq $30,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm8,%zmm8
-	vpandq %zmm4,%zmm7,%zmm7
-	vpsllq $30,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpsraq $30,%zmm8,%zmm1
 	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm8,%zmm8
+	vpandq %zmm4,%zmm7,%zmm7
 	vpsraq $30,%zmm3,%zmm1
 	vpaddq %zmm1,%zmm0,%zmm0
 	vpandq %zmm4,%zmm3,%zmm3
 	vpsllq $30,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm8,%zmm8
+	vpaddq %zmm3,%zmm7,%zmm7
 	vpsraq $63,%zmm0,%zmm1
 	vpandq %zmm4,%zmm0,%zmm0
 	vpandq LG_LOCAL(p0_75e8b0c2)(%rip){1to8},%zmm1,%zmm3
@@ -3706,55 +3603,46 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_ifma):
 	vpandq %zmm3,%zmm2,%zmm4
 	vpsrlq $60,%zmm2,%zmm2
 	vpandq LG_LOCAL(p1_be5ff653)(%rip){1to8},%zmm1,%zmm5
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpaddq %zmm2,%zmm8,%zmm8
-	vpandq %zmm3,%zmm8,%zmm3
-	vpsrlq $60,%zmm8,%zmm8
+	vpaddq %zmm5,%zmm7,%zmm7
+	vpaddq %zmm2,%zmm7,%zmm7
+	vpandq %zmm3,%zmm7,%zmm3
+	vpsrlq $60,%zmm7,%zmm7
 	vpandq LG_LOCAL(p2_4ab649fc)(%rip){1to8},%zmm1,%zmm1
 	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq %zmm8,%zmm0,%zmm0
+	vpaddq %zmm7,%zmm0,%zmm0
 	vpandq LG_LOCAL(mask_4ab649fc)(%rip){1to8},%zmm0,%zmm0
-	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq LG_LOCAL(mask_07530b79)(%rip),%zmm1
+	vpsllq $16,%zmm0,%zmm0
+	vpbroadcastq LG_LOCAL(mask_3ac63733)(%rip),%zmm1
 	vpandq %zmm1,%zmm4,%zmm2
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpsrlq $44,%zmm4,%zmm4
-	vpsllq $16,%zmm3,%zmm5
+	vpsrlq $52,%zmm4,%zmm4
+	vpsllq $8,%zmm3,%zmm5
 	vpaddq %zmm5,%zmm4,%zmm4
 	vpandq %zmm1,%zmm4,%zmm4
-	vpsrlq $28,%zmm3,%zmm3
+	vpsrlq $44,%zmm3,%zmm3
 	vpaddq %zmm0,%zmm3,%zmm3
-	vpaddq LG_LOCAL(bias_9961bbc5)(%rip){1to8},%zmm3,%zmm3
 	/* r[0] to canonical words */
-	vpsrlq $44,%zmm2,%zmm0
-	vpaddq %zmm0,%zmm4,%zmm4
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $44,%zmm4,%zmm0
-	vpaddq %zmm0,%zmm3,%zmm3
-	vpandq %zmm1,%zmm4,%zmm4
-	vpsraq $63,%zmm3,%zmm0
-	vpandq %zmm1,%zmm3,%zmm3
-	vpandq LG_LOCAL(p0_4de1ee4c)(%rip){1to8},%zmm0,%zmm5
+	vpxor %xmm0,%xmm0,%xmm0
+	vpandq LG_LOCAL(p0_a46fe1cc)(%rip){1to8},%zmm0,%zmm5
 	vpaddq %zmm5,%zmm2,%zmm2
 	vpandq %zmm1,%zmm2,%zmm5
-	vpsrlq $44,%zmm2,%zmm2
-	vpandq LG_LOCAL(p1_07530b79)(%rip){1to8},%zmm0,%zmm6
+	vpsrlq $52,%zmm2,%zmm2
+	vpandq LG_LOCAL(p1_3ac63733)(%rip){1to8},%zmm0,%zmm6
 	vpaddq %zmm6,%zmm4,%zmm4
 	vpaddq %zmm2,%zmm4,%zmm4
 	vpandq %zmm1,%zmm4,%zmm1
-	vpsrlq $44,%zmm4,%zmm4
-	vpandq LG_LOCAL(p2_8de0cb59)(%rip){1to8},%zmm0,%zmm0
+	vpsrlq $52,%zmm4,%zmm4
+	vpandq LG_LOCAL(p2_12a118f6)(%rip){1to8},%zmm0,%zmm0
 	vpaddq %zmm0,%zmm3,%zmm3
 	vpaddq %zmm4,%zmm3,%zmm3
-	vpandq LG_LOCAL(mask_8de0cb59)(%rip){1to8},%zmm3,%zmm3
-	vpsllq $44,%zmm1,%zmm0
+	vpandq LG_LOCAL(mask_12a118f6)(%rip){1to8},%zmm3,%zmm3
+	vpsllq $52,%zmm1,%zmm0
 	vpaddq %zmm0,%zmm5,%zmm5
-	vpsrlq $20,%zmm1,%zmm1
-	vpsllq $24,%zmm3,%zmm0
+	vpsrlq $12,%zmm1,%zmm1
+	vpsllq $40,%zmm3,%zmm0
 	vpaddq %zmm0,%zmm1,%zmm1
 	vpunpcklqdq %zmm1,%zmm5,%zmm0
 	vpunpckhqdq %zmm1,%zmm5,%zmm5
-	vpsrlq $40,%zmm3,%zmm3
+	vpsrlq $24,%zmm3,%zmm3
 	vpunpcklqdq %zmm3,%zmm1,%zmm2
 	vpunpckhqdq %zmm3,%zmm1,%zmm1
 	mov -8(%rbp),%rdi
@@ -5594,8 +5482,8 @@ LG_LOCAL(bias_f1d5f787): .quad 0x3fef
 LG_LOCAL(bias_f2725289): .quad 0x100
 LG_LOCAL(bias_f8cc7c95): .quad 0x7fffffffffe
 LG_LOCAL(bias_fcab1045): .quad 0xfffffffffc000000
+LG_LOCAL(biases_16b19194): .quad 0x3fffbfffbfff
 LG_LOCAL(biases_81cba2f6): .quad 0x7fff7fff7fff
-LG_LOCAL(biases_eebb665f): .quad 0x7fff7fff7ffe
 LG_LOCAL(fold_5158614f): .quad 0x5
 LG_LOCAL(fold_f3590cfb): .quad 0x14
 LG_LOCAL(fold_fbb3e0ea): .quad 0x1400
@@ -5609,7 +5497,6 @@ LG_LOCAL(mask_80d71a3c): .quad 0x7fff
 LG_LOCAL(mask_8de0cb59): .quad 0x3ffffffffff
 LG_LOCAL(mask_be5ff653): .quad 0xfffffffffffffff
 LG_LOCAL(mask_c882655a): .quad 0x3fffffff
-LG_LOCAL(mask_f41995dd): .quad 0x1
 LG_LOCAL(mask_f7d6c1b0): .quad 0xffffffc0fffffff
 LG_LOCAL(mask_f92f74b4): .quad 0xffffffc0ffffffc
 LG_LOCAL(minus_inverse_p_a5f53d91): .quad 0xccccccd
@@ -5641,7 +5528,7 @@ LG_LOCAL(reciprocal_406f1f6e): .quad 0x80
 LG_LOCAL(reciprocal_8dfadd4e): .quad 0x40
 LG_LOCAL(reciprocal_e3248788): .quad 0x20
 LG_LOCAL(reciprocal_f2725289): .quad 0x100
-LG_LOCAL(row_f_da02c7a5): .quad 0xffffffff7fffffff
+LG_LOCAL(row_f_8c73d626): .quad 0xffffffffbfffffff
 LG_LOCAL(row_g_dae08e94): .quad 0x800000000000
 LG_LOCAL(start_1b8b5a67): .quad 0x6400000
 LG_LOCAL(start_4ab649fc): .quad 0x3ff
