@@ -124,6 +124,10 @@ class Atoms:
         self, bounds: tuple[int, int], positions: Sequence[int], limb_bounds: Sequence[tuple[int, int]]
     ) -> tuple[Number, list[Number]]:
         """An atom for a sum, and its limbs. The top one is defined by the sum, to tie in that bound."""
+        if len(limb_bounds) > 1 and tuple(limb_bounds[-1]) == (0, 0):
+            # Code may rightly leave such a limb unread, so the sum is tied to the one below.
+            whole, limbs = self.in_limbs(bounds, positions[:-1], limb_bounds[:-1])
+            return whole, [*limbs, exactly(0)]
         whole = self.new(Atom(*bounds))
         limbs, rest = [self.new(Atom(*pair)) for pair in limb_bounds[:-1]], whole.form
         for position, limb in zip(positions, limbs, strict=False):

@@ -51,6 +51,12 @@ def test_other_primes_options_and_towers_are_proved(lanegen, tmp_path, words):
     assert_all_proved(tmp_path / "out" / "t")
 
 
+def test_a_top_limb_that_is_always_zero_need_not_be_read(lanegen, tmp_path):
+    words = ("--name", "t", "--radix", "27", "--target", "avx2", "--only", "fp_mul_4x1", "--no-run")
+    lanegen("gen", "2 * 3^66 + 41", *words).ok()
+    assert_all_proved(tmp_path / "out" / "t")
+
+
 def late_rounding(body):
     """Rounds a column up by 2^52 - 2, which loses a carry when its low bits are exactly 1."""
     rounding = re.search(r"\tvpaddq %zmm\d+,(%zmm\d+),\1\n(?=\tvpsrlq \$52,\1,\1\n)", body)
