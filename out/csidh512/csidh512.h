@@ -103,7 +103,7 @@ void lg_csidh512_fp_inv_array(uint64_t *r, const uint64_t *a, size_t n);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 7304 bytes (7496 on Win64) in assembly, or about 12032 in C. */
+ * Any CPU. Stack: at most 8040 bytes (8232 on Win64) in assembly, or about 12032 in C. */
 void lg_csidh512_legendre(uint8_t *r, const uint8_t *a);
 
 /* Target ifma. Call these only under #ifdef LG_CSIDH512_HAS_IFMA, and if lg_csidh512_supports("ifma"). */
@@ -399,7 +399,7 @@ void lg_csidh512_fp_inv_array_avx2(uint64_t *r, const uint64_t *a, size_t n);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2. Stack: at most 7304 bytes (7496 on Win64). */
+ * Needs avx2. Stack: at most 8040 bytes (8232 on Win64). */
 void lg_csidh512_legendre_avx2(uint8_t *r, const uint8_t *a);
 
 /* Target rv64. Call these only under #ifdef LG_CSIDH512_HAS_RV64, and if lg_csidh512_supports("rv64"). */
