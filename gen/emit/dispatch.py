@@ -12,6 +12,7 @@ from ..backend.x86.build import X86Built
 from ..backend.x86.cost import Costs
 from ..lower.variants import COPY
 from ..target import VARIANTS
+from .contracts import is_vartime
 
 # Intel's list of the affected instructions has the multiplications, and the counts of leading zeros.
 _UNSTEADY = ("vpmul", "vpmadd", "vpdp", "vplzcnt")
@@ -50,7 +51,7 @@ def timing(builds: Sequence[Built], operation: str) -> Timing:
         for built in builds
         if _multiplies(built, operation)
     ]
-    return Timing("vartime" not in operation.split("_"), bool(counts), min(counts, default=0))
+    return Timing(not is_vartime(operation), bool(counts), min(counts, default=0))
 
 
 def _multiplies(built: Built, operation: str) -> bool:

@@ -87,7 +87,7 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.ASSUME: lambda a: a,
     Op.TRUNCATE: lambda a: a,
 }
-_SCALAR: dict[str, Callable[[int, int], int]] = {
+SCALAR_OPERATORS: dict[str, Callable[[int, int], int]] = {
     "copy": lambda left, _: left,
     "add": operator.add,
     "sub": operator.sub,
@@ -95,7 +95,7 @@ _SCALAR: dict[str, Callable[[int, int], int]] = {
     "and": operator.and_,
     "shr": operator.rshift,
 }
-_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
+COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class Interpreter:
                 case Assign(target, "load", left):
                     here.scalars[target] = _signed(self._read(self._operand(here, left)), 64)
                 case Assign(target, name, left, right):
-                    here.scalars[target] = _SCALAR[name](
+                    here.scalars[target] = SCALAR_OPERATORS[name](
                         self._operand(here, left), self._operand(here, right)
                     )
                 case Move(destination, source, size, swap):
@@ -160,10 +160,10 @@ class Interpreter:
                         here.scalars[counter] = position
                         self._block(here, body)
                 case Branch(scalar, comparison, other, then, repeats=True):
-                    while _COMPARISONS[comparison](here.scalars[scalar], self._operand(here, other)):
+                    while COMPARISONS[comparison](here.scalars[scalar], self._operand(here, other)):
                         self._block(here, then)
                 case Branch(scalar, comparison, other, then, otherwise):
-                    taken = _COMPARISONS[comparison](here.scalars[scalar], self._operand(here, other))
+                    taken = COMPARISONS[comparison](here.scalars[scalar], self._operand(here, other))
                     self._block(here, then if taken else otherwise)
                 case Call(function, arguments):
                     self._run(function, [self._operand(here, argument) for argument in arguments])

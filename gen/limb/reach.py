@@ -4,20 +4,11 @@ It follows the scalars whose values it knows, and skips the branches and loops t
 does not know, it takes every way, so the answer may be too large but is never too small.
 """
 
-import operator
 from collections.abc import Mapping
 
+from .interpret import COMPARISONS, SCALAR_OPERATORS
 from .ir import Assign, Block, Branch, Call, Function, Loop, Operand, Scalar, walk
 
-_OPERATORS = {
-    "copy": lambda left, _: left,
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "shr": operator.rshift,
-}
-_COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Up to here, integers and 64-bit words agree.
 _EXACT = range(1 << 31)
 _Known = dict[Scalar, int]
@@ -37,9 +28,9 @@ def reached(functions: Mapping[str, Function], name: str, arguments: Mapping[Sca
                 case Assign(target, how, left, right):
                     a, b = _value(left, known), _value(right, known)
                     known.pop(target, None)
-                    if a is None or b is None or how not in _OPERATORS:
+                    if a is None or b is None or how not in SCALAR_OPERATORS:
                         continue
-                    if (result := _OPERATORS[how](a, b)) in _EXACT:
+                    if (result := SCALAR_OPERATORS[how](a, b)) in _EXACT:
                         known[target] = result
                 case Call(callee, passed):
                     values = zip(
@@ -52,7 +43,7 @@ def reached(functions: Mapping[str, Function], name: str, arguments: Mapping[Sca
                         any_times(body, known)
                 case Branch(left, comparison, right, then, otherwise):
                     a, b = _value(left, known), _value(right, known)
-                    taken = None if a is None or b is None else _COMPARISONS[comparison](a, b)
+                    taken = None if a is None or b is None else COMPARISONS[comparison](a, b)
                     if taken is None or (taken and step.repeats):
                         any_times(then, known)
                         any_times(otherwise, known)
