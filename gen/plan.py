@@ -13,11 +13,9 @@ from .arith.limbs import LimbArithmetic
 from .arith.words import WordArithmetic
 from .errors import UserError
 from .field.dag import Dag
+from .kernels.lowerings import kernel_length
 from .limb.builder import BoundsError
-from .lower.contracts import Abreast
-from .lower.formulas.slotted import slotted_length
 from .lower.horner.entries import DECIMATED, PolynomialLowering
-from .lower.module import Export, Module
 from .lower.programs.abreast import ABREAST_FROM, Crossing
 from .lower.programs.entries import program_function
 from .lower.programs.fuse import Fusion
@@ -26,8 +24,6 @@ from .lower.programs.placing import PROGRAMS, Storages
 from .lower.programs.power import choose_word_powers
 from .lower.programs.routines import program_routine
 from .lower.ring.entries import SHARED, ring_function, ring_target
-from .lower.shared.staged import staged_rounds
-from .lower.storage import Storage
 from .program.abreast import RunAbreast, with_calls_abreast
 from .program.ir import Program
 from .program.powers import with_word_powers
@@ -40,6 +36,9 @@ from .spec.place import Place
 from .spec.polynomial import OPERATIONS
 from .spec.ring import EXPORTS
 from .target import Target
+from .unit.contracts import Abreast
+from .unit.module import Export, Module
+from .unit.storage import Storage
 
 
 class Plan:
@@ -159,9 +158,7 @@ class Plan:
 
         def rounds(formula: Formula) -> int:
             own = storage.over(self.module.spec.fields[formula.first_field])
-            if own.slotted:
-                return slotted_length(self.dag(formula), own)
-            return len(staged_rounds(self.dag(formula), own, Decisions()).rounds)
+            return kernel_length(self.dag(formula), own)
 
         entry = routine + self.module.with_lanes(storage.rep.target.lanes).suffix
         decisions = self._arithmetics[BASE].decisions(entry, *computed_formulas(program))

@@ -6,12 +6,13 @@ from .backend.common.names import Names
 from .backend.registry import BACKENDS
 from .counts import has_methods, method_table
 from .emit.contracts import source_name
-from .emit.files import assembly_files, c_files
+from .emit.files import c_files
 from .field import dag
 from .limb.describe import describe
 from .lower.ring.describe import describe_ring
 from .pack.table import describe_rounds, draw_lanes
-from .pipeline import build_plan, make_plan, wanted_operations, wiped
+from .passes import Job, compile_functions, lower, run_passes, write_assembly
+from .pipeline import make_plan, wanted_operations
 from .plan import Plan
 from .request import Options
 from .schedule.model import Schedule
@@ -19,6 +20,7 @@ from .spec.model import Spec
 
 _FORMULA_LEVELS = ("field", "rounds", "lanes")
 LEVELS = ("spec", *_FORMULA_LEVELS, "limbs", "counts", "machine", "text")
+_LAST_PASS = {"limbs": compile_functions, "machine": compile_functions, "text": write_assembly}
 
 
 def show(
@@ -37,20 +39,19 @@ def show(
     only, flag = ([function], "--function") if function else (options.only, "--only")
     sections = []
     for plan, operations in zip(plans, wanted_operations(plans, only, flag), strict=True):
-        for operation in operations:
-            plan.lower(operation)
         if operations:
-            titled = _level(plan, options, level).items()
+            titled = _level(Job(plan, operations, options), level).items()
             sections += [f"== {title} ({plan.module.target.name})\n{text}\n" for title, text in titled]
     return "\n".join(sections)
 
 
-def _level(plan: Plan, options: Options, level: str) -> dict[str, str]:
+def _level(job: Job, level: str) -> dict[str, str]:
+    plan, options, part = job.plan, job.options, run_passes(job, _LAST_PASS.get(level, lower))
     if level in _FORMULA_LEVELS:
         return _formula_level(plan, level)
     if level == "counts":
         return {name: method_table(plan, name) for name in plan.module.exports if has_methods(plan, name)}
-    built, names = build_plan(plan), Names(options.prefix, plan.module.target)
+    built, names = part.built, Names(options.prefix, plan.module.target)
     if level == "limbs":
         return {name: describe(function) for name, function in built.functions.items()}
     if level == "machine":
@@ -58,8 +59,8 @@ def _level(plan: Plan, options: Options, level: str) -> dict[str, str]:
         return (
             {name: "\n".join(lines) for name, lines in backend.lines(built, names).items()} if backend else {}
         )
-    source, built = source_name(plan.module), wiped(built, options)
-    return {source: (assembly_files(built, options) if built.costs else c_files([built], options))[source]}
+    source = source_name(plan.module)
+    return {source: (part.files or c_files([built], options))[source]}
 
 
 def _formula_level(plan: Plan, level: str) -> dict[str, str]:

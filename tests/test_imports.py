@@ -10,8 +10,8 @@ import pytest
 # A part of gen/ may import only those before it.
 ORDER = (
     *("errors", "digest", "toml", "parallel", "target", "program", "spec", "schedule", "request"),
-    *("field", "pack", "limb", "lower", "arith", "plan", "counts"),
-    *("backend", "emit", "pipeline", "show"),
+    *("field", "pack", "limb", "unit", "kernels", "lower", "arith", "plan", "counts"),
+    *("backend", "emit", "passes", "pipeline", "show"),
 )
 Name = tuple[str, ...]
 

@@ -13,17 +13,17 @@ from typing import Self
 
 from ..field.dag import Dag
 from ..field.flatten import flatten
-from ..lower.exact.single import single_function, singles
 from ..lower.formulas.reduction import reduction_function
-from ..lower.module import Export, Module
+from ..lower.formulas.single import single_function, singles
 from ..lower.programs.placing import Storages
-from ..lower.storage import Storage
 from ..schedule.decisions import Decisions
 from ..schedule.replay import Replay
 from ..spec.model import BASE, ArrayForm, Formula, Layout
 from ..spec.place import Place
 from ..spec.symbols import VERBS, array_name, reduction_name
 from ..target import AVX2, IFMA
+from ..unit.module import Export, Module
+from ..unit.storage import Storage
 
 
 @dataclass(frozen=True)

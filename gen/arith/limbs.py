@@ -9,14 +9,12 @@ from dataclasses import replace
 from typing import Self
 
 from ..field.dag import Dag, describe
+from ..kernels.lowerings import lowering_for
 from ..limb.ir import Function
 from ..limb.number import Representation, Scale
 from ..lower.formulas.arrays import array_function
-from ..lower.formulas.inline import sliced_kernel
 from ..lower.formulas.lanes import chooses_shared_code, lane_kernel, lane_type, pack_function, unpack_function
 from ..lower.formulas.one_word import one_word_function, suits_one_word
-from ..lower.formulas.slotted import slotted_kernel
-from ..lower.module import Export, Module
 from ..lower.programs.lifetimes import called_formulas
 from ..lower.programs.placing import (
     PROGRAMS,
@@ -28,11 +26,11 @@ from ..lower.programs.placing import (
 )
 from ..lower.programs.routines import kernel_caption, mode
 from ..lower.radix import SUM_RADIX, choose_representation, sums_only
-from ..lower.shared.staged import staged_kernel
-from ..lower.storage import Storage
 from ..schedule.decisions import Decisions
 from ..schedule.replay import Replay
 from ..spec.model import ArrayForm, Formula, Layout
+from ..unit.module import Export, Module
+from ..unit.storage import Storage
 from .arithmetic import Arithmetic
 
 
@@ -69,9 +67,8 @@ class LimbArithmetic(Arithmetic):
 
         def build() -> Function:
             dag = self.dag(formula)
-            lower = slotted_kernel if storage.slotted else sliced_kernel if storage.inline else staged_kernel
             decisions = self.decisions(name + module.suffix, storage.name, describe(dag))
-            return lower(module, name, formula, dag, storage, decisions)
+            return lowering_for(storage)(module, name, formula, dag, storage, decisions)
 
         return module.subroutine(name, build, *kernel_caption(module, formula, storage))
 

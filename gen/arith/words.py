@@ -10,20 +10,22 @@ from typing import Self
 
 from ..errors import UserError
 from ..field.dag import Dag, Input, Sum
+from ..kernels.exact.kernels import Port, dag_function, only_callee
+from ..kernels.exact.routines import Form
+from ..kernels.lowerings import lowering_for
 from ..limb.builder import Builder
 from ..limb.exact.number import FULL_RADIX, ExactRepresentation, Kind, default_radix, split_radices
 from ..limb.ir import Function, Scalar
-from ..lower.exact.kernels import Port, dag_function, only_callee
-from ..lower.exact.routines import Form
 from ..lower.formulas.arrays import block_summary, over_blocks
 from ..lower.formulas.lanes import formula_parameters
-from ..lower.module import Export, LaneType, Parameter, formula_pointers
 from ..lower.programs.placing import Storages
 from ..lower.programs.routines import kernel_caption
-from ..lower.storage import Storage
+from ..schedule.decisions import Decisions
 from ..spec.model import ArrayForm, Formula, Layout
 from ..spec.symbols import VERBS, type_stem
 from ..target import WORD_RADICES
+from ..unit.module import Export, LaneType, Parameter, formula_pointers
+from ..unit.storage import Storage
 from .arithmetic import Arithmetic, Operation
 
 # The schedule's entry for the radix.
@@ -144,11 +146,10 @@ class WordArithmetic(Arithmetic):
         return Export("array", b.finish(name, [*block.parameters, count]), parameters, formula.doc, details)
 
     def program_kernel(self, formula: Formula, storage: Storage) -> str:
-        name, rep = f"kernel_{formula.name}_each", self._representation
+        name = f"kernel_{formula.name}_each"
         if name + self.module.suffix in self.module.subroutines:
             return name + self.module.suffix
-        forms: dict[str, Form] = dict.fromkeys((*formula.outputs, *formula.inputs), "element")
-        function = self._function(name, formula, rep, forms, rep.scale_bits)
+        function = lowering_for(storage)(self.module, name, formula, self.dag(formula), storage, Decisions())
         return self._routine(function, *kernel_caption(self.module, formula, storage))
 
     def _routine(self, function: Function, summary: str, title: str = "") -> str:

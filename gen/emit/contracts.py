@@ -7,13 +7,13 @@ from typing import Any
 from ..backend.common.built import Built
 from ..backend.common.names import Names, comment_lines
 from ..backend.x86.win64 import adapter
-from ..lower.module import Export, LaneType, Module, Parameter
 from ..lower.programs.lifetimes import called_bases, called_programs, simple_statements
-from ..lower.variants import COPY
 from ..program import ir
 from ..spec.model import BASE, Spec
 from ..spec.symbols import reduction_name
 from ..target import VARIANTS, is_extension
+from ..unit.module import Export, LaneType, Module, Parameter
+from ..unit.variants import COPY
 from .subroutines import Subroutines, type_entry
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from ..backend.common.built import Built
 from ..backend.x86.build import X86Built
 from ..backend.x86.cost import Costs
-from ..lower.variants import COPY
 from ..target import VARIANTS
+from ..unit.variants import COPY
 from .contracts import is_vartime
 
 # Intel's list of the affected instructions has the multiplications, and the counts of leading zeros.

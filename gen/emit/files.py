@@ -12,11 +12,11 @@ from ... import __version__
 from ..backend.common.built import Built, unwiped
 from ..backend.common.names import Names, comment_lines, comment_text
 from ..backend.registry import BACKENDS
-from ..lower.module import Module
 from ..request import Options
 from ..spec.model import Spec
 from ..spec.polynomial import STATE_BYTES
 from ..target import VARIANTS, is_extension
+from ..unit.module import Module
 from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
 from .cpuid import STEADY_SIGNATURES, requirement

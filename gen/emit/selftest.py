@@ -12,10 +12,10 @@ from itertools import accumulate
 
 from ..backend.common.names import Names
 from ..lower.formulas.one_word import BLOCK_ITEMS
-from ..lower.module import Export, LaneType, Module
 from ..spec.model import BASE, Spec
 from ..spec.programs.interpret import Outcome
 from ..target import TARGETS
+from ..unit.module import Export, LaneType, Module
 from .answers import Answers, ProgramCase, checksum, known_answers, stream
 from .polynomial import polynomial_test
 from .ring import ring_test

@@ -7,14 +7,14 @@ from typing import Any
 from ..backend.common.built import Built
 from ..backend.common.names import Names
 from ..limb.interval import Interval, signed
-from ..lower.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
-from ..lower.module import LaneType, stored_type
 from ..lower.programs.integers import limb_bounds
-from ..lower.storage import Storage
 from ..program.ir import Variable
 from ..program.stretches import callable_programs
 from ..spec.model import Formula
 from ..spec.syntax import Call, Name
+from ..unit.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
+from ..unit.module import LaneType, stored_type
+from ..unit.storage import Storage
 
 
 def type_entry(type_: LaneType) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..program.ir import COMPARISONS
 from . import narrow
 from .builder import SPLIT, WORD
 from .ir import (
@@ -95,7 +96,6 @@ SCALAR_OPERATORS: dict[str, Callable[[int, int], int]] = {
     "and": operator.and_,
     "shr": operator.rshift,
 }
-COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)

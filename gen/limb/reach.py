@@ -6,7 +6,8 @@ does not know, it takes every way, so the answer may be too large but is never t
 
 from collections.abc import Mapping
 
-from .interpret import COMPARISONS, SCALAR_OPERATORS
+from ..program.ir import COMPARISONS
+from .interpret import SCALAR_OPERATORS
 from .ir import Assign, Block, Branch, Call, Function, Loop, Operand, Scalar, walk
 
 # Up to here, integers and 64-bit words agree.

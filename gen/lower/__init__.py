@@ -1,1 +1,1 @@
-"""From rounds and programs to whole functions of the limb level."""
+"""Whole functions of the limb level: what each kind of export does around its kernels."""

@@ -17,9 +17,9 @@ from ..limb.modular.multiply import rescaled
 from ..limb.modular.words import below_prime, canonical, from_words
 from ..limb.number import Number, Representation
 from ..program import ir as program
+from ..unit.module import Module
+from ..unit.storage import Storage
 from .byte_order import ByteOrder, needs_conversion, word_move
-from .module import Module
-from .storage import Storage
 
 # Besides a program's encodings there is `plain`: an array function's little-endian words.
 Encoding = program.Encoding | Literal["plain"]

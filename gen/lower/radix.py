@@ -11,6 +11,7 @@ from math import ceil
 from ..errors import UserError
 from ..field.dag import Dag, Input, Product, Reduce, Sum, linear_forms
 from ..field.defer import defer_reductions
+from ..kernels.shared.demands import bilinear_load
 from ..limb.interval import Interval, total
 from ..limb.modular.multiply import MAX_UNROLLED_LIMBS, takes_method
 from ..limb.modular.words import nearly_canonical
@@ -19,7 +20,6 @@ from ..schedule.decisions import Decisions
 from ..spec.model import Spec
 from ..target import MIN_RADIX, Target
 from .folding import choose_folding
-from .shared.demands import bilinear_load
 
 # For `sums_only`. A column has room for two limbs, a bias and a carry.
 SUM_RADIX = 60

@@ -5,7 +5,7 @@ import itertools
 from lanegen.gen.backend.common.names import comment_lines, comment_text
 from lanegen.gen.emit.contracts import c_names
 from lanegen.gen.limb.ir import Function
-from lanegen.gen.lower.module import Export, Parameter
+from lanegen.gen.unit.module import Export, Parameter
 
 
 def test_no_short_text_can_leave_a_comment():

@@ -8,12 +8,12 @@ from lanegen.gen.field.dag import evaluate
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, total
 from lanegen.gen.limb.number import Representation, position
-from lanegen.gen.lower.module import Export, LaneType
 from lanegen.gen.pipeline import make_plan
 from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.spec.model import Spec
+from lanegen.gen.unit.module import Export, LaneType
 
 Elements = list[tuple[int, ...]]
 

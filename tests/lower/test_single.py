@@ -7,10 +7,10 @@ import pytest
 
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.order import order
-from lanegen.gen.lower.exact.single import single_function, singles
-from lanegen.gen.lower.module import Module
+from lanegen.gen.lower.formulas.single import single_function, singles
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.target import AVX2, IFMA, PORTABLE
+from lanegen.gen.unit.module import Module
 from lanegen.harness.prove.folder import prove_folder
 
 P256 = "2^256 - 2^224 + 2^192 + 2^96 - 1"

@@ -9,12 +9,12 @@ from lanegen.gen.errors import UserError
 from lanegen.gen.field.dag import Product, evaluate
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point
-from lanegen.gen.lower.contracts import Runs
-from lanegen.gen.lower.module import LaneType, stored_type
 from lanegen.gen.pack.slots import is_square
 from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.load import load_spec
+from lanegen.gen.unit.contracts import Runs
+from lanegen.gen.unit.module import LaneType, stored_type
 
 from .formulas import formula, load, random_prime, sampled
 from .oracle import check_plan, extreme_limbs, lower, recorded

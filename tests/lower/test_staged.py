@@ -9,16 +9,16 @@ import pytest
 from sympy import prevprime
 
 from lanegen.gen.errors import UserError
+from lanegen.gen.kernels.shared import demands
 from lanegen.gen.limb.folding.columns import can_fold
 from lanegen.gen.limb.interpret import Violation
 from lanegen.gen.limb.ir import Call, Scalar, walk
-from lanegen.gen.lower.buffers import Buffer, place_buffers
 from lanegen.gen.lower.radix import radices
-from lanegen.gen.lower.shared import demands
 from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.replay import Replay
 from lanegen.gen.spec.model import Spec
 from lanegen.gen.target import TARGETS
+from lanegen.gen.unit.buffers import Buffer, place_buffers
 
 from .formulas import formula, load, random_formula, random_prime, sampled, spec_text
 from .oracle import check_plan, lower, recorded

@@ -10,9 +10,9 @@ from lanegen.gen.limb.builder import WORD, Builder
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import signed
 from lanegen.gen.limb.ir import Address, Assign, Branch, Move, Op, Scalar, Table
-from lanegen.gen.lower.module import Export, Module, Parameter
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.target import target_named
+from lanegen.gen.unit.module import Export, Module, Parameter
 
 from ..lower.formulas import sampled
 from .machine import STACK, Machine

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 from ...limb.ir import Function
-from ...lower.module import Module
+from ...unit.module import Module
 from .names import Names
 
 

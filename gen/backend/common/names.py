@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ...limb.ir import Constant, Table
-from ...lower.module import LaneType, Module
-from ...lower.variants import COPY
 from ...target import VARIANTS, Target
+from ...unit.module import LaneType, Module
+from ...unit.variants import COPY
 
 _COMMENT_WIDTH = 110
 

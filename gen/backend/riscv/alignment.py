@@ -7,7 +7,7 @@ functions' byte pointers and counts, and spreads through assignments and calls.
 from collections.abc import Collection, Mapping
 
 from ...limb.ir import Address, Assign, Call, Function, Loop, Operand, Scalar, walk
-from ...lower.module import Export
+from ...unit.module import Export
 
 
 def is_aligned(operand: Operand, unaligned: Collection[Scalar]) -> bool:

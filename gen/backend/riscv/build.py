@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...limb.ir import Call, Function, Scalar, walk
-from ...lower.module import Module
+from ...unit.module import Module
 from ..common.built import Built
 from .alignment import unaligned_scalars
 from .code import BUFFERS, SAVED, SCRATCH, TEMPORARIES, Instruction, Routine

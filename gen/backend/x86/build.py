@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...limb.order import order
-from ...lower.module import Module
+from ...unit.module import Module
 from ..common.built import Built
 from .code import Routine
 from .cost import Costs

@@ -1,1 +1,1 @@
-"""A formula as straight-line code, and the lane kernels and array functions that export one."""
+"""The exports of a formula: lane kernels, array functions, and those on one element."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 
 from ...field.dag import Dag
 from ...field.defer import defer_reductions
+from ...kernels.inline import InlineKernel, inline_function
+from ...kernels.shared.staged import staged_kernel
 from ...limb.builder import Builder
 from ...limb.interval import Interval
 from ...limb.ir import Address, Assign, Branch, Function, Move, Scalar
@@ -18,13 +20,11 @@ from ...limb.number import Number, Representation
 from ...pack.rounds import pack
 from ...schedule.decisions import Decisions
 from ...spec.model import Field, Formula, Layout
-from ..contracts import Blocks
+from ...unit.contracts import Blocks
+from ...unit.module import Export, Module, Packing, Parameter, formula_pointers
+from ...unit.storage import Storage
 from ..elements import Encoding, decode_routine, encode_routine
-from ..module import Export, Module, Packing, Parameter, formula_pointers
 from ..radix import SUM_RADIX
-from ..shared.staged import staged_kernel
-from ..storage import Storage
-from .inline import InlineKernel, inline_function
 from .lanes import formula_parameters
 
 

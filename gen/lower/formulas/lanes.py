@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 
 from ...field.dag import Dag, Product
 from ...field.defer import defer_reductions
+from ...kernels.inline import InlineKernel, inline_function, output_key
+from ...kernels.shared.staged import staged_kernel
+from ...kernels.slotted import LAYOUT, slotted_lane_kernel
 from ...limb.builder import Builder
 from ...limb.interval import Interval
 from ...limb.ir import Address, Assign, Function, Scalar
@@ -20,11 +23,8 @@ from ...limb.number import Number, columns_of, constant_number, scaled_constant,
 from ...pack.rounds import pack
 from ...schedule.decisions import Decisions
 from ...spec.model import Formula, Layout
-from ..module import Export, LaneType, Module, Packing, Parameter
-from ..shared.staged import staged_kernel
-from ..storage import Storage
-from .inline import InlineKernel, inline_function, output_key
-from .slotted import LAYOUT, slotted_lane_kernel
+from ...unit.module import Export, LaneType, Module, Packing, Parameter
+from ...unit.storage import Storage
 
 # Past this many, calls of shared rounds beat straight-line code, which outgrows the micro-op cache.
 _MAX_INLINE_PRODUCTS = 8

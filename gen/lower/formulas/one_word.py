@@ -17,7 +17,7 @@ from ...limb.word.field import HALF, N, WordField
 from ...limb.word.short import MAX_BITS, ShortField
 from ...limb.word.sparse import SparseField
 from ...spec.model import ArrayForm, Formula
-from ..module import Export, Module, formula_pointers
+from ...unit.module import Export, Module, formula_pointers
 from .arrays import array_export
 
 # The most items in a block.

@@ -15,7 +15,7 @@ from ...limb.ir import Address, Function, Scalar, Value
 from ...limb.modular.words import canonical, from_words, load_words, nearly_canonical, regroup, store_words
 from ...limb.number import Number, Representation, constant_number
 from ...target import Target
-from ..module import Export, Module, Parameter
+from ...unit.module import Export, Module, Parameter
 from ..radix import SUM_RADIX
 from .arrays import over_blocks
 

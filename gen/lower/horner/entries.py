@@ -13,7 +13,7 @@ from ...limb.ir import Address, Assign, Function, Move, Scalar
 from ...schedule.decisions import Decisions
 from ...spec.model import KeyPart
 from ...spec.polynomial import STATE_BYTES
-from ..module import Export, Module, Parameter
+from ...unit.module import Export, Module, Parameter
 from .choices import choose, representations
 from .evaluation import Evaluation, Lanes, lane_inputs
 from .lanes import block_order, decimated

@@ -11,9 +11,9 @@ from ...limb.builder import Builder
 from ...limb.ir import Address, Move, Operand
 from ...program.abreast import Give, RunAbreast, Take
 from ...program.ir import Program, Ref, Variable
+from ...unit.module import Module
+from ...unit.storage import Storage
 from .. import elements
-from ..module import Module
-from ..storage import Storage
 from .integers import limb_bounds
 from .padding import WAITING, repeat_routine, run_lengths
 from .records import by_coefficient

@@ -12,10 +12,10 @@ from ...limb.builder import Builder
 from ...limb.ir import Assign, Branch, Op, Operand, Scalar
 from ...program.ir import Program, Variable
 from ...schedule.decisions import Decisions
-from ..contracts import Enters
+from ...unit.contracts import Enters
+from ...unit.module import Export, Module, Parameter
+from ...unit.storage import Storage
 from ..elements import FLAG
-from ..module import Export, Module, Parameter
-from ..storage import Storage
 from .padding import choose_padding, repeat_routine
 from .placing import Storages
 from .routines import Kernels, program_routine

@@ -12,11 +12,11 @@ from itertools import accumulate
 from ...limb.builder import Builder
 from ...limb.ir import Address, Assign, Branch, Scalar
 from ...program.ir import Fold, Ref
-from ..contracts import FoldRoom
+from ...unit.contracts import FoldRoom
+from ...unit.module import Module
+from ...unit.storage import Storage
 from ..elements import FLAG, to_rows_routine
 from ..formulas.arrays import clear
-from ..module import Module
-from ..storage import Storage
 from .variables import Variables, copy, entry_bytes
 
 

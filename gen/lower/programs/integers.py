@@ -13,8 +13,8 @@ from ...limb.ir import Address, Function, Scalar
 from ...limb.modular.words import regroup
 from ...limb.number import Number, Representation
 from ...program.ir import Variable
+from ...unit.module import Module
 from ..elements import read_words, write_words
-from ..module import Module
 from .spelling import sum_text, words_of
 
 _RADIX = 28

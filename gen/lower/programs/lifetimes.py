@@ -23,7 +23,7 @@ from ...program.ir import (
     Variable,
 )
 from ...spec.model import BASE, Formula, Spec
-from ..buffers import Buffer
+from ...unit.buffers import Buffer
 
 
 def local_buffers(program: Program, size: Callable[[Variable], int]) -> dict[str, Buffer]:

@@ -8,8 +8,8 @@ under masks that are made once.
 from ...limb.builder import WORD, Builder
 from ...limb.interval import signed, unsigned
 from ...limb.ir import Address, Function, Op, Scalar, Value
+from ...unit.module import Module
 from ..elements import FLAG
-from ..module import Module
 
 _RESULT, _ARRAY, _INDEX = (Scalar(name, pointer=True) for name in ("r", "a", "index"))
 # Vectors in an array that is read by straight-line code.

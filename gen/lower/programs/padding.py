@@ -13,7 +13,7 @@ from typing import Literal
 from ...limb.builder import Builder
 from ...limb.ir import Address, Assign, Block, Branch, Call, Function, Loop, Move, Scalar, Value
 from ...schedule.decisions import Decisions
-from ..module import Module
+from ...unit.module import Module
 
 PAD_FROM = "pad from"
 # For the copies of all the buffers: words, or bytes where an item is not whole words. It bounds the stack.

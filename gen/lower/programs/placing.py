@@ -14,7 +14,7 @@ from ...program.ir import Fold
 from ...schedule.decisions import Decisions
 from ...spec.model import Field, Spec
 from ...target import Target
-from ..storage import Storage
+from ...unit.storage import Storage
 from .lifetimes import called_programs, simple_statements
 
 # The schedule's entry for what all programs share.

@@ -8,6 +8,7 @@ more than the two changes of form cost. Where p leaves two bits of its words spa
 import hashlib
 from dataclasses import replace
 
+from ...kernels.exact.routines import routine_function
 from ...limb.builder import Builder
 from ...limb.exact.arithmetic import stays_loose
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation
@@ -17,10 +18,9 @@ from ...program.derivations import Power
 from ...program.ir import Program
 from ...schedule.decisions import Decisions
 from ...spec.model import Spec
-from ..exact.routines import routine_function
-from ..module import Module
-from ..storage import Storage
-from ..variants import on_words
+from ...unit.module import Module
+from ...unit.storage import Storage
+from ...unit.variants import on_words
 
 _RESULT, _SOURCE = (Scalar(name, pointer=True) for name in "ra")
 

@@ -3,8 +3,8 @@
 from ...limb.builder import Builder
 from ...limb.ir import Address, Function, Operand
 from ...pack.recipes import IN_PLACE, SLOTS
-from ..module import Module
-from ..storage import Storage
+from ...unit.module import Module
+from ...unit.storage import Storage
 
 
 def by_coefficient(module: Module, storage: Storage, routine: str, count: int, position: int) -> str:

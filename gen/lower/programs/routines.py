@@ -18,14 +18,14 @@ from ...program.abreast import Give, RunAbreast, Take
 from ...program.ir import Program, Ref, Statement
 from ...program.powers import EncodePower, word_powers
 from ...spec.model import Formula
+from ...unit.buffers import place_buffers
+from ...unit.contracts import Abreast, FoldRoom, Fused, Runs
+from ...unit.module import Module
+from ...unit.storage import Storage
 from .. import elements
-from ..buffers import place_buffers
 from ..byte_order import BufferPart, viewed
-from ..contracts import Abreast, FoldRoom, Fused, Runs
 from ..elements import FLAG, encoded_bytes
 from ..formulas.arrays import clear
-from ..module import Module
-from ..storage import Storage
 from .abreast import Crossing
 from .fold import lower_fold
 from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds

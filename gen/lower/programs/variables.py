@@ -7,8 +7,8 @@ from ...limb.builder import Builder
 from ...limb.ir import Address, Operand, Scalar, Table
 from ...program.ir import Program, Public, PublicSum, Ref, Variable
 from ...spec.model import Spec
+from ...unit.storage import Storage
 from ..elements import FLAG
-from ..storage import Storage
 from .integers import limb_bounds
 
 _MAX_UNROLLED_VECTORS = 4

@@ -15,7 +15,7 @@ from ...schedule.decisions import Decisions
 from ...spec.model import Ring, Spec
 from ...spec.ring import EXPORTS
 from ...target import Target
-from ..module import Export, Module, Parameter
+from ...unit.module import Export, Module, Parameter
 from .columns import Column, Padded, Term, write_sum
 from .describe import is_one_product, modulus_text
 from .levels import Levels, Product

@@ -20,7 +20,7 @@ from ...limb.narrow import SHORT, NarrowBuilder
 from ...schedule.decisions import Decisions
 from ...spec.model import Ring
 from ...spec.ring import largest_sum
-from ..module import Module
+from ...unit.module import Module
 from .base import schoolbook
 from .columns import Column, columns
 from .modular import RADIX, Wide, about, narrowed, only_sums, small_sum

@@ -10,27 +10,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from ...field.dag import Const, Dag, Inverse, Product
-from ...field.defer import defer_reductions
-from ...limb.builder import WORD, Builder
-from ...limb.folding.columns import folded_number, residue_digits
-from ...limb.folding.product import merges_fold, multipliable, summed_products
-from ...limb.folding.weighted import aligned
-from ...limb.ir import Address, Function
-from ...limb.modular.linear import combine, factor_tidying, tidy, tidy_to_store
-from ...limb.modular.multiply import choose_method, multiply, reduce
-from ...limb.number import Number, Representation, scaled_constant
-from ...limb.pace import paced
-from ...pack.arrange import Carried, Given, Work, arrange
-from ...pack.recipes import PLAIN, SLOTS, Prices, Recipe
-from ...pack.rounds import Packed, Round
-from ...pack.slots import pack_slots, round_price, small_products
-from ...pack.table import describe_round
-from ...schedule.decisions import Decisions
-from ...spec.model import Formula, Layout
-from ..inverse import inverse
-from ..module import Module, Packing, formula_pointers
-from ..storage import Storage
+from ..field.dag import Const, Dag, Inverse, Product
+from ..field.defer import defer_reductions
+from ..limb.builder import WORD, Builder
+from ..limb.folding.columns import folded_number, residue_digits
+from ..limb.folding.product import merges_fold, multipliable, summed_products
+from ..limb.folding.weighted import aligned
+from ..limb.ir import Address, Function
+from ..limb.modular.linear import combine, factor_tidying, tidy, tidy_to_store
+from ..limb.modular.multiply import choose_method, multiply, reduce
+from ..limb.number import Number, Representation, scaled_constant
+from ..limb.pace import paced
+from ..pack.arrange import Carried, Given, Work, arrange
+from ..pack.recipes import PLAIN, SLOTS, Prices, Recipe
+from ..pack.rounds import Packed, Round
+from ..pack.slots import pack_slots, round_price, small_products
+from ..pack.table import describe_round
+from ..schedule.decisions import Decisions
+from ..spec.model import Formula, Layout
+from ..unit.inverse import inverse
+from ..unit.module import Module, Packing, formula_pointers
+from ..unit.storage import Storage
 from .mixing import Mixable, Mixer, from_number, from_words
 
 LAYOUT = Layout(f"1x{SLOTS}x1", 1, SLOTS, 1)

@@ -11,8 +11,11 @@ from ...field.dag import Dag, Input, Product
 from ...limb.builder import Builder
 from ...limb.exact.number import ExactRepresentation
 from ...limb.ir import Address, Call, Function, Scalar
-from ..buffers import Buffer, place_buffers
-from ..module import Module
+from ...schedule.decisions import Decisions
+from ...spec.model import Formula
+from ...unit.buffers import Buffer, place_buffers
+from ...unit.module import Module, formula_pointers
+from ...unit.storage import Storage
 from .routines import OPERATIONS, Form, held_as, perform, shared_routine
 from .steps import Held, Place, Step, Steps
 
@@ -27,6 +30,19 @@ class Port:
     pointer: Scalar
     form: Form
     scale: int
+
+
+def exact_kernel(
+    module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+) -> Function:
+    """For a program. There is nothing to decide."""
+    rep = storage.rep
+    assert isinstance(rep, ExactRepresentation)
+    outputs, inputs = (
+        {key: Port(pointer, "element", rep.scale_bits) for key, pointer in pointers.items()}
+        for pointers in formula_pointers(formula)
+    )
+    return dag_function(module, name, rep, dag, outputs, inputs)
 
 
 def dag_function(

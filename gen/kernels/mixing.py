@@ -7,15 +7,15 @@ slot has bounds of its own, so a slot is lifted above zero by no more than its o
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...limb.builder import Builder
-from ...limb.folding.columns import lifting
-from ...limb.interval import Interval, hull, point, total
-from ...limb.ir import Op, Pattern, Value
-from ...limb.modular.linear import tidy_to_store
-from ...limb.number import Number
-from ...limb.scaling import signed_bits
-from ...pack.recipes import IN_PLACE, SLOTS, Layer
-from ..storage import Storage, halves_word, reread
+from ..limb.builder import Builder
+from ..limb.folding.columns import lifting
+from ..limb.interval import Interval, hull, point, total
+from ..limb.ir import Op, Pattern, Value
+from ..limb.modular.linear import tidy_to_store
+from ..limb.number import Number
+from ..limb.scaling import signed_bits
+from ..pack.recipes import IN_PLACE, SLOTS, Layer
+from ..unit.storage import Storage, halves_word, reread
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from ...limb.interval import Interval, point, signed, unsigned
 from ...limb.modular.columnwise import addend_room, column_room, product_room
 from ...limb.modular.montgomery import quick_multiple
 from ...limb.number import Representation, top_bound
-from ..contracts import Limits
-from ..storage import Storage
+from ...unit.contracts import Limits
+from ...unit.storage import Storage
 
 
 def sum_limits(storage: Storage, tidying: str) -> tuple[Interval, Interval]:

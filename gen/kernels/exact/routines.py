@@ -10,10 +10,10 @@ from ...limb.exact import arithmetic
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation, Kind
 from ...limb.ir import Address, Function, Scalar
 from ...limb.number import Number, load_number, store_number
-from ..contracts import Meaning, Reduced
-from ..inverse import divsteps_routine
-from ..module import Module
-from ..storage import Storage
+from ...unit.contracts import Meaning, Reduced
+from ...unit.inverse import divsteps_routine
+from ...unit.module import Module
+from ...unit.storage import Storage
 
 # `words` are an element's canonical 64-bit words.
 Form = Kind | Literal["words"]

@@ -14,7 +14,7 @@ from ...limb.modular.linear import TIDYING, factor_tidying
 from ...limb.number import Representation
 from ...pack.rounds import Packed, Round
 from ...schedule.decisions import Decisions
-from ..storage import Storage
+from ...unit.storage import Storage
 from .limits import column_limit, product_limit, small_addends, sum_limits
 from .routines import Multiplying, Reducing, product_columns
 

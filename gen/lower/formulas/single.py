@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...field.dag import Dag, Input, Node, Product, Sum
+from ...kernels.exact.routines import perform
 from ...limb.builder import Builder
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation
 from ...limb.ir import Address, Function, Scalar
 from ...spec.model import Formula, Spec
 from ...spec.symbols import is_free
 from ...target import Target
-from ..formulas.lanes import formula_parameters
-from ..module import Export, Module
-from ..variants import on_words
-from .routines import perform
+from ...unit.module import Export, Module
+from ...unit.variants import on_words
+from .lanes import formula_parameters
 
 _A, _B = Input("a", 0), Input("b", 0)
 _NODES: dict[str, tuple[Node, ...]] = {

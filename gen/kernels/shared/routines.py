@@ -17,10 +17,10 @@ from ...limb.modular.linear import combine, shrink, tidy, tidy_to_store
 from ...limb.modular.montgomery import default_rows_per_pass, run_rows
 from ...limb.modular.multiply import Method, reduce, reduce_by_rows, wrapping_product
 from ...limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
-from ..contracts import Limits, Round
-from ..inverse import inverse
-from ..module import Module
-from ..storage import Storage
+from ...unit.contracts import Limits, Round
+from ...unit.inverse import inverse
+from ...unit.module import Module
+from ...unit.storage import Storage
 from .limits import column_limit, operand_limits, product_limit, result_limits, small_limits, sum_limits
 
 _RESULT, _FIRST, _SECOND = (Scalar(name, pointer=True, exclusive=True) for name in ("r", "a", "b"))

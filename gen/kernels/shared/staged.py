@@ -15,9 +15,9 @@ from ...limb.scaling import scaled_sum
 from ...pack.rounds import Packed, pack
 from ...schedule.decisions import Decisions
 from ...spec.model import Formula, Layout
-from ..buffers import Buffer, place_buffers
-from ..module import Module, Packing, formula_pointers
-from ..storage import Storage
+from ...unit.buffers import Buffer, place_buffers
+from ...unit.module import Module, Packing, formula_pointers
+from ...unit.storage import Storage
 from .demands import demands, heavy_products
 from .stages import Place, Stages, Sums, sliced_stage
 

@@ -9,22 +9,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ...field.dag import Const, Dag, Form, Input, Product, Reduce, Sum, linear_forms, operands
-from ...field.defer import defer_reductions
-from ...limb.builder import Builder
-from ...limb.interval import hull, point, total
-from ...limb.ir import Address, Function, Scalar
-from ...limb.modular.linear import combine, factor_tidying, storing_tidying, tidy, tidy_to_store, tidyings
-from ...limb.modular.multiply import Method, choose_method, multiplied_out, multiply, reduce, widen
-from ...limb.number import Number, Representation, scaled_constant
-from ...limb.pace import paced
-from ...pack.rounds import Packed, Round, pack
-from ...pack.table import describe_round
-from ...schedule.decisions import Decisions
-from ...spec.model import Field, Formula, Layout
-from ..inverse import inverse
-from ..module import Module, Packing, filled, formula_pointers, stored_type
-from ..storage import Storage
+from ..field.dag import Const, Dag, Form, Input, Product, Reduce, Sum, linear_forms, operands
+from ..field.defer import defer_reductions
+from ..limb.builder import Builder
+from ..limb.interval import hull, point, total
+from ..limb.ir import Address, Function, Scalar
+from ..limb.modular.linear import combine, factor_tidying, storing_tidying, tidy, tidy_to_store, tidyings
+from ..limb.modular.multiply import Method, choose_method, multiplied_out, multiply, reduce, widen
+from ..limb.number import Number, Representation, scaled_constant
+from ..limb.pace import paced
+from ..pack.rounds import Packed, Round, pack
+from ..pack.table import describe_round
+from ..schedule.decisions import Decisions
+from ..spec.model import Field, Formula, Layout
+from ..unit.inverse import inverse
+from ..unit.module import Module, Packing, filled, formula_pointers, stored_type
+from ..unit.storage import Storage
 
 # A longer sum is computed once for all its users. Expanding a running total would take quadratic time.
 _MAX_EXPANDED_TERMS = 12

@@ -12,9 +12,9 @@ from ...limb.ir import Address
 from ...limb.number import scaled_constant
 from ...pack.rounds import Packed, Round
 from ...pack.table import describe_round
-from ..buffers import Buffer
-from ..module import Module, filled
-from ..storage import Storage
+from ...unit.buffers import Buffer
+from ...unit.module import Module, filled
+from ...unit.storage import Storage
 from .demands import Demands
 from .routines import product_routine, reduction_routine, shrink_or_invert_routine
 

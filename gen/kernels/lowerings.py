@@ -1,0 +1,41 @@
+"""The one interface to the four lowerings of a formula.
+
+They are different algorithms, and each suits one way of keeping elements in memory. So the storage picks the
+lowering, and a caller knows only this of the result: it takes a pointer for each output and then for each
+input, any output may be any input, and all of them are within the storage's bounds.
+"""
+
+from typing import Protocol
+
+from ..field.dag import Dag
+from ..limb.exact.number import ExactRepresentation
+from ..limb.ir import Function
+from ..schedule.decisions import Decisions
+from ..spec.model import Formula
+from ..unit.module import Module
+from ..unit.storage import Storage
+from .exact.kernels import exact_kernel
+from .inline import sliced_kernel
+from .shared.staged import staged_kernel, staged_rounds
+from .slotted import slotted_kernel, slotted_length
+
+
+class Lowering(Protocol):
+    def __call__(
+        self, module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+    ) -> Function: ...
+
+
+def lowering_for(storage: Storage) -> Lowering:
+    if isinstance(storage.rep, ExactRepresentation):
+        return exact_kernel
+    if storage.slotted:
+        return slotted_kernel
+    return sliced_kernel if storage.inline else staged_kernel
+
+
+def kernel_length(dag: Dag, storage: Storage) -> int:
+    """Where one instance has all the lanes. It compares only kernels on the same storage."""
+    if storage.slotted:
+        return slotted_length(dag, storage)
+    return len(staged_rounds(dag, storage, Decisions()).rounds)

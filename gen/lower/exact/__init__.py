@@ -1,1 +1,0 @@
-"""Lowers formulas and programs to fully reduced arithmetic on one lane."""
