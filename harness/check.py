@@ -1,13 +1,14 @@
 """Checks a generated folder: its formulas against their meanings, then its machine code against SymPy."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from ..gen import parallel
 from ..gen.errors import UserError
@@ -74,6 +75,13 @@ class Report:
         return lines
 
 
+class Vetted(NamedTuple):
+    """A spec whose formulas have their stated meanings, and the number of known answers that it gave."""
+
+    spec: Spec
+    answers: int
+
+
 @dataclass(frozen=True)
 class _Job:
     """Some of a target's functions, and the sources of one program with them, the target's own first.
@@ -108,6 +116,12 @@ class _Run:
     how: str
 
 
+def vet(spec: Spec, only: Collection[str]) -> Vetted:
+    """All that can be checked without the code. `only` may name the programs that matter."""
+    check_meanings(spec)
+    return Vetted(spec, check_answers(spec, only))
+
+
 def check_folder(
     folder: Path,
     *,
@@ -117,26 +131,22 @@ def check_folder(
     seed: int = 0,
     effort: int = 1,
     runner: str | None = None,
-    spec: Spec | None = None,
+    vetted: Vetted | None = None,
 ) -> Report:
     """Raise CheckFailure if the code is wrong, and UserError if it cannot be checked.
 
     `targets` empty means all. `effort` multiplies the number of cases. `runner` is `auto`, `sde` or
-    `bochs`, and by default what LANEGEN_RUNNER says. `spec` is the folder's own, if the caller has loaded it
-    and checked its meanings.
+    `bochs`, and by default what LANEGEN_RUNNER says. `vetted` is the folder's own spec, if the caller has it.
     """
     if effort < 1:
         raise UserError("", "effort", "must be at least 1")
     manifest = read_manifest(folder, BUILDERS)
     jobs = _jobs(folder, manifest, targets)
-    if spec is None:
-        spec = load_spec(str(folder / manifest.spec), name=manifest.name)
-        check_meanings(spec)
+    programs = [function.program or "" for job in jobs for function in job.functions]
+    spec, answers = vetted or vet(load_spec(str(folder / manifest.spec), name=manifest.name), programs)
     check_names(spec, manifest)
     check_sources(spec, manifest)
-    programs = [function.program or "" for job in jobs for function in job.functions]
     check_derivations(spec, programs)
-    answers = check_answers(spec, programs)
 
     setting, progress = (
         _Setting(spec, manifest, launcher, runner, seed, effort),

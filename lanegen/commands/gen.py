@@ -29,7 +29,10 @@ def run(request: Request, *, run_code: bool) -> int:
     job = plan(request)
     require_room(job.folder, {SPEC: job.spec_text}, job.earlier)
     stored = read_schedules(job)
-    _check_meanings(job)
+    # SymPy is slow to import, and a mistyped prime should not wait for it.
+    from ..harness.check import check_folder, vet
+
+    vetted = vet(job.spec, job.settings.only)
     run_nasm = run_code and shutil.which("nasm") is not None
     generated = _generate(job, stored, nasm=job.settings.nasm or run_nasm)
     kept = keep_schedules(job, stored, generated.schedules)
@@ -40,7 +43,9 @@ def run(request: Request, *, run_code: bool) -> int:
     if run_code:
         unrun = _unrunnable(job)
         targets = [target for target in job.spec.radices if target not in unrun]
-        report = _run_staged(job, folder_files(job, generated, kept, nasm=run_nasm), targets)
+        trial = folder_files(job, generated, kept, nasm=run_nasm)
+        with staged(job, trial) as folder, progress("checking") as step:
+            report = check_folder(folder, progress=step, targets=targets, vetted=vetted).lines()
         report += [f"{target}: not assembled or run; {cause}" for target, cause in unrun.items()]
         if not run_nasm:
             report.append("nasm is not installed, so the NASM form was not checked")
@@ -84,15 +89,6 @@ def compare(request: Request) -> int:
     return 1
 
 
-def _check_meanings(job: Job) -> None:
-    # SymPy is slow to import, and a mistyped prime should not wait for it.
-    from ..harness.answers import check_answers
-    from ..harness.meaning import check_meanings
-
-    check_meanings(job.spec)
-    check_answers(job.spec, job.settings.only)
-
-
 def _generate(job: Job, stored: Stored, *, nasm: bool) -> Generated:
     from ..gen.pipeline import generate
 
@@ -111,13 +107,6 @@ def _unrunnable(job: Job) -> dict[str, str]:
     except UserError as error:
         return {name: str(error) for name in job.spec.radices if target_named(name).architecture == "riscv64"}
     return {}
-
-
-def _run_staged(job: Job, files: dict[str, bytes], targets: list[str]) -> list[str]:
-    from ..harness.check import check_folder
-
-    with staged(job, files) as folder, progress("checking") as report:
-        return list(check_folder(folder, progress=report, targets=targets, spec=job.spec).lines())
 
 
 def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[str]:
