@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from .emit.files import c_files
+from .emit.procedures import Procedures, selectable_names
 from .errors import UserError, did_you_mean
 from .parallel import Step, run_all
 from .passes import Job, Part, run_passes
@@ -12,14 +13,15 @@ from .plan import Plan
 from .request import Generated, Options, Progress
 from .schedule.model import Schedule
 from .spec.model import Spec
-from .target import target_named
+from .target import PORTABLE, target_named
 
 
 def generate(
     spec: Spec, options: Options, schedules: Mapping[str, Schedule], progress: Progress
 ) -> Generated:
     plans = [make_plan(spec, name, schedules.get(name), options.reschedule) for name in spec.radices]
-    wanted = wanted_operations(plans, options.only, "--only")
+    procedures = Procedures(spec, options.only, options)
+    wanted = wanted_operations(plans, procedures, "--only")
     if not any(wanted):
         cause = "there is nothing to generate; give a formula `layouts` or `arrays`, or a program `exports`"
         raise UserError(spec.file, "", cause)
@@ -28,10 +30,12 @@ def generate(
     parts = dict(zip(spec.radices, run_all(tasks, steps, progress), strict=True))
     builds = [part.built for part in parts.values()]
     files = {name: text for part in parts.values() for name, text in part.files.items()}
-    files |= c_files(builds, options)
+    files |= c_files(builds, procedures, options)
     made = {name: Schedule(name, part.kernels) for name, part in parts.items()}
     freedoms = {name: part.freedoms for name, part in parts.items() if part.built.costs}
     contracts = {name: part.contract for name, part in parts.items()}
+    if entries := procedures.manifest_entries():
+        contracts[PORTABLE.name] |= {"procedures": entries}
     return Generated(files, made, contracts, freedoms)
 
 
@@ -52,12 +56,11 @@ def make_plan(spec: Spec, name: str, schedule: Schedule | None, reschedule: bool
     return Plan(spec, target_named(name), schedule, reschedule)
 
 
-def wanted_operations(plans: Sequence[Plan], only: Sequence[str], flag: str) -> list[list[str]]:
+def wanted_operations(plans: Sequence[Plan], procedures: Procedures, flag: str) -> list[list[str]]:
     """For each plan. `flag` is blamed for a name that none of them knows."""
-    known = [name for plan in plans for name in plan.names()]
+    only, spec = procedures.only, plans[0].module.spec
+    known = [*(name for plan in plans for name in plan.names()), *selectable_names(spec)]
     for name in only:
         if name not in known:
-            raise UserError(
-                plans[0].module.spec.file, flag, f"there is no function {name!r}{did_you_mean(name, known)}"
-            )
-    return [plan.select(only) for plan in plans]
+            raise UserError(spec.file, flag, f"there is no function {name!r}{did_you_mean(name, known)}")
+    return [plan.select(only and [*only, *procedures.needs(plan.module.target)]) for plan in plans]

@@ -7,6 +7,7 @@ from .backend.registry import BACKENDS
 from .counts import has_methods, method_table
 from .emit.contracts import source_name
 from .emit.files import c_files
+from .emit.procedures import Procedures
 from .field import dag
 from .limb.describe import describe
 from .lower.ring.describe import describe_ring
@@ -38,14 +39,15 @@ def show(
     plans = [make_plan(spec, name, schedules.get(name), options.reschedule) for name in names]
     only, flag = ([function], "--function") if function else (options.only, "--only")
     sections = []
-    for plan, operations in zip(plans, wanted_operations(plans, only, flag), strict=True):
+    procedures = Procedures(spec, only, options)
+    for plan, operations in zip(plans, wanted_operations(plans, procedures, flag), strict=True):
         if operations:
-            titled = _level(Job(plan, operations, options), level).items()
+            titled = _level(Job(plan, operations, options), procedures, level).items()
             sections += [f"== {title} ({plan.module.target.name})\n{text}\n" for title, text in titled]
     return "\n".join(sections)
 
 
-def _level(job: Job, level: str) -> dict[str, str]:
+def _level(job: Job, procedures: Procedures, level: str) -> dict[str, str]:
     plan, options, part = job.plan, job.options, run_passes(job, _LAST_PASS.get(level, lower))
     if level in _FORMULA_LEVELS:
         return _formula_level(plan, level)
@@ -60,7 +62,7 @@ def _level(job: Job, level: str) -> dict[str, str]:
             {name: "\n".join(lines) for name, lines in backend.lines(built, names).items()} if backend else {}
         )
     source = source_name(plan.module)
-    return {source: (part.files or c_files([built], options))[source]}
+    return {source: (part.files or c_files([built], procedures, options))[source]}
 
 
 def _formula_level(plan: Plan, level: str) -> dict[str, str]:

@@ -16,6 +16,9 @@ from .ring import product
 
 def check_answers(spec: Spec, only: Collection[str] = ()) -> int:
     """Returns how many ran. Programs are slow, so `only` may name those to run, or their exports."""
+    for procedure in spec.procedures.values():
+        if {procedure.name, *(export.name for export in procedure.exports)} & {*only}:
+            only = [*only, *(role.operation for role in procedure.roles.values())]
     named = [p.name for p in spec.programs.values() if not only or {p.name, *p.exports} & {*only}]
     # One with no exports may be there to test any of the others.
     named += [p.name for p in spec.programs.values() if named and not p.exports]

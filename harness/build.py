@@ -125,6 +125,8 @@ class Builder:
         wanted = [f"-Wl,--require-defined={symbol}" for symbol in symbols]
         objects = [str(self.compile(each, defines).result()) for each in (source, *others)]
         options = ["-static", "-no-pie", "-nostdlib", "-Wl,-e,0", *wanted]
+        if source.suffix == ".c":  # A compiler may add calls that only a failure makes, as of a stack guard.
+            options.append("-Wl,--unresolved-symbols=ignore-all")
         return _run([*self._cc, *options, *objects], self._program(), source.name)
 
     def _program(self) -> Path:

@@ -25,6 +25,7 @@ from .exports import check_names
 from .inventory import check_object, check_sources
 from .manifest import PORTABLE, Function, Manifest, Target, read_manifest
 from .meaning import check_meanings
+from .procedures.run import procedure_symbols, run_procedures
 from .runners import Runners
 from .scratch import scratch_folder
 from .trial import Case, Progress, run_cases
@@ -62,9 +63,12 @@ class Report:
     targets: tuple[TargetReport, ...]
     answers: int
     constant: Mapping[str, int]
+    procedure_calls: int = 0
 
     def lines(self) -> list[str]:
         lines = [target.line() for target in self.targets]
+        if self.procedure_calls:
+            lines.append(f"procedures: {self.procedure_calls:,} calls agreed with the spec's arithmetic")
         if wiped := sum(target.wiping for target in self.targets):
             lines.append(f"wiping: {wiped} assembly function{'s' if wiped > 1 else ''} left no secret behind")
         if self.answers:
@@ -86,13 +90,14 @@ class Vetted(NamedTuple):
 class _Job:
     """Some of a target's functions, and the sources of one program with them, the target's own first.
 
-    With a `twin`, they run only if that source does not give the same code.
+    With a `twin`, they run only if that source does not give the same code. `procedures` runs those instead.
     """
 
     target: Target
     functions: tuple[Function, ...]
     sources: tuple[Path, ...]
     twin: Path | None = None
+    procedures: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,8 @@ class _Setting:
 
 @dataclass(frozen=True)
 class _Run:
-    """What one function's cases came to. `flags` are the values that a program returned."""
+    """What one function's cases came to. `flags` are the values that a program returned. Procedures name no
+    target."""
 
     target: str
     program: str
@@ -152,7 +158,7 @@ def check_folder(
         _Setting(spec, manifest, launcher, runner, seed, effort),
         progress or (lambda *_: None),
     )
-    total = sum(len(job.functions) for job in jobs if not job.twin)
+    total = sum(len(job.functions) + job.procedures for job in jobs if not job.twin)
     with ExitStack() as cleanup:
         scratch = scratch_folder(cleanup, "check")
         shares = _shares(jobs) if parallel.is_worthwhile(total) else [jobs]
@@ -160,6 +166,7 @@ def check_folder(
         runs = [run for share in parallel.run_all(tasks, total, progress) for run in share]
     progress(total, total, "checked")
 
+    jobs = [job for job in jobs if not job.procedures]
     reports = [_report(manifest, job.target, jobs, runs) for job in jobs if not job.twin]
     flags: dict[str, set[int]] = {}
     for run in runs:
@@ -170,7 +177,7 @@ def check_folder(
         for name, seen in flags.items()
         if len(seen) == 1 and not _succeeds(spec.programs[name])
     }
-    return Report(meanings, tuple(reports), answers, constant)
+    return Report(meanings, tuple(reports), answers, constant, sum(r.cases for r in runs if not r.target))
 
 
 def _shares(jobs: Sequence[_Job]) -> list[list[_Job]]:
@@ -179,8 +186,8 @@ def _shares(jobs: Sequence[_Job]) -> list[list[_Job]]:
     def part(job: _Job, programs: bool) -> _Job:
         return replace(job, functions=tuple(f for f in job.functions if bool(f.program) == programs))
 
-    assembly = [job for job in jobs if not job.twin and job.target.name != PORTABLE]
-    portable = [job for job in jobs if job.target.name == PORTABLE]
+    portable = [job for job in jobs if job.procedures or job.target.name == PORTABLE]
+    assembly = [job for job in jobs if not job.twin and job not in portable]
     shares = (
         [part(job, programs=False) for job in assembly],
         [*(found for job in assembly if (found := part(job, programs=True)).functions), *portable],
@@ -201,6 +208,10 @@ def _run_jobs(setting: _Setting, jobs: Sequence[_Job], scratch: Path, step: para
             builder.for_target(job.target).compile(job.sources[0])
         runs = []
         for job in jobs:
+            if job.procedures:
+                step(f"procedures on {job.target.name}")
+                runs.append(_run_procedures(setting, job, runners))
+                continue
             source, symbols = job.sources[0], [function.symbol for function in job.functions]
             check_object(setting.spec, setting.manifest, job.target, source, builder.for_target(job.target))
             if job.twin is None:
@@ -230,6 +241,21 @@ def _run_job(
             check_wiping(spec, target, function, cases, builds, effort)
         runs.append(_Run(target.name, function.program or "", len(cases), flags, runner.how))
     return runs
+
+
+def _run_procedures(setting: _Setting, job: _Job, runners: Runners) -> _Run:
+    """Target c's job also runs the symbols that dispatch."""
+    spec, target, is_portable = setting.spec, job.target, job.target.name == PORTABLE
+    forms = [procedure_symbols(spec, setting.manifest, each) for each in (target, None)[: 1 + is_portable]]
+    symbols = list(dict.fromkeys(symbol for form in forms for symbol in form.values()))
+    build = (
+        job.sources[0].name,
+        runners.open(target, job.sources, symbols, spec.extensions.get(target.name, ())),
+    )
+    calls = (
+        run_procedures(spec, form, build, setting.seed, setting.effort, brief=is_portable) for form in forms
+    )
+    return _Run("", "", sum(calls), frozenset(), build[1].how)
 
 
 def _report(manifest: Manifest, target: Target, jobs: Sequence[_Job], runs: Sequence[_Run]) -> TargetReport:
@@ -262,6 +288,10 @@ def _jobs(folder: Path, manifest: Manifest, names: Sequence[str]) -> list[_Job]:
             jobs.append(_Job(target, target.functions, (source,)))
             if (nasm := source.with_suffix(".asm")).is_file():
                 jobs.append(_Job(target, target.functions, (nasm,), twin=source))
+    if manifest.procedures:
+        every = sorted(manifest.targets.values(), key=lambda target: target.name != PORTABLE)
+        sources = tuple(folder / target.source for target in every)
+        jobs += [_Job(target, (), sources, procedures=True) for target in chosen]
     return jobs
 
 

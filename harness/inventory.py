@@ -31,18 +31,21 @@ def check_object(spec: Spec, manifest: Manifest, target: Target, source: Path, b
         raise UserError(manifest.file, absent[0], f"{source.name} does not export it")
     if target.name == PORTABLE:
         # C also exports bookkeeping, and whatever the compiler's options add.
-        names = exports_of(spec)
+        names = [*exports_of(spec), *(e.name for each in spec.procedures.values() for e in each.exports)]
         exported &= {
             s for name in names for s in (manifest.symbol(name, target), f"{manifest.prefix}_{name}")
         }
         listed |= {f.dispatch or "" for other in manifest.targets.values() for f in other.functions}
+        listed |= {
+            s for n in manifest.procedures for s in (manifest.symbol(n, target), f"{manifest.prefix}_{n}")
+        }
     if unlisted := sorted(exported - listed):
         cause = f"{source.name} exports {unlisted[0]}, which is not listed"
         raise UserError(manifest.file, f"targets.{target.name}.functions", cause)
     header = source.with_name(f"{spec.id}.h")
     if source.suffix == ".S" and header.is_file():
         try:
-            builder.compile_against(header, "".join(_assertions(manifest, target)))
+            builder.compile_against(header, "".join(_assertions(spec, manifest, target)))
         except CheckFailure as failure:
             lines = str(failure).splitlines()
             cause = next((line for line in lines if "error: " in line), lines[-1]).rpartition("error: ")[2]
@@ -62,14 +65,15 @@ def _globals(built: Path) -> set[str]:
         }
 
 
-def _assertions(manifest: Manifest, target: Target) -> Iterator[str]:
+def _assertions(spec: Spec, manifest: Manifest, target: Target) -> Iterator[str]:
     def pointer(parameter: Parameter) -> str:
         return (
             "const " if parameter.role == "in" else ""
         ) + f"{parameter.type.name if parameter.type else 'uint64_t'} *"
 
     yield f'_Static_assert(sizeof &{manifest.prefix}_supports, "the prefix");\n'
-    for function in target.functions:
+    internal = {manifest.symbol(name, target) for name in spec.internal}
+    for function in (each for each in target.functions if each.symbol not in internal):
         if types := {parameter.type for parameter in function.parameters if parameter.type}:
             prototype = f"void (*)({', '.join(map(pointer, function.parameters))})"
             matches = f"_Generic(&{function.symbol}, {prototype}: 1, default: 0)"

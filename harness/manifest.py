@@ -110,6 +110,7 @@ class Manifest:
     prefix: str
     spec: str
     targets: Mapping[str, Target]
+    procedures: tuple[str, ...] = ()  # the names of their exports
 
     def symbol(self, name: str, target: Target) -> str:
         return f"{self.prefix}_{name}_{target.name.replace('-', '_')}"
@@ -188,7 +189,10 @@ def read_manifest(folder: Path, kinds: Collection[str]) -> Manifest:
     if not any(target.functions for target in targets.values()):
         raise root["targets"].error("there is no function to check")
     name, prefix = root["name"].text(_WORD, "a name"), root["prefix"].text(_SYMBOL, "a C name")
-    return Manifest(file, name, prefix, root["spec"].file_name(".toml"), targets)
+    portable = root["targets"][PORTABLE]
+    listed = portable["procedures"].items() if portable.given and portable["procedures"].given else []
+    procedures = tuple(entry["name"].text(_SYMBOL, "a C name") for entry in listed)
+    return Manifest(file, name, prefix, root["spec"].file_name(".toml"), targets, procedures)
 
 
 def _target(name: str, node: Node, kinds: Collection[str]) -> Target:

@@ -66,15 +66,18 @@ def some_pairs(sharings: Sequence[dict[str, str]]) -> list[dict[str, str]]:
     return list(sharings[:: len(sharings) // _MAX_PAIRS + 1])
 
 
-def run_cases(function: Function, cases: Sequence[Case], runners: Sequence[tuple[str, Runner]]) -> set[int]:
+def run_cases(
+    function: Function, cases: Sequence[Case], runners: Sequence[tuple[str, Runner]], first: int = 0
+) -> set[int]:
     """Run the cases on each build of the function, given as its file's name and a runner.
 
     Gives the flags that it returned, leaving out calls on no items, whose verdict is foregone.
+    The placements take turns, from the `first`.
     """
     placed = [
         (number, case, placement)
         for number, case in enumerate(cases)
-        for placement in (_PLACEMENTS[:2] if case.both_ends else [_PLACEMENTS[number % 4]])
+        for placement in (_PLACEMENTS[:2] if case.both_ends else [_PLACEMENTS[(first + number) % 4]])
     ]
     calls = [_call(function, case, placement, index) for index, (_, case, placement) in enumerate(placed)]
     accepted: dict[int, tuple[list[bytes], int]] = {}

@@ -30,13 +30,15 @@ def lane_types(module: Module) -> list[LaneType]:
     )
 
 
-def c_names(export: Export) -> list[str]:
+def safe_name(name: str, is_count: bool) -> str:
     """Only a small letter with digits is sure to be no keyword or macro. Other names gain an underscore."""
+    return name if re.fullmatch(r"[a-z][0-9]*", name) and (is_count or name != "n") else f"{name}_"
+
+
+def c_names(export: Export) -> list[str]:
     names: list[str] = []
     for position, parameter in enumerate(export.parameters):
-        name = parameter.name
-        if not re.fullmatch(r"[a-z][0-9]*", name) or (name == "n" and parameter.role != "count"):
-            name += "_"
+        name = safe_name(parameter.name, parameter.role == "count")
         names.append(f"{name}_{position}" if name in names else name)
     return names
 
@@ -181,7 +183,9 @@ def manifest_entry(built: Built, names: Names) -> dict[str, Any]:
 def _function_entry(built: Built, names: Names, operation: str) -> dict[str, Any]:
     export = built.module.exports[operation]
     entry: dict[str, Any] = {"symbol": names.symbol(operation), "kind": export.kind, **export.details}
-    if export.dispatched:
+    if operation.removesuffix(COPY) in built.module.spec.internal:
+        entry["internal"] = True
+    elif export.dispatched:
         entry["dispatch"] = f"{names.prefix}_{operation.removesuffix(COPY)}"
     entry["parameters"] = [
         {"name": p.name, "role": p.role, "field": p.field, "type": p.type and names.type(p.type)}

@@ -294,3 +294,4 @@ class Program:
     exports: Mapping[str, Literal["single", "batch"]]
     samples: Mapping[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
     derivations: tuple[Derivation, ...] = field(default=(), compare=False, repr=False)
+    internal: tuple[str, ...] = field(default=(), repr=False)  # those of `exports` for procedures alone

@@ -22,7 +22,7 @@ SHIPPED = Path(specs.__file__).parent
 LIBRARY_LABEL = "lanegen's specs/"
 EXPORT_KEYS = ("layouts", "arrays", "pin", "unreduced")
 
-_SECTIONS = ("constants", "fields", "formulas", "programs", "extensions", "answers")
+_SECTIONS = ("constants", "fields", "formulas", "programs", "procedures", "extensions", "answers")
 _ROOT_TABLES = ("ring", "polynomial")
 _KEYS = ("format", "name", "description", "license", "use", "targets", "for_each", *_ROOT_TABLES, *_SECTIONS)
 _FORMULA_KEYS = ("doc", "inputs", "outputs", "operator", "body", "equals", *ASSUMPTION_KEYS, *EXPORT_KEYS)
@@ -65,6 +65,7 @@ class Document:
     fields: Mapping[str, Entry]
     formulas: Mapping[str, Entry]
     programs: Mapping[str, Entry]
+    procedures: Mapping[str, Entry]
     extensions: Mapping[str, Entry]
     answers: Mapping[str, Entry]
 
@@ -155,7 +156,8 @@ def _merged(sources: Sequence[tuple[Source, set[str]]], wanted: Sequence[str]) -
 
 def _only_exports(section: str, entry: Entry) -> bool:
     if section != "formulas":
-        return section == "programs" and list(table(entry.value, entry.place)) == ["exports"]
+        keys = table(entry.value, entry.place) if section == "programs" else {}
+        return bool(keys) and all(key in ("exports", "internal") for key in keys)
     keys = table(entry.value, entry.place, _FORMULA_KEYS)
     return bool(keys) and all(key in EXPORT_KEYS for key in keys)
 

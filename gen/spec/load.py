@@ -23,6 +23,7 @@ from .parse import parse_expression
 from .pasted import plain_prime
 from .place import Place, shorten, spec_name, string, suggestion
 from .polynomial import read_polynomial
+from .procedures.read import with_procedures
 from .programs.context import Context
 from .programs.read import read_programs
 from .resolved import write_resolved
@@ -99,6 +100,8 @@ def load_spec(
     check_size(len(resolved.encode()), place)
     check_keys(resolved, place)
     spec = replace(spec, formulas=formulas | context.synthesized, resolved=resolved, programs=programs)
+    spec = replace(spec, internal=frozenset(name for each in programs.values() for name in each.internal))
+    spec = with_procedures(spec, document.procedures, scope)
     check_symbols(spec, known)
     return replace(spec, notices=tuple(slips.notices))
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from ..program.ir import Program
 from .instruction import CustomInstruction
+from .procedures.model import Procedure
 from .syntax import Body, Expr
 
 # The prime field that every spec has. Its modulus is `p`.
@@ -193,6 +194,8 @@ class Spec:
     polynomial: Polynomial | None = None
     narrow: bool = False  # whether ifma has the layouts of four lanes too, on 256-bit vectors
     answers: tuple[Answer, ...] = ()
+    procedures: Mapping[str, Procedure] = field(default_factory=dict)
+    internal: frozenset[str] = frozenset()  # the functions that only procedures call, which the header omits
     notices: tuple[str, ...] = field(default=(), compare=False)  # of oddities that have one reading
 
     def over(self, field_name: str) -> "Spec":

@@ -35,6 +35,7 @@ def write_resolved(spec: Spec, document: Document) -> str:
         "extensions": _named(_values(document.extensions)),
         "formulas": _named(formulas),
         "programs": _named(_values(document.programs)),
+        "procedures": _named(_values(document.procedures)),
         "answers": sections(
             {names: _named(each) for names, each in _values(document.answers).items() if each}
         ),

@@ -22,15 +22,15 @@ def reduction_name(spec: Spec) -> str | None:
     """
     arrays = [array_name(formula, form) for formula in spec.formulas.values() for form in formula.arrays]
     needed = any(formula.arrays for formula in spec.base_formulas)
-    exports = [name for program in spec.programs.values() for name in program.exports]
+    exports = [name for name, _, _ in _named_exports(spec)]
     name = f"{spec.base}_reduce_array"
     return name if needed and name not in (*arrays, *exports) else None
 
 
 def is_free(spec: Spec, name: str) -> bool:
-    """Whether a dispatched function of this name would leave every program's symbols alone."""
+    """Whether a dispatched function of this name would leave the spec's own symbols alone."""
     endings = ["", *(f"_{target.replace('-', '_')}" for target in (*TARGETS, *spec.extensions))]
-    exports = [export for program in spec.programs.values() for export in program.exports]
+    exports = [export for export, _, _ in _named_exports(spec)]
     return {name + ending for ending in endings}.isdisjoint(e + ending for e in exports for ending in endings)
 
 
@@ -50,12 +50,21 @@ def check_symbols(spec: Spec, targets: Collection[str]) -> None:
 
     endings = [f"_{target.replace('-', '_')}" for target in targets]
     owners = dict(_taken(spec, stems, endings))
-    for program in spec.programs.values():
-        for symbol in (name + ending for name in program.exports for ending in ("", *endings)):
+    for name, owner, place in _named_exports(spec):
+        for symbol in (name + ending for ending in ("", *endings)):
             if symbol in owners:
-                place = Place(program.file, f"programs.{program.name}.exports")
                 raise place.error(f"{owners[symbol]} already exports {symbol}")
-            owners[symbol] = f"the program {program.name}"
+            owners[symbol] = owner
+
+
+def _named_exports(spec: Spec) -> Iterator[tuple[str, str, Place]]:
+    """Those of programs and procedures, each with its owner and where that stands."""
+    for program in spec.programs.values():
+        place = Place(program.file, f"programs.{program.name}.exports")
+        yield from ((name, f"the program {program.name}", place) for name in program.exports)
+    for procedure in spec.procedures.values():
+        place = Place(procedure.file, f"procedures.{procedure.name}")
+        yield from ((export.name, f"the procedure {procedure.name}", place) for export in procedure.exports)
 
 
 def _check_formulas(spec: Spec, stems: Collection[str]) -> None:

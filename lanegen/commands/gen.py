@@ -114,12 +114,14 @@ def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[st
     lines = [f"{job.spec.name}: a {job.spec.prime.bit_length()}-bit prime", f"wrote {job.folder}/: {names}"]
     for target, contract in generated.contracts.items():
         functions = contract["functions"]
-        kinds = Counter(entry["kind"] for entry in functions if "features" not in entry)
+        kinds = Counter(entry["kind"] for entry in functions if not {"features", "internal"} & entry.keys())
         made = [_count(kinds[kind], noun) for kind, noun in _NOUNS.items() if kinds[kind]]
         schedule = generated.schedules.get(target)
         kernels = schedule.kernels.values() if schedule else ()
         radices = {float(kernel.decisions["radix"]) for kernel in kernels if "radix" in kernel.decisions}
         lines.append(f"  {target}: {', '.join(made) or 'no functions'}{_limbs(radices)}")
+        if procedures := contract.get("procedures"):
+            lines.append(f"  on every target: {_count(len(procedures), 'procedure function')}")
     return [one_line(line) for line in lines]
 
 

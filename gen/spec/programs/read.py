@@ -28,7 +28,7 @@ MAX_PARAMETERS = 32
 # Of expressions, and of loops, branches and calls together. Later passes recurse over both.
 MAX_NESTING = 64
 
-_KEYS = ("doc", "inputs", "outputs", "body", "exports", "samples")
+_KEYS = ("doc", "inputs", "outputs", "body", "exports", "internal", "samples")
 _RESERVED = (
     *(name for name, builtin in BUILTINS.items() if not builtin.yields),
     *FEEDS,
@@ -148,7 +148,10 @@ def _read(name: str, entry: Entry, body: list[ast.stmt], scope: Scope) -> ir.Pro
         name, place.file, doc, scope.variables, tuple(inputs), tuple(outputs), tuple(scope.body), {}
     )
     exports = read_exports(keys.get("exports", {}), program, entry.place_of("exports"))
-    return replace(program, exports=exports, derivations=tuple(scope.derivations))
+    internal = read_exports(keys.get("internal", {}), program, entry.place_of("internal"))
+    internal = {name: mode for name, mode in internal.items() if name not in exports}
+    derivations = tuple(scope.derivations)
+    return replace(program, exports=exports | internal, internal=tuple(internal), derivations=derivations)
 
 
 def _parameters(value: Any, place: Place, scope: Scope) -> dict[str, ir.Variable]:

@@ -1,0 +1,150 @@
+"""What a template's description may ask of a `[procedures.NAME]` table.
+
+The C trusts each function that it calls to have the buffers that it expects, so every binding is checked.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ...program import ir
+from ..document import Entry
+from ..expressions import Scope, read_value
+from ..model import ArrayForm, Field, Formula, Spec
+from ..parse import parse_expression
+from ..place import Place, string
+from ..symbols import VERBS, array_name
+from .model import Procedure, Role, library_name
+
+
+@dataclass(frozen=True)
+class Items:
+    """A program's buffer that is a list, with items of `size` bytes."""
+
+    size: int
+
+    def __repr__(self) -> str:
+        return f"a list of {self.size}"
+
+
+class Keys:
+    """A role is bound by the key of its name. If that is absent it is bound to `default`, where there is one.
+
+    `values` gains each integer and field that is read, and a description may add its own.
+    """
+
+    def __init__(
+        self, name: str, entry: Entry, spec: Spec, scope: Scope, find: Callable[[str, Place], Procedure]
+    ) -> None:
+        self.name, self.spec = name, spec
+        self.roles: dict[str, Role] = {}
+        self.packed_fields: dict[str, str] = {}
+        self.links: dict[str, str] = {}
+        self.values: dict[str, object] = {}
+        self.known = ["template"]
+        self._entry, self._scope, self._find = entry, scope, find
+
+    def place(self, key: str) -> Place:
+        return self._entry.place.at(key)
+
+    def has(self, key: str) -> bool:
+        self.known.append(key)
+        return key in self._entry.value
+
+    def integer(self, key: str, default: int | None = None) -> int:
+        """A number, or an expression in the spec's constants."""
+        value, place = self._value(key, default), self.place(key)
+        if type(value) is not int:
+            value = read_value(parse_expression(string(value, place), place), self._scope.at(place))
+        if not isinstance(value, int):
+            raise place.error("expected an integer, not an element of a field")
+        self.values[key] = value
+        return value
+
+    def field(self, key: str, default: str | None = None) -> Field:
+        name = self._name(key, default, "field", list(self.spec.fields))
+        self.values[key] = name
+        return self.spec.fields[name]
+
+    def program(
+        self,
+        role: str,
+        gives: Sequence[int],
+        takes: Sequence[int | Items],
+        *,
+        flag: bool,
+        mode: Literal["single", "batch"] = "single",
+        default: str | None = None,
+    ) -> ir.Program:
+        """An export of a program, public or internal, with buffers of so many bytes."""
+        owners = {name: program for program in self.spec.programs.values() for name in program.exports}
+        name = self._name(role, default, "export of a program", list(owners))
+        program = owners[name]
+        has_flag = any(program.variables[output].kind == "flag" for output in program.outputs)
+        found = (_buffers(program, program.outputs), _buffers(program, program.inputs), has_flag)
+        if (program.exports[name], *found) != (mode, list(gives), list(takes), flag):
+            wanted = f"takes buffers of {list(takes)} bytes, and gives {list(gives)}"
+            wanted += " and a flag" if flag else " and no flag"
+            raise self.place(role).error(f"{name} does not fit: expected a {mode} export that {wanted}")
+        self.roles[role] = Role(name)
+        return program
+
+    def kernel(
+        self, role: str, gives: Sequence[str], takes: Sequence[str], default: str | None = None
+    ) -> Formula:
+        """A formula on these fields, as a lane kernel with an instance in each lane."""
+        formula = self._formula(role, gives, takes, default)
+        self.roles[role] = Role(formula.name, lanes=True)
+        return formula
+
+    def array(
+        self,
+        role: str,
+        gives: Sequence[str],
+        takes: Sequence[str],
+        form: ArrayForm,
+        default: str | None = None,
+    ) -> Formula:
+        formula = self._formula(role, gives, takes, default)
+        if form not in formula.arrays:
+            raise self.place(role).error(f'{formula.name} must have "{form}" among its arrays')
+        self.roles[role] = Role(array_name(formula, form))
+        return formula
+
+    def packed(self, name: str, field: str) -> None:
+        """The lane type of a field that a kernel has, with the roles NAME_pack and NAME_unpack."""
+        self.packed_fields[name] = field
+        self.roles |= {f"{name}_{verb}": Role(f"{field}_{verb}", lanes=True) for verb in VERBS}
+
+    def procedure(self, link: str, template: str, default: str | None = None) -> Procedure:
+        place = self.place(link)
+        other = self._find(string(self._value(link, default), place), place)
+        if other.template != template:
+            raise place.error(f"{other.name} must have the template {template}")
+        self.links[link] = other.name
+        return other
+
+    def library(self, template: str) -> None:
+        self.links[template] = library_name(template)
+
+    def _formula(self, role: str, gives: Sequence[str], takes: Sequence[str], default: str | None) -> Formula:
+        formula = self.spec.formulas[self._name(role, default, "formula", list(self.spec.formulas))]
+        found = (list(formula.outputs.values()), list(formula.inputs.values()))
+        if found != (list(gives), list(takes)) or formula.unreduced:
+            wanted = f"takes {', '.join(takes)} and gives {', '.join(gives)}"
+            raise self.place(role).error(f"{formula.name} does not fit: expected a formula that {wanted}")
+        return formula
+
+    def _name(self, key: str, default: str | None, kind: str, known: Sequence[str]) -> str:
+        name = string(self._value(key, default), self.place(key))
+        if name not in known:
+            raise self.place(key).unknown(kind, name, known)
+        return name
+
+    def _value(self, key: str, default: object) -> Any:
+        return self._entry.value[key] if self.has(key) else default
+
+
+def _buffers(program: ir.Program, names: Sequence[str]) -> list[int | Items]:
+    buffers = (program.variables[name] for name in names if program.variables[name].kind == "buffer")
+    return [Items(buffer.size) if buffer.itemized else buffer.size for buffer in buffers]

@@ -1,0 +1,1 @@
+"""One module for each template, named as it is, with `check(trial: Trial) -> None`."""

@@ -1,0 +1,93 @@
+"""Calls one procedure's functions on one target, under the rules that hold for every other function."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+from ...gen.spec.model import Spec
+from ...gen.spec.procedures.model import Export, Procedure
+from ..calls import Pointer, Runner
+from ..errors import CheckFailure
+from ..manifest import Function
+from ..trial import Case, run_cases
+
+_ELEMENT_BYTES = {"uint8_t": 1, "uint64_t": 8, "size_t": 8}
+_RESULT_BITS = {"void": 0, "int": 32, "size_t": 64}
+
+
+@dataclass(frozen=True)
+class Result:
+    """`buffers` has every buffer as the call left it, by its parameter's name."""
+
+    value: int
+    buffers: dict[str, bytes]
+
+
+@dataclass
+class Trial:
+    """Exports go by their definitions. `symbols` has those that the folder has, by name.
+
+    Where calls are `slow`, as in an emulator, a check makes only a few, and small ones.
+    """
+
+    spec: Spec
+    procedure: Procedure
+    rng: Random
+    effort: int
+    slow: bool
+    symbols: dict[str, str]
+    build: tuple[str, Runner]
+    called: list[str] = field(default_factory=list)
+
+    def has(self, definition: str) -> bool:
+        return any(e.definition == definition and e.name in self.symbols for e in self.procedure.exports)
+
+    def call(self, definition: str, **arguments: bytes | int) -> Result:
+        """An output of known size may be left out. An integer for a buffer gives that many bytes of noise."""
+        export = self._export(definition)
+        names: list[str] = []
+        buffers: list[bytes] = []
+        passed: list[Pointer | int] = []
+        for parameter in export.parameters:
+            count = arguments[parameter.per] if parameter.per else 1
+            assert isinstance(count, int)
+            given = arguments.get(parameter.name, _ELEMENT_BYTES[parameter.element] * parameter.size * count)
+            if parameter.role == "count":
+                assert isinstance(given, int)
+                passed.append(given)
+                continue
+            passed.append(Pointer(len(buffers)))
+            names.append(parameter.name)
+            buffers.append(self.rng.randbytes(given) if isinstance(given, int) else given)
+        written = {p.name for p in export.parameters if p.role != "in"}
+        results: list[Result] = []
+
+        def keep(after: Sequence[bytes], value: int) -> list[str]:
+            results.append(
+                Result(value % 2 ** _RESULT_BITS[export.returns], dict(zip(names, after, strict=True)))
+            )
+            return []
+
+        label = ", ".join(f"{name} = {value}" for name, value in arguments.items() if isinstance(value, int))
+        outputs = frozenset(i for i, name in enumerate(names) if name in written)
+        case = Case(label, tuple(names), tuple(buffers), tuple(passed), outputs, keep, list)
+        function = Function(self.symbols[export.name], "procedure", None, False, None, (), None, None)
+        # Guard pages take turns on each side. Work space has malloc's alignment, so there is no gap.
+        run_cases(function, [case], [self.build], first=len(self.called) % 2)
+        self.called.append(export.name)
+        return results[0]
+
+    def expect(self, what: str, found: object, wanted: object) -> None:
+        """Of the last call. `what` names the case and the value."""
+        if found != wanted:
+            where = f"{self.symbols[self.called[-1]]} ({self.build[0]}, {self.build[1].how})"
+            raise CheckFailure(
+                f"{where}: {what} is wrong\n  expected {_shown(wanted)}\n  found    {_shown(found)}"
+            )
+
+    def _export(self, definition: str) -> Export:
+        return next(export for export in self.procedure.exports if export.definition == definition)
+
+
+def _shown(value: object) -> str:
+    return (value.hex() if isinstance(value, bytes) else repr(value))[:400]
