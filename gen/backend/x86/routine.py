@@ -28,7 +28,8 @@ from ...limb.ir import (
 )
 from ...target import Target
 from ..common.flow import Flow
-from .allocate import SpillArea, Vectors
+from ..common.vectors import SpillArea
+from .allocate import Vectors
 from .code import JUMP_IF, Instruction, Label, Line, Listing, Routine
 from .colour import SAVED, SCRATCH, colour
 from .frame import NO_FRAME, Frame, leaf_frame, make_frame, word_frame
