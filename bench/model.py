@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from lanegen.gen.errors import UserError
-from lanegen.harness.bochs import Fault, Machine
+from lanegen.harness.arch.x86.bochs import Fault, Machine
 
 from . import mca
 from .program import Workshop, layout, link_bare, link_native

@@ -1,10 +1,6 @@
 """Assembles and links a folder's code in a scratch directory, as its user would."""
 
 import functools
-import os
-import platform
-import shlex
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -12,66 +8,31 @@ from concurrent.futures import Executor, Future
 from pathlib import Path
 
 from ..gen.errors import UserError, write_file
-from ..gen.spec.instruction import CustomInstruction
+from .arch.registry import architecture_of
 from .errors import CheckFailure
-from .manifest import Target
-from .traps import execute_source
-
-# Each tool's usual command, and what to do without it.
-_TOOLS = {
-    "cc": ("cc", "install gcc or clang, or name a compiler in CC"),
-    "nasm": ("nasm", "install nasm"),
-    "x86_cc": (
-        "x86_64-linux-gnu-gcc",
-        "install gcc-x86-64-linux-gnu, or name a compiler for x86-64 Linux in X86_CC",
-    ),
-    "riscv_cc": (
-        "riscv64-linux-gnu-gcc",
-        "install gcc-riscv64-linux-gnu and libc6-dev-riscv64-cross, or name a compiler in RISCV_CC",
-    ),
-}
-
-
-def find_tool(name: str) -> list[str]:
-    """The environment's CC, NASM, X86_CC or RISCV_CC may replace the command and add flags."""
-    usual, remedy = _TOOLS[name]
-    try:
-        command = shlex.split(os.environ.get(name.upper(), "")) or [usual]
-    except ValueError as error:
-        raise UserError("", name.upper(), str(error).lower()) from None
-    path = shutil.which(command[0])
-    if path is None:
-        raise UserError("", "", f"checking needs {command[0]}: {remedy}")
-    return [os.path.abspath(path), *command[1:]]
+from .manifest import PORTABLE, Target
+from .tools import find_tool
 
 
 class Builder:
     """Compiles in the background, so that cases can be made and run in the meantime."""
 
-    def __init__(self, scratch: Path, pool: Executor, compiler: str = "cc") -> None:
-        self._scratch, self._pool, self._compiler = scratch, pool, compiler
+    def __init__(self, scratch: Path, pool: Executor, cross_compiler: Sequence[str] | None = None) -> None:
+        self._scratch, self._pool, self._cross_compiler = scratch, pool, cross_compiler
         self._objects: dict[tuple[Path, tuple[str, ...]], Future[Path]] = {}
-        self._others: dict[str, Builder] = {}
+        self._others: dict[tuple[str, ...], Builder] = {}
         self._links = 0
 
     def for_target(self, target: Target) -> "Builder":
-        return self._cross("riscv_cc") if target.riscv else self
-
-    def for_reading(self, target: Target) -> "Builder":
-        """For assembly that need not run here."""
-        foreign = os.environ.get("X86_CC") or (platform.system(), platform.machine()) != ("Linux", "x86_64")
-        return self._cross("x86_cc") if foreign and not target.riscv else self.for_target(target)
-
-    def _cross(self, compiler: str) -> "Builder":
-        if compiler not in self._others:
+        if target.name == PORTABLE or not (found := architecture_of(target.features).cross_compiler()):
+            return self
+        if (compiler := tuple(found)) not in self._others:
             self._others[compiler] = Builder(Path(tempfile.mkdtemp(dir=self._scratch)), self._pool, compiler)
         return self._others[compiler]
 
     @functools.cached_property
-    def _cc(self) -> list[str]:
-        # qemu would not find a cross compiler's shared libraries.
-        flags = ["-static"] if self._compiler == "riscv_cc" else []
-        return [*find_tool(self._compiler), *flags]
+    def _cc(self) -> Sequence[str]:
+        return self._cross_compiler or find_tool("cc")
 
     def source(self, text: str, suffix: str) -> Path:
         path = self._program().with_suffix(suffix)
@@ -109,14 +70,6 @@ class Builder:
         text = f"{declarations}void (*const lanegen_functions[])(void) = {{{entries}0}};\n"
         write_file(table, text.encode())
         return self._link(sources, [str(driver), str(table)], program)
-
-    def emulation(self, instructions: Sequence[CustomInstruction]) -> list[Path]:
-        """Sources that make a program execute these on a core that lacks them."""
-        if not instructions:
-            return []
-        meanings = self._program().with_suffix(".c")
-        write_file(meanings, execute_source(instructions).encode())
-        return [Path(__file__).with_name("traps.c"), meanings]
 
     def bare(
         self, source: Path, symbols: Sequence[str], *others: Path, defines: tuple[str, ...] = ()

@@ -7,11 +7,10 @@ from typing import Protocol
 STACK_SIZE = 4 << 20
 # A formula's 64 inputs and 64 outputs and a count, rounded up as in driver.c.
 MAX_ARGUMENTS = 136
-ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
-# What a System V function must preserve. The driver reports them as bits, in this order.
-SAVED_REGISTERS = ("rbx", "rbp", "r12", "r13", "r14", "r15")
-PRESERVED = (*SAVED_REGISTERS, "rsp", "the direction flag", "the caller's stack frame")
-RISCV_PRESERVED = (*(f"s{number}" for number in range(12)), "sp", "gp or tp", PRESERVED[-1])
+# The last of what every architecture's functions must preserve.
+CALLER_FRAME = "the caller's stack frame"
+# For the shims of wiping.py: the bytes for each saved register, and for the arguments passed on the stack.
+SHIM_SLOT, SHIM_PASSED = 64, 8 * MAX_ARGUMENTS
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`stack` counts the return address, and `clobbered` holds entries of PRESERVED or RISCV_PRESERVED."""
+    """`stack` counts the return address, and `clobbered` names what the call did not preserve."""
 
     buffers: tuple[bytes, ...]
     value: int

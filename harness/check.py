@@ -16,6 +16,7 @@ from ..gen.program import ir
 from ..gen.spec.load import load_spec
 from ..gen.spec.model import Spec
 from .answers import check_answers
+from .arch.x86.twins import same_code
 from .build import Builder
 from .cases import BUILDERS
 from .derivations import check_derivations
@@ -29,7 +30,6 @@ from .procedures.run import procedure_symbols, run_procedures
 from .runners import Runners
 from .scratch import scratch_folder
 from .trial import Case, Progress, run_cases
-from .twins import same_code
 from .wiping import check_wiping, shim_source, shim_symbol, wiping
 
 

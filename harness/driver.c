@@ -1,6 +1,6 @@
 /* Makes a batch of calls for harness/driver.py, which describes the two files.
  *
- *   driver                          prints the architecture and the features that can be used
+ *   driver                          prints `driver`, the architecture and the features that can be used
  *   driver CALLS OUTCOMES SECONDS   makes the calls; a crash or a hang ends the process by a signal
  */
 #define _DEFAULT_SOURCE
@@ -67,12 +67,14 @@ static uint64_t least_picoseconds(function *f, const uint64_t *arguments, size_t
     return least;
 }
 
-#if defined(__ELF__) && (defined(__x86_64__) || (defined(__riscv) && __riscv_xlen == 64))
-#ifdef __x86_64__
-#include "driver_x86.h"
-#else
-#include "driver_riscv.h"
+#if defined(__ELF__) && defined(__x86_64__)
+#define ARCHITECTURE "arch/x86/driver.h"
+#elif defined(__ELF__) && defined(__riscv) && __riscv_xlen == 64
+#define ARCHITECTURE "arch/riscv/driver.h"
 #endif
+
+#ifdef ARCHITECTURE
+#include ARCHITECTURE
 
 void lanegen_trampoline(void);
 
@@ -112,7 +114,7 @@ static struct outcome call(function *f, const uint64_t *arguments, size_t count,
 #else
 /* Elsewhere only compiled C runs, and the compiler answers for its registers and its stack. */
 
-static void print_features(void) { puts("other"); }
+static void print_features(void) {}
 
 static struct outcome call(function *f, const uint64_t *arguments, size_t count, size_t watch, size_t skew) {
     (void)count, (void)watch, (void)skew;
@@ -126,6 +128,7 @@ static void take(FILE *from, void *to, size_t size) {
 
 int main(int argc, char **argv) {
     if (argc != 4) {
+        puts("driver");
         print_features();
         return 0;
     }

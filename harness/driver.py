@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..gen.errors import UserError, write_file, writing
-from .calls import PRESERVED, Call, Crash, Outcome, Pointer
+from .calls import Call, Crash, Outcome, Pointer
 
 _START_SECONDS = 120
 
@@ -36,7 +36,7 @@ def features(probe: Path, launcher: Launcher) -> frozenset[str]:
     except subprocess.TimeoutExpired:
         status, output, errors = 1, "", "it did not finish"
     found = frozenset(output.split())
-    if status or not found & {"x86-64", "riscv64", "other"}:
+    if status or "driver" not in found:
         cause = errors.strip().partition("\n")[0] or f"exit status {status}"
         raise UserError("", "", f"cannot run a test program {launcher.how}: {cause}")
     return found
@@ -50,7 +50,7 @@ class DriverRunner:
     symbols: tuple[str, ...]
     launcher: Launcher
     seconds: int
-    preserved: tuple[str, ...] = PRESERVED
+    preserved: tuple[str, ...]
 
     @property
     def how(self) -> str:

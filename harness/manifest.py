@@ -94,10 +94,6 @@ class Target:
     # The whole entry, from which the prover reads the claims that only it needs.
     node: "Node | None" = field(default=None, compare=False, repr=False)
 
-    @property
-    def riscv(self) -> bool:
-        return "rv64gc" in self.features
-
     def for_functions(self, functions: Iterable[Function]) -> "Target":
         """With all the features that they need."""
         return replace(self, features=self.features.union(*(function.features for function in functions)))

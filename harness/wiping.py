@@ -4,11 +4,12 @@ A shim calls it on a stack that is one of the call's buffers, and saves the regi
 runner can show what is left.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from random import Random
 
 from ..gen.spec.model import Spec
-from .calls import ARGUMENT_REGISTERS, MAX_ARGUMENTS, Buffer, Call, Crash, Pointer, Runner
+from .arch.registry import architecture_of
+from .calls import MAX_ARGUMENTS, SHIM_PASSED, SHIM_SLOT, Buffer, Call, Crash, Pointer, Runner
 from .cases.arrays import LANES
 from .driver import NATIVE
 from .errors import CheckFailure
@@ -16,8 +17,6 @@ from .manifest import PORTABLE, Function, Manifest, Target
 from .polynomial import read_layout
 from .trial import Case
 
-# The bytes for each saved register, and for the arguments that the shim passes on the stack.
-_SLOT, _PASSED = 64, 8 * MAX_ARGUMENTS
 _WHOLE_JOBS = ("array", "program", "ring", "polynomial")
 _LENGTHS = 16
 
@@ -40,51 +39,11 @@ def shim_symbol(function: Function) -> str:
 
 def shim_source(target: Target, functions: Sequence[Function]) -> str:
     """Each shim takes the function's arguments, and then the top of a stack."""
-    lines = [".text"]
+    architecture, lines = architecture_of(target.features), [".text"]
     for function in functions:
         lines += [f".globl {shim_symbol(function)}", f"{shim_symbol(function)}:"]
-        lines += (_riscv_shim if target.riscv else _x86_shim)(function, _registers(target))
+        lines += architecture.shim(function, architecture.scratch_registers(target.features))
     return "\n".join([*lines, '.section .note.GNU-stack,"",@progbits\n'])
-
-
-def _registers(target: Target) -> list[str]:
-    """Those that a function need not preserve. The first holds a result."""
-    if target.riscv:
-        return [*(f"a{number}" for number in range(8)), *(f"t{number}" for number in range(7))]
-    names = ["rax", *ARGUMENT_REGISTERS, "r10", "r11"]
-    if "avx512f" in target.features:
-        return [*names, *(f"zmm{number}" for number in range(32)), *(f"k{number}" for number in range(8))]
-    return [*names, *(f"ymm{number}" for number in range(16))]
-
-
-def _x86_shim(function: Function, registers: Sequence[str]) -> Iterator[str]:
-    count, held = len(function.parameters), len(ARGUMENT_REGISTERS)
-    top = f"%{ARGUMENT_REGISTERS[count]}" if count < held else f"{16 + 8 * (count - held)}(%rbp)"
-    yield from ("push %rbp", "mov %rsp,%rbp", f"mov {top},%rax", f"lea {-_PASSED}(%rax),%rsp", "vzeroall")
-    for offset in range(0, 8 * (count - held), 8):
-        yield from (f"mov {16 + offset}(%rbp),%rax", f"mov %rax,{offset}(%rsp)")
-    for name in registers:
-        if name not in ARGUMENT_REGISTERS[:count]:
-            clear = {"r": "xor", "y": "vpxor", "z": "vpxorq", "k": "kxorw"}[name[0]]
-            yield f"{clear} {','.join([f'%{name}'] * (2 if clear == 'xor' else 3))}"
-    yield f"call {function.symbol}"
-    for number, name in enumerate(registers):
-        store = {"r": "mov", "y": "vmovdqu", "z": "vmovdqu64", "k": "kmovw"}[name[0]]
-        yield f"{store} %{name},{_PASSED + _SLOT * number}(%rsp)"
-    yield from ("vzeroupper", "leave", "ret")
-
-
-def _riscv_shim(function: Function, registers: Sequence[str]) -> Iterator[str]:
-    count, held = len(function.parameters), 8
-    yield from ("addi sp,sp,-16", "sd ra,8(sp)", "sd s0,0(sp)", "mv s0,sp")
-    yield f"mv t0,a{count}" if count < held else f"ld t0,{16 + 8 * (count - held)}(s0)"
-    yield f"addi sp,t0,{-_PASSED}"
-    for offset in range(0, 8 * (count - held), 8):
-        yield from (f"ld t0,{16 + offset}(s0)", f"sd t0,{offset}(sp)")
-    yield from (f"li {name},0" for name in registers[min(count, held) :])
-    yield f"call {function.symbol}"
-    yield from (f"sd {name},{_PASSED + _SLOT * number}(sp)" for number, name in enumerate(registers))
-    yield from ("mv sp,s0", "ld s0,0(sp)", "ld ra,8(sp)", "addi sp,sp,16", "ret")
 
 
 def check_wiping(
@@ -96,15 +55,16 @@ def check_wiping(
     effort: int,
 ) -> None:
     """Each chosen case runs as it is, and again on random bytes."""
-    registers, chosen = _registers(target), _shapes(function, cases, effort)
+    registers = architecture_of(target.features).scratch_registers(target.features)
+    chosen = _shapes(function, cases, effort)
     if effort == 1 and function.program and runners[0][1].how != NATIVE.how:
         chosen = chosen[:1]  # A long program's batch is slow on an emulator.
-    top = ((function.stack or 0) // _SLOT + 2) * _SLOT + _PASSED
+    top = ((function.stack or 0) // SHIM_SLOT + 2) * SHIM_SLOT + SHIM_PASSED
     calls = []
     for number, case in enumerate(chosen):
         # The stack's alignment decides how deep a frame lies.
         skew = 16 * (number % 4)
-        stack = Buffer(bytes(skew + top + _SLOT * len(registers)), False)
+        stack = Buffer(bytes(skew + top + SHIM_SLOT * len(registers)), False)
         arguments = (*case.arguments, Pointer(len(case.buffers), skew + top))
         for contents in (case.buffers, _other_secrets(spec, function, case)):
             buffers = (*(Buffer(data, False) for data in contents), stack)
@@ -112,7 +72,7 @@ def check_wiping(
     for file, runner in runners:
         where = f"{function.symbol} ({file}, {runner.how})"
         try:
-            left = [outcome.buffers[-1][-top - _SLOT * len(registers) :] for outcome in runner.run(calls)]
+            left = [outcome.buffers[-1][-top - SHIM_SLOT * len(registers) :] for outcome in runner.run(calls)]
         except Crash as crash:
             raise CheckFailure(f"{where}: {crash.cause}, while its wiping was checked") from None
         for case, one, other in zip(chosen, left[::2], left[1::2], strict=True):
@@ -121,9 +81,9 @@ def check_wiping(
                 if at == top and function.returns and one[at] ^ other[at] == 1:
                     continue
                 place = (
-                    registers[(at - top) // _SLOT]
+                    registers[(at - top) // SHIM_SLOT]
                     if at >= top
-                    else f"its stack, {top - _PASSED - at} bytes down"
+                    else f"its stack, {top - SHIM_PASSED - at} bytes down"
                 )
                 counts = "".join(f", n = {count}" for count in _counts(case))
                 raise CheckFailure(

@@ -5,11 +5,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from lanegen.harness import driver, emulated
-from lanegen.harness.bochs import Machine
+from lanegen.harness import driver
+from lanegen.harness.arch.registry import read_code
+from lanegen.harness.arch.x86 import emulated
+from lanegen.harness.arch.x86.abi import PRESERVED
+from lanegen.harness.arch.x86.bochs import Machine
 from lanegen.harness.build import Builder
 from lanegen.harness.errors import NotProved
-from lanegen.harness.prove.code import Code
 
 each_processor = pytest.mark.parametrize("name", ["bochs", "host"])
 
@@ -34,10 +36,10 @@ class Processor(ExitStack):
         text = "".join(f".globl {s}\n{s}:\n{body}\nret\n" for s, body in zip(symbols, bodies, strict=True))
         source = self._builder.source(f'{text}{data}\n.section .note.GNU-stack,"",@progbits\n', ".S")
         program = self._builder.bare(source, [])
-        code = Code(program, (), self.features)
+        code = read_code(program, (), self.features)
         if self._name == "host":
             native = self._builder.driver([source], symbols)
-            runner = driver.DriverRunner(native, tuple(symbols), driver.NATIVE, 60)
+            runner = driver.DriverRunner(native, tuple(symbols), driver.NATIVE, 60, PRESERVED)
         else:
             runner = emulated.BochsRunner(self.enter_context(Machine(program)), 60)
         able = [number for number, symbol in enumerate(symbols) if _decodes(code, code.symbols[symbol])]

@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from tqdm import tqdm
 
 from lanegen.gen.errors import UserError
-from lanegen.harness.bochs import Fault, Machine
+from lanegen.harness.arch.x86.bochs import Fault, Machine
 
 from .. import mca, model
 from ..program import Workshop, layout, link_native

@@ -1,16 +1,12 @@
 """The instructions and constants of a linked file."""
 
-from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from ...gen.spec.instruction import CustomInstruction
 from ..errors import NotProved
-from .instruction import Instruction, Register
-from .rv64 import Rv64
-from .x86 import X86
+from .instruction import Decoder, Instruction, Register
 
 _LONGEST = 15
 _EXECUTABLE, _WRITABLE = 1, 2
@@ -19,10 +15,7 @@ _EXECUTABLE, _WRITABLE = 1, 2
 class Code:
     """Decodes from wherever control arrives, so that no bytes can hide inside another instruction."""
 
-    def __init__(
-        self, program: Path, custom: Sequence[CustomInstruction] = (), features: Collection[str] | None = None
-    ) -> None:
-        """With `features`, an x86 instruction that needs any other is refused."""
+    def __init__(self, program: Path, decoder: Decoder) -> None:
         with program.open("rb") as stream:
             elf: Any = ELFFile(stream)
             self._segments: list[tuple[int, bytes, int]] = [
@@ -30,7 +23,6 @@ class Code:
                 for segment in elf.iter_segments("PT_LOAD")
                 if not segment["p_flags"] & _WRITABLE
             ]
-            self._machine = Rv64(custom) if elf["e_machine"] == "EM_RISCV" else X86(features)
             symbols = [s for table in elf.iter_sections("SHT_SYMTAB") for s in table.iter_symbols()]
             # A local symbol may have the name of a global one, which callers get. ELF lists globals last.
             self.symbols: dict[str, int] = {
@@ -38,7 +30,7 @@ class Code:
             }
             data = elf.get_section_by_name(".rodata")
             self.tables: tuple[int, bytes] = (data["sh_addr"], data.data()) if data else (0, b"")
-        self.abi = self._machine.abi
+        self._decoder, self.abi = decoder, decoder.abi
         self._preserved: dict[int, tuple[str, ...]] = {}
         self._decoded: dict[int, Instruction] = {}
 
@@ -51,7 +43,7 @@ class Code:
 
     def instruction(self, address: int) -> Instruction:
         if address not in self._decoded:
-            self._decoded[address] = self._machine.decode(self._window(address), address)
+            self._decoded[address] = self._decoder.decode(self._window(address), address)
         return self._decoded[address]
 
     def preserved(self, entry: int) -> tuple[str, ...]:
@@ -82,7 +74,7 @@ class Code:
     def describe(self, address: int) -> str:
         start, name = max(((at, name) for name, at in self.symbols.items() if at <= address), default=(0, ""))
         try:
-            return f"`{self._machine.text(self._window(address), address)}` at {name}+{address - start:#x}"
+            return f"`{self._decoder.text(self._window(address), address)}` at {name}+{address - start:#x}"
         except NotProved:
             return f"address {address:#x}"
 

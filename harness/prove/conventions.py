@@ -1,25 +1,23 @@
 """The claim that a function meets its callers' and its system's rules: stack probes, alignment and Win64."""
 
-from functools import cached_property
-
+from ..arch.registry import architecture_of, read_code
 from ..build import Builder
 from ..manifest import Function
 from .code import Code
 from .frames import Frames
 from .subject import Subject
-from .win64 import DEFINE, Win64
 
 
 class Conventions:
     def __init__(self, subject: Subject, builder: Builder) -> None:
-        self._subject, self._builder, self._frames = subject, builder, Frames(subject.code)
+        features = subject.target.features
+
+        def assemble(option: str) -> Code:
+            return read_code(builder.bare(subject.source, [], defines=(option,)), (), features)
+
+        self._frames = Frames(subject.code)
+        self._other_systems = architecture_of(features).other_systems(subject.code, assemble)
 
     def prove(self, function: Function) -> None:
         self._frames.prove(function.symbol)
-        if not self._subject.target.riscv:
-            self._win64.prove(function.symbol, len(function.parameters), function.returns)
-
-    @cached_property
-    def _win64(self) -> Win64:
-        program = self._builder.bare(self._subject.source, [], defines=(DEFINE,))
-        return Win64(self._subject.code, Code(program, (), self._subject.target.features))
+        self._other_systems(function)

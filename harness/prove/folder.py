@@ -11,6 +11,7 @@ from typing import Literal
 from ...gen.errors import UserError
 from ...gen.spec.load import load_spec
 from ..answers import check_answers
+from ..arch.registry import read_code
 from ..build import Builder
 from ..cases import BUILDERS
 from ..derivations import check_derivations
@@ -22,7 +23,6 @@ from ..runners import Runners
 from ..scratch import scratch_folder
 from ..trial import Progress, run_cases
 from .budget import DEFAULT_SECONDS, OutOfTime, limited
-from .code import Code
 from .contracts import read_contracts
 from .conventions import Conventions
 from .kinds import PROOFS, TIMED
@@ -85,11 +85,11 @@ def prove_folder(
         runners = Runners(builder, cleanup, None, None) if run else None
         total = len(claims) * sum(len(functions) for _, _, functions in jobs)
         for target, source, functions in jobs:
-            reader = builder.for_reading(target)
+            reader = builder.for_target(target)
             check_object(spec, manifest, target, source, reader)
             program = reader.bare(source, [])
             custom = spec.extensions.get(target.name, ())
-            code = Code(program, custom, target.features)
+            code = read_code(program, custom, target.features)
             claimed = read_contracts(spec, target)
             contracts = {code.symbols[name]: claimed[name] for name in claimed if name in code.symbols}
             subject = Subject(spec, target, source, code, Secrecy(code), runners, contracts)
@@ -97,7 +97,7 @@ def prove_folder(
             # What is proved with fewer features holds with more, so those functions go first.
             for function in sorted(functions, key=lambda function: function.features):
                 if (wider := subject.target.for_functions([function])) != subject.target:
-                    code = Code(program, custom, wider.features)
+                    code = read_code(program, custom, wider.features)
                     subject = replace(subject, target=wider, code=code, secrecy=Secrecy(code))
                     conventions = Conventions(subject, reader)
                 if progress:

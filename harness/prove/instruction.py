@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from .terms import Term, Terms
 
@@ -90,6 +91,16 @@ class Instruction:
     following: int
     clobbers: tuple[str, ...] = ()
     computation: Computation | None = None
+
+
+class Decoder(Protocol):
+    """A `window` has the bytes from `address` on."""
+
+    abi: Abi
+
+    def decode(self, window: bytes, address: int) -> Instruction: ...
+
+    def text(self, window: bytes, address: int) -> str: ...
 
 
 def word_rule(rule: Callable[..., Term]) -> Computation:

@@ -98,15 +98,16 @@ def _generate(job: Job, stored: Stored, *, nasm: bool) -> Generated:
 
 def _unrunnable(job: Job) -> dict[str, str]:
     """The targets whose cross tools are missing, and why."""
-    from ..harness.build import find_tool
-    from ..harness.runners import riscv_launcher
+    from ..harness.arch.registry import architecture_of
 
-    try:
-        find_tool("riscv_cc")
-        riscv_launcher()
-    except UserError as error:
-        return {name: str(error) for name in job.spec.radices if target_named(name).architecture == "riscv64"}
-    return {}
+    causes = {}
+    for target in map(target_named, job.spec.radices):
+        try:
+            if target.architecture != "any":
+                architecture_of(target.features).require_tools(target.features)
+        except UserError as error:
+            causes[target.name] = str(error)
+    return causes
 
 
 def _summary(job: Job, generated: Generated, files: dict[str, bytes]) -> list[str]:

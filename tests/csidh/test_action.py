@@ -13,6 +13,7 @@ from sympy import primerange
 
 from lanegen.cli import main
 from lanegen.gen.spec.load import load_spec
+from lanegen.harness.arch.riscv.architecture import Riscv
 from lanegen.harness.build import Builder
 
 VECTORS = Path(__file__).resolve().parents[3] / "shared" / "vectors" / "csidh512.json"
@@ -53,7 +54,7 @@ def action(checkout, spec, tmp_path_factory):
             subprocess.run(["cc", *words, folder / "csidh512.c"], check=True)
             return [scratch / "action"]
         if custom := spec.extensions.get(target):
-            words += Builder(scratch, ThreadPoolExecutor()).emulation(custom)
+            words += Riscv().emulation(custom, Builder(scratch, ThreadPoolExecutor()).source)
             words.append(f"-DCSIDH512_TARGET={target.replace('-', '_')}")
         subprocess.run(["riscv64-linux-gnu-gcc", "-static", *words], check=True)
         return ["qemu-riscv64", scratch / "action"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lanegen.gen.errors import UserError
-from lanegen.harness.bochs import Fault, Machine
+from lanegen.harness.arch.x86.bochs import Fault, Machine
 
 pytest.importorskip("bochscpu")
 

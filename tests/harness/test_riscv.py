@@ -11,11 +11,11 @@ import pytest
 from lanegen.gen.errors import UserError
 from lanegen.gen.spec.instruction import Operation
 from lanegen.gen.spec.load import load_spec
+from lanegen.harness.arch.riscv.traps import execute_source
 from lanegen.harness.build import Builder
 from lanegen.harness.calls import Buffer, Call, Crash, Pointer
 from lanegen.harness.manifest import Target
 from lanegen.harness.runners import Runners
-from lanegen.harness.traps import execute_source
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("qemu-riscv64") and shutil.which("riscv64-linux-gnu-gcc")),

@@ -10,8 +10,9 @@ import pytest
 
 from lanegen.gen.errors import UserError
 from lanegen.harness import runners
+from lanegen.harness.arch.x86.abi import SAVED_REGISTERS
 from lanegen.harness.build import Builder
-from lanegen.harness.calls import SAVED_REGISTERS, Buffer, Call, Crash, Pointer, Runner
+from lanegen.harness.calls import Buffer, Call, Crash, Pointer, Runner
 from lanegen.harness.errors import CheckFailure
 from lanegen.harness.manifest import Target
 

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lanegen.harness.arch.x86.twins import same_code
 from lanegen.harness.build import Builder
 from lanegen.harness.cases import BUILDERS
 from lanegen.harness.manifest import read_manifest
-from lanegen.harness.twins import same_code
 
 CODE = """.intel_syntax noprefix
 .globl f

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 
 MAIN = """
 ABI int lg_h_selftest(void);

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 from lanegen.harness.cases import BUILDERS
 from lanegen.harness.manifest import read_manifest
 

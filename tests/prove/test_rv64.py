@@ -12,15 +12,15 @@ import pytest
 from lanegen.cli import main
 from lanegen.gen.spec.load import load_spec
 from lanegen.harness import calls
+from lanegen.harness.arch.registry import read_code
+from lanegen.harness.arch.riscv.decoder import ARITHMETIC, BRANCHES, COMPUTED
 from lanegen.harness.build import Builder
 from lanegen.harness.check import check_folder
 from lanegen.harness.errors import NotProved
 from lanegen.harness.manifest import Target
-from lanegen.harness.prove.code import Code
 from lanegen.harness.prove.execute import Execution
 from lanegen.harness.prove.folder import RESULTS, prove_folder
 from lanegen.harness.prove.memory import Pointer, Region
-from lanegen.harness.prove.rv64 import ARITHMETIC, BRANCHES, COMPUTED
 from lanegen.harness.prove.secrecy import Secrecy
 from lanegen.harness.prove.terms import Terms, signed
 from lanegen.harness.runners import Runners
@@ -87,7 +87,7 @@ def builder(tmp_path):
 def assemble(builder, source, bodies, custom=()):
     functions = "".join(f".globl f{number}\nf{number}: {body}\nret\n" for number, body in enumerate(bodies))
     source.write_text(f"{HEADER}{functions}{FOOTER}")
-    return Code(builder.for_target(TARGET).bare(source, []), custom)
+    return read_code(builder.for_target(TARGET).bare(source, []), custom)
 
 
 @pytest.mark.parametrize("target", ["rv64", "rv64-ise64", "rv64-ise57"])

@@ -6,11 +6,12 @@ from random import Random
 
 import pytest
 
-from lanegen.harness.bochs import Machine
-from lanegen.harness.build import Builder, find_tool
+from lanegen.harness.arch.x86.bochs import Machine
+from lanegen.harness.build import Builder
 from lanegen.harness.cases import BUILDERS
 from lanegen.harness.manifest import read_manifest
 from lanegen.harness.prove.folder import TIMING, prove_folder
+from lanegen.harness.tools import find_tool
 
 BRANCH = "mov (%rsi),%rax; and $1,%rax; cmp $0,%rax; je 9f; mov %rax,%r11; 9:"
 LOAD = "mov (%rsi),%rax; and $8,%rax; mov (%rsi,%rax),%rax; mov %rax,(%rdi)"

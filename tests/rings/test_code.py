@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 from lanegen.harness.build import Builder
 from lanegen.harness.calls import Buffer, Call, Pointer
 from lanegen.harness.cases import BUILDERS

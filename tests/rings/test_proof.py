@@ -8,12 +8,12 @@ from random import Random
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.registry import read_code
+from lanegen.harness.arch.x86.bochs import Machine
 from lanegen.harness.build import Builder
 from lanegen.harness.calls import Buffer, Call
 from lanegen.harness.calls import Pointer as Address
 from lanegen.harness.check import check_folder
-from lanegen.harness.prove.code import Code
 from lanegen.harness.prove.folder import RESULTS, TIMING, prove_folder
 from lanegen.harness.prove.memory import Pointer, Region
 from lanegen.harness.prove.ring.execute import MNEMONICS, NarrowExecution, read_cells, write_cells
@@ -112,7 +112,7 @@ def test_each_instruction_agrees_with_the_processor(tmp_path, name):
 def symbolic(program, bound):
     arithmetic = Arithmetic(Q)
     cells = [arithmetic.input(F if i < 32 else G, i, bound) for i in range(96)]
-    return arithmetic, in_the_prover(Code(program), arithmetic, "f0", cells)[:32]
+    return arithmetic, in_the_prover(read_code(program), arithmetic, "f0", cells)[:32]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 
 GENERAL = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{i}" for i in range(8, 16))]
 SIZES = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 
 HERE = Path(__file__).parent
 # Each bit as Intel's manual gives it: in leaf 1's ecx, in leaf 7's ebx, or in XCR0.

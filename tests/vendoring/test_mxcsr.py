@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 
 INTEL = "GenuineIntel"
 SKYLAKE, ICE_LAKE, BROADWELL_EP, GEMINI_LAKE, ZEN3 = 0x506E3, 0x606A6, 0x406F1, 0x706A8, 0xA00F11

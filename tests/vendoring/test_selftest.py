@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.harness.bochs import Machine
+from lanegen.harness.arch.x86.bochs import Machine
 
 BARE = ("-static", "-no-pie", "-nostdlib", "-Wl,-e,0")
 FROM_SYSV = "__attribute__((ms_abi)) int lg_small_selftest(void);\n"

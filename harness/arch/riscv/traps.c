@@ -12,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* harness/traps.py writes this from the spec. It returns 0 for a word that is none of the instructions. */
+/* traps.py writes this from the spec. It returns 0 for a word that is none of the instructions. */
 int lanegen_execute(uint32_t word, uint64_t a, uint64_t b, uint64_t c, uint64_t *result);
 
 enum { RD = 7, RS1 = 15, RS2 = 20, RS3 = 27, TP = 4, T0 = 5, STUB_WORDS = 9, JUMP_REACH = 1 << 20 };

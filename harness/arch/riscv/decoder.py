@@ -9,10 +9,10 @@ from functools import partial
 
 import capstone  # type: ignore[import-untyped]
 
-from ...gen.spec.instruction import CustomInstruction, Meaning, evaluate
-from ..errors import NotProved
-from .instruction import Abi, Instruction, Memory, Operand, Register, word_rule
-from .terms import Term, Terms, signed
+from ....gen.spec.instruction import CustomInstruction, Meaning, evaluate
+from ...errors import NotProved
+from ...prove.instruction import Abi, Instruction, Memory, Operand, Register, word_rule
+from ...prove.terms import Term, Terms, signed
 
 _ARGUMENTS = tuple(f"a{number}" for number in range(8))
 _REGISTERS = (
@@ -54,7 +54,7 @@ _ACCESSES = {"ld": 8, "lbu": 1, "sd": 8, "sb": 1}
 _OPERATORS = {"+": "plus", "-": "minus", "*": "times"}
 
 
-class Rv64:
+class Rv64Decoder:
     abi = Abi("sp", _ARGUMENTS, ("gp", "tp", *(f"s{n}" for n in range(12))), ("gp", "tp", "s0"), "a0", "ra")
 
     def __init__(self, custom: Sequence[CustomInstruction]) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 import iced_x86 as iced
 
-from ..calls import ARGUMENT_REGISTERS, SAVED_REGISTERS
-from ..errors import NotProved
-from .instruction import (
+from ...errors import NotProved
+from ...prove.instruction import (
     CARRY,
     COMPARISON,
     OVERFLOW,
@@ -18,7 +17,8 @@ from .instruction import (
     Register,
     word_rule,
 )
-from .terms import Term, Terms, signed
+from ...prove.terms import Term, Terms, signed
+from .abi import ARGUMENT_REGISTERS, SAVED_REGISTERS
 
 
 def _names(constants: object) -> dict[int, str]:
@@ -37,7 +37,7 @@ _FLAGS = {CARRY: iced.RflagsBits.CF, OVERFLOW: iced.RflagsBits.OF, COMPARISON: -
 _CF, _OF, _RAX, _RDX = (Register(name, 8) for name in (CARRY, OVERFLOW, "rax", "rdx"))
 
 
-class X86:
+class X86Decoder:
     abi = Abi("rsp", ARGUMENT_REGISTERS, SAVED_REGISTERS, SAVED_REGISTERS, "rax", None)
 
     def __init__(self, features: Collection[str] | None) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..gen.errors import UserError
-from ..gen.spec.instruction import CustomInstruction, Meaning
+from ....gen.errors import UserError
+from ....gen.spec.instruction import CustomInstruction, Meaning
 
 _BITS = 128
 _WORD = (1 << 64) - 1

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ..calls import ARGUMENT_REGISTERS, SAVED_REGISTERS
-from ..errors import NotProved
-from .code import Code
-from .frames import PAGE
-from .instruction import CONDITIONS, Instruction, Memory, Operand, Register
+from ...errors import NotProved
+from ...prove.code import Code
+from ...prove.frames import PAGE
+from ...prove.instruction import CONDITIONS, Instruction, Memory, Operand, Register
+from .abi import ARGUMENT_REGISTERS, SAVED_REGISTERS
 
 DEFINE = "-DLG_WIN64"
 _ARGUMENTS = ("rcx", "rdx", "r8", "r9")

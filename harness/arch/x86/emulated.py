@@ -2,19 +2,9 @@
 
 from collections.abc import Sequence
 
+from ...calls import MAX_ARGUMENTS, STACK_SIZE, Buffer, Call, Crash, Outcome, Pointer
 from . import bochs
-from .calls import (
-    ARGUMENT_REGISTERS,
-    MAX_ARGUMENTS,
-    PRESERVED,
-    SAVED_REGISTERS,
-    STACK_SIZE,
-    Buffer,
-    Call,
-    Crash,
-    Outcome,
-    Pointer,
-)
+from .abi import ARGUMENT_REGISTERS, PRESERVED, SAVED_REGISTERS
 
 FEATURES = frozenset({"avx2", "bmi2", "adx", "avx512f", "avx512dq", "avx512bw", "avx512vl", "avx512ifma"})
 

@@ -24,8 +24,9 @@ from typing import Any, Self
 
 from elftools.elf.elffile import ELFFile
 
-from ..gen.errors import UserError
-from .calls import ARGUMENT_REGISTERS, STACK_SIZE
+from ....gen.errors import UserError
+from ...calls import STACK_SIZE
+from .abi import ARGUMENT_REGISTERS
 
 PAGE = 4096
 SIZE = 1 << 28

@@ -1,0 +1,1 @@
+"""RV64, with the custom instructions that a spec declares."""

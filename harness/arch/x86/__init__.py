@@ -1,0 +1,1 @@
+"""x86-64: the targets avx2 and ifma."""
