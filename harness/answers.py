@@ -22,7 +22,8 @@ def check_answers(spec: Spec, only: Collection[str] = ()) -> int:
     named = [p.name for p in spec.programs.values() if not only or {p.name, *p.exports} & {*only}]
     # One with no exports may be there to test any of the others.
     named += [p.name for p in spec.programs.values() if named and not p.exports]
-    chosen = [answer for answer in spec.answers if answer.kind != "program" or answer.name in named]
+    # A procedure is C, so only its code can give an answer.
+    chosen = [a for a in spec.answers if a.kind != "procedure" and (a.kind != "program" or a.name in named)]
     for answer in chosen:
         for difference in _differences(answer, _outcome(spec, answer)):
             cause = f"the spec is at fault, or else this answer is: {answer.name} {difference}"

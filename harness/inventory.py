@@ -31,7 +31,7 @@ def check_object(spec: Spec, manifest: Manifest, target: Target, source: Path, b
         raise UserError(manifest.file, absent[0], f"{source.name} does not export it")
     if target.name == PORTABLE:
         # C also exports bookkeeping, and whatever the compiler's options add.
-        names = [*exports_of(spec), *(e.name for each in spec.procedures.values() for e in each.exports)]
+        names = [*exports_of(spec), *spec.procedure_exports]
         exported &= {
             s for name in names for s in (manifest.symbol(name, target), f"{manifest.prefix}_{name}")
         }

@@ -48,7 +48,7 @@ def known_answers(spec: Spec, kind: str, name: str) -> list[Answer]:
         size = sum(map(len, (*answer.inputs.values(), *answer.outputs.values())))
         if (
             (answer.kind, answer.name) == (kind, name)
-            and all(answer.inputs.values())
+            and (kind == "procedure" or all(answer.inputs.values()))
             and size <= _MAX_KNOWN_BYTES
         ):
             chosen.setdefault(answer.returned, answer)

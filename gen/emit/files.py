@@ -67,7 +67,7 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
     fallback = builds[-1]
     spec = fallback.module.spec
     estimates = Estimates(fallback.functions, fallback.wiping)
-    selftest = Selftest(spec)
+    selftest = Selftest(spec, procedures.exports)
     targets = [
         {**_declarations(built, options, estimates), "tests": selftest.tests(built.module, options.prefix)}
         for built in builds

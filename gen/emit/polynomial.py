@@ -13,7 +13,7 @@ _BLOCKS = 699
 
 
 def polynomial_test(
-    spec: Spec, names: Names, operation: str, datum: Callable[[bytes, bool], str]
+    spec: Spec, names: Names, operation: str, datum: Callable[[bytes, str], str]
 ) -> tuple[int, tuple[str, ...]]:
     """The words that it needs, and its statements. The test of `final` is that of all the streaming calls.
 
@@ -46,7 +46,7 @@ def polynomial_test(
         lines += test(f"BYTES(w) + {key_at}", f"BYTES(w) + {start}", length, expected)
     for answer in known_answers(spec, "polynomial", "mac"):
         key, message = answer.inputs["key"], answer.inputs["msg"]
-        lines += test(datum(key, False), datum(message, False), len(message), answer.outputs["tag"])
+        lines += test(datum(key, "uint8_t"), datum(message, "uint8_t"), len(message), answer.outputs["tag"])
     return -(-(start + longest) // 8), tuple(lines)
 
 

@@ -88,6 +88,10 @@ class Procedures:
         return [*called, *filter(None, [reduction_name(self._spec)] if self.wipes else [])]
 
     @property
+    def exports(self) -> list[Export]:
+        return [function.export for function in self._functions]
+
+    @property
     def wipes(self) -> bool:
         return any(function.wipes for function in self._functions)
 

@@ -12,9 +12,10 @@ from itertools import accumulate
 
 from ..backend.common.names import Names
 from ..lower.formulas.one_word import BLOCK_ITEMS
-from ..spec.model import BASE, Spec
+from ..spec.model import BASE, Answer, Spec
+from ..spec.procedures.model import Export as ProcedureExport
 from ..spec.programs.interpret import Outcome
-from ..target import TARGETS
+from ..target import TARGETS, VARIANTS
 from ..unit.module import Export, LaneType, Module
 from .answers import Answers, ProgramCase, checksum, known_answers, stream
 from .polynomial import polynomial_test
@@ -22,6 +23,7 @@ from .ring import ring_test
 
 # On every target, at least one whole block and a remainder.
 _COUNT = max(target.lanes for target in TARGETS.values()) + 1
+_UNITS = {"uint8_t": "bytes", "uint64_t": "words", "size_t": "lengths"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ def _fill(spec: Spec) -> Fill:
 class Selftest:
     """`data` gains each constant input's C type and values, by name. `programs` is set once one is tested."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, procedures: Sequence[ProcedureExport]) -> None:
+        # Work space would not fit the stack.
+        self._procedures = [each for each in procedures if all(p.role != "work" for p in each.parameters)]
         self._spec = spec
         self._answers = Answers(spec)
         self.fills = [_fill(spec.over(base)) for base in spec.bases]
@@ -60,6 +64,11 @@ class Selftest:
         names = Names(prefix, module.target)
         tested = (name for name, export in module.exports.items() if export.kind not in ("pack", "unpack"))
         made = [self._test(module, names, name) for name in tested]
+        made += [
+            self._procedure(names.symbol(export.name), export, answer)
+            for export in (() if module.target in VARIANTS.values() else self._procedures)
+            for answer in known_answers(self._spec, "procedure", export.name)
+        ]
         return Tests(max((words for words, _ in made), default=0), tuple(lines for _, lines in made if lines))
 
     def _test(self, module: Module, names: Names, name: str) -> tuple[int, tuple[str, ...]]:
@@ -144,7 +153,7 @@ class Selftest:
         # Outputs start as noise, so that a function that writes nothing cannot pass on what is left there.
         lines = [f"fill(w, {-(-starts[outputs] // self._spec.words)});"] if outputs else []
         for i, data in enumerate(case.inputs, outputs):
-            name = self._datum(data, buffers[i].words)
+            name = self._datum(data, "uint64_t" if buffers[i].words else "uint8_t")
             lines.append(f"repeat({places[i]}, {sizes[i]}, {name}, sizeof {name});")
         arguments = [*places, str(case.count)] if export.parameters[-1].role == "count" else places
         total = f"{symbol}({', '.join(arguments)})"
@@ -158,9 +167,33 @@ class Selftest:
             expected = checksum(values, expected)
         return starts[-1] + self._spec.words, (*lines, f"bad |= (word){total} ^ {expected:#x}u;")
 
-    def _datum(self, data: bytes, words: bool) -> str:
-        name = f"{'words' if words else 'bytes'}_{hashlib.sha256(data).hexdigest()[:8]}"
-        self.data[name] = ("uint64_t", _words(data)) if words else ("uint8_t", data)
+    def _procedure(self, symbol: str, export: ProcedureExport, answer: Answer) -> tuple[int, tuple[str, ...]]:
+        self.programs = True
+        arguments, sums, used = [], [], 0
+        for parameter in export.parameters:
+            words = parameter.element == "uint64_t"
+            if parameter.role == "count":
+                arguments.append(str(answer.counts[parameter.name]))
+            elif parameter.role == "in":
+                # C has no empty array.
+                data = answer.inputs[parameter.name] or bytes(8)
+                arguments.append(self._datum(data, parameter.element))
+            else:
+                data = answer.outputs[parameter.name]
+                arguments.append(f"AT({used})")
+                sums.append(("words" if words else "bytes", used, _words(data) if words else data))
+                used += -(-len(data) // 8)
+        call = f"{symbol}({', '.join(arguments)})"
+        total, expected = (call if export.returns == "int" else f"({call}, 0)"), answer.returned or 0
+        for unit, start, values in sums:
+            total = f"sum_{unit}((word){total}, AT({start}), {len(values)})"
+            expected = checksum(values, expected)
+        noise = f"fill(w, {-(-used // self._spec.words)});"
+        return used + self._spec.words, (noise, f"bad |= (word){total} ^ {expected:#x}u;")
+
+    def _datum(self, data: bytes, element: str) -> str:
+        name = f"{_UNITS[element]}_{hashlib.sha256(data).hexdigest()[:8]}"
+        self.data[name] = (element, data if element == "uint8_t" else _words(data))
         return name
 
 

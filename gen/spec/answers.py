@@ -14,10 +14,14 @@ from ..program.ir import Variable
 from .document import Entry
 from .model import Answer, AnswerKind, Spec
 from .place import Place, shorten, table
+from .procedures.answers import counts_of, keys_of
+from .procedures.model import Export, Parameter
 from .ring import EXPORTS
 
 MAX_ANSWERS = 256
 MAX_ITEMS = 256
+# The key of a procedure's flag.
+RETURNS = "returns"
 
 _Reader = Callable[[object, Place], bytes]
 
@@ -32,6 +36,7 @@ class _Signature:
     outputs: Mapping[str, _Reader]
     flag: str | None = None
     lists: tuple[tuple[str, int], ...] = ()
+    export: Export | None = None
 
 
 def read_answers(entries: Mapping[str, Entry], spec: Spec) -> tuple[Answer, ...]:
@@ -64,9 +69,9 @@ def _answer(signature: _Signature, title: str, keys: Mapping[str, object], place
         raise place.error(f"the lists must have equally many items, but {found}")
     returned = None if signature.flag is None else _flag(keys[signature.flag], place.at(signature.flag))
     count = next(iter(counts.values()), None)
-    return Answer(
-        signature.kind, signature.name, title, place.file, place.key, inputs, outputs, returned, count
-    )
+    named = signature.kind, signature.name, title, place.file, place.key
+    implied = counts_of(signature.export, inputs | outputs, place) if signature.export else {}
+    return Answer(*named, inputs, outputs, returned, count, implied)
 
 
 def _signature(name: str, spec: Spec, place: Place) -> _Signature:
@@ -78,6 +83,8 @@ def _signature(name: str, spec: Spec, place: Place) -> _Signature:
         whole = partial(_coefficients, spec.ring.degree, spec.ring.half, "h")
         second = partial(_coefficients, spec.ring.degree, 1, "b") if EXPORTS[name] else whole
         return _Signature("ring", name, {"f": whole, "g": second}, {"h": whole})
+    if export := spec.procedure_exports.get(name):
+        return _procedure(export, place)
     exported = {export: program.name for program in spec.programs.values() for export in program.exports}
     if name in exported or name in spec.programs:
         return _program(exported.get(name, name), spec, place)
@@ -88,7 +95,9 @@ def _signature(name: str, spec: Spec, place: Place) -> _Signature:
         )
         return _Signature("formula", name, taken, given)
     others = ["mac"] if spec.polynomial else list(EXPORTS) if spec.ring else []
-    raise place.unknown("export, program or formula", name, [*exported, *spec.formulas, *others])
+    raise place.unknown(
+        "export, program or formula", name, [*exported, *spec.procedure_exports, *spec.formulas, *others]
+    )
 
 
 def _program(name: str, spec: Spec, place: Place) -> _Signature:
@@ -109,6 +118,22 @@ def _program(name: str, spec: Spec, place: Place) -> _Signature:
         for side in (inputs, outputs)
     )
     return _Signature("program", name, taken, given, flag, lists)
+
+
+def _procedure(export: Export, place: Place) -> _Signature:
+    taken, given = ({p.name: _reader(p) for p in side} for side in keys_of(export, place))
+    flag = RETURNS if export.returns == "int" else None
+    return _Signature("procedure", export.name, taken, given, flag, export=export)
+
+
+def _reader(parameter: Parameter) -> _Reader:
+    return _lengths if parameter.element == "size_t" else _hex
+
+
+def _lengths(value: object, place: Place) -> bytes:
+    if not isinstance(value, list) or any(type(each) is not int or not 0 <= each < 1 << 32 for each in value):
+        raise place.error("expected a list of lengths, as in [3, 0, 32]")
+    return struct.pack(f"<{len(value)}Q", *value)
 
 
 def _hex(value: object, place: Place) -> bytes:

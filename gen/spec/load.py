@@ -94,14 +94,16 @@ def load_spec(
     )
     methods = exports.read_methods(root.keys.get("targets", {}), place.at("targets"))
     spec = replace(spec, methods={key: method for key, method in methods.items() if key in radices})
-    spec = replace(spec, answers=read_answers(document.answers, replace(spec, programs=programs)))
+    internal = frozenset(name for program in programs.values() for name in program.internal)
+    whole = with_procedures(replace(spec, programs=programs, internal=internal), document.procedures, scope)
+    answers = read_answers(document.answers, whole)
     resolved = write_resolved(spec, document)
     # What is written must load again.
     check_size(len(resolved.encode()), place)
     check_keys(resolved, place)
-    spec = replace(spec, formulas=formulas | context.synthesized, resolved=resolved, programs=programs)
-    spec = replace(spec, internal=frozenset(name for each in programs.values() for name in each.internal))
-    spec = with_procedures(spec, document.procedures, scope)
+    spec = replace(
+        whole, formulas={**whole.formulas, **context.synthesized}, answers=answers, resolved=resolved
+    )
     check_symbols(spec, known)
     return replace(spec, notices=tuple(slips.notices))
 

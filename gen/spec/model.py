@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..program.ir import Program
 from .instruction import CustomInstruction
-from .procedures.model import Procedure
+from .procedures.model import Export, Procedure
 from .syntax import Body, Expr
 
 # The prime field that every spec has. Its modulus is `p`.
@@ -15,7 +15,7 @@ BASE = "fp"
 ArrayForm = Literal["plain", "mont"]
 # What a kernel's parameter may hold in place of an element: that of two elements, as integers.
 Unreduced = Literal["product", "sum"]
-AnswerKind = Literal["program", "formula", "polynomial", "ring"]
+AnswerKind = Literal["program", "formula", "polynomial", "ring", "procedure"]
 
 
 @dataclass(frozen=True)
@@ -166,6 +166,7 @@ class Answer:
     outputs: Mapping[str, bytes]
     returned: int | None
     count: int | None
+    counts: Mapping[str, int] = field(default_factory=dict)  # a procedure's
 
 
 @dataclass(frozen=True)
@@ -228,6 +229,10 @@ class Spec:
     def ring(self) -> Ring | None:
         """Any of `rings`, which has one for each target. They differ only in their decomposition."""
         return next(iter(self.rings.values()), None)
+
+    @property
+    def procedure_exports(self) -> dict[str, Export]:
+        return {export.name: export for procedure in self.procedures.values() for export in procedure.exports}
 
     @property
     def id(self) -> str:

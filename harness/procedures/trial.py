@@ -11,7 +11,6 @@ from ..errors import CheckFailure
 from ..manifest import Function
 from ..trial import Case, run_cases
 
-_ELEMENT_BYTES = {"uint8_t": 1, "uint64_t": 8, "size_t": 8}
 _RESULT_BITS = {"void": 0, "int": 32, "size_t": 64}
 
 
@@ -49,9 +48,9 @@ class Trial:
         buffers: list[bytes] = []
         passed: list[Pointer | int] = []
         for parameter in export.parameters:
-            count = arguments[parameter.per] if parameter.per else 1
+            count = 1 if parameter.name in arguments else arguments.get(parameter.per, 1)
             assert isinstance(count, int)
-            given = arguments.get(parameter.name, _ELEMENT_BYTES[parameter.element] * parameter.size * count)
+            given = arguments.get(parameter.name, parameter.item_bytes * count)
             if parameter.role == "count":
                 assert isinstance(given, int)
                 passed.append(given)

@@ -7,7 +7,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Parameter:
-    """A buffer has `size` elements, times the count named by `per` if there is one.
+    """A buffer has `size` elements, times the count that `per` names, or that list of lengths' sum.
 
     Where no count gives its length, `size` is 0 and `contents` must say it. `both` is read and written.
     `work` is scratch space, whose length in bytes the export `sized_by` gives.
@@ -20,6 +20,11 @@ class Parameter:
     size: int = 0
     per: str = ""
     sized_by: str = ""
+
+    @property
+    def item_bytes(self) -> int:
+        """On a 64-bit machine."""
+        return self.size * (1 if self.element == "uint8_t" else 8)
 
 
 @dataclass(frozen=True)
