@@ -21,7 +21,7 @@ class Target:
     split_multiplier: bool
     signed_shift: bool
     features: tuple[str, ...]
-    architecture: Literal["x86_64", "riscv64", "any"] = "x86_64"
+    architecture: Literal["x86_64", "aarch64", "riscv64", "any"] = "x86_64"
     carry_flags: int = 0
 
     @property

@@ -36,6 +36,12 @@ def with_variants_apart(builds: Sequence[Built]) -> list[Built]:
     return apart
 
 
+def depends_on_core(builds: Sequence[Built], operation: str) -> bool:
+    """Whether some ARM cores do better in general registers. None does on a ring's narrow lanes."""
+    modules = [built.module for built in builds if built.module.target.architecture == "aarch64"]
+    return all(operation in module.exports and not module.spec.ring for module in modules)
+
+
 @dataclass(frozen=True)
 class Timing:
     """`multiplies` is of the x86 assembly, which does so only for a count of at least `lanes_from`."""
