@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -101,7 +101,7 @@ def _check_placement(keys: Mapping[str, Any], place: Place) -> None:
     for key in sorted(keys.keys() & {"prime", "modulus"}):
         raise place.at(key).error('the prime goes under [fields], as fp = { modulus = "..." }')
     for section, entries in keys.items():
-        if isinstance(entries, dict) and isinstance(entries.get("use"), list):
+        if section != "for_each" and isinstance(entries, dict) and isinstance(entries.get("use"), list):
             raise place.at(section).at("use").error("move this line above the first [table]")
 
 
@@ -166,25 +166,46 @@ def _in_order(root: Source) -> list[tuple[Source, set[str]]]:
     """Each file once, after its libraries, with the labels of all that it uses, however indirectly."""
     shipped = toml_files(SHIPPED) | toml_files(SHIPPED / "lib")
     base = read_shipped(shipped["fp"])
-    done: dict[Path | None, tuple[Source, set[str]]] = {base.path: (base, set())}
+    # A library that is used under [for_each] is there once for each file that does so.
+    done: dict[tuple[Path | None, str], tuple[Source, set[str]]] = {(base.path, ""): (base, set())}
 
-    def visit(chain: list[Source]) -> None:
+    def visit(chain: list[Source], filled_by: str) -> None:
         source, used = chain[-1], {base.label}
-        place = Place(source.label, "use")
-        for name in strings(source.keys.get("use", []), place):
+        for name, place, columns in _uses(source):
             path, label = _locate(name, source, shipped, place)
             if path in (user.path for user in chain):
                 cycle = " -> ".join([*(user.label for user in chain), label])
                 raise place.error(f"libraries use each other: {cycle}")
-            if path not in done:
-                library = read_source(path, label)
+            key = path, source.label if columns else ""
+            if key not in done:
+                library = _with_columns(read_source(path, label), columns, place)
                 _check_library(library, [*chain, *(other for other, _ in done.values())], place)
-                visit([*chain, library])
-            used |= {done[path][0].label, *done[path][1]}
-        done[source.path] = (source, used)
+                visit([*chain, library], key[1])
+            used |= {done[key][0].label, *done[key][1]}
+        done[source.path, filled_by] = (source, used)
 
-    visit([root])
+    visit([root], "")
     return list(done.values())
+
+
+def _uses(source: Source) -> Iterator[tuple[str, Place, Mapping[str, Any]]]:
+    """Each library's name, where it is named, and the placeholders that it is given."""
+    place = Place(source.label, "use")
+    yield from ((name, place, {}) for name in strings(source.keys.get("use", []), place))
+    place = Place(source.label, "for_each")
+    columns = dict(table(source.keys.get("for_each", {}), place))
+    names = strings(columns.pop("use", []), place.at("use"))
+    if names and not read_instances(columns, place):
+        raise place.at("use").error(
+            "there is no placeholder to give them; move this line above the first [table]"
+        )
+    yield from ((name, place.at("use"), columns) for name in names)
+
+
+def _with_columns(library: Source, columns: Mapping[str, Any], place: Place) -> Source:
+    if columns and "for_each" in library.keys:
+        raise place.error(f"{library.label} has a [for_each] of its own; name it in the file's first `use`")
+    return replace(library, keys={**library.keys, "for_each": columns}) if columns else library
 
 
 def _locate(name: str, user: Source, shipped: Mapping[str, Path], place: Place) -> tuple[Path, str]:

@@ -11,7 +11,7 @@ MAX_INSTANCES = 8
 
 def read_instances(value: object, place: Place) -> list[dict[str, str]]:
     """What each placeholder stands for, in each instance."""
-    columns = table(value, place)
+    columns = {word: column for word, column in table(value, place).items() if word != "use"}
     for word, column in columns.items():
         if not re.fullmatch(r"[A-Z]{2,16}", word):
             raise place.at(word).error("a placeholder is 2 to 16 capital letters")

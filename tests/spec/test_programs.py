@@ -182,6 +182,20 @@ def test_for_each_makes_one_entry_for_each_instance(load):
     }
 
 
+def test_two_files_give_one_library_their_own_placeholders(load, tmp_path):
+    generic = program("return -a", 'a = "FIELD"', 'r = "FIELD"', name="NAME_negate")
+    each = '[for_each]\nuse = ["generic.toml"]\nNAME = ["{}"]\nFIELD = ["{}"]\n'
+    (tmp_path / "generic.toml").write_text(f"format = 1\n{generic}")
+    (tmp_path / "other.toml").write_text("format = 1\n" + each.format("one", "fp"))
+    spec = load('use = ["other.toml"]\n' + each.format("two", "fp2"))
+    fields = {name: p.variables["r"].field for name, p in spec.programs.items()}
+    assert fields == {"one_negate": "fp", "two_negate": "fp2"}
+    with pytest.raises(UserError, match=r"for_each.use: .*other.toml has a \[for_each\] of its own"):
+        load(each.replace("generic", "other").format("two", "fp2"))
+    with pytest.raises(UserError, match=r"for_each.use: there is no placeholder"):
+        load('[for_each]\nuse = ["generic.toml"]\n')
+
+
 def test_a_spec_can_change_the_exports_of_a_librarys_program(load, tmp_path):
     text = program("return True", 'a = "bytes[1]"', 'ok = "flag"', more='exports = { yes = "single" }')
     (tmp_path / "library.toml").write_text(f"format = 1\n{text}")
