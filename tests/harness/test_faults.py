@@ -15,7 +15,7 @@ from lanegen.harness.check import check_folder
 from lanegen.harness.errors import CheckFailure
 
 CopyWith = Callable[..., Path]
-REGISTER = r"%[yz]mm\d+"
+REGISTER = r"\b[YZ]\d+"
 PRIME = 3**120 + 56  # That of the `generated` fixture.
 LANES = {"avx2": 4, "ifma": 8}
 
@@ -76,7 +76,7 @@ FAULTS = {
     "read past an array of 13": (
         "fp_add_array",
         ENTRY,
-        r"\tcmp $13,%rcx; jne 1f; mov 13*24(%rsi),%al; 1:\n",
+        r"\tcmp $13,%rcx; jne 99f; mov 13*24(%rsi),%al; 99:\n",
         r"(?s)crashed.*n = 13",
     ),
     "read of an empty array": ("fp_add_array", ENTRY, r"\tmov (%rsi),%al\n", r"(?s)crashed.*n = 0"),

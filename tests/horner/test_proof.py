@@ -76,7 +76,7 @@ def test_a_fault_in_words_is_not_proved(verdict, routine, edit, reason):
         (
             once(
                 r"(\tcmp \$512,(%\w+))",
-                r"\tcmp $1073741824,\2\n\tjl 1f\n\tvmovdqu %ymm0,(%rsp)\n1:\n\1",
+                r"\tcmp $1073741824,\2\n\tjl 99f\n\tvmovdqu %ymm0,(%rsp)\n99:\n\1",
                 "Depth 8",
             ),
             "",

@@ -17,7 +17,7 @@ from lanegen.gen.backend.x86.code import Routine, Unwind
 from lanegen.gen.backend.x86.cost import Costs
 from lanegen.gen.backend.x86.data import read_only_data
 from lanegen.gen.backend.x86.routine import compile_function
-from lanegen.gen.backend.x86.syntax import Gas
+from lanegen.gen.backend.x86.syntax import SHORT_NAMES, Gas
 from lanegen.gen.limb.builder import WORD, Builder
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import signed, unsigned
@@ -131,6 +131,7 @@ def assembly(target: Target, routines: list[Routine]) -> Iterator[str]:
     names = Names("t", target)
     data = read_only_data(routines)
     yield "#define LG_LOCAL(name) .L##name\n#define K(name) .L##name(%rip)"
+    yield from (f"#define {short} %{name}" for name, short in SHORT_NAMES.items())
     yield f"#define R(name) .Lt_##name##_{target.id}\n.text"
     for routine in routines:
         symbol = names.symbol(routine.name)

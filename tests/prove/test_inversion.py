@@ -104,7 +104,7 @@ def narrow_sign_of_zeta(body):
         (last("vpsraq $63,", "vpsrlq $63,"), "d may not take the sign of f"),
         (last("\tret", "\tmovq $0,1208(%rdi)\n\tret"), "outside the state"),
         (last("\tret", "\tmovq $0,408(%rdi)\n\tret"), "lanes of the inversion are not all alike"),
-        (last("\tadd $1,", "\tcmp $3,%rsi; jne 9f; movq $0,(%rdi); 9: add $1,"), "rounds of the inversion"),
+        (last("\tadd $1,", "\tcmp $3,%rsi; jne 99f; movq $0,(%rdi); 99: add $1,"), "rounds of the inversion"),
     ],
 )
 def test_a_fault_is_named(inverse, tmp_path, edit, reason):

@@ -62,10 +62,10 @@ def _leave_wiping_out_as_the_proof_of_results_does(monkeypatch):
 def vector_variants(line, body, rng):
     """A dropped instruction, swapped operands, or a wrong operation, shift, shuffle, register or constant."""
     yield ""
-    yield re.sub(r"(%.mm\d+),(%.mm\d+),", r"\2,\1,", line) if "vpsub" in line or "unpck" in line else line
+    yield re.sub(r"\b([XYZ]\d+),([XYZ]\d+),", r"\2,\1,", line) if "vpsub" in line or "unpck" in line else line
     yield re.sub("|".join(SWAPS), lambda found: SWAPS[found[0]], line)
     yield re.sub(r"\$(-?\w+)", lambda found: f"${int(found[1], 0) ^ 1 << rng.randrange(3)}", line)
-    yield re.sub(r"(?<=mm)\d+", lambda found: str(int(found[0]) ^ 1), line, count=1)
+    yield re.sub(r"(?<=[ ,][XYZ])\d+", lambda found: str(int(found[0]) ^ 1), line, count=1)
     if "K(" in line:
         yield re.sub(r"K\(\w+\)", rng.choice(re.findall(r"K\(\w+\)", body)), line)
 

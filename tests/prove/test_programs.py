@@ -51,7 +51,7 @@ def test_programs_are_proved_with_other_options(lanegen, tmp_path, words):
     [
         ("program_power_across", "power", first(r"\tcall.*twist.*\n", ""), "argument 1 may not be"),
         ("program_power_across", "power", first(r"cmp \$4,", "cmp $5,"), "a branch on other values"),
-        ("program_power_across", "power", first(r"\tjl (.*_3\))", r"\tjne \1"), "the program has"),
+        ("program_power_across", "power", first(r"\tjl (3b)", r"\tjne \1"), "the program has"),
         (
             "program_power_across",
             "power",

@@ -59,7 +59,7 @@ def test_a_top_limb_that_is_always_zero_need_not_be_read(lanegen, tmp_path):
 
 def late_rounding(body):
     """Rounds a column up by 2^52 - 2, which loses a carry when its low bits are exactly 1."""
-    rounding = re.search(r"\tvpaddq %zmm\d+,(%zmm\d+),\1\n(?=\tvpsrlq \$52,\1,\1\n)", body)
+    rounding = re.search(r"\tvpaddq Z\d+,(Z\d+),\1\n(?=\tvpsrlq \$52,\1,\1\n)", body)
     one = f"\tvpsubq 9f(%rip){{1to8}},{rounding[1]},{rounding[1]}\n"
     return body[: rounding.end()] + one + body[rounding.end() :] + "9:\t.quad 1\n"
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from ...target import Target
 from ..common.built import Source
 from ..common.names import Names
 from .build import X86Built
 from .data import read_only_data
-from .syntax import Gas, Nasm
+from .syntax import SHORT_NAMES, Gas, Nasm
 from .win64 import adapter
 
 
@@ -21,6 +22,8 @@ def x86_sources(
     data = read_only_data(built.routines.values())
     adapters = {name: adapter(built.routines[name].parameters) for name in built.module.exports}
     distinct = {routine.parameters: routine for routine in adapters.values()}
+    target = built.module.target
+    registers = {name: short for name, short in SHORT_NAMES.items() if _has(target, name)}
 
     def source(template: str, syntax: Gas) -> Source:
         functions = [
@@ -33,10 +36,14 @@ def x86_sources(
             for name, routine in built.routines.items()
         ]
         shared = {routine.name: syntax.lines(routine) for _, routine in sorted(distinct.items())}
-        context = {"target": built.module.target, "functions": functions, "adapters": shared}
-        return Source(template, {**context, "data": dict.fromkeys(data.values())})
+        context = {"target": target, "functions": functions, "adapters": shared}
+        return Source(template, {**context, "registers": registers, "data": dict.fromkeys(data.values())})
 
     sources = {".S": source("target.S.j2", Gas(names, data))}
     if nasm:
         sources[".asm"] = source("target.asm.j2", Nasm(names, data))
     return sources
+
+
+def _has(target: Target, register: str) -> bool:
+    return int(register[3:]) < target.registers and (target.lanes > 4 or not register.startswith("z"))

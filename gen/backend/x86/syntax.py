@@ -7,6 +7,7 @@ from ..common.names import Names, comment_text
 from .code import Callee, Instruction, Label, MachineOperand, Memory, Routine, Unwind
 from .data import Datum
 
+SHORT_NAMES = {f"{width}mm{n}": f"{width.upper()}{n}" for width in "xyz" for n in range(32)}
 _NASM_SIZES = {1: "byte", 2: "word", 8: "qword"}
 # As instructions and Win64 number them. DWARF differs on rbp, and is not asked about rsi or rdi.
 _REGISTER_NUMBERS = {"rbx": 3, "rbp": 5, "rsi": 6, "rdi": 7, **{f"r{n}": n for n in range(12, 16)}}
@@ -16,19 +17,26 @@ _CFA_OFFSET, _DEF_CFA_OFFSET = 0x80, 0x0E
 
 
 class Gas:
-    """AT&T syntax, in which no symbol can be mistaken for a register."""
+    """AT&T syntax, in which no symbol can be mistaken for a register.
+
+    Vector registers are a third of the text, so they have the short names of Go's assembler: Y3 is %ymm3.
+    """
 
     def __init__(self, names: Names, data: Mapping[Constant | Table, Datum]) -> None:
         self._names, self._data = names, data
 
     def lines(self, routine: Routine) -> list[str]:
-        lines = []
+        lines: list[str] = []
+        passed: set[Label] = set()
         for line in routine.lines:
             match line:
+                case Instruction(mnemonic, (Label() as label,)):
+                    lines.append(f"\t{mnemonic} {self._jump(label, label in passed)}")
                 case Instruction():
-                    lines.append("\t" + self._instruction(line, routine).rstrip())
+                    lines.append("\t" + self._instruction(line).rstrip())
                 case Label():
-                    lines.append(self._label(line, routine) + ":")
+                    passed.add(line)
+                    lines.append(self._label(line) + ":")
                 case Comment(text):
                     lines.append("\t" + self._comment(comment_text(text)))
                 case Unwind("pushed" | "allocated" | "saved" | "freed"):
@@ -48,10 +56,13 @@ class Gas:
     def _comment(self, text: str) -> str:
         return f"/* {text} */"
 
-    def _label(self, label: Label, routine: Routine) -> str:
-        return f"LG_LOCAL({self._names.title(routine.name)}_{label.number})"
+    def _label(self, label: Label) -> str:
+        return str(label.number)
 
-    def _instruction(self, instruction: Instruction, routine: Routine) -> str:
+    def _jump(self, label: Label, backward: bool) -> str:
+        return self._label(label) + ("b" if backward else "f")
+
+    def _instruction(self, instruction: Instruction) -> str:
         mnemonic, operands = instruction.mnemonic, instruction.operands
         if mnemonic == "call" and isinstance(operands[0], str):
             return f"call *%{operands[0]}"
@@ -59,22 +70,20 @@ class Gas:
             mnemonic = {1: "movzbl", 2: "movzwl"}[_memory_size(instruction)]
         elif size := _unstated_size(instruction):
             mnemonic += {1: "b", 8: "q"}[size]
-        return f"{mnemonic} {','.join(self._operand(operand, routine) for operand in reversed(operands))}"
+        return f"{mnemonic} {','.join(self._operand(operand) for operand in reversed(operands))}"
 
-    def _operand(self, operand: MachineOperand, routine: Routine) -> str:
+    def _operand(self, operand: MachineOperand) -> str:
         match operand:
             case str():
-                return "%" + operand
+                return SHORT_NAMES.get(operand) or "%" + operand
             case int():
                 return f"${operand}"
             case Memory(str(base), offset, index):
                 return f"{offset or ''}(%{base}{f',%{index}' if index else ''})"
             case Memory(Constant() | Table() as data, offset):
                 return f"{f'{offset}+' if offset else ''}K({self._data[data].name}){_broadcast(operand)}"
-            case Callee(name):
-                return f"R({self._names.title(name)})"
-        assert isinstance(operand, Label)
-        return self._label(operand, routine)
+        assert isinstance(operand, Callee)
+        return f"R({self._names.title(operand.name)})"
 
 
 class Nasm(Gas):
@@ -86,19 +95,21 @@ class Nasm(Gas):
     def _comment(self, text: str) -> str:
         return f"; {text}"
 
-    def _label(self, label: Label, routine: Routine) -> str:
+    def _label(self, label: Label) -> str:
         return f".L{label.number}"
 
-    def _instruction(self, instruction: Instruction, routine: Routine) -> str:
+    def _jump(self, label: Label, backward: bool) -> str:
+        return self._label(label)
+
+    def _instruction(self, instruction: Instruction) -> str:
         size = (_memory_size if instruction.mnemonic == "movzx" else _unstated_size)(instruction)
         stated = f"{_NASM_SIZES[size]} " if size else ""
         operands = (
-            (stated if isinstance(o, Memory) else "") + self._operand(o, routine)
-            for o in instruction.operands
+            (stated if isinstance(o, Memory) else "") + self._operand(o) for o in instruction.operands
         )
         return f"{instruction.mnemonic} {', '.join(operands)}"
 
-    def _operand(self, operand: MachineOperand, routine: Routine) -> str:
+    def _operand(self, operand: MachineOperand) -> str:
         match operand:
             case Memory(str(base), offset, index):
                 return f"[{base}{f'+{index}' if index else ''}{_signed(offset)}]"
@@ -106,8 +117,6 @@ class Nasm(Gas):
                 return f"[rel data_{self._data[data].name}{_signed(offset)}]{_broadcast(operand)}"
             case Callee(name):
                 return f"LG_LOCAL({self._names.symbol(name)})"
-            case Label():
-                return self._label(operand, routine)
         return str(operand)
 
 
