@@ -4,7 +4,8 @@ import operator
 from collections.abc import Mapping
 from random import Random
 
-from lanegen.gen.backend.riscv.code import BRANCHES, COMMENT, DIRECTIVE, LABEL, SAVED, TEMPORARIES, Routine
+from lanegen.gen.backend.common.code import COMMENT, DIRECTIVE, FAR_JUMP, JUMP, LABEL, Routine
+from lanegen.gen.backend.riscv.code import BRANCHES, SAVED, TEMPORARIES
 
 WORD = (1 << 64) - 1
 STACK, PAGE = 1 << 40, 4096
@@ -84,7 +85,7 @@ class Machine:
             values = [registers[source] for source in i.sources]
             if i.mnemonic in (LABEL, COMMENT, DIRECTIVE):
                 continue
-            if i.mnemonic in ("j", "jump") or i.mnemonic in BRANCHES:
+            if i.mnemonic in (JUMP, FAR_JUMP) or i.mnemonic in BRANCHES:
                 if not values or _CONDITIONS[i.mnemonic](*map(_signed, values)):
                     position = labels[i.name]
             elif i.is_call:

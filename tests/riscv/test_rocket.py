@@ -2,10 +2,11 @@
 
 import pytest
 
-from lanegen.gen.backend.riscv.code import CALLER, Access, Instruction, Routine
+from lanegen.gen.backend.common.code import CALL, CALLER, TABLE, Access, Instruction, Routine
+from lanegen.gen.backend.common.spill import assign, spill
+from lanegen.gen.backend.riscv.code import RISCV
 from lanegen.gen.backend.riscv.rocket import RocketCosts, cycles
-from lanegen.gen.backend.riscv.schedule import assign, schedule
-from lanegen.gen.backend.riscv.spill import spill
+from lanegen.gen.backend.riscv.schedule import schedule
 from lanegen.gen.spec.load import load_spec
 
 CUSTOM = {
@@ -44,7 +45,7 @@ def code(text):
         ("mul 3 1 2; add 4 3 3; add 5 1 1", 5),
         ("maddlu 4 1 2 3; maddlu 5 1 2 4; cadd 6 1 2 5; add 7 6 6", 10),
         ("madd57lu 4 1 2 3; madd57hu 5 1 2 3; sraiadd 6 5 4; sraiadd 7 6 6", 6),
-        ("lla 2; ld 3 2", 3),
+        (f"{TABLE} 2; ld 3 2", 3),
     ],
 )
 def test_cycles_are_as_counted_by_hand(text, expected):
@@ -53,7 +54,7 @@ def test_cycles_are_as_counted_by_hand(text, expected):
 
 def test_a_callee_counts_as_often_as_it_is_called():
     inner = Routine("inner", (*code("mul 3 1 2; add 4 3 3"), Instruction("ret")), 16)
-    outer = Routine("outer", (Instruction("jal", name="inner", runs=10), Instruction("ret")), 32)
+    outer = Routine("outer", (Instruction(CALL, name="inner", runs=10), Instruction("ret")), 32)
     counts = RocketCosts({"inner": inner, "outer": outer}).counts("outer")
     assert counts == {
         "instructions": 41,
@@ -83,6 +84,6 @@ def test_a_load_does_not_pass_a_store_that_may_reach_it():
 def test_a_value_is_loaded_again_from_its_place_only_if_nothing_was_stored_there():
     def spill_stores(middle):
         text = f"ld 2 1; add 3 2 2; add 4 3 3; add 5 3 4; add 7 5 1; {middle} add 6 2 7; sd 6 1"
-        return sum(i.mnemonic == "sd" and i.sources[-1] == "sp" for i in spill(code(text), [1], 3))
+        return sum(i.mnemonic == "sd" and i.sources[-1] == "sp" for i in spill(RISCV, code(text), [1], 3))
 
     assert (spill_stores(""), spill_stores("sd 7 1;")) == (0, 1)

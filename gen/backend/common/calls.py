@@ -1,7 +1,7 @@
 """Totals over a routine and all that it calls, for any back end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -32,11 +32,18 @@ class CallGraph(ABC):
         return self._measured[name]
 
     def stack_bytes(self, name: str) -> int:
-        if name not in self._stack:
+        return self._deepest(name, None, self._stack)
+
+    def stack_bytes_among(self, name: str, among: Collection[str]) -> int:
+        """Of a call that reaches only those routines."""
+        return self._deepest(name, among, {})
+
+    def _deepest(self, name: str, among: Collection[str] | None, known: dict[str, int]) -> int:
+        if name not in known:
             own = self._own(name)
-            deepest = max((self.stack_bytes(callee) for callee, _ in own.calls), default=0)
-            self._stack[name] = own.stack_bytes + deepest
-        return self._stack[name]
+            callees = (callee for callee, _ in own.calls if among is None or callee in among)
+            known[name] = own.stack_bytes + max((self._deepest(c, among, known) for c in callees), default=0)
+        return known[name]
 
     def reached(self, name: str) -> frozenset[str]:
         if name not in self._reached:

@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from ...limb.ir import Call, Function, Scalar, walk
 from ...unit.module import Module
 from ..common.built import Built
+from ..common.code import BUFFERS, CALL, FAR_CALL, Instruction, Routine
+from ..common.spill import assign, sink_loads, spill
 from .alignment import unaligned_scalars
-from .code import BUFFERS, SAVED, SCRATCH, TEMPORARIES, Instruction, Routine
+from .code import RISCV, SAVED, SCRATCH, TEMPORARIES
 from .frame import JUMP_REACH, Frame
 from .rocket import RocketCosts, cycles
-from .schedule import assign, schedule
+from .schedule import schedule
 from .select import select
-from .spill import sink_loads, spill
 
 # Registers that spilling leaves to the scheduler. Short straight-line code tries each of the choices.
 _SLACK, _SLACKS = 2, (0, 1, 2, 3)
@@ -43,7 +44,7 @@ def linked(module: Module, functions: Mapping[str, Function], routines: Mapping[
 
 
 def _with_far_calls(routine: Routine) -> Routine:
-    code = (replace(i, mnemonic="call") if i.mnemonic == "jal" else i for i in routine.instructions)
+    code = (replace(i, mnemonic=FAR_CALL) if i.mnemonic == CALL else i for i in routine.instructions)
     return replace(routine, instructions=tuple(code))
 
 
@@ -68,7 +69,7 @@ class _Compiler:
         below = frozenset().union(*(self.routine(callee).clobbers for callee in sorted(callees)))
 
         def attempt(registers: Sequence[str], slack: int, urgent: bool) -> Routine:
-            fitted = spill(code, parameters, len(registers) - slack)
+            fitted = spill(RISCV, code, parameters, len(registers) - slack)
             body = assign(schedule(fitted, parameters, len(registers), urgent), parameters, registers)
             changed = {*below, *(i.result for i in body), *(["ra"] if callees else [])}
             saved = [r for r in SAVED if r in changed and (exported or r == "ra")]
@@ -98,7 +99,7 @@ def _choices(
     """Registers to use, with a slack. Each that must be saved costs two cycles, which spills may beat."""
 
     def estimate(count: int) -> int:
-        return len(spill(code, parameters, count - 1)) + 2 * count
+        return len(spill(RISCV, code, parameters, count - 1)) + 2 * count
 
     counts = range(len(TEMPORARIES), len(_REGISTERS) + 1, 2)
     best = min(counts, key=estimate) if exported else len(_REGISTERS)

@@ -8,21 +8,8 @@ register, and a far branch becomes the opposite one over a jump.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .code import (
-    BRANCHES,
-    BUFFERS,
-    DIRECTIVE,
-    HOMES,
-    INCOMING,
-    LABEL,
-    OUTGOING,
-    SCRATCH,
-    SPILLS,
-    Instruction,
-    is_immediate,
-    split_immediate,
-    upper_immediate,
-)
+from ..common.code import CALL, DIRECTIVE, FAR_JUMP, INCOMING, JUMP, LABEL, Instruction, frame_layout
+from .code import BRANCHES, SCRATCH, is_immediate, split_immediate, upper_immediate
 
 PAGE = 4096
 # The largest multiple of 16 that an immediate can both add and subtract.
@@ -37,19 +24,11 @@ class Frame:
     """From sp upwards: outgoing arguments, homes, spills, buffers and the saved registers."""
 
     def __init__(self, code: Sequence[Instruction], buffer_bytes: int, saved: Sequence[str]) -> None:
-        sizes = {OUTGOING: 0, HOMES: 0, SPILLS: 0, BUFFERS: buffer_bytes, INCOMING: 0}
-        for instruction in code:
-            if instruction.access and instruction.access.region in sizes.keys() - {BUFFERS}:
-                region = instruction.access.region
-                sizes[region] = max(sizes[region], (instruction.immediate or 0) + 8)
         self._saved = saved
-        self.starts: dict[str, int] = {}
-        self.bytes = 0
-        for region in (OUTGOING, HOMES, SPILLS, BUFFERS):
-            self.starts[region] = self.bytes
-            self.bytes += -(-sizes[region] // 8) * 8
-        self.bytes = self.starts[INCOMING] = -(-(self.bytes + 8 * len(saved)) // 16) * 16
-        self.is_far = self.bytes + sizes[INCOMING] > _NEAR
+        self.starts, end = frame_layout(code, buffer_bytes, 8)
+        self.bytes = self.starts[INCOMING] = -(-(end + 8 * len(saved)) // 16) * 16
+        incoming = (i.access.offset + 8 for i in code if i.access and i.access.region == INCOMING)
+        self.is_far = self.bytes + max(incoming, default=0) > _NEAR
         # A large frame is made in two steps, so that the saved registers are near sp for a moment.
         self._first = self.bytes if self.bytes <= _NEAR else -(-len(saved) // 2) * 16
 
@@ -84,7 +63,7 @@ class Frame:
     def _placed(self, code: Sequence[Instruction]) -> Iterator[Instruction]:
         reached = None  # SCRATCH holds sp plus this
         for instruction in code:
-            if instruction.mnemonic in (LABEL, "jal"):
+            if instruction.mnemonic in (LABEL, CALL):
                 reached = None
             if not instruction.access or instruction.sources[-1] != "sp":
                 yield instruction
@@ -144,17 +123,17 @@ def _within_reach(code: Sequence[Instruction]) -> list[Instruction]:
         places.append(place)
         if instruction.mnemonic == LABEL:
             labels[instruction.name] = place
-        place += 12 if instruction.mnemonic in (*BRANCHES, "j") else 4 * instruction.length
+        place += 12 if instruction.mnemonic in (*BRANCHES, JUMP) else 4 * instruction.length
     out = []
     for position, (instruction, place) in enumerate(zip(code, places, strict=True)):
         mnemonic, runs = instruction.mnemonic, instruction.runs
-        distance = abs(labels[instruction.name] - place) + 12 if mnemonic in (*BRANCHES, "j") else 0
+        distance = abs(labels[instruction.name] - place) + 12 if mnemonic in (*BRANCHES, JUMP) else 0
         if distance < _BRANCH_REACH:
             out.append(instruction)
             continue
-        jump = Instruction("j" if distance < JUMP_REACH else "jump", name=instruction.name, runs=runs)
+        jump = Instruction(JUMP if distance < JUMP_REACH else FAR_JUMP, name=instruction.name, runs=runs)
         skip = Instruction(LABEL, name=f"past{position}")
-        if mnemonic == "j":
+        if mnemonic == JUMP:
             out.append(jump)
         else:
             out += [replace(instruction, mnemonic=BRANCHES[mnemonic], name=skip.name), jump, skip]

@@ -3,10 +3,10 @@
 Multiplications are pipelined. Branches are taken to be predicted, and memory to be in the cache.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
-from ..common.calls import CallGraph, Own
-from .code import SPILLS, Instruction, Register, Routine
+from ..common.code import Instruction, Register
+from ..common.costs import ScalarCosts
 
 LATENCIES = {"mul": 3, "mulhu": 3, "ld": 2, "lbu": 2}
 
@@ -30,37 +30,10 @@ def cycles(instructions: Iterable[Instruction]) -> float:
     return total
 
 
-class RocketCosts(CallGraph):
-    def __init__(self, routines: Mapping[str, Routine]) -> None:
-        super().__init__()
-        self._routines = routines
+class RocketCosts(ScalarCosts):
+    def cycles(self, code: Sequence[Instruction]) -> float:
+        return cycles(code)
 
-    def counts(self, name: str) -> dict[str, int]:
-        """Instructions and multiplies are those executed; spills and bytes, those in the code."""
-        executed = self.executed(name)
-        code = [i for reached in self.reached(name) for i in self._routines[reached].instructions]
-        return {
-            "instructions": round(executed["instructions"]),
-            "multiplies": round(executed["multiplies"]),
-            "spills": sum(i.access is not None and i.access.region == SPILLS for i in code),
-            "stack": self.stack_bytes(name),
-            "bytes": 4 * sum(i.length for i in code),
-            "cycles": round(executed["cycles"]),
-        }
-
-    def frame_start(self, name: str) -> int:
-        return self._routines[name].frame_start
-
-    def _measure(self, name: str) -> Own:
-        routine = self._routines[name]
-        code = routine.instructions
-        used = {
-            "instructions": sum(i.length * i.runs for i in code),
-            "multiplies": sum(i.runs for i in code if _multiplies(i)),
-            "cycles": cycles(code),
-        }
-        return Own(routine.stack_bytes, [(i.name, i.runs) for i in code if i.is_call], used)
-
-
-def _multiplies(instruction: Instruction) -> bool:
-    return instruction.custom.multiplies if instruction.custom else instruction.mnemonic in ("mul", "mulhu")
+    def multiplies(self, instruction: Instruction) -> bool:
+        custom = instruction.custom
+        return custom.multiplies if custom else instruction.mnemonic in ("mul", "mulhu")

@@ -1,4 +1,4 @@
-"""List scheduling for an in-order core, and then the assignment of registers.
+"""List scheduling for an in-order core.
 
 The order that comes in fits the registers, and is the priority. Where its next instruction would stall,
 the first later one that is ready goes ahead, provided that all which it passes still fits. So scheduling
@@ -8,9 +8,9 @@ An `urgent` schedule also lets an instruction go ahead before anything stalls, i
 That spends registers sooner, so it is not always the better one.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from .code import COMMENT, LOADS, STORES, Instruction, Register, virtual_sources
+from ..common.code import COMMENT, Instruction, virtual_sources
 from .rocket import latency
 
 _WINDOW = 96
@@ -124,30 +124,6 @@ class _Scheduler:
 
 
 def _conflict(first: Instruction, second: Instruction) -> bool:
-    mnemonics = first.mnemonic, second.mnemonic
-    return (
-        first.access is not None
-        and second.access is not None
-        and all(mnemonic in LOADS + STORES for mnemonic in mnemonics)
-        and any(mnemonic in STORES for mnemonic in mnemonics)
-        and first.access.may_overlap(second.access)
-    )
-
-
-def assign(
-    code: Sequence[Instruction], parameters: Mapping[int, str], registers: Sequence[str]
-) -> list[Instruction]:
-    """Each value takes the first register that is free, so that the last ones may need no saving."""
-    last_use = {source: position for position, i in enumerate(code) for source in virtual_sources(i)}
-    names: dict[int, Register] = {value: name for value, name in parameters.items() if value in last_use}
-    busy = set(names.values())
-    assigned = []
-    for position, instruction in enumerate(code):
-        busy -= {names[source] for source in virtual_sources(instruction) if last_use[source] == position}
-        result = instruction.result
-        if isinstance(result, int):
-            free = next(name for name in registers if name not in busy)
-            names[result], result = free, free
-            busy.add(free)
-        assigned.append(instruction.renamed(result, names))
-    return assigned
+    if not (first.access and first.access.size and second.access and second.access.size):
+        return False
+    return (first.is_store or second.is_store) and first.access.may_overlap(second.access)

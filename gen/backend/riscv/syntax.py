@@ -4,9 +4,23 @@ from collections.abc import Mapping, Sequence
 
 from ...spec.instruction import CustomInstruction
 from ..common.built import Source
+from ..common.code import (
+    CALL,
+    COMMENT,
+    DIRECTIVE,
+    FAR_CALL,
+    FAR_JUMP,
+    JUMP,
+    LABEL,
+    TABLE,
+    Instruction,
+    Routine,
+)
 from ..common.names import Names, comment_text, data_name
 from .build import RiscvBuilt
-from .code import BRANCHES, COMMENT, DIRECTIVE, LABEL, LOADS, SCRATCH, STORES, Instruction, Routine
+from .code import BRANCHES, LOADS, SCRATCH, STORES
+
+_SPELLED = {TABLE: "lla", CALL: "jal", FAR_CALL: "call", JUMP: "j", FAR_JUMP: "jump"}
 
 
 def riscv_lines(built: RiscvBuilt, names: Names) -> dict[str, list[str]]:
@@ -15,7 +29,7 @@ def riscv_lines(built: RiscvBuilt, names: Names) -> dict[str, list[str]]:
 
 def _lines(names: Names, routine: Routine) -> list[str]:
     """A far jump goes through a register, so it needs a landing pad."""
-    far = {instruction.name for instruction in routine.instructions if instruction.mnemonic == "jump"}
+    far = {instruction.name for instruction in routine.instructions if instruction.mnemonic == FAR_JUMP}
     return [
         _line(names, routine.name, i) + (" LG_LANDING" if i.mnemonic == LABEL and i.name in far else "")
         for i in routine.instructions
@@ -70,12 +84,12 @@ def _line(names: Names, routine: str, instruction: Instruction) -> str:
         operands = [registers[0], f"{immediate}({registers[1]})"]
     elif instruction.table:
         operands = [*registers, f".L{data_name(instruction.table)}" + (f"+{immediate}" if immediate else "")]
-    elif mnemonic in (*BRANCHES, "j", "jump"):
-        operands = [*registers, label, SCRATCH] if mnemonic == "jump" else [*registers, label]
-    elif mnemonic in ("jal", "call"):
+    elif mnemonic in (*BRANCHES, JUMP, FAR_JUMP):
+        operands = [*registers, label, SCRATCH] if mnemonic == FAR_JUMP else [*registers, label]
+    elif instruction.is_call:
         operands = [f".L{names.symbol(name)}"]
     elif mnemonic == "ret":
         operands = []
     else:
         operands = registers if immediate is None else [*registers, str(immediate)]
-    return f"\t{mnemonic} {','.join(operands)}".rstrip()
+    return f"\t{_SPELLED.get(mnemonic, mnemonic)} {','.join(operands)}".rstrip()

@@ -6,7 +6,6 @@ in all, so it and its callees clear in place.
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
 
 from ...limb.reach import reached
 from ...target import Target
@@ -120,19 +119,10 @@ def _few_items(built: X86Built, name: str) -> tuple[int, int, int] | None:
     for position, parameter in enumerate(built.functions[name].parameters):
         depths: list[int] = []
         for count in range(0 if parameter.pointer or shallow < 0 else built.module.target.lanes):
-            depth = _depth(built, name, reached(built.functions, name, {parameter: count}))
+            depth = built.costs.stack_bytes_among(name, reached(built.functions, name, {parameter: count}))
             if depth > shallow:
                 break
             depths.append(depth)
         if len(depths) > 1:
             return position, len(depths), max(depths)
     return None
-
-
-def _depth(built: X86Built, name: str, among: Collection[str]) -> int:
-    @cache
-    def depth(name: str) -> int:
-        routine = built.routines[name]
-        return routine.stack_bytes + max((depth(c) for c, _ in routine.calls if c in among), default=0)
-
-    return depth(name)

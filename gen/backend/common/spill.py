@@ -1,35 +1,42 @@
 """Keeps the live values within a number of registers, evicting the one whose next use is furthest.
 
 What comes from memory that has not changed, or from an immediate, is fetched again and never stored. The
-result is still in SSA form: each reload defines a new register.
+result is still in SSA form: each reload defines a new register, and `assign` then names them. No instruction
+that is added touches the flags.
 """
 
 from bisect import insort
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 
-from .code import CONSTANTS, LOADS, SPILLS, STORES, Access, Instruction, Register, virtual_sources
+from .code import CONSTANTS, SPILLS, Access, Flags, Instruction, Machine, Register, virtual_sources
 
 
 def _expiries(code: Sequence[Instruction]) -> dict[int, int]:
     """For each value that can be fetched again, the last position before which it can."""
     expiry: dict[int, int] = {}
     stores: list[tuple[int, Access]] = []
+    writes: dict[Register, int] = {}  # of each named register, the next
     barrier = len(code)
     for position, instruction in reversed(list(enumerate(code))):
-        access = instruction.access
+        access, result = instruction.access, instruction.result
         if instruction.is_barrier:
             barrier, stores = position, []
-        elif access and instruction.mnemonic in STORES:
+        elif access and instruction.is_store:
             stores.append((position, access))
-        elif isinstance(instruction.result, int):
-            if access and instruction.mnemonic in LOADS and access.region != CONSTANTS:
-                changes = (at for at, other in reversed(stores) if access.may_overlap(other))
-                expiry[instruction.result] = next(changes, barrier)
-            elif instruction.mnemonic in LOADS or not virtual_sources(instruction):
-                expiry[instruction.result] = barrier
+        elif isinstance(result, str):
+            writes[result] = position
+        elif result is not None and (instruction.is_load or _is_given(instruction)):
+            end = min([barrier, *(writes.get(source, barrier) for source in instruction.sources)])
+            if access and instruction.is_load and access.region != CONSTANTS:
+                end = min(end, next((at for at, other in reversed(stores) if access.may_overlap(other)), end))
+            expiry[result] = end
     return expiry
+
+
+def _is_given(instruction: Instruction) -> bool:
+    return not virtual_sources(instruction) and instruction.flags is Flags.NONE
 
 
 def sink_loads(code: Sequence[Instruction]) -> list[Instruction]:
@@ -45,17 +52,21 @@ def sink_loads(code: Sequence[Instruction]) -> list[Instruction]:
     return [code[position] for position in sorted(range(len(code)), key=places.__getitem__)]
 
 
-def spill(code: Sequence[Instruction], parameters: Collection[int], limit: int) -> list[Instruction]:
-    spiller = _Spiller(code, parameters, limit)
+def spill(
+    machine: Machine, code: Sequence[Instruction], parameters: Collection[int], limit: int
+) -> list[Instruction]:
+    spiller = _Spiller(machine, code, parameters, limit)
     for instruction in code:
         spiller.step(instruction)
     return spiller.out
 
 
 class _Spiller:
-    def __init__(self, code: Sequence[Instruction], parameters: Collection[int], limit: int) -> None:
+    def __init__(
+        self, machine: Machine, code: Sequence[Instruction], parameters: Collection[int], limit: int
+    ) -> None:
         self.out: list[Instruction] = []
-        self._limit, self._runs = limit, 1.0
+        self._machine, self._limit, self._runs = machine, limit, 1.0
         self._expiry = _expiries(code)
         self._definitions = {i.result: i for i in code if isinstance(i.result, int)}
         self._count = max((*parameters, *self._definitions), default=0)
@@ -98,7 +109,7 @@ class _Spiller:
         register = self._count
         if value in self._slots:
             slot = Access(SPILLS, "sp", self._slots[value])
-            load = Instruction("ld", register, ("sp",), slot.offset, slot, runs=self._runs)
+            load = Instruction(self._machine.load, register, ("sp",), slot.offset, slot, runs=self._runs)
         else:
             definition = self._definitions[value]
             bases = virtual_sources(definition)
@@ -134,4 +145,25 @@ class _Spiller:
         offset = heappop(self._free_slots) if self._free_slots else 8 * len(self._slots)
         self._slots[value] = offset
         slot = Access(SPILLS, "sp", offset)
-        self.out.append(Instruction("sd", None, (register, "sp"), offset, slot, runs=self._runs))
+        self.out.append(
+            Instruction(self._machine.store, None, (register, "sp"), offset, slot, runs=self._runs)
+        )
+
+
+def assign(
+    code: Sequence[Instruction], parameters: Mapping[int, str], registers: Sequence[str]
+) -> list[Instruction]:
+    """Each value takes the first register that is free, so that the last ones may need no saving."""
+    last_use = {source: position for position, i in enumerate(code) for source in virtual_sources(i)}
+    names: dict[int, Register] = {value: name for value, name in parameters.items() if value in last_use}
+    busy = set(names.values())
+    assigned = []
+    for position, instruction in enumerate(code):
+        busy -= {names[source] for source in virtual_sources(instruction) if last_use[source] == position}
+        result = instruction.result
+        if isinstance(result, int):
+            free = next(name for name in registers if name not in busy)
+            names[result], result = free, free
+            busy.add(free)
+        assigned.append(instruction.renamed(result, names))
+    return assigned
