@@ -48,7 +48,7 @@ class Plan:
         self.module = Module(spec, ring_target(spec, target))
         self._replay = Replay(schedule, reschedule)
         self.entries = self._replay.entries
-        kind = WordArithmetic if target.architecture == "riscv64" else LimbArithmetic
+        kind = WordArithmetic if target.is_scalar else LimbArithmetic
         self._arithmetics: dict[str, Arithmetic] = {
             base: kind(self.module.over(base), self._replay) for base in spec.bases
         }

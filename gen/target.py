@@ -30,6 +30,16 @@ class Target:
         return "avx512f" in self.features and self.lanes > 1
 
     @property
+    def is_scalar(self) -> bool:
+        """Whether all its code is assembly on whole words, in general registers."""
+        return self.lanes == 1 and self.architecture != "any"
+
+    @property
+    def word_radices(self) -> tuple[int, ...]:
+        """For code on words. Spare bits only stand in for a carry flag."""
+        return WORD_RADICES[-1:] if self.carry_flags else WORD_RADICES
+
+    @property
     def little_endian(self) -> bool:
         """Whether that is certain. Portable C runs in either byte order."""
         return self.architecture != "any"
@@ -51,12 +61,13 @@ _AVX2_ADX = replace(AVX2, name="avx2-adx", features=(*AVX2.features, "adx"), car
 _AVX512 = ("avx512f", "avx512ifma", "avx512vl")
 IFMA = Target("ifma", 8, 32, 52, True, True, (*_AVX2_ADX.features, *_AVX512), carry_flags=2)
 PORTABLE = Target("c", 1, 16, 32, False, False, (), "any")
+AARCH64 = Target("aarch64", 1, 32, 32, False, True, ("armv8a",), "aarch64", carry_flags=1)
 RV64 = Target("rv64", 1, 32, 32, False, True, ("rv64gc",), "riscv64")
 # Their instructions are data, in specs/lib/. A spec may declare more such targets.
 _EXTENDED = (replace(RV64, name="rv64-ise64"), replace(RV64, name="rv64-ise57"))
 
 # Fastest first: dispatch takes the first that the CPU has.
-TARGETS = {target.name: target for target in (IFMA, AVX2, RV64, *_EXTENDED, PORTABLE)}
+TARGETS = {target.name: target for target in (IFMA, AVX2, AARCH64, RV64, *_EXTENDED, PORTABLE)}
 # What most CPUs of a target can do besides. The few functions that gain by it are in the target's file twice.
 VARIANTS = {AVX2.name: _AVX2_ADX}
 DEFAULT_TARGETS = ("ifma", "avx2")

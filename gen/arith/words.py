@@ -23,7 +23,6 @@ from ..lower.programs.routines import kernel_caption
 from ..schedule.decisions import Decisions
 from ..spec.model import ArrayForm, Formula, Layout
 from ..spec.symbols import VERBS, type_stem
-from ..target import WORD_RADICES
 from ..unit.module import Export, LaneType, Parameter, formula_pointers
 from ..unit.storage import Storage
 from .arithmetic import Arithmetic, Operation
@@ -46,8 +45,8 @@ class WordArithmetic(Arithmetic):
     def _representation(self) -> ExactRepresentation:
         spec, target = self.module.spec, self.module.target
         extension = spec.extensions.get(target.name, ())
-        own, pinned = default_radix(spec.prime, extension), spec.pinned_radix(target.name)
-        allowed = [str(radix) for radix in ([pinned] if pinned else WORD_RADICES)]
+        own, pinned = default_radix(target, spec.prime, extension), spec.pinned_radix(target.name)
+        allowed = [str(radix) for radix in ([pinned] if pinned else target.word_radices)]
         decisions = self.decisions(
             self.entry(_FIELD), *(repr(instruction.meaning) for instruction in extension)
         )

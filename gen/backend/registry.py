@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .aarch64.build import build_aarch64
+from .aarch64.sources import aarch64_sources
+from .aarch64.syntax import aarch64_lines
+from .aarch64.wipe import wiped_aarch64
 from .common.built import Backend
 from .riscv.build import build_riscv
 from .riscv.syntax import riscv_lines, riscv_sources
@@ -13,5 +17,6 @@ from .x86.wipe import wiped_x86
 
 BACKENDS: Mapping[str, Backend[Any]] = {
     "x86_64": Backend(build_x86, wiped_x86, x86_lines, x86_sources),
+    "aarch64": Backend(build_aarch64, wiped_aarch64, aarch64_lines, aarch64_sources),
     "riscv64": Backend(build_riscv, wiped_riscv, riscv_lines, riscv_sources),
 }

@@ -36,7 +36,7 @@ def read_methods(value: object, place: Place) -> dict[str, str]:
     for name, settings in table(value, place).items():
         if "method" in settings:
             at, known = place.at(name).at("method"), ("schoolbook", *KARATSUBAS)
-            if target_named(name).architecture == "riscv64":
+            if target_named(name).is_scalar:
                 raise at.error(f"{name} has only one way to multiply")
             methods[name] = string(settings["method"], at)
             if methods[name] not in known:
@@ -165,11 +165,13 @@ def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise place.error("expected a number of bits, without quotes")
     target = target_named(name)
-    most = WORD_RADICES[-1] if target.architecture == "riscv64" else target.widest_radix
+    if target.is_scalar and len(target.word_radices) == 1 and value not in target.word_radices:
+        raise place.error(f"{name} works on whole words, so its radix can only be 64{hint}")
+    most = WORD_RADICES[-1] if target.is_scalar else target.widest_radix
     if not MIN_RADIX <= value <= most:
         found = describe(value) if isinstance(value, int) else value
         raise place.error(f"the radix on {name} is {MIN_RADIX} to {most} bits, not {found}{hint}")
-    if target.architecture == "riscv64" and value not in WORD_RADICES:
+    if target.is_scalar and value not in WORD_RADICES:
         raise place.error(
             f"the radix on {name} is 64, or a whole number up to {WORD_RADICES[-2]}, not {value}{hint}"
         )

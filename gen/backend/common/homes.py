@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from .code import HOMES, JUMP, LABEL, Access, Instruction, Machine, Register, virtual_sources
-from .listing import with_homes_packed
+from .listing import with_homes_packed, without_dead
 
 # How much more a line counts for each loop that it is in.
 _IN_A_LOOP = 8
@@ -39,6 +39,7 @@ def promoted(
                 rivals[home].add(other)
                 rivals[other].add(home)
         kept.append(instruction)
+    kept = without_dead(machine, kept)
     chosen: dict[Access, str] = {}
     for home, _ in _weights(kept).most_common():
         taken, used = barred[home].union(chosen.get(rival, "") for rival in rivals[home]), {*chosen.values()}

@@ -6,7 +6,6 @@ instructions can hold.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from dataclasses import replace
 
 from ...limb.ir import Address, Assign, Function, Operand, Scalar, Table, walk
@@ -142,7 +141,7 @@ class Listing(ABC):
 
     def finish(self) -> list[Instruction]:
         """Without what nothing reads."""
-        code = _without_dead(self._code, {i.access for i in self._code if i.is_load}, self.machine.zero)
+        code = without_dead(self.machine, self._code)
         pool = Table("constants", tuple(self._pool))
         return with_homes_packed(
             [replace(i, table=pool) if i.mnemonic == TABLE and i.table is None else i for i in code]
@@ -178,8 +177,9 @@ def with_homes_packed(code: list[Instruction]) -> list[Instruction]:
     return [replace(i, immediate=offsets[i.access]) if i.access in offsets else i for i in code]
 
 
-def _without_dead(code: list[Instruction], loaded: Collection[Access | None], zero: str) -> list[Instruction]:
+def without_dead(machine: Machine, code: list[Instruction]) -> list[Instruction]:
     """An instruction that is there only for its flags writes the zero register."""
+    loaded = {instruction.access for instruction in code if instruction.is_load}
     used: set[Register] = set()
     kept, flags_used = [], False
     for instruction in reversed(code):
@@ -189,7 +189,7 @@ def _without_dead(code: list[Instruction], loaded: Collection[Access | None], ze
         if isinstance(instruction.result, int) and instruction.result not in used:
             if not (flags_used and Flags.WRITES in flags):
                 continue
-            instruction = replace(instruction, result=zero)
+            instruction = replace(instruction, result=machine.zero)
         if flags is not Flags.NONE:
             flags_used = Flags.READS in flags
         used.update(instruction.sources)

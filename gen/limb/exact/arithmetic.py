@@ -1,8 +1,8 @@
 """The field's operations on fully reduced numbers, one at a time in general registers.
 
 Operands and results have carried limbs. The method is Montgomery's, and ends in one conditional
-subtraction. What depends on the radix is behind `_Radix`: `full.py` for 64-bit limbs, and `reduced.py` for
-limbs with spare bits. Where the target has a carry flag, products go to `chains.py`.
+subtraction. What depends on the radix is behind `_Radix`: for 64-bit limbs `chains.py`, or `full.py`
+where there is no carry flag, and `reduced.py` for limbs with spare bits.
 """
 
 from collections.abc import Sequence
@@ -38,9 +38,11 @@ class _Radix(Protocol):
 
 
 def _radix(rep: _Rep) -> _Radix:
-    if rep.radix == FULL_RADIX:
-        return full
-    return reduced
+    if rep.radix != FULL_RADIX:
+        return reduced
+    if rep.target.carry_flags:
+        return chains
+    return full
 
 
 def add(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:

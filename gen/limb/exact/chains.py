@@ -1,4 +1,4 @@
-"""Products in radix 2^64, for a machine with a carry flag, where adding with a carry takes one instruction.
+"""Radix 2^64, for a machine with a carry flag, where adding with a carry takes one instruction.
 
 A row of products is added in two chains of carries, so each half of a product costs one addition, and only
 one product is alive at a time. With two flags the chains take turns: one adds the low halves, and one the
@@ -9,11 +9,13 @@ Between two steps of a chain comes nothing but a product, which leaves the flag 
 """
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import zip_longest
 
 from ..builder import WORD, Builder
 from ..interval import Interval
 from ..ir import Chain, Value
 from ..number import Number, Row
+from .full import doubled as doubled
 from .number import FULL_RADIX, ExactRepresentation, bounded, prime_limbs
 
 _Halves = tuple[Value, Value]
@@ -47,14 +49,12 @@ class _Sum:
                 products[placed[k]] = _halves(b, multiplier, placed[k])
             return products[placed[k]]
 
-        parities = [
-            chain for parity in (0, 1) if (chain := [k for k in placed if (k - column) % 2 == parity])
-        ]
+        parities = [each for parity in (0, 1) if (each := [k for k in placed if (k - column) % 2 == parity])]
         if len(parities) > 1 and b.target.carry_flags > 1:
             self._add_in_turns(placed, halves)
         else:
-            for chain in parities:
-                self._add_apart(chain, halves)
+            for columns in parities:
+                self._add_apart(columns, halves)
 
     def _add_apart(self, columns: Collection[int], halves: Callable[[int], _Halves]) -> None:
         """Of products that do not overlap."""
@@ -165,3 +165,38 @@ def square(b: Builder, rep: ExactRepresentation, x: Number, whole: Interval) -> 
         total.add_row(i, limb, [limb, *above])
         total.reduce(rep)
     return bounded(b, rep, total.words, whole)
+
+
+def chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) -> tuple[list[Value], Value]:
+    """The words of x + y or x - y, and the carry or the borrow out."""
+    step, words, carry = b.sub_word if subtracts else b.add_word, [], b.zero
+    for left, right in zip_longest(x, y, fillvalue=b.zero):
+        word, carry = step(left, right, carry)
+        words.append(word)
+    return words, carry
+
+
+def carried(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
+    return x
+
+
+def add(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
+    words, carry = chain(b, x.limbs, y.limbs, subtracts=False)
+    return bounded(b, rep, [*words, carry], x.whole.plus(y.whole))
+
+
+def subtract(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
+    words, borrow = chain(b, x.limbs, y.limbs, subtracts=True)
+    negative = b.sub(b.zero, borrow)
+    words, _ = chain(b, words, [b.keep_if(negative, limb) for limb in prime_limbs(b, rep)], subtracts=False)
+    return bounded(b, rep, words, Interval(0, rep.prime - 1))
+
+
+def below_prime(b: Builder, rep: ExactRepresentation, x: Number) -> Value:
+    return b.sub(b.zero, chain(b, x.limbs, prime_limbs(b, rep), subtracts=True)[1])
+
+
+def reduce_once(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
+    less, borrow = chain(b, x.limbs, prime_limbs(b, rep), subtracts=True)
+    words = [b.if_carry(borrow, old, new) for old, new in zip(x.limbs[: rep.steps], less, strict=False)]
+    return bounded(b, rep, words, Interval(0, rep.prime - 1))

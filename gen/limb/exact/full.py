@@ -1,4 +1,4 @@
-"""Radix 2^64. Its products are for a machine with no carry flag, and `chains` has those for one with it.
+"""Radix 2^64, for a machine with no carry flag. `chains` is for one that has it.
 
 Adding with a carry out then takes three instructions, so carries are avoided where bounds allow. The high
 word of a product has room for the carry out of its low word. The high words of products by p's limbs are no
@@ -12,7 +12,6 @@ from ..builder import WORD, Builder
 from ..interval import Interval
 from ..ir import Value
 from ..number import Number, Row
-from . import chains
 from .number import ExactRepresentation, bounded, prime_limbs
 
 _Pair = tuple[Value, Value]
@@ -108,8 +107,6 @@ def accumulate(
     whole: Interval,
 ) -> Number:
     """(start + rows + q p) / 2^(64 steps), for the q that makes it exact. `whole` bounds the result."""
-    if b.target.carry_flags:
-        return chains.accumulate(b, rep, start, rows, steps, whole)
     if not steps and not start:
         return bounded(b, rep, _by_rows(b, rows), whole)
     prime = prime_limbs(b, rep)
@@ -149,9 +146,7 @@ def _chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) 
     """The words of x + y or x - y, and the carry or the borrow out."""
     step, words, carry = b.sub_word if subtracts else b.add_word, [], b.zero
     for left, right in zip_longest(x, y, fillvalue=b.zero):
-        if b.target.carry_flags:
-            word, carry = step(left, right, carry)
-        elif _fit(right, carry):
+        if _fit(right, carry):
             word, carry = step(left, b.add(right, carry))
         else:
             word, first = step(left, right)
@@ -176,12 +171,8 @@ def below_prime(b: Builder, rep: ExactRepresentation, x: Number) -> Value:
 
 def reduce_once(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
     prime = prime_limbs(b, rep)
-    less, borrow = _chain(b, x.limbs, prime, subtracts=True)
-    if b.target.carry_flags:
-        words = [b.if_carry(borrow, old, new) for old, new in zip(x.limbs[: rep.steps], less, strict=False)]
-    else:
-        excess = b.offset(borrow, -1, "ones")
-        words, _ = _chain(b, x.limbs, [b.keep_if(excess, limb) for limb in prime], subtracts=True)
+    excess = b.offset(_chain(b, x.limbs, prime, subtracts=True)[1], -1, "ones")
+    words, _ = _chain(b, x.limbs, [b.keep_if(excess, limb) for limb in prime], subtracts=True)
     return bounded(b, rep, words, Interval(0, rep.prime - 1))
 
 

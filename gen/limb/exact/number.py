@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal
 
 from ...spec.instruction import CustomInstruction, Meaning, Operation
-from ...target import WORD_RADICES
+from ...target import WORD_RADICES, Target
 from ..builder import Builder
 from ..interval import Interval, unsigned
 from ..ir import Value
@@ -96,7 +96,7 @@ def _added_half(meaning: Meaning) -> tuple[str, int] | None:
     return None
 
 
-def default_radix(prime: int, extension: Sequence[CustomInstruction]) -> int:
+def default_radix(target: Target, prime: int, extension: Sequence[CustomInstruction]) -> int:
     """An extension's own, or else the one that takes the fewest instructions for a multiplication."""
     if own := split_radices(extension).intersection(WORD_RADICES):
         return max(own)
@@ -107,5 +107,5 @@ def default_radix(prime: int, extension: Sequence[CustomInstruction]) -> int:
         n = -(-prime.bit_length() // radix)
         return (15 * n * n + 12 * n if radix == FULL_RADIX else 8 * n * n + 34 * n), -radix
 
-    usable = (r for r in WORD_RADICES if r == FULL_RADIX or _unrolls(-(-prime.bit_length() // r), r))
+    usable = (r for r in target.word_radices if r == FULL_RADIX or _unrolls(-(-prime.bit_length() // r), r))
     return min(usable, key=instructions)

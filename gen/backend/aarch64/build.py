@@ -1,0 +1,79 @@
+"""A whole module as AArch64 routines: select -> keep variables in registers -> spill -> assign -> frame.
+
+Only exported routines preserve the saved registers, for themselves and all that they call. So a kernel of
+ten multiplications saves them once. The cores that matter run out of order, so nothing is scheduled.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...limb.ir import Function
+from ...unit.module import Module
+from ..common.built import Built
+from ..common.code import BUFFERS, Instruction, Routine
+from ..common.homes import promoted
+from ..common.listing import without_dead
+from ..common.spill import assign, sink_loads, spill
+from .code import AARCH64, ANCHORS, ARGUMENTS, SAVED, SAVED_VECTORS, TEMPORARIES
+from .cost import ArmCosts
+from .frame import Frame
+from .listing import ArmListing
+from .narrow import NarrowSelector, has_narrow_lanes
+from .pairs import with_loads_paired
+from .reach import is_near
+from .select import Selector
+
+# For variables, from the ends that other values reach last.
+_FOR_VARIABLES = (*reversed(TEMPORARIES[len(ARGUMENTS) :]), *reversed(SAVED))
+_MAX_VARIABLES = 12
+# No shorter routine can spill beyond an offset's reach.
+_SHORT = 4000
+
+
+@dataclass(frozen=True)
+class ArmBuilt(Built):
+    """A routine's `clobbers` are all the registers that it or its callees write, saved or not."""
+
+    code: Mapping[str, Routine]
+
+
+def build_aarch64(module: Module) -> ArmBuilt:
+    functions = module.functions()
+    routines: dict[str, Routine] = {}
+
+    def routine(name: str) -> Routine:
+        if name not in routines:
+            listing, code = _selected(functions[name])
+            clobbers = {i.name: routine(i.name).clobbers for i in code if i.is_call}
+            routines[name] = _compiled(name, listing, code, clobbers, name in module.exports)
+        return routines[name]
+
+    code = {name: routine(name) for name in functions}
+    return ArmBuilt(module, functions, ArmCosts(code), code)
+
+
+def _selected(function: Function) -> tuple[ArmListing, list[Instruction]]:
+    listing = ArmListing(function)
+    selector = NarrowSelector if has_narrow_lanes(function) else Selector
+    return listing, selector(listing).function(function)
+
+
+def _compiled(
+    name: str,
+    listing: ArmListing,
+    code: Sequence[Instruction],
+    below: Mapping[str, frozenset[str]],
+    exported: bool,
+) -> Routine:
+    code, kept = promoted(AARCH64, code, _FOR_VARIABLES, _MAX_VARIABLES, below)
+    buffered = any(i.access and i.access.region == BUFFERS for i in code)
+    anchors = ANCHORS if below or buffered or len(code) > _SHORT or not all(map(is_near, code)) else ()
+    registers = [r for r in (*TEMPORARIES, *ANCHORS, *SAVED) if r not in kept and r not in anchors]
+    fitted = spill(AARCH64, with_loads_paired(sink_loads(code)), listing.parameters, len(registers))
+    # A load that rose may have been evicted before its first use.
+    body = assign(without_dead(AARCH64, fitted), listing.parameters, registers)
+    general = {str(i.result) for i in body}.intersection((*registers, *kept))
+    clobbers = frozenset(general).union(anchors, (f"v{n}" for n in listing.vectors), *below.values())
+    saved = [*(r for r in SAVED if r in clobbers), *(f"d{n}" for n in SAVED_VECTORS if f"v{n}" in clobbers)]
+    frame = Frame(body, listing.buffer_bytes if buffered else 0, saved if exported else ())
+    return replace(frame.around(name, body, anchors, exported), clobbers=clobbers)

@@ -1,0 +1,87 @@
+"""Puts a routine's frame round its code.
+
+A routine that calls or saves anything signs its return address, pushes a frame record with the saved
+registers above it, and only then points x29 at the record. That one order suits every unwinder, and leaves
+sp free to move afterwards. A leaf that saves nothing only lowers sp, if it needs any room.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from ..common.code import BUFFERS, INCOMING, UNWIND, Instruction, Routine, frame_layout
+from .code import PAGE, SAVED, SAVED_VECTORS, ZERO
+from .reach import within_reach
+
+# Hints, which a core without these features skips: bti c, paciasp and autiasp.
+_LANDING, _SIGN, _AUTHENTICATE = 34, 25, 29
+# No routine leaves more than this untouched below its last access, so none can step over a guard page.
+_UNPROBED = 1024
+# Windows unwinds only pairs of consecutive registers.
+_PAIRS = (*zip(SAVED[::2], SAVED[1::2], strict=True), *((f"d{n}", f"d{n + 1}") for n in SAVED_VECTORS[::2]))
+
+
+class Frame:
+    """From sp upwards: outgoing arguments, homes, spills, buffers, the frame record, the saved registers."""
+
+    def __init__(self, code: Sequence[Instruction], buffer_bytes: int, saved: Sequence[str]) -> None:
+        self._starts, self.own_bytes = frame_layout(code, buffer_bytes, 16)
+        self._saved = [pair for pair in _PAIRS if not set(pair).isdisjoint(saved)]
+        has_record = saved or self.own_bytes > _UNPROBED or any(instruction.is_call for instruction in code)
+        self._pushed = 16 + 16 * len(self._saved) if has_record else 0
+        self.bytes = self._starts[INCOMING] = self.own_bytes + self._pushed
+
+    def around(
+        self, name: str, code: Sequence[Instruction], anchors: Sequence[str], exported: bool
+    ) -> Routine:
+        body = within_reach(code, self._starts, anchors)
+        lines = (*self._entry(exported), *body, *self._exit(), Instruction("ret"))
+        return Routine(name, lines, self.bytes, self._starts[BUFFERS])
+
+    def _entry(self, exported: bool) -> Iterator[Instruction]:
+        if not self._pushed:
+            if exported:
+                yield from (_hint(_LANDING), _event("landed"))
+            if self.own_bytes:
+                yield from (_lower(self.own_bytes), _event("allocated", self.own_bytes))
+            yield _event("ready")
+            return
+        # Signing is a landing pad too.
+        yield from (_hint(_SIGN), _event("signed"))
+        yield Instruction("stp", None, ("x29", "x30", f"[sp, #-{self._pushed}]!"))
+        yield _event("pushed", self._pushed)
+        for position, registers in enumerate(self._saved, 1):
+            yield Instruction("stp", None, (*registers, f"[sp, #{16 * position}]"))
+            yield _event("saved", 16 * position, *registers, suffix=str(self._pushed))
+        yield from (Instruction("mov", "x29", ("sp",)), _event("anchored"), _event("ready"))
+        rest = self.own_bytes
+        while rest > _UNPROBED:
+            step = min(rest, PAGE)
+            yield from (_lower(step), Instruction("str", None, (ZERO, "[sp]")))
+            rest -= step
+        if rest:
+            yield _lower(rest)
+
+    def _exit(self) -> Iterator[Instruction]:
+        if not self._pushed:
+            if self.own_bytes:
+                yield from (Instruction("add", "sp", ("sp",), self.own_bytes), _event("freed"))
+            return
+        if self.own_bytes:
+            yield Instruction("mov", "sp", ("x29",))
+        for position, registers in enumerate(self._saved, 1):
+            yield Instruction("ldp", None, (*registers, f"[sp, #{16 * position}]"))
+        yield Instruction("ldp", None, ("x29", "x30", "[sp]"), self._pushed)
+        yield _event("popped", self._pushed, *(register for pair in self._saved for register in pair))
+        yield from (_hint(_AUTHENTICATE), _event("authenticated"))
+
+
+def _hint(number: int) -> Instruction:
+    return Instruction("hint", immediate=number)
+
+
+def _lower(size: int) -> Instruction:
+    return Instruction("sub", "sp", ("sp",), size)
+
+
+def _event(name: str, size: int = 0, *registers: str, suffix: str = "") -> Instruction:
+    """Tells an unwinder what the instruction before it did. A `saved` has the bytes pushed for its suffix."""
+    return Instruction(UNWIND, None, registers, size, name=name, suffix=suffix)

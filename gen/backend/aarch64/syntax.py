@@ -1,0 +1,93 @@
+"""AArch64 routines as text that GNU as and clang both read, for ELF, Mach-O and COFF.
+
+The file's template defines what differs between those: L, SYM, PAGE, LOW and CFI.
+"""
+
+from collections.abc import Iterator
+
+from ..common.code import CALL, COMMENT, JUMP, LABEL, TABLE, UNWIND, Instruction, Routine
+from ..common.names import Names, comment_text, data_name
+from .build import ArmBuilt
+from .code import PAGE
+
+# The operands, by position, that are the low halves of their registers.
+_HALVES = dict.fromkeys(("smull", "umull", "smaddl", "umaddl", "smsubl", "umsubl"), (1, 2))
+
+
+def aarch64_lines(built: ArmBuilt, names: Names) -> dict[str, list[str]]:
+    return {name: routine_lines(names, routine) for name, routine in built.code.items()}
+
+
+def routine_lines(names: Names, routine: Routine) -> list[str]:
+    return [line for i in routine.instructions for line in _lines(names, routine.name, i)]
+
+
+def _lines(names: Names, routine: str, instruction: Instruction) -> Iterator[str]:
+    mnemonic, name = instruction.mnemonic, instruction.name
+    if mnemonic == LABEL:
+        yield f"L({names.title(routine)}_{name}):"
+    elif mnemonic == COMMENT:
+        yield f"\t/* {comment_text(name)} */"
+    elif mnemonic == UNWIND:
+        yield from (f"\tCFI(.cfi_{directive})" for directive in _unwinding(instruction))
+    elif mnemonic == CALL:
+        yield f"\tbl SYM({names.symbol(name)})"
+    elif mnemonic == TABLE:
+        assert instruction.table
+        place = f"L({data_name(instruction.table)})" + (
+            f"+{instruction.immediate}" if instruction.immediate else ""
+        )
+        yield f"\tadrp {instruction.result},PAGE({place})"
+        yield f"\tadd {instruction.result},{instruction.result},LOW({place})"
+    else:
+        label = [f"L({names.title(routine)}_{name})"] if name else []
+        mnemonic, operands = (
+            _transfer(instruction) if instruction.is_load or instruction.is_store else _plain(instruction)
+        )
+        yield f"\t{mnemonic} {','.join([*operands, *label])}".rstrip()
+
+
+def _registers(instruction: Instruction) -> list[str]:
+    return [str(r) for r in (instruction.result, instruction.partner, *instruction.sources) if r is not None]
+
+
+def _plain(instruction: Instruction) -> tuple[str, list[str]]:
+    operands, number = _registers(instruction), instruction.immediate
+    for position in _HALVES.get(instruction.mnemonic, ()):
+        operands[position] = _half(operands[position])
+    if number is not None:
+        operands.append(f"#{number}" if abs(number) < PAGE else f"#{number % (1 << 64):#x}")
+    operands += [instruction.suffix] if instruction.suffix else []
+    return "b" if instruction.mnemonic == JUMP else instruction.mnemonic, operands
+
+
+def _transfer(instruction: Instruction) -> tuple[str, list[str]]:
+    assert instruction.access
+    mnemonic, size, offset = instruction.mnemonic, instruction.access.size, instruction.immediate or 0
+    *registers, base = _registers(instruction)
+    if mnemonic[2] == "r" and (offset < 0 or offset % size):
+        mnemonic = f"{mnemonic[:2]}ur{mnemonic[3:]}"
+    registers = [_half(register) if size < 8 and "rs" not in mnemonic else register for register in registers]
+    return mnemonic, [*registers, f"[{base},#{offset}]" if offset else f"[{base}]"]
+
+
+def _half(register: str) -> str:
+    return f"w{register[1:]}" if register[0] == "x" else register
+
+
+def _unwinding(event: Instruction) -> list[str]:
+    size, registers = event.immediate or 0, event.sources
+    match event.name:
+        case "signed" | "authenticated":
+            return ["negate_ra_state"]
+        case "allocated" | "freed":
+            return [f"def_cfa_offset {size}"]
+        case "pushed":
+            return [f"def_cfa_offset {size}", f"offset x29, {-size}", f"offset x30, {8 - size}"]
+        case "saved":
+            return [f"offset {r}, {size + 8 * at - int(event.suffix)}" for at, r in enumerate(registers)]
+        case "anchored":
+            return ["def_cfa_register x29"]
+        case "popped":
+            return ["def_cfa sp, 0", *(f"restore {register}" for register in ("x29", "x30", *registers))]
+    return []
