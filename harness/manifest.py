@@ -179,8 +179,8 @@ def read_manifest(folder: Path, kinds: Collection[str]) -> Manifest:
         raise UserError(file, "", f"{error.strerror}; `lanegen gen` writes this file") from None
     except (ValueError, RecursionError) as error:
         raise UserError(file, "", f"is not valid JSON: {error}") from None
-    if root["format"].expect(int, "an integer") != 1:
-        raise root["format"].error("this version of lanegen reads only format 1")
+    if root["format"].expect(int, "an integer") not in (1, 2):  # they differ only in `schedules`
+        raise root["format"].error("this version of lanegen reads only formats 1 and 2")
     targets = {name: _target(name, node, kinds) for name, node in root["targets"].members().items()}
     if not any(target.functions for target in targets.values()):
         raise root["targets"].error("there is no function to check")

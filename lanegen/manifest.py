@@ -10,11 +10,11 @@ from typing import Any
 from . import __version__
 from .gen.digest import digest
 from .gen.errors import UserError
-from .gen.schedule.file import from_tables, to_tables
+from .gen.schedule.compact import compact, expand
 from .gen.schedule.model import Schedule
 from .gen.spec.model import Spec
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 SPEC = "spec.toml"
 SCHEDULES = "schedules"
@@ -67,7 +67,7 @@ def format_manifest(
         "options": asdict(settings),
         "files": {name: digest(files[name]) for name in sorted(files)},
         "targets": contracts,
-        "schedules": {target: to_tables(schedules[target]) for target in sorted(schedules)},
+        "schedules": compact(schedules),
     }
     entries = (f'"{key}": ' + _laid_out(value, _DEPTHS.get(key, 0), "\t") for key, value in document.items())
     return (_bracketed("{}", entries, "") + "\n").encode()
@@ -76,7 +76,7 @@ def format_manifest(
 def _laid_out(value: object, depth: int, indent: str) -> str:
     """JSON with a line for each entry down to `depth`, which keeps it small and its diffs local."""
     if not (depth and value and isinstance(value, dict | list)):
-        return json.dumps(value)
+        return json.dumps(value, separators=(",", ":"))
     inner = indent + "\t"
     if isinstance(value, list):
         return _bracketed("[]", (_laid_out(item, depth - 1, inner) for item in value), indent)
@@ -125,9 +125,9 @@ def parse_manifest(data: bytes, file: str) -> Manifest:
             settings=settings,
             files={name: _typed(sha, str) for name, sha in _typed(document["files"], dict).items()},
             targets=tuple(_typed(document["targets"], dict)),
-            schedules={target: from_tables(target, tables, file) for target, tables in schedules.items()},
+            schedules=expand(schedules, file),
         )
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise _foreign(file) from None
 
 

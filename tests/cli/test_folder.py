@@ -96,7 +96,7 @@ def test_comments_in_a_generated_spec_survive_when_it_is_the_input(lanegen, fold
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "upgrade lanegen"),
+        ({"format": 3}, "upgrade lanegen"),
         ({"files": []}, "damaged"),
         ({"options": {"radix": "28"}}, "damaged"),
         ({"options": {"shipped": "*/ x"}}, "is not a name"),

@@ -59,7 +59,7 @@ def test_the_manifest_hashes_every_other_file(folder, snapshot):
     files = {name: data for name, data in snapshot(folder).items() if data is not None}
     manifest = json.loads(files.pop("manifest.json"))
     assert manifest["files"] == {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    assert [manifest[key] for key in ("format", "name", "id", "prefix")] == [1, "p61", "p61", "lg_p61"]
+    assert [manifest[key] for key in ("format", "name", "id", "prefix")] == [2, "p61", "p61", "lg_p61"]
     assert set(manifest["targets"]) == {"avx2", "c"}
 
 

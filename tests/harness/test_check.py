@@ -90,7 +90,7 @@ def test_an_unreadable_manifest_is_a_user_error(tmp_path: Path, text: str | None
 @pytest.mark.parametrize(
     ("where", "key", "value", "message"),
     [
-        ("root", "format", 2, "reads only format 1"),
+        ("root", "format", 3, "reads only formats 1 and 2"),
         ("root", "spec", "../spec.toml", "spec: must be the name of a .toml file"),
         ("target", "source", "/t_avx2.S", "source: must be the name of a .S file"),
         ("target", "source", "-o.S", "source: must be the name of a .S file"),

@@ -144,7 +144,7 @@ def test_a_subroutine_s_contract_is_a_claim_to_check(programs, tmp_path, change,
 def test_a_damaged_contract_is_refused_by_its_key(lanegen, programs, tmp_path):
     folder = shutil.copytree(programs, tmp_path / "t")
     manifest = folder / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"storage": "rows', '"storage": "other', 1))
+    manifest.write_text(manifest.read_text().replace('"storage":"rows', '"storage":"other', 1))
     assert ".storage: must be one of" in lanegen("prove", folder, "--only", "twins").refusal()
 
 

@@ -1,0 +1,63 @@
+"""Several targets' schedules as JSON, in the short form that a manifest records.
+
+Most decisions are numbered by round, and a formula often has the same rounds on every target. So "products 1"
+and "products 2" become one list under "products #", with null for a round that has no such decision. In place
+of a list that an earlier target has for the same kernel stands {"as": that target}.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .file import from_tables, to_tables
+from .model import Schedule
+
+_NUMBERED = re.compile(r"([^#]*? )([1-9]\d{0,3})((?: [^#]*)?)")
+
+
+def compact(schedules: Mapping[str, Schedule]) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    first: dict[tuple[str, ...], str] = {}
+    for target in sorted(schedules):
+        document[target] = {name: _listed(table) for name, table in to_tables(schedules[target]).items()}
+        for name, table in document[target].items():
+            for key, value in table.items():
+                if isinstance(value, list) and first.setdefault((name, key, *value), target) != target:
+                    table[key] = {"as": first[name, key, *value]}
+    return document
+
+
+def expand(document: Mapping[str, Any], file: str) -> dict[str, Schedule]:
+    """Also reads plain tables, as a manifest of format 1 has them.
+
+    Raises AttributeError, KeyError or TypeError if the document has another shape.
+    """
+
+    def unlisted(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
+        plain = {}
+        for key, value in table.items():
+            if "#" in key and isinstance(value, dict):
+                value = document[value["as"]][name][key]
+            if isinstance(value, list):
+                plain |= {key.replace("#", str(n)): v for n, v in enumerate(value, 1) if v is not None}
+            else:
+                plain[key] = value
+        return plain
+
+    return {
+        target: from_tables(target, {name: unlisted(name, table) for name, table in tables.items()}, file)
+        for target, tables in document.items()
+    }
+
+
+def _listed(table: Mapping[str, Any]) -> dict[str, Any]:
+    listed: dict[str, Any] = {}
+    for key, value in table.items():
+        if numbered := _NUMBERED.fullmatch(key):
+            before, number, after = numbered.groups()
+            values = listed.setdefault(f"{before}#{after}", [])
+            values += [None] * (int(number) - len(values))
+            values[int(number) - 1] = value
+        else:
+            listed[key] = value
+    return listed
