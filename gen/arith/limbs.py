@@ -29,8 +29,9 @@ from ..lower.radix import SUM_RADIX, choose_representation, sums_only
 from ..schedule.decisions import Decisions
 from ..schedule.replay import Replay
 from ..spec.model import ArrayForm, Formula, Layout
+from ..spec.procedures.model import lane_layout
 from ..unit.module import Export, Module
-from ..unit.storage import Storage
+from ..unit.storage import MAX_HALF_RADIX, Storage
 from .arithmetic import Arithmetic
 
 
@@ -116,6 +117,12 @@ class LimbArithmetic(Arithmetic):
         """The kernels of one layout share their types, and so one radix and one storage."""
         if layout.name not in self._storages:
             decisions, formulas = self.decisions(self._layout_entry(layout)), self._layouts()[layout]
+            if self._pairs_limbs(layout, formulas):
+                rep = self._choose(decisions, formulas, True, 1, "lanes", paired=True)
+                self._storages[layout.name] = Storage(
+                    rep, "paired" if rep.radix <= MAX_HALF_RADIX else "sliced"
+                )
+                return self._storages[layout.name]
             rows = False
             if layout.slots == layout.lanes:
                 fields = (field for formula in formulas for field in formula.inputs.values())
@@ -127,12 +134,26 @@ class LimbArithmetic(Arithmetic):
             self._storages[layout.name] = Storage(replace(rep, target=target), "rows" if rows else "sliced")
         return self._storages[layout.name]
 
+    def _pairs_limbs(self, layout: Layout, formulas: Sequence[Formula]) -> bool:
+        """Where a procedure asks for compact elements. A prime that folds gains more by folding."""
+        spec, target = self.module.spec, self.module.target
+        asked = any(spec.base in procedure.compact for procedure in spec.procedures.values())
+        if not asked or layout.name != lane_layout(target.lanes) or target.split_multiplier:
+            return False
+        return not choose_representation(spec, target, list(map(self.dag, formulas)), Decisions())[0].folds
+
     def _choose(
-        self, decisions: Decisions, formulas: Iterable[Formula], shared: bool, spread: int, scale: Scale
+        self,
+        decisions: Decisions,
+        formulas: Iterable[Formula],
+        shared: bool,
+        spread: int,
+        scale: Scale,
+        paired: bool = False,
     ) -> Representation:
         spec, target, dags = self.module.spec, self.module.target, list(map(self.dag, formulas))
         rep, own = choose_representation(
-            spec, target, dags, decisions, shared=shared, spread=spread, scale=scale
+            spec, target, dags, decisions, shared=shared, paired=paired, spread=spread, scale=scale
         )
         self.foreign_radix |= not own
         return rep

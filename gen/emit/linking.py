@@ -18,7 +18,7 @@ Name = tuple[str, str]
 _REFERENCE = re.compile(r"\$(\w+)(?:\.(\w+))?")
 # What `procedures.c.j2` defines for every procedure, and for each of its lane types.
 LANES = ("lanes", "most_lanes")
-SIZES = ("words", "most_words")
+SIZES = ("words", "most_words", "most_lane_words")
 
 
 @dataclass(frozen=True)

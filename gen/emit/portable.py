@@ -37,6 +37,7 @@ _MASK = Interval(-1, 0)
 _INFIX = {Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
 _SHIFTS = {Op.SHIFT_LEFT: "<<", Op.SHIFT_RIGHT: ">>"}
 _HELPERS = {Op.MUL: "mul", Op.MUL_LOW: "mul_low", Op.MUL_HIGH: "mul_high", Op.SIGN: "sign"}
+_HELPERS |= {op: op.name.lower() for op in (Op.ADD_HALVES, Op.SUB_HALVES, Op.BLEND_HALVES)}
 _SCALAR_INFIX = {"add": "+", "sub": "-", "and": "&", "shr": ">>"}
 
 
@@ -209,6 +210,8 @@ class _Writer:
             return f"get_bytes({_operand(value.detail.addresses[0])}, {value.detail.size})"
         if value.op in _SHIFTS:
             return f"{names[0]} {_SHIFTS[value.op]} {value.count}"
+        if value.op is Op.SHIFT_LEFT_HALVES:
+            return f"shift_halves({names[0]}, {value.count})"
         if value.op is Op.MUL_UNSIGNED:
             return f"mul_wide((uint32_t){names[0]}, (uint32_t){names[1]})"
         if value.op in _SUMS:

@@ -55,7 +55,7 @@ class Procedures:
         chosen = [
             export for each, export in everything if not only or export.name in only or each.name in whole
         ]
-        wanted = {name for e in chosen for name in (e.name, *(p.sized_by for p in e.parameters))}
+        wanted = {name for e in chosen for name in (e.name, *e.needs, *(p.sized_by for p in e.parameters))}
         return [self._function(each, export) for each, export in everything if export.name in wanted]
 
     def _function(self, procedure: Procedure, export: Export) -> _Function:
@@ -165,10 +165,10 @@ class Procedures:
                 values = {built.module.target.id: built.module.target.lanes for built in homes}
             elif sized := self._sizes().get(name):
                 field = self._spec.procedures[name[0]].packed[sized[0]]
-                values = {built.module.target.id: _words(built.module, field) for built in homes}
+                values = {built.module.target.id: _words(built.module, field, sized[1]) for built in homes}
             else:
                 continue
-            is_greatest = name[1].endswith(("most_lanes", "most_words"))
+            is_greatest = name[1].endswith(("most_lanes", "most_words", "most_lane_words"))
             numbers.append({"name": c_name(name), "by_target": values, "is_greatest": is_greatest})
         return numbers
 
@@ -213,9 +213,10 @@ def _operation(role: Role, target: Target) -> str:
     return f"{role.operation}_{lane_layout(target.lanes)}" if role.lanes else role.operation
 
 
-def _words(module: Module, field: str) -> int:
+def _words(module: Module, field: str, size: str) -> int:
     name = f"{field}_{lane_layout(module.target.lanes)}"
-    return next(type_.bytes // 8 for type_ in lane_types(module) if type_.name == name)
+    words = next(type_.bytes // 8 for type_ in lane_types(module) if type_.name == name)
+    return words // module.target.lanes if size == "most_lane_words" else words
 
 
 def _name(parameter: Parameter) -> str:

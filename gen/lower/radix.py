@@ -19,6 +19,7 @@ from ..limb.number import Representation, Scale
 from ..schedule.decisions import Decisions
 from ..spec.model import Spec
 from ..target import MIN_RADIX, Target
+from ..unit.storage import MAX_HALF_RADIX
 from .folding import choose_folding
 
 # For `sums_only`. A column has room for two limbs, a bias and a carry.
@@ -36,6 +37,7 @@ def choose_representation(
     decisions: Decisions,
     *,
     shared: bool = False,
+    paired: bool = False,
     spread: int = 1,
     scale: Scale = "lanes",
 ) -> tuple[Representation, bool]:
@@ -46,6 +48,8 @@ def choose_representation(
     """
     prime, pinned = spec.prime, spec.pinned_radix(target.name)
     usual = staged_radix(target, prime, dags) if shared else choose_radix(target, prime, column_load(dags))
+    if paired:
+        usual = _paired_radix(target, prime, usual)
     whole = ceil(pinned or usual)
     rep = Representation(target, prime, whole, target.split_multiplier, spread, scale)
     free = not shared and spread == 1 and scale != "mont"
@@ -62,6 +66,12 @@ def choose_representation(
         cause = f"{method!r} cannot work with this prime on {target.name}, in limbs of {rep.radix_text} bits"
         raise UserError(spec.file, f"targets.{target.name}.method", cause)
     return replace(rep, method=method), own
+
+
+def _paired_radix(target: Target, prime: int, usual: int) -> int:
+    """A limb saved is worth the carries that one more bit brings."""
+    choices = (usual, min(usual + 1, MAX_HALF_RADIX))
+    return min(choices, key=lambda radix: Representation(target, prime, radix, split=False).limbs)
 
 
 def radices(target: Target) -> range:

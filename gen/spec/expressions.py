@@ -19,6 +19,9 @@ from .tower import Tower
 Value = int | Expr
 
 
+BIT_LENGTH = "bit_length"
+
+
 class Callees(Protocol):
     """The formulas that an expression may call."""
 
@@ -226,6 +229,8 @@ def _call(node: ast.Call, scope: Scope, depth: int) -> tuple[Value, ...]:
     name, tower = node.func.id, scope.tower
     formula = scope.callees.find(name, scope.place, depth) if scope.callees else None
     if tower is None or (formula is None and name not in tower.fields):
+        if name == BIT_LENGTH and len(node.args) == 1:
+            return (_integer(node.args[0], "the argument of bit_length", scope, depth).bit_length(),)
         if name in scope.names:
             raise scope.place.error(f"'{name}' cannot be called; write * between factors")
         known = [*(tower.fields if tower else ()), *(scope.callees.names() if scope.callees else ())]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ..errors import did_you_mean
 from .document import Entry, is_prime_field
-from .expressions import Scope, Value, as_element, check_depth, read_value
+from .expressions import BIT_LENGTH, Scope, Value, as_element, check_depth, read_value
 from .integers import checked, describe
 from .limits import MAX_FIELD_SIZE, MAX_FIELDS, MAX_PRIME_BITS, Budget
 from .model import BASE, Field
@@ -164,7 +164,7 @@ def _order(
     source = {"p": BASE} | {variable: field for field, variable in variables.items()} | {n: n for n in trees}
     graph = {}
     for name, tree in trees.items():
-        used = [word for word in names_in(tree) if word != variables.get(name)]
+        used = [w for w in names_in(tree) if w != variables.get(name) and (w != BIT_LENGTH or w in source)]
         if stray := [word for word in used if word not in source]:
             others = source.keys() - {name}
             if name != BASE and below.get(name) == [] and not did_you_mean(stray[0], others):

@@ -55,6 +55,8 @@ class LaneType:
         return self.size * self.storage.size() if self.storage.rows else len(self.numbers) * self.number_bytes
 
     def load(self, b: Builder, pointer: Scalar, number: int) -> Number:
+        if self.storage.paired:
+            return self.storage.load_element(b, Address(pointer, number * self.number_bytes))
         if not self.storage.rows:
             return load_number(b, self.rep, Address(pointer, number * self.number_bytes))
         places = [Address(pointer, i * self.storage.size()) for i in self.numbers[number]]
@@ -66,6 +68,8 @@ class LaneType:
         if self.storage.rows:
             coefficients = dict.fromkeys(self.numbers[number])
             self.storage.store(b, [Address(pointer, i * self.storage.size()) for i in coefficients], x)
+        elif self.storage.paired:
+            self.storage.store(b, [Address(pointer, number * self.number_bytes)], x)
         else:
             store_number(b, self.rep, Address(pointer, number * self.number_bytes), x)
 

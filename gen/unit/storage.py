@@ -23,7 +23,7 @@ from ..spec.model import Field
 # `paired` is sliced with two 32-bit limbs of each instance in a vector; `inline`, for straight-line kernels.
 Kind = Literal["sliced", "paired", "inline", "rows", "slots"]
 # A wider limb leaves a 32-bit half too little room for sums.
-_MAX_HALF_RADIX = 29
+MAX_HALF_RADIX = 29
 # A shorter limit on factors must still leave room for sums of this many elements.
 _MIN_FACTOR_WEIGHT = 64
 # Room for the columns of a folded product, and for a sum of a few such after it.
@@ -121,7 +121,7 @@ class Storage:
     @property
     def halves(self) -> bool:
         """Whether single-width limbs are stored in 32 bits."""
-        return self.paired or (self.across and not self.rep.split and self.rep.radix <= _MAX_HALF_RADIX)
+        return self.paired or (self.across and not self.rep.split and self.rep.radix <= MAX_HALF_RADIX)
 
     @property
     def max_weight(self) -> int:

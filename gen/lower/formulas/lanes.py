@@ -68,7 +68,13 @@ def lane_kernel(
 def _shares_rounds(dag: Dag, layout: Layout, storage: Storage, decisions: Decisions) -> bool:
     if storage.rows or storage.rep.folds or layout.instances < layout.lanes:
         return storage.rows
-    return chooses_shared_code(dag, decisions)
+    return chooses_shared_code(dag, decisions, storage.paired and _loops_outgrow_cache(dag, layout))
+
+
+def _loops_outgrow_cache(dag: Dag, layout: Layout) -> bool:
+    """Paired kernels take turns in a procedure's loops, so even short ones gain by shared rounds."""
+    in_extension = any(len(coefficients) > 1 for coefficients in dag.outputs.values())
+    return in_extension or layout.lanes == 1 or 4 * dag.prime.bit_length() ** 2 > _MAX_INLINE_SQUARED_BITS
 
 
 def _chooses_slots(module: Module, fields: Iterable[str], decisions: Decisions) -> bool:
@@ -77,10 +83,10 @@ def _chooses_slots(module: Module, fields: Iterable[str], decisions: Decisions) 
     return decisions.choose("code", "slots", ("slots", "inline")) == "slots"
 
 
-def chooses_shared_code(dag: Dag, decisions: Decisions) -> bool:
+def chooses_shared_code(dag: Dag, decisions: Decisions, preferred: bool = False) -> bool:
     products = sum(isinstance(node, Product) for node in dag.nodes)
     large = products > 1 and products * dag.prime.bit_length() ** 2 > _MAX_INLINE_SQUARED_BITS
-    long = large or products > _MAX_INLINE_PRODUCTS
+    long = preferred or large or products > _MAX_INLINE_PRODUCTS
     return decisions.choose("code", "shared" if long else "inline", ("inline", "shared")) == "shared"
 
 

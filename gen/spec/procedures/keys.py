@@ -39,6 +39,7 @@ class Keys:
         self.name, self.spec = name, spec
         self.roles: dict[str, Role] = {}
         self.packed_fields: dict[str, str] = {}
+        self.compact: set[str] = set()
         self.links: dict[str, str] = {}
         self.values: dict[str, object] = {}
         self.known = ["template"]
@@ -111,8 +112,13 @@ class Keys:
         self.roles[role] = Role(array_name(formula, form))
         return formula
 
-    def packed(self, name: str, field: str) -> None:
-        """The lane type of a field that a kernel has, with the roles NAME_pack and NAME_unpack."""
+    def packed(self, name: str, field: str, *, compact: bool = False) -> None:
+        """The lane type of a field that a kernel has, with the roles NAME_pack and NAME_unpack.
+
+        A `compact` one has two limbs in a word where they fit, for C that moves and stores many elements.
+        """
+        if compact:
+            self.compact.add(self.spec.fields[field].base)
         self.packed_fields[name] = field
         self.roles |= {f"{name}_{verb}": Role(f"{field}_{verb}", lanes=True) for verb in VERBS}
 

@@ -43,6 +43,7 @@ class Export:
     stack: int = 0
     neutral: bool = False
     overlap: str = "The buffers must not overlap."
+    needs: tuple[str, ...] = ()  # other exports, without which it is of no use
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Procedure:
     packed: Mapping[str, str] = field(default_factory=dict)
     links: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, object] = field(default_factory=dict)
+    compact: frozenset[str] = frozenset()  # the prime fields whose lane types should take little memory
 
 
 def library_name(template: str) -> str:

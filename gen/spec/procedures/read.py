@@ -50,7 +50,7 @@ def _read(keys: Keys, entry: Entry) -> Procedure:
         raise place.unknown("template", template, known)
     exports = tuple(importlib.import_module(f"{templates.__name__}.{template}").describe(keys))
     table(entry.value, entry.place, keys.known)
-    bound = keys.roles, keys.packed_fields, keys.links, keys.values
+    bound = keys.roles, keys.packed_fields, keys.links, keys.values, frozenset(keys.compact)
     return Procedure(keys.name, entry.place.file, template, exports, *bound)
 
 
