@@ -72,7 +72,7 @@ def _chosen(rows: Sequence[Row], options: argparse.Namespace, settings: Settings
         for row in rows
         if _named(options, row.title, row.target)
         and not (options.goals and row.goal is None)
-        and not (options.measured and is_modelled(row, settings))
+        and not ((options.measured or row.long) and is_modelled(row, settings))
     ]
 
 

@@ -52,7 +52,7 @@ class LaneType:
 class Code:
     """One target's part of the folder. `functions` is keyed by operation.
 
-    `dispatched` adds the C file, with no other target to choose.
+    `dispatched` adds the C file, with no other target to choose. `procedures` has its symbols.
     """
 
     target: str
@@ -60,6 +60,7 @@ class Code:
     dispatched: Library
     types: Mapping[str, LaneType]
     functions: Mapping[str, Function]
+    procedures: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,12 @@ def _code(path: Path, manifest: Mapping[str, Any], target: str) -> Code:
         library, name=f"{library.name}-dispatched", build=partial(_compile, path, sources, flags)
     )
     types = {name: LaneType(t["layout"], t["instances"], t["words"]) for name, t in entry["types"].items()}
-    return Code(target, library, dispatched, types, {function.operation: function for function in functions})
+    public = {
+        f.operation: f for f, e in zip(functions, entry["functions"], strict=True) if not e.get("internal")
+    }
+    names = (each["name"] for each in manifest["targets"]["c"].get("procedures", ()))
+    procedures = {name: f"{manifest['prefix']}_{name}" for name in names}
+    return Code(target, library, dispatched, types, public, procedures)
 
 
 def _function(entry: Mapping[str, Any], prefix: str, target: str) -> Function:

@@ -68,7 +68,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Row:
-    """In a `chained` row, each call reads the result of the one before."""
+    """In a `chained` row, each call reads the result of the one before. A `long` one cannot be modelled."""
 
     name: str
     target: str
@@ -77,6 +77,7 @@ class Row:
     peer: Job | None = None
     goal: Goal | None = None
     chained: bool = False
+    long: bool = False
 
     @property
     def title(self) -> str:

@@ -67,7 +67,8 @@ def _of_formula(formula: Formula) -> Iterator[tuple[str, Export]]:
         lanes = []
         for name, argument in words.items():
             stem = "_".join(filter(None, (argument.field, formula.unreduced.get(name))))
-            lanes.append(lane := replace(argument, stem=stem, layout=layout))
+            lane = replace(argument, stem=stem, layout=layout)
+            lanes.append(argument if name in formula.raw else lane)
             for verb, ends in (("pack", (lane, argument)), ("unpack", (argument, lane))):
                 pair = [replace(end, role=role) for end, role in zip(ends, sides, strict=True)]
                 yield f"{stem}_{verb}_{layout.name}", Export({"kind": verb}, pair)

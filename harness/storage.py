@@ -170,7 +170,10 @@ def storage_of(spec: Spec, function: Function, parameter: Parameter) -> Storage:
     limit = 1 << bits if function.reduces and parameter.role == "in" else spec.prime
     whole = Contract(bits, ((0, limit - 1),), (0, limit - 1))
     digits = tuple(canonical(limit, radix) for radix in sorted(radices))
-    return Storage(spec.prime, parameter.field, size, bits if function.montgomery else 0, whole, digits, None)
+    scale_bits = bits if function.montgomery else 0
+    if function.kind == "kernel":  # whose raw words hold the lane type's own number
+        scale_bits = max((other.type.scale_bits for other in function.parameters if other.type), default=0)
+    return Storage(spec.prime, parameter.field, size, scale_bits, whole, digits, None)
 
 
 def _format(lane_type: LaneType) -> str:

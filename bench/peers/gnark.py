@@ -1,5 +1,6 @@
 """gnark-crypto, built by Go into an archive that links into the same process as our code."""
 
+from functools import partial
 from pathlib import Path
 
 from ..rows import Built, Library
@@ -9,23 +10,30 @@ MODULE = "github.com/consensys/gnark-crypto"
 VERSION = "0.22.0"
 
 
-def _fetch(_scratch: Path) -> Built:
-    source = (SOURCES / "peers" / "gnark.go").read_bytes()
-    folder = CACHE / f"gnark-crypto-{VERSION}-{digest(source)}"
-    archive = folder / "libgnark.a"
+def go_archive(glue: str, module: str, version: str, _scratch: Path) -> Built:
+    """`glue` is a file here that exports C functions, which a header of the same stem declares."""
+    source, stem = (SOURCES / "peers" / glue).read_bytes(), Path(glue).stem
+    peer = module.rpartition("/")[2]
+    folder = CACHE / f"{peer}-{version}-{digest(source)}"
+    archive = folder / f"lib{stem}.a"
     if not archive.exists():
-        go = find_tool("go", "install Go, which fetches and builds the peer gnark-crypto")
+        go = find_tool("go", f"install Go, which fetches and builds the peer {peer}")
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "gnark.go").write_bytes(source)
-        (folder / "go.mod").write_text(f"module peer\n\nrequire {MODULE} v{VERSION}\n")
+        (folder / glue).write_bytes(source)
+        (folder / "go.mod").write_text(f"module peer\n\nrequire {module} v{version}\n")
         run_tool(
-            f"build gnark-crypto {VERSION}",
-            [go, "build", "-mod=mod", "-buildvcs=false", "-buildmode=c-archive", "-o", "gnark.a"],
+            f"build {peer} {version}",
+            [go, "build", "-mod=mod", "-buildvcs=false", "-buildmode=c-archive", "-o", f"{stem}.a"],
             cwd=folder,
             env={"CGO_ENABLED": "1", "GOWORK": "off"},
         )
-        (folder / "gnark.a").replace(archive)
+        (folder / f"{stem}.a").replace(archive)
     return Built((folder,), (archive,))
 
 
-GNARK = Library(f"gnark-crypto {VERSION}", "#include <gnark.h>", ("adx", "bmi2"), _fetch, hosted=True)
+def gnark_library(name: str, stem: str) -> Library:
+    build = partial(go_archive, f"{stem}.go", MODULE, VERSION)
+    return Library(name, f"#include <{stem}.h>", ("adx", "bmi2"), build, hosted=True)
+
+
+GNARK = gnark_library(f"gnark-crypto {VERSION}", "gnark")

@@ -4,7 +4,7 @@ A limb has spare bits, so sums need no carries. The radix is chosen apart for ea
 function and for the programs, since none of those sees another's elements.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -140,12 +140,14 @@ class LimbArithmetic(Arithmetic):
         asked = any(spec.base in procedure.compact for procedure in spec.procedures.values())
         if not asked or layout.name != lane_layout(target.lanes) or target.split_multiplier:
             return False
+        if any(formula.raw for formula in formulas):  # whose code is inline, on whole lanes
+            return False
         return not choose_representation(spec, target, list(map(self.dag, formulas)), Decisions())[0].folds
 
     def _choose(
         self,
         decisions: Decisions,
-        formulas: Iterable[Formula],
+        formulas: Sequence[Formula],
         shared: bool,
         spread: int,
         scale: Scale,
@@ -153,7 +155,15 @@ class LimbArithmetic(Arithmetic):
     ) -> Representation:
         spec, target, dags = self.module.spec, self.module.target, list(map(self.dag, formulas))
         rep, own = choose_representation(
-            spec, target, dags, decisions, shared=shared, paired=paired, spread=spread, scale=scale
+            spec,
+            target,
+            dags,
+            decisions,
+            shared=shared,
+            paired=paired,
+            spread=spread,
+            scale=scale,
+            summed_factors=any(f.raw for f in formulas),
         )
         self.foreign_radix |= not own
         return rep

@@ -118,9 +118,10 @@ class WordArithmetic(Arithmetic):
 
     def _lane_kernel(self, formula: Formula, layout: Layout, name: str) -> Export:
         rep, kinds = self._representation, _kinds(formula)
-        function = self._function(name, formula, rep, kinds, rep.scale_bits, inline=True)
+        forms: dict[str, Form] = {key: "words" if key in formula.raw else kind for key, kind in kinds.items()}
+        function = self._function(name, formula, rep, forms, rep.scale_bits, inline=True)
         parameters = tuple(
-            replace(p, type=self._type(p.field or "", layout, kinds[p.name]))
+            p if p.name in formula.raw else replace(p, type=self._type(p.field or "", layout, kinds[p.name]))
             for p in formula_parameters(formula, {})
         )
         return Export("kernel", function, parameters, formula.doc, {"formula": formula.name})

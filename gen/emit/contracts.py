@@ -164,6 +164,8 @@ def _contents(module: Module, export: Export, parameter: Parameter) -> str:
     each = f"{spec.words} little-endian words below {_prime_name(spec)}"
     each = each if size == 1 else f"{size} coefficients, lowest first, of {each}"
     form = f", holding {_montgomery_form(spec)}" if export.details.get("form") == "mont" else ""
+    if export.kind == "kernel":
+        form = ", holding the lane type's own number"
     if export.kind == "element":
         return f"an element of {parameter.field}, as {each}{form}"
     return f"{count} elements of {parameter.field}, each {each}{form}"

@@ -101,6 +101,8 @@ class Selftest:
         export = module.exports[name]
         spec = export.view(self._spec)
         formula = spec.formulas[str(export.details["formula"])]
+        if formula.raw:
+            return 0, ()
         types = [parameter.type for parameter in export.parameters if parameter.type]
         count = types[0].layout.instances if types else BLOCK_ITEMS + 1 if spec.words == 1 else _COUNT
         outputs, fields = len(formula.outputs), (*formula.outputs.values(), *formula.inputs.values())

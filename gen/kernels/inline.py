@@ -63,17 +63,23 @@ def inline_function(
     method: Method,
     ports: Ports,
     decisions: Decisions,
+    raw_ports: Ports | None = None,
 ) -> Function:
     """Loads every input, runs the rounds, and only then stores, so that an output may be an input."""
+
+    def ports_of(variable: str) -> Ports:
+        return raw_ports if raw_ports and variable in formula.raw else ports
+
     b = Builder(module.target)
     outputs, inputs = formula_pointers(formula)
     kernel = InlineKernel(b, module, rep, packing.layout, packing.packed, method, decisions)
+    kernel.into_words = rep.scale != "lanes" or formula.raw.issuperset(formula.outputs)
     for variable, field in formula.inputs.items():
-        for coefficients, number in ports.load(b, field, inputs[variable]):
+        for coefficients, number in ports_of(variable).load(b, field, inputs[variable]):
             kernel.give(variable, coefficients, number)
     kernel.run()
     for variable, field in formula.outputs.items():
-        ports.store(b, kernel, variable, field, outputs[variable])
+        ports_of(variable).store(b, kernel, variable, field, outputs[variable])
     return b.finish(name, [*outputs.values(), *inputs.values()])
 
 
@@ -133,6 +139,7 @@ class InlineKernel:
     ) -> None:
         self._b, self._module, self._rep, self._layout = b, module, rep, layout
         self._packed, self._method, self._decisions = packed, method, decisions
+        self.into_words = rep.scale != "lanes"  # whether every output becomes canonical words
         self._nodes = packed.dag.nodes
         self._forms = linear_forms(self._nodes, _MAX_EXPANDED_TERMS)
         self._inputs = {node: index for index, node in enumerate(self._nodes) if isinstance(node, Input)}
@@ -207,7 +214,7 @@ class InlineKernel:
             x = reduce(self._b, self._rep, self._method, x)
         if self._rep.folds and self._rep.split:
             return x  # any sum would need another carry, so the first waits for a product or a store
-        if self._rep.scale != "lanes" and self._operands.isdisjoint(round_.nodes):
+        if self.into_words and self._operands.isdisjoint(round_.nodes):
             return x  # the conversion to words carries it anyway
         return self.storable(round_.name, x)
 

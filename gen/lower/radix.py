@@ -40,16 +40,20 @@ def choose_representation(
     paired: bool = False,
     spread: int = 1,
     scale: Scale = "lanes",
+    summed_factors: bool = False,
 ) -> tuple[Representation, bool]:
     """For kernels that share their types, and whether it is our own choice, which must work.
 
     It never folds for `shared` rounds, a spread of 2 or the `mont` scale. Montgomery form takes the whole
-    radix next above a fractional one.
+    radix next above a fractional one. With `summed_factors`, sums get room to be multiplied with no carry.
     """
     prime, pinned = spec.prime, spec.pinned_radix(target.name)
     usual = staged_radix(target, prime, dags) if shared else choose_radix(target, prime, column_load(dags))
     if paired:
         usual = _paired_radix(target, prime, usual)
+    if summed_factors:
+        heaviest = max(load for dag in dags for load in (1, *bilinear_load(defer_reductions(dag))))
+        usual = min(usual, choose_radix(target, prime, min(heaviest, _MAX_LOAD)))
     whole = ceil(pinned or usual)
     rep = Representation(target, prime, whole, target.split_multiplier, spread, scale)
     free = not shared and spread == 1 and scale != "mont"

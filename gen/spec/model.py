@@ -75,6 +75,9 @@ class Formula:
     A result may lie in a subfield of its output. The formula is exported as one lane kernel for each
     of `layouts` that fits a target, and as one array function for each of `arrays`. `pins` gives the
     statements that assign some names, or return some outputs, rounds of their own in that layout.
+
+    A lane kernel takes its `raw` parameters as canonical words of the lane type's own number, whatever the
+    scale of that is. So they convert without a multiplication, and a linear map comes out right.
     """
 
     name: str
@@ -89,6 +92,7 @@ class Formula:
     assumptions: Assumptions | None = None
     pins: Mapping[tuple[str, ...], Layout] = field(default_factory=dict)
     unreduced: Mapping[str, Unreduced] = field(default_factory=dict)
+    raw: frozenset[str] = frozenset()
     divides: bool = field(default=False, repr=False)  # in its body, or in a formula that it calls
 
     @property

@@ -125,6 +125,8 @@ def _check(plan: Plan, interpreter: Interpreter, name: str, export: Export, rng:
     if export.kind == "array":
         count = plan.module.target.lanes + rng.choice([0, 0, 1, 3])
     unscale = pow(2, -8 * width, p) if export.details.get("form") == "mont" else 1
+    if export.kind == "kernel":  # for raw parameters
+        unscale = pow(2, -types[0].rep.scale_bits, p)
 
     def read(parameter, data: bytearray) -> Elements:
         if parameter.type:

@@ -7,6 +7,7 @@ slots for records over a prime that folds, and otherwise straight-line code.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from ...field.dag import Dag, Product
 from ...field.defer import defer_reductions
@@ -16,9 +17,9 @@ from ...kernels.slotted import LAYOUT, slotted_lane_kernel
 from ...limb.builder import Builder
 from ...limb.interval import Interval
 from ...limb.ir import Address, Assign, Function, Scalar
-from ...limb.modular.linear import tidy_to_store
+from ...limb.modular.linear import shrink, tidy_to_store
 from ...limb.modular.multiply import choose_method, multiply, reduce
-from ...limb.modular.words import canonical, from_words, load_words, store_words
+from ...limb.modular.words import canonical, from_words, load_words, nearly_canonical, store_words
 from ...limb.number import Number, columns_of, constant_number, scaled_constant, spread_out
 from ...pack.rounds import pack
 from ...schedule.decisions import Decisions
@@ -32,10 +33,11 @@ _MAX_INLINE_SQUARED_BITS = 2 * 500**2
 
 
 def formula_parameters(formula: Formula, types: Mapping[str, LaneType]) -> tuple[Parameter, ...]:
-    outputs = (Parameter(name, "out", field, types.get(field)) for name, field in formula.outputs.items())
-    return (
-        *outputs,
-        *(Parameter(name, "in", field, types.get(field)) for name, field in formula.inputs.items()),
+    sides: dict[Literal["out", "in"], Mapping[str, str]] = {"out": formula.outputs, "in": formula.inputs}
+    return tuple(
+        Parameter(name, role, field, None if name in formula.raw else types.get(field))
+        for role, side in sides.items()
+        for name, field in side.items()
     )
 
 
@@ -54,7 +56,7 @@ def lane_kernel(
 ) -> Export:
     fields = (*formula.outputs.values(), *formula.inputs.values())
     types = {field: lane_type(module, field, layout, storage) for field in fields}
-    if _shares_rounds(dag, layout, storage, decisions):
+    if not formula.raw and _shares_rounds(dag, layout, storage, decisions):
         function = staged_kernel(module, name, formula, dag, storage, decisions)
     elif layout == LAYOUT and storage.rep.folds and _chooses_slots(module, types, decisions):
         function = slotted_lane_kernel(module, name, formula, dag, storage, decisions)
@@ -95,8 +97,10 @@ def _inline_kernel(
 ) -> Function:
     layout, rep = next((type_.layout, type_.rep) for type_ in types.values())
     method = choose_method(rep, decisions)
-    packing = module.packings[name] = Packing(pack(defer_reductions(dag), layout.slots, decisions), layout)
-    return inline_function(module, name, formula, rep, packing, method, _LanePorts(types), decisions)
+    deferred = defer_reductions(dag, one_slot=bool(formula.raw))
+    packing = module.packings[name] = Packing(pack(deferred, layout.slots, decisions), layout)
+    ports = _LanePorts(types)
+    return inline_function(module, name, formula, rep, packing, method, ports, decisions, _RawPorts(types))
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,24 @@ class _LanePorts:
         for i, coefficients in enumerate(type_.numbers):
             key = output_key(variable, i, len(type_.numbers))
             type_.store(b, pointer, i, kernel.storable(key, kernel.result(variable, coefficients)))
+
+
+@dataclass(frozen=True)
+class _RawPorts:
+    """For an element of a prime field in each lane."""
+
+    types: Mapping[str, LaneType]
+
+    def load(self, b: Builder, field: str, pointer: Scalar) -> Iterable[tuple[Sequence[int], Number]]:
+        rep = self.types[field].rep
+        words = load_words(b, _word_places(self.types[field], pointer, [0]), rep.words)
+        yield [0], from_words(b, rep, words, Interval(0, rep.prime - 1))
+
+    def store(self, b: Builder, kernel: InlineKernel, variable: str, field: str, pointer: Scalar) -> None:
+        rep, x = self.types[field].rep, kernel.result(variable, [0])
+        if not (rep.folds or rep.split or nearly_canonical(x.whole, rep.prime)):
+            x = shrink(b, rep, x)  # with no carry, as the conversion makes one
+        store_words(b, _word_places(self.types[field], pointer, [0]), canonical(b, rep, x, 64, rep.words))
 
 
 def _word_places(type_: LaneType, pointer: Scalar, coefficients: list[int]) -> list[Address]:

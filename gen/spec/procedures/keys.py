@@ -4,7 +4,7 @@ The C trusts each function that it calls to have the buffers that it expects, so
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ...program import ir
@@ -42,6 +42,7 @@ class Keys:
         self.compact: set[str] = set()
         self.links: dict[str, str] = {}
         self.values: dict[str, object] = {}
+        self.variants: dict[str, Formula] = {}  # of the spec's formulas, with raw parameters
         self.known = ["template"]
         self._entry, self._scope, self._find = entry, scope, find
 
@@ -91,10 +92,23 @@ class Keys:
         return program
 
     def kernel(
-        self, role: str, gives: Sequence[str], takes: Sequence[str], default: str | None = None
+        self,
+        role: str,
+        gives: Sequence[str],
+        takes: Sequence[str],
+        default: str | None = None,
+        raw: Sequence[int] = (),
     ) -> Formula:
-        """A formula on these fields, as a lane kernel with an instance in each lane."""
+        """A formula on these fields, as a lane kernel with an instance in each lane.
+
+        `raw` has the positions of any raw parameters, outputs first: some but not all, in a prime field.
+        """
         formula = self._formula(role, gives, takes, default)
+        if raw:
+            names, mask = [*formula.outputs, *formula.inputs], sum(1 << position for position in raw)
+            chosen = frozenset(names[position] for position in raw)
+            formula = replace(formula, name=f"{formula.name}__raw{mask:x}", raw=chosen, layouts=(), arrays=())
+            self.variants[formula.name] = formula
         self.roles[role] = Role(formula.name, lanes=True)
         return formula
 

@@ -20,6 +20,7 @@ MAX_PROCEDURES = 32
 
 def with_procedures(spec: Spec, entries: Mapping[str, Entry], scope: Scope) -> Spec:
     procedures: dict[str, Procedure] = {}
+    formulas = dict(spec.formulas)
     begun: set[str] = set()
 
     def find(name: str, place: Place) -> Procedure:
@@ -31,12 +32,14 @@ def with_procedures(spec: Spec, entries: Mapping[str, Entry], scope: Scope) -> S
             if len(begun) == MAX_PROCEDURES:
                 raise place.error(f"there are more than {MAX_PROCEDURES} procedures")
             begun.add(name)
-            procedures[name] = _read(Keys(name, entries[name], spec, scope, find), entries[name])
+            keys = Keys(name, entries[name], spec, scope, find)
+            procedures[name] = _read(keys, entries[name])
+            formulas.update(keys.variants)
         return procedures[name]
 
     for name, entry in entries.items():
         find(name, entry.place)
-    return _with_kernels(replace(spec, procedures=procedures))
+    return _with_kernels(replace(spec, procedures=procedures, formulas=formulas))
 
 
 def _read(keys: Keys, entry: Entry) -> Procedure:
