@@ -16,7 +16,7 @@ from ..gen.program import ir
 from ..gen.spec.load import load_spec
 from ..gen.spec.model import Spec
 from .answers import check_answers
-from .arch.x86.twins import same_code
+from .arch.registry import ARCHITECTURES, architecture_of
 from .build import Builder
 from .cases import BUILDERS
 from .derivations import check_derivations
@@ -91,6 +91,7 @@ class _Job:
     """Some of a target's functions, and the sources of one program with them, the target's own first.
 
     With a `twin`, they run only if that source does not give the same code. `procedures` runs those instead.
+    `dispatch` marks the names that dispatch, in C that is compiled for the target's architecture.
     """
 
     target: Target
@@ -98,6 +99,7 @@ class _Job:
     sources: tuple[Path, ...]
     twin: Path | None = None
     procedures: bool = False
+    dispatch: bool = False
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ def check_folder(
         runs = [run for share in parallel.run_all(tasks, total, progress) for run in share]
     progress(total, total, "checked")
 
-    jobs = [job for job in jobs if not job.procedures]
+    jobs = [job for job in jobs if not (job.procedures or job.dispatch)]
     reports = [_report(manifest, job.target, jobs, runs) for job in jobs if not job.twin]
     flags: dict[str, set[int]] = {}
     for run in runs:
@@ -186,7 +188,7 @@ def _shares(jobs: Sequence[_Job]) -> list[list[_Job]]:
     def part(job: _Job, programs: bool) -> _Job:
         return replace(job, functions=tuple(f for f in job.functions if bool(f.program) == programs))
 
-    portable = [job for job in jobs if job.procedures or job.target.name == PORTABLE]
+    portable = [job for job in jobs if job.procedures or job.dispatch or job.target.name == PORTABLE]
     assembly = [job for job in jobs if not job.twin and job not in portable]
     shares = (
         [part(job, programs=False) for job in assembly],
@@ -212,11 +214,15 @@ def _run_jobs(setting: _Setting, jobs: Sequence[_Job], scratch: Path, step: para
                 step(f"procedures on {job.target.name}")
                 runs.append(_run_procedures(setting, job, runners))
                 continue
+            if job.dispatch:
+                _run_dispatch(setting, job, runners, step)
+                continue
             source, symbols = job.sources[0], [function.symbol for function in job.functions]
-            check_object(setting.spec, setting.manifest, job.target, source, builder.for_target(job.target))
+            own, same_code = builder.for_target(job.target), architecture_of(job.target.features).same_code
+            check_object(setting.spec, setting.manifest, job.target, source, own)
             if job.twin is None:
                 runs += _run_job(setting, job, builder, runners, step)
-            elif not same_code(builder.bare(job.twin, symbols), builder.bare(source, symbols), symbols):
+            elif not same_code(own.bare(job.twin, symbols), own.bare(source, symbols), symbols):
                 _run_job(setting, job, builder, runners, lambda name: None)
         return runs
 
@@ -241,6 +247,16 @@ def _run_job(
             check_wiping(spec, target, function, cases, builds, effort)
         runs.append(_Run(target.name, function.program or "", len(cases), flags, runner.how))
     return runs
+
+
+def _run_dispatch(setting: _Setting, job: _Job, runners: Runners, step: parallel.Step) -> None:
+    """What they call has had all its cases. Two more find a lost argument, register or mode."""
+    runner = runners.open(job.target, job.sources, [function.symbol for function in job.functions])
+    for function in job.functions:
+        step(function.symbol)
+        cases = _cases(setting.manifest, setting.spec, function, setting.seed, 1)
+        usual = [case for case in cases if not case.extra]
+        run_cases(function, usual[len(usual) // 2 :][:2], [(job.sources[0].name, runner)])
 
 
 def _run_procedures(setting: _Setting, job: _Job, runners: Runners) -> _Run:
@@ -288,9 +304,14 @@ def _jobs(folder: Path, manifest: Manifest, names: Sequence[str]) -> list[_Job]:
             jobs.append(_Job(target, target.functions, (source,)))
             if (nasm := source.with_suffix(".asm")).is_file():
                 jobs.append(_Job(target, target.functions, (nasm,), twin=source))
+    every = sorted(manifest.targets.values(), key=lambda target: target.name != PORTABLE)
+    sources = tuple(folder / target.source for target in every)
+    for architecture in ARCHITECTURES if PORTABLE in manifest.targets else ():
+        own = [t for t in chosen if t.name != PORTABLE and architecture_of(t.features) is architecture]
+        if own and architecture.dispatches and not architecture.is_host():
+            plainest = min(own, key=lambda target: len(target.features))
+            jobs.append(_Job(plainest, tuple(_dispatchers(manifest.targets)), sources, dispatch=True))
     if manifest.procedures:
-        every = sorted(manifest.targets.values(), key=lambda target: target.name != PORTABLE)
-        sources = tuple(folder / target.source for target in every)
         jobs += [_Job(target, (), sources, procedures=True) for target in chosen]
     return jobs
 

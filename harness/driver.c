@@ -69,6 +69,8 @@ static uint64_t least_picoseconds(function *f, const uint64_t *arguments, size_t
 
 #if defined(__ELF__) && defined(__x86_64__)
 #define ARCHITECTURE "arch/x86/driver.h"
+#elif defined(__ELF__) && defined(__aarch64__)
+#define ARCHITECTURE "arch/aarch64/driver.h"
 #elif defined(__ELF__) && defined(__riscv) && __riscv_xlen == 64
 #define ARCHITECTURE "arch/riscv/driver.h"
 #endif

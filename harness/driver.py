@@ -123,5 +123,5 @@ def _decode(data: bytes, calls: Sequence[Call], preserved: Sequence[str]) -> Ite
         for buffer in call.buffers:
             buffers.append(data[at : at + len(buffer.data)])
             at += len(buffer.data)
-        clobbered = tuple(name for bit, name in enumerate(preserved) if mask >> bit & 1)
+        clobbered = tuple(name for bit, name in enumerate(preserved) if name and mask >> bit & 1)
         yield Outcome(tuple(buffers), value, stack, clobbered)

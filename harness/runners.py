@@ -51,7 +51,9 @@ class Runners:
         features = functools.partial(self._features, builder)
         if target.name == PORTABLE:
             found = features(self._first)
-            preserved = next((each.preserved for each in ARCHITECTURES if each.name in found), ())
+            preserved = next(
+                (each.preserved_by(sources[0]) for each in ARCHITECTURES if each.name in found), ()
+            )
             program = builder.driver(sources, symbols)
             return DriverRunner(program, tuple(symbols), self._first, CALL_SECONDS, preserved)
         architecture = architecture_of(target.features)
@@ -62,7 +64,9 @@ class Runners:
         way = architecture.way_to_run(target, usual, features, self._choice)
         if isinstance(way, Launcher):
             program = builder.driver([*sources, *architecture.emulation(custom, builder.source)], symbols)
-            return DriverRunner(program, tuple(symbols), way, CALL_SECONDS, architecture.preserved)
+            return DriverRunner(
+                program, tuple(symbols), way, CALL_SECONDS, architecture.preserved_by(sources[0])
+            )
         return self._cleanup.enter_context(way(builder.bare(sources[0], symbols, *sources[1:]), CALL_SECONDS))
 
     def is_native(self, target: Target) -> bool:

@@ -38,6 +38,11 @@ class Architecture(ABC):
     compiler_packages: str
     # What a function must preserve, in the order of the bits that the driver reports.
     preserved: tuple[str, ...]
+    # Those of them that compiled C need not preserve here.
+    free_for_compilers: tuple[str, ...] = ()
+    emulator_options: tuple[str, ...] = ()
+    # Whether the C that picks a target has code of its own for it, which must run on its emulator too.
+    dispatches = False
 
     def is_host(self) -> bool:
         """Whether `cc` makes ELF files of it, which run here."""
@@ -56,7 +61,12 @@ class Architecture(ABC):
         path = shutil.which(name) or shutil.which(f"{name}-static")
         if path is None:
             raise UserError("", "", f"checking needs {name}: install qemu-user")
-        return Launcher((os.path.abspath(path),), f"under {name}")
+        return Launcher((os.path.abspath(path), *self.emulator_options), f"under {name}")
+
+    def preserved_by(self, source: Path) -> tuple[str, ...]:
+        """`preserved`, with no name for what this source need not preserve."""
+        free = self.free_for_compilers if source.suffix == ".c" else ()
+        return tuple("" if name in free else name for name in self.preserved)
 
     def require_tools(self, features: Collection[str]) -> None:
         """Raises UserError if code with these features needs a tool for another CPU, which is missing."""
@@ -85,6 +95,10 @@ class Architecture(ABC):
     @abstractmethod
     def decoder(self, custom: Sequence[CustomInstruction], features: Collection[str] | None) -> Decoder:
         """With `features`, an instruction that needs any other is refused."""
+
+    def same_code(self, first: Path, second: Path, symbols: Sequence[str]) -> bool:
+        """Whether two assemblers' programs are alike. False where it cannot tell."""
+        return False
 
     def other_systems(self, code: Code, assemble: Callable[[str], Code]) -> OtherSystems:
         """`assemble` gives the same file's code under a compiler's option."""

@@ -7,12 +7,13 @@ from elftools.elf.elffile import ELFFile
 
 from ...gen.spec.instruction import CustomInstruction
 from ..prove.code import Code
+from .aarch64.architecture import Aarch64
 from .architecture import Architecture
 from .riscv.architecture import Riscv
 from .x86.architecture import X86
 
 # By the feature that each of its targets lists. x86-64's list none in common.
-_MARKED: dict[str, Architecture] = {"rv64gc": Riscv()}
+_MARKED: dict[str, Architecture] = {"armv8a": Aarch64(), "rv64gc": Riscv()}
 _UNMARKED = X86()
 ARCHITECTURES = (_UNMARKED, *_MARKED.values())
 

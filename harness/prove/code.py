@@ -6,7 +6,7 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 from ..errors import NotProved
-from .instruction import Decoder, Instruction, Register
+from .instruction import Decoder, Instruction, Memory, Register
 
 _LONGEST = 15
 _EXECUTABLE, _WRITABLE = 1, 2
@@ -47,17 +47,33 @@ class Code:
         return self._decoded[address]
 
     def preserved(self, entry: int) -> tuple[str, ...]:
-        """The saved registers that a subroutine must preserve, and those that it never writes."""
+        """The registers that a subroutine must preserve, and those that it never writes."""
         if entry not in self._preserved:
-            written = set() if self.abi.saved == self.abi.saved_inside else self._written(entry)
-            self._preserved[entry] = tuple(
-                r for r in self.abi.saved if r in self.abi.saved_inside or r not in written
-            )
+            others = set(self.abi.kept_unless_written)
+            self._preserved[entry] = *self.restored(entry), *sorted(others and others - self._written(entry))
         return self._preserved[entry]
 
+    def restored(self, entry: int) -> tuple[str, ...]:
+        """The registers that each proof of a subroutine must show it to preserve.
+
+        Beyond those that all must, they are the ones that it seems to save, as it starts by storing them.
+        """
+        unsaved, saved = set(self.abi.saved) - set(self.abi.saved_inside), []
+        while unsaved:
+            instruction = self.instruction(entry)
+            match instruction.mnemonic, instruction.operands:
+                case "mov", [Memory(self.abi.stack), Register(name)]:
+                    saved += [name] if name in unsaved else []
+                case ("nop", _) | ("add", [Register(self.abi.stack), *_]):
+                    pass
+                case _:
+                    break
+            entry = instruction.following
+        return *self.abi.saved_inside, *saved
+
     def _written(self, entry: int) -> set[str]:
-        """On RV64, where only the first operand is ever written."""
-        pending, seen, written = [entry], set(), set()
+        """Where every register that an instruction writes is among its outputs or its clobbers."""
+        pending, seen, written = [entry], set(), set[str]()
         while pending:
             if (address := pending.pop()) in seen:
                 continue
@@ -67,11 +83,13 @@ class Code:
             pending += [] if mnemonic in ("jmp", "ret") else [instruction.following]
             if mnemonic == "call" or mnemonic.startswith("j"):
                 pending += [target for target in operands[-1:] if isinstance(target, int)]
-            else:
-                written |= {target.name for target in operands[:1] if isinstance(target, Register)}
+            elif mnemonic != "cmp":
+                outputs = operands[: instruction.computation.outputs if instruction.computation else 1]
+                written.update(instruction.clobbers, (o.name for o in outputs if isinstance(o, Register)))
         return written
 
     def describe(self, address: int) -> str:
+        address -= address % self._decoder.alignment
         start, name = max(((at, name) for name, at in self.symbols.items() if at <= address), default=(0, ""))
         try:
             return f"`{self._decoder.text(self._window(address), address)}` at {name}+{address - start:#x}"
@@ -79,6 +97,7 @@ class Code:
             return f"address {address:#x}"
 
     def _window(self, address: int) -> bytes:
+        address -= address % self._decoder.alignment
         for start, data, flags in self._segments:
             if flags & _EXECUTABLE and start <= address < start + len(data):
                 return data[address - start : address - start + _LONGEST]

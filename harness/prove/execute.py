@@ -11,13 +11,14 @@ from .instruction import (
     CONDITIONS,
     OVERFLOW,
     Instruction,
+    LaneRule,
+    Lanes,
     Memory,
     Operand,
     Register,
 )
 from .memory import UNSET, Opaque, Pointer, Stack, Store, Word
 from .terms import Term, Terms, signed
-from .vectors import RULES, Lanes
 
 MAX_STEPS = 2_000_000
 
@@ -39,7 +40,7 @@ class Execution:
         self.scalars: dict[str, Word] = {name: Opaque(name) for name in self._abi.saved}
         self.vectors: dict[str, Lanes] = {}
         self.compared: tuple[Word, Word] | None = None
-        self._steps = 0
+        self._steps = self._entry = 0
 
     def call(self, symbol: str, arguments: Sequence[Word]) -> None:
         self.start(arguments)
@@ -62,7 +63,7 @@ class Execution:
             address = self.step(address)
 
     def finish(self, exported: bool = True) -> None:
-        saved = self._abi.saved if exported else self._abi.saved_inside
+        saved = self._abi.saved if exported else self.code.restored(self._entry)
         top = self._abi.stack, Pointer(self.memory.stack, 0)
         for name, value in (top, *((name, Opaque(name)) for name in saved)):
             if self.scalars.get(name) != value:
@@ -71,6 +72,7 @@ class Execution:
     def step(self, address: int) -> int | None:
         """Runs one instruction. Gives the next one's address, or None on the return to the caller."""
         self.terms.origin = address
+        self._entry = self._entry if self._steps else address
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise NotProved(f"it does not return within {MAX_STEPS:,} instructions")
@@ -113,8 +115,8 @@ class Execution:
 
     def _step(self, instruction: Instruction) -> int | None:
         mnemonic, operands = instruction.mnemonic, instruction.operands
-        if mnemonic in RULES:
-            self._vector(mnemonic, operands)
+        if instruction.vector:
+            self._vector(instruction, instruction.vector.lanes)
             return instruction.following
         match mnemonic, operands:
             case "ret", []:
@@ -161,8 +163,9 @@ class Execution:
             self.scalars[self._abi.result] = returned
 
     def _clobber(self, instruction: Instruction) -> None:
-        for flag in instruction.clobbers:
-            self.scalars.pop(flag, None)
+        for name in instruction.clobbers:
+            self.scalars.pop(name, None)
+            self.vectors.pop(name, None)
         if COMPARISON in instruction.clobbers:
             self.compared = None
 
@@ -199,6 +202,7 @@ class Execution:
                 self._set(Register(name, 8), terms.binary("and", word, terms.constant(mask)))
             case "mov", [target, source]:
                 self._set(target, self._get(source))
+                self._clobber(instruction)
             case "lea", [target, Memory() as source]:
                 self._set(target, self._sum(source))
             case "push", [source]:
@@ -223,7 +227,9 @@ class Execution:
         self._clobber(instruction)
         mnemonic, terms = instruction.mnemonic, self.terms
         if instruction.clobbers and isinstance(a, int) and isinstance(b, int):
-            if mnemonic in ("and", "or", "xor"):
+            if instruction.carry:
+                self.scalars[CARRY] = instruction.carry(terms, a, b)
+            elif mnemonic in ("and", "or", "xor"):
                 self.scalars[CARRY] = self.scalars[OVERFLOW] = terms.zero
             elif mnemonic in ("add", "sub", "cmp"):
                 rule = terms.add_words if mnemonic == "add" else terms.subtract_words
@@ -317,29 +323,33 @@ class Execution:
         index = self.number(self.scalars.get(memory.index, UNSET)) if memory.index else 0
         return Pointer(base.region, signed(base.offset + memory.offset + index * memory.scale))
 
-    def _vector(self, mnemonic: str, operands: Sequence[Operand]) -> None:
-        target, *rest = operands
+    def _vector(self, instruction: Instruction, rule: LaneRule | None) -> None:
+        target, *rest = instruction.operands
         assert not isinstance(target, int)
+        if rule is None:
+            raise NotProved("unknown instruction")
         width = target.size // 8
-        byte = rest[-1] & 0xFF if isinstance(rest[-1], int) else None
         old = self._lanes(target, width) if isinstance(target, Register) else ()
-        sources = [self._lanes(operand, width) for operand in rest if not isinstance(operand, int)]
-        lanes = RULES[mnemonic](self.terms, old, sources, byte)
-        assert len(lanes) == width
+        lanes = rule(self.terms, old, [self._lanes(operand, width) for operand in rest])
+        self._clobber(instruction)
         if isinstance(target, Register):
-            self.vectors[target.name] = [*lanes, *[self.terms.zero] * (8 - width)]
+            assert len(lanes) == width
+            self.vectors[target.name] = [*lanes, *[self.terms.zero] * (self._abi.vector_words - width)]
+        elif target.size < 8:
+            self.memory.store(self.address(target), lanes[:1], target.size)
         else:
-            self.store(self.address(target), lanes)
+            assert len(lanes) >= width
+            self.store(self.address(target), lanes[:width])
 
-    def _lanes(self, operand: Register | Memory, width: int) -> Lanes:
+    def _lanes(self, operand: Operand, width: int) -> Lanes:
         if isinstance(operand, Memory):
             if operand.broadcast and operand.size != 8:
                 raise NotProved("only a broadcast of 64 bits is modelled")
             words = self.load(self.address(operand), operand.size)
             lanes = [self.memory.data(word) for word in words]
             return lanes * width if operand.broadcast else lanes
-        if not operand.name.startswith("zmm"):
-            raise NotProved("this form of the instruction is not modelled")
+        if isinstance(operand, int) or not operand.is_vector:
+            return [self.memory.data(self._get(operand))]
         if operand.name not in self.vectors:
-            self.vectors[operand.name] = [self.terms.undefined() for _ in range(8)]
+            self.vectors[operand.name] = [self.terms.undefined() for _ in range(self._abi.vector_words)]
         return self.vectors[operand.name][: operand.size // 8]

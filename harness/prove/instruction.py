@@ -1,10 +1,11 @@
 """One vocabulary for the instructions of every machine. It is x86-64's, with three operands allowed."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from .ring.values import Arithmetic, Cells
 from .terms import Term, Terms
 
 # Registers that stand for x86's flags: the carry, the second carry of adox, and what a branch reads.
@@ -35,9 +36,10 @@ ARITHMETIC: dict[str, Callable[[int, int], int]] = {
 
 @dataclass(frozen=True)
 class Abi:
-    """An exported function preserves the registers `saved`, and a subroutine only `saved_inside`.
+    """An exported function preserves the registers `saved`, and a subroutine at least `saved_inside`.
 
-    `link` is the register that gets a call's return address, if the stack does not.
+    `link` is the register that gets a call's return address, if the stack does not. A caller may keep a value
+    in any of `kept_unless_written` across a call of a subroutine that never writes it.
     """
 
     stack: str
@@ -46,6 +48,8 @@ class Abi:
     saved_inside: tuple[str, ...]
     result: str
     link: str | None
+    kept_unless_written: tuple[str, ...] = ()
+    vector_words: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,10 @@ class Register:
 
     name: str
     size: int
+
+    @property
+    def is_vector(self) -> bool:
+        return self.size >= 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +87,28 @@ class Computation:
     rule: Callable[..., tuple[Term, ...]]
 
 
+Lanes = Sequence[Term]
+# From the destination's old lanes, and the sources'.
+LaneRule = Callable[[Terms, Lanes, Sequence[Lanes]], Lanes]
+# From the sources' cells, and the number of the destination's.
+CellRule = Callable[[Arithmetic, Sequence[Cells], int], Cells]
+
+
+@dataclass(frozen=True, slots=True)
+class VectorRules:
+    """What the first operand, a vector register or memory, gets from the others: in 64-bit lanes, and in a
+    ring's 16-bit cells. Its time never depends on the data."""
+
+    lanes: LaneRule | None
+    cells: CellRule | None
+
+
 @dataclass(frozen=True, slots=True)
 class Instruction:
     """The destination comes first. An integer is a signed immediate, or a branch's target, which comes last.
 
-    `clobbers` has the flags that it changes. With a `computation`, the operands include the implicit ones.
+    `clobbers` has the flags and other registers that it spoils. With a `computation`, the operands include
+    the implicit ones. `carry` gives that flag from the last two operands, where it is not as on x86.
     """
 
     mnemonic: str
@@ -91,12 +116,15 @@ class Instruction:
     following: int
     clobbers: tuple[str, ...] = ()
     computation: Computation | None = None
+    vector: VectorRules | None = None
+    carry: Callable[[Terms, Term, Term], Term] | None = None
 
 
 class Decoder(Protocol):
-    """A `window` has the bytes from `address` on."""
+    """A `window` has the bytes from `address` on, once that is rounded down to a multiple of `alignment`."""
 
     abi: Abi
+    alignment: int
 
     def decode(self, window: bytes, address: int) -> Instruction: ...
 

@@ -12,7 +12,6 @@ from .budget import OutOfTime
 from .code import Code
 from .instruction import ARITHMETIC, COMPARISON, CONDITIONS, Instruction, Memory, Operand, Register
 from .terms import signed
-from .vectors import NARROW, RULES
 
 _STACK_ALIGNMENT = 64
 # They touch no memory, flag or general register.
@@ -172,14 +171,14 @@ class _Walk:
     def _step(self, instruction: Instruction) -> tuple[int, ...] | None:
         """Where control may go, if the instruction ends a block."""
         mnemonic, operands, registers = instruction.mnemonic, instruction.operands, self._state.registers
-        if mnemonic in RULES or mnemonic in NARROW:
+        if instruction.vector:
             for operand in operands:
                 if isinstance(operand, Memory):
                     self._address(operand)
-                elif isinstance(operand, Register) and not operand.name.startswith("zmm"):
-                    raise NotProved("this form of the instruction is not modelled")
             if isinstance(operands[0], Memory):
                 self._set(operands[0], None)
+            for name in instruction.clobbers:
+                registers.pop(name, None)
             return None
         if instruction.computation:
             self._compute(instruction, instruction.computation.outputs)
@@ -262,7 +261,7 @@ class _Walk:
         passed = tuple(
             _PUBLIC if isinstance(a, _Stack) else _vague(a) if _is_public(a) else None for a in arguments
         )
-        if (reach := self._secrecy.function(target, passed, self._abi.saved_inside)) > self._passed:
+        if (reach := self._secrecy.function(target, passed, self._code.restored(target))) > self._passed:
             self._store(top, reach - self._passed, None)
         for name in registers.keys() - {self._abi.stack, *self._code.preserved(target)}:
             del registers[name]

@@ -63,6 +63,8 @@ class Terms:
         self.origins: list[int] = []
         self.origin = 0
         self.causes: dict[Term, str] = {}
+        # Those that are known to be 0 or 1, because a carry flag has held them.
+        self.bits: set[Term] = set()
         self._numbers: dict[Node, Term] = {}
         self.zero = self.constant(0)
 
@@ -138,6 +140,18 @@ class Terms:
         if {self.value(one), self.value(zero)} <= {0, -1}:
             return self.binary("xor", self.binary("and", mask, self.binary("xor", one, zero)), zero)
         return self.intern(("select", (mask, one, zero), 0))
+
+    def choose(self, bit: Term, one: Term, zero: Term) -> Term:
+        return self.select(self.binary("sub", self.zero, bit), one, zero)
+
+    def funnel(self, low: Term, high: Term, count: int) -> Term:
+        """The word that starts at this bit of the two."""
+        return self.binary("add", self.unary("shr", low, count), self.unary("shl", high, 64 - count))
+
+    def multiply_halves(self, a: Term, b: Term, is_signed: bool) -> Term:
+        """The whole product of their low 32 bits."""
+        widen = "extend" if is_signed else "mask"
+        return self.binary("mul", *(self.unary(widen, self.half(factor, 0), 32) for factor in (a, b)))
 
     def exact(self, operation: str, *operands: Term, bits: int = 0) -> Term:
         """A small result of constants is a constant, and so a constant is also an exact term."""

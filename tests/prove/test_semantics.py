@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from lanegen.harness.arch.x86.vectors import RULES
 from lanegen.harness.calls import Buffer, Call
 from lanegen.harness.calls import Pointer as Address
 from lanegen.harness.prove.execute import Execution
@@ -15,7 +16,6 @@ from lanegen.harness.prove.instruction import ARITHMETIC, CONDITIONS
 from lanegen.harness.prove.memory import Pointer, Region
 from lanegen.harness.prove.numbers import Numbers, Unmodelled, deciders
 from lanegen.harness.prove.terms import Terms, signed
-from lanegen.harness.prove.vectors import RULES
 
 from ..processors import Processor, each_processor
 
@@ -44,6 +44,7 @@ FORMS = {
     ("xyz", "M,C %xmm0,C"): "vpbroadcastq",
     ("y", "M,C"): "vbroadcasti128",
     ("yz", "M,C"): "vbroadcasti32x4",
+    ("x", "M,C A,C A,128(%rdi)"): "vmovq",
     ("xy", "M,C A,C A,128(%rdi)"): "vmovdqu",
     ("xyz", "M,C A,C A,128(%rdi)"): "vmovdqu64",
 }

@@ -10,13 +10,14 @@ import pytest
 
 from lanegen.harness.arch.registry import read_code
 from lanegen.harness.arch.x86.bochs import Machine
+from lanegen.harness.arch.x86.narrow import MNEMONICS
 from lanegen.harness.build import Builder
 from lanegen.harness.calls import Buffer, Call
 from lanegen.harness.calls import Pointer as Address
 from lanegen.harness.check import check_folder
 from lanegen.harness.prove.folder import RESULTS, TIMING, prove_folder
 from lanegen.harness.prove.memory import Pointer, Region
-from lanegen.harness.prove.ring.execute import MNEMONICS, NarrowExecution, read_cells, write_cells
+from lanegen.harness.prove.ring.execute import NarrowExecution, read_cells, write_cells
 from lanegen.harness.prove.ring.values import PAIR_SHIFT, Arithmetic, F, G, Number, Unknown
 
 from ..processors import Processor, each_processor

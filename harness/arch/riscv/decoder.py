@@ -21,6 +21,7 @@ _REGISTERS = (
     *(f"s{number}" for number in range(2, 12)),
     *(f"t{number}" for number in range(3, 7)),
 )
+_SAVED = ("gp", "tp", *(f"s{number}" for number in range(12)))
 # Capstone prints these short forms.
 _ALIASES = {
     "mv": "addi {0}, {1}, 0",
@@ -55,7 +56,8 @@ _OPERATORS = {"+": "plus", "-": "minus", "*": "times"}
 
 
 class Rv64Decoder:
-    abi = Abi("sp", _ARGUMENTS, ("gp", "tp", *(f"s{n}" for n in range(12))), ("gp", "tp", "s0"), "a0", "ra")
+    abi = Abi("sp", _ARGUMENTS, _SAVED, ("gp", "tp", "s0"), "a0", "ra", kept_unless_written=_SAVED)
+    alignment = 1
 
     def __init__(self, custom: Sequence[CustomInstruction]) -> None:
         self._custom = custom

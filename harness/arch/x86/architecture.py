@@ -20,7 +20,6 @@ from ..architecture import Architecture, OtherSystems, Simulator
 from . import emulated
 from .abi import ARGUMENT_REGISTERS, PRESERVED
 from .bochs import Machine
-from .decoder import X86Decoder
 from .win64 import DEFINE, Win64
 
 
@@ -28,6 +27,7 @@ class X86(Architecture):
     name, elf_machine, machines = "x86-64", "EM_X86_64", ("x86_64", "amd64")
     compiler_variable, compiler_packages = "X86_CC", "gcc-x86-64-linux-gnu and libc6-dev-amd64-cross"
     preserved = PRESERVED
+    dispatches = True
 
     def require_tools(self, features: Collection[str]) -> None:
         super().require_tools(features)
@@ -82,11 +82,29 @@ class X86(Architecture):
         yield from ("vzeroupper", "leave", "ret")
 
     def decoder(self, custom: Sequence[CustomInstruction], features: Collection[str] | None) -> Decoder:
+        if not _can_decode():
+            raise UserError(
+                "", "", "proving x86-64 needs iced-x86, which pip builds here if Rust is installed"
+            )
+        from .decoder import X86Decoder
+
         return X86Decoder(features)
+
+    def same_code(self, first: Path, second: Path, symbols: Sequence[str]) -> bool:
+        if not _can_decode():
+            return False
+        from .twins import same_code
+
+        return same_code(first, second, symbols)
 
     def other_systems(self, code: Code, assemble: Callable[[str], Code]) -> OtherSystems:
         win64 = functools.cache(lambda: Win64(code, assemble(DEFINE)))
         return lambda function: win64().prove(function.symbol, len(function.parameters), function.returns)
+
+
+def _can_decode() -> bool:
+    """iced-x86 has wheels only for x86 hosts, so elsewhere it is not a dependency."""
+    return importlib.util.find_spec("iced_x86") is not None
 
 
 def _sde() -> Launcher | None:

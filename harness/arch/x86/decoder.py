@@ -15,10 +15,13 @@ from ...prove.instruction import (
     Memory,
     Operand,
     Register,
+    VectorRules,
     word_rule,
 )
-from ...prove.terms import Term, Terms, signed
+from ...prove.terms import Terms, signed
+from . import narrow
 from .abi import ARGUMENT_REGISTERS, SAVED_REGISTERS
+from .vectors import RULES
 
 
 def _names(constants: object) -> dict[int, str]:
@@ -38,7 +41,8 @@ _CF, _OF, _RAX, _RDX = (Register(name, 8) for name in (CARRY, OVERFLOW, "rax", "
 
 
 class X86Decoder:
-    abi = Abi("rsp", ARGUMENT_REGISTERS, SAVED_REGISTERS, SAVED_REGISTERS, "rax", None)
+    abi = Abi("rsp", ARGUMENT_REGISTERS, SAVED_REGISTERS, SAVED_REGISTERS, "rax", None, vector_words=8)
+    alignment = 1
 
     def __init__(self, features: Collection[str] | None) -> None:
         self._features = features
@@ -66,6 +70,10 @@ def _translate(raw: iced.Instruction) -> Instruction:
     operands = tuple(_operand(raw, number) for number in range(raw.op_count))
     mnemonic, changed = _MNEMONICS[raw.mnemonic], raw.rflags_modified
     clobbers = tuple(name for name, bits in _FLAGS.items() if changed & bits)
+    if mnemonic in RULES or mnemonic in narrow.MNEMONICS:
+        # The rules have taken any immediate.
+        places = tuple(operand for operand in operands if not isinstance(operand, int))
+        return Instruction(mnemonic, places, raw.next_ip, vector=_vector_rules(mnemonic, operands))
     if explicit := _explicit(mnemonic, operands):
         return Instruction(mnemonic, explicit[1], raw.next_ip, clobbers, explicit[0])
     return Instruction(mnemonic, operands, raw.next_ip, clobbers)
@@ -92,7 +100,7 @@ def _explicit(mnemonic: str, operands: tuple[Operand, ...]) -> tuple[Computation
             return Computation(2, Terms.multiply_words), (_RAX, _RDX, _RAX, source)
         case "cmovb" | "cmovae", [target, source]:
             choices = (source, target) if mnemonic == "cmovb" else (target, source)
-            return word_rule(_choose), (target, _CF, *choices)
+            return word_rule(Terms.choose), (target, _CF, *choices)
         case "shrd", [target, source, int(count)] if count & 63:
             return _funnel(count & 63), (target, target, source)
         case "shld", [target, source, int(count)] if count & 63:
@@ -100,14 +108,17 @@ def _explicit(mnemonic: str, operands: tuple[Operand, ...]) -> tuple[Computation
     return None
 
 
-def _choose(t: Terms, bit: Term, one: Term, zero: Term) -> Term:
-    return t.select(t.binary("sub", t.zero, bit), one, zero)
-
-
 def _funnel(count: int) -> Computation:
-    return word_rule(
-        lambda t, low, high: t.binary("add", t.unary("shr", low, count), t.unary("shl", high, 64 - count))
-    )
+    return word_rule(lambda t, low, high: t.funnel(low, high, count))
+
+
+def _vector_rules(mnemonic: str, operands: tuple[Operand, ...]) -> VectorRules:
+    if any(isinstance(operand, Register) and not operand.is_vector for operand in operands):
+        raise NotProved("this form of the instruction is not modelled")
+    byte = operands[-1] & 0xFF if isinstance(operands[-1], int) else None
+    rule = RULES.get(mnemonic)
+    lanes = (lambda t, old, sources: rule(t, old, sources, byte)) if rule else None
+    return VectorRules(lanes, narrow.rule(mnemonic, operands))
 
 
 def _plain_length(raw: iced.Instruction) -> int:

@@ -58,9 +58,7 @@ class Induction:
         address: int | None = start
         while address is not None:
             instruction = paths.code.instruction(address)
-            # A loop over addresses, as in wiping the stack, simply runs.
-            known = paths.compared is not None and isinstance(paths.compared[0], Pointer)
-            forks = instruction.mnemonic in CONDITIONS and not known
+            forks = instruction.mnemonic in CONDITIONS and not paths.is_settled(instruction)
             if forks or address in self._labels:
                 try:
                     if not (found := self._cut(paths.save(), address, progress)):
@@ -68,7 +66,7 @@ class Induction:
                     state, progress = found
                     if forks:
                         outcomes = list(paths.outcomes(state, instruction))
-                        self._labels.update(o for o in instruction.operands if isinstance(o, int))
+                        self._labels.update(o for o in instruction.operands[-1:] if isinstance(o, int))
                         return [(each, following, progress) for each, following in outcomes]
                 except NotProved as reason:
                     raise NotProved(f"{reason}: before {paths.code.describe(address)}") from None

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from ...errors import NotProved
 from ..code import Code
 from ..execute import Execution
-from ..instruction import CONDITIONS, Instruction, Memory, Operand, Register
-from ..memory import Opaque, Pointer, Region, Store, Word
+from ..instruction import CONDITIONS, Instruction, Register
+from ..memory import UNSET, Opaque, Pointer, Region, Store, Word
 from ..terms import Term, Terms
 
 MAX_LENGTH = 1 << 62
@@ -87,10 +87,8 @@ class Paths(Execution):
         places: dict[Place, Word] = {name: Opaque(name) for name in registers.saved}
         places |= dict(zip(registers.arguments, arguments, strict=False))
         places |= {(region, at): word for region in self._buffers for at, word in region.words.items()}
-        places |= {
-            registers.stack: Pointer(self.memory.stack, -8),
-            (self.memory.stack, -8): Opaque("the caller"),
-        }
+        places[registers.stack] = Pointer(self.memory.stack, 0 if registers.link else -8)
+        places[registers.link or (self.memory.stack, -8)] = Opaque("the caller")
         return State(places, {}, None, (self.memory.stack,), least, most, start)
 
     def save(self) -> State:
@@ -150,13 +148,27 @@ class Paths(Execution):
         least, most, start = state.least - distance, state.most - distance, max(state.start - distance, 0)
         return State(places, {}, compared, state.frames, least, most, start)
 
+    def sides(self, branch: Instruction, places: Mapping[Place, Word]) -> list[Word]:
+        """What a branch compares, if it does so itself."""
+        return [
+            places.get(side.name, UNSET) if isinstance(side, Register) else self._get(side)
+            for side in branch.operands[:-1]
+        ]
+
+    def is_settled(self, branch: Instruction) -> bool:
+        """A loop that wipes the stack simply runs. It compares addresses, or counts down by itself."""
+        if len(branch.operands) > 1:
+            sides = map(self._get, branch.operands[:-1])
+            return all(isinstance(side, int) and self.terms.value(side) is not None for side in sides)
+        return self.compared is not None and isinstance(self.compared[0], Pointer)
+
     def outcomes(self, state: State, instruction: Instruction) -> Iterator[tuple[State, int]]:
         """Of a conditional branch, each with the next address."""
         condition, target = instruction.mnemonic, instruction.operands[-1]
         assert isinstance(target, int)
-        if state.compared is None:
+        if not (compared := self.sides(instruction, state.places) or state.compared):
             raise NotProved("a branch reads flags that no comparison of known numbers has set")
-        left, right = state.compared
+        left, right = compared
         if not (self.is_public(left) and self.is_public(right)):
             raise NotProved("a branch may depend on a secret")
         a, b = self._sum_of(left), self._sum_of(right)
@@ -211,14 +223,6 @@ class Paths(Execution):
             if all(terms.zero in pair for pair in pairs):
                 return terms.from_bytes([y if x == terms.zero else x for x, y in pairs])
         return None
-
-    def _scalar(self, instruction: Instruction) -> None:
-        operands: Sequence[Operand] = instruction.operands
-        match instruction.mnemonic, operands:
-            case "vmovq", [Register(name, 16), Memory() as source]:
-                self.vectors[name] = [self.memory.data(self._get(source)), *[self.terms.zero] * 7]
-            case _:
-                super()._scalar(instruction)
 
     def _sum_of(self, word: Word) -> tuple[int, int] | None:
         assert isinstance(word, int)

@@ -6,11 +6,10 @@ coefficient or the result of a reduction, of which only a bound and a residue mo
 no rule covers is `Unknown`, which does no harm unless it reaches the result.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
-
-import numpy as np
 
 from ...errors import NotProved
 from ..terms import signed
@@ -22,6 +21,8 @@ PAIR_SHIFT = 32
 Form = dict[int, int]
 
 _RADIX = 1 << 16
+# What is added to a product, and the bits that are then dropped.
+_PARTS = {"low": (0, 0), "high": (0, 16), "doubled": (0, 15), "rounded": (1 << 14, 15)}
 _MAX_WORK = 200_000_000
 
 
@@ -65,7 +66,16 @@ class Unknown:
     origin: int | None = None
 
 
-Cell = int | Number | Upper | Correction | Estimate | Unknown
+@dataclass(eq=False, slots=True)
+class Chars:
+    """Two numbers that each fit a signed byte."""
+
+    low: Number | int
+    high: Number | int
+
+
+Cell = int | Number | Upper | Correction | Estimate | Chars | Unknown
+Cells = Sequence[Cell]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,12 +90,15 @@ class Atom:
 
 def product_part(part: str, a: Any, b: int) -> Any:
     """Of integers or of arrays, before it is cut to 16 bits."""
-    return a * b if part == "low" else a * b >> 16 if part == "high" else a * b + (1 << 14) >> 15
+    offset, shift = _PARTS[part]
+    return a * b + offset >> shift
 
 
 @lru_cache(maxsize=64)
 def _remainders(steps: tuple[tuple[str, int], ...]) -> Any:
     """At index m, the most that |x - estimate| can be for |x| up to m. The last product is not cut."""
+    import numpy as np  # Every decoder imports this module, and only rings need NumPy.
+
     xs = estimates = np.arange(-(1 << 15) + 1, 1 << 15, dtype=np.int64)
     for part, factor in steps:
         estimates = product_part(part, (estimates + (1 << 15)) % _RADIX - (1 << 15), factor)
@@ -132,11 +145,11 @@ class Arithmetic:
         return _halves(self._sum(self._whole(*a), self._whole(*b), sign))
 
     def multiply(self, part: str, a: Cell, b: Cell) -> Cell:
-        """The low, the high or the rounded part of a product of 16-bit lanes."""
+        """One of the parts of a product of 16-bit lanes."""
         if isinstance(a, int):
             a, b = b, a
         if not isinstance(b, int):
-            return self.unknown("only `vpmaddwd` may multiply two variables", a, b)
+            return self.unknown("two variables are multiplied into 16 bits", a, b)
         if isinstance(a, int):
             return signed(product_part(part, a, b), 16)
         if isinstance(a, Estimate) and len(a.steps) < 4:
@@ -148,6 +161,26 @@ class Arithmetic:
         if part == "high" and b == self.q and a.multiple_of and a.multiple_of[0] * b % _RADIX == 1:
             return Correction(a.multiple_of[1])
         return Estimate(a, ((part, b),)) if self._fits(a) else self.unknown("a factor may overflow 16 bits")
+
+    def shifted(self, a: Cell, count: int) -> Cell:
+        """To the right, with its sign."""
+        return self.multiply("high", a, _RADIX >> count)
+
+    def chars(self, cell: Cell) -> tuple[Cell, Cell]:
+        """Its two bytes, as signed numbers."""
+        if isinstance(cell, int):
+            return signed(cell, 8), cell >> 8
+        if isinstance(cell, Chars):
+            return cell.low, cell.high
+        return (self.unknown("only the bytes of a small operand can be taken apart", cell),) * 2
+
+    def of_chars(self, low: Cell, high: Cell) -> Cell:
+        """Of two numbers that fit a signed byte."""
+        if isinstance(low, int) and isinstance(high, int):
+            return (high << 8) + low % 256
+        if isinstance(low, Number | int) and isinstance(high, Number | int):
+            return Chars(low, high)
+        return self.unknown("a shuffle of bytes does not move whole lanes", low, high)
 
     def dot(self, a: tuple[Cell, Cell], b: tuple[Cell, Cell]) -> tuple[Cell, Cell]:
         return _halves(self._sum(self._product(a[0], b[0]), self._product(a[1], b[1]), 1))

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from ..errors import NotProved
-from .terms import Term, Terms
+from ...errors import NotProved
+from ...prove.instruction import Lanes
+from ...prove.terms import Term, Terms
 
-Lanes = Sequence[Term]
 # It takes the destination's old lanes, then the sources, then the immediate if there is one.
 Rule = Callable[[Terms, Lanes, Sequence[Lanes], int | None], Lanes]
 # A shuffle takes the destination's old lanes as well, which gives its width.
@@ -18,14 +18,6 @@ def _lanewise(operation: Callable[[Terms, Term, Term], Term]) -> Rule:
 
 def _binary(operation: str) -> Rule:
     return _lanewise(lambda t, a, b: t.binary(operation, a, b))
-
-
-def _multiply(t: Terms, a: Term, b: Term) -> Term:
-    return t.binary("mul", t.unary("extend", t.half(a, 0), 32), t.unary("extend", t.half(b, 0), 32))
-
-
-def _multiply_unsigned(t: Terms, a: Term, b: Term) -> Term:
-    return t.binary("mul", t.unary("mask", t.half(a, 0), 32), t.unary("mask", t.half(b, 0), 32))
 
 
 def _known(t: Terms, term: Term) -> int:
@@ -72,7 +64,7 @@ def _of_two(t: Terms, table: int, a: Term, c: Term) -> Term:
 
 def _rotate(t: Terms, a: Term, count: int) -> Term:
     count %= 64
-    return t.binary("add", t.unary("shr", a, count), t.unary("shl", a, 64 - count)) if count else a
+    return t.funnel(a, a, count) if count else a
 
 
 def _blend_by_sign(t: Terms, _: Lanes, sources: Sequence[Lanes], __: int | None) -> Lanes:
@@ -182,6 +174,7 @@ def _repeating(count: int) -> Rule:
 
 _GROUPS: dict[str, Rule] = {
     "vmovdqu vmovdqu64": lambda _, __, sources, ___: sources[0],
+    "vmovq": lambda t, old, sources, _: [sources[0][0], t.zero][: len(old) or 1],
     "vpaddq": _binary("add"),
     "vpsubq": _binary("sub"),
     "vpand vpandq": _binary("and"),
@@ -189,8 +182,8 @@ _GROUPS: dict[str, Rule] = {
     "vpxor vpxorq": _binary("xor"),
     "vpaddd": _lanewise(lambda t, a, b: t.by_halves("add", a, b)),
     "vpsubd": _lanewise(lambda t, a, b: t.by_halves("sub", a, b)),
-    "vpmuldq": _lanewise(_multiply),
-    "vpmuludq": _lanewise(_multiply_unsigned),
+    "vpmuldq": _lanewise(lambda t, a, b: t.multiply_halves(a, b, True)),
+    "vpmuludq": _lanewise(lambda t, a, b: t.multiply_halves(a, b, False)),
     "vpmulld": _lanewise(lambda t, a, b: t.by_halves("mul", a, b)),
     "vpsignd": _lanewise(_signed_like),
     "vpandn vpandnq": _lanewise(lambda t, a, b: t.select(a, t.zero, b)),
@@ -225,8 +218,3 @@ _GROUPS: dict[str, Rule] = {
 }
 # None of these takes a time that depends on its data, which `secrecy` relies on.
 RULES = {mnemonic: rule for group, rule in _GROUPS.items() for mnemonic in group.split()}
-# Nor do these, which the proofs of narrower lanes give their meanings.
-NARROW = frozenset(
-    {"vpaddw", "vpsubw", "vpmullw", "vpmulhw", "vpmulhrsw", "vpmaddwd", "vpunpcklwd", "vpunpckhwd"}
-    | {"vpbroadcastd", "vpmovsxbw", "vmovd", "vmovq"}
-)

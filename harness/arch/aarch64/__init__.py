@@ -1,0 +1,1 @@
+"""AArch64: the targets aarch64 and neon."""
