@@ -61,7 +61,7 @@ _AVX2_ADX = replace(AVX2, name="avx2-adx", features=(*AVX2.features, "adx"), car
 _AVX512 = ("avx512f", "avx512ifma", "avx512vl")
 IFMA = Target("ifma", 8, 32, 52, True, True, (*_AVX2_ADX.features, *_AVX512), carry_flags=2)
 PORTABLE = Target("c", 1, 16, 32, False, False, (), "any")
-AARCH64 = Target("aarch64", 1, 32, 32, False, True, ("armv8-a",), "aarch64", carry_flags=1)
+AARCH64 = Target("aarch64", 1, 32, 32, False, True, ("armv8a",), "aarch64", carry_flags=1)
 RV64 = Target("rv64", 1, 32, 32, False, True, ("rv64gc",), "riscv64")
 # Their instructions are data, in specs/lib/. A spec may declare more such targets.
 _EXTENDED = (replace(RV64, name="rv64-ise64"), replace(RV64, name="rv64-ise57"))
