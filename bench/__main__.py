@@ -58,7 +58,7 @@ def _rows(folder: Folder, targets: Sequence[str] | None) -> list[Row]:
         if target not in present:
             raise UserError(str(folder.path), "", f"has no target {target!r}, only {', '.join(present)}")
     codes = [code for code in folder.codes if not targets or code.target in targets]
-    codes = [code for code in codes if target_named(code.target).architecture != "riscv64"]
+    codes = [code for code in codes if target_named(code.target).architecture in ("x86_64", "any")]
     return [row for code in codes for row in with_peers(folder.spec, code, own_rows(folder.spec, code))]
 
 

@@ -1,7 +1,7 @@
 """A generated folder, as its manifest describes it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -71,18 +71,18 @@ class Folder:
     codes: tuple[Code, ...]
 
 
-def read_folder(request: Request) -> Folder:
+def read_folder(request: Request, cc: Callable[[], str] = compiler) -> Folder:
     path = locate(request)
     manifest = require_manifest(path)
     try:
         contracts = json.loads((path / MANIFEST).read_bytes())
-        codes = tuple(_code(path.resolve(), contracts, target) for target in manifest.targets)
+        codes = tuple(_code(path.resolve(), contracts, target, cc) for target in manifest.targets)
     except (KeyError, TypeError):
         raise UserError(str(path / MANIFEST), "", "is damaged; generate the folder again") from None
     return Folder(path, manifest, load_spec(str(path / SPEC)), codes)
 
 
-def _code(path: Path, manifest: Mapping[str, Any], target: str) -> Code:
+def _code(path: Path, manifest: Mapping[str, Any], target: str, cc: Callable[[], str]) -> Code:
     entry = manifest["targets"][target]
     functions = [_function(function, manifest["prefix"], target) for function in entry["functions"]]
     # The portable file also holds the dispatcher, which refers to every other target.
@@ -94,13 +94,13 @@ def _code(path: Path, manifest: Mapping[str, Any], target: str) -> Code:
             *entry["features"],
             *sorted({name for f in entry["functions"] for name in f.get("features", ())}),
         ),
-        build=partial(_compile, path, tuple(other["source"] for other in linked), ()),
+        build=partial(_compile, cc, path, tuple(other["source"] for other in linked), ()),
     )
     others = (name.replace("-", "_") for name in manifest["targets"] if name != target)
     flags = tuple(f"-D{manifest['prefix'].upper()}_NO_{name.upper()}" for name in others)
     sources = tuple(dict.fromkeys((manifest["targets"]["c"]["source"], entry["source"])))
     dispatched = replace(
-        library, name=f"{library.name}-dispatched", build=partial(_compile, path, sources, flags)
+        library, name=f"{library.name}-dispatched", build=partial(_compile, cc, path, sources, flags)
     )
     types = {name: LaneType(t["layout"], t["instances"], t["words"]) for name, t in entry["types"].items()}
     public = {
@@ -126,8 +126,10 @@ def _function(entry: Mapping[str, Any], prefix: str, target: str) -> Function:
     )
 
 
-def _compile(path: Path, sources: tuple[str, ...], flags: tuple[str, ...], scratch: Path) -> Built:
+def _compile(
+    cc: Callable[[], str], path: Path, sources: tuple[str, ...], flags: tuple[str, ...], scratch: Path
+) -> Built:
     objects = tuple(scratch / f"{index}.o" for index in range(len(sources)))
     for source, output in zip(sources, objects, strict=True):
-        run_tool(f"compile {source}", [compiler(), "-O2", *flags, "-c", path / source, "-o", output])
+        run_tool(f"compile {source}", [cc(), "-O2", *flags, "-c", path / source, "-o", output])
     return Built((path,), objects)

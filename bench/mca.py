@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
 from .tools import find_tool, run_tool
@@ -20,25 +21,39 @@ BATCH_LENGTH = 100_000
 MAX_WORKERS = 4
 
 
-def llvm_tool(name: str) -> str:
-    remedy = f"install llvm-{LLVM_VERSION}, or leave the modelled rows out with --measured"
-    return find_tool(f"{name}-{LLVM_VERSION}", remedy)
+@dataclass(frozen=True)
+class Core:
+    """One of llvm-mca's models, and the version to take it from."""
+
+    triple: str
+    name: str
+    version: int
+
+
+_X86 = Core("x86_64", CPU, LLVM_VERSION)
+
+
+def llvm_tool(name: str, version: int = LLVM_VERSION) -> str:
+    remedy = f"install llvm-{version}, or leave the modelled rows out with --measured"
+    return find_tool(f"{name}-{version}", remedy)
 
 
 def latency(trace: Sequence[int], code: Mapping[int, str]) -> float:
     """From the first instruction of one call to its last, on an idle core."""
-    return _in_pieces(trace, code)
+    return _in_pieces(trace, code, _X86)
 
 
-def throughput(trace: Sequence[int], code: Mapping[int, str], steady: int = STEADY_LENGTH) -> float:
+def throughput(
+    trace: Sequence[int], code: Mapping[int, str], steady: int = STEADY_LENGTH, core: Core = _X86
+) -> float:
     """Cycles a call, when independent calls follow each other."""
     if len(trace) > MAX_PIECE:
-        return _in_pieces(trace, code)
+        return _in_pieces(trace, code, core)
     calls = max(steady // len(trace), 2)
-    return _simulate([_text(trace, code)], calls)[0] / calls
+    return _simulate([_text(trace, code)], calls, core)[0] / calls
 
 
-def _in_pieces(trace: Sequence[int], code: Mapping[int, str]) -> int:
+def _in_pieces(trace: Sequence[int], code: Mapping[int, str], core: Core) -> int:
     """Each distinct piece is costed once, as the cycles that it adds to its context."""
     weights: Counter[str] = Counter()
     for (addresses, context), count in pieces(trace, Counter(trace)).items():
@@ -46,7 +61,8 @@ def _in_pieces(trace: Sequence[int], code: Mapping[int, str]) -> int:
         weights[_text(addresses[:context], code)] -= count
     texts = [text for text, weight in weights.items() if text and weight]
     with ThreadPoolExecutor(min(MAX_WORKERS, os.cpu_count() or 1)) as pool:
-        cycles = [each for batch in pool.map(partial(_simulate, calls=1), _batches(texts)) for each in batch]
+        batches = pool.map(partial(_simulate, calls=1, core=core), _batches(texts))
+        cycles = [each for batch in batches for each in batch]
     return sum(weights[text] * each for text, each in zip(texts, cycles, strict=True))
 
 
@@ -66,9 +82,9 @@ def _batches(texts: Sequence[str]) -> list[list[str]]:
     return batches
 
 
-def _simulate(texts: Sequence[str], calls: int) -> list[int]:
+def _simulate(texts: Sequence[str], calls: int, core: Core) -> list[int]:
     regions = "".join(f"# LLVM-MCA-BEGIN\n{text}# LLVM-MCA-END\n" for text in texts)
-    options = ("-mtriple=x86_64", f"-mcpu={CPU}", "-instruction-info=0", "-resource-pressure=0")
-    command = [llvm_tool("llvm-mca"), *options, f"-iterations={calls}"]
+    options = (f"-mtriple={core.triple}", f"-mcpu={core.name}", "-instruction-info=0", "-resource-pressure=0")
+    command = [llvm_tool("llvm-mca", core.version), *options, f"-iterations={calls}"]
     report = run_tool("model the trace", command, stdin=regions.encode())
     return [int(cycles) for cycles in re.findall(rb"^Total Cycles: +(\d+)", report, re.MULTILINE)]

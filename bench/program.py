@@ -88,15 +88,15 @@ def link_native(workshop: Workshop, jobs: Sequence[Job]) -> Path:
     driver = workshop.scratch / "driver.o"
     if not driver.exists():
         run_tool("compile the timer", [compiler(), "-O2", "-c", SOURCES / "driver.c", "-o", driver])
-    return _link(workshop, jobs, [driver, "-pthread"])
+    return link(workshop, jobs, [driver, "-pthread"], compiler())
 
 
 def link_bare(workshop: Workshop, job: Job) -> Path:
     """An image without a C library, whose functions are called one at a time."""
-    return _link(workshop, [job], ["-nostdlib", "-Wl,-e,job0_setup"])
+    return link(workshop, [job], ["-nostdlib", "-Wl,-e,job0_setup"], compiler())
 
 
-def _link(workshop: Workshop, jobs: Sequence[Job], extra: Sequence[str | Path]) -> Path:
+def link(workshop: Workshop, jobs: Sequence[Job], extra: Sequence[str | Path], cc: str) -> Path:
     folder = Path(tempfile.mkdtemp(dir=workshop.scratch))
     (folder / "jobs.c").write_text(source(jobs))
     for index, job in enumerate(jobs):
@@ -105,6 +105,6 @@ def _link(workshop: Workshop, jobs: Sequence[Job], extra: Sequence[str | Path]) 
     built = [workshop.libraries[name] for name in names]
     includes = [f"-I{path}" for path in (SOURCES, *(path for each in built for path in each.includes))]
     objects = [path for each in built for path in each.objects]
-    command = [compiler(), *FLAGS, *includes, "jobs.c", *extra, *objects, "-o", "program"]
+    command = [cc, *FLAGS, *includes, "jobs.c", *extra, *objects, "-o", "program"]
     run_tool(f"build the benchmark of {jobs[0].name}", command, cwd=folder)
     return folder / "program"

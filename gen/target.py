@@ -62,12 +62,14 @@ _AVX512 = ("avx512f", "avx512ifma", "avx512vl")
 IFMA = Target("ifma", 8, 32, 52, True, True, (*_AVX2_ADX.features, *_AVX512), carry_flags=2)
 PORTABLE = Target("c", 1, 16, 32, False, False, (), "any")
 AARCH64 = Target("aarch64", 1, 32, 32, False, True, ("armv8a",), "aarch64", carry_flags=1)
+# Four lanes are two of its registers, or one where 32 bits will do. Lowerings count in whole vectors.
+NEON = Target("neon", 4, 16, 32, False, True, (*AARCH64.features, "neon"), "aarch64", carry_flags=1)
 RV64 = Target("rv64", 1, 32, 32, False, True, ("rv64gc",), "riscv64")
 # Their instructions are data, in specs/lib/. A spec may declare more such targets.
 _EXTENDED = (replace(RV64, name="rv64-ise64"), replace(RV64, name="rv64-ise57"))
 
 # Fastest first: dispatch takes the first that the CPU has.
-TARGETS = {target.name: target for target in (IFMA, AVX2, AARCH64, RV64, *_EXTENDED, PORTABLE)}
+TARGETS = {target.name: target for target in (IFMA, AVX2, NEON, AARCH64, RV64, *_EXTENDED, PORTABLE)}
 # What most CPUs of a target can do besides. The few functions that gain by it are in the target's file twice.
 VARIANTS = {AVX2.name: _AVX2_ADX}
 DEFAULT_TARGETS = ("ifma", "avx2")

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...limb.ir import Function
+from ...limb.order import order
 from ...unit.module import Module
 from ..common.built import Built
 from ..common.code import BUFFERS, Instruction, Routine
@@ -19,6 +20,8 @@ from .cost import ArmCosts
 from .frame import Frame
 from .listing import ArmListing
 from .narrow import NarrowSelector, has_narrow_lanes
+from .neon.cost import NeonCosts
+from .neon.routine import VectorSelector
 from .pairs import with_loads_paired
 from .reach import is_near
 from .select import Selector
@@ -38,7 +41,7 @@ class ArmBuilt(Built):
 
 
 def build_aarch64(module: Module) -> ArmBuilt:
-    functions = module.functions()
+    functions = {name: f if f.lanes == 1 else order(f) for name, f in module.functions().items()}
     routines: dict[str, Routine] = {}
 
     def routine(name: str) -> Routine:
@@ -48,12 +51,19 @@ def build_aarch64(module: Module) -> ArmBuilt:
             routines[name] = _compiled(name, listing, code, clobbers, name in module.exports)
         return routines[name]
 
-    code = {name: routine(name) for name in functions}
-    return ArmBuilt(module, functions, ArmCosts(code), code)
+    return measured(module, functions, {name: routine(name) for name in functions})
+
+
+def measured(module: Module, functions: Mapping[str, Function], code: Mapping[str, Routine]) -> ArmBuilt:
+    """Each target is costed on a core that dispatch picks it for."""
+    costs = ArmCosts(code) if module.target.is_scalar else NeonCosts(code, functions)
+    return ArmBuilt(module, functions, costs, code)
 
 
 def _selected(function: Function) -> tuple[ArmListing, list[Instruction]]:
     listing = ArmListing(function)
+    if function.lanes > 1:
+        return listing, VectorSelector(listing, function).function(function)
     selector = NarrowSelector if has_narrow_lanes(function) else Selector
     return listing, selector(listing).function(function)
 

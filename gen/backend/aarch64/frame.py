@@ -11,8 +11,8 @@ from ..common.code import BUFFERS, INCOMING, UNWIND, Instruction, Routine, frame
 from .code import PAGE, SAVED, SAVED_VECTORS, ZERO
 from .reach import within_reach
 
-# Hints, which a core without these features skips: bti c, paciasp and autiasp.
-_LANDING, _SIGN, _AUTHENTICATE = 34, 25, 29
+# One instruction each, which the file's template chooses for the system.
+_LAND, _SIGN, _AUTHENTICATE = map(Instruction, ("LG_LAND", "LG_SIGN", "LG_AUTHENTICATE"))
 # No routine leaves more than this untouched below its last access, so none can step over a guard page.
 _UNPROBED = 1024
 # Windows unwinds only pairs of consecutive registers.
@@ -39,19 +39,21 @@ class Frame:
     def _entry(self, exported: bool) -> Iterator[Instruction]:
         if not self._pushed:
             if exported:
-                yield from (_hint(_LANDING), _event("landed"))
+                yield _LAND
             if self.own_bytes:
                 yield from (_lower(self.own_bytes), _event("allocated", self.own_bytes))
             yield _event("ready")
             return
         # Signing is a landing pad too.
-        yield from (_hint(_SIGN), _event("signed"))
+        yield _SIGN
         yield Instruction("stp", None, ("x29", "x30", f"[sp, #-{self._pushed}]!"))
         yield _event("pushed", self._pushed)
         for position, registers in enumerate(self._saved, 1):
             yield Instruction("stp", None, (*registers, f"[sp, #{16 * position}]"))
-            yield _event("saved", 16 * position, *registers, suffix=str(self._pushed))
-        yield from (Instruction("mov", "x29", ("sp",)), _event("anchored"), _event("ready"))
+            yield _event(
+                "saved", "reg" if registers[0] in SAVED else "freg", 16 * position, self._pushed, *registers
+            )
+        yield from (Instruction("mov", "x29", ("sp",)), _event("anchored"))
         rest = self.own_bytes
         while rest > _UNPROBED:
             step = min(rest, PAGE)
@@ -63,25 +65,28 @@ class Frame:
     def _exit(self) -> Iterator[Instruction]:
         if not self._pushed:
             if self.own_bytes:
-                yield from (Instruction("add", "sp", ("sp",), self.own_bytes), _event("freed"))
+                yield _event("leaving")
+                yield from (
+                    Instruction("add", "sp", ("sp",), self.own_bytes),
+                    _event("freed", self.own_bytes),
+                )
             return
         if self.own_bytes:
             yield Instruction("mov", "sp", ("x29",))
         for position, registers in enumerate(self._saved, 1):
             yield Instruction("ldp", None, (*registers, f"[sp, #{16 * position}]"))
+            yield _event("restored", *registers)
+        yield _event("leaving")
         yield Instruction("ldp", None, ("x29", "x30", "[sp]"), self._pushed)
-        yield _event("popped", self._pushed, *(register for pair in self._saved for register in pair))
-        yield from (_hint(_AUTHENTICATE), _event("authenticated"))
-
-
-def _hint(number: int) -> Instruction:
-    return Instruction("hint", immediate=number)
+        yield from (_event("popped", self._pushed), _AUTHENTICATE)
 
 
 def _lower(size: int) -> Instruction:
     return Instruction("sub", "sp", ("sp",), size)
 
 
-def _event(name: str, size: int = 0, *registers: str, suffix: str = "") -> Instruction:
-    """Tells an unwinder what the instruction before it did. A `saved` has the bytes pushed for its suffix."""
-    return Instruction(UNWIND, None, registers, size, name=name, suffix=suffix)
+def _event(name: str, *details: str | int) -> Instruction:
+    """Tells an unwinder what the instruction before it did, as a macro of the file's template."""
+    return Instruction(
+        UNWIND, name=f"LG_{name.upper()}" + (f"({','.join(map(str, details))})" if details else "")
+    )

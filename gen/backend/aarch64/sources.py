@@ -24,5 +24,8 @@ def aarch64_sources(
     tables = {i.table for routine in built.code.values() for i in routine.instructions if i.table}
     data = sorted((data_name(table), table.words) for table in tables)
     return {
-        ".S": Source("aarch64.S.j2", {"target": built.module.target, "functions": functions, "data": data})
+        ".S": Source(
+            "aarch64.S.j2",
+            {"target": built.module.target, "functions": functions, "data": data, "macros": ()},
+        )
     }

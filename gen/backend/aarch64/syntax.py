@@ -1,6 +1,7 @@
 """AArch64 routines as text that GNU as and clang both read, for ELF, Mach-O and COFF.
 
-The file's template defines what differs between those: L, SYM, PAGE, LOW and CFI.
+The file's template defines what differs between those: L for a label, R for a routine, PAGE and LOW for a
+constant, and the macros that begin with LG.
 """
 
 from collections.abc import Iterator
@@ -29,16 +30,15 @@ def _lines(names: Names, routine: str, instruction: Instruction) -> Iterator[str
     elif mnemonic == COMMENT:
         yield f"\t/* {comment_text(name)} */"
     elif mnemonic == UNWIND:
-        yield from (f"\tCFI(.cfi_{directive})" for directive in _unwinding(instruction))
+        yield f"\t{name}"
     elif mnemonic == CALL:
-        yield f"\tbl SYM({names.symbol(name)})"
+        yield f"\tbl R({names.title(name)})"
     elif mnemonic == TABLE:
         assert instruction.table
-        place = f"L({data_name(instruction.table)})" + (
-            f"+{instruction.immediate}" if instruction.immediate else ""
-        )
-        yield f"\tadrp {instruction.result},PAGE({place})"
-        yield f"\tadd {instruction.result},{instruction.result},LOW({place})"
+        table, register = data_name(instruction.table), instruction.result
+        added = f"+{instruction.immediate}" if instruction.immediate else ""
+        yield f"\tadrp {register},PAGE({table}){added}"
+        yield f"\tadd {register},{register},LOW({table}){added}"
     else:
         label = [f"L({names.title(routine)}_{name})"] if name else []
         mnemonic, operands = (
@@ -73,21 +73,3 @@ def _transfer(instruction: Instruction) -> tuple[str, list[str]]:
 
 def _half(register: str) -> str:
     return f"w{register[1:]}" if register[0] == "x" else register
-
-
-def _unwinding(event: Instruction) -> list[str]:
-    size, registers = event.immediate or 0, event.sources
-    match event.name:
-        case "signed" | "authenticated":
-            return ["negate_ra_state"]
-        case "allocated" | "freed":
-            return [f"def_cfa_offset {size}"]
-        case "pushed":
-            return [f"def_cfa_offset {size}", f"offset x29, {-size}", f"offset x30, {8 - size}"]
-        case "saved":
-            return [f"offset {r}, {size + 8 * at - int(event.suffix)}" for at, r in enumerate(registers)]
-        case "anchored":
-            return ["def_cfa_register x29"]
-        case "popped":
-            return ["def_cfa sp, 0", *(f"restore {register}" for register in ("x29", "x30", *registers))]
-    return []

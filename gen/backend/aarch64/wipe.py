@@ -7,9 +7,8 @@ from ..common.built import unwiped
 from ..common.code import CALL, LABEL, Flags, Instruction, Routine
 from ..common.spill import assign, spill
 from ..common.wipe import forwarding, wrapped
-from .build import ArmBuilt
+from .build import ArmBuilt, measured
 from .code import AARCH64, ANCHORS, ARGUMENTS, SAVED_VECTORS, TEMPORARIES, ZERO
-from .cost import ArmCosts
 from .frame import Frame
 from .listing import ArmListing
 from .select import Selector
@@ -23,8 +22,7 @@ def wiped_aarch64(built: ArmBuilt, wiping: Collection[str]) -> ArmBuilt:
         assert built.costs
         return _wrapper(built.functions[name], built.costs.stack_bytes(name), built.code[name].clobbers)
 
-    code = wrapped(built.code, wiping, wrapper)
-    return ArmBuilt(built.module, built.functions, ArmCosts(code), code)
+    return measured(built.module, built.functions, wrapped(built.code, wiping, wrapper))
 
 
 def _wrapper(inner: Function, depth: int, written: frozenset[str]) -> Routine:

@@ -20,6 +20,9 @@ class ScalarCosts(CallGraph):
     @abstractmethod
     def multiplies(self, instruction: Instruction) -> bool: ...
 
+    def is_spill(self, name: str, instruction: Instruction) -> bool:
+        return instruction.access is not None and instruction.access.region == SPILLS
+
     def counts(self, name: str) -> dict[str, int]:
         """Instructions and multiplies are those executed; spills and bytes, those in the code."""
         executed = self.executed(name)
@@ -39,7 +42,7 @@ class ScalarCosts(CallGraph):
     def _code(self, name: str) -> tuple[int, int]:
         if name not in self._static:
             code = self._routines[name].instructions
-            spills = sum(i.access is not None and i.access.region == SPILLS for i in code)
+            spills = sum(self.is_spill(name, i) for i in code)
             self._static[name] = spills, 4 * sum(i.length for i in code)
         return self._static[name]
 
