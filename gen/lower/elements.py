@@ -13,13 +13,13 @@ from ..limb.exact.number import ExactRepresentation
 from ..limb.interval import Interval, unsigned
 from ..limb.ir import Address, Assign, Function, Move, Op, Scalar, Value
 from ..limb.modular.linear import tidy_to_store
-from ..limb.modular.multiply import rescaled
 from ..limb.modular.words import below_prime, canonical, from_words
 from ..limb.number import Number, Representation
 from ..program import ir as program
 from ..unit.module import Module
 from ..unit.storage import Storage
 from .byte_order import ByteOrder, needs_conversion, word_move
+from .scales import element_words, scaled, shares_reduction
 
 # Besides a program's encodings there is `plain`: an array function's little-endian words.
 Encoding = program.Encoding | Literal["plain"]
@@ -125,7 +125,7 @@ def decode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
                 x = exact.rescale(b, rep, x, bits)
             else:
                 _restrict(b, below_prime(b, rep, x))
-                x = tidy_to_store(b, rep, rescaled(b, rep, x, bits))
+                x = tidy_to_store(b, rep, scaled(b, module, rep, x, bits))
             storage.store(b, [Address(_RESULT)], x)
             _advance(b, (_RESULT, storage.size()), (_SOURCE, size))
         return b.finish(name, [_RESULT, _FLAG, _SOURCE, _STRIDE, _COUNT])
@@ -146,8 +146,10 @@ def encode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
             bits = _encoded_scale(rep, encoding) - rep.scale_bits
             if isinstance(rep, ExactRepresentation):
                 words = exact.in_radix(b, exact.rescale(b, rep, x, bits), rep.radix, 64).limbs
+            elif encoding != "mont" and shares_reduction(rep):
+                words = element_words(b, module, rep, x)
             else:
-                words = canonical(b, rep, rescaled(b, rep, x, bits), 64, rep.words)
+                words = canonical(b, rep, scaled(b, module, rep, x, bits), 64, rep.words)
             write_words(b, _RESULT, _STRIDE, words, size, _byte_order(encoding))
             _advance(b, (_RESULT, size), (_SOURCE, storage.size()))
         return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])

@@ -94,7 +94,7 @@ def test_random_programs(seed):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("bits", sampled([2, 65, 8, 9, 25, 50, 53, 56, 63, 64, 102, 128, 130, 255], 2))
+@pytest.mark.parametrize("bits", sampled([2, 65, 8, 9, 25, 50, 53, 56, 63, 64, 102, 128, 130, 255, 384], 2))
 def test_encodings(bits, target):
     words = -(-bits // 64)
     body = (

@@ -26,6 +26,7 @@ from ...schedule.decisions import Decisions
 from ...spec.model import Formula, Layout
 from ...unit.module import Export, LaneType, Module, Packing, Parameter
 from ...unit.storage import Storage
+from ..scales import element_words, scaled, shares_reduction, shares_scaling
 
 # Past this many, calls of shared rounds beat straight-line code, which outgrows the micro-op cache.
 _MAX_INLINE_PRODUCTS = 8
@@ -169,7 +170,9 @@ def pack_function(module: Module, name: str, type_: LaneType, decisions: Decisio
     for i, coefficients in _each_number(b, type_, packed, words):
         loaded = load_words(b, _word_places(type_, words, coefficients), rep.words)
         x = spread_out(b, rep, from_words(b, whole, loaded, Interval(0, rep.prime - 1)))
-        if not rep.folds:
+        if shares_scaling(rep, method):
+            x = scaled(b, module, rep, x, rep.scale_bits)
+        elif not rep.folds:
             x = reduce(b, rep, method, multiply(b, rep, method, scale, x))
         type_.store(b, packed, i, tidy_to_store(b, rep, x))
     parameters = (Parameter("r", "out", type_.field, type_), Parameter("a", "in", type_.field))
@@ -184,8 +187,12 @@ def unpack_function(module: Module, name: str, type_: LaneType, decisions: Decis
     words, packed = Scalar("r", pointer=True), Scalar("a", pointer=True)
     for i, coefficients in _each_number(b, type_, packed, words):
         x = type_.load(b, packed, i)
-        x = reduce(b, whole, method, Number(tuple(columns_of(b, rep, x)[: rep.limbs]), x.whole))
-        store_words(b, _word_places(type_, words, coefficients), canonical(b, whole, x, 64, rep.words))
+        x = Number(tuple(columns_of(b, rep, x)[: rep.limbs]), x.whole)
+        if shares_reduction(whole, method):
+            result = element_words(b, module, whole, x)
+        else:
+            result = canonical(b, whole, reduce(b, whole, method, x), 64, rep.words)
+        store_words(b, _word_places(type_, words, coefficients), result)
     parameters = (Parameter("r", "out", type_.field), Parameter("a", "in", type_.field, type_))
     summary = f"Unpacks {type_.layout.instances} elements of {type_.field}."
     return Export("unpack", b.finish(name, [words, packed]), parameters, summary)
