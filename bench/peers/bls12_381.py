@@ -13,6 +13,7 @@ from ..operands import coefficients, to_montgomery_words
 from ..ours import input_fields
 from ..rows import Goal, Job, Row
 from .avxbls import layout_rows
+from .bls_signatures import signature_rows
 from .blst import BLST, CALLS, field_job
 from .points import Curve, encode, pairs
 
@@ -97,6 +98,7 @@ def suite(spec: Spec, code: Code, own: list[Row]) -> list[Row]:
             rows.append(Row(program.operation + program.suffix, code.target, program.unit, ours, peer))
     rows += layout_rows(code.target)
     rows = [replace(row, goal=GOALS.get(code.target, {}).get(row.name)) for row in rows]
+    rows += signature_rows(code)
     return with_element_peers(code, rows, partial(_blst_chain, spec), ELEMENT_GOALS)
 
 

@@ -1,53 +1,73 @@
-//! BLS signatures as Ethereum uses them. blst decodes and hashes, and the generated code pairs.
+//! BLS signatures as Ethereum uses them, on the generated code alone.
 
-use blst::min_pk::{PublicKey, Signature};
-use blst::*;
+pub const DOMAIN: &[u8] = b"BLS_SIG_BLS12381G2_XMD:SHA-256_SSWU_RO_POP_";
 
-const DOMAIN: &[u8] = b"BLS_SIG_BLS12381G2_XMD:SHA-256_SSWU_RO_POP_";
+pub type PublicKey = [u8; 48];
+pub type Signature = [u8; 96];
 
-// blst's structs are the words that these functions take, so nothing is converted.
+/// A public key that has passed its check. Only `new` makes one.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct CheckedKey([u64; 12]);
+
 extern "C" {
-    fn lg_bls12_381_miller_loop_mont(
-        f: *mut blst_fp12,
-        g1: *const blst_p1_affine,
-        g2: *const blst_p2_affine,
-        n: usize,
-    );
-    fn lg_bls12_381_final_exp_mont(r: *mut blst_fp12, f: *const blst_fp12);
+    fn lg_bls12_381_sig_public_key(pk: &mut PublicKey, sk: &[u8; 32]) -> i32;
+    fn lg_bls12_381_sig_check_key(key: &mut CheckedKey, pk: &PublicKey) -> i32;
+    fn lg_bls12_381_sig_sign(
+        sig: &mut Signature, sk: &[u8; 32], msg: *const u8, len: usize, dst: *const u8, dst_len: usize,
+    ) -> i32;
+    fn lg_bls12_381_sig_aggregate_vartime(sig: &mut Signature, sigs: *const Signature, n: usize) -> i32;
+    fn lg_bls12_381_sig_verify_vartime(
+        sig: &Signature, pk: &PublicKey, msg: *const u8, len: usize, dst: *const u8, dst_len: usize,
+    ) -> i32;
+    fn lg_bls12_381_sig_verify_same_checked_vartime(
+        sig: &Signature, keys: *const CheckedKey, n: usize, msg: *const u8, len: usize, dst: *const u8, dst_len: usize,
+    ) -> i32;
+    fn lg_bls12_381_sig_verify_batch_vartime(
+        sigs: *const Signature, pks: *const PublicKey, n: usize,
+        msgs: *const u8, lens: *const usize, dst: *const u8, dst_len: usize,
+    ) -> i32;
 }
 
-/// The product of the pairs' Miller values. The points must be in their subgroups.
-pub fn miller_loop(g1: &[blst_p1_affine], g2: &[blst_p2_affine]) -> blst_fp12 {
-    assert_eq!(g1.len(), g2.len());
-    let mut f = blst_fp12::default();
-    unsafe { lg_bls12_381_miller_loop_mont(&mut f, g1.as_ptr(), g2.as_ptr(), g1.len()) };
-    f
-}
-
-pub fn final_exp(f: &blst_fp12) -> blst_fp12 {
-    let mut r = blst_fp12::default();
-    unsafe { lg_bls12_381_final_exp_mont(&mut r, f) };
-    r
-}
-
-pub fn hash_to_g2(message: &[u8]) -> blst_p2_affine {
-    let (mut point, mut affine) = Default::default();
-    let (text, domain) = (message.as_ptr(), DOMAIN.as_ptr());
-    unsafe {
-        blst_hash_to_g2(&mut point, text, message.len(), domain, DOMAIN.len(), std::ptr::null(), 0);
-        blst_p2_to_affine(&mut affine, &point);
+impl CheckedKey {
+    pub fn new(key: &PublicKey) -> Option<Self> {
+        let mut checked = Self([0; 12]);
+        (unsafe { lg_bls12_381_sig_check_key(&mut checked, key) } == 1).then_some(checked)
     }
-    affine
 }
 
-/// Whether e(key, H(message)) e(-G, signature) = 1.
-pub fn verify(key: &[u8], message: &[u8], signature: &[u8]) -> bool {
-    // The `_mont` functions check nothing, so blst refuses infinity and points outside the subgroups.
-    let (Ok(key), Ok(signature)) = (PublicKey::key_validate(key), Signature::sig_validate(signature, true))
-    else {
-        return false;
-    };
-    let (minus_generator, one) = unsafe { (BLS12_381_NEG_G1, *blst_fp12_one()) };
-    let f = miller_loop(&[key.into(), minus_generator], &[hash_to_g2(message), signature.into()]);
-    final_exp(&f) == one
+pub fn public_key(secret: &[u8; 32]) -> Option<PublicKey> {
+    let mut key = [0; 48];
+    (unsafe { lg_bls12_381_sig_public_key(&mut key, secret) } == 1).then_some(key)
+}
+
+pub fn sign(secret: &[u8; 32], msg: &[u8], dst: &[u8]) -> Option<Signature> {
+    let mut sig = [0; 96];
+    let ok = unsafe { lg_bls12_381_sig_sign(&mut sig, secret, msg.as_ptr(), msg.len(), dst.as_ptr(), dst.len()) };
+    (ok == 1).then_some(sig)
+}
+
+pub fn aggregate(sigs: &[Signature]) -> Option<Signature> {
+    let mut sum = [0; 96];
+    (unsafe { lg_bls12_381_sig_aggregate_vartime(&mut sum, sigs.as_ptr(), sigs.len()) } == 1).then_some(sum)
+}
+
+pub fn verify(sig: &Signature, key: &PublicKey, msg: &[u8], dst: &[u8]) -> bool {
+    unsafe { lg_bls12_381_sig_verify_vartime(sig, key, msg.as_ptr(), msg.len(), dst.as_ptr(), dst.len()) == 1 }
+}
+
+/// Whether all these keys signed one message. Each must have proved possession of its secret.
+pub fn verify_same(sig: &Signature, keys: &[CheckedKey], msg: &[u8], dst: &[u8]) -> bool {
+    let (keys, n) = (keys.as_ptr(), keys.len());
+    let verify = lg_bls12_381_sig_verify_same_checked_vartime;
+    unsafe { verify(sig, keys, n, msg.as_ptr(), msg.len(), dst.as_ptr(), dst.len()) == 1 }
+}
+
+/// Whether each signature is its key's, of its message.
+pub fn verify_batch(sigs: &[Signature], keys: &[PublicKey], msgs: &[&[u8]], dst: &[u8]) -> bool {
+    let (joined, lens): (_, Vec<_>) = (msgs.concat(), msgs.iter().map(|msg| msg.len()).collect());
+    let (n, verify) = (sigs.len(), lg_bls12_381_sig_verify_batch_vartime);
+    keys.len() == n
+        && msgs.len() == n
+        && unsafe { verify(sigs.as_ptr(), keys.as_ptr(), n, joined.as_ptr(), lens.as_ptr(), dst.as_ptr(), dst.len()) == 1 }
 }

@@ -1,12 +1,31 @@
 //! Either half of the pairing can stand in for blst's. Miller values match only after the final exponentiation.
 
-use bls_signature::{final_exp, hash_to_g2, miller_loop};
 use blst::min_pk::SecretKey;
 use blst::*;
+extern crate bls_signature; // It links the generated code.
+
+// blst's structs are the words that these functions take, so nothing is converted.
+extern "C" {
+    fn lg_bls12_381_miller_loop_mont(f: *mut blst_fp12, g1: *const blst_p1_affine, g2: *const blst_p2_affine, n: usize);
+    fn lg_bls12_381_final_exp_mont(r: *mut blst_fp12, f: *const blst_fp12);
+}
+
+fn miller_loop(g1: &[blst_p1_affine], g2: &[blst_p2_affine]) -> blst_fp12 {
+    assert_eq!(g1.len(), g2.len());
+    let mut f = blst_fp12::default();
+    unsafe { lg_bls12_381_miller_loop_mont(&mut f, g1.as_ptr(), g2.as_ptr(), g1.len()) };
+    f
+}
+
+fn final_exp(f: &blst_fp12) -> blst_fp12 {
+    let mut r = blst_fp12::default();
+    unsafe { lg_bls12_381_final_exp_mont(&mut r, f) };
+    r
+}
 
 fn points(n: u8) -> (Vec<blst_p1_affine>, Vec<blst_p2_affine>) {
-    let g1 = |k| blst_p1_affine::from(SecretKey::key_gen(&[k; 32], &[n]).unwrap().sk_to_pk());
-    (0..n).map(|k| (g1(k), hash_to_g2(&[k, n]))).unzip()
+    let keys = (0..n).map(|k| SecretKey::key_gen(&[k; 32], &[n]).unwrap());
+    keys.map(|key| (blst_p1_affine::from(key.sk_to_pk()), blst_p2_affine::from(key.sign(b"", b"tag", b"")))).unzip()
 }
 
 fn blst_miller_loop(g1: &[blst_p1_affine], g2: &[blst_p2_affine]) -> blst_fp12 {

@@ -11,7 +11,7 @@ from py_ecc.bls import G2ProofOfPossession as Scheme
 @pytest.fixture(scope="module")
 def cargo(checkout, tmp_path_factory):
     if not shutil.which("cargo"):
-        pytest.skip("cargo is not installed, and it fetches and builds blst")
+        pytest.skip("cargo is not installed")
     copy = tmp_path_factory.mktemp("example") / "bls-signature"
     ignored = shutil.ignore_patterns("target", "Cargo.lock", "bls12-381")
     shutil.copytree(checkout / "examples" / "bls-signature", copy, ignore=ignored)
@@ -48,4 +48,9 @@ def test_a_fresh_signature_is_accepted_and_wrong_ones_are_refused(cargo):
 
 
 def test_the_montgomery_functions_agree_with_blst(cargo):
-    assert "2 passed; 0 failed" in cargo("test")
+    assert "2 passed; 0 failed" in cargo("test", "blsts")
+
+
+@pytest.mark.full
+def test_mutated_keys_and_signatures_fare_as_with_blst(cargo):
+    assert "4 passed; 0 failed" in cargo("test", "--skip", "blsts")
