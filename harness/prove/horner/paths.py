@@ -157,9 +157,12 @@ class Paths(Execution):
 
     def is_settled(self, branch: Instruction) -> bool:
         """A loop that wipes the stack simply runs. It compares addresses, or counts down by itself."""
-        if len(branch.operands) > 1:
-            sides = map(self._get, branch.operands[:-1])
-            return all(isinstance(side, int) and self.terms.value(side) is not None for side in sides)
+        match branch.operands:
+            case [counter, 0, int(target)]:
+                word = self._get(counter)
+                return (
+                    target < branch.following and isinstance(word, int) and self.terms.value(word) is not None
+                )
         return self.compared is not None and isinstance(self.compared[0], Pointer)
 
     def outcomes(self, state: State, instruction: Instruction) -> Iterator[tuple[State, int]]:

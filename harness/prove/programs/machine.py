@@ -10,7 +10,7 @@ from ...errors import NotProved
 from ..code import Code
 from ..execute import Execution
 from ..forms import constant, plus
-from ..instruction import CARRY, OVERFLOW, Memory
+from ..instruction import CARRY, OVERFLOW, Memory, Register
 from ..memory import Opaque, Pointer, Region, Store, Word
 from ..terms import Term, Terms, signed
 from .invariants import Scalar
@@ -49,6 +49,8 @@ class Machine(Execution):
         self._values, self._homes = values, homes
         self._regions: dict[tuple[Home | Region, Term], _Elsewhere] = {}
         self._taken: set[int] = set()  # the frame's words that variables have
+        # Code that never touches a variable may leave it no room, and save registers where it would lie.
+        self._roomless: set[Home] = set()
         self._asked: tuple[Question, bool] | None = None
         self.reference: Reference
         self.ledger: Ledger
@@ -66,8 +68,12 @@ class Machine(Execution):
         self.frame = self.memory.top
         for home in self._homes:
             start = home.offset or 0
+            words = range(start & -8, start + home.size, 8)
+            if any(isinstance(self.frame.region.words.get(self.frame.offset + at), Opaque) for at in words):
+                self._roomless.add(home)
+                continue
             self.memory.access(self.frame.plus(start), home.size)
-            self._taken.update(range(start & -8, start + home.size, 8))
+            self._taken.update(words)
         return address
 
     def snapshot(self) -> dict[Hashable, Scalar]:
@@ -122,7 +128,7 @@ class Machine(Execution):
             at.region.words.pop(at.offset, None)
 
     def points_to(self, word: Word, span: Span) -> bool:
-        if not isinstance(word, Pointer):
+        if not isinstance(word, Pointer) or span.home in self._roomless:
             return False
         base, unknown, offset = self._located(word)
         if span.home.words:
@@ -200,7 +206,7 @@ class Machine(Execution):
         if address[:2] == (FRAME, self.terms.zero):
             return None
         for span in self.reference.spans:
-            if span.holds(address, size):
+            if span.holds(address, size) and span.home not in self._roomless:
                 return span.home
         raise NotProved("it touches memory that the program does not touch here")
 
@@ -289,11 +295,16 @@ class _Watched(Store):
 
 
 def _prologue(execution: Execution, address: int, arguments: Sequence[Word]) -> int:
-    """How many instructions it takes to bring the stack pointer to its lowest. It is only a guess."""
+    """How many instructions it takes to make the frame and to save registers in it. It is only a guess."""
     execution.start(arguments)
     length, steps, lowest = 0, 0, execution.memory.top
     with suppress(NotProved):
         while execution.code.instruction(address).mnemonic not in ("call", "ret"):
+            match execution.code.instruction(address).operands:
+                case [Memory(), Register(name)]:
+                    saves = isinstance(execution.scalars.get(name), Opaque)
+                case _:
+                    saves = False
             address, steps = execution.step(address) or 0, steps + 1
             top = execution.memory.top
             if (
@@ -302,4 +313,6 @@ def _prologue(execution: Execution, address: int, arguments: Sequence[Word]) -> 
                 else lowest.region in execution.memory.frames
             ):
                 length, lowest = steps, top
+            elif steps == length + 1 and saves:
+                length = steps
     return length

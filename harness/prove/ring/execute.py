@@ -8,6 +8,7 @@ from ..execute import Execution
 from ..instruction import Instruction, Memory, Operand, Register
 from ..memory import Opaque, Pointer, Region
 from ..terms import Terms, signed
+from .scalars import Lane, Scalars, of_cells, of_number
 from .values import Arithmetic, Cell, Cells, Unknown
 
 UNWRITTEN = Unknown("it uses what nothing has set")
@@ -44,6 +45,7 @@ class NarrowExecution(Execution):
     def __init__(self, code: Code, arithmetic: Arithmetic, depth: int, chars: dict[Region, Cells]) -> None:
         super().__init__(code, Terms(), depth)
         self._rules, self._chars = arithmetic, chars
+        self._scalars = Scalars(arithmetic)
         self._cells: dict[str, Cells] = {}
         self._constants: dict[tuple[int, int], Cells] = {}
 
@@ -52,7 +54,7 @@ class NarrowExecution(Execution):
         if not instruction.vector:
             if instruction.mnemonic in ("vzeroupper", "vzeroall"):
                 self._cells.clear()
-            return super()._step(instruction)
+            return instruction.following if self._on_lanes(instruction) else super()._step(instruction)
         if not instruction.vector.cells:
             raise NotProved("this instruction is not modelled on narrow lanes")
         target, *sources = instruction.operands
@@ -64,6 +66,45 @@ class NarrowExecution(Execution):
         else:
             self._cells[target.name] = [*cells, *[0] * (4 * self._abi.vector_words - len(cells))]
         return instruction.following
+
+    def _on_lanes(self, instruction: Instruction) -> bool:
+        """Runs it if it works on cells in general registers. Whole words are only moved, as any others are."""
+        scalars, operands = self._scalars, instruction.operands
+        match instruction.mnemonic, operands:
+            case "movzx", [target, Memory() as source] if (
+                self.address(source).region is not self.memory.image
+            ):
+                self._set(target, of_cells(*(*self._read(source), 0)[:2]))
+                return True
+            case "mov", [Memory(size=2 | 4) as place, source]:
+                lane = self._lane(source)
+                self._write(place, [lane.low, scalars.upper(lane)] if place.size == 4 else [lane.low])
+                return True
+        registers = (operand.name for operand in operands[1:] if isinstance(operand, Register))
+        if not any(isinstance(self.scalars.get(name), Lane) for name in registers) or instruction.clobbers:
+            return False
+        match instruction.mnemonic, operands:
+            case "sbfx", [target, a, int(start), int(width)]:
+                self._set(target, scalars.field(self._lane(a), start, width))
+            case "add" | "sub" as mnemonic, [target, a, b]:
+                self._set(target, scalars.add(self._lane(a), self._lane(b), 1 if mnemonic == "add" else -1))
+            case "smull" | "smaddl", [target, a, b, addend]:
+                known = self.terms.value(word) if isinstance(word := self._get(addend), int) else None
+                self._set(
+                    target, scalars.multiply_add(self._lane(a), self._lane(b), self._lane(addend), known)
+                )
+            case "sar", [target, a, int(count)]:
+                self._set(target, scalars.shifted(self._lane(a), count))
+            case _:
+                return False
+        return True
+
+    def _lane(self, operand: Operand) -> Lane:
+        word = self.terms.constant(operand) if isinstance(operand, int) else self._whole(operand)
+        if isinstance(word, Lane):
+            return word
+        number = self.terms.value(word) if isinstance(word, int) else None
+        return of_cells(UNWRITTEN, UNWRITTEN) if number is None else of_number(number)
 
     def _clobber(self, instruction: Instruction) -> None:
         super()._clobber(instruction)

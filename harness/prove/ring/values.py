@@ -129,6 +129,9 @@ class Arithmetic:
         x.bound = min(x.bound, sum(abs(c) * self._key_bound(key) for key, c in x.form.items()))
         return x.bound
 
+    def fits(self, x: Number) -> bool:
+        return x.bound < 1 << 15 or self.tight(x) < 1 << 15
+
     def add(self, a: Cell, b: Cell, sign: int) -> Cell:
         """Of 16-bit lanes."""
         if isinstance(a, int) and isinstance(b, int):
@@ -160,7 +163,7 @@ class Arithmetic:
             return self._scaled(a, b)
         if part == "high" and b == self.q and a.multiple_of and a.multiple_of[0] * b % _RADIX == 1:
             return Correction(a.multiple_of[1])
-        return Estimate(a, ((part, b),)) if self._fits(a) else self.unknown("a factor may overflow 16 bits")
+        return Estimate(a, ((part, b),)) if self.fits(a) else self.unknown("a factor may overflow 16 bits")
 
     def shifted(self, a: Cell, count: int) -> Cell:
         """To the right, with its sign."""
@@ -201,7 +204,7 @@ class Arithmetic:
             return a * b
         if not isinstance(a, Number) or not isinstance(b, Number | int):
             return self.unknown("a factor is no polynomial in the inputs", a, b)
-        if not self._fits(a) or not (isinstance(b, int) or self._fits(b)):
+        if not self.fits(a) or not (isinstance(b, int) or self.fits(b)):
             return self.unknown("a factor may overflow 16 bits")
         if isinstance(b, int):
             return self._scaled(a, b)
@@ -246,9 +249,6 @@ class Arithmetic:
         if isinstance(high, Upper) and high.of is low:
             return low
         return self.unknown("the halves of a 32-bit lane do not belong together", low, high)
-
-    def _fits(self, x: Number) -> bool:
-        return x.bound < 1 << 15 or self.tight(x) < 1 << 15
 
     def _atom(self, atom: Atom) -> Number:
         self.atoms.append(atom)
