@@ -57,10 +57,10 @@ def prove_update(
 
 
 def prove_ending(terms: Terms, most: int, before: State, after: State) -> None:
-    """Each limb of d takes the sign of f."""
+    """Each limb of d takes the sign of f, which is at most p in size and so has a short top limb."""
     for sign in (1, -1):
         atoms, numbers = fresh_numbers(terms)
-        numbers.give(before.f[-1], atoms.new(Atom(0, (1 << 63) - 1) if sign > 0 else Atom(-1 << 63, -1)))
+        numbers.give(before.f[-1], atoms.new(Atom(0, 1 << STEPS) if sign > 0 else Atom(-1 << STEPS, -1)))
         limbs = [atoms.new(Atom(*bounds)) for bounds in limb_bounds(len(before.d), -most, most)]
         for term, limb in zip(before.d, limbs, strict=True):
             numbers.give(term, limb)

@@ -68,7 +68,7 @@ class NarrowExecution(Execution):
         return instruction.following
 
     def _on_lanes(self, instruction: Instruction) -> bool:
-        """Runs it if it works on cells in general registers. Whole words are only moved, as any others are."""
+        """Runs it if it works on cells in general registers. Whole words are only moved, as usual."""
         scalars, operands = self._scalars, instruction.operands
         match instruction.mnemonic, operands:
             case "movzx", [target, Memory() as source] if (

@@ -67,6 +67,14 @@ class Unknown:
 
 
 @dataclass(eq=False, slots=True)
+class Doubled:
+    """Bits 15 to 30 of a cell's product with a constant. One more shift makes that the high part."""
+
+    of: "Cell"
+    factor: int
+
+
+@dataclass(eq=False, slots=True)
 class Chars:
     """Two numbers that each fit a signed byte."""
 
@@ -74,7 +82,7 @@ class Chars:
     high: Number | int
 
 
-Cell = int | Number | Upper | Correction | Estimate | Chars | Unknown
+Cell = int | Number | Upper | Correction | Estimate | Doubled | Chars | Unknown
 Cells = Sequence[Cell]
 
 
@@ -155,6 +163,8 @@ class Arithmetic:
             return self.unknown("two variables are multiplied into 16 bits", a, b)
         if isinstance(a, int):
             return signed(product_part(part, a, b), 16)
+        if part == "doubled":
+            return Doubled(a, b)
         if isinstance(a, Estimate) and len(a.steps) < 4:
             return Estimate(a.of, (*a.steps, (part, b)))
         if not isinstance(a, Number):
@@ -167,6 +177,9 @@ class Arithmetic:
 
     def shifted(self, a: Cell, count: int) -> Cell:
         """To the right, with its sign."""
+        if isinstance(a, Doubled):
+            high = self.multiply("high", a.of, a.factor)
+            return self.shifted(high, count - 1) if count > 1 else high
         return self.multiply("high", a, _RADIX >> count)
 
     def chars(self, cell: Cell) -> tuple[Cell, Cell]:
