@@ -5,7 +5,7 @@ from ..common.code import Instruction, Register
 from ..common.listing import Listing, signed_word
 from .code import AARCH64, PAGE, ZERO, is_addend, is_bitmask, is_movable
 
-MNEMONICS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr": "asr"}
+MNEMONICS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "orr", "xor": "eor", "shr": "lsr"}
 _SIZES = {8: "", 4: "", 2: "h", 1: "b"}
 
 

@@ -49,7 +49,7 @@ class Machine(Execution):
         self._values, self._homes = values, homes
         self._regions: dict[tuple[Home | Region, Term], _Elsewhere] = {}
         self._taken: set[int] = set()  # the frame's words that variables have
-        # Code that never touches a variable may leave it no room, and save registers where it would lie.
+        # Code that never touches a variable may leave it no room, so that its place is the caller's.
         self._roomless: set[Home] = set()
         self._asked: tuple[Question, bool] | None = None
         self.reference: Reference
@@ -69,12 +69,17 @@ class Machine(Execution):
         for home in self._homes:
             start = home.offset or 0
             words = range(start & -8, start + home.size, 8)
-            if any(isinstance(self.frame.region.words.get(self.frame.offset + at), Opaque) for at in words):
+            if any(self._is_callers(self.frame.plus(at)) for at in words):
                 self._roomless.add(home)
                 continue
             self.memory.access(self.frame.plus(start), home.size)
             self._taken.update(words)
         return address
+
+    def _is_callers(self, at: Pointer) -> bool:
+        return (at.region is self.memory.stack and at.offset >= 0) or isinstance(
+            at.region.words.get(at.offset), Opaque
+        )
 
     def snapshot(self) -> dict[Hashable, Scalar]:
         """Its registers, and the words of the stack that are not a variable's."""
