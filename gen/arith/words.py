@@ -6,7 +6,7 @@ One radix serves all its functions, so that they share one multiplication.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Self, cast, get_args
 
 from ..errors import UserError
 from ..field.dag import Dag, Input, Sum
@@ -14,7 +14,15 @@ from ..kernels.exact.kernels import Port, dag_function, only_callee
 from ..kernels.exact.routines import Form
 from ..kernels.lowerings import lowering_for
 from ..limb.builder import Builder
-from ..limb.exact.number import FULL_RADIX, ExactRepresentation, Kind, default_radix, split_radices
+from ..limb.exact.number import (
+    FULL_RADIX,
+    Deferral,
+    ExactRepresentation,
+    Kind,
+    default_radix,
+    split_radices,
+    word_excess,
+)
 from ..limb.ir import Function, Scalar
 from ..lower.formulas.arrays import block_summary, over_blocks
 from ..lower.formulas.lanes import formula_parameters
@@ -29,6 +37,9 @@ from .arithmetic import Arithmetic, Operation
 
 # The schedule's entry for the radix.
 _FIELD = "field"
+_REDUCTIONS = ("folding", "montgomery")
+# With more words, a product dwarfs the call that fusing saves, and each copy of it is long.
+_MAX_FUSED = 8
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,17 @@ class WordArithmetic(Arithmetic):
             self.entry(_FIELD), *(repr(instruction.meaning) for instruction in extension)
         )
         radix = int(decisions.choose("radix", str(pinned or own), allowed))
-        return ExactRepresentation(target, spec.prime, radix, splits=radix in split_radices(extension))
+        rep = ExactRepresentation(target, spec.prime, radix, splits=radix in split_radices(extension))
+        if not (target.carry_flags and rep.unrolls):
+            return rep
+        if (excess := word_excess(spec.prime)) and decisions.choose(
+            "reduction", _REDUCTIONS[0], _REDUCTIONS
+        ) == "folding":
+            rep = replace(rep, excess=excess)
+        deferral = decisions.choose(
+            "deferral", "fused" if rep.limbs <= _MAX_FUSED else "apart", get_args(Deferral)
+        )
+        return replace(rep, deferral=cast(Deferral, deferral))
 
     def program_storages(self, others: Sequence[Self]) -> Storages:
         storage = Storage(self._representation)
@@ -131,7 +152,7 @@ class WordArithmetic(Arithmetic):
         sums_only = all(isinstance(node, Input | Sum) for node in self.dag(formula).nodes)
         if sums_only or (form == "mont" and not spec.pinned_radix(rep.target.name) and not rep.splits):
             # The caller's own form, so there is nothing to convert.
-            rep = replace(rep, radix=FULL_RADIX, splits=False)
+            rep = replace(rep, radix=FULL_RADIX, splits=False, excess=0 if form == "mont" else rep.excess)
         fields = {**formula.outputs, **formula.inputs}
         forms: dict[str, Form] = dict.fromkeys(fields, "words")
         block = self._function(f"{name}_block", formula, rep, forms, 64 * rep.words if form == "mont" else 0)

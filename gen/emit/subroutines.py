@@ -12,7 +12,7 @@ from ..program.ir import Variable
 from ..program.stretches import callable_programs
 from ..spec.model import Formula
 from ..spec.syntax import Call, Name
-from ..unit.contracts import Blocks, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
+from ..unit.contracts import Blocks, Combines, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
 from ..unit.module import LaneType, stored_type
 from ..unit.storage import Storage
 
@@ -85,6 +85,21 @@ class Subroutines:
                     self._named(e | {"scale_bits": bits}) for e, bits in zip(entries, scales, strict=True)
                 ]
                 return {"kind": "reduced", "operation": operation, "types": types}
+            case Combines(shape, prime, shift):
+                *factors, terms = (
+                    [*map(hex, (*x.coefficients, x.constant))] for x in (*shape.factors, shape.terms)
+                )
+                return {
+                    "kind": "words",
+                    "field": next(
+                        base for base in self._spec.bases if self._spec.fields[base].prime == prime
+                    ),
+                    "operands": [[*pair] for pair in zip(shape.sizes, map(hex, shape.limits), strict=True)],
+                    "factors": factors,
+                    "terms": terms,
+                    "shift": shift,
+                    "wraps": shape.wraps,
+                }
             case Round():
                 types = [self._named(self._round_type(contract, limits)) for limits in contract.limits]
                 extra_ = {"tidied": list(contract.tidied), "wraps": contract.wraps} if contract.tidied else {}

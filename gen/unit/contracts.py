@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..limb.exact.combination import Combination
 from ..limb.interval import Interval
 from ..spec.model import Formula
 from .storage import Storage
@@ -108,4 +109,13 @@ class Reduced:
     scale_bits: Sequence[int]
 
 
-Contract = Runs | Enters | Blocks | Fused | Round | Reduced
+@dataclass(frozen=True)
+class Combines:
+    """One step of a formula on words, which may work in place. Its product is divided by 2^`shift`."""
+
+    shape: Combination
+    prime: int
+    shift: int
+
+
+Contract = Combines | Runs | Enters | Blocks | Fused | Round | Reduced

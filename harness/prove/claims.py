@@ -127,6 +127,10 @@ class Prover:
             self._derive(claim, self._expected[claim.result[0]][claim.result[1]] if claim.result else None)
             self._proved.add(claim)
 
+    def integers(self) -> "_Case":
+        """For a claim about whole integers, in the first instance."""
+        return self._unsplit[Way.THOROUGH]
+
     def prove_below(self, term: Term, instance: int, limit: int) -> None:
         """That the term is negative just if the first variable's sum is below the limit."""
         ((term,),) = self._renumbered(Claim(self._stored[0].shape, ((term,),), None), instance).copies

@@ -2,7 +2,7 @@
 a hint that can only make a proof fail."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...gen.program.ir import Variable
 from ...gen.spec import syntax
@@ -11,13 +11,14 @@ from ..calls import MAX_ARGUMENTS, STACK_SIZE
 from ..errors import Mismatch, NotProved
 from ..manifest import Node, Target, lane_type
 from .claims import Shape
-from .layouts import Layout, lane_layout
+from .layouts import Layout, encoded_layout, lane_layout
 from .programs.stretches import callable_programs
 
 # Offsets above the stack pointer, by name.
 Places = Mapping[str, int]
 FLAG = Shape(64, True, (0,), ((-1, 0),), (-1, 0), 0)
 ROUNDS = ("product", "sum", "inverse")
+_MAX_WORDS = 64
 # The fewest and the most.
 _OPERANDS = {"product": (2, 2), "square": (1, 1), "sum": (1, 2), "difference": (2, 2), "inverse": (1, 1)}
 
@@ -144,7 +145,30 @@ class Round:
     in_place: bool = False
 
 
-Contract = Runs | Enters | Blocks | Fused | Round
+# A coefficient for each operand, and then a constant.
+Linear = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Combination:
+    """The product of the `factors` over 2^`shift`, plus the `terms`: modulo p, or, if it `wraps`, modulo the
+    size of the result's words. `layouts` are the result's and then the operands', which it may replace."""
+
+    layouts: tuple[Layout, ...]
+    factors: tuple[Linear, ...]
+    terms: Linear
+    shift: int
+    wraps: bool
+
+    def takes_wrapped(self, operand: int) -> bool:
+        """Whether only the operand's value modulo the size of its own words counts, and any words will do."""
+        result, layout = self.layouts[0], self.layouts[1 + operand]
+        any_words = layout.shape.value_bounds[1] == (1 << 8 * layout.size) - 1
+        only_a_term = not any(factor[operand] for factor in self.factors)
+        return self.wraps and only_a_term and any_words and layout.size >= result.size
+
+
+Contract = Combination | Runs | Enters | Blocks | Fused | Round
 
 
 def read_contracts(spec: Spec, target: Target) -> dict[str, Contract]:
@@ -164,7 +188,9 @@ class _Reader:
         }
 
     def contract(self, node: Node) -> Contract:
-        kind = node["kind"].choice(("program", "entry", "blocks", "fused", "reduced", *ROUNDS))
+        kind = node["kind"].choice(("program", "entry", "blocks", "fused", "reduced", "words", *ROUNDS))
+        if kind == "words":
+            return self._combination(node)
         if kind == "program":
             folds = tuple(map(self._fold, node["folds"].items())) if node["folds"].given else ()
             storage = self._storages[node["storage"].choice(self._storages)]
@@ -246,6 +272,31 @@ class _Reader:
         wraps = node["wraps"].expect(bool, "true or false")
         return Round(kind, layouts, "shrink" not in tidied, wraps, tuple(how != "none" for how in tidied))
 
+    def _combination(self, node: Node) -> Combination:
+        def number(entry: Node) -> int:
+            return int(entry.text(r"-?0x[0-9a-f]{1,4096}", "a hexadecimal number"), 16)
+
+        def linear(listed: Node) -> Linear:
+            return tuple(map(number, listed.items(len(layouts) + 1, len(layouts) + 1)))
+
+        layouts = []
+        for entry in node["operands"].items(0, MAX_ARGUMENTS - 1):
+            size, limit = entry.items(2, 2)
+            words, most = size.integer(1, _MAX_WORDS), number(limit)
+            if not 0 <= most < 1 << 64 * words:
+                raise limit.error("must fit its words")
+            layouts.append(_in_words(words, most))
+        prime = self._spec.fields[node["field"].choice(self._spec.bases)].prime
+        wraps = node["wraps"].integer(0, _MAX_WORDS)
+        result = (
+            _in_words(wraps, (1 << 64 * wraps) - 1)
+            if wraps
+            else _in_words(-(-prime.bit_length() // 64), prime - 1)
+        )
+        factors = tuple(map(linear, node["factors"].items(0, 2)))
+        shift = node["shift"].integer(0, 0 if wraps else 64 * _MAX_WORDS)
+        return Combination((result, *layouts), factors, linear(node["terms"]), shift, bool(wraps))
+
     def _fused(self, node: Node) -> Fused:
         def names(listed: Node) -> tuple[str, ...]:
             return tuple(name.expect(str, "a string") for name in listed.items(0, MAX_ARGUMENTS))
@@ -274,6 +325,12 @@ class _Reader:
         body = syntax.Body(tuple(assignments), tuple(syntax.Name(fields[name], name) for name in outputs))
         taken_, given_ = ({name: fields[name] for name in side} for side in (inputs, outputs))
         return Fused(tuple(steps), Formula(node.key, "", "", taken_, given_, body, None, (), ()))
+
+
+def _in_words(words: int, most: int) -> Layout:
+    layout = encoded_layout(8 * words, most, 0, 1)
+    bounds = tuple((0, min(most >> at, (1 << 64) - 1)) for at in layout.shape.positions)
+    return replace(layout, shape=replace(layout.shape, limb_bounds=bounds))
 
 
 def _places(node: Node) -> Places:

@@ -158,6 +158,10 @@ class Numbers:
         """Whether it is shown to be a multiple of 2^bits."""
         return self._splitter.vanishes(number, bits)
 
+    def residue(self, number: Number, bits: int) -> Number:
+        """A number that is congruent to it modulo 2^bits, in atoms as early as can be."""
+        return self._atoms.bounded(self._splitter.residue(number.form, bits))
+
     def _assume(self, number: Number, negative: bool) -> Number:
         number = self._splitter.signed(number, 64)
         bound = self._atoms.expand(number)

@@ -11,15 +11,16 @@ from . import inversion
 from .algebra import Algebra, Polynomial, results
 from .claims import Leaf, Shape
 from .combinations import Bounds, Reader, Stored, Sum, bounds_within, product_bounds
-from .contracts import Round
+from .contracts import Combination, Round
 from .execute import Execution, Summary
 from .integers import Columns
 from .kernels import Buffer, Trial
 from .layouts import Layout, Output
 from .memory import Pointer
 from .subject import Subject
-from .terms import Terms
+from .terms import Term, Terms
 from .tidied import Tidied
+from .wrapping import Integers, prove_combination
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,14 @@ class Staged:
         self._constants: dict[tuple[tuple[int, ...], tuple[int, ...]], Stored] = {}
         self._wholes: dict[Hashable, Stored] = {}
         self._inputs: list[list[Polynomial]] = []
+        self._integers = Integers(self._algebra)
         self.started = False
 
     def summaries(self, only_in_place: bool) -> dict[int, Summary]:
         rounds = ((at, c) for at, c in self._subject.contracts.items() if isinstance(c, Round))
-        return {
-            address: partial(self._call, address, c)
-            for address, c in rounds
-            if c.in_place or not only_in_place
-        }
+        combinations = ((at, c) for at, c in self._subject.contracts.items() if isinstance(c, Combination))
+        found: dict[int, Summary] = {at: partial(self._combine, at, c) for at, c in combinations}
+        return found | {at: partial(self._call, at, c) for at, c in rounds if c.in_place or not only_in_place}
 
     def prove(self, formula: Formula | None) -> None:
         """Of the outputs, once the trial has run. With no formula, they are the inputs."""
@@ -121,7 +121,7 @@ class Staged:
         if not self.started:
             self._start()
         execution.memory.claim(proved.stack)
-        target, *sources = pointers = _pointers(execution, contract)
+        target, *sources = _pointers(execution, contract)
         operands = [self._loaded(execution, *pair) for pair in zip(sources, layouts, strict=True)]
         cells = dict.fromkeys(result.padding, self._terms.zero)
         count = len(result.places)
@@ -139,11 +139,25 @@ class Staged:
         words = [cells[at] for at in range(0, result.size, result.shape.bits // 8)]
         if result.shape.bits == 32:
             words = [self._terms.binary("join", *words[i : i + 2]) for i in range(0, len(words), 2)]
-        execution.store(target, words)
-        for pointer, layout in zip(pointers[1:], layouts, strict=True):
-            # The round may read after it writes, and this fails if the two may then be one buffer.
-            if pointer.region.aliases and not _may_replace(contract, target, pointer, layout):
-                execution.load(pointer, layout.size)
+        _store(execution, contract, target, sources, words)
+
+    def _combine(self, address: int, contract: Combination, execution: Execution) -> None:
+        subject, (result, *layouts) = self._subject, contract.layouts
+        stack = subject.callee(address, "round", partial(prove_combination, subject, address, contract))
+        if not self.started:
+            self._start()
+        if self._instances != 1:
+            raise NotProved("a round has not one element for each instance")
+        execution.memory.claim(stack)
+        target, *sources = _pointers(execution, contract)
+        try:
+            operands = (self._loaded(execution, *pair) for pair in zip(sources, layouts, strict=True))
+            stored = self._integers.result(contract, [self._read(x, 0, [0]) for x in operands])
+        except NotProved as reason:
+            raise NotProved(f"an operand of a round: {reason}") from None
+        words = [self._terms.undefined() for _ in result.shape.positions]
+        self._reader.declare(stored, 0, words)
+        _store(execution, contract, target, sources, words)
 
     def _loaded(self, execution: Execution, pointer: Pointer, layout: Layout) -> Output:
         operand = Output(self._terms, "an operand", layout)
@@ -221,13 +235,28 @@ def _meet(a: Bounds, b: Bounds) -> Bounds:
     return max(a[0], b[0]), min(a[1], b[1])
 
 
-def _may_replace(contract: Round, target: Pointer, source: Pointer, layout: Layout) -> bool:
+def _store(
+    execution: Execution,
+    contract: Round | Combination,
+    target: Pointer,
+    sources: Sequence[Pointer],
+    words: Sequence[Term],
+) -> None:
+    execution.store(target, words)
+    for pointer, layout in zip(sources, contract.layouts[1:], strict=True):
+        # The round may read after it writes, and this fails if the two may then be one buffer.
+        if pointer.region.aliases and not _may_replace(contract, target, pointer, layout):
+            execution.load(pointer, layout.size)
+
+
+def _may_replace(contract: Round | Combination, target: Pointer, source: Pointer, layout: Layout) -> bool:
     """Whether the round is right even if the two regions are one."""
     distance = abs(source.offset - target.offset)
-    return contract.in_place and layout == contract.layouts[0] and (distance == 0 or distance >= layout.size)
+    in_place = isinstance(contract, Combination) or contract.in_place
+    return in_place and contract.layouts[0].lies_like(layout) and (distance == 0 or distance >= layout.size)
 
 
-def _pointers(execution: Execution, contract: Round) -> list[Pointer]:
+def _pointers(execution: Execution, contract: Round | Combination) -> list[Pointer]:
     """The result is first, and apart from the operands that it may not replace."""
     layouts = contract.layouts
     pointers = [p for p in map(execution.argument, range(len(layouts))) if isinstance(p, Pointer)]

@@ -56,7 +56,7 @@ class Splitter:
         return self.unsigned(x.offset(half), bits).offset(-half)
 
     def vanishes(self, x: Number, bits: int) -> bool:
-        return not self._residue(x.form, bits)
+        return not self.residue(x.form, bits)
 
     def as_remainder(self, x: Number) -> Number:
         """A product less its shifted high half is its low half, which is narrow though its terms are not."""
@@ -156,14 +156,14 @@ class Splitter:
         return quotient, remainder
 
     def _remainder(self, x: Number, bits: int, settle: bool) -> Number:
-        residue, ones = self._residue(x.form, bits), (1 << bits) - 1
+        residue, ones = self.residue(x.form, bits), (1 << bits) - 1
         if not any(residue):
             return exactly(residue.get((), 0) & ones)
         key = frozenset(residue.items()), bits
         if key in self._remainders:
             return self._remainders[key]
         # The low bits of -1 - x are the complement of those of x. Rounding up relies on that.
-        complement = frozenset(self._residue(plus(constant(-1), residue, -1), bits).items()), bits
+        complement = frozenset(self.residue(plus(constant(-1), residue, -1), bits).items()), bits
         if complement in self._remainders:
             return exactly(ones).plus(self._remainders[complement], -1)
         tries = settle or (self._searches and x.low != x.high)
@@ -215,7 +215,7 @@ class Splitter:
         plain = self._atoms.bounded(number.form)
         return (plain.low, plain.high) == (bound.low, bound.high)
 
-    def _residue(self, form: Form, bits: int) -> Form:
+    def residue(self, form: Form, bits: int) -> Form:
         """A form that is congruent modulo 2^bits, in atoms as early as can be.
 
         Each atom gives up as much of its coefficient as its relation allows, from the latest to the

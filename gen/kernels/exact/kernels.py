@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ...field.dag import Dag, Input, Product
 from ...limb.builder import Builder
+from ...limb.exact.combination import Combination
 from ...limb.exact.number import ExactRepresentation
 from ...limb.ir import Address, Call, Function, Scalar
 from ...schedule.decisions import Decisions
@@ -16,6 +17,8 @@ from ...spec.model import Formula
 from ...unit.buffers import Buffer, place_buffers
 from ...unit.module import Module, formula_pointers
 from ...unit.storage import Storage
+from .combinations import combination_routine, perform_combination, result_words
+from .deferred import deferred_steps
 from .routines import OPERATIONS, Form, held_as, perform, shared_routine
 from .steps import Held, Place, Step, Steps
 
@@ -55,26 +58,46 @@ def dag_function(
     inline: bool = False,
 ) -> Function:
     """With `inline`, a function of one operation has its own copy of it."""
-
-    def address(port: Port, index: int) -> Address:
-        return Address(port.pointer, 8 * held_as(rep, port.form).limbs * index)
-
-    steps, given = Steps(rep), {}
-    long = sum(isinstance(node, Product) for node in dag.nodes) > _MAX_DRIFTING_PRODUCTS
-    for node in dag.nodes:
-        if isinstance(node, Input):
-            port = inputs[node.name]
-            x = steps.read(address(port, node.index), port.form, port.scale)
-            given[node] = Held(steps.at_scale(x, rep.scale_bits), rep.scale_bits) if long else x
-    values = steps.evaluate(dag, given)
+    ports = [*outputs.values(), *inputs.values()]
+    as_elements = all(port.form in ("element", "words") and port.scale == rep.scale_bits for port in ports)
+    given = {
+        node: _address(rep, inputs[node.name], node.index) for node in dag.nodes if isinstance(node, Input)
+    }
+    if rep.deferral != "none" and as_elements:
+        steps, places = deferred_steps(rep, dag, given)
+    else:
+        steps, places = _reduced_steps(rep, dag, given, outputs, inputs)
     results = {
-        address(port, index): steps.written(values[node], port.form, port.scale)
+        _address(rep, port, index): place
         for output, port in outputs.items()
-        for index, node in enumerate(dag.outputs[output])
+        for index, place in enumerate(places[output])
     }
     b = Builder(module.target)
-    _run(b, module, rep, steps.steps, results, inline)
-    return b.finish(name, [port.pointer for port in (*outputs.values(), *inputs.values())])
+    _run(b, module, rep, steps, results, inline)
+    return b.finish(name, [port.pointer for port in ports])
+
+
+def _address(rep: ExactRepresentation, port: Port, index: int) -> Address:
+    return Address(port.pointer, 8 * held_as(rep, port.form).limbs * index)
+
+
+def _reduced_steps(
+    rep: ExactRepresentation,
+    dag: Dag,
+    given: Mapping[Input, Address],
+    outputs: Mapping[str, Port],
+    inputs: Mapping[str, Port],
+) -> tuple[list[Step], dict[str, list[Place]]]:
+    steps, held = Steps(rep), {}
+    long = sum(isinstance(node, Product) for node in dag.nodes) > _MAX_DRIFTING_PRODUCTS
+    for node, address in given.items():
+        x = steps.read(address, inputs[node.name].form, inputs[node.name].scale)
+        held[node] = Held(steps.at_scale(x, rep.scale_bits), rep.scale_bits) if long else x
+    values = steps.evaluate(dag, held)
+    return steps.steps, {
+        output: [steps.written(values[node], port.form, port.scale) for node in dag.outputs[output]]
+        for output, port in outputs.items()
+    }
 
 
 def only_callee(function: Function) -> str | None:
@@ -99,12 +122,22 @@ def _run(
             steps.append(Step("copy", (place,)))
         results[output] = place if isinstance(place, int) else len(steps) - 1
     live = _needed(steps, results)
-    reading = [i for i in live if any(_is_input(place) for place in steps[i].operands)]
-    places = {i: output for output, i in reversed(results.items()) if i >= max(reading, default=0)}
+    reading = [(i, place) for i in live for place in steps[i].operands if _is_input(place)]
+
+    def is_free(output: Address, i: int) -> bool:
+        """Where all coefficients are of one size, an output can only be the inputs' one at its own offset."""
+        later = (place for at, place in reading if at > i and isinstance(place, Address))
+        return not any(not in_step or place.offset == output.offset for place in later)
+
+    in_step = any(isinstance(step.operation, Combination) for step in steps)
+    places = {i: output for output, i in reversed(results.items()) if is_free(output, i)}
     copies = {output: i for output, i in results.items() if places.get(i) != output}
 
     def size(i: int) -> int:
-        return 8 * held_as(rep, OPERATIONS[steps[i].operation].result).limbs
+        operation = steps[i].operation
+        if isinstance(operation, Combination):
+            return 8 * result_words(rep, operation)
+        return 8 * held_as(rep, OPERATIONS[operation].result).limbs
 
     last = {place: i for i in live for place in steps[i].operands} | dict.fromkeys(
         copies.values(), len(steps)
@@ -119,12 +152,19 @@ def _run(
         operands = [places[place] if isinstance(place, int) else place for place in step.operands]
         if step.name and step.name != name:
             b.comment(name := step.name)
-        if inline and len(live) == 1 and step.operation != "inv":
-            perform(b, module, rep, step.operation, places[i], operands)
-        else:
-            b.call(shared_routine(module, rep, step.operation), places[i], *operands)
+        alone = inline and len(live) == 1
+        match step.operation:
+            case Combination() as shape if alone:
+                perform_combination(b, rep, shape, places[i], operands)
+            case Combination() as shape:
+                b.call(combination_routine(module, rep, shape), places[i], *operands)
+            case str(operation) if alone and operation != "inv":
+                perform(b, module, rep, operation, places[i], operands)
+            case str(operation):
+                b.call(shared_routine(module, rep, operation), places[i], *operands)
     for output, i in copies.items():
-        bounds = held_as(rep, OPERATIONS[steps[i].operation].result).register_bounds
+        made = steps[i].operation
+        bounds = held_as(rep, OPERATIONS[made].result if isinstance(made, str) else "element").register_bounds
         if bounds == rep.register_bounds:
             b.call(shared_routine(module, rep, "copy"), output, places[i])
         else:

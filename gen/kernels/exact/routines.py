@@ -98,7 +98,7 @@ def routine_function(module: Module, rep: ExactRepresentation, name: str, routin
 
 def shared_routine(module: Module, rep: ExactRepresentation, name: str) -> str:
     """Takes the result, and then the operands."""
-    routine, operation = f"{name}_radix{rep.radix}", OPERATIONS[name]
+    routine, operation = f"{name}_{'folded' if rep.excess else f'radix{rep.radix}'}", OPERATIONS[name]
     forms = (operation.result, *operation.operands)
 
     build = partial(routine_function, module, rep, name, routine)

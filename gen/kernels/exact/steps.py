@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...field.dag import Const, Dag, Input, Inverse, Product, Sum, operands
+from ...limb.exact.combination import Combination
 from ...limb.exact.number import FULL_RADIX, ExactRepresentation
 from ...limb.ir import Address, Table
 from .routines import Form
@@ -18,7 +19,9 @@ Place = Address | int
 
 @dataclass(frozen=True)
 class Step:
-    operation: str
+    """One of `routines.OPERATIONS`, or a combination."""
+
+    operation: str | Combination
     operands: tuple[Place, ...]
     name: str = ""
 

@@ -1,8 +1,8 @@
 """The field's operations on fully reduced numbers, one at a time in general registers.
 
-Operands and results have carried limbs. The method is Montgomery's, and ends in one conditional
-subtraction. What depends on the radix is behind `_Radix`: for 64-bit limbs `chains.py`, or `full.py`
-where there is no carry flag, and `reduced.py` for limbs with spare bits.
+Operands and results have carried limbs. Unless p is 2^k - c, the method is Montgomery's, and ends in one
+conditional subtraction. What depends on the radix is behind `_Radix`: for 64-bit limbs `chains.py`, or
+`full.py` where there is no carry flag, and `reduced.py` for limbs with spare bits.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from ..modular.words import canonical, regroup
 from ..number import Number, Representation, Row
 from . import chains, full, reduced
 from .number import FULL_RADIX, ExactRepresentation, bounded
+from .remainder import remainder
 
 _Rep = ExactRepresentation
 _NARROW_RADIX = 28
@@ -54,14 +55,20 @@ def subtract(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
 
 
 def multiply(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
+    if rep.excess:
+        return remainder(b, rep, chains.product(b, rep, x, y))
+    return _montgomery(b, rep, x, y)
+
+
+def _montgomery(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
     """x y / 2^radix for each limb of x, modulo p. Only y need be below p."""
     if not rep.unrolls:
         return reduce_sum(b, rep, _looped(b, rep, x, y))
-    return _reduced(b, rep, _rows(x, y), x.whole.times(y.whole), len(x.limbs))
+    return _reduced(b, rep, chains.rows(x, y), x.whole.times(y.whole), len(x.limbs))
 
 
 def square(b: Builder, rep: _Rep, x: Number) -> Number:
-    if not rep.unrolls:
+    if rep.excess or not rep.unrolls:
         return multiply(b, rep, x, x)
     if b.target.carry_flags:
         return reduce_sum(b, rep, _chained_square(b, rep, x))
@@ -77,7 +84,7 @@ def stays_loose(rep: _Rep) -> bool:
 def multiply_loose(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
     """On a target with a carry flag, as is the square."""
     whole = _reduced_bound(rep, x.whole.times(y.whole), rep.steps)
-    return _as_sum(b, rep, chains.accumulate(b, rep, (), _rows(x, y), rep.steps, whole))
+    return _as_sum(b, rep, chains.accumulate(b, rep, (), chains.rows(x, y), rep.steps, whole))
 
 
 def square_loose(b: Builder, rep: _Rep, x: Number) -> Number:
@@ -99,7 +106,7 @@ def add_unreduced(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
 
 
 def multiply_unreduced(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
-    rows = _square_rows(b, rep, x) if x is y else _rows(x, y)
+    rows = _square_rows(b, rep, x) if x is y else chains.rows(x, y)
     return _radix(rep).carried(b, rep, _radix(rep).accumulate(b, rep, (), rows, 0, x.whole.times(y.whole)))
 
 
@@ -107,8 +114,11 @@ def square_unreduced(b: Builder, rep: _Rep, x: Number) -> Number:
     return multiply_unreduced(b, rep, x, x)
 
 
-def reduce_product(b: Builder, rep: _Rep, x: Number, steps: int = 0) -> Number:
-    steps = steps or rep.steps
+def reduce_product(b: Builder, rep: _Rep, x: Number) -> Number:
+    return remainder(b, rep, x) if rep.excess else _divided(b, rep, x, rep.steps)
+
+
+def _divided(b: Builder, rep: _Rep, x: Number, steps: int) -> Number:
     whole = _reduced_bound(rep, x.whole, steps)
     return reduce_sum(b, rep, _radix(rep).accumulate(b, rep, x.limbs, (), steps, whole))
 
@@ -116,10 +126,6 @@ def reduce_product(b: Builder, rep: _Rep, x: Number, steps: int = 0) -> Number:
 def reduce_sum(b: Builder, rep: _Rep, x: Number) -> Number:
     assert x.whole.within(Interval(0, 2 * rep.prime - 1))
     return _radix(rep).reduce_once(b, rep, x)
-
-
-def _rows(x: Number, y: Number) -> list[Row]:
-    return [Row(i, i, y.limbs, limb) for i, limb in enumerate(x.limbs)]
 
 
 def _square_rows(b: Builder, rep: _Rep, x: Number) -> list[Row]:
@@ -139,7 +145,7 @@ def _reduced(b: Builder, rep: _Rep, rows: Sequence[Row], whole: Interval, steps:
         return reduce_sum(
             b, rep, chains.accumulate(b, rep, (), rows, steps, _reduced_bound(rep, whole, steps))
         )
-    return reduce_product(b, rep, _radix(rep).accumulate(b, rep, (), rows, 0, whole), steps)
+    return _divided(b, rep, _radix(rep).accumulate(b, rep, (), rows, 0, whole), steps)
 
 
 def _looped(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
@@ -167,7 +173,9 @@ def constant(b: Builder, rep: _Rep, value: int) -> Number:
 
 def rescale(b: Builder, rep: _Rep, x: Number, bits: int) -> Number:
     """x 2^bits modulo p, for any x."""
-    return multiply(b, rep, x, constant(b, rep, pow(2, bits + rep.radix * len(x.limbs), rep.prime)))
+    if rep.excess and not bits:
+        return remainder(b, rep, x)
+    return _montgomery(b, rep, x, constant(b, rep, pow(2, bits + rep.radix * len(x.limbs), rep.prime)))
 
 
 def below_prime(b: Builder, rep: _Rep, x: Number) -> Value:

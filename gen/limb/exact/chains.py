@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import zip_longest
 
 from ..builder import WORD, Builder
-from ..interval import Interval
+from ..interval import Interval, point
 from ..ir import Chain, Value
 from ..number import Number, Row
 from .full import doubled as doubled
@@ -29,7 +29,7 @@ def _halves(b: Builder, x: Value, y: Value) -> _Halves:
     return b.truncate(b.mul_low(x, y), WORD), b.mul_high(x, y)
 
 
-class _Sum:
+class RunningSum:
     """A running sum of at most `most`, which says how far up a carry can go."""
 
     def __init__(self, b: Builder, words: Sequence[Value]) -> None:
@@ -55,6 +55,13 @@ class _Sum:
         else:
             for columns in parities:
                 self._add_apart(columns, halves)
+
+    def add_multiple(self, multiplier: Value, factors: Sequence[Value]) -> None:
+        """Where either may be 1."""
+        if multiplier.bound == point(1):
+            self.add(factors, _most(factors))
+        else:
+            self.add_row(0, multiplier, factors)
 
     def _add_apart(self, columns: Collection[int], halves: Callable[[int], _Halves]) -> None:
         """Of products that do not overlap."""
@@ -132,7 +139,7 @@ def accumulate(
     until the end, so that no carry has to run through it.
     """
     kept = steps if steps and not rows else len(start)
-    total = _Sum(b, start[:kept])
+    total = RunningSum(b, start[:kept])
     for turn in range(max(steps, *(row.turn + 1 for row in rows), 0)):
         for row in rows:
             if row.turn == turn:
@@ -143,19 +150,29 @@ def accumulate(
     return bounded(b, rep, total.words, whole)
 
 
+def rows(x: Number, y: Number) -> list[Row]:
+    return [Row(i, i, y.limbs, limb) for i, limb in enumerate(x.limbs)]
+
+
+def product(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
+    """Unreduced. A square makes each product of two limbs once."""
+    whole, total = x.whole.times(y.whole), RunningSum(b, ())
+    if x is not y:
+        return accumulate(b, rep, (), rows(*sorted((x, y), key=lambda number: len(number.limbs))), 0, whole)
+    for i, limb in enumerate(x.limbs[:-1]):
+        total.add_row(2 * i + 1, limb, x.limbs[i + 1 :])
+    total.add(total.words, total.most)
+    total.add_squares(x.limbs)
+    return bounded(b, rep, total.words, whole)
+
+
 def square(b: Builder, rep: ExactRepresentation, x: Number, whole: Interval) -> Number:
     """(x^2 + q p) / 2^(64 steps), which `whole` bounds. Each product of two limbs is made once."""
-    limbs, total = x.limbs, _Sum(b, ())
+    limbs, total = x.limbs, RunningSum(b, ())
     if limbs[-1].bound.high >> FULL_RADIX - 1:
         # Twice x would take another word, so the products are doubled instead, and reduced after that.
-        for i, limb in enumerate(limbs[:-1]):
-            total.add_row(2 * i + 1, limb, limbs[i + 1 :])
-        total.add(total.words, total.most)
-        total.add_squares(limbs)
-        return accumulate(
-            b, rep, bounded(b, rep, total.words, x.whole.times(x.whole)).limbs, (), rep.steps, whole
-        )
-    twice = _Sum(b, limbs[1:])
+        return accumulate(b, rep, product(b, rep, x, x).limbs, (), rep.steps, whole)
+    twice = RunningSum(b, limbs[1:])
     twice.add(twice.words, twice.most)
     for i, limb in enumerate(limbs):
         # Twice the number above this limb. Its lowest word lacks the carry from below.

@@ -19,6 +19,8 @@ from ..number import Number, Representation
 
 # Besides elements there are the product and the sum of two, before their reduction.
 Kind = Literal["element", "product", "sum"]
+# A formula's products are reduced at once, or as late as can be. Then sums may be `fused` with products.
+Deferral = Literal["none", "apart", "fused"]
 
 FULL_RADIX = 64
 _MAX_UNROLLED_LIMBS = 16
@@ -28,12 +30,15 @@ _MAX_UNROLLED_LIMBS = 16
 class ExactRepresentation(Representation):
     """Montgomery form in unsigned limbs, with no spare bit.
 
-    `splits` says that one instruction adds either half of a product, split at the radix, to a word.
+    `splits` says that one instruction adds either half of a product, split at the radix, to a word. With an
+    `excess` c, p is 2^k - c, and products are reduced by that: there is then no Montgomery form.
     """
 
     split: bool = True
     kind: Kind = "element"
     splits: bool = False
+    excess: int = 0
+    deferral: Deferral = "none"
 
     @cached_property
     def value_bounds(self) -> Interval:
@@ -51,7 +56,7 @@ class ExactRepresentation(Representation):
 
     @cached_property
     def scale_bits(self) -> int:
-        return self.steps * self.radix * (2 if self.kind == "product" else 1)
+        return 0 if self.excess else self.steps * self.radix * (2 if self.kind == "product" else 1)
 
     @cached_property
     def unrolls(self) -> bool:
@@ -69,6 +74,13 @@ class ExactRepresentation(Representation):
 
 def _unrolls(limbs: int, radix: int) -> bool:
     return limbs <= _MAX_UNROLLED_LIMBS and (radix == FULL_RADIX or 4 * limbs + 2 << radix <= 1 << 63)
+
+
+def word_excess(prime: int) -> int:
+    """c, where p is 2^k - c, if its words' modulus is congruent to one word. Otherwise 0."""
+    bits = prime.bit_length()
+    excess = (1 << bits) - prime
+    return excess if bits > 2 * FULL_RADIX and (excess << -bits % FULL_RADIX) >> FULL_RADIX - 4 == 0 else 0
 
 
 def prime_limbs(b: Builder, rep: ExactRepresentation) -> list[Value]:
