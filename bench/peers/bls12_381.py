@@ -15,6 +15,7 @@ from ..rows import Goal, Job, Row
 from .avxbls import layout_rows
 from .bls_signatures import signature_rows
 from .blst import BLST, CALLS, field_job
+from .kzg import kzg_rows
 from .points import Curve, encode, pairs
 
 Z = -0xD201000000010000
@@ -99,7 +100,7 @@ def suite(spec: Spec, code: Code, own: list[Row]) -> list[Row]:
     rows += layout_rows(code.target)
     rows = [replace(row, goal=GOALS.get(code.target, {}).get(row.name)) for row in rows]
     rows += signature_rows(code)
-    return with_element_peers(code, rows, partial(_blst_chain, spec), ELEMENT_GOALS)
+    return [*with_element_peers(code, rows, partial(_blst_chain, spec), ELEMENT_GOALS), *kzg_rows(code)]
 
 
 def _blst_chain(spec: Spec, function: Function) -> Job | None:

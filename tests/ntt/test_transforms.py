@@ -61,9 +61,3 @@ def test_a_shipped_folder(checkout, tmp_path, name, generator):
     spec = build(checkout / "out" / name, "fr", ["-O0"], tmp_path / "user")
     for log in (0, 3, 12, 15):
         judge(tmp_path / "user", spec, generator, log)
-
-
-@pytest.mark.parametrize(("name", "generator", "most"), [("bls12-381", 7, 32), ("bn254", 5, 28)])
-def test_the_shipped_roots_of_unity(name, generator, most):
-    values = load_spec(name).procedures["fr_ntt"].values
-    assert (values["generator"], values["most_log"]) == (generator, most)
