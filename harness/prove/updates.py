@@ -60,13 +60,29 @@ def prove_ending(terms: Terms, most: int, before: State, after: State) -> None:
     """Each limb of d takes the sign of f, which is at most p in size and so has a short top limb."""
     for sign in (1, -1):
         atoms, numbers = fresh_numbers(terms)
-        numbers.give(before.f[-1], atoms.new(Atom(0, 1 << STEPS) if sign > 0 else Atom(-1 << STEPS, -1)))
+        _give_top(
+            terms,
+            atoms,
+            numbers,
+            before.f[-1],
+            atoms.new(Atom(0, 1 << STEPS) if sign > 0 else Atom(-1 << STEPS, -1)),
+        )
         limbs = [atoms.new(Atom(*bounds)) for bounds in limb_bounds(len(before.d), -most, most)]
         for term, limb in zip(before.d, limbs, strict=True):
             numbers.give(term, limb)
+        _give_top(terms, atoms, numbers, before.d[-1], limbs[-1])
         for limb, result in zip(limbs, numbers.read(after.d, 64, True), strict=True):
             if atoms.expand(result.plus(limb, -sign)).form:
                 raise NotProved("d may not take the sign of f")
+
+
+def _give_top(terms: Terms, atoms: Atoms, numbers: Numbers, top: Term, number: Number) -> None:
+    """Code that needs only its low half may make it by the logical shift, which differs in the high bits."""
+    numbers.give(top, number)
+    operation, operands, count = terms.nodes[top]
+    if operation == "sar":
+        spoilt = atoms.new(Atom(0, (1 << count) - 1))
+        numbers.give(terms.unary("shr", operands[0], count), number.plus(spoilt, 1 << 64 - count))
 
 
 def _give_limbs(atoms: Atoms, numbers: Numbers, limbs: _Limbs, size: int) -> Number:

@@ -283,4 +283,6 @@ def _half(t: Terms, word: Term, upper: int) -> Term:
 
 
 def _joined(t: Terms, low: Term, high: Term) -> Term:
+    if high == t.zero:
+        return t.unary("mask", low, 32)
     return low if t.nodes[high] == ("shr", (low,), 32) else t.binary("join", low, high)

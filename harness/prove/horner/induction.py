@@ -126,9 +126,7 @@ class Induction:
         values, failure = self._values, None
         residue = values.residue(expected)
         scalars = [
-            word
-            for place, word in state.places.items()
-            if isinstance(word, int) and (isinstance(place, str) or place[0] not in state.frames[1:])
+            word for place, word in state.places.items() if isinstance(word, int) and not state.is_lane(place)
         ]
         secrets = {word for word in scalars if not self._paths.is_public(word) and not values.lasts(word)}
         candidates = [
@@ -149,10 +147,13 @@ class Induction:
         return None
 
     def _vectors(self, state: State) -> Iterator[list[Part]]:
-        """Each run of vectors in an aligned frame, read as an accumulator in lanes."""
+        """Each run of vectors on the stack, read as an accumulator in lanes."""
         layout, lanes = self._layout, len(self._layout.blocks)
-        for region in state.frames[1:] if lanes else ():
-            for first in (at for at in sorted(region.words) if at % (8 * lanes) == 0):
+        alignment = 8 * min(lanes, self._paths.code.abi.vector_words)
+        for region in state.frames if lanes else ():
+            for first in (
+                at for at in sorted(region.words) if state.is_lane((region, at)) and not at % alignment
+            ):
                 parts = [
                     Part(word, bit, lanes - block, limit)
                     for lane, block in enumerate(layout.blocks)
@@ -168,11 +169,11 @@ class Induction:
         length = len(layout.word_limits)
         shapes = [(8, range(0, 64 * count, 64)) for count in (length, length - 1)]
         for region in state.frames:
-            in_lanes = region is not state.frames[0]
-            for stride, positions in [(8 * len(layout.blocks), layout.positions)] if in_lanes else shapes:
-                for first in region.words:
+            for first in region.words:
+                in_lanes = state.is_lane((region, first))
+                for stride, positions in [(8 * len(layout.blocks), layout.positions)] if in_lanes else shapes:
                     run = [region.words.get(first + k * stride) for k in range(len(positions))]
-                    words = tuple(word for word in run if isinstance(word, int))
+                    words = tuple(values.unwidened(word) for word in run if isinstance(word, int))
                     if (
                         len(words) == len(run)
                         and words not in self._examined

@@ -26,7 +26,10 @@ Place = str | tuple[Region, int]
 
 @dataclass(frozen=True)
 class State:
-    """The length lies from `least` to `most`, and the message starts at the offset `start`."""
+    """The length lies from `least` to `most`, and the message starts at the offset `start`.
+
+    `from_vectors` has the places on the stack that a vector store wrote last. It only steers the search.
+    """
 
     places: Mapping[Place, Word]
     vectors: Mapping[str, Sequence[Term]]
@@ -35,6 +38,10 @@ class State:
     least: int
     most: int
     start: int
+    from_vectors: frozenset[Place] = frozenset()
+
+    def is_lane(self, place: Place) -> bool:
+        return place in self.from_vectors or (not isinstance(place, str) and place[0] in self.frames[1:])
 
     def joined(self, other: "State") -> "State":
         """What holds in both. A least length that has fallen once is not trusted to stop."""
@@ -42,7 +49,16 @@ class State:
         places = {place: word for place, word in self.places.items() if other.places.get(place) == word}
         compared = self.compared if self.compared == other.compared else None
         least = self.least if other.least >= self.least else 0
-        return State(places, {}, compared, self.frames, least, max(self.most, other.most), self.start)
+        return State(
+            places,
+            {},
+            compared,
+            self.frames,
+            least,
+            max(self.most, other.most),
+            self.start,
+            self.from_vectors,
+        )
 
 
 class _Store(Store):
@@ -80,6 +96,7 @@ class Paths(Execution):
         self._lengths: dict[Term, tuple[int, int]] = {}
         self._by_sum: dict[tuple[int, int], Term] = {}
         self._public: set[Term] = set()
+        self._from_vectors: set[Place] = set()
         self.least = self.most = self.first = 0
 
     def enter(self, arguments: Sequence[Word], least: int, most: int, start: int) -> State:
@@ -96,11 +113,21 @@ class Paths(Execution):
         places: dict[Place, Word] = {name: word for name, word in self.scalars.items()}
         for region in (*frames, *self._buffers):
             places.update(((region, at), word) for at, word in region.words.items())
-        return State(places, dict(self.vectors), self.compared, frames, self.least, self.most, self.first)
+        return State(
+            places,
+            dict(self.vectors),
+            self.compared,
+            frames,
+            self.least,
+            self.most,
+            self.first,
+            frozenset(self._from_vectors),
+        )
 
     def restore(self, state: State) -> None:
         self.scalars, self.vectors, self.compared = {}, dict(state.vectors), state.compared
         self.least, self.most, self.first = state.least, state.most, state.start
+        self._from_vectors = set(state.from_vectors)
         for region in (*state.frames, *self._buffers):
             region.words.clear()
         for place, word in state.places.items():
@@ -146,7 +173,7 @@ class Paths(Execution):
         left, right = map(move, state.compared) if state.compared else (None, None)
         compared = None if left is None or right is None else (left, right)
         least, most, start = state.least - distance, state.most - distance, max(state.start - distance, 0)
-        return State(places, {}, compared, state.frames, least, most, start)
+        return State(places, {}, compared, state.frames, least, most, start, state.from_vectors)
 
     def sides(self, branch: Instruction, places: Mapping[Place, Word]) -> list[Word]:
         """What a branch compares, if it does so itself."""
@@ -197,6 +224,12 @@ class Paths(Execution):
             raise NotProved("an access may lie outside the message")
         pieces = [self._byte(at.offset + i) for i in range(size)]
         return [self.terms.from_bytes(pieces[i : i + 8]) for i in range(0, size, 8)]
+
+    def store(self, at: Pointer, words: Sequence[Word]) -> None:
+        super().store(at, words)
+        if at.region is self.memory.stack:
+            places = ((at.region, at.offset + 8 * i) for i in range(len(words)))
+            (self._from_vectors.update if len(words) > 1 else self._from_vectors.difference_update)(places)
 
     def number(self, word: Word) -> int:
         if isinstance(word, int) and word in self._lengths and self.least == self.most:

@@ -68,6 +68,13 @@ class Values:
             self._sample |= self.terms.evaluate(cone, known)
         return [self._sample[term] & WORD for term in terms]
 
+    def unwidened(self, term: Term) -> Term:
+        """The 32-bit element that a word was made from, if that seems to be the same number."""
+        operation, operands, bits = self.terms.nodes[term]
+        if operation in ("mask", "extend") and bits == 32 and self.lasts(term):
+            return operands[0] if self.sampled(operands) == self.sampled([term]) else term
+        return term
+
     def zeros(self, terms: Sequence[Term]) -> set[Term]:
         """Those that are proved to be zero, though they are not constants."""
         pairs = zip(terms, self.sampled(terms), strict=True)
