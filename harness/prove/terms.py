@@ -216,6 +216,8 @@ class Terms:
             return operands[upper]
         if operation == "constant":
             return self.constant(signed(bits >> 32 * upper, 32))
+        if (operation, bits, upper) == ("mask", 32, 1):
+            return self.zero
         if (operation, bits) == ("shl" if upper else "mask", 32):
             return operands[0]
         return self.unary("shr", term, 32) if upper else term

@@ -275,8 +275,6 @@ def _bitwise(rule: Callable[..., Term], t: Terms, _: Lanes, sources: Sequence[La
 
 def _half(t: Terms, word: Term, upper: int) -> Term:
     operation, operands, bits = t.nodes[word]
-    if upper and operation == "mask" and bits <= 32:
-        return t.zero
     if operation == "sign":
         return word
     return operands[0] if (operation, bits, upper) == ("extend", 32, 0) else t.half(word, upper)
