@@ -35,9 +35,9 @@ def describe(keys: Keys) -> list[Export]:
         ("one_layer", 2, 3, ()),
         ("two_layers", 4, 9, ()),
         ("four", 4, 5, (0, 1, 2, 3)),
-        ("four_scaled", 4, 9, (0, 1, 2, 3, 9, 10, 11, 12)),
     ):
         keys.kernel(role, [name] * gives, [name] * takes, f"{name}_ntt_{role}", raw=raw)
+    keys.kernel("load_product", [name], [name] * 2, f"{name}_mul", raw=(1, 2))
     return _exports(name, words, most, stack_bytes(words, numbers=5, sets=3))
 
 
