@@ -166,7 +166,7 @@ void lg_csidh512_fp_sqr_mont(uint64_t *r, const uint64_t *a);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: at most 2448 bytes (2640 on Win64) in assembly, or about 12800 in C. */
+ * Any CPU. Stack: at most 2768 bytes (2960 on Win64) in assembly, or about 15104 in C. */
 void lg_csidh512_legendre(uint8_t *r, const uint8_t *a);
 
 /* The functions below leave MXCSR alone. On some Intel CPUs, the time of a vector multiplication then depends
@@ -187,7 +187,7 @@ typedef struct { uint64_t opaque[80]; } lg_csidh512_fp_8x1_ifma_t;
  * An input that is not below p gives a wrong result; fp_reduce_array brings any words below it.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, bmi2, adx, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, bmi2, adx, avx512f, avx512ifma, avx512vl. Stack: at most 1384 bytes (1576 on Win64). */
 void lg_csidh512_fp_pack_8x1_ifma(lg_csidh512_fp_8x1_ifma_t *r, const uint64_t *a);
 
 /* Unpacks 8 elements of fp.
@@ -195,7 +195,7 @@ void lg_csidh512_fp_pack_8x1_ifma(lg_csidh512_fp_8x1_ifma_t *r, const uint64_t *
  * a: any value made by the type's pack function or by a kernel.
  * The buffers must not overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, bmi2, adx, avx512f, avx512ifma, avx512vl. Stack: at most 8 bytes (200 on Win64). */
+ * Needs avx2, bmi2, adx, avx512f, avx512ifma, avx512vl. Stack: at most 1256 bytes (1448 on Win64). */
 void lg_csidh512_fp_unpack_8x1_ifma(uint64_t *r, const lg_csidh512_fp_8x1_ifma_t *a);
 
 /* The sum a + b.
@@ -392,7 +392,7 @@ void lg_csidh512_fp_sqr_mont_avx2_adx(uint64_t *r, const uint64_t *a);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, bmi2, adx. Stack: at most 2128 bytes (2320 on Win64). */
+ * Needs avx2, bmi2, adx. Stack: at most 2768 bytes (2960 on Win64). */
 void lg_csidh512_legendre_avx2_adx(uint8_t *r, const uint8_t *a);
 
 /* Target avx2. Call these only under #ifdef LG_CSIDH512_HAS_AVX2, and if lg_csidh512_supports("avx2"). */
@@ -587,7 +587,7 @@ void lg_csidh512_fp_sqr_mont_avx2(uint64_t *r, const uint64_t *a);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs avx2, bmi2. Stack: at most 2128 bytes (2320 on Win64). */
+ * Needs avx2, bmi2. Stack: at most 2768 bytes (2960 on Win64). */
 void lg_csidh512_legendre_avx2(uint8_t *r, const uint8_t *a);
 
 /* Target rv64. Call these only under #ifdef LG_CSIDH512_HAS_RV64, and if lg_csidh512_supports("rv64"). */
@@ -1598,7 +1598,7 @@ void lg_csidh512_fp_sqr_mont_c(uint64_t *r, const uint64_t *a);
  * r, a: 64 bytes.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Any CPU. Stack: about 12800 bytes, if compiled with optimization. */
+ * Any CPU. Stack: about 15104 bytes, if compiled with optimization. */
 void lg_csidh512_legendre_c(uint8_t *r, const uint8_t *a);
 
 #ifdef __cplusplus

@@ -66,6 +66,40 @@
 #define LG_EXPORT(name, adapter) LG_TEXT(name); LG_GLOBAL(name); LG_START(name, 2); LG_LOCAL(name)
 #endif
 
+/* Vector registers. */
+#define X0 %xmm0
+#define X1 %xmm1
+#define X2 %xmm2
+#define X3 %xmm3
+#define X4 %xmm4
+#define X5 %xmm5
+#define X6 %xmm6
+#define X7 %xmm7
+#define X8 %xmm8
+#define X9 %xmm9
+#define X10 %xmm10
+#define X11 %xmm11
+#define X12 %xmm12
+#define X13 %xmm13
+#define X14 %xmm14
+#define X15 %xmm15
+#define Y0 %ymm0
+#define Y1 %ymm1
+#define Y2 %ymm2
+#define Y3 %ymm3
+#define Y4 %ymm4
+#define Y5 %ymm5
+#define Y6 %ymm6
+#define Y7 %ymm7
+#define Y8 %ymm8
+#define Y9 %ymm9
+#define Y10 %ymm10
+#define Y11 %ymm11
+#define Y12 %ymm12
+#define Y13 %ymm13
+#define Y14 %ymm14
+#define Y15 %ymm15
+
 /* A routine and a constant, as operands. */
 #define R(name) LG_LOCAL(lg_poly1305_##name##_avx2)
 #define K(name) LG_DATUM(name)(%rip)
@@ -113,34 +147,34 @@
 LG_EXPORT(lg_poly1305_fp_pack_4x1_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu (%rsi),%xmm0
-	vinserti128 $1,48(%rsi),%ymm0,%ymm0
-	vmovdqu 24(%rsi),%xmm1
-	vinserti128 $1,72(%rsi),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm2,%ymm1
-	vpsrlq $26,%ymm2,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $52,%ymm2,%ymm2
-	vpsllq $12,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $14,%ymm0,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $40,%ymm0,%ymm0
-	vmovdqu 8(%rsi),%xmm5
-	vinserti128 $1,56(%rsi),%ymm5,%ymm5
-	vmovdqu 32(%rsi),%xmm6
-	vinserti128 $1,80(%rsi),%ymm6,%ymm6
-	vmovdqu %ymm1,(%rdi)
-	vmovdqu %ymm3,32(%rdi)
-	vmovdqu %ymm2,64(%rdi)
-	vmovdqu %ymm4,96(%rdi)
-	vpunpckhqdq %ymm6,%ymm5,%ymm5
-	vpsllq $24,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rdi)
+	vmovdqu (%rsi),X0
+	vinserti128 $1,48(%rsi),Y0,Y0
+	vmovdqu 24(%rsi),X1
+	vinserti128 $1,72(%rsi),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_12a1),Y2,Y1
+	vpsrlq $26,Y2,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $52,Y2,Y2
+	vpsllq $12,Y0,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $14,Y0,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $40,Y0,Y0
+	vmovdqu 8(%rsi),X5
+	vinserti128 $1,56(%rsi),Y5,Y5
+	vmovdqu 32(%rsi),X6
+	vinserti128 $1,80(%rsi),Y6,Y6
+	vmovdqu Y1,(%rdi)
+	vmovdqu Y3,32(%rdi)
+	vmovdqu Y2,64(%rdi)
+	vmovdqu Y4,96(%rdi)
+	vpunpckhqdq Y6,Y5,Y5
+	vpsllq $24,Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vmovdqu Y0,128(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_pack_4x1_avx2)
@@ -154,60 +188,60 @@ LG_EXPORT(lg_poly1305_fp_pack_4x1_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_unpack_4x1_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu (%rsi),%ymm0
-	vpaddq K(bias_5158),%ymm0,%ymm0
-	vpsrlq $26,%ymm0,%ymm1
-	vpaddq 32(%rsi),%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsrlq $26,%ymm1,%ymm2
-	vpaddq 64(%rsi),%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsllq $26,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpsrlq $26,%ymm2,%ymm1
-	vpaddq 96(%rsi),%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu 128(%rsi),%ymm3
-	vpaddq K(bias_fcab),%ymm3,%ymm3
-	vpsrlq $26,%ymm1,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsllq $26,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpxor %xmm1,%xmm1,%xmm1
-	vpcmpgtq %ymm3,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpand K(p0_a46f),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpand K(mask_3ac6),%ymm0,%ymm4
-	vpsrlq $52,%ymm0,%ymm0
-	vpand K(p1_3ac6),%ymm1,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_3ac6),%ymm2,%ymm0
-	vpsrlq $52,%ymm2,%ymm2
-	vpand K(p2_12a1),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsllq $52,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $12,%ymm0,%ymm0
-	vpsllq $40,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm4,%ymm1
-	vpunpckhqdq %ymm0,%ymm4,%ymm4
-	vpsrlq $24,%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm0,%ymm2
-	vpunpckhqdq %ymm3,%ymm0,%ymm0
-	vmovdqu %xmm1,(%rdi)
-	vmovdqu %xmm4,24(%rdi)
-	vextracti128 $1,%ymm1,48(%rdi)
-	vextracti128 $1,%ymm4,72(%rdi)
-	vmovdqu %xmm2,8(%rdi)
-	vmovdqu %xmm0,32(%rdi)
-	vextracti128 $1,%ymm2,56(%rdi)
-	vextracti128 $1,%ymm0,80(%rdi)
+	vmovdqu (%rsi),Y0
+	vpaddq K(bias_5158),Y0,Y0
+	vpsrlq $26,Y0,Y1
+	vpaddq 32(%rsi),Y1,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vpsrlq $26,Y1,Y2
+	vpaddq 64(%rsi),Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpsllq $26,Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpsrlq $26,Y2,Y1
+	vpaddq 96(%rsi),Y1,Y1
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu 128(%rsi),Y3
+	vpaddq K(bias_fcab),Y3,Y3
+	vpsrlq $26,Y1,Y4
+	vpaddq Y4,Y3,Y3
+	vpand K(mask_12a1),Y1,Y1
+	vpsllq $26,Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpxor X1,X1,X1
+	vpcmpgtq Y3,Y1,Y1
+	vpand K(mask_12a1),Y3,Y3
+	vpand K(p0_a46f),Y1,Y4
+	vpaddq Y4,Y0,Y0
+	vpand K(mask_3ac6),Y0,Y4
+	vpsrlq $52,Y0,Y0
+	vpand K(p1_3ac6),Y1,Y5
+	vpaddq Y5,Y2,Y2
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_3ac6),Y2,Y0
+	vpsrlq $52,Y2,Y2
+	vpand K(p2_12a1),Y1,Y1
+	vpaddq Y1,Y3,Y3
+	vpaddq Y2,Y3,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vpsllq $52,Y0,Y1
+	vpaddq Y1,Y4,Y4
+	vpsrlq $12,Y0,Y0
+	vpsllq $40,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpunpcklqdq Y0,Y4,Y1
+	vpunpckhqdq Y0,Y4,Y4
+	vpsrlq $24,Y3,Y3
+	vpunpcklqdq Y3,Y0,Y2
+	vpunpckhqdq Y3,Y0,Y0
+	vmovdqu X1,(%rdi)
+	vmovdqu X4,24(%rdi)
+	vextracti128 $1,Y1,48(%rdi)
+	vextracti128 $1,Y4,72(%rdi)
+	vmovdqu X2,8(%rdi)
+	vmovdqu X0,32(%rdi)
+	vextracti128 $1,Y2,56(%rdi)
+	vextracti128 $1,Y0,80(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_unpack_4x1_avx2)
@@ -220,37 +254,37 @@ LG_EXPORT(lg_poly1305_fp_unpack_4x1_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_add_4x1_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu (%rsi),%ymm0
-	vpaddq (%rdx),%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm0,%ymm1
-	vmovdqu 32(%rsi),%ymm2
-	vpaddq 32(%rdx),%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm3
-	vpsrlq $26,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vmovdqu %ymm3,32(%rdi)
-	vmovdqu 64(%rsi),%ymm0
-	vpaddq 64(%rdx),%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm0,%ymm3
-	vpsrlq $26,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vmovdqu %ymm3,64(%rdi)
-	vmovdqu 96(%rsi),%ymm2
-	vpaddq 96(%rdx),%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm3
-	vpsrlq $26,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vmovdqu %ymm3,96(%rdi)
-	vmovdqu 128(%rsi),%ymm0
-	vpaddq 128(%rdx),%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm0,%ymm3
-	vpsrlq $26,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vmovdqu %ymm3,128(%rdi)
-	vpsrlq $26,%ymm0,%ymm0
-	vpmuldq K(fold_5158),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vmovdqu %ymm1,(%rdi)
+	vmovdqu (%rsi),Y0
+	vpaddq (%rdx),Y0,Y0
+	vpand K(mask_12a1),Y0,Y1
+	vmovdqu 32(%rsi),Y2
+	vpaddq 32(%rdx),Y2,Y2
+	vpand K(mask_12a1),Y2,Y3
+	vpsrlq $26,Y0,Y0
+	vpaddq Y0,Y3,Y3
+	vmovdqu Y3,32(%rdi)
+	vmovdqu 64(%rsi),Y0
+	vpaddq 64(%rdx),Y0,Y0
+	vpand K(mask_12a1),Y0,Y3
+	vpsrlq $26,Y2,Y2
+	vpaddq Y2,Y3,Y3
+	vmovdqu Y3,64(%rdi)
+	vmovdqu 96(%rsi),Y2
+	vpaddq 96(%rdx),Y2,Y2
+	vpand K(mask_12a1),Y2,Y3
+	vpsrlq $26,Y0,Y0
+	vpaddq Y0,Y3,Y3
+	vmovdqu Y3,96(%rdi)
+	vmovdqu 128(%rsi),Y0
+	vpaddq 128(%rdx),Y0,Y0
+	vpand K(mask_12a1),Y0,Y3
+	vpsrlq $26,Y2,Y2
+	vpaddq Y2,Y3,Y3
+	vmovdqu Y3,128(%rdi)
+	vpsrlq $26,Y0,Y0
+	vpmuldq K(fold_5158),Y0,Y0
+	vpaddq Y0,Y1,Y1
+	vmovdqu Y1,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_add_4x1_avx2)
@@ -263,42 +297,42 @@ LG_EXPORT(lg_poly1305_fp_add_4x1_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_sub_4x1_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu (%rsi),%ymm0
-	vpsubq (%rdx),%ymm0,%ymm0
-	vpaddq K(bias_6f9b),%ymm0,%ymm0
-	vmovdqu 32(%rsi),%ymm1
-	vpsubq 32(%rdx),%ymm1,%ymm1
-	vpaddq K(bias_136c),%ymm1,%ymm1
-	vmovdqu 64(%rsi),%ymm2
-	vpsubq 64(%rdx),%ymm2,%ymm2
-	vpaddq K(bias_136c),%ymm2,%ymm2
-	vmovdqu 96(%rsi),%ymm3
-	vpsubq 96(%rdx),%ymm3,%ymm3
-	vpaddq K(bias_136c),%ymm3,%ymm3
-	vmovdqu 128(%rsi),%ymm4
-	vpsubq 128(%rdx),%ymm4,%ymm4
-	vpaddq K(bias_136c),%ymm4,%ymm4
-	vpsrlq $26,%ymm0,%ymm5
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsrlq $26,%ymm1,%ymm6
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpaddq %ymm5,%ymm1,%ymm1
-	vmovdqu %ymm1,32(%rdi)
-	vpsrlq $26,%ymm2,%ymm1
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpaddq %ymm6,%ymm2,%ymm2
-	vmovdqu %ymm2,64(%rdi)
-	vpsrlq $26,%ymm3,%ymm2
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vmovdqu %ymm3,96(%rdi)
-	vpsrlq $26,%ymm4,%ymm1
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpaddq %ymm2,%ymm4,%ymm4
-	vmovdqu %ymm4,128(%rdi)
-	vpmuldq K(fold_5158),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vmovdqu %ymm0,(%rdi)
+	vmovdqu (%rsi),Y0
+	vpsubq (%rdx),Y0,Y0
+	vpaddq K(bias_6f9b),Y0,Y0
+	vmovdqu 32(%rsi),Y1
+	vpsubq 32(%rdx),Y1,Y1
+	vpaddq K(bias_136c),Y1,Y1
+	vmovdqu 64(%rsi),Y2
+	vpsubq 64(%rdx),Y2,Y2
+	vpaddq K(bias_136c),Y2,Y2
+	vmovdqu 96(%rsi),Y3
+	vpsubq 96(%rdx),Y3,Y3
+	vpaddq K(bias_136c),Y3,Y3
+	vmovdqu 128(%rsi),Y4
+	vpsubq 128(%rdx),Y4,Y4
+	vpaddq K(bias_136c),Y4,Y4
+	vpsrlq $26,Y0,Y5
+	vpand K(mask_12a1),Y0,Y0
+	vpsrlq $26,Y1,Y6
+	vpand K(mask_12a1),Y1,Y1
+	vpaddq Y5,Y1,Y1
+	vmovdqu Y1,32(%rdi)
+	vpsrlq $26,Y2,Y1
+	vpand K(mask_12a1),Y2,Y2
+	vpaddq Y6,Y2,Y2
+	vmovdqu Y2,64(%rdi)
+	vpsrlq $26,Y3,Y2
+	vpand K(mask_12a1),Y3,Y3
+	vpaddq Y1,Y3,Y3
+	vmovdqu Y3,96(%rdi)
+	vpsrlq $26,Y4,Y1
+	vpand K(mask_12a1),Y4,Y4
+	vpaddq Y2,Y4,Y4
+	vmovdqu Y4,128(%rdi)
+	vpmuldq K(fold_5158),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vmovdqu Y0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sub_4x1_avx2)
@@ -312,89 +346,89 @@ LG_EXPORT(lg_poly1305_fp_mul_4x1_avx2, win64_4):
 	endbr64
 	LG_READY
 	/* products 1: a*b */
-	vmovdqu (%rsi),%ymm0
-	vpmuldq 32(%rdx),%ymm0,%ymm1
-	vmovdqu 32(%rsi),%ymm2
-	vpmuldq (%rdx),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq 64(%rdx),%ymm0,%ymm3
-	vpmuldq 32(%rdx),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpmuldq 96(%rdx),%ymm0,%ymm4
-	vpmuldq 64(%rdx),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq 128(%rdx),%ymm0,%ymm5
-	vpmuldq 96(%rdx),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vmovdqu K(fold_5158),%ymm6
-	vpmuldq 128(%rdx),%ymm6,%ymm7
-	vpmuldq %ymm7,%ymm2,%ymm2
-	vpmuldq (%rdx),%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vmovdqu 64(%rsi),%ymm2
-	vpmuldq (%rdx),%ymm2,%ymm8
-	vpaddq %ymm8,%ymm3,%ymm3
-	vpmuldq 32(%rdx),%ymm2,%ymm8
-	vpaddq %ymm8,%ymm4,%ymm4
-	vpmuldq 64(%rdx),%ymm2,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq 96(%rdx),%ymm6,%ymm8
-	vpmuldq %ymm8,%ymm2,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq %ymm7,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vmovdqu 96(%rsi),%ymm2
-	vpmuldq (%rdx),%ymm2,%ymm9
-	vpaddq %ymm9,%ymm4,%ymm4
-	vpmuldq 32(%rdx),%ymm2,%ymm9
-	vpaddq %ymm9,%ymm5,%ymm5
-	vpmuldq 64(%rdx),%ymm6,%ymm9
-	vpmuldq %ymm9,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpmuldq %ymm8,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq %ymm7,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vmovdqu 128(%rsi),%ymm2
-	vpmuldq (%rdx),%ymm2,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
-	vpmuldq 32(%rdx),%ymm6,%ymm10
-	vpmuldq %ymm10,%ymm2,%ymm10
-	vpaddq %ymm10,%ymm0,%ymm0
-	vpmuldq %ymm9,%ymm2,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq %ymm8,%ymm2,%ymm8
-	vpaddq %ymm8,%ymm3,%ymm3
-	vpmuldq %ymm7,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
+	vmovdqu (%rsi),Y0
+	vpmuldq 32(%rdx),Y0,Y1
+	vmovdqu 32(%rsi),Y2
+	vpmuldq (%rdx),Y2,Y3
+	vpaddq Y3,Y1,Y1
+	vpmuldq 64(%rdx),Y0,Y3
+	vpmuldq 32(%rdx),Y2,Y4
+	vpaddq Y4,Y3,Y3
+	vpmuldq 96(%rdx),Y0,Y4
+	vpmuldq 64(%rdx),Y2,Y5
+	vpaddq Y5,Y4,Y4
+	vpmuldq 128(%rdx),Y0,Y5
+	vpmuldq 96(%rdx),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vmovdqu K(fold_5158),Y6
+	vpmuldq 128(%rdx),Y6,Y7
+	vpmuldq Y7,Y2,Y2
+	vpmuldq (%rdx),Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vmovdqu 64(%rsi),Y2
+	vpmuldq (%rdx),Y2,Y8
+	vpaddq Y8,Y3,Y3
+	vpmuldq 32(%rdx),Y2,Y8
+	vpaddq Y8,Y4,Y4
+	vpmuldq 64(%rdx),Y2,Y8
+	vpaddq Y8,Y5,Y5
+	vpmuldq 96(%rdx),Y6,Y8
+	vpmuldq Y8,Y2,Y9
+	vpaddq Y9,Y0,Y0
+	vpmuldq Y7,Y2,Y2
+	vpaddq Y2,Y1,Y1
+	vmovdqu 96(%rsi),Y2
+	vpmuldq (%rdx),Y2,Y9
+	vpaddq Y9,Y4,Y4
+	vpmuldq 32(%rdx),Y2,Y9
+	vpaddq Y9,Y5,Y5
+	vpmuldq 64(%rdx),Y6,Y9
+	vpmuldq Y9,Y2,Y10
+	vpaddq Y10,Y0,Y0
+	vpmuldq Y8,Y2,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq Y7,Y2,Y2
+	vpaddq Y2,Y3,Y3
+	vmovdqu 128(%rsi),Y2
+	vpmuldq (%rdx),Y2,Y10
+	vpaddq Y10,Y5,Y5
+	vpmuldq 32(%rdx),Y6,Y10
+	vpmuldq Y10,Y2,Y10
+	vpaddq Y10,Y0,Y0
+	vpmuldq Y9,Y2,Y9
+	vpaddq Y9,Y1,Y1
+	vpmuldq Y8,Y2,Y8
+	vpaddq Y8,Y3,Y3
+	vpmuldq Y7,Y2,Y2
+	vpaddq Y2,Y4,Y4
 	/* reductions 1: a*b% */
-	vpsrlq $26,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsrlq $26,%ymm3,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm1,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm4,%ymm2
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm3,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vmovdqu %ymm4,96(%rdi)
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vmovdqu %ymm3,64(%rdi)
-	vpsrlq $26,%ymm5,%ymm2
-	vpand K(mask_12a1),%ymm5,%ymm5
-	vmovdqu %ymm5,128(%rdi)
-	vpmuldq %ymm6,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpsrlq $26,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vmovdqu %ymm1,32(%rdi)
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vmovdqu %ymm0,(%rdi)
+	vpsrlq $26,Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vpsrlq $26,Y3,Y2
+	vpaddq Y2,Y4,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y1,Y2
+	vpaddq Y2,Y3,Y3
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y4,Y2
+	vpaddq Y2,Y5,Y5
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y3,Y2
+	vpaddq Y2,Y4,Y4
+	vmovdqu Y4,96(%rdi)
+	vpand K(mask_12a1),Y3,Y3
+	vmovdqu Y3,64(%rdi)
+	vpsrlq $26,Y5,Y2
+	vpand K(mask_12a1),Y5,Y5
+	vmovdqu Y5,128(%rdi)
+	vpmuldq Y6,Y2,Y2
+	vpaddq Y2,Y0,Y0
+	vpsrlq $26,Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vmovdqu Y1,32(%rdi)
+	vpand K(mask_12a1),Y0,Y0
+	vmovdqu Y0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_mul_4x1_avx2)
@@ -408,70 +442,70 @@ LG_EXPORT(lg_poly1305_fp_sqr_4x1_avx2, win64_4):
 	endbr64
 	LG_READY
 	/* products 1: a*a */
-	vmovdqu (%rsi),%ymm0
-	vpaddq %ymm0,%ymm0,%ymm1
-	vpmuldq 32(%rsi),%ymm1,%ymm2
-	vpmuldq 64(%rsi),%ymm1,%ymm3
-	vpmuldq 96(%rsi),%ymm1,%ymm4
-	vpmuldq 128(%rsi),%ymm1,%ymm1
-	vmovdqu 32(%rsi),%ymm5
-	vpmuldq %ymm5,%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpaddq %ymm5,%ymm5,%ymm5
-	vpmuldq 64(%rsi),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 96(%rsi),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vmovdqu K(fold_5158),%ymm6
-	vpmuldq 128(%rsi),%ymm6,%ymm7
-	vpmuldq %ymm7,%ymm5,%ymm5
-	vpmuldq %ymm0,%ymm0,%ymm0
-	vpaddq %ymm5,%ymm0,%ymm0
-	vmovdqu 64(%rsi),%ymm5
-	vpmuldq %ymm5,%ymm5,%ymm8
-	vpaddq %ymm8,%ymm1,%ymm1
-	vpaddq %ymm5,%ymm5,%ymm5
-	vpmuldq 96(%rsi),%ymm6,%ymm8
-	vpmuldq %ymm8,%ymm5,%ymm9
-	vpaddq %ymm9,%ymm0,%ymm0
-	vpmuldq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 96(%rsi),%ymm8,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vmovdqu 96(%rsi),%ymm5
-	vpaddq %ymm5,%ymm5,%ymm5
-	vpmuldq %ymm7,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq 128(%rsi),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
+	vmovdqu (%rsi),Y0
+	vpaddq Y0,Y0,Y1
+	vpmuldq 32(%rsi),Y1,Y2
+	vpmuldq 64(%rsi),Y1,Y3
+	vpmuldq 96(%rsi),Y1,Y4
+	vpmuldq 128(%rsi),Y1,Y1
+	vmovdqu 32(%rsi),Y5
+	vpmuldq Y5,Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpaddq Y5,Y5,Y5
+	vpmuldq 64(%rsi),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 96(%rsi),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vmovdqu K(fold_5158),Y6
+	vpmuldq 128(%rsi),Y6,Y7
+	vpmuldq Y7,Y5,Y5
+	vpmuldq Y0,Y0,Y0
+	vpaddq Y5,Y0,Y0
+	vmovdqu 64(%rsi),Y5
+	vpmuldq Y5,Y5,Y8
+	vpaddq Y8,Y1,Y1
+	vpaddq Y5,Y5,Y5
+	vpmuldq 96(%rsi),Y6,Y8
+	vpmuldq Y8,Y5,Y9
+	vpaddq Y9,Y0,Y0
+	vpmuldq Y7,Y5,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 96(%rsi),Y8,Y8
+	vpaddq Y8,Y2,Y2
+	vmovdqu 96(%rsi),Y5
+	vpaddq Y5,Y5,Y5
+	vpmuldq Y7,Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vpmuldq 128(%rsi),Y7,Y7
+	vpaddq Y7,Y4,Y4
 	/* reductions 1: a*a% */
-	vpsrlq $26,%ymm0,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vmovdqu %ymm4,96(%rdi)
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vmovdqu %ymm3,64(%rdi)
-	vpsrlq $26,%ymm1,%ymm3
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,128(%rdi)
-	vpmuldq %ymm6,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpsrlq $26,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vmovdqu %ymm2,32(%rdi)
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vmovdqu %ymm0,(%rdi)
+	vpsrlq $26,Y0,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_12a1),Y0,Y0
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y2,Y5
+	vpaddq Y5,Y3,Y3
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vmovdqu Y4,96(%rdi)
+	vpand K(mask_12a1),Y3,Y3
+	vmovdqu Y3,64(%rdi)
+	vpsrlq $26,Y1,Y3
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,128(%rdi)
+	vpmuldq Y6,Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vpsrlq $26,Y0,Y1
+	vpaddq Y1,Y2,Y2
+	vmovdqu Y2,32(%rdi)
+	vpand K(mask_12a1),Y0,Y0
+	vmovdqu Y0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sqr_4x1_avx2)
@@ -491,158 +525,158 @@ LG_EXPORT(lg_poly1305_fp_inv_4x1_avx2, win64_4):
 	and $-32,%rsp
 	mov %rdi,-8(%rbp)
 	/* inverses 1: r */
-	vmovdqu (%rsi),%ymm0
-	vpaddq K(bias_5158),%ymm0,%ymm0
-	vpsrlq $26,%ymm0,%ymm1
-	vpaddq 32(%rsi),%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsrlq $26,%ymm1,%ymm2
-	vpaddq 64(%rsi),%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsllq $26,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpsrlq $26,%ymm2,%ymm1
-	vpaddq 96(%rsi),%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu 128(%rsi),%ymm3
-	vpaddq K(bias_fcab),%ymm3,%ymm3
-	vpsrlq $26,%ymm1,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsllq $26,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpxor %xmm1,%xmm1,%xmm1
-	vpcmpgtq %ymm3,%ymm1,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpand K(p0_a46f),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_3ac6),%ymm0,%ymm5
-	vpsrlq $52,%ymm0,%ymm0
-	vpand K(p1_3ac6),%ymm4,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_3ac6),%ymm2,%ymm0
-	vpsrlq $52,%ymm2,%ymm2
-	vpand K(p2_12a1),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm5,%ymm2
-	vmovdqu %ymm2,160(%rsp)
-	vpsrlq $30,%ymm5,%ymm5
-	vpsllq $22,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm5,%ymm5
-	vmovdqu %ymm5,192(%rsp)
-	vpsrlq $8,%ymm0,%ymm2
-	vpand K(mask_c882),%ymm2,%ymm2
-	vmovdqu %ymm2,224(%rsp)
-	vpsrlq $38,%ymm0,%ymm0
-	vpsllq $14,%ymm3,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vmovdqu %ymm0,256(%rsp)
-	vpsrlq $16,%ymm3,%ymm3
-	vmovdqu %ymm3,288(%rsp)
-	vmovdqu K(start_f419),%ymm0
-	vmovdqu %ymm0,480(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,512(%rsp)
-	vmovdqu %ymm0,544(%rsp)
-	vmovdqu %ymm0,576(%rsp)
-	vmovdqu %ymm0,608(%rsp)
+	vmovdqu (%rsi),Y0
+	vpaddq K(bias_5158),Y0,Y0
+	vpsrlq $26,Y0,Y1
+	vpaddq 32(%rsi),Y1,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vpsrlq $26,Y1,Y2
+	vpaddq 64(%rsi),Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpsllq $26,Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpsrlq $26,Y2,Y1
+	vpaddq 96(%rsi),Y1,Y1
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu 128(%rsi),Y3
+	vpaddq K(bias_fcab),Y3,Y3
+	vpsrlq $26,Y1,Y4
+	vpaddq Y4,Y3,Y3
+	vpand K(mask_12a1),Y1,Y1
+	vpsllq $26,Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpxor X1,X1,X1
+	vpcmpgtq Y3,Y1,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpand K(p0_a46f),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_3ac6),Y0,Y5
+	vpsrlq $52,Y0,Y0
+	vpand K(p1_3ac6),Y4,Y6
+	vpaddq Y6,Y2,Y2
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_3ac6),Y2,Y0
+	vpsrlq $52,Y2,Y2
+	vpand K(p2_12a1),Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq Y2,Y3,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vpand K(mask_c882),Y5,Y2
+	vmovdqu Y2,160(%rsp)
+	vpsrlq $30,Y5,Y5
+	vpsllq $22,Y0,Y2
+	vpaddq Y2,Y5,Y5
+	vpand K(mask_c882),Y5,Y5
+	vmovdqu Y5,192(%rsp)
+	vpsrlq $8,Y0,Y2
+	vpand K(mask_c882),Y2,Y2
+	vmovdqu Y2,224(%rsp)
+	vpsrlq $38,Y0,Y0
+	vpsllq $14,Y3,Y2
+	vpaddq Y2,Y0,Y0
+	vpand K(mask_c882),Y0,Y0
+	vmovdqu Y0,256(%rsp)
+	vpsrlq $16,Y3,Y3
+	vmovdqu Y3,288(%rsp)
+	vmovdqu K(start_f419),Y0
+	vmovdqu Y0,480(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,512(%rsp)
+	vmovdqu Y0,544(%rsp)
+	vmovdqu Y0,576(%rsp)
+	vmovdqu Y0,608(%rsp)
 	lea (%rsp),%rdi
 	call R(divsteps)
-	vmovdqu 448(%rsp),%ymm0
-	vpaddq K(bias_656f),%ymm0,%ymm1
-	vpsrlq $4,%ymm1,%ymm1
-	vpaddq K(bias_7e67),%ymm1,%ymm1
-	vpaddq K(bias_acc6),%ymm1,%ymm1
-	vpmuldq K(reciprocal_f272),%ymm1,%ymm1
-	vpaddq K(bias_f1d5),%ymm1,%ymm1
-	vpsrlq $14,%ymm1,%ymm1
-	vpaddq K(bias_39ad),%ymm1,%ymm1
-	vpmuldq K(minus_p0_5158),%ymm1,%ymm2
-	vpaddq 320(%rsp),%ymm2,%ymm2
-	vpaddq K(bias_2450),%ymm2,%ymm2
-	vpmuldq K(minus_p4_0600),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_cf85),%ymm0,%ymm0
-	vpsrlq $30,%ymm2,%ymm1
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_c3db),%ymm2,%ymm2
-	vmovdqu K(bias_f25d),%ymm3
-	vpaddq 352(%rsp),%ymm3,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpaddq K(bias_c882),%ymm4,%ymm4
-	vpaddq 384(%rsp),%ymm3,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm1
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpaddq K(bias_c882),%ymm5,%ymm5
-	vpaddq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_0b36),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpaddq K(bias_c882),%ymm3,%ymm3
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsllq $30,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpsrlq $30,%ymm5,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsllq $30,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpxor %xmm1,%xmm1,%xmm1
-	vpcmpgtq %ymm0,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpand K(p0_75e8),%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm3
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p1_be5f),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpand K(mask_be5f),%ymm5,%ymm2
-	vpsrlq $60,%ymm5,%ymm5
-	vpand K(p2_4ab6),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_4ab6),%ymm0,%ymm0
-	vpsllq $16,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm3,%ymm1
+	vmovdqu 448(%rsp),Y0
+	vpaddq K(bias_656f),Y0,Y1
+	vpsrlq $4,Y1,Y1
+	vpaddq K(bias_7e67),Y1,Y1
+	vpaddq K(bias_acc6),Y1,Y1
+	vpmuldq K(reciprocal_f272),Y1,Y1
+	vpaddq K(bias_f1d5),Y1,Y1
+	vpsrlq $14,Y1,Y1
+	vpaddq K(bias_39ad),Y1,Y1
+	vpmuldq K(minus_p0_5158),Y1,Y2
+	vpaddq 320(%rsp),Y2,Y2
+	vpaddq K(bias_2450),Y2,Y2
+	vpmuldq K(minus_p4_0600),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_cf85),Y0,Y0
+	vpsrlq $30,Y2,Y1
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_c3db),Y2,Y2
+	vmovdqu K(bias_f25d),Y3
+	vpaddq 352(%rsp),Y3,Y4
+	vpaddq Y1,Y4,Y4
+	vpsrlq $30,Y4,Y1
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpaddq K(bias_c882),Y4,Y4
+	vpaddq 384(%rsp),Y3,Y5
+	vpaddq Y1,Y5,Y5
+	vpsrlq $30,Y5,Y1
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpaddq K(bias_c882),Y5,Y5
+	vpaddq 416(%rsp),Y3,Y3
+	vpaddq Y1,Y3,Y3
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_0b36),Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpaddq K(bias_c882),Y3,Y3
+	vpsrlq $30,Y2,Y1
+	vpaddq Y1,Y4,Y4
+	vpand K(mask_c882),Y2,Y2
+	vpsrlq $30,Y4,Y1
+	vpaddq Y1,Y5,Y5
+	vpand K(mask_c882),Y4,Y4
+	vpsllq $30,Y4,Y4
+	vpaddq Y4,Y2,Y2
+	vpsrlq $30,Y5,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_c882),Y5,Y5
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpsllq $30,Y3,Y3
+	vpaddq Y3,Y5,Y5
+	vpxor X1,X1,X1
+	vpcmpgtq Y0,Y1,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpand K(p0_75e8),Y1,Y3
+	vpaddq Y3,Y2,Y2
+	vpand K(mask_be5f),Y2,Y3
+	vpsrlq $60,Y2,Y2
+	vpand K(p1_be5f),Y1,Y4
+	vpaddq Y4,Y5,Y5
+	vpaddq Y2,Y5,Y5
+	vpand K(mask_be5f),Y5,Y2
+	vpsrlq $60,Y5,Y5
+	vpand K(p2_4ab6),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_4ab6),Y0,Y0
+	vpsllq $16,Y0,Y0
+	vpand K(mask_12a1),Y3,Y1
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm1,(%rdi)
-	vpsrlq $26,%ymm3,%ymm1
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,32(%rdi)
-	vpsrlq $52,%ymm3,%ymm3
-	vpsllq $8,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vmovdqu %ymm3,64(%rdi)
-	vpsrlq $18,%ymm2,%ymm1
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,96(%rdi)
-	vpsrlq $44,%ymm2,%ymm2
-	vpaddq %ymm0,%ymm2,%ymm2
-	vmovdqu %ymm2,128(%rdi)
+	vmovdqu Y1,(%rdi)
+	vpsrlq $26,Y3,Y1
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,32(%rdi)
+	vpsrlq $52,Y3,Y3
+	vpsllq $8,Y2,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vmovdqu Y3,64(%rdi)
+	vpsrlq $18,Y2,Y1
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,96(%rdi)
+	vpsrlq $44,Y2,Y2
+	vpaddq Y0,Y2,Y2
+	vmovdqu Y2,128(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -660,124 +694,124 @@ LG_EXPORT(lg_poly1305_fp_inv_4x1_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_pack_2x2_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu (%rsi),%xmm0
-	vinserti128 $1,24(%rsi),%ymm0,%ymm0
-	vmovdqu (%rsi),%xmm1
-	vinserti128 $1,24(%rsi),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm2,%ymm1
-	vpsrlq $30,%ymm2,%ymm3
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsrlq $60,%ymm2,%ymm2
-	vpsllq $4,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %ymm4,%ymm2,%ymm2
-	vpshufd $68,%ymm2,%ymm2
-	vpsrlq $26,%ymm0,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpunpcklqdq %ymm4,%ymm1,%ymm1
-	vpsrlq $56,%ymm0,%ymm0
-	vmovdqu 8(%rsi),%xmm4
-	vinserti128 $1,32(%rsi),%ymm4,%ymm4
-	vmovdqu 8(%rsi),%xmm5
-	vinserti128 $1,32(%rsi),%ymm5,%ymm5
-	vpunpckhqdq %ymm5,%ymm4,%ymm4
-	vpsllq $8,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm3,%ymm3
-	vpshufd $68,%ymm1,%ymm0
-	vpshufd $68,%ymm3,%ymm4
-	vpshufd $238,%ymm1,%ymm1
-	vpshufd $238,%ymm3,%ymm3
-	vpmuldq K(r_squared1_b329),%ymm0,%ymm0
-	vpmuldq K(r_squared1_b329),%ymm4,%ymm4
-	vpmuldq K(r_squared1_b329),%ymm2,%ymm2
-	vpmuldq K(r_squared1_b329),%ymm1,%ymm1
-	vpmuldq K(r_squared1_b329),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm0,%ymm5
-	vpshufb K(bytes_d806),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpshufd $68,%ymm0,%ymm5
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsrlq $30,%ymm0,%ymm0
-	vpmuldq K(quick_p0_bdc1),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpaddq K(bias_2f1f),%ymm4,%ymm4
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq K(quick_p1_3ff1),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm4,%ymm0
-	vpshufb K(bytes_d806),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpshufd $68,%ymm4,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpsrlq $30,%ymm4,%ymm4
-	vpmuldq K(quick_p0_bdc1),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq K(bias_e584),%ymm2,%ymm2
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq K(quick_p1_3ff1),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpmuldq K(minus_inverse_p_a5f5),%ymm2,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpshufd $68,%ymm0,%ymm0
-	vpmuldq K(p0_77d2),%ymm0,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpsrlq $30,%ymm2,%ymm4
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpshufd $78,%ymm2,%ymm2
-	vpaddq K(bias_7db8),%ymm2,%ymm2
-	vpmuldq K(p1_2189),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq K(bias_b600),%ymm1,%ymm1
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq K(minus_inverse_p_a5f5),%ymm1,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpshufd $68,%ymm0,%ymm0
-	vpmuldq K(p0_77d2),%ymm0,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm4
-	vpaddq K(bias_94e2),%ymm4,%ymm4
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpshufd $78,%ymm1,%ymm1
-	vpaddq K(bias_7db8),%ymm1,%ymm1
-	vpmuldq K(p1_2189),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_7db8),%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_7db8),%ymm2,%ymm2
-	vpsrlq $30,%ymm1,%ymm0
-	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %ymm0,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_7db8),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpaddq K(half_dfa4),%ymm1,%ymm1
-	vpaddq K(bias_7db8),%ymm1,%ymm1
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vmovdqu %ymm3,(%rdi)
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpaddq K(half_dfa4),%ymm1,%ymm1
-	vmovdqu %ymm1,64(%rdi)
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vmovdqu %ymm2,32(%rdi)
+	vmovdqu (%rsi),X0
+	vinserti128 $1,24(%rsi),Y0,Y0
+	vmovdqu (%rsi),X1
+	vinserti128 $1,24(%rsi),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_c882),Y2,Y1
+	vpsrlq $30,Y2,Y3
+	vpand K(mask_c882),Y3,Y3
+	vpsrlq $60,Y2,Y2
+	vpsllq $4,Y0,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_c882),Y2,Y2
+	vpxor X4,X4,X4
+	vpunpcklqdq Y4,Y2,Y2
+	vpshufd $68,Y2,Y2
+	vpsrlq $26,Y0,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpunpcklqdq Y4,Y1,Y1
+	vpsrlq $56,Y0,Y0
+	vmovdqu 8(%rsi),X4
+	vinserti128 $1,32(%rsi),Y4,Y4
+	vmovdqu 8(%rsi),X5
+	vinserti128 $1,32(%rsi),Y5,Y5
+	vpunpckhqdq Y5,Y4,Y4
+	vpsllq $8,Y4,Y4
+	vpaddq Y4,Y0,Y0
+	vpunpcklqdq Y0,Y3,Y3
+	vpshufd $68,Y1,Y0
+	vpshufd $68,Y3,Y4
+	vpshufd $238,Y1,Y1
+	vpshufd $238,Y3,Y3
+	vpmuldq K(r_squared1_b329),Y0,Y0
+	vpmuldq K(r_squared1_b329),Y4,Y4
+	vpmuldq K(r_squared1_b329),Y2,Y2
+	vpmuldq K(r_squared1_b329),Y1,Y1
+	vpmuldq K(r_squared1_b329),Y3,Y3
+	vpand K(mask_c882),Y0,Y5
+	vpshufb K(bytes_d806),Y5,Y5
+	vpaddq Y5,Y1,Y1
+	vpshufd $68,Y0,Y5
+	vpand K(mask_c882),Y5,Y5
+	vpsrlq $30,Y0,Y0
+	vpmuldq K(quick_p0_bdc1),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpaddq K(bias_2f1f),Y4,Y4
+	vpaddq Y0,Y4,Y4
+	vpmuldq K(quick_p1_3ff1),Y5,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_c882),Y4,Y0
+	vpshufb K(bytes_d806),Y0,Y0
+	vpaddq Y0,Y3,Y3
+	vpshufd $68,Y4,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpsrlq $30,Y4,Y4
+	vpmuldq K(quick_p0_bdc1),Y0,Y5
+	vpaddq Y5,Y2,Y2
+	vpaddq K(bias_e584),Y2,Y2
+	vpaddq Y4,Y2,Y2
+	vpmuldq K(quick_p1_3ff1),Y0,Y0
+	vpaddq Y0,Y1,Y1
+	vpmuldq K(minus_inverse_p_a5f5),Y2,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpshufd $68,Y0,Y0
+	vpmuldq K(p0_77d2),Y0,Y4
+	vpaddq Y4,Y2,Y2
+	vpsrlq $30,Y2,Y4
+	vpand K(mask_c882),Y2,Y2
+	vpshufd $78,Y2,Y2
+	vpaddq K(bias_7db8),Y2,Y2
+	vpmuldq K(p1_2189),Y0,Y0
+	vpaddq Y0,Y1,Y1
+	vpaddq K(bias_b600),Y1,Y1
+	vpaddq Y4,Y1,Y1
+	vpmuldq K(minus_inverse_p_a5f5),Y1,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpshufd $68,Y0,Y0
+	vpmuldq K(p0_77d2),Y0,Y4
+	vpaddq Y4,Y1,Y1
+	vpsrlq $30,Y1,Y4
+	vpaddq K(bias_94e2),Y4,Y4
+	vpand K(mask_c882),Y1,Y1
+	vpshufd $78,Y1,Y1
+	vpaddq K(bias_7db8),Y1,Y1
+	vpmuldq K(p1_2189),Y0,Y0
+	vpaddq Y0,Y3,Y3
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_7db8),Y3,Y3
+	vpsrlq $30,Y3,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpsrlq $30,Y2,Y0
+	vpaddq Y0,Y1,Y1
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_7db8),Y2,Y2
+	vpsrlq $30,Y1,Y0
+	vpxor X4,X4,X4
+	vpunpcklqdq Y0,Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_7db8),Y3,Y3
+	vpand K(mask_c882),Y1,Y1
+	vpaddq K(half_dfa4),Y1,Y1
+	vpaddq K(bias_7db8),Y1,Y1
+	vpsrlq $30,Y3,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vmovdqu Y3,(%rdi)
+	vpsrlq $30,Y2,Y0
+	vpaddq Y0,Y1,Y1
+	vpand K(mask_c882),Y1,Y1
+	vpaddq K(half_dfa4),Y1,Y1
+	vmovdqu Y1,64(%rdi)
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vmovdqu Y2,32(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_pack_2x2_avx2)
@@ -791,104 +825,104 @@ LG_EXPORT(lg_poly1305_fp_pack_2x2_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_unpack_2x2_avx2, win64_4):
 	endbr64
 	LG_READY
-	vpshufd $68,(%rsi),%ymm0
-	vpaddq K(bias_7c02),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm1
-	vpsrlq $30,%ymm0,%ymm0
-	vpshufd $68,32(%rsi),%ymm2
-	vpmuldq K(quick_p0_cf85),%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpaddq K(bias_1fa3),%ymm2,%ymm2
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpshufd $238,32(%rsi),%ymm0
-	vpmuldq K(quick_p3_9701),%ymm1,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq K(bias_9679),%ymm0,%ymm0
-	vpmuldq K(quick_p4_1485),%ymm1,%ymm1
-	vpand K(mask_c882),%ymm2,%ymm3
-	vpsrlq $30,%ymm2,%ymm2
-	vpshufd $68,64(%rsi),%ymm4
-	vpmuldq K(quick_p0_cf85),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpaddq K(bias_0e22),%ymm4,%ymm4
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpmuldq K(quick_p3_9701),%ymm3,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpmuldq K(quick_p4_1485),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm4,%ymm2
-	vpsrlq $30,%ymm4,%ymm4
-	vpshufd $238,(%rsi),%ymm5
-	vpmuldq K(quick_p0_cf85),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpaddq K(bias_11e3),%ymm5,%ymm5
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpmuldq K(quick_p3_9701),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_ffa3),%ymm3,%ymm3
-	vpmuldq K(quick_p4_1485),%ymm2,%ymm2
-	vpmuldq K(minus_inverse_p_a5f5),%ymm5,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpmuldq K(p0_b466),%ymm4,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq K(p4_830f),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpaddq K(bias_5096),%ymm2,%ymm2
-	vpmuldq K(minus_inverse_p_a5f5),%ymm0,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpmuldq K(p0_b466),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpsrlq $30,%ymm0,%ymm0
-	vpaddq K(bias_321a),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq K(bias_aa47),%ymm1,%ymm1
-	vpmuldq K(p4_830f),%ymm4,%ymm4
-	vpaddq K(bias_c882),%ymm4,%ymm4
-	vpsrlq $30,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsllq $30,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm0
-	vpaddq K(bias_0b36),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsllq $30,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpcmpgtq %ymm0,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpand K(p0_75e8),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand K(mask_be5f),%ymm1,%ymm4
-	vpsrlq $60,%ymm1,%ymm1
-	vpand K(p1_be5f),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm1
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p2_4ab6),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpand K(mask_4ab6),%ymm0,%ymm0
-	vpsllq $60,%ymm1,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpsrlq $4,%ymm1,%ymm1
-	vpsllq $56,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpunpckhqdq %ymm1,%ymm4,%ymm4
-	vpsrlq $8,%ymm0,%ymm0
-	vpunpckhqdq %ymm0,%ymm1,%ymm1
-	vmovdqu %xmm4,(%rdi)
-	vextracti128 $1,%ymm4,24(%rdi)
-	vmovdqu %xmm1,8(%rdi)
-	vextracti128 $1,%ymm1,32(%rdi)
+	vpshufd $68,(%rsi),Y0
+	vpaddq K(bias_7c02),Y0,Y0
+	vpand K(mask_c882),Y0,Y1
+	vpsrlq $30,Y0,Y0
+	vpshufd $68,32(%rsi),Y2
+	vpmuldq K(quick_p0_cf85),Y1,Y3
+	vpaddq Y3,Y2,Y2
+	vpaddq K(bias_1fa3),Y2,Y2
+	vpaddq Y0,Y2,Y2
+	vpshufd $238,32(%rsi),Y0
+	vpmuldq K(quick_p3_9701),Y1,Y3
+	vpaddq Y3,Y0,Y0
+	vpaddq K(bias_9679),Y0,Y0
+	vpmuldq K(quick_p4_1485),Y1,Y1
+	vpand K(mask_c882),Y2,Y3
+	vpsrlq $30,Y2,Y2
+	vpshufd $68,64(%rsi),Y4
+	vpmuldq K(quick_p0_cf85),Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpaddq K(bias_0e22),Y4,Y4
+	vpaddq Y2,Y4,Y4
+	vpmuldq K(quick_p3_9701),Y3,Y2
+	vpaddq Y2,Y1,Y1
+	vpmuldq K(quick_p4_1485),Y3,Y3
+	vpand K(mask_c882),Y4,Y2
+	vpsrlq $30,Y4,Y4
+	vpshufd $238,(%rsi),Y5
+	vpmuldq K(quick_p0_cf85),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vpaddq K(bias_11e3),Y5,Y5
+	vpaddq Y4,Y5,Y5
+	vpmuldq K(quick_p3_9701),Y2,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_ffa3),Y3,Y3
+	vpmuldq K(quick_p4_1485),Y2,Y2
+	vpmuldq K(minus_inverse_p_a5f5),Y5,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpmuldq K(p0_b466),Y4,Y6
+	vpaddq Y6,Y5,Y5
+	vpsrlq $30,Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq K(p4_830f),Y4,Y4
+	vpaddq Y4,Y2,Y2
+	vpaddq K(bias_5096),Y2,Y2
+	vpmuldq K(minus_inverse_p_a5f5),Y0,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpmuldq K(p0_b466),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpsrlq $30,Y0,Y0
+	vpaddq K(bias_321a),Y0,Y0
+	vpaddq Y0,Y1,Y1
+	vpaddq K(bias_aa47),Y1,Y1
+	vpmuldq K(p4_830f),Y4,Y4
+	vpaddq K(bias_c882),Y4,Y4
+	vpsrlq $30,Y1,Y0
+	vpaddq Y0,Y3,Y3
+	vpand K(mask_c882),Y1,Y1
+	vpsrlq $30,Y3,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_c882),Y3,Y3
+	vpsllq $30,Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vpsrlq $30,Y2,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y2,Y2
+	vpsrlq $30,Y4,Y0
+	vpaddq K(bias_0b36),Y0,Y0
+	vpand K(mask_c882),Y4,Y4
+	vpsllq $30,Y4,Y4
+	vpaddq Y4,Y2,Y2
+	vpxor X3,X3,X3
+	vpcmpgtq Y0,Y3,Y3
+	vpand K(mask_c882),Y0,Y0
+	vpand K(p0_75e8),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpand K(mask_be5f),Y1,Y4
+	vpsrlq $60,Y1,Y1
+	vpand K(p1_be5f),Y3,Y5
+	vpaddq Y5,Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_be5f),Y2,Y1
+	vpsrlq $60,Y2,Y2
+	vpand K(p2_4ab6),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vpand K(mask_4ab6),Y0,Y0
+	vpsllq $60,Y1,Y2
+	vpaddq Y2,Y4,Y4
+	vpsrlq $4,Y1,Y1
+	vpsllq $56,Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vpunpckhqdq Y1,Y4,Y4
+	vpsrlq $8,Y0,Y0
+	vpunpckhqdq Y0,Y1,Y1
+	vmovdqu X4,(%rdi)
+	vextracti128 $1,Y4,24(%rdi)
+	vmovdqu X1,8(%rdi)
+	vextracti128 $1,Y1,32(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_unpack_2x2_avx2)
@@ -901,62 +935,62 @@ LG_EXPORT(lg_poly1305_fp_unpack_2x2_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_add_2x2_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu 32(%rsi),%ymm0
-	vpaddq 32(%rdx),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm1
-	vpaddq K(bias_7c02),%ymm1,%ymm1
-	vpsrlq $4,%ymm1,%ymm1
-	vpaddq K(bias_fcab),%ymm1,%ymm1
-	vmovdqu 64(%rsi),%ymm2
-	vpaddq 64(%rdx),%ymm2,%ymm2
-	vpshufd $238,%ymm2,%ymm3
-	vpsllq $26,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpaddq K(bias_f272),%ymm1,%ymm1
-	vpmuldq K(reciprocal_406f),%ymm1,%ymm1
-	vpaddq K(bias_e9e1),%ymm1,%ymm1
-	vpsrlq $13,%ymm1,%ymm1
-	vpaddq K(bias_b466),%ymm1,%ymm1
-	vmovdqu (%rsi),%ymm3
-	vpaddq (%rdx),%ymm3,%ymm3
-	vpmuldq K(minus_p0_3ca2),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_2450),%ymm3,%ymm3
-	vpmuldq K(minus_p1_1def),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_f25d),%ymm0,%ymm0
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpsrlq $30,%ymm0,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpaddq K(half_dfa4),%ymm0,%ymm0
-	vpaddq K(bias_f25d),%ymm0,%ymm0
-	vpaddq K(bias_f25d),%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq K(bias_cf85),%ymm1,%ymm1
-	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %ymm1,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_2450),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_f25d),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vmovdqu %ymm3,(%rdi)
-	vpsrlq $30,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vmovdqu %ymm2,64(%rdi)
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpaddq K(half_dfa4),%ymm0,%ymm0
-	vmovdqu %ymm0,32(%rdi)
+	vmovdqu 32(%rsi),Y0
+	vpaddq 32(%rdx),Y0,Y0
+	vpshufd $238,Y0,Y1
+	vpaddq K(bias_7c02),Y1,Y1
+	vpsrlq $4,Y1,Y1
+	vpaddq K(bias_fcab),Y1,Y1
+	vmovdqu 64(%rsi),Y2
+	vpaddq 64(%rdx),Y2,Y2
+	vpshufd $238,Y2,Y3
+	vpsllq $26,Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vpaddq K(bias_f272),Y1,Y1
+	vpmuldq K(reciprocal_406f),Y1,Y1
+	vpaddq K(bias_e9e1),Y1,Y1
+	vpsrlq $13,Y1,Y1
+	vpaddq K(bias_b466),Y1,Y1
+	vmovdqu (%rsi),Y3
+	vpaddq (%rdx),Y3,Y3
+	vpmuldq K(minus_p0_3ca2),Y1,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_2450),Y3,Y3
+	vpmuldq K(minus_p1_1def),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_f25d),Y0,Y0
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpsrlq $30,Y0,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpaddq K(half_dfa4),Y0,Y0
+	vpaddq K(bias_f25d),Y0,Y0
+	vpaddq K(bias_f25d),Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpsrlq $30,Y2,Y1
+	vpaddq K(bias_cf85),Y1,Y1
+	vpxor X4,X4,X4
+	vpunpcklqdq Y1,Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_2450),Y3,Y3
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_f25d),Y2,Y2
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vmovdqu Y3,(%rdi)
+	vpsrlq $30,Y0,Y1
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vmovdqu Y2,64(%rdi)
+	vpand K(mask_c882),Y0,Y0
+	vpaddq K(half_dfa4),Y0,Y0
+	vmovdqu Y0,32(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_add_2x2_avx2)
@@ -969,62 +1003,62 @@ LG_EXPORT(lg_poly1305_fp_add_2x2_avx2, win64_4):
 LG_EXPORT(lg_poly1305_fp_sub_2x2_avx2, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu 32(%rsi),%ymm0
-	vpsubq 32(%rdx),%ymm0,%ymm0
-	vpshufd $238,%ymm0,%ymm1
-	vpaddq K(bias_7c02),%ymm1,%ymm1
-	vpsrlq $4,%ymm1,%ymm1
-	vpaddq K(bias_fcab),%ymm1,%ymm1
-	vmovdqu 64(%rsi),%ymm2
-	vpsubq 64(%rdx),%ymm2,%ymm2
-	vpshufd $238,%ymm2,%ymm3
-	vpsllq $26,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpaddq K(bias_f272),%ymm1,%ymm1
-	vpmuldq K(reciprocal_406f),%ymm1,%ymm1
-	vpaddq K(bias_e9e1),%ymm1,%ymm1
-	vpsrlq $13,%ymm1,%ymm1
-	vpaddq K(bias_b466),%ymm1,%ymm1
-	vmovdqu (%rsi),%ymm3
-	vpsubq (%rdx),%ymm3,%ymm3
-	vpmuldq K(minus_p0_3ca2),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_2450),%ymm3,%ymm3
-	vpmuldq K(minus_p1_1def),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_f25d),%ymm0,%ymm0
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpsrlq $30,%ymm0,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpaddq K(half_dfa4),%ymm0,%ymm0
-	vpaddq K(bias_f25d),%ymm0,%ymm0
-	vpaddq K(bias_f25d),%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq K(bias_cf85),%ymm1,%ymm1
-	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %ymm1,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_2450),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_f25d),%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vmovdqu %ymm3,(%rdi)
-	vpsrlq $30,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vmovdqu %ymm2,64(%rdi)
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpaddq K(half_dfa4),%ymm0,%ymm0
-	vmovdqu %ymm0,32(%rdi)
+	vmovdqu 32(%rsi),Y0
+	vpsubq 32(%rdx),Y0,Y0
+	vpshufd $238,Y0,Y1
+	vpaddq K(bias_7c02),Y1,Y1
+	vpsrlq $4,Y1,Y1
+	vpaddq K(bias_fcab),Y1,Y1
+	vmovdqu 64(%rsi),Y2
+	vpsubq 64(%rdx),Y2,Y2
+	vpshufd $238,Y2,Y3
+	vpsllq $26,Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vpaddq K(bias_f272),Y1,Y1
+	vpmuldq K(reciprocal_406f),Y1,Y1
+	vpaddq K(bias_e9e1),Y1,Y1
+	vpsrlq $13,Y1,Y1
+	vpaddq K(bias_b466),Y1,Y1
+	vmovdqu (%rsi),Y3
+	vpsubq (%rdx),Y3,Y3
+	vpmuldq K(minus_p0_3ca2),Y1,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_2450),Y3,Y3
+	vpmuldq K(minus_p1_1def),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_f25d),Y0,Y0
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpsrlq $30,Y0,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpaddq K(half_dfa4),Y0,Y0
+	vpaddq K(bias_f25d),Y0,Y0
+	vpaddq K(bias_f25d),Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpsrlq $30,Y2,Y1
+	vpaddq K(bias_cf85),Y1,Y1
+	vpxor X4,X4,X4
+	vpunpcklqdq Y1,Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_2450),Y3,Y3
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_f25d),Y2,Y2
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vmovdqu Y3,(%rdi)
+	vpsrlq $30,Y0,Y1
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vmovdqu Y2,64(%rdi)
+	vpand K(mask_c882),Y0,Y0
+	vpaddq K(half_dfa4),Y0,Y0
+	vmovdqu Y0,32(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sub_2x2_avx2)
@@ -1040,129 +1074,129 @@ LG_EXPORT(lg_poly1305_fp_mul_2x2_avx2, win64_4):
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
-	vpshufd $68,(%rdx),%ymm0
-	vpmuldq (%rsi),%ymm0,%ymm1
-	vpaddq K(bias_883e),%ymm1,%ymm1
-	vpmuldq 32(%rsi),%ymm0,%ymm2
-	vpmuldq 64(%rsi),%ymm0,%ymm0
-	vpshufd $68,32(%rdx),%ymm3
-	vpmuldq (%rsi),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 32(%rsi),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 64(%rsi),%ymm3,%ymm3
-	vpshufd $68,64(%rdx),%ymm4
-	vpmuldq (%rsi),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 32(%rsi),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq 64(%rsi),%ymm4,%ymm4
-	vpshufd $238,(%rdx),%ymm5
-	vpmuldq (%rsi),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 32(%rsi),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 64(%rsi),%ymm5,%ymm5
-	vpshufd $238,32(%rdx),%ymm6
-	vpmuldq (%rsi),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpmuldq 32(%rsi),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpmuldq 64(%rsi),%ymm6,%ymm6
-	vpand K(mask_c882),%ymm1,%ymm7
-	vpshufb K(bytes_d806),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpshufd $68,%ymm1,%ymm7
-	vpand K(mask_c882),%ymm7,%ymm7
-	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq K(quick_p0_bdc1),%ymm7,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpaddq K(bias_720d),%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq K(quick_p1_3ff1),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm2,%ymm1
-	vpshufb K(bytes_d806),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpshufd $68,%ymm2,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm2
-	vpmuldq K(quick_p0_bdc1),%ymm1,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpaddq K(bias_cbdb),%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpmuldq K(quick_p1_3ff1),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm0,%ymm1
-	vpshufb K(bytes_d806),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpshufd $68,%ymm0,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm0,%ymm0
-	vpmuldq K(quick_p0_bdc1),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpaddq K(bias_812d),%ymm3,%ymm3
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq K(quick_p1_3ff1),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq K(minus_inverse_p_a5f5),%ymm3,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpshufd $68,%ymm0,%ymm0
-	vpmuldq K(p0_77d2),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm1
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpshufd $78,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
-	vpaddq K(bias_883e),%ymm6,%ymm6
-	vpmuldq K(p1_2189),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpaddq K(bias_0c88),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq K(minus_inverse_p_a5f5),%ymm4,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpshufd $68,%ymm0,%ymm0
-	vpmuldq K(p0_77d2),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpaddq K(bias_e1fa),%ymm1,%ymm1
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpshufd $78,%ymm4,%ymm4
-	vpaddq K(bias_c7c9),%ymm4,%ymm4
-	vpmuldq K(p1_2189),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpaddq K(bias_7810),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpaddq K(half_dfa4),%ymm6,%ymm6
-	vpaddq K(bias_7db8),%ymm6,%ymm6
-	vpsrlq $30,%ymm4,%ymm0
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpaddq K(bias_7db8),%ymm5,%ymm5
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpaddq K(bias_7db8),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vmovdqu %ymm5,(%rdi)
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vmovdqu %ymm4,64(%rdi)
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpaddq K(half_dfa4),%ymm6,%ymm6
-	vmovdqu %ymm6,32(%rdi)
+	vpshufd $68,(%rdx),Y0
+	vpmuldq (%rsi),Y0,Y1
+	vpaddq K(bias_883e),Y1,Y1
+	vpmuldq 32(%rsi),Y0,Y2
+	vpmuldq 64(%rsi),Y0,Y0
+	vpshufd $68,32(%rdx),Y3
+	vpmuldq (%rsi),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 32(%rsi),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 64(%rsi),Y3,Y3
+	vpshufd $68,64(%rdx),Y4
+	vpmuldq (%rsi),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 32(%rsi),Y4,Y5
+	vpaddq Y5,Y3,Y3
+	vpmuldq 64(%rsi),Y4,Y4
+	vpshufd $238,(%rdx),Y5
+	vpmuldq (%rsi),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 32(%rsi),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 64(%rsi),Y5,Y5
+	vpshufd $238,32(%rdx),Y6
+	vpmuldq (%rsi),Y6,Y7
+	vpaddq Y7,Y4,Y4
+	vpmuldq 32(%rsi),Y6,Y7
+	vpaddq Y7,Y5,Y5
+	vpmuldq 64(%rsi),Y6,Y6
+	vpand K(mask_c882),Y1,Y7
+	vpshufb K(bytes_d806),Y7,Y7
+	vpaddq Y7,Y3,Y3
+	vpshufd $68,Y1,Y7
+	vpand K(mask_c882),Y7,Y7
+	vpsrlq $30,Y1,Y1
+	vpmuldq K(quick_p0_bdc1),Y7,Y8
+	vpaddq Y8,Y2,Y2
+	vpaddq K(bias_720d),Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpmuldq K(quick_p1_3ff1),Y7,Y7
+	vpaddq Y7,Y0,Y0
+	vpand K(mask_c882),Y2,Y1
+	vpshufb K(bytes_d806),Y1,Y1
+	vpaddq Y1,Y4,Y4
+	vpshufd $68,Y2,Y1
+	vpand K(mask_c882),Y1,Y1
+	vpsrlq $30,Y2,Y2
+	vpmuldq K(quick_p0_bdc1),Y1,Y7
+	vpaddq Y7,Y0,Y0
+	vpaddq K(bias_cbdb),Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vpmuldq K(quick_p1_3ff1),Y1,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_c882),Y0,Y1
+	vpshufb K(bytes_d806),Y1,Y1
+	vpaddq Y1,Y5,Y5
+	vpshufd $68,Y0,Y1
+	vpand K(mask_c882),Y1,Y1
+	vpsrlq $30,Y0,Y0
+	vpmuldq K(quick_p0_bdc1),Y1,Y2
+	vpaddq Y2,Y3,Y3
+	vpaddq K(bias_812d),Y3,Y3
+	vpaddq Y0,Y3,Y3
+	vpmuldq K(quick_p1_3ff1),Y1,Y1
+	vpaddq Y1,Y4,Y4
+	vpmuldq K(minus_inverse_p_a5f5),Y3,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpshufd $68,Y0,Y0
+	vpmuldq K(p0_77d2),Y0,Y1
+	vpaddq Y1,Y3,Y3
+	vpsrlq $30,Y3,Y1
+	vpand K(mask_c882),Y3,Y3
+	vpshufd $78,Y3,Y3
+	vpaddq Y3,Y6,Y6
+	vpaddq K(bias_883e),Y6,Y6
+	vpmuldq K(p1_2189),Y0,Y0
+	vpaddq Y0,Y4,Y4
+	vpaddq K(bias_0c88),Y4,Y4
+	vpaddq Y1,Y4,Y4
+	vpmuldq K(minus_inverse_p_a5f5),Y4,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpshufd $68,Y0,Y0
+	vpmuldq K(p0_77d2),Y0,Y1
+	vpaddq Y1,Y4,Y4
+	vpsrlq $30,Y4,Y1
+	vpaddq K(bias_e1fa),Y1,Y1
+	vpand K(mask_c882),Y4,Y4
+	vpshufd $78,Y4,Y4
+	vpaddq K(bias_c7c9),Y4,Y4
+	vpmuldq K(p1_2189),Y0,Y0
+	vpaddq Y0,Y5,Y5
+	vpaddq Y1,Y5,Y5
+	vpaddq K(bias_7810),Y5,Y5
+	vpsrlq $30,Y5,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpsrlq $30,Y6,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y6,Y6
+	vpaddq K(half_dfa4),Y6,Y6
+	vpaddq K(bias_7db8),Y6,Y6
+	vpsrlq $30,Y4,Y0
+	vpxor X1,X1,X1
+	vpunpcklqdq Y0,Y1,Y1
+	vpaddq Y1,Y5,Y5
+	vpaddq K(bias_7db8),Y5,Y5
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpaddq K(bias_7db8),Y4,Y4
+	vpsrlq $30,Y5,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vmovdqu Y5,(%rdi)
+	vpsrlq $30,Y6,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vmovdqu Y4,64(%rdi)
+	vpand K(mask_c882),Y6,Y6
+	vpaddq K(half_dfa4),Y6,Y6
+	vmovdqu Y6,32(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_mul_2x2_avx2)
@@ -1178,129 +1212,129 @@ LG_EXPORT(lg_poly1305_fp_sqr_2x2_avx2, win64_4):
 	/* These rounds are interleaved: */
 	/* products 1: a*a */
 	/* reductions 1: a*a% */
-	vpshufd $68,(%rsi),%ymm0
-	vpmuldq (%rsi),%ymm0,%ymm1
-	vpaddq K(bias_883e),%ymm1,%ymm1
-	vpmuldq 32(%rsi),%ymm0,%ymm2
-	vpmuldq 64(%rsi),%ymm0,%ymm0
-	vpshufd $68,32(%rsi),%ymm3
-	vpmuldq (%rsi),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 32(%rsi),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 64(%rsi),%ymm3,%ymm3
-	vpshufd $68,64(%rsi),%ymm4
-	vpmuldq (%rsi),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 32(%rsi),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpmuldq 64(%rsi),%ymm4,%ymm4
-	vpshufd $238,(%rsi),%ymm5
-	vpmuldq (%rsi),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 32(%rsi),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 64(%rsi),%ymm5,%ymm5
-	vpshufd $238,32(%rsi),%ymm6
-	vpmuldq (%rsi),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpmuldq 32(%rsi),%ymm6,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpmuldq 64(%rsi),%ymm6,%ymm6
-	vpand K(mask_c882),%ymm1,%ymm7
-	vpshufb K(bytes_d806),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpshufd $68,%ymm1,%ymm7
-	vpand K(mask_c882),%ymm7,%ymm7
-	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq K(quick_p0_bdc1),%ymm7,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpaddq K(bias_720d),%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpmuldq K(quick_p1_3ff1),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm2,%ymm1
-	vpshufb K(bytes_d806),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpshufd $68,%ymm2,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm2
-	vpmuldq K(quick_p0_bdc1),%ymm1,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpaddq K(bias_cbdb),%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpmuldq K(quick_p1_3ff1),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm0,%ymm1
-	vpshufb K(bytes_d806),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpshufd $68,%ymm0,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm0,%ymm0
-	vpmuldq K(quick_p0_bdc1),%ymm1,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpaddq K(bias_812d),%ymm3,%ymm3
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq K(quick_p1_3ff1),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq K(minus_inverse_p_a5f5),%ymm3,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpshufd $68,%ymm0,%ymm0
-	vpmuldq K(p0_77d2),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm1
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpshufd $78,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
-	vpaddq K(bias_883e),%ymm6,%ymm6
-	vpmuldq K(p1_2189),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpaddq K(bias_0c88),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpmuldq K(minus_inverse_p_a5f5),%ymm4,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpshufd $68,%ymm0,%ymm0
-	vpmuldq K(p0_77d2),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpaddq K(bias_e1fa),%ymm1,%ymm1
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpshufd $78,%ymm4,%ymm4
-	vpaddq K(bias_c7c9),%ymm4,%ymm4
-	vpmuldq K(p1_2189),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpaddq K(bias_7810),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpaddq K(half_dfa4),%ymm6,%ymm6
-	vpaddq K(bias_7db8),%ymm6,%ymm6
-	vpsrlq $30,%ymm4,%ymm0
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpaddq K(bias_7db8),%ymm5,%ymm5
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpaddq K(bias_7db8),%ymm4,%ymm4
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vmovdqu %ymm5,(%rdi)
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vmovdqu %ymm4,64(%rdi)
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpaddq K(half_dfa4),%ymm6,%ymm6
-	vmovdqu %ymm6,32(%rdi)
+	vpshufd $68,(%rsi),Y0
+	vpmuldq (%rsi),Y0,Y1
+	vpaddq K(bias_883e),Y1,Y1
+	vpmuldq 32(%rsi),Y0,Y2
+	vpmuldq 64(%rsi),Y0,Y0
+	vpshufd $68,32(%rsi),Y3
+	vpmuldq (%rsi),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 32(%rsi),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 64(%rsi),Y3,Y3
+	vpshufd $68,64(%rsi),Y4
+	vpmuldq (%rsi),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 32(%rsi),Y4,Y5
+	vpaddq Y5,Y3,Y3
+	vpmuldq 64(%rsi),Y4,Y4
+	vpshufd $238,(%rsi),Y5
+	vpmuldq (%rsi),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 32(%rsi),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 64(%rsi),Y5,Y5
+	vpshufd $238,32(%rsi),Y6
+	vpmuldq (%rsi),Y6,Y7
+	vpaddq Y7,Y4,Y4
+	vpmuldq 32(%rsi),Y6,Y7
+	vpaddq Y7,Y5,Y5
+	vpmuldq 64(%rsi),Y6,Y6
+	vpand K(mask_c882),Y1,Y7
+	vpshufb K(bytes_d806),Y7,Y7
+	vpaddq Y7,Y3,Y3
+	vpshufd $68,Y1,Y7
+	vpand K(mask_c882),Y7,Y7
+	vpsrlq $30,Y1,Y1
+	vpmuldq K(quick_p0_bdc1),Y7,Y8
+	vpaddq Y8,Y2,Y2
+	vpaddq K(bias_720d),Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpmuldq K(quick_p1_3ff1),Y7,Y7
+	vpaddq Y7,Y0,Y0
+	vpand K(mask_c882),Y2,Y1
+	vpshufb K(bytes_d806),Y1,Y1
+	vpaddq Y1,Y4,Y4
+	vpshufd $68,Y2,Y1
+	vpand K(mask_c882),Y1,Y1
+	vpsrlq $30,Y2,Y2
+	vpmuldq K(quick_p0_bdc1),Y1,Y7
+	vpaddq Y7,Y0,Y0
+	vpaddq K(bias_cbdb),Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vpmuldq K(quick_p1_3ff1),Y1,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_c882),Y0,Y1
+	vpshufb K(bytes_d806),Y1,Y1
+	vpaddq Y1,Y5,Y5
+	vpshufd $68,Y0,Y1
+	vpand K(mask_c882),Y1,Y1
+	vpsrlq $30,Y0,Y0
+	vpmuldq K(quick_p0_bdc1),Y1,Y2
+	vpaddq Y2,Y3,Y3
+	vpaddq K(bias_812d),Y3,Y3
+	vpaddq Y0,Y3,Y3
+	vpmuldq K(quick_p1_3ff1),Y1,Y1
+	vpaddq Y1,Y4,Y4
+	vpmuldq K(minus_inverse_p_a5f5),Y3,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpshufd $68,Y0,Y0
+	vpmuldq K(p0_77d2),Y0,Y1
+	vpaddq Y1,Y3,Y3
+	vpsrlq $30,Y3,Y1
+	vpand K(mask_c882),Y3,Y3
+	vpshufd $78,Y3,Y3
+	vpaddq Y3,Y6,Y6
+	vpaddq K(bias_883e),Y6,Y6
+	vpmuldq K(p1_2189),Y0,Y0
+	vpaddq Y0,Y4,Y4
+	vpaddq K(bias_0c88),Y4,Y4
+	vpaddq Y1,Y4,Y4
+	vpmuldq K(minus_inverse_p_a5f5),Y4,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpshufd $68,Y0,Y0
+	vpmuldq K(p0_77d2),Y0,Y1
+	vpaddq Y1,Y4,Y4
+	vpsrlq $30,Y4,Y1
+	vpaddq K(bias_e1fa),Y1,Y1
+	vpand K(mask_c882),Y4,Y4
+	vpshufd $78,Y4,Y4
+	vpaddq K(bias_c7c9),Y4,Y4
+	vpmuldq K(p1_2189),Y0,Y0
+	vpaddq Y0,Y5,Y5
+	vpaddq Y1,Y5,Y5
+	vpaddq K(bias_7810),Y5,Y5
+	vpsrlq $30,Y5,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpsrlq $30,Y6,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y6,Y6
+	vpaddq K(half_dfa4),Y6,Y6
+	vpaddq K(bias_7db8),Y6,Y6
+	vpsrlq $30,Y4,Y0
+	vpxor X1,X1,X1
+	vpunpcklqdq Y0,Y1,Y1
+	vpaddq Y1,Y5,Y5
+	vpaddq K(bias_7db8),Y5,Y5
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpaddq K(bias_7db8),Y4,Y4
+	vpsrlq $30,Y5,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vmovdqu Y5,(%rdi)
+	vpsrlq $30,Y6,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vmovdqu Y4,64(%rdi)
+	vpand K(mask_c882),Y6,Y6
+	vpaddq K(half_dfa4),Y6,Y6
+	vmovdqu Y6,32(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sqr_2x2_avx2)
@@ -1320,203 +1354,203 @@ LG_EXPORT(lg_poly1305_fp_inv_2x2_avx2, win64_4):
 	and $-32,%rsp
 	mov %rdi,-8(%rbp)
 	/* inverses 1: r */
-	vpshufd $68,32(%rsi),%ymm0
-	vpaddq K(bias_f25d),%ymm0,%ymm0
-	vpshufd $68,64(%rsi),%ymm1
-	vpaddq K(bias_f25d),%ymm1,%ymm1
-	vpshufd $238,(%rsi),%ymm2
-	vpaddq K(bias_f25d),%ymm2,%ymm2
-	vpshufd $238,32(%rsi),%ymm3
-	vpaddq K(bias_7db8),%ymm3,%ymm4
-	vpsrlq $4,%ymm4,%ymm4
-	vpaddq K(bias_3e9f),%ymm4,%ymm4
-	vpaddq K(bias_406f),%ymm4,%ymm4
-	vpmuldq K(reciprocal_8dfa),%ymm4,%ymm4
-	vpaddq K(bias_d88a),%ymm4,%ymm4
-	vpsrlq $12,%ymm4,%ymm4
-	vpaddq K(bias_b6fa),%ymm4,%ymm4
-	vpshufd $68,(%rsi),%ymm5
-	vpmuldq K(minus_p0_5158),%ymm4,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpaddq K(bias_2450),%ymm5,%ymm5
-	vpmuldq K(minus_p4_0600),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_cf85),%ymm3,%ymm3
-	vpsrlq $30,%ymm5,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpaddq K(bias_c3db),%ymm5,%ymm5
-	vpsrlq $30,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpaddq K(half_dfa4),%ymm0,%ymm0
-	vpaddq K(bias_c882),%ymm0,%ymm0
-	vpsrlq $30,%ymm1,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpaddq K(half_dfa4),%ymm1,%ymm1
-	vpaddq K(bias_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq K(bias_0b36),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_c882),%ymm2,%ymm2
-	vpsrlq $30,%ymm5,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsrlq $30,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpsllq $30,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpsrlq $30,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpsrlq $30,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsllq $30,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq %ymm3,%ymm0,%ymm2
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpand K(p0_75e8),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpand K(mask_be5f),%ymm5,%ymm4
-	vpsrlq $60,%ymm5,%ymm5
-	vpand K(p1_be5f),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpand K(mask_be5f),%ymm1,%ymm5
-	vpsrlq $60,%ymm1,%ymm1
-	vpand K(p2_4ab6),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_4ab6),%ymm3,%ymm3
-	vmovdqu %ymm3,288(%rsp)
-	vpand K(mask_c882),%ymm4,%ymm1
-	vmovdqu %ymm1,160(%rsp)
-	vpsrlq $30,%ymm4,%ymm4
-	vmovdqu %ymm4,192(%rsp)
-	vpand K(mask_c882),%ymm5,%ymm1
-	vmovdqu %ymm1,224(%rsp)
-	vpsrlq $30,%ymm5,%ymm5
-	vmovdqu %ymm5,256(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vmovdqu %ymm1,480(%rsp)
-	vmovdqu K(start_8a8c),%ymm2
-	vmovdqu %ymm2,512(%rsp)
-	vmovdqu %ymm1,544(%rsp)
-	vmovdqu %ymm1,576(%rsp)
-	vmovdqu %ymm1,608(%rsp)
+	vpshufd $68,32(%rsi),Y0
+	vpaddq K(bias_f25d),Y0,Y0
+	vpshufd $68,64(%rsi),Y1
+	vpaddq K(bias_f25d),Y1,Y1
+	vpshufd $238,(%rsi),Y2
+	vpaddq K(bias_f25d),Y2,Y2
+	vpshufd $238,32(%rsi),Y3
+	vpaddq K(bias_7db8),Y3,Y4
+	vpsrlq $4,Y4,Y4
+	vpaddq K(bias_3e9f),Y4,Y4
+	vpaddq K(bias_406f),Y4,Y4
+	vpmuldq K(reciprocal_8dfa),Y4,Y4
+	vpaddq K(bias_d88a),Y4,Y4
+	vpsrlq $12,Y4,Y4
+	vpaddq K(bias_b6fa),Y4,Y4
+	vpshufd $68,(%rsi),Y5
+	vpmuldq K(minus_p0_5158),Y4,Y6
+	vpaddq Y6,Y5,Y5
+	vpaddq K(bias_2450),Y5,Y5
+	vpmuldq K(minus_p4_0600),Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_cf85),Y3,Y3
+	vpsrlq $30,Y5,Y4
+	vpaddq Y4,Y0,Y0
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpaddq K(bias_c3db),Y5,Y5
+	vpsrlq $30,Y0,Y4
+	vpaddq Y4,Y1,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpaddq K(half_dfa4),Y0,Y0
+	vpaddq K(bias_c882),Y0,Y0
+	vpsrlq $30,Y1,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_c882),Y1,Y1
+	vpaddq K(half_dfa4),Y1,Y1
+	vpaddq K(bias_c882),Y1,Y1
+	vpsrlq $30,Y2,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq K(bias_0b36),Y3,Y3
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_c882),Y2,Y2
+	vpsrlq $30,Y5,Y4
+	vpaddq Y4,Y0,Y0
+	vpand K(mask_c882),Y5,Y5
+	vpsrlq $30,Y0,Y4
+	vpaddq Y4,Y1,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpsllq $30,Y0,Y0
+	vpaddq Y0,Y5,Y5
+	vpsrlq $30,Y1,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_c882),Y1,Y1
+	vpsrlq $30,Y2,Y0
+	vpaddq Y0,Y3,Y3
+	vpand K(mask_c882),Y2,Y2
+	vpsllq $30,Y2,Y2
+	vpaddq Y2,Y1,Y1
+	vpxor X0,X0,X0
+	vpcmpgtq Y3,Y0,Y2
+	vpand K(mask_c882),Y3,Y3
+	vpand K(p0_75e8),Y2,Y4
+	vpaddq Y4,Y5,Y5
+	vpand K(mask_be5f),Y5,Y4
+	vpsrlq $60,Y5,Y5
+	vpand K(p1_be5f),Y2,Y6
+	vpaddq Y6,Y1,Y1
+	vpaddq Y5,Y1,Y1
+	vpand K(mask_be5f),Y1,Y5
+	vpsrlq $60,Y1,Y1
+	vpand K(p2_4ab6),Y2,Y2
+	vpaddq Y2,Y3,Y3
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_4ab6),Y3,Y3
+	vmovdqu Y3,288(%rsp)
+	vpand K(mask_c882),Y4,Y1
+	vmovdqu Y1,160(%rsp)
+	vpsrlq $30,Y4,Y4
+	vmovdqu Y4,192(%rsp)
+	vpand K(mask_c882),Y5,Y1
+	vmovdqu Y1,224(%rsp)
+	vpsrlq $30,Y5,Y5
+	vmovdqu Y5,256(%rsp)
+	vpxor X1,X1,X1
+	vmovdqu Y1,480(%rsp)
+	vmovdqu K(start_8a8c),Y2
+	vmovdqu Y2,512(%rsp)
+	vmovdqu Y1,544(%rsp)
+	vmovdqu Y1,576(%rsp)
+	vmovdqu Y1,608(%rsp)
 	lea (%rsp),%rdi
 	call R(divsteps)
-	vmovdqu 448(%rsp),%ymm0
-	vpaddq K(bias_656f),%ymm0,%ymm1
-	vpsrlq $4,%ymm1,%ymm1
-	vpaddq K(bias_7e67),%ymm1,%ymm1
-	vpaddq K(bias_acc6),%ymm1,%ymm1
-	vpmuldq K(reciprocal_f272),%ymm1,%ymm1
-	vpaddq K(bias_f1d5),%ymm1,%ymm1
-	vpsrlq $14,%ymm1,%ymm1
-	vpaddq K(bias_39ad),%ymm1,%ymm1
-	vpmuldq K(minus_p0_5158),%ymm1,%ymm2
-	vpaddq 320(%rsp),%ymm2,%ymm2
-	vpaddq K(bias_2450),%ymm2,%ymm2
-	vpmuldq K(minus_p4_0600),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_cf85),%ymm0,%ymm0
-	vpsrlq $30,%ymm2,%ymm1
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_c3db),%ymm2,%ymm2
-	vmovdqu K(bias_f25d),%ymm3
-	vpaddq 352(%rsp),%ymm3,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpaddq K(bias_c882),%ymm4,%ymm4
-	vpaddq 384(%rsp),%ymm3,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm1
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpaddq K(bias_c882),%ymm5,%ymm5
-	vpaddq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_0b36),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpaddq K(bias_c882),%ymm3,%ymm3
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsllq $30,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpsrlq $30,%ymm5,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsllq $30,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpxor %xmm1,%xmm1,%xmm1
-	vpcmpgtq %ymm0,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpand K(p0_75e8),%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm3
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p1_be5f),%ymm1,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpand K(mask_be5f),%ymm5,%ymm2
-	vpsrlq $60,%ymm5,%ymm5
-	vpand K(p2_4ab6),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_4ab6),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm1
-	vpaddq K(bias_7db8),%ymm1,%ymm1
-	vpsrlq $30,%ymm3,%ymm3
-	vpaddq K(bias_7db8),%ymm3,%ymm3
-	vpand K(mask_c882),%ymm2,%ymm4
-	vpaddq K(bias_7db8),%ymm4,%ymm4
-	vpsrlq $30,%ymm2,%ymm2
-	vpaddq K(bias_7db8),%ymm2,%ymm2
-	vpsrlq $30,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpaddq K(half_dfa4),%ymm1,%ymm1
-	vpsrlq $30,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpxor %xmm5,%xmm5,%xmm5
-	vpunpcklqdq %ymm5,%ymm4,%ymm4
+	vmovdqu 448(%rsp),Y0
+	vpaddq K(bias_656f),Y0,Y1
+	vpsrlq $4,Y1,Y1
+	vpaddq K(bias_7e67),Y1,Y1
+	vpaddq K(bias_acc6),Y1,Y1
+	vpmuldq K(reciprocal_f272),Y1,Y1
+	vpaddq K(bias_f1d5),Y1,Y1
+	vpsrlq $14,Y1,Y1
+	vpaddq K(bias_39ad),Y1,Y1
+	vpmuldq K(minus_p0_5158),Y1,Y2
+	vpaddq 320(%rsp),Y2,Y2
+	vpaddq K(bias_2450),Y2,Y2
+	vpmuldq K(minus_p4_0600),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_cf85),Y0,Y0
+	vpsrlq $30,Y2,Y1
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_c3db),Y2,Y2
+	vmovdqu K(bias_f25d),Y3
+	vpaddq 352(%rsp),Y3,Y4
+	vpaddq Y1,Y4,Y4
+	vpsrlq $30,Y4,Y1
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpaddq K(bias_c882),Y4,Y4
+	vpaddq 384(%rsp),Y3,Y5
+	vpaddq Y1,Y5,Y5
+	vpsrlq $30,Y5,Y1
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpaddq K(bias_c882),Y5,Y5
+	vpaddq 416(%rsp),Y3,Y3
+	vpaddq Y1,Y3,Y3
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_0b36),Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpaddq K(bias_c882),Y3,Y3
+	vpsrlq $30,Y2,Y1
+	vpaddq Y1,Y4,Y4
+	vpand K(mask_c882),Y2,Y2
+	vpsrlq $30,Y4,Y1
+	vpaddq Y1,Y5,Y5
+	vpand K(mask_c882),Y4,Y4
+	vpsllq $30,Y4,Y4
+	vpaddq Y4,Y2,Y2
+	vpsrlq $30,Y5,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_c882),Y5,Y5
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpsllq $30,Y3,Y3
+	vpaddq Y3,Y5,Y5
+	vpxor X1,X1,X1
+	vpcmpgtq Y0,Y1,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpand K(p0_75e8),Y1,Y3
+	vpaddq Y3,Y2,Y2
+	vpand K(mask_be5f),Y2,Y3
+	vpsrlq $60,Y2,Y2
+	vpand K(p1_be5f),Y1,Y4
+	vpaddq Y4,Y5,Y5
+	vpaddq Y2,Y5,Y5
+	vpand K(mask_be5f),Y5,Y2
+	vpsrlq $60,Y5,Y5
+	vpand K(p2_4ab6),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_4ab6),Y0,Y0
+	vpand K(mask_c882),Y3,Y1
+	vpaddq K(bias_7db8),Y1,Y1
+	vpsrlq $30,Y3,Y3
+	vpaddq K(bias_7db8),Y3,Y3
+	vpand K(mask_c882),Y2,Y4
+	vpaddq K(bias_7db8),Y4,Y4
+	vpsrlq $30,Y2,Y2
+	vpaddq K(bias_7db8),Y2,Y2
+	vpsrlq $30,Y1,Y5
+	vpaddq Y5,Y3,Y3
+	vpand K(mask_c882),Y1,Y1
+	vpaddq K(half_dfa4),Y1,Y1
+	vpsrlq $30,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpsrlq $30,Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpxor X5,X5,X5
+	vpunpcklqdq Y5,Y4,Y4
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm4,64(%rdi)
-	vpsrlq $30,%ymm2,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm3,%ymm3
-	vmovdqu %ymm3,32(%rdi)
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpunpcklqdq %ymm2,%ymm1,%ymm1
-	vmovdqu %ymm1,(%rdi)
+	vmovdqu Y4,64(%rdi)
+	vpsrlq $30,Y2,Y4
+	vpaddq Y4,Y0,Y0
+	vpunpcklqdq Y0,Y3,Y3
+	vmovdqu Y3,32(%rdi)
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpunpcklqdq Y2,Y1,Y1
+	vmovdqu Y1,(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1540,18 +1574,18 @@ LG_EXPORT(lg_poly1305_fp_add_array_avx2, win64_4):
 	vzeroall
 	mov $4,%rcx
 	lea -32(%rbp),%rsp
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,(%rsp)
 	and $-32,%rsp
-	vmovdqu %ymm0,(%rsp)
-LG_LOCAL(fp_add_array_1):
+	vmovdqu Y0,(%rsp)
+1:
 	sub $128,%rsp
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_add_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1587,8 +1621,8 @@ LG_ROUTINE(lg_poly1305_fp_add_array__unwiped_avx2):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_add_array__unwiped_2)
-LG_LOCAL(fp_add_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1607,52 +1641,52 @@ LG_LOCAL(fp_add_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_add_array__unwiped_1)
-LG_LOCAL(fp_add_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $3,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_add_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_add_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp,%rdx)
 	add $32,%rdx
 	cmp $96,%rdx
-	jl LG_LOCAL(fp_add_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_add_array__unwiped_9)
-LG_LOCAL(fp_add_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,96(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_add_array__unwiped_8)
-LG_LOCAL(fp_add_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_add_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,192(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu Y0,192(%rsp,%r10)
 	add $32,%r10
 	cmp $96,%r10
-	jl LG_LOCAL(fp_add_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_add_array__unwiped_13)
-LG_LOCAL(fp_add_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,192(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_add_array__unwiped_12)
-LG_LOCAL(fp_add_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 96(%rsp),%rsi
 	lea 192(%rsp),%rdx
@@ -1662,15 +1696,15 @@ LG_LOCAL(fp_add_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_add_array__unwiped_15)
-LG_LOCAL(fp_add_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_add_array__unwiped_14)
-LG_LOCAL(fp_add_array__unwiped_15):
-LG_LOCAL(fp_add_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1694,18 +1728,18 @@ LG_EXPORT(lg_poly1305_fp_sub_array_avx2, win64_4):
 	vzeroall
 	mov $4,%rcx
 	lea -32(%rbp),%rsp
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,(%rsp)
 	and $-32,%rsp
-	vmovdqu %ymm0,(%rsp)
-LG_LOCAL(fp_sub_array_1):
+	vmovdqu Y0,(%rsp)
+1:
 	sub $128,%rsp
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_sub_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1741,8 +1775,8 @@ LG_ROUTINE(lg_poly1305_fp_sub_array__unwiped_avx2):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_sub_array__unwiped_2)
-LG_LOCAL(fp_sub_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1761,52 +1795,52 @@ LG_LOCAL(fp_sub_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_sub_array__unwiped_1)
-LG_LOCAL(fp_sub_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $3,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_sub_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_sub_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp,%rdx)
 	add $32,%rdx
 	cmp $96,%rdx
-	jl LG_LOCAL(fp_sub_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_sub_array__unwiped_9)
-LG_LOCAL(fp_sub_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,96(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_sub_array__unwiped_8)
-LG_LOCAL(fp_sub_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_sub_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,192(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu Y0,192(%rsp,%r10)
 	add $32,%r10
 	cmp $96,%r10
-	jl LG_LOCAL(fp_sub_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_sub_array__unwiped_13)
-LG_LOCAL(fp_sub_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,192(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_sub_array__unwiped_12)
-LG_LOCAL(fp_sub_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 96(%rsp),%rsi
 	lea 192(%rsp),%rdx
@@ -1816,15 +1850,15 @@ LG_LOCAL(fp_sub_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_sub_array__unwiped_15)
-LG_LOCAL(fp_sub_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_sub_array__unwiped_14)
-LG_LOCAL(fp_sub_array__unwiped_15):
-LG_LOCAL(fp_sub_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1848,18 +1882,18 @@ LG_EXPORT(lg_poly1305_fp_mul_array_avx2, win64_4):
 	vzeroall
 	mov $4,%rcx
 	lea -32(%rbp),%rsp
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,(%rsp)
 	and $-32,%rsp
-	vmovdqu %ymm0,(%rsp)
-LG_LOCAL(fp_mul_array_1):
+	vmovdqu Y0,(%rsp)
+1:
 	sub $128,%rsp
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_mul_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1895,8 +1929,8 @@ LG_ROUTINE(lg_poly1305_fp_mul_array__unwiped_avx2):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_mul_array__unwiped_2)
-LG_LOCAL(fp_mul_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1915,52 +1949,52 @@ LG_LOCAL(fp_mul_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_mul_array__unwiped_1)
-LG_LOCAL(fp_mul_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $3,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_mul_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_mul_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp,%rdx)
 	add $32,%rdx
 	cmp $96,%rdx
-	jl LG_LOCAL(fp_mul_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_mul_array__unwiped_9)
-LG_LOCAL(fp_mul_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,96(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_mul_array__unwiped_8)
-LG_LOCAL(fp_mul_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_mul_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,192(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu Y0,192(%rsp,%r10)
 	add $32,%r10
 	cmp $96,%r10
-	jl LG_LOCAL(fp_mul_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_mul_array__unwiped_13)
-LG_LOCAL(fp_mul_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,192(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_mul_array__unwiped_12)
-LG_LOCAL(fp_mul_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 96(%rsp),%rsi
 	lea 192(%rsp),%rdx
@@ -1970,15 +2004,15 @@ LG_LOCAL(fp_mul_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_mul_array__unwiped_15)
-LG_LOCAL(fp_mul_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_mul_array__unwiped_14)
-LG_LOCAL(fp_mul_array__unwiped_15):
-LG_LOCAL(fp_mul_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2002,18 +2036,18 @@ LG_EXPORT(lg_poly1305_fp_mul_mont_array_avx2, win64_4):
 	vzeroall
 	mov $4,%rcx
 	lea -32(%rbp),%rsp
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,(%rsp)
 	and $-32,%rsp
-	vmovdqu %ymm0,(%rsp)
-LG_LOCAL(fp_mul_mont_array_1):
+	vmovdqu Y0,(%rsp)
+1:
 	sub $128,%rsp
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_mul_mont_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -2049,8 +2083,8 @@ LG_ROUTINE(lg_poly1305_fp_mul_mont_array__unwiped_avx2):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_2)
-LG_LOCAL(fp_mul_mont_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -2069,52 +2103,52 @@ LG_LOCAL(fp_mul_mont_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_1)
-LG_LOCAL(fp_mul_mont_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $3,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_mul_mont_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_mul_mont_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp,%rdx)
 	add $32,%rdx
 	cmp $96,%rdx
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_9)
-LG_LOCAL(fp_mul_mont_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,96(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_8)
-LG_LOCAL(fp_mul_mont_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_mul_mont_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,192(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu Y0,192(%rsp,%r10)
 	add $32,%r10
 	cmp $96,%r10
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_13)
-LG_LOCAL(fp_mul_mont_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,192(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_12)
-LG_LOCAL(fp_mul_mont_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 96(%rsp),%rsi
 	lea 192(%rsp),%rdx
@@ -2124,15 +2158,15 @@ LG_LOCAL(fp_mul_mont_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_15)
-LG_LOCAL(fp_mul_mont_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_14)
-LG_LOCAL(fp_mul_mont_array__unwiped_15):
-LG_LOCAL(fp_mul_mont_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2156,18 +2190,18 @@ LG_EXPORT(lg_poly1305_fp_inv_array_avx2, win64_4):
 	vzeroall
 	mov $9,%rcx
 	lea -32(%rbp),%rsp
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,(%rsp)
 	and $-32,%rsp
-	vmovdqu %ymm0,(%rsp)
-LG_LOCAL(fp_inv_array_1):
+	vmovdqu Y0,(%rsp)
+1:
 	sub $128,%rsp
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_inv_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -2202,8 +2236,8 @@ LG_ROUTINE(lg_poly1305_fp_inv_array__unwiped_avx2):
 	mov $0,%r8
 	mov %r8,-40(%rbp)
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_inv_array__unwiped_2)
-LG_LOCAL(fp_inv_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	call R(fp_inv_array_block)
@@ -2218,33 +2252,33 @@ LG_LOCAL(fp_inv_array__unwiped_1):
 	mov %rdx,-40(%rbp)
 	mov -32(%rbp),%rcx
 	cmp %rcx,%rdx
-	jl LG_LOCAL(fp_inv_array__unwiped_1)
-LG_LOCAL(fp_inv_array__unwiped_2):
+	jl 1b
+2:
 	mov -24(%rbp),%rdi
 	mov %rdi,%rsi
 	and $3,%rsi
 	mov %rsi,-48(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_inv_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_inv_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp,%rdx)
 	add $32,%rdx
 	cmp $96,%rdx
-	jl LG_LOCAL(fp_inv_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_inv_array__unwiped_9)
-LG_LOCAL(fp_inv_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,96(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_inv_array__unwiped_8)
-LG_LOCAL(fp_inv_array__unwiped_9):
+	jl 8b
+9:
 	lea (%rsp),%rdi
 	lea 96(%rsp),%rsi
 	call R(fp_inv_array_block)
@@ -2253,15 +2287,15 @@ LG_LOCAL(fp_inv_array__unwiped_9):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_inv_array__unwiped_11)
-LG_LOCAL(fp_inv_array__unwiped_10):
+	jge 11f
+10:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_inv_array__unwiped_10)
-LG_LOCAL(fp_inv_array__unwiped_11):
-LG_LOCAL(fp_inv_array__unwiped_4):
+	jl 10b
+11:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2286,18 +2320,18 @@ LG_EXPORT(lg_poly1305_fp_reduce_array_avx2, win64_4):
 	vzeroall
 	mov $3,%rcx
 	lea -32(%rbp),%rsp
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,(%rsp)
 	and $-32,%rsp
-	vmovdqu %ymm0,(%rsp)
-LG_LOCAL(fp_reduce_array_1):
+	vmovdqu Y0,(%rsp)
+1:
 	sub $128,%rsp
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_reduce_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -2332,8 +2366,8 @@ LG_ROUTINE(lg_poly1305_fp_reduce_array__unwiped_avx2):
 	mov $0,%r8
 	mov %r8,-40(%rbp)
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_reduce_array__unwiped_2)
-LG_LOCAL(fp_reduce_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	call R(fp_reduce_array_block)
@@ -2348,33 +2382,33 @@ LG_LOCAL(fp_reduce_array__unwiped_1):
 	mov %rdx,-40(%rbp)
 	mov -32(%rbp),%rcx
 	cmp %rcx,%rdx
-	jl LG_LOCAL(fp_reduce_array__unwiped_1)
-LG_LOCAL(fp_reduce_array__unwiped_2):
+	jl 1b
+2:
 	mov -24(%rbp),%rdi
 	mov %rdi,%rsi
 	and $3,%rsi
 	mov %rsi,-48(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_reduce_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_reduce_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp,%rdx)
 	add $32,%rdx
 	cmp $96,%rdx
-	jl LG_LOCAL(fp_reduce_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_reduce_array__unwiped_9)
-LG_LOCAL(fp_reduce_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,96(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_reduce_array__unwiped_8)
-LG_LOCAL(fp_reduce_array__unwiped_9):
+	jl 8b
+9:
 	lea (%rsp),%rdi
 	lea 96(%rsp),%rsi
 	call R(fp_reduce_array_block)
@@ -2383,15 +2417,15 @@ LG_LOCAL(fp_reduce_array__unwiped_9):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_reduce_array__unwiped_11)
-LG_LOCAL(fp_reduce_array__unwiped_10):
+	jge 11f
+10:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_reduce_array__unwiped_10)
-LG_LOCAL(fp_reduce_array__unwiped_11):
-LG_LOCAL(fp_reduce_array__unwiped_4):
+	jl 10b
+11:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2688,14 +2722,14 @@ LG_EXPORT(lg_poly1305_mac_avx2, win64_4):
 	mov $0,%r10
 	mov $0,%r9
 	cmpq $320,168(%rsp)
-	jl LG_LOCAL(mac_2)
+	jl 2f
 	mov 168(%rsp),%rax
 	sub $16,%rax
 	shr $4,%rax
 	mov %rax,176(%rsp)
 	andq $3,176(%rsp)
 	cmpq $0,176(%rsp)
-	jne LG_LOCAL(mac_5)
+	jne 5f
 	/* A lone first block */
 	mov %r9,%rcx
 	shr $2,%rcx
@@ -2728,7 +2762,7 @@ LG_EXPORT(lg_poly1305_mac_avx2, win64_4):
 	add $16,%rsi
 	subq $16,168(%rsp)
 	movq $3,176(%rsp)
-LG_LOCAL(mac_5):
+5:
 	/* The accumulator in limbs, and the first powers of r */
 	mov %r9,%r11
 	shr $2,%r11
@@ -2875,15 +2909,15 @@ LG_LOCAL(mac_5):
 	shl $40,%rax
 	add %rax,%r10
 	adc %rcx,%r9
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,96(%rsp)
-LG_LOCAL(mac_2):
+	vpxor X0,X0,X0
+	vmovdqu Y0,(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,96(%rsp)
+2:
 	cmpq $16,168(%rsp)
-	jl LG_LOCAL(mac_8)
-LG_LOCAL(mac_7):
+	jl 8f
+7:
 	/* A whole block */
 	mov %r9,%rcx
 	shr $2,%rcx
@@ -2916,19 +2950,19 @@ LG_LOCAL(mac_7):
 	add $16,%rsi
 	subq $16,168(%rsp)
 	cmpq $16,168(%rsp)
-	jge LG_LOCAL(mac_7)
-LG_LOCAL(mac_8):
+	jge 7b
+8:
 	cmpq $0,168(%rsp)
-	je LG_LOCAL(mac_11)
+	je 11f
 	/* A last, short block */
 	cmpq $8,168(%rsp)
-	jl LG_LOCAL(mac_14)
+	jl 14f
 	cmpq $12,168(%rsp)
-	jl LG_LOCAL(mac_17)
+	jl 17f
 	cmpq $14,168(%rsp)
-	jl LG_LOCAL(mac_20)
+	jl 20f
 	cmpq $15,168(%rsp)
-	jl LG_LOCAL(mac_23)
+	jl 23f
 	mov 8(%rsi),%ecx
 	movzwl 12(%rsi),%eax
 	shl $32,%rax
@@ -2938,72 +2972,72 @@ LG_LOCAL(mac_8):
 	add %rcx,%rax
 	add K(padding_cd25),%rax
 	mov (%rsi),%rcx
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_23):
+	jmp 15f
+23:
 	mov 8(%rsi),%ecx
 	movzwl 12(%rsi),%eax
 	shl $32,%rax
 	add %rcx,%rax
 	add K(padding_1f5f),%rax
 	mov (%rsi),%rcx
-LG_LOCAL(mac_24):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_20):
+24:
+	jmp 15f
+20:
 	cmpq $13,168(%rsp)
-	jl LG_LOCAL(mac_26)
+	jl 26f
 	mov 8(%rsi),%ecx
 	movzbl 12(%rsi),%eax
 	shl $32,%rax
 	add %rcx,%rax
 	add K(padding_e13d),%rax
 	mov (%rsi),%rcx
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_26):
+	jmp 15f
+26:
 	mov 8(%rsi),%eax
 	add K(padding_4c32),%rax
 	mov (%rsi),%rcx
-LG_LOCAL(mac_27):
-LG_LOCAL(mac_21):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_17):
+27:
+21:
+	jmp 15f
+17:
 	cmpq $10,168(%rsp)
-	jl LG_LOCAL(mac_29)
+	jl 29f
 	cmpq $11,168(%rsp)
-	jl LG_LOCAL(mac_32)
+	jl 32f
 	movzwl 8(%rsi),%ecx
 	movzbl 10(%rsi),%eax
 	shl $16,%rax
 	add %rcx,%rax
 	add $16777216,%rax
 	mov (%rsi),%rcx
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_32):
+	jmp 15f
+32:
 	movzwl 8(%rsi),%eax
 	add $65536,%rax
 	mov (%rsi),%rcx
-LG_LOCAL(mac_33):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_29):
+33:
+	jmp 15f
+29:
 	cmpq $9,168(%rsp)
-	jl LG_LOCAL(mac_35)
+	jl 35f
 	movzbl 8(%rsi),%eax
 	add $256,%rax
 	mov (%rsi),%rcx
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_35):
+	jmp 15f
+35:
 	mov (%rsi),%rcx
 	mov $1,%rax
-LG_LOCAL(mac_36):
-LG_LOCAL(mac_30):
-LG_LOCAL(mac_18):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_14):
+36:
+30:
+18:
+	jmp 15f
+14:
 	cmpq $4,168(%rsp)
-	jl LG_LOCAL(mac_38)
+	jl 38f
 	cmpq $6,168(%rsp)
-	jl LG_LOCAL(mac_41)
+	jl 41f
 	cmpq $7,168(%rsp)
-	jl LG_LOCAL(mac_44)
+	jl 44f
 	mov (%rsi),%eax
 	movzwl 4(%rsi),%ecx
 	shl $32,%rcx
@@ -3013,58 +3047,58 @@ LG_LOCAL(mac_14):
 	add %rax,%rcx
 	add K(padding_cd25),%rcx
 	mov $0,%rax
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_44):
+	jmp 39f
+44:
 	mov (%rsi),%eax
 	movzwl 4(%rsi),%ecx
 	shl $32,%rcx
 	add %rax,%rcx
 	add K(padding_1f5f),%rcx
 	mov $0,%rax
-LG_LOCAL(mac_45):
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_41):
+45:
+	jmp 39f
+41:
 	cmpq $5,168(%rsp)
-	jl LG_LOCAL(mac_47)
+	jl 47f
 	mov (%rsi),%eax
 	movzbl 4(%rsi),%ecx
 	shl $32,%rcx
 	add %rax,%rcx
 	add K(padding_e13d),%rcx
 	mov $0,%rax
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_47):
+	jmp 39f
+47:
 	mov (%rsi),%ecx
 	add K(padding_4c32),%rcx
 	mov $0,%rax
-LG_LOCAL(mac_48):
-LG_LOCAL(mac_42):
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_38):
+48:
+42:
+	jmp 39f
+38:
 	cmpq $2,168(%rsp)
-	jl LG_LOCAL(mac_50)
+	jl 50f
 	cmpq $3,168(%rsp)
-	jl LG_LOCAL(mac_53)
+	jl 53f
 	movzwl (%rsi),%eax
 	movzbl 2(%rsi),%ecx
 	shl $16,%rcx
 	add %rax,%rcx
 	add $16777216,%rcx
 	mov $0,%rax
-	jmp LG_LOCAL(mac_51)
-LG_LOCAL(mac_53):
+	jmp 51f
+53:
 	movzwl (%rsi),%ecx
 	add $65536,%rcx
 	mov $0,%rax
-LG_LOCAL(mac_54):
-	jmp LG_LOCAL(mac_51)
-LG_LOCAL(mac_50):
+54:
+	jmp 51f
+50:
 	movzbl (%rsi),%ecx
 	add $256,%rcx
 	mov $0,%rax
-LG_LOCAL(mac_51):
-LG_LOCAL(mac_39):
-LG_LOCAL(mac_15):
+51:
+39:
+15:
 	mov %r9,%rsi
 	shr $2,%rsi
 	mov %r9,%r11
@@ -3093,7 +3127,7 @@ LG_LOCAL(mac_15):
 	add %rdi,%r10
 	add %r11,%r10
 	adc %rsi,%r9
-LG_LOCAL(mac_11):
+11:
 	/* The remainder modulo p, plus the addend */
 	mov %r9,%r11
 	shr $2,%r11
@@ -3123,9 +3157,9 @@ LG_LOCAL(mac_11):
 	mov %r11,(%rax)
 	mov 128(%rsp),%rax
 	mov %r10,8(%rax)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu %ymm0,160(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,128(%rsp)
+	vmovdqu Y0,160(%rsp)
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -3216,35 +3250,35 @@ LG_EXPORT(lg_poly1305_update_avx2, win64_4):
 	mov 56(%rax),%rax
 	mov %rax,128(%rsp)
 	cmpq $0,128(%rsp)
-	je LG_LOCAL(update_2)
+	je 2f
 	/* Fill the unfinished block */
 	mov $16,%rdi
 	sub 128(%rsp),%rdi
 	cmp %rdi,176(%rsp)
-	jge LG_LOCAL(update_5)
+	jge 5f
 	mov 176(%rsp),%rdi
-LG_LOCAL(update_5):
+5:
 	cmp $0,%rdi
-	je LG_LOCAL(update_8)
+	je 8f
 	mov 160(%rsp),%rax
 	lea 64(%rax),%r11
 	add 128(%rsp),%r11
 	mov $0,%rcx
 	cmp %rdi,%rcx
-	jge LG_LOCAL(update_11)
-LG_LOCAL(update_10):
+	jge 11f
+10:
 	movzbl (%rsi,%rcx),%eax
 	mov %al,(%r11,%rcx)
 	add $1,%rcx
 	cmp %rdi,%rcx
-	jl LG_LOCAL(update_10)
-LG_LOCAL(update_11):
+	jl 10b
+11:
 	add %rdi,128(%rsp)
 	add %rdi,%rsi
 	sub %rdi,176(%rsp)
-LG_LOCAL(update_8):
+8:
 	cmpq $16,128(%rsp)
-	jne LG_LOCAL(update_13)
+	jne 13f
 	mov %r10,%rcx
 	shr $2,%rcx
 	mov %r10,%rax
@@ -3277,17 +3311,17 @@ LG_LOCAL(update_8):
 	add %rcx,%r8
 	adc %r11,%r10
 	movq $0,128(%rsp)
-LG_LOCAL(update_13):
-LG_LOCAL(update_2):
+13:
+2:
 	cmpq $320,176(%rsp)
-	jl LG_LOCAL(update_16)
+	jl 16f
 	mov 176(%rsp),%rax
 	sub $16,%rax
 	shr $4,%rax
 	mov %rax,184(%rsp)
 	andq $3,184(%rsp)
 	cmpq $0,184(%rsp)
-	jne LG_LOCAL(update_19)
+	jne 19f
 	/* A lone first block */
 	mov %r10,%rcx
 	shr $2,%rcx
@@ -3320,7 +3354,7 @@ LG_LOCAL(update_2):
 	add $16,%rsi
 	subq $16,176(%rsp)
 	movq $3,184(%rsp)
-LG_LOCAL(update_19):
+19:
 	/* The accumulator in limbs, and the first powers of r */
 	mov %r10,%r11
 	shr $2,%r11
@@ -3467,15 +3501,15 @@ LG_LOCAL(update_19):
 	shl $40,%rax
 	add %rax,%r8
 	adc %rcx,%r10
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,96(%rsp)
-LG_LOCAL(update_16):
+	vpxor X0,X0,X0
+	vmovdqu Y0,(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,96(%rsp)
+16:
 	cmpq $16,176(%rsp)
-	jl LG_LOCAL(update_22)
-LG_LOCAL(update_21):
+	jl 22f
+21:
 	/* A whole block */
 	mov %r10,%rcx
 	shr $2,%rcx
@@ -3508,8 +3542,8 @@ LG_LOCAL(update_21):
 	add $16,%rsi
 	subq $16,176(%rsp)
 	cmpq $16,176(%rsp)
-	jge LG_LOCAL(update_21)
-LG_LOCAL(update_22):
+	jge 21b
+22:
 	mov 160(%rsp),%rax
 	mov %r9,(%rax)
 	mov 160(%rsp),%rax
@@ -3521,22 +3555,22 @@ LG_LOCAL(update_22):
 	add 128(%rsp),%r8
 	mov $0,%rcx
 	cmp 176(%rsp),%rcx
-	jge LG_LOCAL(update_25)
-LG_LOCAL(update_24):
+	jge 25f
+24:
 	movzbl (%rsi,%rcx),%eax
 	mov %al,(%r8,%rcx)
 	add $1,%rcx
 	cmp 176(%rsp),%rcx
-	jl LG_LOCAL(update_24)
-LG_LOCAL(update_25):
+	jl 24b
+25:
 	mov 176(%rsp),%rax
 	add %rax,128(%rsp)
 	mov 128(%rsp),%rax
 	mov 160(%rsp),%rcx
 	mov %rax,56(%rcx)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu %ymm0,160(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,128(%rsp)
+	vmovdqu Y0,160(%rsp)
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -3580,16 +3614,16 @@ LG_EXPORT(lg_poly1305_final_avx2, win64_4):
 	mov 16(%rdi),%r10
 	mov 56(%rdi),%rax
 	cmp $0,%rax
-	je LG_LOCAL(final_2)
+	je 2f
 	/* A last, short block */
 	cmp $8,%rax
-	jl LG_LOCAL(final_5)
+	jl 5f
 	cmp $12,%rax
-	jl LG_LOCAL(final_8)
+	jl 8f
 	cmp $14,%rax
-	jl LG_LOCAL(final_11)
+	jl 11f
 	cmp $15,%rax
-	jl LG_LOCAL(final_14)
+	jl 14f
 	mov 72(%rdi),%eax
 	movzwl 76(%rdi),%r11d
 	shl $32,%r11
@@ -3599,72 +3633,72 @@ LG_EXPORT(lg_poly1305_final_avx2, win64_4):
 	add %rax,%r11
 	add K(padding_cd25),%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_14):
+	jmp 6f
+14:
 	mov 72(%rdi),%eax
 	movzwl 76(%rdi),%r11d
 	shl $32,%r11
 	add %rax,%r11
 	add K(padding_1f5f),%r11
 	mov 64(%rdi),%r9
-LG_LOCAL(final_15):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_11):
+15:
+	jmp 6f
+11:
 	cmp $13,%rax
-	jl LG_LOCAL(final_17)
+	jl 17f
 	mov 72(%rdi),%eax
 	movzbl 76(%rdi),%r11d
 	shl $32,%r11
 	add %rax,%r11
 	add K(padding_e13d),%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_17):
+	jmp 6f
+17:
 	mov 72(%rdi),%r11d
 	add K(padding_4c32),%r11
 	mov 64(%rdi),%r9
-LG_LOCAL(final_18):
-LG_LOCAL(final_12):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_8):
+18:
+12:
+	jmp 6f
+8:
 	cmp $10,%rax
-	jl LG_LOCAL(final_20)
+	jl 20f
 	cmp $11,%rax
-	jl LG_LOCAL(final_23)
+	jl 23f
 	movzwl 72(%rdi),%eax
 	movzbl 74(%rdi),%r11d
 	shl $16,%r11
 	add %rax,%r11
 	add $16777216,%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_23):
+	jmp 6f
+23:
 	movzwl 72(%rdi),%r11d
 	add $65536,%r11
 	mov 64(%rdi),%r9
-LG_LOCAL(final_24):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_20):
+24:
+	jmp 6f
+20:
 	cmp $9,%rax
-	jl LG_LOCAL(final_26)
+	jl 26f
 	movzbl 72(%rdi),%r11d
 	add $256,%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_26):
+	jmp 6f
+26:
 	mov 64(%rdi),%r9
 	mov $1,%r11
-LG_LOCAL(final_27):
-LG_LOCAL(final_21):
-LG_LOCAL(final_9):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_5):
+27:
+21:
+9:
+	jmp 6f
+5:
 	cmp $4,%rax
-	jl LG_LOCAL(final_29)
+	jl 29f
 	cmp $6,%rax
-	jl LG_LOCAL(final_32)
+	jl 32f
 	cmp $7,%rax
-	jl LG_LOCAL(final_35)
+	jl 35f
 	mov 64(%rdi),%eax
 	movzwl 68(%rdi),%r9d
 	shl $32,%r9
@@ -3674,58 +3708,58 @@ LG_LOCAL(final_5):
 	add %rax,%r9
 	add K(padding_cd25),%r9
 	mov $0,%r11
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_35):
+	jmp 30f
+35:
 	mov 64(%rdi),%eax
 	movzwl 68(%rdi),%r9d
 	shl $32,%r9
 	add %rax,%r9
 	add K(padding_1f5f),%r9
 	mov $0,%r11
-LG_LOCAL(final_36):
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_32):
+36:
+	jmp 30f
+32:
 	cmp $5,%rax
-	jl LG_LOCAL(final_38)
+	jl 38f
 	mov 64(%rdi),%eax
 	movzbl 68(%rdi),%r9d
 	shl $32,%r9
 	add %rax,%r9
 	add K(padding_e13d),%r9
 	mov $0,%r11
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_38):
+	jmp 30f
+38:
 	mov 64(%rdi),%r9d
 	add K(padding_4c32),%r9
 	mov $0,%r11
-LG_LOCAL(final_39):
-LG_LOCAL(final_33):
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_29):
+39:
+33:
+	jmp 30f
+29:
 	cmp $2,%rax
-	jl LG_LOCAL(final_41)
+	jl 41f
 	cmp $3,%rax
-	jl LG_LOCAL(final_44)
+	jl 44f
 	movzwl 64(%rdi),%eax
 	movzbl 66(%rdi),%r9d
 	shl $16,%r9
 	add %rax,%r9
 	add $16777216,%r9
 	mov $0,%r11
-	jmp LG_LOCAL(final_42)
-LG_LOCAL(final_44):
+	jmp 42f
+44:
 	movzwl 64(%rdi),%r9d
 	add $65536,%r9
 	mov $0,%r11
-LG_LOCAL(final_45):
-	jmp LG_LOCAL(final_42)
-LG_LOCAL(final_41):
+45:
+	jmp 42f
+41:
 	movzbl 64(%rdi),%r9d
 	add $256,%r9
 	mov $0,%r11
-LG_LOCAL(final_42):
-LG_LOCAL(final_30):
-LG_LOCAL(final_6):
+42:
+30:
+6:
 	mov %r10,%rcx
 	shr $2,%rcx
 	mov %r10,%rax
@@ -3754,7 +3788,7 @@ LG_LOCAL(final_6):
 	add %r11,%rbx
 	add %r8,%rbx
 	adc %r9,%r10
-LG_LOCAL(final_2):
+2:
 	/* The remainder modulo p, plus the addend */
 	mov %r10,%rcx
 	shr $2,%rcx
@@ -4009,698 +4043,698 @@ LG_EXPORT(lg_poly1305_fp_sqr_mont_avx2_adx, win64_4):
 /* Sets the state's d to e / g modulo p, by divsteps. Takes state. */
 LG_ROUTINE(lg_poly1305_divsteps_avx2):
 	LG_READY
-	vmovdqu K(start_db4f),%ymm0
-	vmovdqu %ymm0,(%rdi)
-	vmovdqu K(start_c882),%ymm0
-	vmovdqu %ymm0,32(%rdi)
-	vmovdqu %ymm0,64(%rdi)
-	vmovdqu %ymm0,96(%rdi)
-	vmovdqu K(start_4ab6),%ymm0
-	vmovdqu %ymm0,128(%rdi)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,320(%rdi)
-	vmovdqu %ymm0,352(%rdi)
-	vmovdqu %ymm0,384(%rdi)
-	vmovdqu %ymm0,416(%rdi)
-	vmovdqu %ymm0,448(%rdi)
-	vmovdqu K(ones_cf85),%ymm0
-	vmovdqu %ymm0,640(%rdi)
+	vmovdqu K(start_db4f),Y0
+	vmovdqu Y0,(%rdi)
+	vmovdqu K(start_c882),Y0
+	vmovdqu Y0,32(%rdi)
+	vmovdqu Y0,64(%rdi)
+	vmovdqu Y0,96(%rdi)
+	vmovdqu K(start_4ab6),Y0
+	vmovdqu Y0,128(%rdi)
+	vpxor X0,X0,X0
+	vmovdqu Y0,320(%rdi)
+	vmovdqu Y0,352(%rdi)
+	vmovdqu Y0,384(%rdi)
+	vmovdqu Y0,416(%rdi)
+	vmovdqu Y0,448(%rdi)
+	vmovdqu K(ones_cf85),Y0
+	vmovdqu Y0,640(%rdi)
 	mov $0,%rsi
-LG_LOCAL(divsteps_1):
+1:
 	/* 30 divsteps on the low bits of f and g */
-	vmovdqu K(mask_80d7),%ymm0
-	vpand (%rdi),%ymm0,%ymm1
-	vpsrlq $1,%ymm1,%ymm1
-	vmovdqu K(row_f_8c73),%ymm2
-	vpsubq %ymm1,%ymm2,%ymm1
-	vpand 160(%rdi),%ymm0,%ymm3
-	vmovdqu K(row_g_3113),%ymm4
-	vpsubq %ymm3,%ymm4,%ymm3
-	vpand K(mask_f419),%ymm3,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpsrlq $1,%ymm3,%ymm3
-	vpxor %xmm6,%xmm6,%xmm6
-	vpcmpgtq 640(%rdi),%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm5,%ymm8
-	vpaddq %ymm8,%ymm3,%ymm8
-	vpand %ymm7,%ymm5,%ymm5
-	vblendvpd %ymm5,%ymm3,%ymm1,%ymm1
-	vpxor 640(%rdi),%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm8,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm8,%ymm8
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm9
-	vpand %ymm9,%ymm3,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm9
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm8,%ymm1,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm9,%ymm3
-	vpaddq K(ones_cf85),%ymm3,%ymm3
-	vpsrlq $1,%ymm9,%ymm9
-	vpcmpgtq %ymm5,%ymm6,%ymm7
-	vpxor %ymm7,%ymm1,%ymm8
-	vpand %ymm8,%ymm3,%ymm8
-	vpaddq %ymm8,%ymm9,%ymm8
-	vmovdqu K(biases_eebb),%ymm10
-	vpsubq %ymm8,%ymm10,%ymm8
-	vpand %ymm7,%ymm3,%ymm3
-	vblendvpd %ymm3,%ymm9,%ymm1,%ymm1
-	vmovdqu K(biases_16b1),%ymm7
-	vpsubq %ymm1,%ymm7,%ymm1
-	vpxor %ymm3,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpsrlq $15,%ymm1,%ymm3
-	vpand K(mask_4b8c),%ymm3,%ymm3
-	vpaddq K(bias_a6d3),%ymm3,%ymm3
-	vpsrlq $31,%ymm1,%ymm1
-	vpand K(mask_4b8c),%ymm1,%ymm1
-	vpaddq K(bias_a6d3),%ymm1,%ymm1
-	vpsrlq $16,%ymm8,%ymm9
-	vpand K(mask_4b8c),%ymm9,%ymm9
-	vpaddq K(bias_a6d3),%ymm9,%ymm9
-	vpsrlq $32,%ymm8,%ymm8
-	vpand K(mask_4b8c),%ymm8,%ymm8
-	vpaddq K(bias_a6d3),%ymm8,%ymm8
-	vpmuldq (%rdi),%ymm3,%ymm11
-	vpmuldq 160(%rdi),%ymm1,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpsrlq $15,%ymm11,%ymm11
-	vpand %ymm0,%ymm11,%ymm11
-	vpsrlq $1,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm2,%ymm2
-	vpmuldq (%rdi),%ymm9,%ymm11
-	vpmuldq 160(%rdi),%ymm8,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm11
-	vpsrlq $15,%ymm11,%ymm11
-	vpand %ymm0,%ymm11,%ymm11
-	vpsubq %ymm11,%ymm4,%ymm4
-	vpand K(mask_f419),%ymm4,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm4,%ymm4
-	vpcmpgtq %ymm5,%ymm6,%ymm11
-	vpxor %ymm11,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm12
-	vpand %ymm11,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm4,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm12
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm12
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm12
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm12
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm12
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm12
-	vpand %ymm12,%ymm0,%ymm12
-	vpaddq %ymm12,%ymm11,%ymm12
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm12,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm12,%ymm12
-	vpcmpgtq %ymm5,%ymm6,%ymm4
-	vpxor %ymm4,%ymm2,%ymm11
-	vpand %ymm11,%ymm0,%ymm11
-	vpaddq %ymm11,%ymm12,%ymm11
-	vpand %ymm4,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm12,%ymm2,%ymm2
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vpand K(mask_f419),%ymm11,%ymm0
-	vpaddq K(ones_cf85),%ymm0,%ymm0
-	vpsrlq $1,%ymm11,%ymm11
-	vpcmpgtq %ymm5,%ymm6,%ymm6
-	vpxor %ymm6,%ymm2,%ymm4
-	vpand %ymm4,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm11,%ymm4
-	vpsubq %ymm4,%ymm10,%ymm10
-	vpand %ymm6,%ymm0,%ymm0
-	vblendvpd %ymm0,%ymm11,%ymm2,%ymm2
-	vpsubq %ymm2,%ymm7,%ymm7
-	vpxor %ymm0,%ymm5,%ymm5
-	vpaddq K(ones_cf85),%ymm5,%ymm5
-	vmovdqu %ymm5,640(%rdi)
-	vpsrlq $15,%ymm7,%ymm0
-	vpand K(mask_4b8c),%ymm0,%ymm0
-	vpaddq K(bias_a6d3),%ymm0,%ymm0
-	vpsrlq $31,%ymm7,%ymm7
-	vpand K(mask_4b8c),%ymm7,%ymm7
-	vpaddq K(bias_a6d3),%ymm7,%ymm7
-	vpsrlq $16,%ymm10,%ymm2
-	vpand K(mask_4b8c),%ymm2,%ymm2
-	vpaddq K(bias_a6d3),%ymm2,%ymm2
-	vpsrlq $32,%ymm10,%ymm10
-	vpand K(mask_4b8c),%ymm10,%ymm10
-	vpaddq K(bias_a6d3),%ymm10,%ymm10
-	vpmuldq %ymm3,%ymm0,%ymm4
-	vpmuldq %ymm9,%ymm7,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq %ymm1,%ymm0,%ymm0
-	vpmuldq %ymm8,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm0,%ymm0
-	vpmuldq %ymm3,%ymm2,%ymm3
-	vpmuldq %ymm9,%ymm10,%ymm9
-	vpaddq %ymm9,%ymm3,%ymm3
-	vpmuldq %ymm1,%ymm2,%ymm2
-	vpmuldq %ymm8,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
+	vmovdqu K(mask_80d7),Y0
+	vpand (%rdi),Y0,Y1
+	vpsrlq $1,Y1,Y1
+	vmovdqu K(row_f_8c73),Y2
+	vpsubq Y1,Y2,Y1
+	vpand 160(%rdi),Y0,Y3
+	vmovdqu K(row_g_3113),Y4
+	vpsubq Y3,Y4,Y3
+	vpand K(mask_f419),Y3,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpsrlq $1,Y3,Y3
+	vpxor X6,X6,X6
+	vpcmpgtq 640(%rdi),Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y5,Y8
+	vpaddq Y8,Y3,Y8
+	vpand Y7,Y5,Y5
+	vblendvpd Y5,Y3,Y1,Y1
+	vpxor 640(%rdi),Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y8,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y8,Y8
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y9
+	vpand Y9,Y3,Y9
+	vpaddq Y9,Y8,Y9
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y8,Y1,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y9,Y3
+	vpaddq K(ones_cf85),Y3,Y3
+	vpsrlq $1,Y9,Y9
+	vpcmpgtq Y5,Y6,Y7
+	vpxor Y7,Y1,Y8
+	vpand Y8,Y3,Y8
+	vpaddq Y8,Y9,Y8
+	vmovdqu K(biases_eebb),Y10
+	vpsubq Y8,Y10,Y8
+	vpand Y7,Y3,Y3
+	vblendvpd Y3,Y9,Y1,Y1
+	vmovdqu K(biases_16b1),Y7
+	vpsubq Y1,Y7,Y1
+	vpxor Y3,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpsrlq $15,Y1,Y3
+	vpand K(mask_4b8c),Y3,Y3
+	vpaddq K(bias_a6d3),Y3,Y3
+	vpsrlq $31,Y1,Y1
+	vpand K(mask_4b8c),Y1,Y1
+	vpaddq K(bias_a6d3),Y1,Y1
+	vpsrlq $16,Y8,Y9
+	vpand K(mask_4b8c),Y9,Y9
+	vpaddq K(bias_a6d3),Y9,Y9
+	vpsrlq $32,Y8,Y8
+	vpand K(mask_4b8c),Y8,Y8
+	vpaddq K(bias_a6d3),Y8,Y8
+	vpmuldq (%rdi),Y3,Y11
+	vpmuldq 160(%rdi),Y1,Y12
+	vpaddq Y12,Y11,Y11
+	vpsrlq $15,Y11,Y11
+	vpand Y0,Y11,Y11
+	vpsrlq $1,Y11,Y11
+	vpsubq Y11,Y2,Y2
+	vpmuldq (%rdi),Y9,Y11
+	vpmuldq 160(%rdi),Y8,Y12
+	vpaddq Y12,Y11,Y11
+	vpsrlq $15,Y11,Y11
+	vpand Y0,Y11,Y11
+	vpsubq Y11,Y4,Y4
+	vpand K(mask_f419),Y4,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y4,Y4
+	vpcmpgtq Y5,Y6,Y11
+	vpxor Y11,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y4,Y12
+	vpand Y11,Y0,Y0
+	vblendvpd Y0,Y4,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y11,Y12
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y11,Y12
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y11,Y12
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y11,Y12
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y11,Y12
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y12
+	vpand Y12,Y0,Y12
+	vpaddq Y12,Y11,Y12
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y12,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y12,Y12
+	vpcmpgtq Y5,Y6,Y4
+	vpxor Y4,Y2,Y11
+	vpand Y11,Y0,Y11
+	vpaddq Y11,Y12,Y11
+	vpand Y4,Y0,Y0
+	vblendvpd Y0,Y12,Y2,Y2
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vpand K(mask_f419),Y11,Y0
+	vpaddq K(ones_cf85),Y0,Y0
+	vpsrlq $1,Y11,Y11
+	vpcmpgtq Y5,Y6,Y6
+	vpxor Y6,Y2,Y4
+	vpand Y4,Y0,Y4
+	vpaddq Y4,Y11,Y4
+	vpsubq Y4,Y10,Y10
+	vpand Y6,Y0,Y0
+	vblendvpd Y0,Y11,Y2,Y2
+	vpsubq Y2,Y7,Y7
+	vpxor Y0,Y5,Y5
+	vpaddq K(ones_cf85),Y5,Y5
+	vmovdqu Y5,640(%rdi)
+	vpsrlq $15,Y7,Y0
+	vpand K(mask_4b8c),Y0,Y0
+	vpaddq K(bias_a6d3),Y0,Y0
+	vpsrlq $31,Y7,Y7
+	vpand K(mask_4b8c),Y7,Y7
+	vpaddq K(bias_a6d3),Y7,Y7
+	vpsrlq $16,Y10,Y2
+	vpand K(mask_4b8c),Y2,Y2
+	vpaddq K(bias_a6d3),Y2,Y2
+	vpsrlq $32,Y10,Y10
+	vpand K(mask_4b8c),Y10,Y10
+	vpaddq K(bias_a6d3),Y10,Y10
+	vpmuldq Y3,Y0,Y4
+	vpmuldq Y9,Y7,Y5
+	vpaddq Y5,Y4,Y4
+	vpmuldq Y1,Y0,Y0
+	vpmuldq Y8,Y7,Y7
+	vpaddq Y7,Y0,Y0
+	vpmuldq Y3,Y2,Y3
+	vpmuldq Y9,Y10,Y9
+	vpaddq Y9,Y3,Y3
+	vpmuldq Y1,Y2,Y2
+	vpmuldq Y8,Y10,Y10
+	vpaddq Y10,Y2,Y2
 	/* f, g = matrix (f, g) / 2^30 */
-	vpmuldq (%rdi),%ymm4,%ymm1
-	vpmuldq 160(%rdi),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpaddq K(bias_ad32),%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq (%rdi),%ymm3,%ymm5
-	vpmuldq 160(%rdi),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpaddq K(bias_ad32),%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm5
-	vpmuldq 32(%rdi),%ymm4,%ymm6
-	vpmuldq 192(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_bd04),%ymm6,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm1
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,(%rdi)
-	vpmuldq 32(%rdi),%ymm3,%ymm6
-	vpmuldq 192(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_bd04),%ymm6,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm5
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,160(%rdi)
-	vpmuldq 64(%rdi),%ymm4,%ymm6
-	vpmuldq 224(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_ad32),%ymm6,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm1
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,32(%rdi)
-	vpmuldq 64(%rdi),%ymm3,%ymm6
-	vpmuldq 224(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_ad32),%ymm6,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm5
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,192(%rdi)
-	vpmuldq 96(%rdi),%ymm4,%ymm6
-	vpmuldq 256(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_ad32),%ymm6,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm1
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,64(%rdi)
-	vpmuldq 96(%rdi),%ymm3,%ymm6
-	vpmuldq 256(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_ad32),%ymm6,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm5
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,224(%rdi)
-	vpmuldq 128(%rdi),%ymm4,%ymm6
-	vpmuldq 288(%rdi),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpaddq K(bias_b3b4),%ymm6,%ymm6
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm1
-	vpaddq K(bias_7c66),%ymm1,%ymm1
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,96(%rdi)
-	vpmuldq 128(%rdi),%ymm3,%ymm6
-	vmovdqu %ymm1,128(%rdi)
-	vpmuldq 288(%rdi),%ymm2,%ymm1
-	vpaddq %ymm1,%ymm6,%ymm6
-	vpaddq K(bias_b3b4),%ymm6,%ymm6
-	vpaddq %ymm5,%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm1
-	vpaddq K(bias_7c66),%ymm1,%ymm1
-	vmovdqu %ymm1,288(%rdi)
-	vpand K(mask_c882),%ymm6,%ymm6
-	vmovdqu %ymm6,256(%rdi)
+	vpmuldq (%rdi),Y4,Y1
+	vpmuldq 160(%rdi),Y0,Y5
+	vpaddq Y5,Y1,Y1
+	vpaddq K(bias_ad32),Y1,Y1
+	vpsrlq $30,Y1,Y1
+	vpmuldq (%rdi),Y3,Y5
+	vpmuldq 160(%rdi),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vpaddq K(bias_ad32),Y5,Y5
+	vpsrlq $30,Y5,Y5
+	vpmuldq 32(%rdi),Y4,Y6
+	vpmuldq 192(%rdi),Y0,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_bd04),Y6,Y6
+	vpaddq Y1,Y6,Y6
+	vpsrlq $30,Y6,Y1
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,(%rdi)
+	vpmuldq 32(%rdi),Y3,Y6
+	vpmuldq 192(%rdi),Y2,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_bd04),Y6,Y6
+	vpaddq Y5,Y6,Y6
+	vpsrlq $30,Y6,Y5
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,160(%rdi)
+	vpmuldq 64(%rdi),Y4,Y6
+	vpmuldq 224(%rdi),Y0,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_ad32),Y6,Y6
+	vpaddq Y1,Y6,Y6
+	vpsrlq $30,Y6,Y1
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,32(%rdi)
+	vpmuldq 64(%rdi),Y3,Y6
+	vpmuldq 224(%rdi),Y2,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_ad32),Y6,Y6
+	vpaddq Y5,Y6,Y6
+	vpsrlq $30,Y6,Y5
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,192(%rdi)
+	vpmuldq 96(%rdi),Y4,Y6
+	vpmuldq 256(%rdi),Y0,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_ad32),Y6,Y6
+	vpaddq Y1,Y6,Y6
+	vpsrlq $30,Y6,Y1
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,64(%rdi)
+	vpmuldq 96(%rdi),Y3,Y6
+	vpmuldq 256(%rdi),Y2,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_ad32),Y6,Y6
+	vpaddq Y5,Y6,Y6
+	vpsrlq $30,Y6,Y5
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,224(%rdi)
+	vpmuldq 128(%rdi),Y4,Y6
+	vpmuldq 288(%rdi),Y0,Y7
+	vpaddq Y7,Y6,Y6
+	vpaddq K(bias_b3b4),Y6,Y6
+	vpaddq Y1,Y6,Y6
+	vpsrlq $30,Y6,Y1
+	vpaddq K(bias_7c66),Y1,Y1
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,96(%rdi)
+	vpmuldq 128(%rdi),Y3,Y6
+	vmovdqu Y1,128(%rdi)
+	vpmuldq 288(%rdi),Y2,Y1
+	vpaddq Y1,Y6,Y6
+	vpaddq K(bias_b3b4),Y6,Y6
+	vpaddq Y5,Y6,Y6
+	vpsrlq $30,Y6,Y1
+	vpaddq K(bias_7c66),Y1,Y1
+	vmovdqu Y1,288(%rdi)
+	vpand K(mask_c882),Y6,Y6
+	vmovdqu Y6,256(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vpmuldq 320(%rdi),%ymm4,%ymm1
-	vpmuldq 480(%rdi),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq K(minus_inverse_p_a5f5),%ymm1,%ymm5
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpmuldq K(p0_b466),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpaddq K(bias_d25a),%ymm1,%ymm1
-	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq 320(%rdi),%ymm3,%ymm6
-	vpmuldq 480(%rdi),%ymm2,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq K(minus_inverse_p_a5f5),%ymm6,%ymm7
-	vpand K(mask_c882),%ymm7,%ymm7
-	vpmuldq K(p0_b466),%ymm7,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpaddq K(bias_d25a),%ymm6,%ymm6
-	vpsrlq $30,%ymm6,%ymm6
-	vpmuldq 352(%rdi),%ymm4,%ymm8
-	vpmuldq 512(%rdi),%ymm0,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpaddq K(bias_7476),%ymm8,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm1
-	vpand K(mask_c882),%ymm8,%ymm8
-	vmovdqu %ymm8,320(%rdi)
-	vpmuldq 352(%rdi),%ymm3,%ymm8
-	vpmuldq 512(%rdi),%ymm2,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpaddq K(bias_7476),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
-	vpand K(mask_c882),%ymm8,%ymm8
-	vmovdqu %ymm8,480(%rdi)
-	vpmuldq 384(%rdi),%ymm4,%ymm8
-	vpmuldq 544(%rdi),%ymm0,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpaddq K(bias_acf2),%ymm8,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm1
-	vpand K(mask_c882),%ymm8,%ymm8
-	vmovdqu %ymm8,352(%rdi)
-	vpmuldq 384(%rdi),%ymm3,%ymm8
-	vpmuldq 544(%rdi),%ymm2,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpaddq K(bias_acf2),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
-	vpand K(mask_c882),%ymm8,%ymm8
-	vmovdqu %ymm8,512(%rdi)
-	vpmuldq 416(%rdi),%ymm4,%ymm8
-	vpmuldq 576(%rdi),%ymm0,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpaddq K(bias_acf2),%ymm8,%ymm8
-	vpaddq %ymm1,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm1
-	vpand K(mask_c882),%ymm8,%ymm8
-	vmovdqu %ymm8,384(%rdi)
-	vpmuldq 416(%rdi),%ymm3,%ymm8
-	vpmuldq 576(%rdi),%ymm2,%ymm9
-	vpaddq %ymm9,%ymm8,%ymm8
-	vpaddq K(bias_acf2),%ymm8,%ymm8
-	vpaddq %ymm6,%ymm8,%ymm8
-	vpsrlq $30,%ymm8,%ymm6
-	vpand K(mask_c882),%ymm8,%ymm8
-	vmovdqu %ymm8,544(%rdi)
-	vpmuldq 448(%rdi),%ymm4,%ymm4
-	vpmuldq 608(%rdi),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpmuldq K(p4_830f),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpaddq K(bias_c61d),%ymm4,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm0
-	vpaddq K(bias_3125),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm4,%ymm4
-	vmovdqu %ymm4,416(%rdi)
-	vpmuldq 448(%rdi),%ymm3,%ymm3
-	vmovdqu %ymm0,448(%rdi)
-	vpmuldq 608(%rdi),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vpmuldq K(p4_830f),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm3,%ymm3
-	vpaddq K(bias_c61d),%ymm3,%ymm3
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq K(bias_3125),%ymm0,%ymm0
-	vmovdqu %ymm0,608(%rdi)
-	vpand K(mask_c882),%ymm3,%ymm3
-	vmovdqu %ymm3,576(%rdi)
+	vpmuldq 320(%rdi),Y4,Y1
+	vpmuldq 480(%rdi),Y0,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq K(minus_inverse_p_a5f5),Y1,Y5
+	vpand K(mask_c882),Y5,Y5
+	vpmuldq K(p0_b466),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpaddq K(bias_d25a),Y1,Y1
+	vpsrlq $30,Y1,Y1
+	vpmuldq 320(%rdi),Y3,Y6
+	vpmuldq 480(%rdi),Y2,Y7
+	vpaddq Y7,Y6,Y6
+	vpmuldq K(minus_inverse_p_a5f5),Y6,Y7
+	vpand K(mask_c882),Y7,Y7
+	vpmuldq K(p0_b466),Y7,Y8
+	vpaddq Y8,Y6,Y6
+	vpaddq K(bias_d25a),Y6,Y6
+	vpsrlq $30,Y6,Y6
+	vpmuldq 352(%rdi),Y4,Y8
+	vpmuldq 512(%rdi),Y0,Y9
+	vpaddq Y9,Y8,Y8
+	vpaddq K(bias_7476),Y8,Y8
+	vpaddq Y1,Y8,Y8
+	vpsrlq $30,Y8,Y1
+	vpand K(mask_c882),Y8,Y8
+	vmovdqu Y8,320(%rdi)
+	vpmuldq 352(%rdi),Y3,Y8
+	vpmuldq 512(%rdi),Y2,Y9
+	vpaddq Y9,Y8,Y8
+	vpaddq K(bias_7476),Y8,Y8
+	vpaddq Y6,Y8,Y8
+	vpsrlq $30,Y8,Y6
+	vpand K(mask_c882),Y8,Y8
+	vmovdqu Y8,480(%rdi)
+	vpmuldq 384(%rdi),Y4,Y8
+	vpmuldq 544(%rdi),Y0,Y9
+	vpaddq Y9,Y8,Y8
+	vpaddq K(bias_acf2),Y8,Y8
+	vpaddq Y1,Y8,Y8
+	vpsrlq $30,Y8,Y1
+	vpand K(mask_c882),Y8,Y8
+	vmovdqu Y8,352(%rdi)
+	vpmuldq 384(%rdi),Y3,Y8
+	vpmuldq 544(%rdi),Y2,Y9
+	vpaddq Y9,Y8,Y8
+	vpaddq K(bias_acf2),Y8,Y8
+	vpaddq Y6,Y8,Y8
+	vpsrlq $30,Y8,Y6
+	vpand K(mask_c882),Y8,Y8
+	vmovdqu Y8,512(%rdi)
+	vpmuldq 416(%rdi),Y4,Y8
+	vpmuldq 576(%rdi),Y0,Y9
+	vpaddq Y9,Y8,Y8
+	vpaddq K(bias_acf2),Y8,Y8
+	vpaddq Y1,Y8,Y8
+	vpsrlq $30,Y8,Y1
+	vpand K(mask_c882),Y8,Y8
+	vmovdqu Y8,384(%rdi)
+	vpmuldq 416(%rdi),Y3,Y8
+	vpmuldq 576(%rdi),Y2,Y9
+	vpaddq Y9,Y8,Y8
+	vpaddq K(bias_acf2),Y8,Y8
+	vpaddq Y6,Y8,Y8
+	vpsrlq $30,Y8,Y6
+	vpand K(mask_c882),Y8,Y8
+	vmovdqu Y8,544(%rdi)
+	vpmuldq 448(%rdi),Y4,Y4
+	vpmuldq 608(%rdi),Y0,Y0
+	vpaddq Y0,Y4,Y4
+	vpmuldq K(p4_830f),Y5,Y5
+	vpaddq Y5,Y4,Y4
+	vpaddq K(bias_c61d),Y4,Y4
+	vpaddq Y1,Y4,Y4
+	vpsrlq $30,Y4,Y0
+	vpaddq K(bias_3125),Y0,Y0
+	vpand K(mask_c882),Y4,Y4
+	vmovdqu Y4,416(%rdi)
+	vpmuldq 448(%rdi),Y3,Y3
+	vmovdqu Y0,448(%rdi)
+	vpmuldq 608(%rdi),Y2,Y2
+	vpaddq Y2,Y3,Y3
+	vpmuldq K(p4_830f),Y7,Y7
+	vpaddq Y7,Y3,Y3
+	vpaddq K(bias_c61d),Y3,Y3
+	vpaddq Y6,Y3,Y3
+	vpsrlq $30,Y3,Y0
+	vpaddq K(bias_3125),Y0,Y0
+	vmovdqu Y0,608(%rdi)
+	vpand K(mask_c882),Y3,Y3
+	vmovdqu Y3,576(%rdi)
 	add $1,%rsi
 	cmp $10,%rsi
-	jl LG_LOCAL(divsteps_1)
+	jl 1b
 	/* d takes the sign of f */
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq 128(%rdi),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm0,%ymm0
-	vpaddq K(one_f419),%ymm0,%ymm0
-	vpmuldq 320(%rdi),%ymm0,%ymm1
-	vmovdqu %ymm1,320(%rdi)
-	vpmuldq 352(%rdi),%ymm0,%ymm1
-	vmovdqu %ymm1,352(%rdi)
-	vpmuldq 384(%rdi),%ymm0,%ymm1
-	vmovdqu %ymm1,384(%rdi)
-	vpmuldq 416(%rdi),%ymm0,%ymm1
-	vmovdqu %ymm1,416(%rdi)
-	vpmuldq 448(%rdi),%ymm0,%ymm0
-	vmovdqu %ymm0,448(%rdi)
+	vpxor X0,X0,X0
+	vpcmpgtq 128(%rdi),Y0,Y0
+	vpaddq Y0,Y0,Y0
+	vpaddq K(one_f419),Y0,Y0
+	vpmuldq 320(%rdi),Y0,Y1
+	vmovdqu Y1,320(%rdi)
+	vpmuldq 352(%rdi),Y0,Y1
+	vmovdqu Y1,352(%rdi)
+	vpmuldq 384(%rdi),Y0,Y1
+	vmovdqu Y1,384(%rdi)
+	vpmuldq 416(%rdi),Y0,Y1
+	vmovdqu Y1,416(%rdi)
+	vpmuldq 448(%rdi),Y0,Y0
+	vmovdqu Y0,448(%rdi)
 	ret
 	LG_END(lg_poly1305_divsteps_avx2)
 
 /* The formula fp_add on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_add_array_block_avx2):
 	LG_READY
-	vmovdqu (%rsi),%xmm0
-	vinserti128 $1,48(%rsi),%ymm0,%ymm0
-	vmovdqu 24(%rsi),%xmm1
-	vinserti128 $1,72(%rsi),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_be5f),%ymm2,%ymm1
-	vpsrlq $60,%ymm2,%ymm2
-	vpsllq $4,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm2
-	vpsrlq $56,%ymm0,%ymm0
-	vmovdqu 8(%rsi),%xmm3
-	vinserti128 $1,56(%rsi),%ymm3,%ymm3
-	vmovdqu 32(%rsi),%xmm4
-	vinserti128 $1,80(%rsi),%ymm4,%ymm4
-	vpunpckhqdq %ymm4,%ymm3,%ymm3
-	vpsllq $8,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vmovdqu (%rdx),%xmm3
-	vinserti128 $1,48(%rdx),%ymm3,%ymm3
-	vmovdqu 24(%rdx),%xmm4
-	vinserti128 $1,72(%rdx),%ymm4,%ymm4
-	vpunpcklqdq %ymm4,%ymm3,%ymm5
-	vpunpckhqdq %ymm4,%ymm3,%ymm3
-	vpand K(mask_be5f),%ymm5,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpaddq K(bias_5158),%ymm1,%ymm1
-	vpsrlq $60,%ymm5,%ymm5
-	vpsllq $4,%ymm3,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpand K(mask_be5f),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpsrlq $56,%ymm3,%ymm3
-	vmovdqu 8(%rdx),%xmm4
-	vinserti128 $1,56(%rdx),%ymm4,%ymm4
-	vmovdqu 32(%rdx),%xmm5
-	vinserti128 $1,80(%rdx),%ymm5,%ymm5
-	vpunpckhqdq %ymm5,%ymm4,%ymm4
-	vpsllq $8,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq K(bias_0600),%ymm0,%ymm0
+	vmovdqu (%rsi),X0
+	vinserti128 $1,48(%rsi),Y0,Y0
+	vmovdqu 24(%rsi),X1
+	vinserti128 $1,72(%rsi),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_be5f),Y2,Y1
+	vpsrlq $60,Y2,Y2
+	vpsllq $4,Y0,Y3
+	vpaddq Y3,Y2,Y2
+	vpand K(mask_be5f),Y2,Y2
+	vpsrlq $56,Y0,Y0
+	vmovdqu 8(%rsi),X3
+	vinserti128 $1,56(%rsi),Y3,Y3
+	vmovdqu 32(%rsi),X4
+	vinserti128 $1,80(%rsi),Y4,Y4
+	vpunpckhqdq Y4,Y3,Y3
+	vpsllq $8,Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vmovdqu (%rdx),X3
+	vinserti128 $1,48(%rdx),Y3,Y3
+	vmovdqu 24(%rdx),X4
+	vinserti128 $1,72(%rdx),Y4,Y4
+	vpunpcklqdq Y4,Y3,Y5
+	vpunpckhqdq Y4,Y3,Y3
+	vpand K(mask_be5f),Y5,Y4
+	vpaddq Y4,Y1,Y1
+	vpaddq K(bias_5158),Y1,Y1
+	vpsrlq $60,Y5,Y5
+	vpsllq $4,Y3,Y4
+	vpaddq Y4,Y5,Y5
+	vpand K(mask_be5f),Y5,Y5
+	vpaddq Y5,Y2,Y2
+	vpsrlq $56,Y3,Y3
+	vmovdqu 8(%rdx),X4
+	vinserti128 $1,56(%rdx),Y4,Y4
+	vmovdqu 32(%rdx),X5
+	vinserti128 $1,80(%rdx),Y5,Y5
+	vpunpckhqdq Y5,Y4,Y4
+	vpsllq $8,Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vpaddq K(bias_0600),Y0,Y0
 	/* r[0] to canonical words */
-	vpsrlq $60,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm1,%ymm1
-	vpsrlq $60,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand K(mask_be5f),%ymm2,%ymm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpcmpgtq %ymm0,%ymm3,%ymm3
-	vpand K(mask_be5f),%ymm0,%ymm0
-	vpand K(p0_75e8),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand K(mask_be5f),%ymm1,%ymm4
-	vpsrlq $60,%ymm1,%ymm1
-	vpand K(p1_be5f),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm1
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p2_4ab6),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpand K(mask_4ab6),%ymm0,%ymm0
-	vpsllq $60,%ymm1,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpsrlq $4,%ymm1,%ymm1
-	vpsllq $56,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm4,%ymm2
-	vpunpckhqdq %ymm1,%ymm4,%ymm4
-	vpsrlq $8,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm1,%ymm3
-	vpunpckhqdq %ymm0,%ymm1,%ymm1
-	vmovdqu %xmm2,(%rdi)
-	vmovdqu %xmm4,24(%rdi)
-	vextracti128 $1,%ymm2,48(%rdi)
-	vextracti128 $1,%ymm4,72(%rdi)
-	vmovdqu %xmm3,8(%rdi)
-	vmovdqu %xmm1,32(%rdi)
-	vextracti128 $1,%ymm3,56(%rdi)
-	vextracti128 $1,%ymm1,80(%rdi)
+	vpsrlq $60,Y1,Y3
+	vpaddq Y3,Y2,Y2
+	vpand K(mask_be5f),Y1,Y1
+	vpsrlq $60,Y2,Y3
+	vpaddq Y3,Y0,Y0
+	vpand K(mask_be5f),Y2,Y2
+	vpxor X3,X3,X3
+	vpcmpgtq Y0,Y3,Y3
+	vpand K(mask_be5f),Y0,Y0
+	vpand K(p0_75e8),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpand K(mask_be5f),Y1,Y4
+	vpsrlq $60,Y1,Y1
+	vpand K(p1_be5f),Y3,Y5
+	vpaddq Y5,Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_be5f),Y2,Y1
+	vpsrlq $60,Y2,Y2
+	vpand K(p2_4ab6),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vpand K(mask_4ab6),Y0,Y0
+	vpsllq $60,Y1,Y2
+	vpaddq Y2,Y4,Y4
+	vpsrlq $4,Y1,Y1
+	vpsllq $56,Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vpunpcklqdq Y1,Y4,Y2
+	vpunpckhqdq Y1,Y4,Y4
+	vpsrlq $8,Y0,Y0
+	vpunpcklqdq Y0,Y1,Y3
+	vpunpckhqdq Y0,Y1,Y1
+	vmovdqu X2,(%rdi)
+	vmovdqu X4,24(%rdi)
+	vextracti128 $1,Y2,48(%rdi)
+	vextracti128 $1,Y4,72(%rdi)
+	vmovdqu X3,8(%rdi)
+	vmovdqu X1,32(%rdi)
+	vextracti128 $1,Y3,56(%rdi)
+	vextracti128 $1,Y1,80(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_add_array_block_avx2)
 
@@ -4713,227 +4747,227 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_avx2):
 	sub $688,%rsp
 	and $-32,%rsp
 	mov %rdi,-8(%rbp)
-	vmovdqu (%rsi),%xmm0
-	vinserti128 $1,48(%rsi),%ymm0,%ymm0
-	vmovdqu 24(%rsi),%xmm1
-	vinserti128 $1,72(%rsi),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm2,%ymm1
-	vpaddq K(bias_5158),%ymm1,%ymm1
-	vpsrlq $26,%ymm2,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $52,%ymm2,%ymm2
-	vpsllq $12,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $14,%ymm0,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $40,%ymm0,%ymm0
-	vmovdqu 8(%rsi),%xmm5
-	vinserti128 $1,56(%rsi),%ymm5,%ymm5
-	vmovdqu 32(%rsi),%xmm6
-	vinserti128 $1,80(%rsi),%ymm6,%ymm6
-	vpunpckhqdq %ymm6,%ymm5,%ymm5
-	vpsllq $24,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpaddq K(bias_fcab),%ymm0,%ymm0
+	vmovdqu (%rsi),X0
+	vinserti128 $1,48(%rsi),Y0,Y0
+	vmovdqu 24(%rsi),X1
+	vinserti128 $1,72(%rsi),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_12a1),Y2,Y1
+	vpaddq K(bias_5158),Y1,Y1
+	vpsrlq $26,Y2,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $52,Y2,Y2
+	vpsllq $12,Y0,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $14,Y0,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $40,Y0,Y0
+	vmovdqu 8(%rsi),X5
+	vinserti128 $1,56(%rsi),Y5,Y5
+	vmovdqu 32(%rsi),X6
+	vinserti128 $1,80(%rsi),Y6,Y6
+	vpunpckhqdq Y6,Y5,Y5
+	vpsllq $24,Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpaddq K(bias_fcab),Y0,Y0
 	/* inverses 1: r */
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsllq $26,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpsrlq $26,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm4,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsllq $26,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpcmpgtq %ymm0,%ymm3,%ymm4
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpand K(p0_a46f),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpand K(mask_3ac6),%ymm1,%ymm5
-	vpsrlq $52,%ymm1,%ymm1
-	vpand K(p1_3ac6),%ymm4,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_3ac6),%ymm2,%ymm1
-	vpsrlq $52,%ymm2,%ymm2
-	vpand K(p2_12a1),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm5,%ymm2
-	vmovdqu %ymm2,160(%rsp)
-	vpsrlq $30,%ymm5,%ymm5
-	vpsllq $22,%ymm1,%ymm2
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm5,%ymm5
-	vmovdqu %ymm5,192(%rsp)
-	vpsrlq $8,%ymm1,%ymm2
-	vpand K(mask_c882),%ymm2,%ymm2
-	vmovdqu %ymm2,224(%rsp)
-	vpsrlq $38,%ymm1,%ymm1
-	vpsllq $14,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vmovdqu %ymm1,256(%rsp)
-	vpsrlq $16,%ymm0,%ymm0
-	vmovdqu %ymm0,288(%rsp)
-	vmovdqu K(start_f419),%ymm0
-	vmovdqu %ymm0,480(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,512(%rsp)
-	vmovdqu %ymm0,544(%rsp)
-	vmovdqu %ymm0,576(%rsp)
-	vmovdqu %ymm0,608(%rsp)
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y3,Y3
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_12a1),Y3,Y3
+	vpsllq $26,Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vpsrlq $26,Y2,Y3
+	vpaddq Y3,Y4,Y4
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y4,Y3
+	vpaddq Y3,Y0,Y0
+	vpand K(mask_12a1),Y4,Y4
+	vpsllq $26,Y4,Y4
+	vpaddq Y4,Y2,Y2
+	vpxor X3,X3,X3
+	vpcmpgtq Y0,Y3,Y4
+	vpand K(mask_12a1),Y0,Y0
+	vpand K(p0_a46f),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpand K(mask_3ac6),Y1,Y5
+	vpsrlq $52,Y1,Y1
+	vpand K(p1_3ac6),Y4,Y6
+	vpaddq Y6,Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_3ac6),Y2,Y1
+	vpsrlq $52,Y2,Y2
+	vpand K(p2_12a1),Y4,Y4
+	vpaddq Y4,Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vpand K(mask_12a1),Y0,Y0
+	vpand K(mask_c882),Y5,Y2
+	vmovdqu Y2,160(%rsp)
+	vpsrlq $30,Y5,Y5
+	vpsllq $22,Y1,Y2
+	vpaddq Y2,Y5,Y5
+	vpand K(mask_c882),Y5,Y5
+	vmovdqu Y5,192(%rsp)
+	vpsrlq $8,Y1,Y2
+	vpand K(mask_c882),Y2,Y2
+	vmovdqu Y2,224(%rsp)
+	vpsrlq $38,Y1,Y1
+	vpsllq $14,Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vpand K(mask_c882),Y1,Y1
+	vmovdqu Y1,256(%rsp)
+	vpsrlq $16,Y0,Y0
+	vmovdqu Y0,288(%rsp)
+	vmovdqu K(start_f419),Y0
+	vmovdqu Y0,480(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,512(%rsp)
+	vmovdqu Y0,544(%rsp)
+	vmovdqu Y0,576(%rsp)
+	vmovdqu Y0,608(%rsp)
 	lea (%rsp),%rdi
 	call R(divsteps)
-	vmovdqu 448(%rsp),%ymm0
-	vpaddq K(bias_656f),%ymm0,%ymm1
-	vpsrlq $4,%ymm1,%ymm1
-	vpaddq K(bias_7e67),%ymm1,%ymm1
-	vpaddq K(bias_acc6),%ymm1,%ymm1
-	vpmuldq K(reciprocal_f272),%ymm1,%ymm1
-	vpaddq K(bias_f1d5),%ymm1,%ymm1
-	vpsrlq $14,%ymm1,%ymm1
-	vpaddq K(bias_39ad),%ymm1,%ymm1
-	vpmuldq K(minus_p0_5158),%ymm1,%ymm2
-	vpaddq 320(%rsp),%ymm2,%ymm2
-	vpaddq K(bias_2450),%ymm2,%ymm2
-	vpmuldq K(minus_p4_0600),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_cf85),%ymm0,%ymm0
-	vpsrlq $30,%ymm2,%ymm1
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpaddq K(half_dfa4),%ymm2,%ymm2
-	vpaddq K(bias_c3db),%ymm2,%ymm2
-	vmovdqu K(bias_f25d),%ymm3
-	vpaddq 352(%rsp),%ymm3,%ymm4
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpsrlq $30,%ymm4,%ymm1
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpaddq K(bias_c882),%ymm4,%ymm4
-	vpaddq 384(%rsp),%ymm3,%ymm5
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpsrlq $30,%ymm5,%ymm1
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpaddq K(bias_c882),%ymm5,%ymm5
-	vpaddq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpaddq K(bias_0b36),%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpaddq K(bias_c882),%ymm3,%ymm3
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsrlq $30,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsllq $30,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpsrlq $30,%ymm5,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsrlq $30,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsllq $30,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vpxor %xmm1,%xmm1,%xmm1
-	vpcmpgtq %ymm0,%ymm1,%ymm3
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpand K(p0_75e8),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm4
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p1_be5f),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpaddq %ymm2,%ymm5,%ymm5
-	vpand K(mask_be5f),%ymm5,%ymm2
-	vpsrlq $60,%ymm5,%ymm5
-	vpand K(p2_4ab6),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_4ab6),%ymm0,%ymm0
-	vpsllq $16,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm4,%ymm3
-	vpaddq K(bias_5158),%ymm3,%ymm3
-	vpsrlq $26,%ymm4,%ymm5
-	vpand K(mask_12a1),%ymm5,%ymm5
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $8,%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $18,%ymm2,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $44,%ymm2,%ymm2
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq K(bias_fcab),%ymm2,%ymm2
+	vmovdqu 448(%rsp),Y0
+	vpaddq K(bias_656f),Y0,Y1
+	vpsrlq $4,Y1,Y1
+	vpaddq K(bias_7e67),Y1,Y1
+	vpaddq K(bias_acc6),Y1,Y1
+	vpmuldq K(reciprocal_f272),Y1,Y1
+	vpaddq K(bias_f1d5),Y1,Y1
+	vpsrlq $14,Y1,Y1
+	vpaddq K(bias_39ad),Y1,Y1
+	vpmuldq K(minus_p0_5158),Y1,Y2
+	vpaddq 320(%rsp),Y2,Y2
+	vpaddq K(bias_2450),Y2,Y2
+	vpmuldq K(minus_p4_0600),Y1,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_cf85),Y0,Y0
+	vpsrlq $30,Y2,Y1
+	vpand K(mask_c882),Y2,Y2
+	vpaddq K(half_dfa4),Y2,Y2
+	vpaddq K(bias_c3db),Y2,Y2
+	vmovdqu K(bias_f25d),Y3
+	vpaddq 352(%rsp),Y3,Y4
+	vpaddq Y1,Y4,Y4
+	vpsrlq $30,Y4,Y1
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpaddq K(bias_c882),Y4,Y4
+	vpaddq 384(%rsp),Y3,Y5
+	vpaddq Y1,Y5,Y5
+	vpsrlq $30,Y5,Y1
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpaddq K(bias_c882),Y5,Y5
+	vpaddq 416(%rsp),Y3,Y3
+	vpaddq Y1,Y3,Y3
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpaddq K(bias_0b36),Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpaddq K(bias_c882),Y3,Y3
+	vpsrlq $30,Y2,Y1
+	vpaddq Y1,Y4,Y4
+	vpand K(mask_c882),Y2,Y2
+	vpsrlq $30,Y4,Y1
+	vpaddq Y1,Y5,Y5
+	vpand K(mask_c882),Y4,Y4
+	vpsllq $30,Y4,Y4
+	vpaddq Y4,Y2,Y2
+	vpsrlq $30,Y5,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_c882),Y5,Y5
+	vpsrlq $30,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y3,Y3
+	vpsllq $30,Y3,Y3
+	vpaddq Y3,Y5,Y5
+	vpxor X1,X1,X1
+	vpcmpgtq Y0,Y1,Y3
+	vpand K(mask_c882),Y0,Y0
+	vpand K(p0_75e8),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_be5f),Y2,Y4
+	vpsrlq $60,Y2,Y2
+	vpand K(p1_be5f),Y3,Y6
+	vpaddq Y6,Y5,Y5
+	vpaddq Y2,Y5,Y5
+	vpand K(mask_be5f),Y5,Y2
+	vpsrlq $60,Y5,Y5
+	vpand K(p2_4ab6),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_4ab6),Y0,Y0
+	vpsllq $16,Y0,Y0
+	vpand K(mask_12a1),Y4,Y3
+	vpaddq K(bias_5158),Y3,Y3
+	vpsrlq $26,Y4,Y5
+	vpand K(mask_12a1),Y5,Y5
+	vpsrlq $52,Y4,Y4
+	vpsllq $8,Y2,Y6
+	vpaddq Y6,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $18,Y2,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $44,Y2,Y2
+	vpaddq Y0,Y2,Y2
+	vpaddq K(bias_fcab),Y2,Y2
 	/* r[0] to canonical words */
-	vpsrlq $26,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm5,%ymm5
-	vpsllq $26,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpsrlq $26,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsllq $26,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpcmpgtq %ymm2,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpand K(p0_a46f),%ymm1,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpand K(mask_3ac6),%ymm3,%ymm0
-	vpsrlq $52,%ymm3,%ymm3
-	vpand K(p1_3ac6),%ymm1,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpand K(mask_3ac6),%ymm4,%ymm3
-	vpsrlq $52,%ymm4,%ymm4
-	vpand K(p2_12a1),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsllq $52,%ymm3,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpsrlq $12,%ymm3,%ymm3
-	vpsllq $40,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm0,%ymm1
-	vpunpckhqdq %ymm3,%ymm0,%ymm0
-	vpsrlq $24,%ymm2,%ymm2
-	vpunpcklqdq %ymm2,%ymm3,%ymm4
-	vpunpckhqdq %ymm2,%ymm3,%ymm3
+	vpsrlq $26,Y3,Y0
+	vpaddq Y0,Y5,Y5
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y5,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_12a1),Y5,Y5
+	vpsllq $26,Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vpsrlq $26,Y4,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y6,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_12a1),Y6,Y6
+	vpsllq $26,Y6,Y6
+	vpaddq Y6,Y4,Y4
+	vpcmpgtq Y2,Y1,Y1
+	vpand K(mask_12a1),Y2,Y2
+	vpand K(p0_a46f),Y1,Y0
+	vpaddq Y0,Y3,Y3
+	vpand K(mask_3ac6),Y3,Y0
+	vpsrlq $52,Y3,Y3
+	vpand K(p1_3ac6),Y1,Y5
+	vpaddq Y5,Y4,Y4
+	vpaddq Y3,Y4,Y4
+	vpand K(mask_3ac6),Y4,Y3
+	vpsrlq $52,Y4,Y4
+	vpand K(p2_12a1),Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_12a1),Y2,Y2
+	vpsllq $52,Y3,Y1
+	vpaddq Y1,Y0,Y0
+	vpsrlq $12,Y3,Y3
+	vpsllq $40,Y2,Y1
+	vpaddq Y1,Y3,Y3
+	vpunpcklqdq Y3,Y0,Y1
+	vpunpckhqdq Y3,Y0,Y0
+	vpsrlq $24,Y2,Y2
+	vpunpcklqdq Y2,Y3,Y4
+	vpunpckhqdq Y2,Y3,Y3
 	mov -8(%rbp),%rdi
-	vmovdqu %xmm1,(%rdi)
-	vmovdqu %xmm0,24(%rdi)
-	vextracti128 $1,%ymm1,48(%rdi)
-	vextracti128 $1,%ymm0,72(%rdi)
-	vmovdqu %xmm4,8(%rdi)
-	vmovdqu %xmm3,32(%rdi)
-	vextracti128 $1,%ymm4,56(%rdi)
-	vextracti128 $1,%ymm3,80(%rdi)
+	vmovdqu X1,(%rdi)
+	vmovdqu X0,24(%rdi)
+	vextracti128 $1,Y1,48(%rdi)
+	vextracti128 $1,Y0,72(%rdi)
+	vmovdqu X4,8(%rdi)
+	vmovdqu X3,32(%rdi)
+	vextracti128 $1,Y4,56(%rdi)
+	vextracti128 $1,Y3,80(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -4943,381 +4977,381 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_avx2):
 /* The formula fp_mul on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_mul_array_block_avx2):
 	LG_READY
-	vmovdqu (%rsi),%xmm0
-	vinserti128 $1,48(%rsi),%ymm0,%ymm0
-	vmovdqu 24(%rsi),%xmm1
-	vinserti128 $1,72(%rsi),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm2,%ymm1
-	vpsrlq $26,%ymm2,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $52,%ymm2,%ymm2
-	vpsllq $12,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $14,%ymm0,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $40,%ymm0,%ymm0
-	vmovdqu 8(%rsi),%xmm5
-	vinserti128 $1,56(%rsi),%ymm5,%ymm5
-	vmovdqu 32(%rsi),%xmm6
-	vinserti128 $1,80(%rsi),%ymm6,%ymm6
-	vpunpckhqdq %ymm6,%ymm5,%ymm5
-	vpsllq $24,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vmovdqu (%rdx),%xmm5
-	vinserti128 $1,48(%rdx),%ymm5,%ymm5
-	vmovdqu 24(%rdx),%xmm6
-	vinserti128 $1,72(%rdx),%ymm6,%ymm6
-	vpunpcklqdq %ymm6,%ymm5,%ymm7
-	vpunpckhqdq %ymm6,%ymm5,%ymm5
-	vpand K(mask_12a1),%ymm7,%ymm6
-	vpsrlq $26,%ymm7,%ymm8
-	vpand K(mask_12a1),%ymm8,%ymm8
-	vpsrlq $52,%ymm7,%ymm7
-	vpsllq $12,%ymm5,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $14,%ymm5,%ymm9
-	vpand K(mask_12a1),%ymm9,%ymm9
-	vpsrlq $40,%ymm5,%ymm5
-	vmovdqu 8(%rdx),%xmm10
-	vinserti128 $1,56(%rdx),%ymm10,%ymm10
-	vmovdqu 32(%rdx),%xmm11
-	vinserti128 $1,80(%rdx),%ymm11,%ymm11
-	vpunpckhqdq %ymm11,%ymm10,%ymm10
-	vpsllq $24,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vmovdqu (%rsi),X0
+	vinserti128 $1,48(%rsi),Y0,Y0
+	vmovdqu 24(%rsi),X1
+	vinserti128 $1,72(%rsi),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_12a1),Y2,Y1
+	vpsrlq $26,Y2,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $52,Y2,Y2
+	vpsllq $12,Y0,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $14,Y0,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $40,Y0,Y0
+	vmovdqu 8(%rsi),X5
+	vinserti128 $1,56(%rsi),Y5,Y5
+	vmovdqu 32(%rsi),X6
+	vinserti128 $1,80(%rsi),Y6,Y6
+	vpunpckhqdq Y6,Y5,Y5
+	vpsllq $24,Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vmovdqu (%rdx),X5
+	vinserti128 $1,48(%rdx),Y5,Y5
+	vmovdqu 24(%rdx),X6
+	vinserti128 $1,72(%rdx),Y6,Y6
+	vpunpcklqdq Y6,Y5,Y7
+	vpunpckhqdq Y6,Y5,Y5
+	vpand K(mask_12a1),Y7,Y6
+	vpsrlq $26,Y7,Y8
+	vpand K(mask_12a1),Y8,Y8
+	vpsrlq $52,Y7,Y7
+	vpsllq $12,Y5,Y9
+	vpaddq Y9,Y7,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $14,Y5,Y9
+	vpand K(mask_12a1),Y9,Y9
+	vpsrlq $40,Y5,Y5
+	vmovdqu 8(%rdx),X10
+	vinserti128 $1,56(%rdx),Y10,Y10
+	vmovdqu 32(%rdx),X11
+	vinserti128 $1,80(%rdx),Y11,Y11
+	vpunpckhqdq Y11,Y10,Y10
+	vpsllq $24,Y10,Y10
+	vpaddq Y10,Y5,Y5
 	/* products 1: a*b */
-	vpmuldq %ymm6,%ymm1,%ymm10
-	vpmuldq %ymm8,%ymm1,%ymm11
-	vpmuldq %ymm7,%ymm1,%ymm12
-	vpmuldq %ymm9,%ymm1,%ymm13
-	vpmuldq %ymm5,%ymm1,%ymm1
-	vpmuldq %ymm6,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm11,%ymm11
-	vpmuldq %ymm8,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm12,%ymm12
-	vpmuldq %ymm7,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
-	vpmuldq %ymm9,%ymm3,%ymm14
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpmuldq K(fold_5158),%ymm5,%ymm5
-	vpmuldq %ymm5,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
-	vpmuldq %ymm6,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
-	vpmuldq %ymm8,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm13,%ymm13
-	vpmuldq %ymm7,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq K(fold_5158),%ymm9,%ymm9
-	vpmuldq %ymm9,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm10,%ymm10
-	vpmuldq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm2,%ymm11,%ymm11
-	vpmuldq %ymm6,%ymm4,%ymm2
-	vpaddq %ymm2,%ymm13,%ymm13
-	vpmuldq %ymm8,%ymm4,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpmuldq K(fold_5158),%ymm7,%ymm7
-	vpmuldq %ymm7,%ymm4,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq %ymm9,%ymm4,%ymm2
-	vpaddq %ymm2,%ymm11,%ymm11
-	vpmuldq %ymm5,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm12,%ymm12
-	vpmuldq %ymm6,%ymm0,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq K(fold_5158),%ymm8,%ymm8
-	vpmuldq %ymm8,%ymm0,%ymm8
-	vpaddq %ymm8,%ymm10,%ymm10
-	vpmuldq %ymm7,%ymm0,%ymm7
-	vpaddq %ymm7,%ymm11,%ymm11
-	vpmuldq %ymm9,%ymm0,%ymm9
-	vpaddq %ymm9,%ymm12,%ymm12
-	vpmuldq %ymm5,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm13,%ymm13
+	vpmuldq Y6,Y1,Y10
+	vpmuldq Y8,Y1,Y11
+	vpmuldq Y7,Y1,Y12
+	vpmuldq Y9,Y1,Y13
+	vpmuldq Y5,Y1,Y1
+	vpmuldq Y6,Y3,Y14
+	vpaddq Y14,Y11,Y11
+	vpmuldq Y8,Y3,Y14
+	vpaddq Y14,Y12,Y12
+	vpmuldq Y7,Y3,Y14
+	vpaddq Y14,Y13,Y13
+	vpmuldq Y9,Y3,Y14
+	vpaddq Y14,Y1,Y1
+	vpmuldq K(fold_5158),Y5,Y5
+	vpmuldq Y5,Y3,Y3
+	vpaddq Y3,Y10,Y10
+	vpmuldq Y6,Y2,Y3
+	vpaddq Y3,Y12,Y12
+	vpmuldq Y8,Y2,Y3
+	vpaddq Y3,Y13,Y13
+	vpmuldq Y7,Y2,Y3
+	vpaddq Y3,Y1,Y1
+	vpmuldq K(fold_5158),Y9,Y9
+	vpmuldq Y9,Y2,Y3
+	vpaddq Y3,Y10,Y10
+	vpmuldq Y5,Y2,Y2
+	vpaddq Y2,Y11,Y11
+	vpmuldq Y6,Y4,Y2
+	vpaddq Y2,Y13,Y13
+	vpmuldq Y8,Y4,Y2
+	vpaddq Y2,Y1,Y1
+	vpmuldq K(fold_5158),Y7,Y7
+	vpmuldq Y7,Y4,Y2
+	vpaddq Y2,Y10,Y10
+	vpmuldq Y9,Y4,Y2
+	vpaddq Y2,Y11,Y11
+	vpmuldq Y5,Y4,Y4
+	vpaddq Y4,Y12,Y12
+	vpmuldq Y6,Y0,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq K(fold_5158),Y8,Y8
+	vpmuldq Y8,Y0,Y8
+	vpaddq Y8,Y10,Y10
+	vpmuldq Y7,Y0,Y7
+	vpaddq Y7,Y11,Y11
+	vpmuldq Y9,Y0,Y9
+	vpaddq Y9,Y12,Y12
+	vpmuldq Y5,Y0,Y0
+	vpaddq Y0,Y13,Y13
 	/* reductions 1: a*b% */
 	/* r[0] to canonical words */
-	vpand K(mask_12a1),%ymm13,%ymm0
-	vpsrlq $26,%ymm13,%ymm13
-	vpaddq %ymm13,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm1,%ymm2
-	vpaddq K(bias_fcab),%ymm2,%ymm2
-	vpsrlq $26,%ymm1,%ymm1
-	vpmuldq K(fold_5158),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpaddq K(bias_5158),%ymm10,%ymm10
-	vpsrlq $26,%ymm10,%ymm1
-	vpaddq %ymm1,%ymm11,%ymm11
-	vpand K(mask_12a1),%ymm10,%ymm10
-	vpsrlq $26,%ymm11,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
-	vpand K(mask_12a1),%ymm11,%ymm11
-	vpsllq $26,%ymm11,%ymm11
-	vpaddq %ymm11,%ymm10,%ymm10
-	vpsrlq $26,%ymm12,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm12,%ymm12
-	vpsrlq $26,%ymm0,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsllq $26,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq %ymm2,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpand K(p0_a46f),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpand K(mask_3ac6),%ymm10,%ymm1
-	vpsrlq $52,%ymm10,%ymm10
-	vpand K(p1_3ac6),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm12,%ymm12
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpand K(mask_3ac6),%ymm12,%ymm3
-	vpsrlq $52,%ymm12,%ymm12
-	vpand K(p2_12a1),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq %ymm12,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsllq $52,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpsrlq $12,%ymm3,%ymm3
-	vpsllq $40,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm1,%ymm0
-	vpunpckhqdq %ymm3,%ymm1,%ymm1
-	vpsrlq $24,%ymm2,%ymm2
-	vpunpcklqdq %ymm2,%ymm3,%ymm4
-	vpunpckhqdq %ymm2,%ymm3,%ymm3
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm1,24(%rdi)
-	vextracti128 $1,%ymm0,48(%rdi)
-	vextracti128 $1,%ymm1,72(%rdi)
-	vmovdqu %xmm4,8(%rdi)
-	vmovdqu %xmm3,32(%rdi)
-	vextracti128 $1,%ymm4,56(%rdi)
-	vextracti128 $1,%ymm3,80(%rdi)
+	vpand K(mask_12a1),Y13,Y0
+	vpsrlq $26,Y13,Y13
+	vpaddq Y13,Y1,Y1
+	vpand K(mask_12a1),Y1,Y2
+	vpaddq K(bias_fcab),Y2,Y2
+	vpsrlq $26,Y1,Y1
+	vpmuldq K(fold_5158),Y1,Y1
+	vpaddq Y1,Y10,Y10
+	vpaddq K(bias_5158),Y10,Y10
+	vpsrlq $26,Y10,Y1
+	vpaddq Y1,Y11,Y11
+	vpand K(mask_12a1),Y10,Y10
+	vpsrlq $26,Y11,Y1
+	vpaddq Y1,Y12,Y12
+	vpand K(mask_12a1),Y11,Y11
+	vpsllq $26,Y11,Y11
+	vpaddq Y11,Y10,Y10
+	vpsrlq $26,Y12,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_12a1),Y12,Y12
+	vpsrlq $26,Y0,Y1
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_12a1),Y0,Y0
+	vpsllq $26,Y0,Y0
+	vpaddq Y0,Y12,Y12
+	vpxor X0,X0,X0
+	vpcmpgtq Y2,Y0,Y0
+	vpand K(mask_12a1),Y2,Y2
+	vpand K(p0_a46f),Y0,Y1
+	vpaddq Y1,Y10,Y10
+	vpand K(mask_3ac6),Y10,Y1
+	vpsrlq $52,Y10,Y10
+	vpand K(p1_3ac6),Y0,Y3
+	vpaddq Y3,Y12,Y12
+	vpaddq Y10,Y12,Y12
+	vpand K(mask_3ac6),Y12,Y3
+	vpsrlq $52,Y12,Y12
+	vpand K(p2_12a1),Y0,Y0
+	vpaddq Y0,Y2,Y2
+	vpaddq Y12,Y2,Y2
+	vpand K(mask_12a1),Y2,Y2
+	vpsllq $52,Y3,Y0
+	vpaddq Y0,Y1,Y1
+	vpsrlq $12,Y3,Y3
+	vpsllq $40,Y2,Y0
+	vpaddq Y0,Y3,Y3
+	vpunpcklqdq Y3,Y1,Y0
+	vpunpckhqdq Y3,Y1,Y1
+	vpsrlq $24,Y2,Y2
+	vpunpcklqdq Y2,Y3,Y4
+	vpunpckhqdq Y2,Y3,Y3
+	vmovdqu X0,(%rdi)
+	vmovdqu X1,24(%rdi)
+	vextracti128 $1,Y0,48(%rdi)
+	vextracti128 $1,Y1,72(%rdi)
+	vmovdqu X4,8(%rdi)
+	vmovdqu X3,32(%rdi)
+	vextracti128 $1,Y4,56(%rdi)
+	vextracti128 $1,Y3,80(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_mul_array_block_avx2)
 
 /* The formula fp_mul on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_mul_mont_array_block_avx2):
 	LG_READY
-	vmovdqu (%rdx),%xmm0
-	vinserti128 $1,48(%rdx),%ymm0,%ymm0
-	vmovdqu 24(%rdx),%xmm1
-	vinserti128 $1,72(%rdx),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm2,%ymm1
-	vpsrlq $30,%ymm2,%ymm3
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsrlq $60,%ymm2,%ymm2
-	vpsllq $4,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsrlq $26,%ymm0,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsrlq $56,%ymm0,%ymm0
-	vmovdqu 8(%rdx),%xmm5
-	vinserti128 $1,56(%rdx),%ymm5,%ymm5
-	vmovdqu 32(%rdx),%xmm6
-	vinserti128 $1,80(%rdx),%ymm6,%ymm6
-	vpunpckhqdq %ymm6,%ymm5,%ymm5
-	vpsllq $8,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vmovdqu (%rsi),%xmm5
-	vinserti128 $1,48(%rsi),%ymm5,%ymm5
-	vmovdqu 24(%rsi),%xmm6
-	vinserti128 $1,72(%rsi),%ymm6,%ymm6
-	vpunpcklqdq %ymm6,%ymm5,%ymm7
-	vpunpckhqdq %ymm6,%ymm5,%ymm5
-	vpsllq $18,%ymm7,%ymm6
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpsrlq $12,%ymm7,%ymm8
-	vpand K(mask_c882),%ymm8,%ymm8
-	vpsrlq $42,%ymm7,%ymm7
-	vpsllq $22,%ymm5,%ymm9
-	vpaddq %ymm9,%ymm7,%ymm7
-	vpand K(mask_c882),%ymm7,%ymm7
-	vpsrlq $8,%ymm5,%ymm9
-	vpand K(mask_c882),%ymm9,%ymm9
-	vpsrlq $38,%ymm5,%ymm5
-	vmovdqu 8(%rsi),%xmm10
-	vinserti128 $1,56(%rsi),%ymm10,%ymm10
-	vmovdqu 32(%rsi),%xmm11
-	vinserti128 $1,80(%rsi),%ymm11,%ymm11
-	vpunpckhqdq %ymm11,%ymm10,%ymm10
-	vpsllq $26,%ymm10,%ymm10
-	vpaddq %ymm10,%ymm5,%ymm5
+	vmovdqu (%rdx),X0
+	vinserti128 $1,48(%rdx),Y0,Y0
+	vmovdqu 24(%rdx),X1
+	vinserti128 $1,72(%rdx),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_c882),Y2,Y1
+	vpsrlq $30,Y2,Y3
+	vpand K(mask_c882),Y3,Y3
+	vpsrlq $60,Y2,Y2
+	vpsllq $4,Y0,Y4
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_c882),Y2,Y2
+	vpsrlq $26,Y0,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpsrlq $56,Y0,Y0
+	vmovdqu 8(%rdx),X5
+	vinserti128 $1,56(%rdx),Y5,Y5
+	vmovdqu 32(%rdx),X6
+	vinserti128 $1,80(%rdx),Y6,Y6
+	vpunpckhqdq Y6,Y5,Y5
+	vpsllq $8,Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vmovdqu (%rsi),X5
+	vinserti128 $1,48(%rsi),Y5,Y5
+	vmovdqu 24(%rsi),X6
+	vinserti128 $1,72(%rsi),Y6,Y6
+	vpunpcklqdq Y6,Y5,Y7
+	vpunpckhqdq Y6,Y5,Y5
+	vpsllq $18,Y7,Y6
+	vpand K(mask_c882),Y6,Y6
+	vpsrlq $12,Y7,Y8
+	vpand K(mask_c882),Y8,Y8
+	vpsrlq $42,Y7,Y7
+	vpsllq $22,Y5,Y9
+	vpaddq Y9,Y7,Y7
+	vpand K(mask_c882),Y7,Y7
+	vpsrlq $8,Y5,Y9
+	vpand K(mask_c882),Y9,Y9
+	vpsrlq $38,Y5,Y5
+	vmovdqu 8(%rsi),X10
+	vinserti128 $1,56(%rsi),Y10,Y10
+	vmovdqu 32(%rsi),X11
+	vinserti128 $1,80(%rsi),Y11,Y11
+	vpunpckhqdq Y11,Y10,Y10
+	vpsllq $26,Y10,Y10
+	vpaddq Y10,Y5,Y5
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
-	vpmuldq %ymm1,%ymm6,%ymm10
-	vpand K(mask_c882),%ymm10,%ymm11
-	vpsrlq $30,%ymm10,%ymm10
-	vpmuldq %ymm1,%ymm8,%ymm12
-	vpmuldq %ymm3,%ymm6,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpmuldq K(quick_p0_cf85),%ymm11,%ymm13
-	vpaddq %ymm13,%ymm12,%ymm12
-	vpaddq K(bias_7c02),%ymm12,%ymm12
-	vpaddq %ymm10,%ymm12,%ymm12
-	vpand K(mask_c882),%ymm12,%ymm10
-	vpsrlq $30,%ymm12,%ymm12
-	vpmuldq %ymm1,%ymm7,%ymm13
-	vpmuldq %ymm3,%ymm8,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
-	vpmuldq K(quick_p0_cf85),%ymm10,%ymm14
-	vpaddq %ymm14,%ymm13,%ymm13
-	vpmuldq %ymm1,%ymm9,%ymm14
-	vpmuldq %ymm3,%ymm7,%ymm15
-	vpaddq %ymm15,%ymm14,%ymm14
-	vpmuldq %ymm1,%ymm5,%ymm1
-	vpmuldq %ymm3,%ymm9,%ymm15
-	vpaddq %ymm15,%ymm1,%ymm1
-	vpmuldq K(quick_p3_9701),%ymm11,%ymm15
-	vpaddq %ymm15,%ymm1,%ymm1
-	vpmuldq %ymm3,%ymm5,%ymm3
-	vpmuldq K(quick_p4_1485),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
-	vpmuldq K(quick_p3_9701),%ymm10,%ymm11
-	vpaddq %ymm11,%ymm3,%ymm3
-	vpmuldq K(quick_p4_1485),%ymm10,%ymm10
-	vpmuldq %ymm2,%ymm6,%ymm11
-	vpaddq %ymm11,%ymm13,%ymm13
-	vpaddq K(bias_c882),%ymm13,%ymm13
-	vpaddq %ymm12,%ymm13,%ymm13
-	vpand K(mask_c882),%ymm13,%ymm11
-	vpsrlq $30,%ymm13,%ymm13
-	vpmuldq %ymm2,%ymm8,%ymm12
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpmuldq %ymm4,%ymm6,%ymm12
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpmuldq K(quick_p0_cf85),%ymm11,%ymm12
-	vpaddq %ymm12,%ymm14,%ymm14
-	vpaddq K(bias_c882),%ymm14,%ymm14
-	vpaddq %ymm13,%ymm14,%ymm14
-	vpand K(mask_c882),%ymm14,%ymm12
-	vpsrlq $30,%ymm14,%ymm14
-	vpmuldq %ymm2,%ymm7,%ymm13
-	vpaddq %ymm13,%ymm1,%ymm1
-	vpmuldq %ymm4,%ymm8,%ymm13
-	vpaddq %ymm13,%ymm1,%ymm1
-	vpmuldq K(quick_p0_cf85),%ymm12,%ymm13
-	vpaddq %ymm13,%ymm1,%ymm1
-	vpmuldq %ymm2,%ymm9,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq %ymm4,%ymm7,%ymm13
-	vpaddq %ymm13,%ymm3,%ymm3
-	vpmuldq %ymm2,%ymm5,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq %ymm4,%ymm9,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq K(quick_p3_9701),%ymm11,%ymm2
-	vpaddq %ymm2,%ymm10,%ymm10
-	vpmuldq %ymm4,%ymm5,%ymm4
-	vpmuldq K(quick_p4_1485),%ymm11,%ymm11
-	vpaddq %ymm11,%ymm4,%ymm4
-	vpmuldq K(quick_p3_9701),%ymm12,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpmuldq K(quick_p4_1485),%ymm12,%ymm12
-	vpmuldq %ymm0,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpaddq K(bias_4a98),%ymm1,%ymm1
-	vpaddq %ymm14,%ymm1,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm2
-	vpsrlq $30,%ymm1,%ymm1
-	vpmuldq %ymm0,%ymm8,%ymm8
-	vpaddq %ymm8,%ymm3,%ymm3
-	vpmuldq K(quick_p0_cf85),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpaddq K(bias_e29e),%ymm3,%ymm3
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq K(minus_inverse_p_a5f5),%ymm3,%ymm1
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpmuldq K(p0_b466),%ymm1,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpsrlq $30,%ymm3,%ymm3
-	vpmuldq %ymm0,%ymm7,%ymm7
-	vpaddq %ymm7,%ymm10,%ymm10
-	vpaddq K(bias_4ca5),%ymm10,%ymm10
-	vpaddq %ymm3,%ymm10,%ymm10
-	vpmuldq %ymm0,%ymm9,%ymm9
-	vpaddq %ymm9,%ymm4,%ymm4
-	vpmuldq %ymm0,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm12,%ymm12
-	vpmuldq K(quick_p3_9701),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm12,%ymm12
-	vpaddq K(bias_ffa3),%ymm12,%ymm12
-	vpmuldq K(quick_p4_1485),%ymm2,%ymm2
-	vpmuldq K(p4_830f),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpaddq K(bias_5096),%ymm2,%ymm2
-	vpmuldq K(minus_inverse_p_a5f5),%ymm10,%ymm0
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpmuldq K(p0_b466),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm10,%ymm10
-	vpsrlq $30,%ymm10,%ymm10
-	vpaddq K(bias_321a),%ymm10,%ymm10
-	vpaddq %ymm10,%ymm4,%ymm4
-	vpaddq K(bias_aa47),%ymm4,%ymm4
-	vpmuldq K(p4_830f),%ymm0,%ymm0
-	vpaddq K(bias_c882),%ymm0,%ymm0
+	vpmuldq Y1,Y6,Y10
+	vpand K(mask_c882),Y10,Y11
+	vpsrlq $30,Y10,Y10
+	vpmuldq Y1,Y8,Y12
+	vpmuldq Y3,Y6,Y13
+	vpaddq Y13,Y12,Y12
+	vpmuldq K(quick_p0_cf85),Y11,Y13
+	vpaddq Y13,Y12,Y12
+	vpaddq K(bias_7c02),Y12,Y12
+	vpaddq Y10,Y12,Y12
+	vpand K(mask_c882),Y12,Y10
+	vpsrlq $30,Y12,Y12
+	vpmuldq Y1,Y7,Y13
+	vpmuldq Y3,Y8,Y14
+	vpaddq Y14,Y13,Y13
+	vpmuldq K(quick_p0_cf85),Y10,Y14
+	vpaddq Y14,Y13,Y13
+	vpmuldq Y1,Y9,Y14
+	vpmuldq Y3,Y7,Y15
+	vpaddq Y15,Y14,Y14
+	vpmuldq Y1,Y5,Y1
+	vpmuldq Y3,Y9,Y15
+	vpaddq Y15,Y1,Y1
+	vpmuldq K(quick_p3_9701),Y11,Y15
+	vpaddq Y15,Y1,Y1
+	vpmuldq Y3,Y5,Y3
+	vpmuldq K(quick_p4_1485),Y11,Y11
+	vpaddq Y11,Y3,Y3
+	vpmuldq K(quick_p3_9701),Y10,Y11
+	vpaddq Y11,Y3,Y3
+	vpmuldq K(quick_p4_1485),Y10,Y10
+	vpmuldq Y2,Y6,Y11
+	vpaddq Y11,Y13,Y13
+	vpaddq K(bias_c882),Y13,Y13
+	vpaddq Y12,Y13,Y13
+	vpand K(mask_c882),Y13,Y11
+	vpsrlq $30,Y13,Y13
+	vpmuldq Y2,Y8,Y12
+	vpaddq Y12,Y14,Y14
+	vpmuldq Y4,Y6,Y12
+	vpaddq Y12,Y14,Y14
+	vpmuldq K(quick_p0_cf85),Y11,Y12
+	vpaddq Y12,Y14,Y14
+	vpaddq K(bias_c882),Y14,Y14
+	vpaddq Y13,Y14,Y14
+	vpand K(mask_c882),Y14,Y12
+	vpsrlq $30,Y14,Y14
+	vpmuldq Y2,Y7,Y13
+	vpaddq Y13,Y1,Y1
+	vpmuldq Y4,Y8,Y13
+	vpaddq Y13,Y1,Y1
+	vpmuldq K(quick_p0_cf85),Y12,Y13
+	vpaddq Y13,Y1,Y1
+	vpmuldq Y2,Y9,Y13
+	vpaddq Y13,Y3,Y3
+	vpmuldq Y4,Y7,Y13
+	vpaddq Y13,Y3,Y3
+	vpmuldq Y2,Y5,Y2
+	vpaddq Y2,Y10,Y10
+	vpmuldq Y4,Y9,Y2
+	vpaddq Y2,Y10,Y10
+	vpmuldq K(quick_p3_9701),Y11,Y2
+	vpaddq Y2,Y10,Y10
+	vpmuldq Y4,Y5,Y4
+	vpmuldq K(quick_p4_1485),Y11,Y11
+	vpaddq Y11,Y4,Y4
+	vpmuldq K(quick_p3_9701),Y12,Y2
+	vpaddq Y2,Y4,Y4
+	vpmuldq K(quick_p4_1485),Y12,Y12
+	vpmuldq Y0,Y6,Y6
+	vpaddq Y6,Y1,Y1
+	vpaddq K(bias_4a98),Y1,Y1
+	vpaddq Y14,Y1,Y1
+	vpand K(mask_c882),Y1,Y2
+	vpsrlq $30,Y1,Y1
+	vpmuldq Y0,Y8,Y8
+	vpaddq Y8,Y3,Y3
+	vpmuldq K(quick_p0_cf85),Y2,Y6
+	vpaddq Y6,Y3,Y3
+	vpaddq K(bias_e29e),Y3,Y3
+	vpaddq Y1,Y3,Y3
+	vpmuldq K(minus_inverse_p_a5f5),Y3,Y1
+	vpand K(mask_c882),Y1,Y1
+	vpmuldq K(p0_b466),Y1,Y6
+	vpaddq Y6,Y3,Y3
+	vpsrlq $30,Y3,Y3
+	vpmuldq Y0,Y7,Y7
+	vpaddq Y7,Y10,Y10
+	vpaddq K(bias_4ca5),Y10,Y10
+	vpaddq Y3,Y10,Y10
+	vpmuldq Y0,Y9,Y9
+	vpaddq Y9,Y4,Y4
+	vpmuldq Y0,Y5,Y5
+	vpaddq Y5,Y12,Y12
+	vpmuldq K(quick_p3_9701),Y2,Y0
+	vpaddq Y0,Y12,Y12
+	vpaddq K(bias_ffa3),Y12,Y12
+	vpmuldq K(quick_p4_1485),Y2,Y2
+	vpmuldq K(p4_830f),Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpaddq K(bias_5096),Y2,Y2
+	vpmuldq K(minus_inverse_p_a5f5),Y10,Y0
+	vpand K(mask_c882),Y0,Y0
+	vpmuldq K(p0_b466),Y0,Y1
+	vpaddq Y1,Y10,Y10
+	vpsrlq $30,Y10,Y10
+	vpaddq K(bias_321a),Y10,Y10
+	vpaddq Y10,Y4,Y4
+	vpaddq K(bias_aa47),Y4,Y4
+	vpmuldq K(p4_830f),Y0,Y0
+	vpaddq K(bias_c882),Y0,Y0
 	/* r[0] to canonical words */
-	vpsrlq $30,%ymm4,%ymm1
-	vpaddq %ymm1,%ymm12,%ymm12
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsrlq $30,%ymm12,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm12,%ymm12
-	vpsllq $30,%ymm12,%ymm12
-	vpaddq %ymm12,%ymm4,%ymm4
-	vpsrlq $30,%ymm2,%ymm1
-	vpaddq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpsrlq $30,%ymm0,%ymm1
-	vpaddq K(bias_0b36),%ymm1,%ymm1
-	vpand K(mask_c882),%ymm0,%ymm0
-	vpsllq $30,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq %ymm1,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm1,%ymm1
-	vpand K(p0_75e8),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpand K(mask_be5f),%ymm4,%ymm3
-	vpsrlq $60,%ymm4,%ymm4
-	vpand K(p1_be5f),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm4
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p2_4ab6),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpand K(mask_4ab6),%ymm1,%ymm1
-	vpsllq $60,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpsrlq $4,%ymm4,%ymm4
-	vpsllq $56,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpunpcklqdq %ymm4,%ymm3,%ymm0
-	vpunpckhqdq %ymm4,%ymm3,%ymm3
-	vpsrlq $8,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm4,%ymm2
-	vpunpckhqdq %ymm1,%ymm4,%ymm4
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm3,24(%rdi)
-	vextracti128 $1,%ymm0,48(%rdi)
-	vextracti128 $1,%ymm3,72(%rdi)
-	vmovdqu %xmm2,8(%rdi)
-	vmovdqu %xmm4,32(%rdi)
-	vextracti128 $1,%ymm2,56(%rdi)
-	vextracti128 $1,%ymm4,80(%rdi)
+	vpsrlq $30,Y4,Y1
+	vpaddq Y1,Y12,Y12
+	vpand K(mask_c882),Y4,Y4
+	vpsrlq $30,Y12,Y1
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_c882),Y12,Y12
+	vpsllq $30,Y12,Y12
+	vpaddq Y12,Y4,Y4
+	vpsrlq $30,Y2,Y1
+	vpaddq Y1,Y0,Y0
+	vpand K(mask_c882),Y2,Y2
+	vpsrlq $30,Y0,Y1
+	vpaddq K(bias_0b36),Y1,Y1
+	vpand K(mask_c882),Y0,Y0
+	vpsllq $30,Y0,Y0
+	vpaddq Y0,Y2,Y2
+	vpxor X0,X0,X0
+	vpcmpgtq Y1,Y0,Y0
+	vpand K(mask_c882),Y1,Y1
+	vpand K(p0_75e8),Y0,Y3
+	vpaddq Y3,Y4,Y4
+	vpand K(mask_be5f),Y4,Y3
+	vpsrlq $60,Y4,Y4
+	vpand K(p1_be5f),Y0,Y5
+	vpaddq Y5,Y2,Y2
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_be5f),Y2,Y4
+	vpsrlq $60,Y2,Y2
+	vpand K(p2_4ab6),Y0,Y0
+	vpaddq Y0,Y1,Y1
+	vpaddq Y2,Y1,Y1
+	vpand K(mask_4ab6),Y1,Y1
+	vpsllq $60,Y4,Y0
+	vpaddq Y0,Y3,Y3
+	vpsrlq $4,Y4,Y4
+	vpsllq $56,Y1,Y0
+	vpaddq Y0,Y4,Y4
+	vpunpcklqdq Y4,Y3,Y0
+	vpunpckhqdq Y4,Y3,Y3
+	vpsrlq $8,Y1,Y1
+	vpunpcklqdq Y1,Y4,Y2
+	vpunpckhqdq Y1,Y4,Y4
+	vmovdqu X0,(%rdi)
+	vmovdqu X3,24(%rdi)
+	vextracti128 $1,Y0,48(%rdi)
+	vextracti128 $1,Y3,72(%rdi)
+	vmovdqu X2,8(%rdi)
+	vmovdqu X4,32(%rdi)
+	vextracti128 $1,Y2,56(%rdi)
+	vextracti128 $1,Y4,80(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_mul_mont_array_block_avx2)
 
@@ -5325,215 +5359,215 @@ LG_ROUTINE(lg_poly1305_fp_mul_mont_array_block_avx2):
 LG_ROUTINE(lg_poly1305_fp_reduce_array_block_avx2):
 	LG_READY
 	/* Each piece from bit 150 on, times its weight modulo p */
-	vmovdqu 8(%rsi),%xmm0
-	vinserti128 $1,56(%rsi),%ymm0,%ymm0
-	vmovdqu 32(%rsi),%xmm1
-	vinserti128 $1,80(%rsi),%ymm1,%ymm1
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_fc95),%ymm0,%ymm1
-	vpsllq $8,%ymm1,%ymm1
-	vmovdqu (%rsi),%xmm2
-	vinserti128 $1,48(%rsi),%ymm2,%ymm2
-	vmovdqu 24(%rsi),%xmm3
-	vinserti128 $1,72(%rsi),%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm2,%ymm4
-	vpunpckhqdq %ymm3,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm4,%ymm3
-	vpsrlq $30,%ymm4,%ymm5
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsrlq $60,%ymm4,%ymm4
-	vpsllq $4,%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsrlq $26,%ymm2,%ymm6
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpaddq K(bias_7db8),%ymm6,%ymm6
-	vpsrlq $56,%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $22,%ymm0,%ymm0
-	vpand K(mask_7731),%ymm0,%ymm1
-	vpsrlq $20,%ymm0,%ymm7
-	vpand K(mask_7731),%ymm7,%ymm7
-	vpsrlq $40,%ymm0,%ymm0
-	vpmuldq K(weight0_0_ff1d),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpmuldq K(weight1_1_fbb3),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm5,%ymm5
-	vpaddq K(bias_7db8),%ymm5,%ymm5
-	vpmuldq K(weight2_2_5158),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpaddq K(bias_7db8),%ymm4,%ymm4
+	vmovdqu 8(%rsi),X0
+	vinserti128 $1,56(%rsi),Y0,Y0
+	vmovdqu 32(%rsi),X1
+	vinserti128 $1,80(%rsi),Y1,Y1
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_fc95),Y0,Y1
+	vpsllq $8,Y1,Y1
+	vmovdqu (%rsi),X2
+	vinserti128 $1,48(%rsi),Y2,Y2
+	vmovdqu 24(%rsi),X3
+	vinserti128 $1,72(%rsi),Y3,Y3
+	vpunpcklqdq Y3,Y2,Y4
+	vpunpckhqdq Y3,Y2,Y2
+	vpand K(mask_c882),Y4,Y3
+	vpsrlq $30,Y4,Y5
+	vpand K(mask_c882),Y5,Y5
+	vpsrlq $60,Y4,Y4
+	vpsllq $4,Y2,Y6
+	vpaddq Y6,Y4,Y4
+	vpand K(mask_c882),Y4,Y4
+	vpsrlq $26,Y2,Y6
+	vpand K(mask_c882),Y6,Y6
+	vpaddq K(bias_7db8),Y6,Y6
+	vpsrlq $56,Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpsrlq $22,Y0,Y0
+	vpand K(mask_7731),Y0,Y1
+	vpsrlq $20,Y0,Y7
+	vpand K(mask_7731),Y7,Y7
+	vpsrlq $40,Y0,Y0
+	vpmuldq K(weight0_0_ff1d),Y1,Y1
+	vpaddq Y1,Y3,Y3
+	vpmuldq K(weight1_1_fbb3),Y7,Y7
+	vpaddq Y7,Y5,Y5
+	vpaddq K(bias_7db8),Y5,Y5
+	vpmuldq K(weight2_2_5158),Y0,Y0
+	vpaddq Y0,Y4,Y4
+	vpaddq K(bias_7db8),Y4,Y4
 	/* To canonical words */
-	vpsrlq $4,%ymm2,%ymm0
-	vpmuldq K(reciprocal_8eed),%ymm0,%ymm0
-	vpsrlq $29,%ymm0,%ymm0
-	vpmuldq K(minus_p0_5158),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpaddq K(bias_7db8),%ymm3,%ymm3
-	vpmuldq K(minus_p4_0600),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpaddq K(half_dfa4),%ymm3,%ymm3
-	vpaddq K(bias_c3db),%ymm3,%ymm3
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpaddq K(half_dfa4),%ymm5,%ymm5
-	vpaddq K(bias_c882),%ymm5,%ymm5
-	vpsrlq $30,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpaddq K(half_dfa4),%ymm4,%ymm4
-	vpaddq K(bias_c882),%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq K(bias_0b36),%ymm2,%ymm2
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpaddq K(half_dfa4),%ymm6,%ymm6
-	vpaddq K(bias_c882),%ymm6,%ymm6
-	vpsrlq $30,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpand K(mask_c882),%ymm3,%ymm3
-	vpsrlq $30,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_c882),%ymm5,%ymm5
-	vpsllq $30,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpsrlq $30,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpand K(mask_c882),%ymm4,%ymm4
-	vpsrlq $30,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_c882),%ymm6,%ymm6
-	vpsllq $30,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpxor %xmm0,%xmm0,%xmm0
-	vpcmpgtq %ymm2,%ymm0,%ymm0
-	vpand K(mask_c882),%ymm2,%ymm2
-	vpand K(p0_75e8),%ymm0,%ymm1
-	vpaddq %ymm1,%ymm3,%ymm3
-	vpand K(mask_be5f),%ymm3,%ymm1
-	vpsrlq $60,%ymm3,%ymm3
-	vpand K(p1_be5f),%ymm0,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpaddq %ymm3,%ymm4,%ymm4
-	vpand K(mask_be5f),%ymm4,%ymm3
-	vpsrlq $60,%ymm4,%ymm4
-	vpand K(p2_4ab6),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpand K(mask_4ab6),%ymm2,%ymm2
-	vpsllq $60,%ymm3,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpsrlq $4,%ymm3,%ymm3
-	vpsllq $56,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpunpcklqdq %ymm3,%ymm1,%ymm0
-	vpunpckhqdq %ymm3,%ymm1,%ymm1
-	vpsrlq $8,%ymm2,%ymm2
-	vpunpcklqdq %ymm2,%ymm3,%ymm4
-	vpunpckhqdq %ymm2,%ymm3,%ymm3
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm1,24(%rdi)
-	vextracti128 $1,%ymm0,48(%rdi)
-	vextracti128 $1,%ymm1,72(%rdi)
-	vmovdqu %xmm4,8(%rdi)
-	vmovdqu %xmm3,32(%rdi)
-	vextracti128 $1,%ymm4,56(%rdi)
-	vextracti128 $1,%ymm3,80(%rdi)
+	vpsrlq $4,Y2,Y0
+	vpmuldq K(reciprocal_8eed),Y0,Y0
+	vpsrlq $29,Y0,Y0
+	vpmuldq K(minus_p0_5158),Y0,Y1
+	vpaddq Y1,Y3,Y3
+	vpaddq K(bias_7db8),Y3,Y3
+	vpmuldq K(minus_p4_0600),Y0,Y0
+	vpaddq Y0,Y2,Y2
+	vpsrlq $30,Y3,Y0
+	vpaddq Y0,Y5,Y5
+	vpand K(mask_c882),Y3,Y3
+	vpaddq K(half_dfa4),Y3,Y3
+	vpaddq K(bias_c3db),Y3,Y3
+	vpsrlq $30,Y5,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y5,Y5
+	vpaddq K(half_dfa4),Y5,Y5
+	vpaddq K(bias_c882),Y5,Y5
+	vpsrlq $30,Y4,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_c882),Y4,Y4
+	vpaddq K(half_dfa4),Y4,Y4
+	vpaddq K(bias_c882),Y4,Y4
+	vpsrlq $30,Y6,Y0
+	vpaddq Y0,Y2,Y2
+	vpaddq K(bias_0b36),Y2,Y2
+	vpand K(mask_c882),Y6,Y6
+	vpaddq K(half_dfa4),Y6,Y6
+	vpaddq K(bias_c882),Y6,Y6
+	vpsrlq $30,Y3,Y0
+	vpaddq Y0,Y5,Y5
+	vpand K(mask_c882),Y3,Y3
+	vpsrlq $30,Y5,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_c882),Y5,Y5
+	vpsllq $30,Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vpsrlq $30,Y4,Y0
+	vpaddq Y0,Y6,Y6
+	vpand K(mask_c882),Y4,Y4
+	vpsrlq $30,Y6,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_c882),Y6,Y6
+	vpsllq $30,Y6,Y6
+	vpaddq Y6,Y4,Y4
+	vpxor X0,X0,X0
+	vpcmpgtq Y2,Y0,Y0
+	vpand K(mask_c882),Y2,Y2
+	vpand K(p0_75e8),Y0,Y1
+	vpaddq Y1,Y3,Y3
+	vpand K(mask_be5f),Y3,Y1
+	vpsrlq $60,Y3,Y3
+	vpand K(p1_be5f),Y0,Y5
+	vpaddq Y5,Y4,Y4
+	vpaddq Y3,Y4,Y4
+	vpand K(mask_be5f),Y4,Y3
+	vpsrlq $60,Y4,Y4
+	vpand K(p2_4ab6),Y0,Y0
+	vpaddq Y0,Y2,Y2
+	vpaddq Y4,Y2,Y2
+	vpand K(mask_4ab6),Y2,Y2
+	vpsllq $60,Y3,Y0
+	vpaddq Y0,Y1,Y1
+	vpsrlq $4,Y3,Y3
+	vpsllq $56,Y2,Y0
+	vpaddq Y0,Y3,Y3
+	vpunpcklqdq Y3,Y1,Y0
+	vpunpckhqdq Y3,Y1,Y1
+	vpsrlq $8,Y2,Y2
+	vpunpcklqdq Y2,Y3,Y4
+	vpunpckhqdq Y2,Y3,Y3
+	vmovdqu X0,(%rdi)
+	vmovdqu X1,24(%rdi)
+	vextracti128 $1,Y0,48(%rdi)
+	vextracti128 $1,Y1,72(%rdi)
+	vmovdqu X4,8(%rdi)
+	vmovdqu X3,32(%rdi)
+	vextracti128 $1,Y4,56(%rdi)
+	vextracti128 $1,Y3,80(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_reduce_array_block_avx2)
 
 /* The formula fp_sub on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_sub_array_block_avx2):
 	LG_READY
-	vmovdqu (%rsi),%xmm0
-	vinserti128 $1,48(%rsi),%ymm0,%ymm0
-	vmovdqu 24(%rsi),%xmm1
-	vinserti128 $1,72(%rsi),%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm2
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpand K(mask_be5f),%ymm2,%ymm1
-	vpsrlq $60,%ymm2,%ymm2
-	vpsllq $4,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm2
-	vpsrlq $56,%ymm0,%ymm0
-	vmovdqu 8(%rsi),%xmm3
-	vinserti128 $1,56(%rsi),%ymm3,%ymm3
-	vmovdqu 32(%rsi),%xmm4
-	vinserti128 $1,80(%rsi),%ymm4,%ymm4
-	vpunpckhqdq %ymm4,%ymm3,%ymm3
-	vpsllq $8,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vmovdqu (%rdx),%xmm3
-	vinserti128 $1,48(%rdx),%ymm3,%ymm3
-	vmovdqu 24(%rdx),%xmm4
-	vinserti128 $1,72(%rdx),%ymm4,%ymm4
-	vpunpcklqdq %ymm4,%ymm3,%ymm5
-	vpunpckhqdq %ymm4,%ymm3,%ymm3
-	vpand K(mask_be5f),%ymm5,%ymm4
-	vpsubq %ymm4,%ymm1,%ymm1
-	vpaddq K(bias_8665),%ymm1,%ymm1
-	vpsrlq $60,%ymm5,%ymm5
-	vpsllq $4,%ymm3,%ymm4
-	vpaddq %ymm4,%ymm5,%ymm5
-	vpand K(mask_be5f),%ymm5,%ymm5
-	vpsubq %ymm5,%ymm2,%ymm2
-	vpaddq K(bias_be5f),%ymm2,%ymm2
-	vpsrlq $56,%ymm3,%ymm3
-	vmovdqu 8(%rdx),%xmm4
-	vinserti128 $1,56(%rdx),%ymm4,%ymm4
-	vmovdqu 32(%rdx),%xmm5
-	vinserti128 $1,80(%rdx),%ymm5,%ymm5
-	vpunpckhqdq %ymm5,%ymm4,%ymm4
-	vpsllq $8,%ymm4,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpsubq %ymm3,%ymm0,%ymm0
-	vpaddq K(bias_cf85),%ymm0,%ymm0
+	vmovdqu (%rsi),X0
+	vinserti128 $1,48(%rsi),Y0,Y0
+	vmovdqu 24(%rsi),X1
+	vinserti128 $1,72(%rsi),Y1,Y1
+	vpunpcklqdq Y1,Y0,Y2
+	vpunpckhqdq Y1,Y0,Y0
+	vpand K(mask_be5f),Y2,Y1
+	vpsrlq $60,Y2,Y2
+	vpsllq $4,Y0,Y3
+	vpaddq Y3,Y2,Y2
+	vpand K(mask_be5f),Y2,Y2
+	vpsrlq $56,Y0,Y0
+	vmovdqu 8(%rsi),X3
+	vinserti128 $1,56(%rsi),Y3,Y3
+	vmovdqu 32(%rsi),X4
+	vinserti128 $1,80(%rsi),Y4,Y4
+	vpunpckhqdq Y4,Y3,Y3
+	vpsllq $8,Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vmovdqu (%rdx),X3
+	vinserti128 $1,48(%rdx),Y3,Y3
+	vmovdqu 24(%rdx),X4
+	vinserti128 $1,72(%rdx),Y4,Y4
+	vpunpcklqdq Y4,Y3,Y5
+	vpunpckhqdq Y4,Y3,Y3
+	vpand K(mask_be5f),Y5,Y4
+	vpsubq Y4,Y1,Y1
+	vpaddq K(bias_8665),Y1,Y1
+	vpsrlq $60,Y5,Y5
+	vpsllq $4,Y3,Y4
+	vpaddq Y4,Y5,Y5
+	vpand K(mask_be5f),Y5,Y5
+	vpsubq Y5,Y2,Y2
+	vpaddq K(bias_be5f),Y2,Y2
+	vpsrlq $56,Y3,Y3
+	vmovdqu 8(%rdx),X4
+	vinserti128 $1,56(%rdx),Y4,Y4
+	vmovdqu 32(%rdx),X5
+	vinserti128 $1,80(%rdx),Y5,Y5
+	vpunpckhqdq Y5,Y4,Y4
+	vpsllq $8,Y4,Y4
+	vpaddq Y4,Y3,Y3
+	vpsubq Y3,Y0,Y0
+	vpaddq K(bias_cf85),Y0,Y0
 	/* r[0] to canonical words */
-	vpsrlq $60,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm1,%ymm1
-	vpsrlq $60,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand K(mask_be5f),%ymm2,%ymm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpcmpgtq %ymm0,%ymm3,%ymm3
-	vpand K(mask_be5f),%ymm0,%ymm0
-	vpand K(p0_75e8),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand K(mask_be5f),%ymm1,%ymm4
-	vpsrlq $60,%ymm1,%ymm1
-	vpand K(p1_be5f),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpand K(mask_be5f),%ymm2,%ymm1
-	vpsrlq $60,%ymm2,%ymm2
-	vpand K(p2_4ab6),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpaddq %ymm2,%ymm0,%ymm0
-	vpand K(mask_4ab6),%ymm0,%ymm0
-	vpsllq $60,%ymm1,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpsrlq $4,%ymm1,%ymm1
-	vpsllq $56,%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm4,%ymm2
-	vpunpckhqdq %ymm1,%ymm4,%ymm4
-	vpsrlq $8,%ymm0,%ymm0
-	vpunpcklqdq %ymm0,%ymm1,%ymm3
-	vpunpckhqdq %ymm0,%ymm1,%ymm1
-	vmovdqu %xmm2,(%rdi)
-	vmovdqu %xmm4,24(%rdi)
-	vextracti128 $1,%ymm2,48(%rdi)
-	vextracti128 $1,%ymm4,72(%rdi)
-	vmovdqu %xmm3,8(%rdi)
-	vmovdqu %xmm1,32(%rdi)
-	vextracti128 $1,%ymm3,56(%rdi)
-	vextracti128 $1,%ymm1,80(%rdi)
+	vpsrlq $60,Y1,Y3
+	vpaddq Y3,Y2,Y2
+	vpand K(mask_be5f),Y1,Y1
+	vpsrlq $60,Y2,Y3
+	vpaddq Y3,Y0,Y0
+	vpand K(mask_be5f),Y2,Y2
+	vpxor X3,X3,X3
+	vpcmpgtq Y0,Y3,Y3
+	vpand K(mask_be5f),Y0,Y0
+	vpand K(p0_75e8),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpand K(mask_be5f),Y1,Y4
+	vpsrlq $60,Y1,Y1
+	vpand K(p1_be5f),Y3,Y5
+	vpaddq Y5,Y2,Y2
+	vpaddq Y1,Y2,Y2
+	vpand K(mask_be5f),Y2,Y1
+	vpsrlq $60,Y2,Y2
+	vpand K(p2_4ab6),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vpaddq Y2,Y0,Y0
+	vpand K(mask_4ab6),Y0,Y0
+	vpsllq $60,Y1,Y2
+	vpaddq Y2,Y4,Y4
+	vpsrlq $4,Y1,Y1
+	vpsllq $56,Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vpunpcklqdq Y1,Y4,Y2
+	vpunpckhqdq Y1,Y4,Y4
+	vpsrlq $8,Y0,Y0
+	vpunpcklqdq Y0,Y1,Y3
+	vpunpckhqdq Y0,Y1,Y1
+	vmovdqu X2,(%rdi)
+	vmovdqu X4,24(%rdi)
+	vextracti128 $1,Y2,48(%rdi)
+	vextracti128 $1,Y4,72(%rdi)
+	vmovdqu X3,8(%rdi)
+	vmovdqu X1,32(%rdi)
+	vextracti128 $1,Y3,56(%rdi)
+	vextracti128 $1,Y1,80(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_sub_array_block_avx2)
 
@@ -5550,1812 +5584,1812 @@ LG_ROUTINE(lg_poly1305_horner_lanes_avx2):
 	mov %rsi,-16(%rbp)
 	mov %rdx,-24(%rbp)
 	/* The first group, with the accumulator in its first block */
-	vmovdqu (%rsi),%ymm0
-	vpunpcklqdq 32(%rsi),%ymm0,%ymm1
-	vpunpckhqdq 32(%rsi),%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm1,%ymm2
-	vpsrlq $26,%ymm1,%ymm3
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $52,%ymm1,%ymm1
-	vpsllq $12,%ymm0,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $14,%ymm0,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $40,%ymm0,%ymm0
-	vpaddq K(padding_befe),%ymm0,%ymm0
-	vmovq (%rdi),%xmm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vmovq 8(%rdi),%xmm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vmovq 16(%rdi),%xmm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vmovq 24(%rdi),%xmm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vmovq 32(%rdi),%xmm5
-	vmovdqu %ymm2,(%rsp)
-	vmovdqu %ymm3,32(%rsp)
-	vmovdqu %ymm1,64(%rsp)
-	vmovdqu %ymm4,96(%rsp)
-	vpaddq %ymm5,%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
+	vmovdqu (%rsi),Y0
+	vpunpcklqdq 32(%rsi),Y0,Y1
+	vpunpckhqdq 32(%rsi),Y0,Y0
+	vpand K(mask_12a1),Y1,Y2
+	vpsrlq $26,Y1,Y3
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $52,Y1,Y1
+	vpsllq $12,Y0,Y4
+	vpaddq Y4,Y1,Y1
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $14,Y0,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $40,Y0,Y0
+	vpaddq K(padding_befe),Y0,Y0
+	vmovq (%rdi),X5
+	vpaddq Y5,Y2,Y2
+	vmovq 8(%rdi),X5
+	vpaddq Y5,Y3,Y3
+	vmovq 16(%rdi),X5
+	vpaddq Y5,Y1,Y1
+	vmovq 24(%rdi),X5
+	vpaddq Y5,Y4,Y4
+	vmovq 32(%rdi),X5
+	vmovdqu Y2,(%rsp)
+	vmovdqu Y3,32(%rsp)
+	vmovdqu Y1,64(%rsp)
+	vmovdqu Y4,96(%rsp)
+	vpaddq Y5,Y0,Y0
+	vmovdqu Y0,128(%rsp)
 	/* Powers of r by lane: 4, 2, 3, 1 */
-	vpbroadcastq 104(%rdi),%ymm0
-	vpbroadcastq 56(%rdi),%ymm1
-	vpblendd $12,%ymm1,%ymm0,%ymm0
-	vpbroadcastq 80(%rdi),%ymm1
-	vpblendd $48,%ymm1,%ymm0,%ymm0
-	vpbroadcastq 40(%rdi),%ymm1
-	vpblendd $192,%ymm1,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm0,%ymm1
-	vpsrlq $26,%ymm0,%ymm2
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $52,%ymm0,%ymm0
-	vpbroadcastq 112(%rdi),%ymm3
-	vpbroadcastq 64(%rdi),%ymm4
-	vpblendd $12,%ymm4,%ymm3,%ymm3
-	vpbroadcastq 88(%rdi),%ymm4
-	vpblendd $48,%ymm4,%ymm3,%ymm3
-	vpbroadcastq 48(%rdi),%ymm4
-	vpblendd $192,%ymm4,%ymm3,%ymm3
-	vpsllq $12,%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpsrlq $14,%ymm3,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $40,%ymm3,%ymm3
-	vpbroadcastq 120(%rdi),%ymm5
-	vpbroadcastq 72(%rdi),%ymm6
-	vpblendd $12,%ymm6,%ymm5,%ymm5
-	vpbroadcastq 96(%rdi),%ymm6
-	vmovdqu %ymm1,448(%rsp)
-	vmovdqu %ymm2,480(%rsp)
-	vmovdqu %ymm0,512(%rsp)
-	vmovdqu %ymm4,544(%rsp)
-	vpblendd $48,%ymm6,%ymm5,%ymm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpblendd $192,%ymm6,%ymm5,%ymm5
-	vpsllq $24,%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vmovdqu %ymm3,576(%rsp)
-	vpermq $0,%ymm1,%ymm1
-	vmovdqu %ymm1,160(%rsp)
-	vpermq $0,%ymm2,%ymm1
-	vmovdqu %ymm1,192(%rsp)
-	vpermq $0,%ymm0,%ymm1
-	vmovdqu %ymm1,224(%rsp)
-	vpermq $0,%ymm4,%ymm1
-	vmovdqu %ymm1,256(%rsp)
-	vpermq $0,%ymm3,%ymm1
-	vmovdqu %ymm1,288(%rsp)
-	vpmuldq K(fold_5158),%ymm2,%ymm2
-	vmovdqu %ymm2,608(%rsp)
-	vpermq $0,%ymm2,%ymm2
-	vmovdqu %ymm2,320(%rsp)
-	vpmuldq K(fold_5158),%ymm0,%ymm0
-	vmovdqu %ymm0,640(%rsp)
-	vpermq $0,%ymm0,%ymm0
-	vmovdqu %ymm0,352(%rsp)
-	vpmuldq K(fold_5158),%ymm4,%ymm4
-	vmovdqu %ymm4,672(%rsp)
-	vpermq $0,%ymm4,%ymm4
-	vmovdqu %ymm4,384(%rsp)
-	vpmuldq K(fold_5158),%ymm3,%ymm3
-	vmovdqu %ymm3,704(%rsp)
-	vpermq $0,%ymm3,%ymm3
-	vmovdqu %ymm3,416(%rsp)
+	vpbroadcastq 104(%rdi),Y0
+	vpbroadcastq 56(%rdi),Y1
+	vpblendd $12,Y1,Y0,Y0
+	vpbroadcastq 80(%rdi),Y1
+	vpblendd $48,Y1,Y0,Y0
+	vpbroadcastq 40(%rdi),Y1
+	vpblendd $192,Y1,Y0,Y0
+	vpand K(mask_12a1),Y0,Y1
+	vpsrlq $26,Y0,Y2
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $52,Y0,Y0
+	vpbroadcastq 112(%rdi),Y3
+	vpbroadcastq 64(%rdi),Y4
+	vpblendd $12,Y4,Y3,Y3
+	vpbroadcastq 88(%rdi),Y4
+	vpblendd $48,Y4,Y3,Y3
+	vpbroadcastq 48(%rdi),Y4
+	vpblendd $192,Y4,Y3,Y3
+	vpsllq $12,Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpand K(mask_12a1),Y0,Y0
+	vpsrlq $14,Y3,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $40,Y3,Y3
+	vpbroadcastq 120(%rdi),Y5
+	vpbroadcastq 72(%rdi),Y6
+	vpblendd $12,Y6,Y5,Y5
+	vpbroadcastq 96(%rdi),Y6
+	vmovdqu Y1,448(%rsp)
+	vmovdqu Y2,480(%rsp)
+	vmovdqu Y0,512(%rsp)
+	vmovdqu Y4,544(%rsp)
+	vpblendd $48,Y6,Y5,Y5
+	vpxor X6,X6,X6
+	vpblendd $192,Y6,Y5,Y5
+	vpsllq $24,Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vmovdqu Y3,576(%rsp)
+	vpermq $0,Y1,Y1
+	vmovdqu Y1,160(%rsp)
+	vpermq $0,Y2,Y1
+	vmovdqu Y1,192(%rsp)
+	vpermq $0,Y0,Y1
+	vmovdqu Y1,224(%rsp)
+	vpermq $0,Y4,Y1
+	vmovdqu Y1,256(%rsp)
+	vpermq $0,Y3,Y1
+	vmovdqu Y1,288(%rsp)
+	vpmuldq K(fold_5158),Y2,Y2
+	vmovdqu Y2,608(%rsp)
+	vpermq $0,Y2,Y2
+	vmovdqu Y2,320(%rsp)
+	vpmuldq K(fold_5158),Y0,Y0
+	vmovdqu Y0,640(%rsp)
+	vpermq $0,Y0,Y0
+	vmovdqu Y0,352(%rsp)
+	vpmuldq K(fold_5158),Y4,Y4
+	vmovdqu Y4,672(%rsp)
+	vpermq $0,Y4,Y4
+	vmovdqu Y4,384(%rsp)
+	vpmuldq K(fold_5158),Y3,Y3
+	vmovdqu Y3,704(%rsp)
+	vpermq $0,Y3,Y3
+	vmovdqu Y3,416(%rsp)
 	cmp $2,%rcx
-	jl LG_LOCAL(horner_lanes_2)
+	jl 2f
 	cmp $3,%rcx
-	jl LG_LOCAL(horner_lanes_5)
+	jl 5f
 	add $64,%rsi
 	mov %rsi,-16(%rbp)
 	sub $64,%rdx
 	mov %rdx,-24(%rbp)
-	jmp LG_LOCAL(horner_lanes_3)
-LG_LOCAL(horner_lanes_5):
+	jmp 3f
+5:
 	/* Zero blocks before the message: 1 */
-	vpermq $72,(%rsp),%ymm0
-	vpand K(lanes_1622),%ymm0,%ymm0
-	vmovdqu %ymm0,(%rsp)
-	vpermq $72,32(%rsp),%ymm0
-	vpand K(lanes_1622),%ymm0,%ymm0
-	vmovdqu %ymm0,32(%rsp)
-	vpermq $72,64(%rsp),%ymm0
-	vpand K(lanes_1622),%ymm0,%ymm0
-	vmovdqu %ymm0,64(%rsp)
-	vpermq $72,96(%rsp),%ymm0
-	vpand K(lanes_1622),%ymm0,%ymm0
-	vmovdqu %ymm0,96(%rsp)
-	vpermq $72,128(%rsp),%ymm0
-	vpand K(lanes_1622),%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
+	vpermq $72,(%rsp),Y0
+	vpand K(lanes_1622),Y0,Y0
+	vmovdqu Y0,(%rsp)
+	vpermq $72,32(%rsp),Y0
+	vpand K(lanes_1622),Y0,Y0
+	vmovdqu Y0,32(%rsp)
+	vpermq $72,64(%rsp),Y0
+	vpand K(lanes_1622),Y0,Y0
+	vmovdqu Y0,64(%rsp)
+	vpermq $72,96(%rsp),Y0
+	vpand K(lanes_1622),Y0,Y0
+	vmovdqu Y0,96(%rsp)
+	vpermq $72,128(%rsp),Y0
+	vpand K(lanes_1622),Y0,Y0
+	vmovdqu Y0,128(%rsp)
 	mov -16(%rbp),%rdi
 	add $48,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $48,%rsi
 	mov %rsi,-24(%rbp)
-LG_LOCAL(horner_lanes_6):
-	jmp LG_LOCAL(horner_lanes_3)
-LG_LOCAL(horner_lanes_2):
+6:
+	jmp 3f
+2:
 	/* Zero blocks before the message: 2 */
-	vpxor %xmm0,%xmm0,%xmm0
-	vpunpcklqdq (%rsp),%ymm0,%ymm1
-	vmovdqu %ymm1,(%rsp)
-	vpunpcklqdq 32(%rsp),%ymm0,%ymm1
-	vmovdqu %ymm1,32(%rsp)
-	vpunpcklqdq 64(%rsp),%ymm0,%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vpunpcklqdq 96(%rsp),%ymm0,%ymm1
-	vmovdqu %ymm1,96(%rsp)
-	vpunpcklqdq 128(%rsp),%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
+	vpxor X0,X0,X0
+	vpunpcklqdq (%rsp),Y0,Y1
+	vmovdqu Y1,(%rsp)
+	vpunpcklqdq 32(%rsp),Y0,Y1
+	vmovdqu Y1,32(%rsp)
+	vpunpcklqdq 64(%rsp),Y0,Y1
+	vmovdqu Y1,64(%rsp)
+	vpunpcklqdq 96(%rsp),Y0,Y1
+	vmovdqu Y1,96(%rsp)
+	vpunpcklqdq 128(%rsp),Y0,Y0
+	vmovdqu Y0,128(%rsp)
 	mov -16(%rbp),%rdi
 	add $32,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $32,%rsi
 	mov %rsi,-24(%rbp)
-LG_LOCAL(horner_lanes_3):
+3:
 	mov -24(%rbp),%rdi
 	cmp $256,%rdi
-	jl LG_LOCAL(horner_lanes_8)
+	jl 8f
 	/* Powers of R up to R^2 */
-	vmovdqu 160(%rsp),%ymm0
-	vpmuldq 192(%rsp),%ymm0,%ymm1
-	vpmuldq 192(%rsp),%ymm0,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vpmuldq 224(%rsp),%ymm0,%ymm2
-	vmovdqu 192(%rsp),%ymm3
-	vpmuldq %ymm3,%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 256(%rsp),%ymm0,%ymm4
-	vpmuldq 224(%rsp),%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq 288(%rsp),%ymm0,%ymm5
-	vpmuldq 256(%rsp),%ymm3,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq %ymm0,%ymm0,%ymm6
-	vpmuldq 416(%rsp),%ymm3,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq 224(%rsp),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm2,%ymm2
-	vpmuldq 224(%rsp),%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vmovdqu 224(%rsp),%ymm7
-	vpmuldq %ymm7,%ymm7,%ymm8
-	vpaddq %ymm8,%ymm5,%ymm5
-	vpmuldq 384(%rsp),%ymm7,%ymm8
-	vpaddq %ymm8,%ymm6,%ymm6
-	vpmuldq 416(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 256(%rsp),%ymm0,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpmuldq 256(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm5,%ymm5
-	vmovdqu 256(%rsp),%ymm3
-	vpmuldq 352(%rsp),%ymm3,%ymm7
-	vpaddq %ymm7,%ymm6,%ymm6
-	vpmuldq 384(%rsp),%ymm3,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq 288(%rsp),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vmovdqu 288(%rsp),%ymm0
-	vpmuldq 320(%rsp),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm6,%ymm6
-	vpmuldq 352(%rsp),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq 384(%rsp),%ymm0,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vpmuldq 416(%rsp),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpsrlq $26,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $26,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm1,%ymm0
-	vpaddq %ymm0,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm4,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vmovdqu %ymm4,832(%rsp)
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu %ymm2,800(%rsp)
-	vpsrlq $26,%ymm5,%ymm0
-	vpand K(mask_12a1),%ymm5,%ymm5
-	vmovdqu %ymm5,864(%rsp)
-	vpmuldq K(fold_5158),%ymm0,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpsrlq $26,%ymm6,%ymm0
-	vpaddq %ymm0,%ymm1,%ymm1
-	vmovdqu %ymm1,768(%rsp)
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vmovdqu %ymm6,736(%rsp)
-	vpmuldq K(fold_5158),%ymm1,%ymm1
-	vmovdqu %ymm1,896(%rsp)
-	vpmuldq K(fold_5158),%ymm2,%ymm2
-	vmovdqu %ymm2,928(%rsp)
-	vpmuldq K(fold_5158),%ymm4,%ymm4
-	vmovdqu %ymm4,960(%rsp)
-	vpmuldq K(fold_5158),%ymm5,%ymm5
-	vmovdqu %ymm5,992(%rsp)
+	vmovdqu 160(%rsp),Y0
+	vpmuldq 192(%rsp),Y0,Y1
+	vpmuldq 192(%rsp),Y0,Y2
+	vpaddq Y2,Y1,Y1
+	vpmuldq 224(%rsp),Y0,Y2
+	vmovdqu 192(%rsp),Y3
+	vpmuldq Y3,Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 256(%rsp),Y0,Y4
+	vpmuldq 224(%rsp),Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpmuldq 288(%rsp),Y0,Y5
+	vpmuldq 256(%rsp),Y3,Y6
+	vpaddq Y6,Y5,Y5
+	vpmuldq Y0,Y0,Y6
+	vpmuldq 416(%rsp),Y3,Y7
+	vpaddq Y7,Y6,Y6
+	vpmuldq 224(%rsp),Y0,Y7
+	vpaddq Y7,Y2,Y2
+	vpmuldq 224(%rsp),Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vmovdqu 224(%rsp),Y7
+	vpmuldq Y7,Y7,Y8
+	vpaddq Y8,Y5,Y5
+	vpmuldq 384(%rsp),Y7,Y8
+	vpaddq Y8,Y6,Y6
+	vpmuldq 416(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 256(%rsp),Y0,Y7
+	vpaddq Y7,Y4,Y4
+	vpmuldq 256(%rsp),Y3,Y3
+	vpaddq Y3,Y5,Y5
+	vmovdqu 256(%rsp),Y3
+	vpmuldq 352(%rsp),Y3,Y7
+	vpaddq Y7,Y6,Y6
+	vpmuldq 384(%rsp),Y3,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 416(%rsp),Y3,Y3
+	vpaddq Y3,Y2,Y2
+	vpmuldq 288(%rsp),Y0,Y0
+	vpaddq Y0,Y5,Y5
+	vmovdqu 288(%rsp),Y0
+	vpmuldq 320(%rsp),Y0,Y3
+	vpaddq Y3,Y6,Y6
+	vpmuldq 352(%rsp),Y0,Y3
+	vpaddq Y3,Y1,Y1
+	vpmuldq 384(%rsp),Y0,Y3
+	vpaddq Y3,Y2,Y2
+	vpmuldq 416(%rsp),Y0,Y0
+	vpaddq Y0,Y4,Y4
+	vpsrlq $26,Y6,Y0
+	vpaddq Y0,Y1,Y1
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $26,Y2,Y0
+	vpaddq Y0,Y4,Y4
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y1,Y0
+	vpaddq Y0,Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y4,Y0
+	vpaddq Y0,Y5,Y5
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y2,Y0
+	vpaddq Y0,Y4,Y4
+	vmovdqu Y4,832(%rsp)
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu Y2,800(%rsp)
+	vpsrlq $26,Y5,Y0
+	vpand K(mask_12a1),Y5,Y5
+	vmovdqu Y5,864(%rsp)
+	vpmuldq K(fold_5158),Y0,Y0
+	vpaddq Y0,Y6,Y6
+	vpsrlq $26,Y6,Y0
+	vpaddq Y0,Y1,Y1
+	vmovdqu Y1,768(%rsp)
+	vpand K(mask_12a1),Y6,Y6
+	vmovdqu Y6,736(%rsp)
+	vpmuldq K(fold_5158),Y1,Y1
+	vmovdqu Y1,896(%rsp)
+	vpmuldq K(fold_5158),Y2,Y2
+	vmovdqu Y2,928(%rsp)
+	vpmuldq K(fold_5158),Y4,Y4
+	vmovdqu Y4,960(%rsp)
+	vpmuldq K(fold_5158),Y5,Y5
+	vmovdqu Y5,992(%rsp)
 	cmp $1280,%rdi
-	jl LG_LOCAL(horner_lanes_11)
+	jl 11f
 	/* Powers of R up to R^4 */
-	vmovdqu 160(%rsp),%ymm0
-	vpblendd $204,736(%rsp),%ymm0,%ymm0
-	vpmuldq 736(%rsp),%ymm0,%ymm1
-	vpmuldq 768(%rsp),%ymm0,%ymm2
-	vpmuldq 800(%rsp),%ymm0,%ymm3
-	vpmuldq 832(%rsp),%ymm0,%ymm4
-	vpmuldq 864(%rsp),%ymm0,%ymm0
-	vmovdqu 192(%rsp),%ymm5
-	vpblendd $204,768(%rsp),%ymm5,%ymm5
-	vpmuldq 736(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 768(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 800(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 832(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 992(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vmovdqu 224(%rsp),%ymm5
-	vpblendd $204,800(%rsp),%ymm5,%ymm5
-	vpmuldq 736(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 768(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 800(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 960(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 992(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vmovdqu 256(%rsp),%ymm5
-	vpblendd $204,832(%rsp),%ymm5,%ymm5
-	vpmuldq 736(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 768(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 928(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 960(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 992(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vmovdqu 288(%rsp),%ymm5
-	vpblendd $204,864(%rsp),%ymm5,%ymm5
-	vpmuldq 736(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 896(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 928(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 960(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 992(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm0,%ymm5
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpmuldq K(fold_5158),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpermq $0,%ymm1,%ymm5
-	vmovdqu %ymm5,1024(%rsp)
-	vpermq $0,%ymm2,%ymm5
-	vmovdqu %ymm5,1056(%rsp)
-	vpermq $0,%ymm3,%ymm5
-	vmovdqu %ymm5,1088(%rsp)
-	vpermq $0,%ymm4,%ymm5
-	vmovdqu %ymm5,1120(%rsp)
-	vpermq $0,%ymm0,%ymm5
-	vmovdqu %ymm5,1152(%rsp)
-	vpmuldq K(fold_5158),%ymm2,%ymm5
-	vpermq $0,%ymm5,%ymm6
-	vmovdqu %ymm6,1184(%rsp)
-	vpmuldq K(fold_5158),%ymm3,%ymm6
-	vpermq $0,%ymm6,%ymm7
-	vmovdqu %ymm7,1216(%rsp)
-	vpmuldq K(fold_5158),%ymm4,%ymm7
-	vpermq $0,%ymm7,%ymm8
-	vmovdqu %ymm8,1248(%rsp)
-	vpmuldq K(fold_5158),%ymm0,%ymm8
-	vpermq $0,%ymm8,%ymm9
-	vmovdqu %ymm9,1280(%rsp)
-	vpermq $85,%ymm1,%ymm1
-	vmovdqu %ymm1,1312(%rsp)
-	vpermq $85,%ymm2,%ymm2
-	vmovdqu %ymm2,1344(%rsp)
-	vpermq $85,%ymm3,%ymm3
-	vmovdqu %ymm3,1376(%rsp)
-	vpermq $85,%ymm4,%ymm4
-	vmovdqu %ymm4,1408(%rsp)
-	vpermq $85,%ymm0,%ymm0
-	vmovdqu %ymm0,1440(%rsp)
-	vpermq $85,%ymm5,%ymm5
-	vmovdqu %ymm5,1472(%rsp)
-	vpermq $85,%ymm6,%ymm6
-	vmovdqu %ymm6,1504(%rsp)
-	vpermq $85,%ymm7,%ymm7
-	vmovdqu %ymm7,1536(%rsp)
-	vpermq $85,%ymm8,%ymm8
-	vmovdqu %ymm8,1568(%rsp)
+	vmovdqu 160(%rsp),Y0
+	vpblendd $204,736(%rsp),Y0,Y0
+	vpmuldq 736(%rsp),Y0,Y1
+	vpmuldq 768(%rsp),Y0,Y2
+	vpmuldq 800(%rsp),Y0,Y3
+	vpmuldq 832(%rsp),Y0,Y4
+	vpmuldq 864(%rsp),Y0,Y0
+	vmovdqu 192(%rsp),Y5
+	vpblendd $204,768(%rsp),Y5,Y5
+	vpmuldq 736(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 768(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 800(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 832(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 992(%rsp),Y5,Y5
+	vpaddq Y5,Y1,Y1
+	vmovdqu 224(%rsp),Y5
+	vpblendd $204,800(%rsp),Y5,Y5
+	vpmuldq 736(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 768(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 800(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 960(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 992(%rsp),Y5,Y5
+	vpaddq Y5,Y2,Y2
+	vmovdqu 256(%rsp),Y5
+	vpblendd $204,832(%rsp),Y5,Y5
+	vpmuldq 736(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 768(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 928(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 960(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 992(%rsp),Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vmovdqu 288(%rsp),Y5
+	vpblendd $204,864(%rsp),Y5,Y5
+	vpmuldq 736(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 896(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 928(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 960(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 992(%rsp),Y5,Y5
+	vpaddq Y5,Y4,Y4
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y2,Y5
+	vpaddq Y5,Y3,Y3
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y0,Y5
+	vpand K(mask_12a1),Y0,Y0
+	vpmuldq K(fold_5158),Y5,Y5
+	vpaddq Y5,Y1,Y1
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpermq $0,Y1,Y5
+	vmovdqu Y5,1024(%rsp)
+	vpermq $0,Y2,Y5
+	vmovdqu Y5,1056(%rsp)
+	vpermq $0,Y3,Y5
+	vmovdqu Y5,1088(%rsp)
+	vpermq $0,Y4,Y5
+	vmovdqu Y5,1120(%rsp)
+	vpermq $0,Y0,Y5
+	vmovdqu Y5,1152(%rsp)
+	vpmuldq K(fold_5158),Y2,Y5
+	vpermq $0,Y5,Y6
+	vmovdqu Y6,1184(%rsp)
+	vpmuldq K(fold_5158),Y3,Y6
+	vpermq $0,Y6,Y7
+	vmovdqu Y7,1216(%rsp)
+	vpmuldq K(fold_5158),Y4,Y7
+	vpermq $0,Y7,Y8
+	vmovdqu Y8,1248(%rsp)
+	vpmuldq K(fold_5158),Y0,Y8
+	vpermq $0,Y8,Y9
+	vmovdqu Y9,1280(%rsp)
+	vpermq $85,Y1,Y1
+	vmovdqu Y1,1312(%rsp)
+	vpermq $85,Y2,Y2
+	vmovdqu Y2,1344(%rsp)
+	vpermq $85,Y3,Y3
+	vmovdqu Y3,1376(%rsp)
+	vpermq $85,Y4,Y4
+	vmovdqu Y4,1408(%rsp)
+	vpermq $85,Y0,Y0
+	vmovdqu Y0,1440(%rsp)
+	vpermq $85,Y5,Y5
+	vmovdqu Y5,1472(%rsp)
+	vpermq $85,Y6,Y6
+	vmovdqu Y6,1504(%rsp)
+	vpermq $85,Y7,Y7
+	vmovdqu Y7,1536(%rsp)
+	vpermq $85,Y8,Y8
+	vmovdqu Y8,1568(%rsp)
 	cmp $5120,%rdi
-	jl LG_LOCAL(horner_lanes_14)
+	jl 14f
 	/* Powers of R up to R^8 */
-	vmovdqu 160(%rsp),%ymm0
-	vpblendd $12,736(%rsp),%ymm0,%ymm0
-	vpblendd $48,1024(%rsp),%ymm0,%ymm0
-	vpblendd $192,1312(%rsp),%ymm0,%ymm0
-	vpmuldq 1312(%rsp),%ymm0,%ymm1
-	vpmuldq 1344(%rsp),%ymm0,%ymm2
-	vpmuldq 1376(%rsp),%ymm0,%ymm3
-	vpmuldq 1408(%rsp),%ymm0,%ymm4
-	vpmuldq 1440(%rsp),%ymm0,%ymm0
-	vmovdqu 192(%rsp),%ymm5
-	vpblendd $12,768(%rsp),%ymm5,%ymm5
-	vpblendd $48,1056(%rsp),%ymm5,%ymm5
-	vpblendd $192,1344(%rsp),%ymm5,%ymm5
-	vpmuldq 1312(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1344(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 1376(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 1408(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 1568(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vmovdqu 224(%rsp),%ymm5
-	vpblendd $12,800(%rsp),%ymm5,%ymm5
-	vpblendd $48,1088(%rsp),%ymm5,%ymm5
-	vpblendd $192,1376(%rsp),%ymm5,%ymm5
-	vpmuldq 1312(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 1344(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 1376(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 1536(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 1568(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vmovdqu 256(%rsp),%ymm5
-	vpblendd $12,832(%rsp),%ymm5,%ymm5
-	vpblendd $48,1120(%rsp),%ymm5,%ymm5
-	vpblendd $192,1408(%rsp),%ymm5,%ymm5
-	vpmuldq 1312(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 1344(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 1504(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 1536(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1568(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vmovdqu 288(%rsp),%ymm5
-	vpblendd $12,864(%rsp),%ymm5,%ymm5
-	vpblendd $48,1152(%rsp),%ymm5,%ymm5
-	vpblendd $192,1440(%rsp),%ymm5,%ymm5
-	vpmuldq 1312(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 1472(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 1504(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1536(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 1568(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm2,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm0,%ymm5
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vpmuldq K(fold_5158),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpermq $0,%ymm1,%ymm5
-	vmovdqu %ymm5,1600(%rsp)
-	vpermq $0,%ymm2,%ymm5
-	vmovdqu %ymm5,1632(%rsp)
-	vpermq $0,%ymm3,%ymm5
-	vmovdqu %ymm5,1664(%rsp)
-	vpermq $0,%ymm4,%ymm5
-	vmovdqu %ymm5,1696(%rsp)
-	vpermq $0,%ymm0,%ymm5
-	vmovdqu %ymm5,1728(%rsp)
-	vpmuldq K(fold_5158),%ymm2,%ymm5
-	vpermq $0,%ymm5,%ymm6
-	vmovdqu %ymm6,1760(%rsp)
-	vpmuldq K(fold_5158),%ymm3,%ymm6
-	vpermq $0,%ymm6,%ymm7
-	vmovdqu %ymm7,1792(%rsp)
-	vpmuldq K(fold_5158),%ymm4,%ymm7
-	vpermq $0,%ymm7,%ymm8
-	vmovdqu %ymm8,1824(%rsp)
-	vpmuldq K(fold_5158),%ymm0,%ymm8
-	vpermq $0,%ymm8,%ymm9
-	vmovdqu %ymm9,1856(%rsp)
-	vpermq $85,%ymm1,%ymm9
-	vmovdqu %ymm9,1888(%rsp)
-	vpermq $85,%ymm2,%ymm9
-	vmovdqu %ymm9,1920(%rsp)
-	vpermq $85,%ymm3,%ymm9
-	vmovdqu %ymm9,1952(%rsp)
-	vpermq $85,%ymm4,%ymm9
-	vmovdqu %ymm9,1984(%rsp)
-	vpermq $85,%ymm0,%ymm9
-	vmovdqu %ymm9,2016(%rsp)
-	vpermq $85,%ymm5,%ymm9
-	vmovdqu %ymm9,2048(%rsp)
-	vpermq $85,%ymm6,%ymm9
-	vmovdqu %ymm9,2080(%rsp)
-	vpermq $85,%ymm7,%ymm9
-	vmovdqu %ymm9,2112(%rsp)
-	vpermq $85,%ymm8,%ymm9
-	vmovdqu %ymm9,2144(%rsp)
-	vpermq $170,%ymm1,%ymm9
-	vmovdqu %ymm9,2176(%rsp)
-	vpermq $170,%ymm2,%ymm9
-	vmovdqu %ymm9,2208(%rsp)
-	vpermq $170,%ymm3,%ymm9
-	vmovdqu %ymm9,2240(%rsp)
-	vpermq $170,%ymm4,%ymm9
-	vmovdqu %ymm9,2272(%rsp)
-	vpermq $170,%ymm0,%ymm9
-	vmovdqu %ymm9,2304(%rsp)
-	vpermq $170,%ymm5,%ymm9
-	vmovdqu %ymm9,2336(%rsp)
-	vpermq $170,%ymm6,%ymm9
-	vmovdqu %ymm9,2368(%rsp)
-	vpermq $170,%ymm7,%ymm9
-	vmovdqu %ymm9,2400(%rsp)
-	vpermq $170,%ymm8,%ymm9
-	vmovdqu %ymm9,2432(%rsp)
-	vpermq $255,%ymm1,%ymm1
-	vmovdqu %ymm1,2464(%rsp)
-	vpermq $255,%ymm2,%ymm2
-	vmovdqu %ymm2,2496(%rsp)
-	vpermq $255,%ymm3,%ymm3
-	vmovdqu %ymm3,2528(%rsp)
-	vpermq $255,%ymm4,%ymm4
-	vmovdqu %ymm4,2560(%rsp)
-	vpermq $255,%ymm0,%ymm0
-	vmovdqu %ymm0,2592(%rsp)
-	vpermq $255,%ymm5,%ymm5
-	vmovdqu %ymm5,2624(%rsp)
-	vpermq $255,%ymm6,%ymm6
-	vmovdqu %ymm6,2656(%rsp)
-	vpermq $255,%ymm7,%ymm7
-	vmovdqu %ymm7,2688(%rsp)
-	vpermq $255,%ymm8,%ymm8
-	vmovdqu %ymm8,2720(%rsp)
+	vmovdqu 160(%rsp),Y0
+	vpblendd $12,736(%rsp),Y0,Y0
+	vpblendd $48,1024(%rsp),Y0,Y0
+	vpblendd $192,1312(%rsp),Y0,Y0
+	vpmuldq 1312(%rsp),Y0,Y1
+	vpmuldq 1344(%rsp),Y0,Y2
+	vpmuldq 1376(%rsp),Y0,Y3
+	vpmuldq 1408(%rsp),Y0,Y4
+	vpmuldq 1440(%rsp),Y0,Y0
+	vmovdqu 192(%rsp),Y5
+	vpblendd $12,768(%rsp),Y5,Y5
+	vpblendd $48,1056(%rsp),Y5,Y5
+	vpblendd $192,1344(%rsp),Y5,Y5
+	vpmuldq 1312(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1344(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 1376(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 1408(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 1568(%rsp),Y5,Y5
+	vpaddq Y5,Y1,Y1
+	vmovdqu 224(%rsp),Y5
+	vpblendd $12,800(%rsp),Y5,Y5
+	vpblendd $48,1088(%rsp),Y5,Y5
+	vpblendd $192,1376(%rsp),Y5,Y5
+	vpmuldq 1312(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 1344(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 1376(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 1536(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 1568(%rsp),Y5,Y5
+	vpaddq Y5,Y2,Y2
+	vmovdqu 256(%rsp),Y5
+	vpblendd $12,832(%rsp),Y5,Y5
+	vpblendd $48,1120(%rsp),Y5,Y5
+	vpblendd $192,1408(%rsp),Y5,Y5
+	vpmuldq 1312(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 1344(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 1504(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 1536(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1568(%rsp),Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vmovdqu 288(%rsp),Y5
+	vpblendd $12,864(%rsp),Y5,Y5
+	vpblendd $48,1152(%rsp),Y5,Y5
+	vpblendd $192,1440(%rsp),Y5,Y5
+	vpmuldq 1312(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 1472(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 1504(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1536(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 1568(%rsp),Y5,Y5
+	vpaddq Y5,Y4,Y4
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y2,Y5
+	vpaddq Y5,Y3,Y3
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y0,Y5
+	vpand K(mask_12a1),Y0,Y0
+	vpmuldq K(fold_5158),Y5,Y5
+	vpaddq Y5,Y1,Y1
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y2,Y2
+	vpand K(mask_12a1),Y1,Y1
+	vpermq $0,Y1,Y5
+	vmovdqu Y5,1600(%rsp)
+	vpermq $0,Y2,Y5
+	vmovdqu Y5,1632(%rsp)
+	vpermq $0,Y3,Y5
+	vmovdqu Y5,1664(%rsp)
+	vpermq $0,Y4,Y5
+	vmovdqu Y5,1696(%rsp)
+	vpermq $0,Y0,Y5
+	vmovdqu Y5,1728(%rsp)
+	vpmuldq K(fold_5158),Y2,Y5
+	vpermq $0,Y5,Y6
+	vmovdqu Y6,1760(%rsp)
+	vpmuldq K(fold_5158),Y3,Y6
+	vpermq $0,Y6,Y7
+	vmovdqu Y7,1792(%rsp)
+	vpmuldq K(fold_5158),Y4,Y7
+	vpermq $0,Y7,Y8
+	vmovdqu Y8,1824(%rsp)
+	vpmuldq K(fold_5158),Y0,Y8
+	vpermq $0,Y8,Y9
+	vmovdqu Y9,1856(%rsp)
+	vpermq $85,Y1,Y9
+	vmovdqu Y9,1888(%rsp)
+	vpermq $85,Y2,Y9
+	vmovdqu Y9,1920(%rsp)
+	vpermq $85,Y3,Y9
+	vmovdqu Y9,1952(%rsp)
+	vpermq $85,Y4,Y9
+	vmovdqu Y9,1984(%rsp)
+	vpermq $85,Y0,Y9
+	vmovdqu Y9,2016(%rsp)
+	vpermq $85,Y5,Y9
+	vmovdqu Y9,2048(%rsp)
+	vpermq $85,Y6,Y9
+	vmovdqu Y9,2080(%rsp)
+	vpermq $85,Y7,Y9
+	vmovdqu Y9,2112(%rsp)
+	vpermq $85,Y8,Y9
+	vmovdqu Y9,2144(%rsp)
+	vpermq $170,Y1,Y9
+	vmovdqu Y9,2176(%rsp)
+	vpermq $170,Y2,Y9
+	vmovdqu Y9,2208(%rsp)
+	vpermq $170,Y3,Y9
+	vmovdqu Y9,2240(%rsp)
+	vpermq $170,Y4,Y9
+	vmovdqu Y9,2272(%rsp)
+	vpermq $170,Y0,Y9
+	vmovdqu Y9,2304(%rsp)
+	vpermq $170,Y5,Y9
+	vmovdqu Y9,2336(%rsp)
+	vpermq $170,Y6,Y9
+	vmovdqu Y9,2368(%rsp)
+	vpermq $170,Y7,Y9
+	vmovdqu Y9,2400(%rsp)
+	vpermq $170,Y8,Y9
+	vmovdqu Y9,2432(%rsp)
+	vpermq $255,Y1,Y1
+	vmovdqu Y1,2464(%rsp)
+	vpermq $255,Y2,Y2
+	vmovdqu Y2,2496(%rsp)
+	vpermq $255,Y3,Y3
+	vmovdqu Y3,2528(%rsp)
+	vpermq $255,Y4,Y4
+	vmovdqu Y4,2560(%rsp)
+	vpermq $255,Y0,Y0
+	vmovdqu Y0,2592(%rsp)
+	vpermq $255,Y5,Y5
+	vmovdqu Y5,2624(%rsp)
+	vpermq $255,Y6,Y6
+	vmovdqu Y6,2656(%rsp)
+	vpermq $255,Y7,Y7
+	vmovdqu Y7,2688(%rsp)
+	vpermq $255,Y8,Y8
+	vmovdqu Y8,2720(%rsp)
 	cmp $512,%rdi
-	jl LG_LOCAL(horner_lanes_17)
-LG_LOCAL(horner_lanes_16):
+	jl 17f
+16:
 	/* Depth 8 */
 	mov -16(%rbp),%rdi
-	vmovdqu 448(%rdi),%ymm0
-	vpunpcklqdq 480(%rdi),%ymm0,%ymm1
-	vpunpckhqdq 480(%rdi),%ymm0,%ymm0
-	vpand K(mask_3ac6),%ymm1,%ymm2
-	vpsrlq $52,%ymm1,%ymm1
-	vpsllq $12,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_3ac6),%ymm1,%ymm1
-	vpsrlq $40,%ymm0,%ymm0
-	vpaddq K(padding_befe),%ymm0,%ymm0
-	vmovdqu (%rdi),%ymm3
-	vpunpcklqdq 32(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 32(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 2176(%rsp),%ymm5,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq 2208(%rsp),%ymm5,%ymm8
-	vpmuldq 2240(%rsp),%ymm5,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq 2272(%rsp),%ymm5,%ymm9
-	vpmuldq 2304(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 2176(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 2208(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 2240(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 2272(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 2432(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 2176(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 2208(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 2240(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 2400(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 2432(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2176(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 2208(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2368(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2400(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2432(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 2176(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2336(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2368(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2400(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 2432(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 64(%rdi),%ymm3
-	vpunpcklqdq 96(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 96(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 1888(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 1920(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 1952(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 1984(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 2016(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1888(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 1920(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1952(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1984(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 2144(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1888(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1920(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1952(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 2112(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 2144(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1888(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1920(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2080(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2112(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2144(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 1888(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2048(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2080(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2112(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 2144(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 128(%rdi),%ymm3
-	vpunpcklqdq 160(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 160(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 1600(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 1632(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 1664(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 1696(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 1728(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1600(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 1632(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1664(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1696(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1856(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1600(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1632(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1664(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1824(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 1856(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1600(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1632(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1792(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1824(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1856(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 1600(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1760(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1792(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1824(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1856(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 192(%rdi),%ymm3
-	vpunpcklqdq 224(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 224(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 1312(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 1344(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 1376(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 1408(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 1440(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1312(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 1344(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1376(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1408(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1568(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1312(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1344(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1376(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1536(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 1568(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1312(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1344(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1504(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1536(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1568(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 1312(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1472(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1504(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1536(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1568(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 256(%rdi),%ymm3
-	vpunpcklqdq 288(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 288(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 1024(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 1056(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 1088(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 1120(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 1152(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1024(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 1056(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1088(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1120(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1280(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1024(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1056(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1088(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1248(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 1280(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1024(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1056(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1216(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1248(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1280(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 1024(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1184(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1216(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1248(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1280(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 320(%rdi),%ymm3
-	vpunpcklqdq 352(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 352(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 736(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 768(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 800(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 864(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 736(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 768(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 800(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 832(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 992(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 736(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 768(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 800(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 960(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 992(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 736(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 768(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 928(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 960(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 992(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 896(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 928(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 960(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 992(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 384(%rdi),%ymm3
-	vpunpcklqdq 416(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 416(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 160(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 192(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 224(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 256(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 288(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 160(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 192(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 224(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 256(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 416(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 160(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 192(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 224(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 384(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 416(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 160(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 192(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 352(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 384(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 416(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 160(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 320(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 352(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 384(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu (%rsp),%ymm3
-	vpmuldq 2464(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2496(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2528(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 2560(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 2592(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vmovdqu 32(%rsp),%ymm3
-	vpmuldq 2464(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2496(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 2528(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 2560(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2720(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vmovdqu 64(%rsp),%ymm3
-	vpmuldq 2464(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 2496(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 2528(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2688(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2720(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vmovdqu 96(%rsp),%ymm3
-	vpmuldq 2464(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 2496(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2656(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2688(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2720(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vmovdqu 128(%rsp),%ymm3
-	vpmuldq 2464(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 2624(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 2656(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 2688(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 2720(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpsrlq $26,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm8,%ymm8
-	vpsrlq $26,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm9,%ymm9
-	vpsrlq $26,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu %ymm9,96(%rsp)
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vpsrlq $26,%ymm0,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vpmuludq K(fold_5158),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $26,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vmovdqu %ymm8,32(%rsp)
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu %ymm2,(%rsp)
+	vmovdqu 448(%rdi),Y0
+	vpunpcklqdq 480(%rdi),Y0,Y1
+	vpunpckhqdq 480(%rdi),Y0,Y0
+	vpand K(mask_3ac6),Y1,Y2
+	vpsrlq $52,Y1,Y1
+	vpsllq $12,Y0,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_3ac6),Y1,Y1
+	vpsrlq $40,Y0,Y0
+	vpaddq K(padding_befe),Y0,Y0
+	vmovdqu (%rdi),Y3
+	vpunpcklqdq 32(%rdi),Y3,Y4
+	vpunpckhqdq 32(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 2176(%rsp),Y5,Y8
+	vpaddq Y8,Y2,Y2
+	vpmuldq 2208(%rsp),Y5,Y8
+	vpmuldq 2240(%rsp),Y5,Y9
+	vpaddq Y9,Y1,Y1
+	vpmuldq 2272(%rsp),Y5,Y9
+	vpmuldq 2304(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 2176(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 2208(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 2240(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 2272(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 2432(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 2176(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 2208(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 2240(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 2400(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 2432(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2176(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 2208(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2368(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2400(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2432(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 2176(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2336(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2368(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2400(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 2432(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 64(%rdi),Y3
+	vpunpcklqdq 96(%rdi),Y3,Y4
+	vpunpckhqdq 96(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 1888(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 1920(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 1952(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 1984(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 2016(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1888(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 1920(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1952(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1984(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 2144(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1888(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1920(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1952(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 2112(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 2144(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1888(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1920(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2080(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2112(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2144(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 1888(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2048(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2080(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2112(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 2144(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 128(%rdi),Y3
+	vpunpcklqdq 160(%rdi),Y3,Y4
+	vpunpckhqdq 160(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 1600(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 1632(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 1664(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 1696(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 1728(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1600(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 1632(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1664(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1696(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1856(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1600(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1632(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1664(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1824(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 1856(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1600(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1632(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1792(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1824(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1856(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 1600(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1760(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1792(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1824(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1856(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 192(%rdi),Y3
+	vpunpcklqdq 224(%rdi),Y3,Y4
+	vpunpckhqdq 224(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 1312(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 1344(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 1376(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 1408(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 1440(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1312(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 1344(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1376(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1408(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1568(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1312(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1344(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1376(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1536(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 1568(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1312(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1344(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1504(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1536(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1568(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 1312(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1472(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1504(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1536(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1568(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 256(%rdi),Y3
+	vpunpcklqdq 288(%rdi),Y3,Y4
+	vpunpckhqdq 288(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 1024(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 1056(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 1088(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 1120(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 1152(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1024(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 1056(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1088(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1120(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1280(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1024(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1056(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1088(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1248(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 1280(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1024(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1056(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1216(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1248(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1280(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 1024(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1184(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1216(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1248(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1280(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 320(%rdi),Y3
+	vpunpcklqdq 352(%rdi),Y3,Y4
+	vpunpckhqdq 352(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 736(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 768(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 800(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 832(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 864(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 736(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 768(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 800(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 832(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 992(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 736(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 768(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 800(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 960(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 992(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 736(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 768(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 928(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 960(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 992(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 896(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 928(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 960(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 992(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 384(%rdi),Y3
+	vpunpcklqdq 416(%rdi),Y3,Y4
+	vpunpckhqdq 416(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 160(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 192(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 224(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 256(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 288(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 160(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 192(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 224(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 256(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 416(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 160(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 192(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 224(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 384(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 416(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 160(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 192(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 352(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 384(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 416(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 160(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 320(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 352(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 384(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 416(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu (%rsp),Y3
+	vpmuldq 2464(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2496(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2528(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 2560(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 2592(%rsp),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vmovdqu 32(%rsp),Y3
+	vpmuldq 2464(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2496(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 2528(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 2560(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2720(%rsp),Y3,Y3
+	vpaddq Y3,Y2,Y2
+	vmovdqu 64(%rsp),Y3
+	vpmuldq 2464(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 2496(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 2528(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2688(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2720(%rsp),Y3,Y3
+	vpaddq Y3,Y8,Y8
+	vmovdqu 96(%rsp),Y3
+	vpmuldq 2464(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 2496(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2656(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2688(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2720(%rsp),Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vmovdqu 128(%rsp),Y3
+	vpmuldq 2464(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 2624(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 2656(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 2688(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 2720(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vpsrlq $26,Y2,Y3
+	vpaddq Y3,Y8,Y8
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y1,Y3
+	vpaddq Y3,Y9,Y9
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y8,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_12a1),Y8,Y8
+	vpsrlq $26,Y9,Y3
+	vpaddq Y3,Y0,Y0
+	vpand K(mask_12a1),Y9,Y9
+	vpsrlq $26,Y1,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu Y9,96(%rsp)
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,64(%rsp)
+	vpsrlq $26,Y0,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vmovdqu Y0,128(%rsp)
+	vpmuludq K(fold_5158),Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpsrlq $26,Y2,Y0
+	vpaddq Y0,Y8,Y8
+	vmovdqu Y8,32(%rsp)
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu Y2,(%rsp)
 	add $512,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $512,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $512,%rsi
-	jge LG_LOCAL(horner_lanes_16)
-LG_LOCAL(horner_lanes_17):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,1600(%rsp)
-	vmovdqu %ymm0,1632(%rsp)
-	vmovdqu %ymm0,1664(%rsp)
-	vmovdqu %ymm0,1696(%rsp)
-	vmovdqu %ymm0,1728(%rsp)
-	vmovdqu %ymm0,1760(%rsp)
-	vmovdqu %ymm0,1792(%rsp)
-	vmovdqu %ymm0,1824(%rsp)
-	vmovdqu %ymm0,1856(%rsp)
-	vmovdqu %ymm0,1888(%rsp)
-	vmovdqu %ymm0,1920(%rsp)
-	vmovdqu %ymm0,1952(%rsp)
-	vmovdqu %ymm0,1984(%rsp)
-	vmovdqu %ymm0,2016(%rsp)
-	vmovdqu %ymm0,2048(%rsp)
-	vmovdqu %ymm0,2080(%rsp)
-	vmovdqu %ymm0,2112(%rsp)
-	vmovdqu %ymm0,2144(%rsp)
-	vmovdqu %ymm0,2176(%rsp)
-	vmovdqu %ymm0,2208(%rsp)
-	vmovdqu %ymm0,2240(%rsp)
-	vmovdqu %ymm0,2272(%rsp)
-	vmovdqu %ymm0,2304(%rsp)
-	vmovdqu %ymm0,2336(%rsp)
-	vmovdqu %ymm0,2368(%rsp)
-	vmovdqu %ymm0,2400(%rsp)
-	vmovdqu %ymm0,2432(%rsp)
-	vmovdqu %ymm0,2464(%rsp)
-	vmovdqu %ymm0,2496(%rsp)
-	vmovdqu %ymm0,2528(%rsp)
-	vmovdqu %ymm0,2560(%rsp)
-	vmovdqu %ymm0,2592(%rsp)
-	vmovdqu %ymm0,2624(%rsp)
-	vmovdqu %ymm0,2656(%rsp)
-	vmovdqu %ymm0,2688(%rsp)
-	vmovdqu %ymm0,2720(%rsp)
-LG_LOCAL(horner_lanes_14):
+	jge 16b
+17:
+	vpxor X0,X0,X0
+	vmovdqu Y0,1600(%rsp)
+	vmovdqu Y0,1632(%rsp)
+	vmovdqu Y0,1664(%rsp)
+	vmovdqu Y0,1696(%rsp)
+	vmovdqu Y0,1728(%rsp)
+	vmovdqu Y0,1760(%rsp)
+	vmovdqu Y0,1792(%rsp)
+	vmovdqu Y0,1824(%rsp)
+	vmovdqu Y0,1856(%rsp)
+	vmovdqu Y0,1888(%rsp)
+	vmovdqu Y0,1920(%rsp)
+	vmovdqu Y0,1952(%rsp)
+	vmovdqu Y0,1984(%rsp)
+	vmovdqu Y0,2016(%rsp)
+	vmovdqu Y0,2048(%rsp)
+	vmovdqu Y0,2080(%rsp)
+	vmovdqu Y0,2112(%rsp)
+	vmovdqu Y0,2144(%rsp)
+	vmovdqu Y0,2176(%rsp)
+	vmovdqu Y0,2208(%rsp)
+	vmovdqu Y0,2240(%rsp)
+	vmovdqu Y0,2272(%rsp)
+	vmovdqu Y0,2304(%rsp)
+	vmovdqu Y0,2336(%rsp)
+	vmovdqu Y0,2368(%rsp)
+	vmovdqu Y0,2400(%rsp)
+	vmovdqu Y0,2432(%rsp)
+	vmovdqu Y0,2464(%rsp)
+	vmovdqu Y0,2496(%rsp)
+	vmovdqu Y0,2528(%rsp)
+	vmovdqu Y0,2560(%rsp)
+	vmovdqu Y0,2592(%rsp)
+	vmovdqu Y0,2624(%rsp)
+	vmovdqu Y0,2656(%rsp)
+	vmovdqu Y0,2688(%rsp)
+	vmovdqu Y0,2720(%rsp)
+14:
 	mov -24(%rbp),%rdi
 	cmp $256,%rdi
-	jl LG_LOCAL(horner_lanes_20)
-LG_LOCAL(horner_lanes_19):
+	jl 20f
+19:
 	/* Depth 4 */
 	mov -16(%rbp),%rdi
-	vmovdqu 192(%rdi),%ymm0
-	vpunpcklqdq 224(%rdi),%ymm0,%ymm1
-	vpunpckhqdq 224(%rdi),%ymm0,%ymm0
-	vpand K(mask_3ac6),%ymm1,%ymm2
-	vpsrlq $52,%ymm1,%ymm1
-	vpsllq $12,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_3ac6),%ymm1,%ymm1
-	vpsrlq $40,%ymm0,%ymm0
-	vpaddq K(padding_befe),%ymm0,%ymm0
-	vmovdqu (%rdi),%ymm3
-	vpunpcklqdq 32(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 32(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 1024(%rsp),%ymm5,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq 1056(%rsp),%ymm5,%ymm8
-	vpmuldq 1088(%rsp),%ymm5,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq 1120(%rsp),%ymm5,%ymm9
-	vpmuldq 1152(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1024(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 1056(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1088(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1120(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1280(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 1024(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 1056(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 1088(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 1248(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 1280(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1024(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1056(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1216(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1248(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1280(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 1024(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1184(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1216(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1248(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1280(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 64(%rdi),%ymm3
-	vpunpcklqdq 96(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 96(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 736(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 768(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 800(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 864(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 736(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 768(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 800(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 832(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 992(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 736(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 768(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 800(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 960(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 992(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 736(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 768(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 928(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 960(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 992(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 896(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 928(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 960(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 992(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu 128(%rdi),%ymm3
-	vpunpcklqdq 160(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 160(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 160(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm2,%ymm2
-	vpmuldq 192(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm8,%ymm8
-	vpmuldq 224(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm1,%ymm1
-	vpmuldq 256(%rsp),%ymm5,%ymm10
-	vpaddq %ymm10,%ymm9,%ymm9
-	vpmuldq 288(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 160(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 192(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 224(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 256(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 416(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 160(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 192(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 224(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 384(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 416(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 160(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 192(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 352(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 384(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 416(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 160(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 320(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 352(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 384(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu (%rsp),%ymm3
-	vpmuldq 1312(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1344(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1376(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1408(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1440(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vmovdqu 32(%rsp),%ymm3
-	vpmuldq 1312(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1344(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1376(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1408(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1568(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vmovdqu 64(%rsp),%ymm3
-	vpmuldq 1312(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1344(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1376(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1536(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1568(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vmovdqu 96(%rsp),%ymm3
-	vpmuldq 1312(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 1344(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1504(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1536(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1568(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vmovdqu 128(%rsp),%ymm3
-	vpmuldq 1312(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 1472(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 1504(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 1536(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 1568(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpsrlq $26,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm8,%ymm8
-	vpsrlq $26,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm9,%ymm9
-	vpsrlq $26,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu %ymm9,96(%rsp)
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vpsrlq $26,%ymm0,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vpmuldq K(fold_5158),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $26,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vmovdqu %ymm8,32(%rsp)
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu %ymm2,(%rsp)
+	vmovdqu 192(%rdi),Y0
+	vpunpcklqdq 224(%rdi),Y0,Y1
+	vpunpckhqdq 224(%rdi),Y0,Y0
+	vpand K(mask_3ac6),Y1,Y2
+	vpsrlq $52,Y1,Y1
+	vpsllq $12,Y0,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_3ac6),Y1,Y1
+	vpsrlq $40,Y0,Y0
+	vpaddq K(padding_befe),Y0,Y0
+	vmovdqu (%rdi),Y3
+	vpunpcklqdq 32(%rdi),Y3,Y4
+	vpunpckhqdq 32(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 1024(%rsp),Y5,Y8
+	vpaddq Y8,Y2,Y2
+	vpmuldq 1056(%rsp),Y5,Y8
+	vpmuldq 1088(%rsp),Y5,Y9
+	vpaddq Y9,Y1,Y1
+	vpmuldq 1120(%rsp),Y5,Y9
+	vpmuldq 1152(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1024(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 1056(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1088(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1120(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1280(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 1024(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 1056(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 1088(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 1248(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 1280(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1024(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1056(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1216(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1248(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1280(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 1024(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1184(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1216(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1248(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1280(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 64(%rdi),Y3
+	vpunpcklqdq 96(%rdi),Y3,Y4
+	vpunpckhqdq 96(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 736(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 768(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 800(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 832(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 864(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 736(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 768(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 800(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 832(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 992(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 736(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 768(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 800(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 960(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 992(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 736(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 768(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 928(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 960(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 992(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 896(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 928(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 960(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 992(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu 128(%rdi),Y3
+	vpunpcklqdq 160(%rdi),Y3,Y4
+	vpunpckhqdq 160(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 160(%rsp),Y5,Y10
+	vpaddq Y10,Y2,Y2
+	vpmuldq 192(%rsp),Y5,Y10
+	vpaddq Y10,Y8,Y8
+	vpmuldq 224(%rsp),Y5,Y10
+	vpaddq Y10,Y1,Y1
+	vpmuldq 256(%rsp),Y5,Y10
+	vpaddq Y10,Y9,Y9
+	vpmuldq 288(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 160(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 192(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 224(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 256(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 416(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 160(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 192(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 224(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 384(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 416(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 160(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 192(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 352(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 384(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 416(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 160(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 320(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 352(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 384(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 416(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu (%rsp),Y3
+	vpmuldq 1312(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1344(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1376(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1408(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1440(%rsp),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vmovdqu 32(%rsp),Y3
+	vpmuldq 1312(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1344(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1376(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1408(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1568(%rsp),Y3,Y3
+	vpaddq Y3,Y2,Y2
+	vmovdqu 64(%rsp),Y3
+	vpmuldq 1312(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1344(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1376(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1536(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1568(%rsp),Y3,Y3
+	vpaddq Y3,Y8,Y8
+	vmovdqu 96(%rsp),Y3
+	vpmuldq 1312(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 1344(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1504(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1536(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1568(%rsp),Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vmovdqu 128(%rsp),Y3
+	vpmuldq 1312(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 1472(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 1504(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 1536(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 1568(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vpsrlq $26,Y2,Y3
+	vpaddq Y3,Y8,Y8
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y1,Y3
+	vpaddq Y3,Y9,Y9
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y8,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_12a1),Y8,Y8
+	vpsrlq $26,Y9,Y3
+	vpaddq Y3,Y0,Y0
+	vpand K(mask_12a1),Y9,Y9
+	vpsrlq $26,Y1,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu Y9,96(%rsp)
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,64(%rsp)
+	vpsrlq $26,Y0,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vmovdqu Y0,128(%rsp)
+	vpmuldq K(fold_5158),Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpsrlq $26,Y2,Y0
+	vpaddq Y0,Y8,Y8
+	vmovdqu Y8,32(%rsp)
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu Y2,(%rsp)
 	add $256,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $256,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $256,%rsi
-	jge LG_LOCAL(horner_lanes_19)
-LG_LOCAL(horner_lanes_20):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,1024(%rsp)
-	vmovdqu %ymm0,1056(%rsp)
-	vmovdqu %ymm0,1088(%rsp)
-	vmovdqu %ymm0,1120(%rsp)
-	vmovdqu %ymm0,1152(%rsp)
-	vmovdqu %ymm0,1184(%rsp)
-	vmovdqu %ymm0,1216(%rsp)
-	vmovdqu %ymm0,1248(%rsp)
-	vmovdqu %ymm0,1280(%rsp)
-	vmovdqu %ymm0,1312(%rsp)
-	vmovdqu %ymm0,1344(%rsp)
-	vmovdqu %ymm0,1376(%rsp)
-	vmovdqu %ymm0,1408(%rsp)
-	vmovdqu %ymm0,1440(%rsp)
-	vmovdqu %ymm0,1472(%rsp)
-	vmovdqu %ymm0,1504(%rsp)
-	vmovdqu %ymm0,1536(%rsp)
-	vmovdqu %ymm0,1568(%rsp)
-LG_LOCAL(horner_lanes_11):
+	jge 19b
+20:
+	vpxor X0,X0,X0
+	vmovdqu Y0,1024(%rsp)
+	vmovdqu Y0,1056(%rsp)
+	vmovdqu Y0,1088(%rsp)
+	vmovdqu Y0,1120(%rsp)
+	vmovdqu Y0,1152(%rsp)
+	vmovdqu Y0,1184(%rsp)
+	vmovdqu Y0,1216(%rsp)
+	vmovdqu Y0,1248(%rsp)
+	vmovdqu Y0,1280(%rsp)
+	vmovdqu Y0,1312(%rsp)
+	vmovdqu Y0,1344(%rsp)
+	vmovdqu Y0,1376(%rsp)
+	vmovdqu Y0,1408(%rsp)
+	vmovdqu Y0,1440(%rsp)
+	vmovdqu Y0,1472(%rsp)
+	vmovdqu Y0,1504(%rsp)
+	vmovdqu Y0,1536(%rsp)
+	vmovdqu Y0,1568(%rsp)
+11:
 	mov -24(%rbp),%rdi
 	cmp $128,%rdi
-	jl LG_LOCAL(horner_lanes_23)
-LG_LOCAL(horner_lanes_22):
+	jl 23f
+22:
 	/* Depth 2 */
 	mov -16(%rbp),%rdi
-	vmovdqu 64(%rdi),%ymm0
-	vpunpcklqdq 96(%rdi),%ymm0,%ymm1
-	vpunpckhqdq 96(%rdi),%ymm0,%ymm0
-	vpand K(mask_3ac6),%ymm1,%ymm2
-	vpsrlq $52,%ymm1,%ymm1
-	vpsllq $12,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_3ac6),%ymm1,%ymm1
-	vpsrlq $40,%ymm0,%ymm0
-	vpaddq K(padding_befe),%ymm0,%ymm0
-	vmovdqu (%rdi),%ymm3
-	vpunpcklqdq 32(%rdi),%ymm3,%ymm4
-	vpunpckhqdq 32(%rdi),%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm4,%ymm5
-	vpsrlq $26,%ymm4,%ymm6
-	vpand K(mask_12a1),%ymm6,%ymm6
-	vpsrlq $52,%ymm4,%ymm4
-	vpsllq $12,%ymm3,%ymm7
-	vpaddq %ymm7,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $14,%ymm3,%ymm7
-	vpand K(mask_12a1),%ymm7,%ymm7
-	vpsrlq $40,%ymm3,%ymm3
-	vpaddq K(padding_befe),%ymm3,%ymm3
-	vpmuldq 160(%rsp),%ymm5,%ymm8
-	vpaddq %ymm8,%ymm2,%ymm2
-	vpmuldq 192(%rsp),%ymm5,%ymm8
-	vpmuldq 224(%rsp),%ymm5,%ymm9
-	vpaddq %ymm9,%ymm1,%ymm1
-	vpmuldq 256(%rsp),%ymm5,%ymm9
-	vpmuldq 288(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 160(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm8,%ymm8
-	vpmuldq 192(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 224(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 256(%rsp),%ymm6,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 416(%rsp),%ymm6,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 160(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpmuldq 192(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm9,%ymm9
-	vpmuldq 224(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpmuldq 384(%rsp),%ymm4,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vpmuldq 416(%rsp),%ymm4,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 160(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 192(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 352(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 384(%rsp),%ymm7,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 416(%rsp),%ymm7,%ymm7
-	vpaddq %ymm7,%ymm1,%ymm1
-	vpmuldq 160(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 320(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 352(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 384(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 416(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu (%rsp),%ymm3
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 768(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 800(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 832(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 864(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vmovdqu 32(%rsp),%ymm3
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 768(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 800(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 832(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 992(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm2,%ymm2
-	vmovdqu 64(%rsp),%ymm3
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 768(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 800(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 960(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 992(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vmovdqu 96(%rsp),%ymm3
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm9,%ymm9
-	vpmuldq 768(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 928(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 960(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 992(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vmovdqu 128(%rsp),%ymm3
-	vpmuldq 736(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 896(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 928(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm8,%ymm8
-	vpmuldq 960(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 992(%rsp),%ymm3,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpsrlq $26,%ymm2,%ymm3
-	vpaddq %ymm3,%ymm8,%ymm8
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm8,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm8,%ymm8
-	vpsrlq $26,%ymm9,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm9,%ymm9
-	vpsrlq $26,%ymm1,%ymm3
-	vpaddq %ymm3,%ymm9,%ymm9
-	vmovdqu %ymm9,96(%rsp)
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vpsrlq $26,%ymm0,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vpmuldq K(fold_5158),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $26,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm8,%ymm8
-	vmovdqu %ymm8,32(%rsp)
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu %ymm2,(%rsp)
+	vmovdqu 64(%rdi),Y0
+	vpunpcklqdq 96(%rdi),Y0,Y1
+	vpunpckhqdq 96(%rdi),Y0,Y0
+	vpand K(mask_3ac6),Y1,Y2
+	vpsrlq $52,Y1,Y1
+	vpsllq $12,Y0,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_3ac6),Y1,Y1
+	vpsrlq $40,Y0,Y0
+	vpaddq K(padding_befe),Y0,Y0
+	vmovdqu (%rdi),Y3
+	vpunpcklqdq 32(%rdi),Y3,Y4
+	vpunpckhqdq 32(%rdi),Y3,Y3
+	vpand K(mask_12a1),Y4,Y5
+	vpsrlq $26,Y4,Y6
+	vpand K(mask_12a1),Y6,Y6
+	vpsrlq $52,Y4,Y4
+	vpsllq $12,Y3,Y7
+	vpaddq Y7,Y4,Y4
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $14,Y3,Y7
+	vpand K(mask_12a1),Y7,Y7
+	vpsrlq $40,Y3,Y3
+	vpaddq K(padding_befe),Y3,Y3
+	vpmuldq 160(%rsp),Y5,Y8
+	vpaddq Y8,Y2,Y2
+	vpmuldq 192(%rsp),Y5,Y8
+	vpmuldq 224(%rsp),Y5,Y9
+	vpaddq Y9,Y1,Y1
+	vpmuldq 256(%rsp),Y5,Y9
+	vpmuldq 288(%rsp),Y5,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 160(%rsp),Y6,Y5
+	vpaddq Y5,Y8,Y8
+	vpmuldq 192(%rsp),Y6,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 224(%rsp),Y6,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 256(%rsp),Y6,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 416(%rsp),Y6,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 160(%rsp),Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpmuldq 192(%rsp),Y4,Y5
+	vpaddq Y5,Y9,Y9
+	vpmuldq 224(%rsp),Y4,Y5
+	vpaddq Y5,Y0,Y0
+	vpmuldq 384(%rsp),Y4,Y5
+	vpaddq Y5,Y2,Y2
+	vpmuldq 416(%rsp),Y4,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 160(%rsp),Y7,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 192(%rsp),Y7,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 352(%rsp),Y7,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 384(%rsp),Y7,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 416(%rsp),Y7,Y7
+	vpaddq Y7,Y1,Y1
+	vpmuldq 160(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 320(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 352(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 384(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 416(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu (%rsp),Y3
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 768(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 800(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 832(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 864(%rsp),Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vmovdqu 32(%rsp),Y3
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 768(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 800(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 832(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 992(%rsp),Y3,Y3
+	vpaddq Y3,Y2,Y2
+	vmovdqu 64(%rsp),Y3
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 768(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 800(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 960(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 992(%rsp),Y3,Y3
+	vpaddq Y3,Y8,Y8
+	vmovdqu 96(%rsp),Y3
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y9,Y9
+	vpmuldq 768(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 928(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 960(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 992(%rsp),Y3,Y3
+	vpaddq Y3,Y1,Y1
+	vmovdqu 128(%rsp),Y3
+	vpmuldq 736(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 896(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 928(%rsp),Y3,Y4
+	vpaddq Y4,Y8,Y8
+	vpmuldq 960(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 992(%rsp),Y3,Y3
+	vpaddq Y3,Y9,Y9
+	vpsrlq $26,Y2,Y3
+	vpaddq Y3,Y8,Y8
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y1,Y3
+	vpaddq Y3,Y9,Y9
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y8,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_12a1),Y8,Y8
+	vpsrlq $26,Y9,Y3
+	vpaddq Y3,Y0,Y0
+	vpand K(mask_12a1),Y9,Y9
+	vpsrlq $26,Y1,Y3
+	vpaddq Y3,Y9,Y9
+	vmovdqu Y9,96(%rsp)
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,64(%rsp)
+	vpsrlq $26,Y0,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vmovdqu Y0,128(%rsp)
+	vpmuldq K(fold_5158),Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpsrlq $26,Y2,Y0
+	vpaddq Y0,Y8,Y8
+	vmovdqu Y8,32(%rsp)
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu Y2,(%rsp)
 	add $128,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $128,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $128,%rsi
-	jge LG_LOCAL(horner_lanes_22)
-LG_LOCAL(horner_lanes_23):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,736(%rsp)
-	vmovdqu %ymm0,768(%rsp)
-	vmovdqu %ymm0,800(%rsp)
-	vmovdqu %ymm0,832(%rsp)
-	vmovdqu %ymm0,864(%rsp)
-	vmovdqu %ymm0,896(%rsp)
-	vmovdqu %ymm0,928(%rsp)
-	vmovdqu %ymm0,960(%rsp)
-	vmovdqu %ymm0,992(%rsp)
-LG_LOCAL(horner_lanes_8):
+	jge 22b
+23:
+	vpxor X0,X0,X0
+	vmovdqu Y0,736(%rsp)
+	vmovdqu Y0,768(%rsp)
+	vmovdqu Y0,800(%rsp)
+	vmovdqu Y0,832(%rsp)
+	vmovdqu Y0,864(%rsp)
+	vmovdqu Y0,896(%rsp)
+	vmovdqu Y0,928(%rsp)
+	vmovdqu Y0,960(%rsp)
+	vmovdqu Y0,992(%rsp)
+8:
 	mov -24(%rbp),%rdi
 	cmp $64,%rdi
-	jl LG_LOCAL(horner_lanes_26)
-LG_LOCAL(horner_lanes_25):
+	jl 26f
+25:
 	/* Depth 1 */
 	mov -16(%rbp),%rdi
-	vmovdqu (%rdi),%ymm0
-	vpunpcklqdq 32(%rdi),%ymm0,%ymm1
-	vpunpckhqdq 32(%rdi),%ymm0,%ymm0
-	vpand K(mask_3ac6),%ymm1,%ymm2
-	vpsrlq $52,%ymm1,%ymm1
-	vpsllq $12,%ymm0,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpand K(mask_3ac6),%ymm1,%ymm1
-	vpsrlq $40,%ymm0,%ymm0
-	vpaddq K(padding_befe),%ymm0,%ymm0
-	vmovdqu (%rsp),%ymm3
-	vpmuldq 160(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm2,%ymm2
-	vpmuldq 224(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm1,%ymm1
-	vpmuldq 288(%rsp),%ymm3,%ymm4
-	vpaddq %ymm4,%ymm0,%ymm0
-	vpmuldq 192(%rsp),%ymm3,%ymm4
-	vmovdqu 32(%rsp),%ymm5
-	vpmuldq 160(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 192(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 256(%rsp),%ymm3,%ymm3
-	vpmuldq 224(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 256(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 416(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm2,%ymm2
-	vmovdqu 64(%rsp),%ymm5
-	vpmuldq 160(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 192(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 224(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 384(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 416(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vmovdqu 96(%rsp),%ymm5
-	vpmuldq 160(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 192(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 352(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 384(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 416(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vmovdqu 128(%rsp),%ymm5
-	vpmuldq 160(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 320(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm2,%ymm2
-	vpmuldq 352(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 384(%rsp),%ymm5,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 416(%rsp),%ymm5,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpsrlq $26,%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vpsrlq $26,%ymm4,%ymm5
-	vpaddq %ymm5,%ymm1,%ymm1
-	vpand K(mask_12a1),%ymm4,%ymm4
-	vpsrlq $26,%ymm3,%ymm5
-	vpaddq %ymm5,%ymm0,%ymm0
-	vpand K(mask_12a1),%ymm3,%ymm3
-	vpsrlq $26,%ymm1,%ymm5
-	vpaddq %ymm5,%ymm3,%ymm3
-	vmovdqu %ymm3,96(%rsp)
-	vpand K(mask_12a1),%ymm1,%ymm1
-	vmovdqu %ymm1,64(%rsp)
-	vpsrlq $26,%ymm0,%ymm1
-	vpand K(mask_12a1),%ymm0,%ymm0
-	vmovdqu %ymm0,128(%rsp)
-	vpmuldq K(fold_5158),%ymm1,%ymm1
-	vpaddq %ymm1,%ymm2,%ymm2
-	vpsrlq $26,%ymm2,%ymm0
-	vpaddq %ymm0,%ymm4,%ymm4
-	vmovdqu %ymm4,32(%rsp)
-	vpand K(mask_12a1),%ymm2,%ymm2
-	vmovdqu %ymm2,(%rsp)
+	vmovdqu (%rdi),Y0
+	vpunpcklqdq 32(%rdi),Y0,Y1
+	vpunpckhqdq 32(%rdi),Y0,Y0
+	vpand K(mask_3ac6),Y1,Y2
+	vpsrlq $52,Y1,Y1
+	vpsllq $12,Y0,Y3
+	vpaddq Y3,Y1,Y1
+	vpand K(mask_3ac6),Y1,Y1
+	vpsrlq $40,Y0,Y0
+	vpaddq K(padding_befe),Y0,Y0
+	vmovdqu (%rsp),Y3
+	vpmuldq 160(%rsp),Y3,Y4
+	vpaddq Y4,Y2,Y2
+	vpmuldq 224(%rsp),Y3,Y4
+	vpaddq Y4,Y1,Y1
+	vpmuldq 288(%rsp),Y3,Y4
+	vpaddq Y4,Y0,Y0
+	vpmuldq 192(%rsp),Y3,Y4
+	vmovdqu 32(%rsp),Y5
+	vpmuldq 160(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 192(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 256(%rsp),Y3,Y3
+	vpmuldq 224(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 256(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 416(%rsp),Y5,Y5
+	vpaddq Y5,Y2,Y2
+	vmovdqu 64(%rsp),Y5
+	vpmuldq 160(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 192(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 224(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 384(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 416(%rsp),Y5,Y5
+	vpaddq Y5,Y4,Y4
+	vmovdqu 96(%rsp),Y5
+	vpmuldq 160(%rsp),Y5,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 192(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 352(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 384(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 416(%rsp),Y5,Y5
+	vpaddq Y5,Y1,Y1
+	vmovdqu 128(%rsp),Y5
+	vpmuldq 160(%rsp),Y5,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 320(%rsp),Y5,Y6
+	vpaddq Y6,Y2,Y2
+	vpmuldq 352(%rsp),Y5,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 384(%rsp),Y5,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 416(%rsp),Y5,Y5
+	vpaddq Y5,Y3,Y3
+	vpsrlq $26,Y2,Y5
+	vpaddq Y5,Y4,Y4
+	vpand K(mask_12a1),Y2,Y2
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y3,Y3
+	vpand K(mask_12a1),Y1,Y1
+	vpsrlq $26,Y4,Y5
+	vpaddq Y5,Y1,Y1
+	vpand K(mask_12a1),Y4,Y4
+	vpsrlq $26,Y3,Y5
+	vpaddq Y5,Y0,Y0
+	vpand K(mask_12a1),Y3,Y3
+	vpsrlq $26,Y1,Y5
+	vpaddq Y5,Y3,Y3
+	vmovdqu Y3,96(%rsp)
+	vpand K(mask_12a1),Y1,Y1
+	vmovdqu Y1,64(%rsp)
+	vpsrlq $26,Y0,Y1
+	vpand K(mask_12a1),Y0,Y0
+	vmovdqu Y0,128(%rsp)
+	vpmuldq K(fold_5158),Y1,Y1
+	vpaddq Y1,Y2,Y2
+	vpsrlq $26,Y2,Y0
+	vpaddq Y0,Y4,Y4
+	vmovdqu Y4,32(%rsp)
+	vpand K(mask_12a1),Y2,Y2
+	vmovdqu Y2,(%rsp)
 	add $64,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $64,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $64,%rsi
-	jge LG_LOCAL(horner_lanes_25)
-LG_LOCAL(horner_lanes_26):
+	jge 25b
+26:
 	/* Each lane times its power of r, and the sum of the lanes */
-	vmovdqu (%rsp),%ymm0
-	vpmuldq 480(%rsp),%ymm0,%ymm1
-	vmovdqu 32(%rsp),%ymm2
-	vpmuldq 448(%rsp),%ymm2,%ymm3
-	vpaddq %ymm3,%ymm1,%ymm1
-	vpmuldq 512(%rsp),%ymm0,%ymm3
-	vpmuldq 480(%rsp),%ymm2,%ymm4
-	vpaddq %ymm4,%ymm3,%ymm3
-	vpmuldq 544(%rsp),%ymm0,%ymm4
-	vpmuldq 512(%rsp),%ymm2,%ymm5
-	vpaddq %ymm5,%ymm4,%ymm4
-	vpmuldq 576(%rsp),%ymm0,%ymm5
-	vpmuldq 544(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq 448(%rsp),%ymm0,%ymm0
-	vpmuldq 704(%rsp),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm0,%ymm0
-	vmovdqu 64(%rsp),%ymm2
-	vpmuldq 448(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm3,%ymm3
-	vpmuldq 480(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 512(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq 672(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 704(%rsp),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm1,%ymm1
-	vmovdqu 96(%rsp),%ymm2
-	vpmuldq 448(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm4,%ymm4
-	vpmuldq 480(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq 640(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 672(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpmuldq 704(%rsp),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm3,%ymm3
-	vmovdqu 128(%rsp),%ymm2
-	vpmuldq 448(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm5,%ymm5
-	vpmuldq 608(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm0,%ymm0
-	vpmuldq 640(%rsp),%ymm2,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
-	vpunpcklqdq %ymm1,%ymm0,%ymm6
-	vpunpckhqdq %ymm1,%ymm0,%ymm0
-	vpaddq %ymm0,%ymm6,%ymm6
-	vpmuldq 672(%rsp),%ymm2,%ymm0
-	vpaddq %ymm0,%ymm3,%ymm3
-	vpmuldq 704(%rsp),%ymm2,%ymm2
-	vpaddq %ymm2,%ymm4,%ymm4
-	vpunpcklqdq %ymm4,%ymm3,%ymm0
-	vpunpckhqdq %ymm4,%ymm3,%ymm3
-	vpaddq %ymm3,%ymm0,%ymm0
-	vinserti128 $1,%xmm0,%ymm6,%ymm1
-	vperm2i128 $49,%ymm0,%ymm6,%ymm6
-	vpaddq %ymm6,%ymm1,%ymm1
+	vmovdqu (%rsp),Y0
+	vpmuldq 480(%rsp),Y0,Y1
+	vmovdqu 32(%rsp),Y2
+	vpmuldq 448(%rsp),Y2,Y3
+	vpaddq Y3,Y1,Y1
+	vpmuldq 512(%rsp),Y0,Y3
+	vpmuldq 480(%rsp),Y2,Y4
+	vpaddq Y4,Y3,Y3
+	vpmuldq 544(%rsp),Y0,Y4
+	vpmuldq 512(%rsp),Y2,Y5
+	vpaddq Y5,Y4,Y4
+	vpmuldq 576(%rsp),Y0,Y5
+	vpmuldq 544(%rsp),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vpmuldq 448(%rsp),Y0,Y0
+	vpmuldq 704(%rsp),Y2,Y2
+	vpaddq Y2,Y0,Y0
+	vmovdqu 64(%rsp),Y2
+	vpmuldq 448(%rsp),Y2,Y6
+	vpaddq Y6,Y3,Y3
+	vpmuldq 480(%rsp),Y2,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 512(%rsp),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vpmuldq 672(%rsp),Y2,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 704(%rsp),Y2,Y2
+	vpaddq Y2,Y1,Y1
+	vmovdqu 96(%rsp),Y2
+	vpmuldq 448(%rsp),Y2,Y6
+	vpaddq Y6,Y4,Y4
+	vpmuldq 480(%rsp),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vpmuldq 640(%rsp),Y2,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 672(%rsp),Y2,Y6
+	vpaddq Y6,Y1,Y1
+	vpmuldq 704(%rsp),Y2,Y2
+	vpaddq Y2,Y3,Y3
+	vmovdqu 128(%rsp),Y2
+	vpmuldq 448(%rsp),Y2,Y6
+	vpaddq Y6,Y5,Y5
+	vpmuldq 608(%rsp),Y2,Y6
+	vpaddq Y6,Y0,Y0
+	vpmuldq 640(%rsp),Y2,Y6
+	vpaddq Y6,Y1,Y1
+	vpunpcklqdq Y1,Y0,Y6
+	vpunpckhqdq Y1,Y0,Y0
+	vpaddq Y0,Y6,Y6
+	vpmuldq 672(%rsp),Y2,Y0
+	vpaddq Y0,Y3,Y3
+	vpmuldq 704(%rsp),Y2,Y2
+	vpaddq Y2,Y4,Y4
+	vpunpcklqdq Y4,Y3,Y0
+	vpunpckhqdq Y4,Y3,Y3
+	vpaddq Y3,Y0,Y0
+	vinserti128 $1,X0,Y6,Y1
+	vperm2i128 $49,Y0,Y6,Y6
+	vpaddq Y6,Y1,Y1
 	mov -8(%rbp),%rdi
-	vmovdqu %ymm1,16(%rdi)
-	vpshufd $78,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vperm2i128 $1,%ymm5,%ymm5,%ymm0
-	vpaddq %ymm0,%ymm5,%ymm5
-	vmovdqu %ymm5,48(%rdi)
+	vmovdqu Y1,16(%rdi)
+	vpshufd $78,Y5,Y0
+	vpaddq Y0,Y5,Y5
+	vperm2i128 $1,Y5,Y5,Y0
+	vpaddq Y0,Y5,Y5
+	vmovdqu Y5,48(%rdi)
 	mov -16(%rbp),%rsi
 	mov %rsi,(%rdi)
 	mov -24(%rbp),%rdx
 	mov %rdx,8(%rdi)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu %ymm0,160(%rsp)
-	vmovdqu %ymm0,192(%rsp)
-	vmovdqu %ymm0,224(%rsp)
-	vmovdqu %ymm0,256(%rsp)
-	vmovdqu %ymm0,288(%rsp)
-	vmovdqu %ymm0,320(%rsp)
-	vmovdqu %ymm0,352(%rsp)
-	vmovdqu %ymm0,384(%rsp)
-	vmovdqu %ymm0,416(%rsp)
-	vmovdqu %ymm0,448(%rsp)
-	vmovdqu %ymm0,480(%rsp)
-	vmovdqu %ymm0,512(%rsp)
-	vmovdqu %ymm0,544(%rsp)
-	vmovdqu %ymm0,576(%rsp)
-	vmovdqu %ymm0,608(%rsp)
-	vmovdqu %ymm0,640(%rsp)
-	vmovdqu %ymm0,672(%rsp)
-	vmovdqu %ymm0,704(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,128(%rsp)
+	vmovdqu Y0,160(%rsp)
+	vmovdqu Y0,192(%rsp)
+	vmovdqu Y0,224(%rsp)
+	vmovdqu Y0,256(%rsp)
+	vmovdqu Y0,288(%rsp)
+	vmovdqu Y0,320(%rsp)
+	vmovdqu Y0,352(%rsp)
+	vmovdqu Y0,384(%rsp)
+	vmovdqu Y0,416(%rsp)
+	vmovdqu Y0,448(%rsp)
+	vmovdqu Y0,480(%rsp)
+	vmovdqu Y0,512(%rsp)
+	vmovdqu Y0,544(%rsp)
+	vmovdqu Y0,576(%rsp)
+	vmovdqu Y0,608(%rsp)
+	vmovdqu Y0,640(%rsp)
+	vmovdqu Y0,672(%rsp)
+	vmovdqu Y0,704(%rsp)
 	vzeroall
 	lea (%rbp),%rsp
 	pop %rbp
@@ -7367,16 +7401,16 @@ LG_LOCAL(horner_lanes_26):
 /* Calls rax for a Win64 caller. */
 LG_TEXT(win64_4); LG_LABEL(win64_4, 3) LG_SEH(.seh_proc win64_4)
 	push %rsi; LG_SEH(.seh_pushreg %rsi); push %rdi; LG_SEH(.seh_pushreg %rdi)
-	sub $168,%rsp; LG_SEH(.seh_stackalloc 168); vmovaps %xmm6,(%rsp); LG_SAVED(%xmm6, 0)
-	vmovaps %xmm7,16(%rsp); LG_SAVED(%xmm7, 16); vmovaps %xmm8,32(%rsp); LG_SAVED(%xmm8, 32)
-	vmovaps %xmm9,48(%rsp); LG_SAVED(%xmm9, 48); vmovaps %xmm10,64(%rsp); LG_SAVED(%xmm10, 64)
-	vmovaps %xmm11,80(%rsp); LG_SAVED(%xmm11, 80); vmovaps %xmm12,96(%rsp); LG_SAVED(%xmm12, 96)
-	vmovaps %xmm13,112(%rsp); LG_SAVED(%xmm13, 112); vmovaps %xmm14,128(%rsp); LG_SAVED(%xmm14, 128)
-	vmovaps %xmm15,144(%rsp); LG_SAVED(%xmm15, 144); LG_READY; mov %rcx,%rdi
+	sub $168,%rsp; LG_SEH(.seh_stackalloc 168); vmovaps X6,(%rsp); LG_SAVED(%xmm6, 0)
+	vmovaps X7,16(%rsp); LG_SAVED(%xmm7, 16); vmovaps X8,32(%rsp); LG_SAVED(%xmm8, 32)
+	vmovaps X9,48(%rsp); LG_SAVED(%xmm9, 48); vmovaps X10,64(%rsp); LG_SAVED(%xmm10, 64)
+	vmovaps X11,80(%rsp); LG_SAVED(%xmm11, 80); vmovaps X12,96(%rsp); LG_SAVED(%xmm12, 96)
+	vmovaps X13,112(%rsp); LG_SAVED(%xmm13, 112); vmovaps X14,128(%rsp); LG_SAVED(%xmm14, 128)
+	vmovaps X15,144(%rsp); LG_SAVED(%xmm15, 144); LG_READY; mov %rcx,%rdi
 	mov %rdx,%rsi; mov %r8,%rdx; mov %r9,%rcx; call *%rax
-	vmovaps (%rsp),%xmm6; vmovaps 16(%rsp),%xmm7; vmovaps 32(%rsp),%xmm8; vmovaps 48(%rsp),%xmm9
-	vmovaps 64(%rsp),%xmm10; vmovaps 80(%rsp),%xmm11; vmovaps 96(%rsp),%xmm12; vmovaps 112(%rsp),%xmm13
-	vmovaps 128(%rsp),%xmm14; vmovaps 144(%rsp),%xmm15; add $168,%rsp; pop %rdi
+	vmovaps (%rsp),X6; vmovaps 16(%rsp),X7; vmovaps 32(%rsp),X8; vmovaps 48(%rsp),X9
+	vmovaps 64(%rsp),X10; vmovaps 80(%rsp),X11; vmovaps 96(%rsp),X12; vmovaps 112(%rsp),X13
+	vmovaps 128(%rsp),X14; vmovaps 144(%rsp),X15; add $168,%rsp; pop %rdi
 	pop %rsi; ret
 	LG_SEH(.seh_endproc)
 #endif

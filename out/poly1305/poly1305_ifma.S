@@ -66,6 +66,104 @@
 #define LG_EXPORT(name, adapter) LG_TEXT(name); LG_GLOBAL(name); LG_START(name, 2); LG_LOCAL(name)
 #endif
 
+/* Vector registers. */
+#define X0 %xmm0
+#define X1 %xmm1
+#define X2 %xmm2
+#define X3 %xmm3
+#define X4 %xmm4
+#define X5 %xmm5
+#define X6 %xmm6
+#define X7 %xmm7
+#define X8 %xmm8
+#define X9 %xmm9
+#define X10 %xmm10
+#define X11 %xmm11
+#define X12 %xmm12
+#define X13 %xmm13
+#define X14 %xmm14
+#define X15 %xmm15
+#define X16 %xmm16
+#define X17 %xmm17
+#define X18 %xmm18
+#define X19 %xmm19
+#define X20 %xmm20
+#define X21 %xmm21
+#define X22 %xmm22
+#define X23 %xmm23
+#define X24 %xmm24
+#define X25 %xmm25
+#define X26 %xmm26
+#define X27 %xmm27
+#define X28 %xmm28
+#define X29 %xmm29
+#define X30 %xmm30
+#define X31 %xmm31
+#define Y0 %ymm0
+#define Y1 %ymm1
+#define Y2 %ymm2
+#define Y3 %ymm3
+#define Y4 %ymm4
+#define Y5 %ymm5
+#define Y6 %ymm6
+#define Y7 %ymm7
+#define Y8 %ymm8
+#define Y9 %ymm9
+#define Y10 %ymm10
+#define Y11 %ymm11
+#define Y12 %ymm12
+#define Y13 %ymm13
+#define Y14 %ymm14
+#define Y15 %ymm15
+#define Y16 %ymm16
+#define Y17 %ymm17
+#define Y18 %ymm18
+#define Y19 %ymm19
+#define Y20 %ymm20
+#define Y21 %ymm21
+#define Y22 %ymm22
+#define Y23 %ymm23
+#define Y24 %ymm24
+#define Y25 %ymm25
+#define Y26 %ymm26
+#define Y27 %ymm27
+#define Y28 %ymm28
+#define Y29 %ymm29
+#define Y30 %ymm30
+#define Y31 %ymm31
+#define Z0 %zmm0
+#define Z1 %zmm1
+#define Z2 %zmm2
+#define Z3 %zmm3
+#define Z4 %zmm4
+#define Z5 %zmm5
+#define Z6 %zmm6
+#define Z7 %zmm7
+#define Z8 %zmm8
+#define Z9 %zmm9
+#define Z10 %zmm10
+#define Z11 %zmm11
+#define Z12 %zmm12
+#define Z13 %zmm13
+#define Z14 %zmm14
+#define Z15 %zmm15
+#define Z16 %zmm16
+#define Z17 %zmm17
+#define Z18 %zmm18
+#define Z19 %zmm19
+#define Z20 %zmm20
+#define Z21 %zmm21
+#define Z22 %zmm22
+#define Z23 %zmm23
+#define Z24 %zmm24
+#define Z25 %zmm25
+#define Z26 %zmm26
+#define Z27 %zmm27
+#define Z28 %zmm28
+#define Z29 %zmm29
+#define Z30 %zmm30
+#define Z31 %zmm31
+
 /* A routine and a constant, as operands. */
 #define R(name) LG_LOCAL(lg_poly1305_##name##_ifma)
 #define K(name) LG_DATUM(name)(%rip)
@@ -113,37 +211,37 @@
 LG_EXPORT(lg_poly1305_fp_pack_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,96(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,144(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 24(%rsi),%zmm1
-	vinserti32x4 $1,72(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,120(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm1
-	vinserti32x4 $1,56(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,104(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,152(%rsi),%zmm1,%zmm1
-	vbroadcasti32x4 32(%rsi),%zmm4
-	vinserti32x4 $1,80(%rsi),%zmm4,%zmm4
-	vinserti32x4 $2,128(%rsi),%zmm4,%zmm4
-	vinserti32x4 $3,176(%rsi),%zmm4,%zmm4
-	vmovdqu64 %zmm3,(%rdi)
-	vmovdqu64 %zmm2,64(%rdi)
-	vpunpckhqdq %zmm4,%zmm1,%zmm1
-	vpsllq $40,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rdi)
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,48(%rsi),Z0,Z0
+	vinserti32x4 $2,96(%rsi),Z0,Z0
+	vinserti32x4 $3,144(%rsi),Z0,Z0
+	vbroadcasti32x4 24(%rsi),Z1
+	vinserti32x4 $1,72(%rsi),Z1,Z1
+	vinserti32x4 $2,120(%rsi),Z1,Z1
+	vinserti32x4 $3,168(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z1
+	vinserti32x4 $1,56(%rsi),Z1,Z1
+	vinserti32x4 $2,104(%rsi),Z1,Z1
+	vinserti32x4 $3,152(%rsi),Z1,Z1
+	vbroadcasti32x4 32(%rsi),Z4
+	vinserti32x4 $1,80(%rsi),Z4,Z4
+	vinserti32x4 $2,128(%rsi),Z4,Z4
+	vinserti32x4 $3,176(%rsi),Z4,Z4
+	vmovdqu64 Z3,(%rdi)
+	vmovdqu64 Z2,64(%rdi)
+	vpunpckhqdq Z4,Z1,Z1
+	vpsllq $40,Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vmovdqu64 Z0,128(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_pack_8x1_ifma)
@@ -157,58 +255,58 @@ LG_EXPORT(lg_poly1305_fp_pack_8x1_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_unpack_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu64 (%rsi),%zmm0
-	vpaddq K(bias_5158){1to8},%zmm0,%zmm0
-	vpsrlq $44,%zmm0,%zmm1
-	vpaddq 64(%rsi),%zmm1,%zmm1
-	vpbroadcastq K(mask_0753),%zmm2
-	vpandq %zmm2,%zmm0,%zmm0
-	vmovdqu64 128(%rsi),%zmm3
-	vpaddq K(bias_9961){1to8},%zmm3,%zmm3
-	vpsrlq $44,%zmm1,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsraq $63,%zmm3,%zmm4
-	vpandq %zmm2,%zmm3,%zmm3
-	vpandq K(p0_4de1){1to8},%zmm4,%zmm5
-	vpaddq %zmm5,%zmm0,%zmm0
-	vpandq %zmm2,%zmm0,%zmm5
-	vpsrlq $44,%zmm0,%zmm0
-	vpandq K(p1_0753){1to8},%zmm4,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm2
-	vpsrlq $44,%zmm1,%zmm1
-	vpandq K(p2_8de0){1to8},%zmm4,%zmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq K(mask_8de0){1to8},%zmm3,%zmm3
-	vpsllq $44,%zmm2,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpsrlq $20,%zmm2,%zmm2
-	vpsllq $24,%zmm3,%zmm0
-	vpaddq %zmm0,%zmm2,%zmm2
-	vpunpcklqdq %zmm2,%zmm5,%zmm0
-	vpunpckhqdq %zmm2,%zmm5,%zmm5
-	vpsrlq $40,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm2,%zmm1
-	vpunpckhqdq %zmm3,%zmm2,%zmm2
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm5,24(%rdi)
-	vextracti32x4 $1,%zmm0,48(%rdi)
-	vextracti32x4 $1,%zmm5,72(%rdi)
-	vextracti32x4 $2,%zmm0,96(%rdi)
-	vextracti32x4 $2,%zmm5,120(%rdi)
-	vextracti32x4 $3,%zmm0,144(%rdi)
-	vextracti32x4 $3,%zmm5,168(%rdi)
-	vmovdqu %xmm1,8(%rdi)
-	vmovdqu %xmm2,32(%rdi)
-	vextracti32x4 $1,%zmm1,56(%rdi)
-	vextracti32x4 $1,%zmm2,80(%rdi)
-	vextracti32x4 $2,%zmm1,104(%rdi)
-	vextracti32x4 $2,%zmm2,128(%rdi)
-	vextracti32x4 $3,%zmm1,152(%rdi)
-	vextracti32x4 $3,%zmm2,176(%rdi)
+	vmovdqu64 (%rsi),Z0
+	vpaddq K(bias_5158){1to8},Z0,Z0
+	vpsrlq $44,Z0,Z1
+	vpaddq 64(%rsi),Z1,Z1
+	vpbroadcastq K(mask_0753),Z2
+	vpandq Z2,Z0,Z0
+	vmovdqu64 128(%rsi),Z3
+	vpaddq K(bias_9961){1to8},Z3,Z3
+	vpsrlq $44,Z1,Z4
+	vpaddq Z4,Z3,Z3
+	vpandq Z2,Z1,Z1
+	vpsraq $63,Z3,Z4
+	vpandq Z2,Z3,Z3
+	vpandq K(p0_4de1){1to8},Z4,Z5
+	vpaddq Z5,Z0,Z0
+	vpandq Z2,Z0,Z5
+	vpsrlq $44,Z0,Z0
+	vpandq K(p1_0753){1to8},Z4,Z6
+	vpaddq Z6,Z1,Z1
+	vpaddq Z0,Z1,Z1
+	vpandq Z2,Z1,Z2
+	vpsrlq $44,Z1,Z1
+	vpandq K(p2_8de0){1to8},Z4,Z4
+	vpaddq Z4,Z3,Z3
+	vpaddq Z1,Z3,Z3
+	vpandq K(mask_8de0){1to8},Z3,Z3
+	vpsllq $44,Z2,Z0
+	vpaddq Z0,Z5,Z5
+	vpsrlq $20,Z2,Z2
+	vpsllq $24,Z3,Z0
+	vpaddq Z0,Z2,Z2
+	vpunpcklqdq Z2,Z5,Z0
+	vpunpckhqdq Z2,Z5,Z5
+	vpsrlq $40,Z3,Z3
+	vpunpcklqdq Z3,Z2,Z1
+	vpunpckhqdq Z3,Z2,Z2
+	vmovdqu X0,(%rdi)
+	vmovdqu X5,24(%rdi)
+	vextracti32x4 $1,Z0,48(%rdi)
+	vextracti32x4 $1,Z5,72(%rdi)
+	vextracti32x4 $2,Z0,96(%rdi)
+	vextracti32x4 $2,Z5,120(%rdi)
+	vextracti32x4 $3,Z0,144(%rdi)
+	vextracti32x4 $3,Z5,168(%rdi)
+	vmovdqu X1,8(%rdi)
+	vmovdqu X2,32(%rdi)
+	vextracti32x4 $1,Z1,56(%rdi)
+	vextracti32x4 $1,Z2,80(%rdi)
+	vextracti32x4 $2,Z1,104(%rdi)
+	vextracti32x4 $2,Z2,128(%rdi)
+	vextracti32x4 $3,Z1,152(%rdi)
+	vextracti32x4 $3,Z2,176(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_unpack_8x1_ifma)
@@ -221,25 +319,25 @@ LG_EXPORT(lg_poly1305_fp_unpack_8x1_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_add_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu64 (%rsi),%zmm0
-	vpaddq (%rdx),%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm0,%zmm2
-	vmovdqu64 64(%rsi),%zmm3
-	vpaddq 64(%rdx),%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm1
-	vpsrlq $44,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rdi)
-	vmovdqu64 128(%rsi),%zmm0
-	vpaddq 128(%rdx),%zmm0,%zmm0
-	vpandq K(mask_8de0){1to8},%zmm0,%zmm1
-	vpsrlq $44,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm1,%zmm1
-	vmovdqu64 %zmm1,128(%rdi)
-	vpsrlq $42,%zmm0,%zmm0
-	vpmadd52luq K(fold_5158){1to8},%zmm0,%zmm2
-	vmovdqu64 %zmm2,(%rdi)
+	vmovdqu64 (%rsi),Z0
+	vpaddq (%rdx),Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z0,Z2
+	vmovdqu64 64(%rsi),Z3
+	vpaddq 64(%rdx),Z3,Z3
+	vpandq Z1,Z3,Z1
+	vpsrlq $44,Z0,Z0
+	vpaddq Z0,Z1,Z1
+	vmovdqu64 Z1,64(%rdi)
+	vmovdqu64 128(%rsi),Z0
+	vpaddq 128(%rdx),Z0,Z0
+	vpandq K(mask_8de0){1to8},Z0,Z1
+	vpsrlq $44,Z3,Z3
+	vpaddq Z3,Z1,Z1
+	vmovdqu64 Z1,128(%rdi)
+	vpsrlq $42,Z0,Z0
+	vpmadd52luq K(fold_5158){1to8},Z0,Z2
+	vmovdqu64 Z2,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_add_8x1_ifma)
@@ -252,28 +350,28 @@ LG_EXPORT(lg_poly1305_fp_add_8x1_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_sub_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu64 (%rsi),%zmm0
-	vpsubq (%rdx),%zmm0,%zmm0
-	vpaddq K(bias_935c){1to8},%zmm0,%zmm0
-	vmovdqu64 64(%rsi),%zmm1
-	vpsubq 64(%rdx),%zmm1,%zmm1
-	vpaddq K(bias_1467){1to8},%zmm1,%zmm1
-	vmovdqu64 128(%rsi),%zmm2
-	vpsubq 128(%rdx),%zmm2,%zmm2
-	vpaddq K(bias_f8cc){1to8},%zmm2,%zmm2
-	vpsrlq $44,%zmm0,%zmm3
-	vpbroadcastq K(mask_0753),%zmm4
-	vpandq %zmm4,%zmm0,%zmm0
-	vpsrlq $44,%zmm1,%zmm5
-	vpandq %zmm4,%zmm1,%zmm1
-	vpaddq %zmm3,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rdi)
-	vpsrlq $42,%zmm2,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm2,%zmm2
-	vpaddq %zmm5,%zmm2,%zmm2
-	vmovdqu64 %zmm2,128(%rdi)
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm0
-	vmovdqu64 %zmm0,(%rdi)
+	vmovdqu64 (%rsi),Z0
+	vpsubq (%rdx),Z0,Z0
+	vpaddq K(bias_935c){1to8},Z0,Z0
+	vmovdqu64 64(%rsi),Z1
+	vpsubq 64(%rdx),Z1,Z1
+	vpaddq K(bias_1467){1to8},Z1,Z1
+	vmovdqu64 128(%rsi),Z2
+	vpsubq 128(%rdx),Z2,Z2
+	vpaddq K(bias_f8cc){1to8},Z2,Z2
+	vpsrlq $44,Z0,Z3
+	vpbroadcastq K(mask_0753),Z4
+	vpandq Z4,Z0,Z0
+	vpsrlq $44,Z1,Z5
+	vpandq Z4,Z1,Z1
+	vpaddq Z3,Z1,Z1
+	vmovdqu64 Z1,64(%rdi)
+	vpsrlq $42,Z2,Z1
+	vpandq K(mask_8de0){1to8},Z2,Z2
+	vpaddq Z5,Z2,Z2
+	vmovdqu64 Z2,128(%rdi)
+	vpmadd52luq K(fold_5158){1to8},Z1,Z0
+	vmovdqu64 Z0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sub_8x1_ifma)
@@ -287,58 +385,58 @@ LG_EXPORT(lg_poly1305_fp_mul_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
 	/* products 1: a*b */
-	vmovdqu64 (%rsi),%zmm0
-	vmovdqu64 128(%rdx),%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52huq %zmm1,%zmm0,%zmm2
-	vmovdqu64 64(%rdx),%zmm3
-	vmovdqu64 64(%rsi),%zmm4
-	vpmadd52huq %zmm4,%zmm3,%zmm2
-	vmovdqu64 (%rdx),%zmm5
-	vmovdqu64 128(%rsi),%zmm6
-	vpmadd52huq %zmm6,%zmm5,%zmm2
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm3,%zmm0,%zmm7
-	vpmadd52huq %zmm5,%zmm4,%zmm7
-	vpbroadcastq K(fold_f359),%zmm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52luq %zmm8,%zmm1,%zmm9
-	vpmadd52huq %zmm9,%zmm6,%zmm7
-	vpsllq $8,%zmm7,%zmm7
-	vpmadd52luq %zmm1,%zmm0,%zmm7
-	vpmadd52luq %zmm3,%zmm4,%zmm7
-	vpmadd52luq %zmm5,%zmm6,%zmm7
-	vpxor %xmm1,%xmm1,%xmm1
-	vpmadd52huq %zmm5,%zmm0,%zmm1
-	vpmadd52huq %zmm9,%zmm4,%zmm1
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52luq %zmm8,%zmm3,%zmm10
-	vpmadd52huq %zmm10,%zmm6,%zmm1
-	vpsllq $8,%zmm1,%zmm1
-	vpmadd52luq %zmm3,%zmm0,%zmm1
-	vpmadd52luq %zmm5,%zmm4,%zmm1
-	vpmadd52luq %zmm9,%zmm6,%zmm1
-	vpaddq %zmm2,%zmm2,%zmm3
-	vpaddq %zmm3,%zmm3,%zmm3
-	vpaddq %zmm2,%zmm3,%zmm3
-	vpsllq $10,%zmm3,%zmm3
-	vpmadd52luq %zmm5,%zmm0,%zmm3
-	vpmadd52luq %zmm9,%zmm4,%zmm3
-	vpmadd52luq %zmm10,%zmm6,%zmm3
+	vmovdqu64 (%rsi),Z0
+	vmovdqu64 128(%rdx),Z1
+	vpxor X2,X2,X2
+	vpmadd52huq Z1,Z0,Z2
+	vmovdqu64 64(%rdx),Z3
+	vmovdqu64 64(%rsi),Z4
+	vpmadd52huq Z4,Z3,Z2
+	vmovdqu64 (%rdx),Z5
+	vmovdqu64 128(%rsi),Z6
+	vpmadd52huq Z6,Z5,Z2
+	vpxor X7,X7,X7
+	vpmadd52huq Z3,Z0,Z7
+	vpmadd52huq Z5,Z4,Z7
+	vpbroadcastq K(fold_f359),Z8
+	vpxor X9,X9,X9
+	vpmadd52luq Z8,Z1,Z9
+	vpmadd52huq Z9,Z6,Z7
+	vpsllq $8,Z7,Z7
+	vpmadd52luq Z1,Z0,Z7
+	vpmadd52luq Z3,Z4,Z7
+	vpmadd52luq Z5,Z6,Z7
+	vpxor X1,X1,X1
+	vpmadd52huq Z5,Z0,Z1
+	vpmadd52huq Z9,Z4,Z1
+	vpxor X10,X10,X10
+	vpmadd52luq Z8,Z3,Z10
+	vpmadd52huq Z10,Z6,Z1
+	vpsllq $8,Z1,Z1
+	vpmadd52luq Z3,Z0,Z1
+	vpmadd52luq Z5,Z4,Z1
+	vpmadd52luq Z9,Z6,Z1
+	vpaddq Z2,Z2,Z3
+	vpaddq Z3,Z3,Z3
+	vpaddq Z2,Z3,Z3
+	vpsllq $10,Z3,Z3
+	vpmadd52luq Z5,Z0,Z3
+	vpmadd52luq Z9,Z4,Z3
+	vpmadd52luq Z10,Z6,Z3
 	/* reductions 1: a*b% */
-	vpsrlq $44,%zmm3,%zmm0
-	vpbroadcastq K(mask_0753),%zmm2
-	vpandq %zmm2,%zmm3,%zmm3
-	vpsrlq $44,%zmm1,%zmm4
-	vpandq %zmm2,%zmm1,%zmm1
-	vpaddq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rdi)
-	vpsrlq $42,%zmm7,%zmm0
-	vpandq K(mask_8de0){1to8},%zmm7,%zmm7
-	vpaddq %zmm4,%zmm7,%zmm7
-	vmovdqu64 %zmm7,128(%rdi)
-	vpmadd52luq K(fold_5158){1to8},%zmm0,%zmm3
-	vmovdqu64 %zmm3,(%rdi)
+	vpsrlq $44,Z3,Z0
+	vpbroadcastq K(mask_0753),Z2
+	vpandq Z2,Z3,Z3
+	vpsrlq $44,Z1,Z4
+	vpandq Z2,Z1,Z1
+	vpaddq Z0,Z1,Z1
+	vmovdqu64 Z1,64(%rdi)
+	vpsrlq $42,Z7,Z0
+	vpandq K(mask_8de0){1to8},Z7,Z7
+	vpaddq Z4,Z7,Z7
+	vmovdqu64 Z7,128(%rdi)
+	vpmadd52luq K(fold_5158){1to8},Z0,Z3
+	vmovdqu64 Z3,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_mul_8x1_ifma)
@@ -352,48 +450,48 @@ LG_EXPORT(lg_poly1305_fp_sqr_8x1_ifma, win64_4):
 	endbr64
 	LG_READY
 	/* products 1: a*a */
-	vmovdqu64 (%rsi),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm1
-	vmovdqu64 128(%rsi),%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52huq %zmm2,%zmm1,%zmm3
-	vmovdqu64 64(%rsi),%zmm4
-	vpmadd52huq %zmm4,%zmm4,%zmm3
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52huq %zmm4,%zmm1,%zmm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52luq K(fold_f359){1to8},%zmm2,%zmm6
-	vpmadd52huq %zmm6,%zmm2,%zmm5
-	vpsllq $8,%zmm5,%zmm5
-	vpmadd52luq %zmm2,%zmm1,%zmm5
-	vpmadd52luq %zmm4,%zmm4,%zmm5
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm0,%zmm0,%zmm7
-	vpaddq %zmm4,%zmm4,%zmm8
-	vpmadd52huq %zmm6,%zmm8,%zmm7
-	vpsllq $8,%zmm7,%zmm7
-	vpmadd52luq %zmm4,%zmm1,%zmm7
-	vpmadd52luq %zmm6,%zmm2,%zmm7
-	vpaddq %zmm3,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm1,%zmm1
-	vpaddq %zmm3,%zmm1,%zmm1
-	vpsllq $10,%zmm1,%zmm1
-	vpmadd52luq %zmm0,%zmm0,%zmm1
-	vpmadd52luq %zmm6,%zmm8,%zmm1
+	vmovdqu64 (%rsi),Z0
+	vpaddq Z0,Z0,Z1
+	vmovdqu64 128(%rsi),Z2
+	vpxor X3,X3,X3
+	vpmadd52huq Z2,Z1,Z3
+	vmovdqu64 64(%rsi),Z4
+	vpmadd52huq Z4,Z4,Z3
+	vpxor X5,X5,X5
+	vpmadd52huq Z4,Z1,Z5
+	vpxor X6,X6,X6
+	vpmadd52luq K(fold_f359){1to8},Z2,Z6
+	vpmadd52huq Z6,Z2,Z5
+	vpsllq $8,Z5,Z5
+	vpmadd52luq Z2,Z1,Z5
+	vpmadd52luq Z4,Z4,Z5
+	vpxor X7,X7,X7
+	vpmadd52huq Z0,Z0,Z7
+	vpaddq Z4,Z4,Z8
+	vpmadd52huq Z6,Z8,Z7
+	vpsllq $8,Z7,Z7
+	vpmadd52luq Z4,Z1,Z7
+	vpmadd52luq Z6,Z2,Z7
+	vpaddq Z3,Z3,Z1
+	vpaddq Z1,Z1,Z1
+	vpaddq Z3,Z1,Z1
+	vpsllq $10,Z1,Z1
+	vpmadd52luq Z0,Z0,Z1
+	vpmadd52luq Z6,Z8,Z1
 	/* reductions 1: a*a% */
-	vpsrlq $44,%zmm1,%zmm0
-	vpbroadcastq K(mask_0753),%zmm2
-	vpandq %zmm2,%zmm1,%zmm1
-	vpsrlq $44,%zmm7,%zmm3
-	vpandq %zmm2,%zmm7,%zmm7
-	vpaddq %zmm0,%zmm7,%zmm7
-	vmovdqu64 %zmm7,64(%rdi)
-	vpsrlq $42,%zmm5,%zmm0
-	vpandq K(mask_8de0){1to8},%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vmovdqu64 %zmm5,128(%rdi)
-	vpmadd52luq K(fold_5158){1to8},%zmm0,%zmm1
-	vmovdqu64 %zmm1,(%rdi)
+	vpsrlq $44,Z1,Z0
+	vpbroadcastq K(mask_0753),Z2
+	vpandq Z2,Z1,Z1
+	vpsrlq $44,Z7,Z3
+	vpandq Z2,Z7,Z7
+	vpaddq Z0,Z7,Z7
+	vmovdqu64 Z7,64(%rdi)
+	vpsrlq $42,Z5,Z0
+	vpandq K(mask_8de0){1to8},Z5,Z5
+	vpaddq Z3,Z5,Z5
+	vmovdqu64 Z5,128(%rdi)
+	vpmadd52luq K(fold_5158){1to8},Z0,Z1
+	vmovdqu64 Z1,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sqr_8x1_ifma)
@@ -413,140 +511,140 @@ LG_EXPORT(lg_poly1305_fp_inv_8x1_ifma, win64_4):
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	/* inverses 1: r */
-	vpbroadcastq K(bias_5158),%zmm0
-	vpaddq (%rsi),%zmm0,%zmm1
-	vpsrlq $44,%zmm1,%zmm2
-	vpaddq 64(%rsi),%zmm2,%zmm2
-	vpbroadcastq K(mask_0753),%zmm3
-	vpandq %zmm3,%zmm1,%zmm1
-	vmovdqu64 128(%rsi),%zmm4
-	vpaddq K(bias_9961){1to8},%zmm4,%zmm4
-	vpsrlq $44,%zmm2,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpandq %zmm3,%zmm2,%zmm2
-	vpsraq $63,%zmm4,%zmm5
-	vpandq %zmm3,%zmm4,%zmm4
-	vpandq K(p0_4de1){1to8},%zmm5,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq %zmm3,%zmm1,%zmm6
-	vpsrlq $44,%zmm1,%zmm1
-	vpandq K(p1_0753){1to8},%zmm5,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpaddq %zmm1,%zmm2,%zmm2
-	vpandq %zmm3,%zmm2,%zmm1
-	vpsrlq $44,%zmm2,%zmm2
-	vpandq K(p2_8de0){1to8},%zmm5,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq K(mask_8de0){1to8},%zmm4,%zmm4
-	vpbroadcastq K(mask_c882),%zmm2
-	vpandq %zmm2,%zmm6,%zmm5
-	vmovdqu64 %zmm5,320(%rsp)
-	vpsrlq $30,%zmm6,%zmm6
-	vpsllq $14,%zmm1,%zmm5
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm6
-	vmovdqu64 %zmm6,384(%rsp)
-	vpsrlq $16,%zmm1,%zmm1
-	vpsllq $28,%zmm4,%zmm5
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
-	vpsrlq $2,%zmm4,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,512(%rsp)
-	vpsrlq $32,%zmm4,%zmm4
-	vmovdqu64 %zmm4,576(%rsp)
-	vpbroadcastq K(start_f419),%zmm1
-	vmovdqu64 %zmm1,960(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vmovdqu64 %zmm1,1024(%rsp)
-	vmovdqu64 %zmm1,1088(%rsp)
-	vmovdqu64 %zmm1,1152(%rsp)
-	vmovdqu64 %zmm1,1216(%rsp)
+	vpbroadcastq K(bias_5158),Z0
+	vpaddq (%rsi),Z0,Z1
+	vpsrlq $44,Z1,Z2
+	vpaddq 64(%rsi),Z2,Z2
+	vpbroadcastq K(mask_0753),Z3
+	vpandq Z3,Z1,Z1
+	vmovdqu64 128(%rsi),Z4
+	vpaddq K(bias_9961){1to8},Z4,Z4
+	vpsrlq $44,Z2,Z5
+	vpaddq Z5,Z4,Z4
+	vpandq Z3,Z2,Z2
+	vpsraq $63,Z4,Z5
+	vpandq Z3,Z4,Z4
+	vpandq K(p0_4de1){1to8},Z5,Z6
+	vpaddq Z6,Z1,Z1
+	vpandq Z3,Z1,Z6
+	vpsrlq $44,Z1,Z1
+	vpandq K(p1_0753){1to8},Z5,Z7
+	vpaddq Z7,Z2,Z2
+	vpaddq Z1,Z2,Z2
+	vpandq Z3,Z2,Z1
+	vpsrlq $44,Z2,Z2
+	vpandq K(p2_8de0){1to8},Z5,Z5
+	vpaddq Z5,Z4,Z4
+	vpaddq Z2,Z4,Z4
+	vpandq K(mask_8de0){1to8},Z4,Z4
+	vpbroadcastq K(mask_c882),Z2
+	vpandq Z2,Z6,Z5
+	vmovdqu64 Z5,320(%rsp)
+	vpsrlq $30,Z6,Z6
+	vpsllq $14,Z1,Z5
+	vpaddq Z5,Z6,Z6
+	vpandq Z2,Z6,Z6
+	vmovdqu64 Z6,384(%rsp)
+	vpsrlq $16,Z1,Z1
+	vpsllq $28,Z4,Z5
+	vpaddq Z5,Z1,Z1
+	vpandq Z2,Z1,Z1
+	vmovdqu64 Z1,448(%rsp)
+	vpsrlq $2,Z4,Z1
+	vpandq Z2,Z1,Z1
+	vmovdqu64 Z1,512(%rsp)
+	vpsrlq $32,Z4,Z4
+	vmovdqu64 Z4,576(%rsp)
+	vpbroadcastq K(start_f419),Z1
+	vmovdqu64 Z1,960(%rsp)
+	vpxor X1,X1,X1
+	vmovdqu64 Z1,1024(%rsp)
+	vmovdqu64 Z1,1088(%rsp)
+	vmovdqu64 Z1,1152(%rsp)
+	vmovdqu64 Z1,1216(%rsp)
 	lea (%rsp),%rdi
 	call R(divsteps)
-	vmovdqu64 896(%rsp),%zmm0
-	vpsraq $4,%zmm0,%zmm1
-	vpaddq K(bias_acc6){1to8},%zmm1,%zmm1
-	vpmuldq K(reciprocal_f272){1to8},%zmm1,%zmm1
-	vpaddq K(bias_f1d5){1to8},%zmm1,%zmm1
-	vpsrlq $14,%zmm1,%zmm1
-	vpaddq K(bias_39ad){1to8},%zmm1,%zmm1
-	vpmuldq K(minus_p0_5158){1to8},%zmm1,%zmm2
-	vpaddq 640(%rsp),%zmm2,%zmm2
-	vpbroadcastq K(bias_7db8),%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpmuldq K(minus_p4_0600){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpsraq $30,%zmm2,%zmm1
-	vpbroadcastq K(mask_c882),%zmm4
-	vpandq %zmm4,%zmm2,%zmm2
-	vpbroadcastq K(half_dfa4),%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
-	vpaddq K(bias_5158){1to8},%zmm2,%zmm2
-	vpaddq 704(%rsp),%zmm3,%zmm6
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm1
-	vpandq %zmm4,%zmm6,%zmm6
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpaddq 768(%rsp),%zmm3,%zmm7
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpsraq $30,%zmm7,%zmm1
-	vpandq %zmm4,%zmm7,%zmm7
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq 832(%rsp),%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq K(bias_0600){1to8},%zmm0,%zmm0
-	vpandq %zmm4,%zmm3,%zmm3
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpsraq $30,%zmm2,%zmm1
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpandq %zmm4,%zmm2,%zmm2
-	vpsraq $30,%zmm6,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpandq %zmm4,%zmm6,%zmm6
-	vpsllq $30,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpsraq $30,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm7,%zmm7
-	vpsraq $30,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm4,%zmm3,%zmm3
-	vpsllq $30,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm1
-	vpandq %zmm4,%zmm0,%zmm0
-	vpandq K(p0_75e8){1to8},%zmm1,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpbroadcastq K(mask_be5f),%zmm3
-	vpandq %zmm3,%zmm2,%zmm4
-	vpsrlq $60,%zmm2,%zmm2
-	vpandq K(p1_be5f){1to8},%zmm1,%zmm5
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm3,%zmm7,%zmm3
-	vpsrlq $60,%zmm7,%zmm7
-	vpandq K(p2_4ab6){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
-	vpandq K(mask_4ab6){1to8},%zmm0,%zmm0
-	vpsllq $32,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm4,%zmm2
+	vmovdqu64 896(%rsp),Z0
+	vpsraq $4,Z0,Z1
+	vpaddq K(bias_acc6){1to8},Z1,Z1
+	vpmuldq K(reciprocal_f272){1to8},Z1,Z1
+	vpaddq K(bias_f1d5){1to8},Z1,Z1
+	vpsrlq $14,Z1,Z1
+	vpaddq K(bias_39ad){1to8},Z1,Z1
+	vpmuldq K(minus_p0_5158){1to8},Z1,Z2
+	vpaddq 640(%rsp),Z2,Z2
+	vpbroadcastq K(bias_7db8),Z3
+	vpaddq Z3,Z2,Z2
+	vpmuldq K(minus_p4_0600){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpsraq $30,Z2,Z1
+	vpbroadcastq K(mask_c882),Z4
+	vpandq Z4,Z2,Z2
+	vpbroadcastq K(half_dfa4),Z5
+	vpaddq Z5,Z2,Z2
+	vpaddq K(bias_5158){1to8},Z2,Z2
+	vpaddq 704(%rsp),Z3,Z6
+	vpaddq Z1,Z6,Z6
+	vpsraq $30,Z6,Z1
+	vpandq Z4,Z6,Z6
+	vpaddq Z5,Z6,Z6
+	vpaddq 768(%rsp),Z3,Z7
+	vpaddq Z1,Z7,Z7
+	vpsraq $30,Z7,Z1
+	vpandq Z4,Z7,Z7
+	vpaddq Z5,Z7,Z7
+	vpaddq 832(%rsp),Z3,Z3
+	vpaddq Z1,Z3,Z3
+	vpsraq $30,Z3,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq K(bias_0600){1to8},Z0,Z0
+	vpandq Z4,Z3,Z3
+	vpaddq Z5,Z3,Z3
+	vpsraq $30,Z2,Z1
+	vpaddq Z1,Z6,Z6
+	vpandq Z4,Z2,Z2
+	vpsraq $30,Z6,Z1
+	vpaddq Z1,Z7,Z7
+	vpandq Z4,Z6,Z6
+	vpsllq $30,Z6,Z6
+	vpaddq Z6,Z2,Z2
+	vpsraq $30,Z7,Z1
+	vpaddq Z1,Z3,Z3
+	vpandq Z4,Z7,Z7
+	vpsraq $30,Z3,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z4,Z3,Z3
+	vpsllq $30,Z3,Z3
+	vpaddq Z3,Z7,Z7
+	vpsraq $63,Z0,Z1
+	vpandq Z4,Z0,Z0
+	vpandq K(p0_75e8){1to8},Z1,Z3
+	vpaddq Z3,Z2,Z2
+	vpbroadcastq K(mask_be5f),Z3
+	vpandq Z3,Z2,Z4
+	vpsrlq $60,Z2,Z2
+	vpandq K(p1_be5f){1to8},Z1,Z5
+	vpaddq Z5,Z7,Z7
+	vpaddq Z2,Z7,Z7
+	vpandq Z3,Z7,Z3
+	vpsrlq $60,Z7,Z7
+	vpandq K(p2_4ab6){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq Z7,Z0,Z0
+	vpandq K(mask_4ab6){1to8},Z0,Z0
+	vpsllq $32,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z4,Z2
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm2,(%rdi)
-	vpsrlq $44,%zmm4,%zmm4
-	vpsllq $16,%zmm3,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm1,%zmm4,%zmm4
-	vmovdqu64 %zmm4,64(%rdi)
-	vpsrlq $28,%zmm3,%zmm3
-	vpaddq %zmm0,%zmm3,%zmm3
-	vmovdqu64 %zmm3,128(%rdi)
+	vmovdqu64 Z2,(%rdi)
+	vpsrlq $44,Z4,Z4
+	vpsllq $16,Z3,Z2
+	vpaddq Z2,Z4,Z4
+	vpandq Z1,Z4,Z4
+	vmovdqu64 Z4,64(%rdi)
+	vpsrlq $28,Z3,Z3
+	vpaddq Z0,Z3,Z3
+	vmovdqu64 Z3,128(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -564,91 +662,91 @@ LG_EXPORT(lg_poly1305_fp_inv_8x1_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_pack_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,24(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,72(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 (%rsi),%zmm1
-	vinserti32x4 $1,24(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,48(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,72(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_3ac6),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $52,%zmm2,%zmm2
-	vpsllq $12,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %zmm4,%zmm2,%zmm2
-	vpshufd $68,%zmm2,%zmm2
-	vpsrlq $40,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm5
-	vinserti32x4 $1,32(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,56(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,80(%rsi),%zmm5,%zmm5
-	vbroadcasti32x4 8(%rsi),%zmm6
-	vinserti32x4 $1,32(%rsi),%zmm6,%zmm6
-	vinserti32x4 $2,56(%rsi),%zmm6,%zmm6
-	vinserti32x4 $3,80(%rsi),%zmm6,%zmm6
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpsllq $24,%zmm5,%zmm5
-	vpaddq %zmm5,%zmm0,%zmm0
-	vpunpcklqdq %zmm0,%zmm3,%zmm3
-	vpshufd $68,%zmm3,%zmm0
-	vpshufd $238,%zmm3,%zmm3
-	vmovdqu64 K(r_squared1_a5dd),%zmm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52luq %zmm5,%zmm0,%zmm6
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm0,%zmm5,%zmm7
-	vpmadd52luq %zmm2,%zmm5,%zmm7
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52huq %zmm2,%zmm5,%zmm0
-	vpmadd52luq %zmm3,%zmm5,%zmm0
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52huq %zmm3,%zmm5,%zmm2
-	vpbroadcastq K(minus_inverse_p_af07),%zmm3
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52luq %zmm3,%zmm6,%zmm5
-	vpshufd $68,%zmm5,%zmm5
-	vmovdqu64 K(p0_5d24),%zmm8
-	vpmadd52luq %zmm8,%zmm5,%zmm6
-	vpsrlq $52,%zmm6,%zmm9
-	vpmadd52huq %zmm5,%zmm8,%zmm7
-	vpandq %zmm1,%zmm6,%zmm6
-	vpshufd $78,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm0,%zmm0
-	vmovdqu64 K(p1_6a7b),%zmm6
-	vpmadd52luq %zmm6,%zmm5,%zmm7
-	vpaddq %zmm9,%zmm7,%zmm7
-	vpmadd52huq %zmm5,%zmm6,%zmm0
-	vpmadd52luq %zmm3,%zmm7,%zmm4
-	vpshufd $68,%zmm4,%zmm4
-	vpmadd52luq %zmm4,%zmm8,%zmm7
-	vpsrlq $52,%zmm7,%zmm3
-	vpmadd52huq %zmm4,%zmm8,%zmm0
-	vpandq %zmm1,%zmm7,%zmm7
-	vpshufd $78,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpmadd52luq %zmm4,%zmm6,%zmm0
-	vpaddq %zmm3,%zmm0,%zmm0
-	vpmadd52huq %zmm4,%zmm6,%zmm2
-	vpsrlq $52,%zmm0,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm1,%zmm0,%zmm0
-	vpsrlq $52,%zmm2,%zmm3
-	vpxor %xmm4,%xmm4,%xmm4
-	vpunpcklqdq %zmm3,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $52,%zmm0,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
-	vpandq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi)
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,24(%rsi),Z0,Z0
+	vinserti32x4 $2,48(%rsi),Z0,Z0
+	vinserti32x4 $3,72(%rsi),Z0,Z0
+	vbroadcasti32x4 (%rsi),Z1
+	vinserti32x4 $1,24(%rsi),Z1,Z1
+	vinserti32x4 $2,48(%rsi),Z1,Z1
+	vinserti32x4 $3,72(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_3ac6),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $52,Z2,Z2
+	vpsllq $12,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpxor X4,X4,X4
+	vpunpcklqdq Z4,Z2,Z2
+	vpshufd $68,Z2,Z2
+	vpsrlq $40,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z5
+	vinserti32x4 $1,32(%rsi),Z5,Z5
+	vinserti32x4 $2,56(%rsi),Z5,Z5
+	vinserti32x4 $3,80(%rsi),Z5,Z5
+	vbroadcasti32x4 8(%rsi),Z6
+	vinserti32x4 $1,32(%rsi),Z6,Z6
+	vinserti32x4 $2,56(%rsi),Z6,Z6
+	vinserti32x4 $3,80(%rsi),Z6,Z6
+	vpunpckhqdq Z6,Z5,Z5
+	vpsllq $24,Z5,Z5
+	vpaddq Z5,Z0,Z0
+	vpunpcklqdq Z0,Z3,Z3
+	vpshufd $68,Z3,Z0
+	vpshufd $238,Z3,Z3
+	vmovdqu64 K(r_squared1_a5dd),Z5
+	vpxor X6,X6,X6
+	vpmadd52luq Z5,Z0,Z6
+	vpxor X7,X7,X7
+	vpmadd52huq Z0,Z5,Z7
+	vpmadd52luq Z2,Z5,Z7
+	vpxor X0,X0,X0
+	vpmadd52huq Z2,Z5,Z0
+	vpmadd52luq Z3,Z5,Z0
+	vpxor X2,X2,X2
+	vpmadd52huq Z3,Z5,Z2
+	vpbroadcastq K(minus_inverse_p_af07),Z3
+	vpxor X5,X5,X5
+	vpmadd52luq Z3,Z6,Z5
+	vpshufd $68,Z5,Z5
+	vmovdqu64 K(p0_5d24),Z8
+	vpmadd52luq Z8,Z5,Z6
+	vpsrlq $52,Z6,Z9
+	vpmadd52huq Z5,Z8,Z7
+	vpandq Z1,Z6,Z6
+	vpshufd $78,Z6,Z6
+	vpaddq Z6,Z0,Z0
+	vmovdqu64 K(p1_6a7b),Z6
+	vpmadd52luq Z6,Z5,Z7
+	vpaddq Z9,Z7,Z7
+	vpmadd52huq Z5,Z6,Z0
+	vpmadd52luq Z3,Z7,Z4
+	vpshufd $68,Z4,Z4
+	vpmadd52luq Z4,Z8,Z7
+	vpsrlq $52,Z7,Z3
+	vpmadd52huq Z4,Z8,Z0
+	vpandq Z1,Z7,Z7
+	vpshufd $78,Z7,Z7
+	vpaddq Z7,Z2,Z2
+	vpmadd52luq Z4,Z6,Z0
+	vpaddq Z3,Z0,Z0
+	vpmadd52huq Z4,Z6,Z2
+	vpsrlq $52,Z0,Z3
+	vpaddq Z3,Z2,Z2
+	vpandq Z1,Z0,Z0
+	vpsrlq $52,Z2,Z3
+	vpxor X4,X4,X4
+	vpunpcklqdq Z3,Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vpandq Z1,Z2,Z2
+	vpsrlq $52,Z0,Z3
+	vpaddq Z3,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vmovdqu64 Z2,64(%rdi)
+	vpandq Z1,Z0,Z0
+	vmovdqu64 Z0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_pack_4x2_ifma)
@@ -662,86 +760,86 @@ LG_EXPORT(lg_poly1305_fp_pack_4x2_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_unpack_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
-	vpshufd $68,64(%rsi),%zmm0
-	vmovdqu64 (%rsi),%zmm1
-	vpshufd $68,%zmm1,%zmm2
-	vpbroadcastq K(quick_p0_455d),%zmm3
-	vpmadd52luq %zmm3,%zmm2,%zmm0
-	vpshufd $238,%zmm1,%zmm1
-	vpmadd52huq %zmm2,%zmm3,%zmm1
-	vpbroadcastq K(quick_p1_fbeb),%zmm3
-	vpmadd52luq %zmm3,%zmm2,%zmm1
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %zmm2,%zmm3,%zmm4
-	vpbroadcastq K(quick_p2_683c),%zmm3
-	vpmadd52luq %zmm3,%zmm2,%zmm4
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52huq %zmm2,%zmm3,%zmm5
-	vpbroadcastq K(minus_inverse_p_af07),%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52luq %zmm2,%zmm0,%zmm3
-	vpbroadcastq K(mask_3ac6),%zmm6
-	vpaddq %zmm6,%zmm0,%zmm0
-	vpsrlq $52,%zmm0,%zmm0
-	vpbroadcastq K(p0_a46f),%zmm7
-	vpmadd52huq %zmm7,%zmm3,%zmm0
-	vpbroadcastq K(p1_3ac6),%zmm8
-	vpmadd52luq %zmm8,%zmm3,%zmm1
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpmadd52huq %zmm3,%zmm8,%zmm4
-	vpbroadcastq K(p2_12a1),%zmm0
-	vpmadd52luq %zmm0,%zmm3,%zmm4
-	vpmadd52huq %zmm3,%zmm0,%zmm5
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52luq %zmm2,%zmm1,%zmm3
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpsrlq $52,%zmm1,%zmm1
-	vpmadd52huq %zmm3,%zmm7,%zmm1
-	vpmadd52luq %zmm3,%zmm8,%zmm4
-	vpaddq %zmm1,%zmm4,%zmm4
-	vpaddq K(bias_5158){1to8},%zmm4,%zmm4
-	vpmadd52huq %zmm3,%zmm8,%zmm5
-	vpmadd52luq %zmm3,%zmm0,%zmm5
-	vpxor %xmm1,%xmm1,%xmm1
-	vpmadd52huq %zmm3,%zmm0,%zmm1
-	vpaddq K(bias_fcab){1to8},%zmm1,%zmm1
-	vpsrlq $52,%zmm4,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpandq %zmm6,%zmm4,%zmm4
-	vpsrlq $52,%zmm5,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpandq %zmm6,%zmm5,%zmm5
-	vpsraq $63,%zmm1,%zmm0
-	vpandq %zmm6,%zmm1,%zmm1
-	vpandq K(p0_a46f){1to8},%zmm0,%zmm2
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm6,%zmm4,%zmm2
-	vpsrlq $52,%zmm4,%zmm4
-	vpandq K(p1_3ac6){1to8},%zmm0,%zmm3
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vpandq %zmm6,%zmm5,%zmm6
-	vpsrlq $52,%zmm5,%zmm5
-	vpandq K(p2_12a1){1to8},%zmm0,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpaddq %zmm5,%zmm1,%zmm1
-	vpandq K(mask_12a1){1to8},%zmm1,%zmm1
-	vpsllq $52,%zmm6,%zmm0
-	vpaddq %zmm0,%zmm2,%zmm2
-	vpsrlq $12,%zmm6,%zmm6
-	vpsllq $40,%zmm1,%zmm0
-	vpaddq %zmm0,%zmm6,%zmm6
-	vpunpckhqdq %zmm6,%zmm2,%zmm2
-	vpsrlq $24,%zmm1,%zmm1
-	vpunpckhqdq %zmm1,%zmm6,%zmm6
-	vmovdqu %xmm2,(%rdi)
-	vextracti32x4 $1,%zmm2,24(%rdi)
-	vextracti32x4 $2,%zmm2,48(%rdi)
-	vextracti32x4 $3,%zmm2,72(%rdi)
-	vmovdqu %xmm6,8(%rdi)
-	vextracti32x4 $1,%zmm6,32(%rdi)
-	vextracti32x4 $2,%zmm6,56(%rdi)
-	vextracti32x4 $3,%zmm6,80(%rdi)
+	vpshufd $68,64(%rsi),Z0
+	vmovdqu64 (%rsi),Z1
+	vpshufd $68,Z1,Z2
+	vpbroadcastq K(quick_p0_455d),Z3
+	vpmadd52luq Z3,Z2,Z0
+	vpshufd $238,Z1,Z1
+	vpmadd52huq Z2,Z3,Z1
+	vpbroadcastq K(quick_p1_fbeb),Z3
+	vpmadd52luq Z3,Z2,Z1
+	vpxor X4,X4,X4
+	vpmadd52huq Z2,Z3,Z4
+	vpbroadcastq K(quick_p2_683c),Z3
+	vpmadd52luq Z3,Z2,Z4
+	vpxor X5,X5,X5
+	vpmadd52huq Z2,Z3,Z5
+	vpbroadcastq K(minus_inverse_p_af07),Z2
+	vpxor X3,X3,X3
+	vpmadd52luq Z2,Z0,Z3
+	vpbroadcastq K(mask_3ac6),Z6
+	vpaddq Z6,Z0,Z0
+	vpsrlq $52,Z0,Z0
+	vpbroadcastq K(p0_a46f),Z7
+	vpmadd52huq Z7,Z3,Z0
+	vpbroadcastq K(p1_3ac6),Z8
+	vpmadd52luq Z8,Z3,Z1
+	vpaddq Z0,Z1,Z1
+	vpmadd52huq Z3,Z8,Z4
+	vpbroadcastq K(p2_12a1),Z0
+	vpmadd52luq Z0,Z3,Z4
+	vpmadd52huq Z3,Z0,Z5
+	vpxor X3,X3,X3
+	vpmadd52luq Z2,Z1,Z3
+	vpaddq Z6,Z1,Z1
+	vpsrlq $52,Z1,Z1
+	vpmadd52huq Z3,Z7,Z1
+	vpmadd52luq Z3,Z8,Z4
+	vpaddq Z1,Z4,Z4
+	vpaddq K(bias_5158){1to8},Z4,Z4
+	vpmadd52huq Z3,Z8,Z5
+	vpmadd52luq Z3,Z0,Z5
+	vpxor X1,X1,X1
+	vpmadd52huq Z3,Z0,Z1
+	vpaddq K(bias_fcab){1to8},Z1,Z1
+	vpsrlq $52,Z4,Z0
+	vpaddq Z0,Z5,Z5
+	vpandq Z6,Z4,Z4
+	vpsrlq $52,Z5,Z0
+	vpaddq Z0,Z1,Z1
+	vpandq Z6,Z5,Z5
+	vpsraq $63,Z1,Z0
+	vpandq Z6,Z1,Z1
+	vpandq K(p0_a46f){1to8},Z0,Z2
+	vpaddq Z2,Z4,Z4
+	vpandq Z6,Z4,Z2
+	vpsrlq $52,Z4,Z4
+	vpandq K(p1_3ac6){1to8},Z0,Z3
+	vpaddq Z3,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vpandq Z6,Z5,Z6
+	vpsrlq $52,Z5,Z5
+	vpandq K(p2_12a1){1to8},Z0,Z0
+	vpaddq Z0,Z1,Z1
+	vpaddq Z5,Z1,Z1
+	vpandq K(mask_12a1){1to8},Z1,Z1
+	vpsllq $52,Z6,Z0
+	vpaddq Z0,Z2,Z2
+	vpsrlq $12,Z6,Z6
+	vpsllq $40,Z1,Z0
+	vpaddq Z0,Z6,Z6
+	vpunpckhqdq Z6,Z2,Z2
+	vpsrlq $24,Z1,Z1
+	vpunpckhqdq Z1,Z6,Z6
+	vmovdqu X2,(%rdi)
+	vextracti32x4 $1,Z2,24(%rdi)
+	vextracti32x4 $2,Z2,48(%rdi)
+	vextracti32x4 $3,Z2,72(%rdi)
+	vmovdqu X6,8(%rdi)
+	vextracti32x4 $1,Z6,32(%rdi)
+	vextracti32x4 $2,Z6,56(%rdi)
+	vextracti32x4 $3,Z6,80(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_unpack_4x2_ifma)
@@ -754,41 +852,41 @@ LG_EXPORT(lg_poly1305_fp_unpack_4x2_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_add_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu64 (%rsi),%zmm0
-	vpaddq (%rdx),%zmm0,%zmm0
-	vpshufd $238,%zmm0,%zmm1
-	vpsrlq $20,%zmm1,%zmm1
-	vmovdqu64 64(%rsi),%zmm2
-	vpaddq 64(%rdx),%zmm2,%zmm2
-	vpshufd $238,%zmm2,%zmm3
-	vpsllq $32,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm1,%zmm1
-	vpmuldq K(reciprocal_8dfa){1to8},%zmm1,%zmm1
-	vpsrlq $12,%zmm1,%zmm1
-	vmovdqu64 K(minus_p0_b783),%zmm3
-	vpmadd52luq %zmm3,%zmm1,%zmm0
-	vpmadd52huq %zmm1,%zmm3,%zmm2
-	vmovdqu64 K(minus_p1_0258),%zmm3
-	vpmadd52luq %zmm3,%zmm1,%zmm2
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %zmm1,%zmm3,%zmm4
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %zmm4,%zmm1,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpsrlq $52,%zmm0,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpbroadcastq K(mask_3ac6),%zmm3
-	vpandq %zmm3,%zmm0,%zmm0
-	vpsrlq $52,%zmm2,%zmm4
-	vpunpcklqdq %zmm4,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm3,%zmm2,%zmm2
-	vpsrlq $52,%zmm0,%zmm1
-	vpaddq %zmm1,%zmm2,%zmm2
-	vpandq %zmm3,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
-	vpandq %zmm3,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi)
+	vmovdqu64 (%rsi),Z0
+	vpaddq (%rdx),Z0,Z0
+	vpshufd $238,Z0,Z1
+	vpsrlq $20,Z1,Z1
+	vmovdqu64 64(%rsi),Z2
+	vpaddq 64(%rdx),Z2,Z2
+	vpshufd $238,Z2,Z3
+	vpsllq $32,Z3,Z3
+	vpaddq Z3,Z1,Z1
+	vpmuldq K(reciprocal_8dfa){1to8},Z1,Z1
+	vpsrlq $12,Z1,Z1
+	vmovdqu64 K(minus_p0_b783),Z3
+	vpmadd52luq Z3,Z1,Z0
+	vpmadd52huq Z1,Z3,Z2
+	vmovdqu64 K(minus_p1_0258),Z3
+	vpmadd52luq Z3,Z1,Z2
+	vpxor X4,X4,X4
+	vpmadd52huq Z1,Z3,Z4
+	vpxor X1,X1,X1
+	vpunpcklqdq Z4,Z1,Z4
+	vpaddq Z4,Z0,Z0
+	vpsrlq $52,Z0,Z3
+	vpaddq Z3,Z2,Z2
+	vpbroadcastq K(mask_3ac6),Z3
+	vpandq Z3,Z0,Z0
+	vpsrlq $52,Z2,Z4
+	vpunpcklqdq Z4,Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z3,Z2,Z2
+	vpsrlq $52,Z0,Z1
+	vpaddq Z1,Z2,Z2
+	vpandq Z3,Z2,Z2
+	vmovdqu64 Z2,64(%rdi)
+	vpandq Z3,Z0,Z0
+	vmovdqu64 Z0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_add_4x2_ifma)
@@ -801,45 +899,45 @@ LG_EXPORT(lg_poly1305_fp_add_4x2_ifma, win64_4):
 LG_EXPORT(lg_poly1305_fp_sub_4x2_ifma, win64_4):
 	endbr64
 	LG_READY
-	vmovdqu64 (%rsi),%zmm0
-	vpsubq (%rdx),%zmm0,%zmm0
-	vpshufd $238,%zmm0,%zmm1
-	vpsraq $20,%zmm1,%zmm1
-	vmovdqu64 64(%rsi),%zmm2
-	vpsubq 64(%rdx),%zmm2,%zmm2
-	vpshufd $238,%zmm2,%zmm3
-	vpsllq $32,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm1,%zmm1
-	vpaddq K(bias_f272){1to8},%zmm1,%zmm1
-	vpmuldq K(reciprocal_406f){1to8},%zmm1,%zmm1
-	vpaddq K(bias_9707){1to8},%zmm1,%zmm1
-	vpsrlq $13,%zmm1,%zmm1
-	vpaddq K(bias0_3bdd),%zmm0,%zmm0
-	vpaddq K(bias1_6a7b),%zmm2,%zmm2
-	vmovdqu64 K(minus_p0_b783),%zmm3
-	vpmadd52luq %zmm3,%zmm1,%zmm0
-	vpmadd52huq %zmm1,%zmm3,%zmm2
-	vmovdqu64 K(minus_p1_0258),%zmm3
-	vpmadd52luq %zmm3,%zmm1,%zmm2
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %zmm1,%zmm3,%zmm4
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %zmm4,%zmm1,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpsraq $52,%zmm0,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpbroadcastq K(mask_3ac6),%zmm3
-	vpandq %zmm3,%zmm0,%zmm0
-	vpsraq $52,%zmm2,%zmm4
-	vpunpcklqdq %zmm4,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm3,%zmm2,%zmm2
-	vpsraq $52,%zmm0,%zmm1
-	vpaddq %zmm1,%zmm2,%zmm2
-	vpandq %zmm3,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rdi)
-	vpandq %zmm3,%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rdi)
+	vmovdqu64 (%rsi),Z0
+	vpsubq (%rdx),Z0,Z0
+	vpshufd $238,Z0,Z1
+	vpsraq $20,Z1,Z1
+	vmovdqu64 64(%rsi),Z2
+	vpsubq 64(%rdx),Z2,Z2
+	vpshufd $238,Z2,Z3
+	vpsllq $32,Z3,Z3
+	vpaddq Z3,Z1,Z1
+	vpaddq K(bias_f272){1to8},Z1,Z1
+	vpmuldq K(reciprocal_406f){1to8},Z1,Z1
+	vpaddq K(bias_9707){1to8},Z1,Z1
+	vpsrlq $13,Z1,Z1
+	vpaddq K(bias0_3bdd),Z0,Z0
+	vpaddq K(bias1_6a7b),Z2,Z2
+	vmovdqu64 K(minus_p0_b783),Z3
+	vpmadd52luq Z3,Z1,Z0
+	vpmadd52huq Z1,Z3,Z2
+	vmovdqu64 K(minus_p1_0258),Z3
+	vpmadd52luq Z3,Z1,Z2
+	vpxor X4,X4,X4
+	vpmadd52huq Z1,Z3,Z4
+	vpxor X1,X1,X1
+	vpunpcklqdq Z4,Z1,Z4
+	vpaddq Z4,Z0,Z0
+	vpsraq $52,Z0,Z3
+	vpaddq Z3,Z2,Z2
+	vpbroadcastq K(mask_3ac6),Z3
+	vpandq Z3,Z0,Z0
+	vpsraq $52,Z2,Z4
+	vpunpcklqdq Z4,Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z3,Z2,Z2
+	vpsraq $52,Z0,Z1
+	vpaddq Z1,Z2,Z2
+	vpandq Z3,Z2,Z2
+	vmovdqu64 Z2,64(%rdi)
+	vpandq Z3,Z0,Z0
+	vmovdqu64 Z0,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sub_4x2_ifma)
@@ -855,81 +953,81 @@ LG_EXPORT(lg_poly1305_fp_mul_4x2_ifma, win64_4):
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
-	vmovdqu64 (%rdx),%zmm0
-	vpshufd $68,%zmm0,%zmm1
-	vmovdqu64 (%rsi),%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52luq %zmm2,%zmm1,%zmm3
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %zmm1,%zmm2,%zmm4
-	vmovdqu64 64(%rsi),%zmm5
-	vpmadd52luq %zmm5,%zmm1,%zmm4
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %zmm1,%zmm5,%zmm6
-	vpshufd $68,64(%rdx),%zmm1
-	vpmadd52luq %zmm1,%zmm2,%zmm4
-	vpmadd52huq %zmm1,%zmm2,%zmm6
-	vpmadd52luq %zmm1,%zmm5,%zmm6
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm1,%zmm5,%zmm7
-	vpshufd $238,%zmm0,%zmm0
-	vpmadd52luq %zmm0,%zmm2,%zmm6
-	vpmadd52huq %zmm0,%zmm2,%zmm7
-	vpmadd52luq %zmm0,%zmm5,%zmm7
-	vpxor %xmm1,%xmm1,%xmm1
-	vpmadd52huq %zmm0,%zmm5,%zmm1
-	vpshufd $68,%zmm3,%zmm0
-	vpshufd $238,%zmm3,%zmm3
-	vpandq K(lanes_37f9),%zmm3,%zmm3
-	vpaddq %zmm3,%zmm6,%zmm6
-	vmovdqu64 K(quick_p0_3ee3),%zmm2
-	vpmadd52luq %zmm2,%zmm0,%zmm4
-	vpmadd52huq %zmm0,%zmm2,%zmm6
-	vmovdqu64 K(quick_p1_f32b),%zmm2
-	vpmadd52luq %zmm2,%zmm0,%zmm6
-	vpmadd52huq %zmm0,%zmm2,%zmm7
-	vpbroadcastq K(minus_inverse_p_af07),%zmm0
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm0,%zmm4,%zmm2
-	vpshufd $68,%zmm2,%zmm2
-	vmovdqu64 K(p0_5d24),%zmm3
-	vpmadd52luq %zmm3,%zmm2,%zmm4
-	vpsrlq $52,%zmm4,%zmm5
-	vpmadd52huq %zmm2,%zmm3,%zmm6
-	vpbroadcastq K(mask_3ac6),%zmm8
-	vpandq %zmm8,%zmm4,%zmm4
-	vpshufd $78,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm7,%zmm7
-	vmovdqu64 K(p1_6a7b),%zmm4
-	vpmadd52luq %zmm4,%zmm2,%zmm6
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpmadd52huq %zmm2,%zmm4,%zmm7
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm0,%zmm6,%zmm2
-	vpshufd $68,%zmm2,%zmm2
-	vpmadd52luq %zmm2,%zmm3,%zmm6
-	vpsrlq $52,%zmm6,%zmm0
-	vpmadd52huq %zmm2,%zmm3,%zmm7
-	vpandq %zmm8,%zmm6,%zmm6
-	vpshufd $78,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpmadd52luq %zmm2,%zmm4,%zmm7
-	vpaddq %zmm0,%zmm7,%zmm7
-	vpmadd52huq %zmm2,%zmm4,%zmm1
-	vpsrlq $52,%zmm7,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpandq %zmm8,%zmm7,%zmm7
-	vpsrlq $52,%zmm1,%zmm0
-	vpxor %xmm2,%xmm2,%xmm2
-	vpunpcklqdq %zmm0,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm8,%zmm1,%zmm1
-	vpsrlq $52,%zmm7,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpandq %zmm8,%zmm1,%zmm1
-	vmovdqu64 %zmm1,64(%rdi)
-	vpandq %zmm8,%zmm7,%zmm7
-	vmovdqu64 %zmm7,(%rdi)
+	vmovdqu64 (%rdx),Z0
+	vpshufd $68,Z0,Z1
+	vmovdqu64 (%rsi),Z2
+	vpxor X3,X3,X3
+	vpmadd52luq Z2,Z1,Z3
+	vpxor X4,X4,X4
+	vpmadd52huq Z1,Z2,Z4
+	vmovdqu64 64(%rsi),Z5
+	vpmadd52luq Z5,Z1,Z4
+	vpxor X6,X6,X6
+	vpmadd52huq Z1,Z5,Z6
+	vpshufd $68,64(%rdx),Z1
+	vpmadd52luq Z1,Z2,Z4
+	vpmadd52huq Z1,Z2,Z6
+	vpmadd52luq Z1,Z5,Z6
+	vpxor X7,X7,X7
+	vpmadd52huq Z1,Z5,Z7
+	vpshufd $238,Z0,Z0
+	vpmadd52luq Z0,Z2,Z6
+	vpmadd52huq Z0,Z2,Z7
+	vpmadd52luq Z0,Z5,Z7
+	vpxor X1,X1,X1
+	vpmadd52huq Z0,Z5,Z1
+	vpshufd $68,Z3,Z0
+	vpshufd $238,Z3,Z3
+	vpandq K(lanes_37f9),Z3,Z3
+	vpaddq Z3,Z6,Z6
+	vmovdqu64 K(quick_p0_3ee3),Z2
+	vpmadd52luq Z2,Z0,Z4
+	vpmadd52huq Z0,Z2,Z6
+	vmovdqu64 K(quick_p1_f32b),Z2
+	vpmadd52luq Z2,Z0,Z6
+	vpmadd52huq Z0,Z2,Z7
+	vpbroadcastq K(minus_inverse_p_af07),Z0
+	vpxor X2,X2,X2
+	vpmadd52luq Z0,Z4,Z2
+	vpshufd $68,Z2,Z2
+	vmovdqu64 K(p0_5d24),Z3
+	vpmadd52luq Z3,Z2,Z4
+	vpsrlq $52,Z4,Z5
+	vpmadd52huq Z2,Z3,Z6
+	vpbroadcastq K(mask_3ac6),Z8
+	vpandq Z8,Z4,Z4
+	vpshufd $78,Z4,Z4
+	vpaddq Z4,Z7,Z7
+	vmovdqu64 K(p1_6a7b),Z4
+	vpmadd52luq Z4,Z2,Z6
+	vpaddq Z5,Z6,Z6
+	vpmadd52huq Z2,Z4,Z7
+	vpxor X2,X2,X2
+	vpmadd52luq Z0,Z6,Z2
+	vpshufd $68,Z2,Z2
+	vpmadd52luq Z2,Z3,Z6
+	vpsrlq $52,Z6,Z0
+	vpmadd52huq Z2,Z3,Z7
+	vpandq Z8,Z6,Z6
+	vpshufd $78,Z6,Z6
+	vpaddq Z6,Z1,Z1
+	vpmadd52luq Z2,Z4,Z7
+	vpaddq Z0,Z7,Z7
+	vpmadd52huq Z2,Z4,Z1
+	vpsrlq $52,Z7,Z0
+	vpaddq Z0,Z1,Z1
+	vpandq Z8,Z7,Z7
+	vpsrlq $52,Z1,Z0
+	vpxor X2,X2,X2
+	vpunpcklqdq Z0,Z2,Z2
+	vpaddq Z2,Z7,Z7
+	vpandq Z8,Z1,Z1
+	vpsrlq $52,Z7,Z0
+	vpaddq Z0,Z1,Z1
+	vpandq Z8,Z1,Z1
+	vmovdqu64 Z1,64(%rdi)
+	vpandq Z8,Z7,Z7
+	vmovdqu64 Z7,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_mul_4x2_ifma)
@@ -945,80 +1043,80 @@ LG_EXPORT(lg_poly1305_fp_sqr_4x2_ifma, win64_4):
 	/* These rounds are interleaved: */
 	/* products 1: a*a */
 	/* reductions 1: a*a% */
-	vmovdqu64 (%rsi),%zmm0
-	vpshufd $68,%zmm0,%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm0,%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52huq %zmm1,%zmm0,%zmm3
-	vmovdqu64 64(%rsi),%zmm4
-	vpmadd52luq %zmm4,%zmm1,%zmm3
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52huq %zmm1,%zmm4,%zmm5
-	vpshufd $68,%zmm4,%zmm1
-	vpmadd52luq %zmm1,%zmm0,%zmm3
-	vpmadd52huq %zmm1,%zmm0,%zmm5
-	vpmadd52luq %zmm1,%zmm4,%zmm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %zmm1,%zmm4,%zmm6
-	vpshufd $238,%zmm0,%zmm1
-	vpmadd52luq %zmm1,%zmm0,%zmm5
-	vpmadd52huq %zmm1,%zmm0,%zmm6
-	vpmadd52luq %zmm1,%zmm4,%zmm6
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52huq %zmm1,%zmm4,%zmm0
-	vpshufd $68,%zmm2,%zmm1
-	vpshufd $238,%zmm2,%zmm2
-	vpandq K(lanes_37f9),%zmm2,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vmovdqu64 K(quick_p0_3ee3),%zmm2
-	vpmadd52luq %zmm2,%zmm1,%zmm3
-	vpmadd52huq %zmm1,%zmm2,%zmm5
-	vmovdqu64 K(quick_p1_f32b),%zmm2
-	vpmadd52luq %zmm2,%zmm1,%zmm5
-	vpmadd52huq %zmm1,%zmm2,%zmm6
-	vpbroadcastq K(minus_inverse_p_af07),%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm3,%zmm2
-	vpshufd $68,%zmm2,%zmm2
-	vmovdqu64 K(p0_5d24),%zmm4
-	vpmadd52luq %zmm4,%zmm2,%zmm3
-	vpsrlq $52,%zmm3,%zmm7
-	vpmadd52huq %zmm2,%zmm4,%zmm5
-	vpbroadcastq K(mask_3ac6),%zmm8
-	vpandq %zmm8,%zmm3,%zmm3
-	vpshufd $78,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm6,%zmm6
-	vmovdqu64 K(p1_6a7b),%zmm3
-	vpmadd52luq %zmm3,%zmm2,%zmm5
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpmadd52huq %zmm2,%zmm3,%zmm6
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm5,%zmm2
-	vpshufd $68,%zmm2,%zmm2
-	vpmadd52luq %zmm2,%zmm4,%zmm5
-	vpsrlq $52,%zmm5,%zmm1
-	vpmadd52huq %zmm2,%zmm4,%zmm6
-	vpandq %zmm8,%zmm5,%zmm5
-	vpshufd $78,%zmm5,%zmm5
-	vpaddq %zmm5,%zmm0,%zmm0
-	vpmadd52luq %zmm2,%zmm3,%zmm6
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpmadd52huq %zmm2,%zmm3,%zmm0
-	vpsrlq $52,%zmm6,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm8,%zmm6,%zmm6
-	vpsrlq $52,%zmm0,%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpunpcklqdq %zmm1,%zmm2,%zmm2
-	vpaddq %zmm2,%zmm6,%zmm6
-	vpandq %zmm8,%zmm0,%zmm0
-	vpsrlq $52,%zmm6,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm8,%zmm0,%zmm0
-	vmovdqu64 %zmm0,64(%rdi)
-	vpandq %zmm8,%zmm6,%zmm6
-	vmovdqu64 %zmm6,(%rdi)
+	vmovdqu64 (%rsi),Z0
+	vpshufd $68,Z0,Z1
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z0,Z2
+	vpxor X3,X3,X3
+	vpmadd52huq Z1,Z0,Z3
+	vmovdqu64 64(%rsi),Z4
+	vpmadd52luq Z4,Z1,Z3
+	vpxor X5,X5,X5
+	vpmadd52huq Z1,Z4,Z5
+	vpshufd $68,Z4,Z1
+	vpmadd52luq Z1,Z0,Z3
+	vpmadd52huq Z1,Z0,Z5
+	vpmadd52luq Z1,Z4,Z5
+	vpxor X6,X6,X6
+	vpmadd52huq Z1,Z4,Z6
+	vpshufd $238,Z0,Z1
+	vpmadd52luq Z1,Z0,Z5
+	vpmadd52huq Z1,Z0,Z6
+	vpmadd52luq Z1,Z4,Z6
+	vpxor X0,X0,X0
+	vpmadd52huq Z1,Z4,Z0
+	vpshufd $68,Z2,Z1
+	vpshufd $238,Z2,Z2
+	vpandq K(lanes_37f9),Z2,Z2
+	vpaddq Z2,Z5,Z5
+	vmovdqu64 K(quick_p0_3ee3),Z2
+	vpmadd52luq Z2,Z1,Z3
+	vpmadd52huq Z1,Z2,Z5
+	vmovdqu64 K(quick_p1_f32b),Z2
+	vpmadd52luq Z2,Z1,Z5
+	vpmadd52huq Z1,Z2,Z6
+	vpbroadcastq K(minus_inverse_p_af07),Z1
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z3,Z2
+	vpshufd $68,Z2,Z2
+	vmovdqu64 K(p0_5d24),Z4
+	vpmadd52luq Z4,Z2,Z3
+	vpsrlq $52,Z3,Z7
+	vpmadd52huq Z2,Z4,Z5
+	vpbroadcastq K(mask_3ac6),Z8
+	vpandq Z8,Z3,Z3
+	vpshufd $78,Z3,Z3
+	vpaddq Z3,Z6,Z6
+	vmovdqu64 K(p1_6a7b),Z3
+	vpmadd52luq Z3,Z2,Z5
+	vpaddq Z7,Z5,Z5
+	vpmadd52huq Z2,Z3,Z6
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z5,Z2
+	vpshufd $68,Z2,Z2
+	vpmadd52luq Z2,Z4,Z5
+	vpsrlq $52,Z5,Z1
+	vpmadd52huq Z2,Z4,Z6
+	vpandq Z8,Z5,Z5
+	vpshufd $78,Z5,Z5
+	vpaddq Z5,Z0,Z0
+	vpmadd52luq Z2,Z3,Z6
+	vpaddq Z1,Z6,Z6
+	vpmadd52huq Z2,Z3,Z0
+	vpsrlq $52,Z6,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z8,Z6,Z6
+	vpsrlq $52,Z0,Z1
+	vpxor X2,X2,X2
+	vpunpcklqdq Z1,Z2,Z2
+	vpaddq Z2,Z6,Z6
+	vpandq Z8,Z0,Z0
+	vpsrlq $52,Z6,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z8,Z0,Z0
+	vmovdqu64 Z0,64(%rdi)
+	vpandq Z8,Z6,Z6
+	vmovdqu64 Z6,(%rdi)
 	vzeroupper
 	ret
 	LG_END(lg_poly1305_fp_sqr_4x2_ifma)
@@ -1038,158 +1136,158 @@ LG_EXPORT(lg_poly1305_fp_inv_4x2_ifma, win64_4):
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
 	/* inverses 1: r */
-	vmovdqu64 (%rsi),%zmm0
-	vpshufd $238,%zmm0,%zmm1
-	vpsrlq $20,%zmm1,%zmm2
-	vpmuldq K(reciprocal_e324){1to8},%zmm2,%zmm2
-	vpsrlq $11,%zmm2,%zmm2
-	vpshufd $68,%zmm0,%zmm0
-	vpbroadcastq K(minus_p0_5158),%zmm3
-	vpmadd52luq %zmm3,%zmm2,%zmm0
-	vpmadd52luq K(minus_p2_203d){1to8},%zmm2,%zmm1
-	vpbroadcastq K(mask_3ac6),%zmm2
-	vpandq %zmm2,%zmm0,%zmm4
-	vpbroadcastq K(bias_5158),%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpshufd $68,64(%rsi),%zmm6
-	vpsrlq $52,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm6,%zmm6
-	vpsrlq $52,%zmm6,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpandq %zmm2,%zmm1,%zmm1
-	vpaddq K(bias_fcab){1to8},%zmm1,%zmm1
-	vpandq %zmm2,%zmm6,%zmm6
-	vpsrlq $52,%zmm4,%zmm0
-	vpaddq %zmm0,%zmm6,%zmm6
-	vpandq %zmm2,%zmm4,%zmm4
-	vpsrlq $52,%zmm6,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpandq %zmm2,%zmm6,%zmm6
-	vpsraq $63,%zmm1,%zmm0
-	vpandq %zmm2,%zmm1,%zmm1
-	vpandq K(p0_a46f){1to8},%zmm0,%zmm7
-	vpaddq %zmm7,%zmm4,%zmm4
-	vpandq %zmm2,%zmm4,%zmm7
-	vpsrlq $52,%zmm4,%zmm4
-	vpandq K(p1_3ac6){1to8},%zmm0,%zmm8
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpaddq %zmm4,%zmm6,%zmm6
-	vpandq %zmm2,%zmm6,%zmm4
-	vpsrlq $52,%zmm6,%zmm6
-	vpandq K(p2_12a1){1to8},%zmm0,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpaddq %zmm6,%zmm1,%zmm1
-	vpandq K(mask_12a1){1to8},%zmm1,%zmm1
-	vpbroadcastq K(mask_c882),%zmm0
-	vpandq %zmm0,%zmm7,%zmm6
-	vmovdqu64 %zmm6,320(%rsp)
-	vpsrlq $30,%zmm7,%zmm7
-	vpsllq $22,%zmm4,%zmm6
-	vpaddq %zmm6,%zmm7,%zmm7
-	vpandq %zmm0,%zmm7,%zmm7
-	vmovdqu64 %zmm7,384(%rsp)
-	vpsrlq $8,%zmm4,%zmm6
-	vpandq %zmm0,%zmm6,%zmm6
-	vmovdqu64 %zmm6,448(%rsp)
-	vpsrlq $38,%zmm4,%zmm4
-	vpsllq $14,%zmm1,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpandq %zmm0,%zmm4,%zmm4
-	vmovdqu64 %zmm4,512(%rsp)
-	vpsrlq $16,%zmm1,%zmm1
-	vmovdqu64 %zmm1,576(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vmovdqu64 %zmm1,960(%rsp)
-	vpbroadcastq K(start_1b8b),%zmm4
-	vmovdqu64 %zmm4,1024(%rsp)
-	vmovdqu64 %zmm1,1088(%rsp)
-	vmovdqu64 %zmm1,1152(%rsp)
-	vmovdqu64 %zmm1,1216(%rsp)
+	vmovdqu64 (%rsi),Z0
+	vpshufd $238,Z0,Z1
+	vpsrlq $20,Z1,Z2
+	vpmuldq K(reciprocal_e324){1to8},Z2,Z2
+	vpsrlq $11,Z2,Z2
+	vpshufd $68,Z0,Z0
+	vpbroadcastq K(minus_p0_5158),Z3
+	vpmadd52luq Z3,Z2,Z0
+	vpmadd52luq K(minus_p2_203d){1to8},Z2,Z1
+	vpbroadcastq K(mask_3ac6),Z2
+	vpandq Z2,Z0,Z4
+	vpbroadcastq K(bias_5158),Z5
+	vpaddq Z5,Z4,Z4
+	vpshufd $68,64(%rsi),Z6
+	vpsrlq $52,Z0,Z0
+	vpaddq Z0,Z6,Z6
+	vpsrlq $52,Z6,Z0
+	vpaddq Z0,Z1,Z1
+	vpandq Z2,Z1,Z1
+	vpaddq K(bias_fcab){1to8},Z1,Z1
+	vpandq Z2,Z6,Z6
+	vpsrlq $52,Z4,Z0
+	vpaddq Z0,Z6,Z6
+	vpandq Z2,Z4,Z4
+	vpsrlq $52,Z6,Z0
+	vpaddq Z0,Z1,Z1
+	vpandq Z2,Z6,Z6
+	vpsraq $63,Z1,Z0
+	vpandq Z2,Z1,Z1
+	vpandq K(p0_a46f){1to8},Z0,Z7
+	vpaddq Z7,Z4,Z4
+	vpandq Z2,Z4,Z7
+	vpsrlq $52,Z4,Z4
+	vpandq K(p1_3ac6){1to8},Z0,Z8
+	vpaddq Z8,Z6,Z6
+	vpaddq Z4,Z6,Z6
+	vpandq Z2,Z6,Z4
+	vpsrlq $52,Z6,Z6
+	vpandq K(p2_12a1){1to8},Z0,Z0
+	vpaddq Z0,Z1,Z1
+	vpaddq Z6,Z1,Z1
+	vpandq K(mask_12a1){1to8},Z1,Z1
+	vpbroadcastq K(mask_c882),Z0
+	vpandq Z0,Z7,Z6
+	vmovdqu64 Z6,320(%rsp)
+	vpsrlq $30,Z7,Z7
+	vpsllq $22,Z4,Z6
+	vpaddq Z6,Z7,Z7
+	vpandq Z0,Z7,Z7
+	vmovdqu64 Z7,384(%rsp)
+	vpsrlq $8,Z4,Z6
+	vpandq Z0,Z6,Z6
+	vmovdqu64 Z6,448(%rsp)
+	vpsrlq $38,Z4,Z4
+	vpsllq $14,Z1,Z6
+	vpaddq Z6,Z4,Z4
+	vpandq Z0,Z4,Z4
+	vmovdqu64 Z4,512(%rsp)
+	vpsrlq $16,Z1,Z1
+	vmovdqu64 Z1,576(%rsp)
+	vpxor X1,X1,X1
+	vmovdqu64 Z1,960(%rsp)
+	vpbroadcastq K(start_1b8b),Z4
+	vmovdqu64 Z4,1024(%rsp)
+	vmovdqu64 Z1,1088(%rsp)
+	vmovdqu64 Z1,1152(%rsp)
+	vmovdqu64 Z1,1216(%rsp)
 	lea (%rsp),%rdi
 	call R(divsteps)
-	vmovdqu64 896(%rsp),%zmm0
-	vpsraq $4,%zmm0,%zmm1
-	vpaddq K(bias_acc6){1to8},%zmm1,%zmm1
-	vpmuldq K(reciprocal_f272){1to8},%zmm1,%zmm1
-	vpaddq K(bias_f1d5){1to8},%zmm1,%zmm1
-	vpsrlq $14,%zmm1,%zmm1
-	vpaddq K(bias_39ad){1to8},%zmm1,%zmm1
-	vpmuldq K(minus_p0_5158){1to8},%zmm1,%zmm2
-	vpaddq 640(%rsp),%zmm2,%zmm2
-	vpbroadcastq K(bias_7db8),%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpmuldq K(minus_p4_0600){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpsraq $30,%zmm2,%zmm1
-	vpbroadcastq K(mask_c882),%zmm4
-	vpandq %zmm4,%zmm2,%zmm2
-	vpbroadcastq K(half_dfa4),%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
-	vpaddq K(bias_5158){1to8},%zmm2,%zmm2
-	vpaddq 704(%rsp),%zmm3,%zmm6
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm1
-	vpandq %zmm4,%zmm6,%zmm6
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpaddq 768(%rsp),%zmm3,%zmm7
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpsraq $30,%zmm7,%zmm1
-	vpandq %zmm4,%zmm7,%zmm7
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq 832(%rsp),%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq K(bias_0600){1to8},%zmm0,%zmm0
-	vpandq %zmm4,%zmm3,%zmm3
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpsraq $30,%zmm2,%zmm1
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpandq %zmm4,%zmm2,%zmm2
-	vpsraq $30,%zmm6,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpandq %zmm4,%zmm6,%zmm6
-	vpsllq $30,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpsraq $30,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm7,%zmm7
-	vpsraq $30,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm4,%zmm3,%zmm3
-	vpsllq $30,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm1
-	vpandq %zmm4,%zmm0,%zmm0
-	vpandq K(p0_75e8){1to8},%zmm1,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpbroadcastq K(mask_be5f),%zmm3
-	vpandq %zmm3,%zmm2,%zmm4
-	vpsrlq $60,%zmm2,%zmm2
-	vpandq K(p1_be5f){1to8},%zmm1,%zmm5
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm3,%zmm7,%zmm3
-	vpsrlq $60,%zmm7,%zmm7
-	vpandq K(p2_4ab6){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
-	vpandq K(mask_4ab6){1to8},%zmm0,%zmm0
-	vpsllq $16,%zmm0,%zmm0
-	vpbroadcastq K(mask_3ac6),%zmm1
-	vpandq %zmm1,%zmm4,%zmm2
-	vpsrlq $52,%zmm4,%zmm4
-	vpsllq $8,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpandq %zmm1,%zmm4,%zmm4
-	vpxor %xmm1,%xmm1,%xmm1
-	vpunpcklqdq %zmm1,%zmm4,%zmm4
+	vmovdqu64 896(%rsp),Z0
+	vpsraq $4,Z0,Z1
+	vpaddq K(bias_acc6){1to8},Z1,Z1
+	vpmuldq K(reciprocal_f272){1to8},Z1,Z1
+	vpaddq K(bias_f1d5){1to8},Z1,Z1
+	vpsrlq $14,Z1,Z1
+	vpaddq K(bias_39ad){1to8},Z1,Z1
+	vpmuldq K(minus_p0_5158){1to8},Z1,Z2
+	vpaddq 640(%rsp),Z2,Z2
+	vpbroadcastq K(bias_7db8),Z3
+	vpaddq Z3,Z2,Z2
+	vpmuldq K(minus_p4_0600){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpsraq $30,Z2,Z1
+	vpbroadcastq K(mask_c882),Z4
+	vpandq Z4,Z2,Z2
+	vpbroadcastq K(half_dfa4),Z5
+	vpaddq Z5,Z2,Z2
+	vpaddq K(bias_5158){1to8},Z2,Z2
+	vpaddq 704(%rsp),Z3,Z6
+	vpaddq Z1,Z6,Z6
+	vpsraq $30,Z6,Z1
+	vpandq Z4,Z6,Z6
+	vpaddq Z5,Z6,Z6
+	vpaddq 768(%rsp),Z3,Z7
+	vpaddq Z1,Z7,Z7
+	vpsraq $30,Z7,Z1
+	vpandq Z4,Z7,Z7
+	vpaddq Z5,Z7,Z7
+	vpaddq 832(%rsp),Z3,Z3
+	vpaddq Z1,Z3,Z3
+	vpsraq $30,Z3,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq K(bias_0600){1to8},Z0,Z0
+	vpandq Z4,Z3,Z3
+	vpaddq Z5,Z3,Z3
+	vpsraq $30,Z2,Z1
+	vpaddq Z1,Z6,Z6
+	vpandq Z4,Z2,Z2
+	vpsraq $30,Z6,Z1
+	vpaddq Z1,Z7,Z7
+	vpandq Z4,Z6,Z6
+	vpsllq $30,Z6,Z6
+	vpaddq Z6,Z2,Z2
+	vpsraq $30,Z7,Z1
+	vpaddq Z1,Z3,Z3
+	vpandq Z4,Z7,Z7
+	vpsraq $30,Z3,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z4,Z3,Z3
+	vpsllq $30,Z3,Z3
+	vpaddq Z3,Z7,Z7
+	vpsraq $63,Z0,Z1
+	vpandq Z4,Z0,Z0
+	vpandq K(p0_75e8){1to8},Z1,Z3
+	vpaddq Z3,Z2,Z2
+	vpbroadcastq K(mask_be5f),Z3
+	vpandq Z3,Z2,Z4
+	vpsrlq $60,Z2,Z2
+	vpandq K(p1_be5f){1to8},Z1,Z5
+	vpaddq Z5,Z7,Z7
+	vpaddq Z2,Z7,Z7
+	vpandq Z3,Z7,Z3
+	vpsrlq $60,Z7,Z7
+	vpandq K(p2_4ab6){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq Z7,Z0,Z0
+	vpandq K(mask_4ab6){1to8},Z0,Z0
+	vpsllq $16,Z0,Z0
+	vpbroadcastq K(mask_3ac6),Z1
+	vpandq Z1,Z4,Z2
+	vpsrlq $52,Z4,Z4
+	vpsllq $8,Z3,Z5
+	vpaddq Z5,Z4,Z4
+	vpandq Z1,Z4,Z4
+	vpxor X1,X1,X1
+	vpunpcklqdq Z1,Z4,Z4
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm4,64(%rdi)
-	vpsrlq $44,%zmm3,%zmm3
-	vpaddq %zmm0,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm2,%zmm2
-	vmovdqu64 %zmm2,(%rdi)
+	vmovdqu64 Z4,64(%rdi)
+	vpsrlq $44,Z3,Z3
+	vpaddq Z0,Z3,Z3
+	vpunpcklqdq Z3,Z2,Z2
+	vmovdqu64 Z2,(%rdi)
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1211,22 +1309,22 @@ LG_EXPORT(lg_poly1305_fp_add_array_ifma, win64_4):
 	LG_SET_RBP
 	call R(fp_add_array__unwiped)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -1237,18 +1335,18 @@ LG_EXPORT(lg_poly1305_fp_add_array_ifma, win64_4):
 	kxorw %k7,%k7,%k7
 	mov $3,%rcx
 	lea -64(%rbp),%rsp
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	and $-64,%rsp
-	vmovdqu64 %zmm0,(%rsp)
-LG_LOCAL(fp_add_array_1):
+	vmovdqu64 Z0,(%rsp)
+1:
 	sub $256,%rsp
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_add_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1284,8 +1382,8 @@ LG_ROUTINE(lg_poly1305_fp_add_array__unwiped_ifma):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_add_array__unwiped_2)
-LG_LOCAL(fp_add_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1304,52 +1402,52 @@ LG_LOCAL(fp_add_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_add_array__unwiped_1)
-LG_LOCAL(fp_add_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $7,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_add_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_add_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,192(%rsp,%rdx)
 	add $64,%rdx
 	cmp $192,%rdx
-	jl LG_LOCAL(fp_add_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_add_array__unwiped_9)
-LG_LOCAL(fp_add_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,192(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_add_array__unwiped_8)
-LG_LOCAL(fp_add_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_add_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,384(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,384(%rsp,%r10)
 	add $64,%r10
 	cmp $192,%r10
-	jl LG_LOCAL(fp_add_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_add_array__unwiped_13)
-LG_LOCAL(fp_add_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,384(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_add_array__unwiped_12)
-LG_LOCAL(fp_add_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 192(%rsp),%rsi
 	lea 384(%rsp),%rdx
@@ -1359,15 +1457,15 @@ LG_LOCAL(fp_add_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_add_array__unwiped_15)
-LG_LOCAL(fp_add_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_add_array__unwiped_14)
-LG_LOCAL(fp_add_array__unwiped_15):
-LG_LOCAL(fp_add_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1389,22 +1487,22 @@ LG_EXPORT(lg_poly1305_fp_sub_array_ifma, win64_4):
 	LG_SET_RBP
 	call R(fp_sub_array__unwiped)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -1415,18 +1513,18 @@ LG_EXPORT(lg_poly1305_fp_sub_array_ifma, win64_4):
 	kxorw %k7,%k7,%k7
 	mov $3,%rcx
 	lea -64(%rbp),%rsp
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	and $-64,%rsp
-	vmovdqu64 %zmm0,(%rsp)
-LG_LOCAL(fp_sub_array_1):
+	vmovdqu64 Z0,(%rsp)
+1:
 	sub $256,%rsp
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_sub_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1462,8 +1560,8 @@ LG_ROUTINE(lg_poly1305_fp_sub_array__unwiped_ifma):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_sub_array__unwiped_2)
-LG_LOCAL(fp_sub_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1482,52 +1580,52 @@ LG_LOCAL(fp_sub_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_sub_array__unwiped_1)
-LG_LOCAL(fp_sub_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $7,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_sub_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_sub_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,192(%rsp,%rdx)
 	add $64,%rdx
 	cmp $192,%rdx
-	jl LG_LOCAL(fp_sub_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_sub_array__unwiped_9)
-LG_LOCAL(fp_sub_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,192(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_sub_array__unwiped_8)
-LG_LOCAL(fp_sub_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_sub_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,384(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,384(%rsp,%r10)
 	add $64,%r10
 	cmp $192,%r10
-	jl LG_LOCAL(fp_sub_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_sub_array__unwiped_13)
-LG_LOCAL(fp_sub_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,384(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_sub_array__unwiped_12)
-LG_LOCAL(fp_sub_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 192(%rsp),%rsi
 	lea 384(%rsp),%rdx
@@ -1537,15 +1635,15 @@ LG_LOCAL(fp_sub_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_sub_array__unwiped_15)
-LG_LOCAL(fp_sub_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_sub_array__unwiped_14)
-LG_LOCAL(fp_sub_array__unwiped_15):
-LG_LOCAL(fp_sub_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1567,22 +1665,22 @@ LG_EXPORT(lg_poly1305_fp_mul_array_ifma, win64_4):
 	LG_SET_RBP
 	call R(fp_mul_array__unwiped)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -1593,18 +1691,18 @@ LG_EXPORT(lg_poly1305_fp_mul_array_ifma, win64_4):
 	kxorw %k7,%k7,%k7
 	mov $3,%rcx
 	lea -64(%rbp),%rsp
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	and $-64,%rsp
-	vmovdqu64 %zmm0,(%rsp)
-LG_LOCAL(fp_mul_array_1):
+	vmovdqu64 Z0,(%rsp)
+1:
 	sub $256,%rsp
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_mul_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1640,8 +1738,8 @@ LG_ROUTINE(lg_poly1305_fp_mul_array__unwiped_ifma):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_mul_array__unwiped_2)
-LG_LOCAL(fp_mul_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1660,52 +1758,52 @@ LG_LOCAL(fp_mul_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_mul_array__unwiped_1)
-LG_LOCAL(fp_mul_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $7,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_mul_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_mul_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,192(%rsp,%rdx)
 	add $64,%rdx
 	cmp $192,%rdx
-	jl LG_LOCAL(fp_mul_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_mul_array__unwiped_9)
-LG_LOCAL(fp_mul_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,192(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_mul_array__unwiped_8)
-LG_LOCAL(fp_mul_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_mul_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,384(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,384(%rsp,%r10)
 	add $64,%r10
 	cmp $192,%r10
-	jl LG_LOCAL(fp_mul_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_mul_array__unwiped_13)
-LG_LOCAL(fp_mul_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,384(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_mul_array__unwiped_12)
-LG_LOCAL(fp_mul_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 192(%rsp),%rsi
 	lea 384(%rsp),%rdx
@@ -1715,15 +1813,15 @@ LG_LOCAL(fp_mul_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_mul_array__unwiped_15)
-LG_LOCAL(fp_mul_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_mul_array__unwiped_14)
-LG_LOCAL(fp_mul_array__unwiped_15):
-LG_LOCAL(fp_mul_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1745,22 +1843,22 @@ LG_EXPORT(lg_poly1305_fp_mul_mont_array_ifma, win64_4):
 	LG_SET_RBP
 	call R(fp_mul_mont_array__unwiped)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -1771,18 +1869,18 @@ LG_EXPORT(lg_poly1305_fp_mul_mont_array_ifma, win64_4):
 	kxorw %k7,%k7,%k7
 	mov $3,%rcx
 	lea -64(%rbp),%rsp
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	and $-64,%rsp
-	vmovdqu64 %zmm0,(%rsp)
-LG_LOCAL(fp_mul_mont_array_1):
+	vmovdqu64 Z0,(%rsp)
+1:
 	sub $256,%rsp
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_mul_mont_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1818,8 +1916,8 @@ LG_ROUTINE(lg_poly1305_fp_mul_mont_array__unwiped_ifma):
 	mov $0,%r9
 	mov %r9,-48(%rbp)
 	cmp %r8,%r9
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_2)
-LG_LOCAL(fp_mul_mont_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	mov -24(%rbp),%rdx
@@ -1838,52 +1936,52 @@ LG_LOCAL(fp_mul_mont_array__unwiped_1):
 	mov %rcx,-48(%rbp)
 	mov -40(%rbp),%r8
 	cmp %r8,%rcx
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_1)
-LG_LOCAL(fp_mul_mont_array__unwiped_2):
+	jl 1b
+2:
 	mov -32(%rbp),%rdi
 	mov %rdi,%rsi
 	and $7,%rsi
 	mov %rsi,-56(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_mul_mont_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_mul_mont_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,192(%rsp,%rdx)
 	add $64,%rdx
 	cmp $192,%rdx
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_9)
-LG_LOCAL(fp_mul_mont_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,192(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_8)
-LG_LOCAL(fp_mul_mont_array__unwiped_9):
+	jl 8b
+9:
 	mov $0,%r10
-LG_LOCAL(fp_mul_mont_array__unwiped_10):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,384(%rsp,%r10)
+10:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,384(%rsp,%r10)
 	add $64,%r10
 	cmp $192,%r10
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_10)
+	jl 10b
 	imul $24,%rsi,%r11
 	mov $0,%rdi
 	mov -24(%rbp),%rdx
 	cmp %r11,%rdi
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_13)
-LG_LOCAL(fp_mul_mont_array__unwiped_12):
+	jge 13f
+12:
 	mov (%rdx,%rdi),%rax
 	mov %rax,384(%rsp,%rdi)
 	add $8,%rdi
 	cmp %r11,%rdi
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_12)
-LG_LOCAL(fp_mul_mont_array__unwiped_13):
+	jl 12b
+13:
 	lea (%rsp),%rdi
 	lea 192(%rsp),%rsi
 	lea 384(%rsp),%rdx
@@ -1893,15 +1991,15 @@ LG_LOCAL(fp_mul_mont_array__unwiped_13):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_mul_mont_array__unwiped_15)
-LG_LOCAL(fp_mul_mont_array__unwiped_14):
+	jge 15f
+14:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_mul_mont_array__unwiped_14)
-LG_LOCAL(fp_mul_mont_array__unwiped_15):
-LG_LOCAL(fp_mul_mont_array__unwiped_4):
+	jl 14b
+15:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -1923,22 +2021,22 @@ LG_EXPORT(lg_poly1305_fp_inv_array_ifma, win64_4):
 	LG_SET_RBP
 	call R(fp_inv_array__unwiped)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -1949,18 +2047,18 @@ LG_EXPORT(lg_poly1305_fp_inv_array_ifma, win64_4):
 	kxorw %k7,%k7,%k7
 	mov $8,%rcx
 	lea -64(%rbp),%rsp
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	and $-64,%rsp
-	vmovdqu64 %zmm0,(%rsp)
-LG_LOCAL(fp_inv_array_1):
+	vmovdqu64 Z0,(%rsp)
+1:
 	sub $256,%rsp
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_inv_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -1995,8 +2093,8 @@ LG_ROUTINE(lg_poly1305_fp_inv_array__unwiped_ifma):
 	mov $0,%r8
 	mov %r8,-40(%rbp)
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_inv_array__unwiped_2)
-LG_LOCAL(fp_inv_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	call R(fp_inv_array_block)
@@ -2011,33 +2109,33 @@ LG_LOCAL(fp_inv_array__unwiped_1):
 	mov %rdx,-40(%rbp)
 	mov -32(%rbp),%rcx
 	cmp %rcx,%rdx
-	jl LG_LOCAL(fp_inv_array__unwiped_1)
-LG_LOCAL(fp_inv_array__unwiped_2):
+	jl 1b
+2:
 	mov -24(%rbp),%rdi
 	mov %rdi,%rsi
 	and $7,%rsi
 	mov %rsi,-48(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_inv_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_inv_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,192(%rsp,%rdx)
 	add $64,%rdx
 	cmp $192,%rdx
-	jl LG_LOCAL(fp_inv_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_inv_array__unwiped_9)
-LG_LOCAL(fp_inv_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,192(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_inv_array__unwiped_8)
-LG_LOCAL(fp_inv_array__unwiped_9):
+	jl 8b
+9:
 	lea (%rsp),%rdi
 	lea 192(%rsp),%rsi
 	call R(fp_inv_array_block)
@@ -2046,15 +2144,15 @@ LG_LOCAL(fp_inv_array__unwiped_9):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_inv_array__unwiped_11)
-LG_LOCAL(fp_inv_array__unwiped_10):
+	jge 11f
+10:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_inv_array__unwiped_10)
-LG_LOCAL(fp_inv_array__unwiped_11):
-LG_LOCAL(fp_inv_array__unwiped_4):
+	jl 10b
+11:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2077,22 +2175,22 @@ LG_EXPORT(lg_poly1305_fp_reduce_array_ifma, win64_4):
 	LG_SET_RBP
 	call R(fp_reduce_array__unwiped)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -2103,18 +2201,18 @@ LG_EXPORT(lg_poly1305_fp_reduce_array_ifma, win64_4):
 	kxorw %k7,%k7,%k7
 	mov $2,%rcx
 	lea -64(%rbp),%rsp
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	and $-64,%rsp
-	vmovdqu64 %zmm0,(%rsp)
-LG_LOCAL(fp_reduce_array_1):
+	vmovdqu64 Z0,(%rsp)
+1:
 	sub $256,%rsp
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,(%rsp)
 	sub $1,%rcx
 	cmp $0,%rcx
-	jne LG_LOCAL(fp_reduce_array_1)
+	jne 1b
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -2149,8 +2247,8 @@ LG_ROUTINE(lg_poly1305_fp_reduce_array__unwiped_ifma):
 	mov $0,%r8
 	mov %r8,-40(%rbp)
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_reduce_array__unwiped_2)
-LG_LOCAL(fp_reduce_array__unwiped_1):
+	jge 2f
+1:
 	mov -8(%rbp),%rdi
 	mov -16(%rbp),%rsi
 	call R(fp_reduce_array_block)
@@ -2165,33 +2263,33 @@ LG_LOCAL(fp_reduce_array__unwiped_1):
 	mov %rdx,-40(%rbp)
 	mov -32(%rbp),%rcx
 	cmp %rcx,%rdx
-	jl LG_LOCAL(fp_reduce_array__unwiped_1)
-LG_LOCAL(fp_reduce_array__unwiped_2):
+	jl 1b
+2:
 	mov -24(%rbp),%rdi
 	mov %rdi,%rsi
 	and $7,%rsi
 	mov %rsi,-48(%rbp)
 	cmp $0,%rsi
-	je LG_LOCAL(fp_reduce_array__unwiped_4)
+	je 4f
 	mov $0,%rdx
-LG_LOCAL(fp_reduce_array__unwiped_6):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,192(%rsp,%rdx)
+6:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,192(%rsp,%rdx)
 	add $64,%rdx
 	cmp $192,%rdx
-	jl LG_LOCAL(fp_reduce_array__unwiped_6)
+	jl 6b
 	imul $24,%rsi,%rcx
 	mov $0,%r8
 	mov -16(%rbp),%r9
 	cmp %rcx,%r8
-	jge LG_LOCAL(fp_reduce_array__unwiped_9)
-LG_LOCAL(fp_reduce_array__unwiped_8):
+	jge 9f
+8:
 	mov (%r9,%r8),%rax
 	mov %rax,192(%rsp,%r8)
 	add $8,%r8
 	cmp %rcx,%r8
-	jl LG_LOCAL(fp_reduce_array__unwiped_8)
-LG_LOCAL(fp_reduce_array__unwiped_9):
+	jl 8b
+9:
 	lea (%rsp),%rdi
 	lea 192(%rsp),%rsi
 	call R(fp_reduce_array_block)
@@ -2200,15 +2298,15 @@ LG_LOCAL(fp_reduce_array__unwiped_9):
 	mov $0,%rdx
 	mov -8(%rbp),%rcx
 	cmp %rsi,%rdx
-	jge LG_LOCAL(fp_reduce_array__unwiped_11)
-LG_LOCAL(fp_reduce_array__unwiped_10):
+	jge 11f
+10:
 	mov (%rsp,%rdx),%rax
 	mov %rax,(%rcx,%rdx)
 	add $8,%rdx
 	cmp %rsi,%rdx
-	jl LG_LOCAL(fp_reduce_array__unwiped_10)
-LG_LOCAL(fp_reduce_array__unwiped_11):
-LG_LOCAL(fp_reduce_array__unwiped_4):
+	jl 10b
+11:
+4:
 	vzeroupper
 	lea (%rbp),%rsp
 	pop %rbp
@@ -2506,14 +2604,14 @@ LG_EXPORT(lg_poly1305_mac_ifma, win64_4):
 	mov $0,%r8
 	mov $0,%r10
 	cmpq $144,152(%rsp)
-	jl LG_LOCAL(mac_2)
+	jl 2f
 	mov 152(%rsp),%rax
 	sub $16,%rax
 	shr $4,%rax
 	mov %rax,160(%rsp)
 	andq $7,160(%rsp)
 	cmpq $0,160(%rsp)
-	jne LG_LOCAL(mac_5)
+	jne 5f
 	/* A lone first block */
 	mov %r10,%rcx
 	shr $2,%rcx
@@ -2546,7 +2644,7 @@ LG_EXPORT(lg_poly1305_mac_ifma, win64_4):
 	add $16,%rsi
 	subq $16,152(%rsp)
 	movq $7,160(%rsp)
-LG_LOCAL(mac_5):
+5:
 	/* The accumulator in limbs, and the first powers of r */
 	mov %r10,%r11
 	shr $2,%r11
@@ -2673,15 +2771,15 @@ LG_LOCAL(mac_5):
 	shl $24,%rax
 	add %rax,%r8
 	adc $0,%r10
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-	vmovdqu %xmm0,160(%rsp)
-LG_LOCAL(mac_2):
+	vpxor X0,X0,X0
+	vmovdqu Y0,(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,64(%rsp)
+	vmovdqu X0,160(%rsp)
+2:
 	cmpq $16,152(%rsp)
-	jl LG_LOCAL(mac_8)
-LG_LOCAL(mac_7):
+	jl 8f
+7:
 	/* A whole block */
 	mov %r10,%rcx
 	shr $2,%rcx
@@ -2714,19 +2812,19 @@ LG_LOCAL(mac_7):
 	add $16,%rsi
 	subq $16,152(%rsp)
 	cmpq $16,152(%rsp)
-	jge LG_LOCAL(mac_7)
-LG_LOCAL(mac_8):
+	jge 7b
+8:
 	cmpq $0,152(%rsp)
-	je LG_LOCAL(mac_11)
+	je 11f
 	/* A last, short block */
 	cmpq $8,152(%rsp)
-	jl LG_LOCAL(mac_14)
+	jl 14f
 	cmpq $12,152(%rsp)
-	jl LG_LOCAL(mac_17)
+	jl 17f
 	cmpq $14,152(%rsp)
-	jl LG_LOCAL(mac_20)
+	jl 20f
 	cmpq $15,152(%rsp)
-	jl LG_LOCAL(mac_23)
+	jl 23f
 	mov 8(%rsi),%eax
 	movzwl 12(%rsi),%ecx
 	shl $32,%rcx
@@ -2736,72 +2834,72 @@ LG_LOCAL(mac_8):
 	add %rax,%rcx
 	add K(padding_cd25),%rcx
 	mov (%rsi),%rax
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_23):
+	jmp 15f
+23:
 	mov 8(%rsi),%eax
 	movzwl 12(%rsi),%ecx
 	shl $32,%rcx
 	add %rax,%rcx
 	add K(padding_1f5f),%rcx
 	mov (%rsi),%rax
-LG_LOCAL(mac_24):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_20):
+24:
+	jmp 15f
+20:
 	cmpq $13,152(%rsp)
-	jl LG_LOCAL(mac_26)
+	jl 26f
 	mov 8(%rsi),%eax
 	movzbl 12(%rsi),%ecx
 	shl $32,%rcx
 	add %rax,%rcx
 	add K(padding_e13d),%rcx
 	mov (%rsi),%rax
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_26):
+	jmp 15f
+26:
 	mov 8(%rsi),%ecx
 	add K(padding_4c32),%rcx
 	mov (%rsi),%rax
-LG_LOCAL(mac_27):
-LG_LOCAL(mac_21):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_17):
+27:
+21:
+	jmp 15f
+17:
 	cmpq $10,152(%rsp)
-	jl LG_LOCAL(mac_29)
+	jl 29f
 	cmpq $11,152(%rsp)
-	jl LG_LOCAL(mac_32)
+	jl 32f
 	movzwl 8(%rsi),%eax
 	movzbl 10(%rsi),%ecx
 	shl $16,%rcx
 	add %rax,%rcx
 	add $16777216,%rcx
 	mov (%rsi),%rax
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_32):
+	jmp 15f
+32:
 	movzwl 8(%rsi),%ecx
 	add $65536,%rcx
 	mov (%rsi),%rax
-LG_LOCAL(mac_33):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_29):
+33:
+	jmp 15f
+29:
 	cmpq $9,152(%rsp)
-	jl LG_LOCAL(mac_35)
+	jl 35f
 	movzbl 8(%rsi),%ecx
 	add $256,%rcx
 	mov (%rsi),%rax
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_35):
+	jmp 15f
+35:
 	mov (%rsi),%rax
 	mov $1,%rcx
-LG_LOCAL(mac_36):
-LG_LOCAL(mac_30):
-LG_LOCAL(mac_18):
-	jmp LG_LOCAL(mac_15)
-LG_LOCAL(mac_14):
+36:
+30:
+18:
+	jmp 15f
+14:
 	cmpq $4,152(%rsp)
-	jl LG_LOCAL(mac_38)
+	jl 38f
 	cmpq $6,152(%rsp)
-	jl LG_LOCAL(mac_41)
+	jl 41f
 	cmpq $7,152(%rsp)
-	jl LG_LOCAL(mac_44)
+	jl 44f
 	mov (%rsi),%ecx
 	movzwl 4(%rsi),%eax
 	shl $32,%rax
@@ -2811,58 +2909,58 @@ LG_LOCAL(mac_14):
 	add %rcx,%rax
 	add K(padding_cd25),%rax
 	mov $0,%rcx
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_44):
+	jmp 39f
+44:
 	mov (%rsi),%ecx
 	movzwl 4(%rsi),%eax
 	shl $32,%rax
 	add %rcx,%rax
 	add K(padding_1f5f),%rax
 	mov $0,%rcx
-LG_LOCAL(mac_45):
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_41):
+45:
+	jmp 39f
+41:
 	cmpq $5,152(%rsp)
-	jl LG_LOCAL(mac_47)
+	jl 47f
 	mov (%rsi),%ecx
 	movzbl 4(%rsi),%eax
 	shl $32,%rax
 	add %rcx,%rax
 	add K(padding_e13d),%rax
 	mov $0,%rcx
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_47):
+	jmp 39f
+47:
 	mov (%rsi),%eax
 	add K(padding_4c32),%rax
 	mov $0,%rcx
-LG_LOCAL(mac_48):
-LG_LOCAL(mac_42):
-	jmp LG_LOCAL(mac_39)
-LG_LOCAL(mac_38):
+48:
+42:
+	jmp 39f
+38:
 	cmpq $2,152(%rsp)
-	jl LG_LOCAL(mac_50)
+	jl 50f
 	cmpq $3,152(%rsp)
-	jl LG_LOCAL(mac_53)
+	jl 53f
 	movzwl (%rsi),%ecx
 	movzbl 2(%rsi),%eax
 	shl $16,%rax
 	add %rcx,%rax
 	add $16777216,%rax
 	mov $0,%rcx
-	jmp LG_LOCAL(mac_51)
-LG_LOCAL(mac_53):
+	jmp 51f
+53:
 	movzwl (%rsi),%eax
 	add $65536,%rax
 	mov $0,%rcx
-LG_LOCAL(mac_54):
-	jmp LG_LOCAL(mac_51)
-LG_LOCAL(mac_50):
+54:
+	jmp 51f
+50:
 	movzbl (%rsi),%eax
 	add $256,%rax
 	mov $0,%rcx
-LG_LOCAL(mac_51):
-LG_LOCAL(mac_39):
-LG_LOCAL(mac_15):
+51:
+39:
+15:
 	mov %r10,%rsi
 	shr $2,%rsi
 	mov %r10,%r11
@@ -2891,7 +2989,7 @@ LG_LOCAL(mac_15):
 	add %rdi,%r8
 	add %r11,%r8
 	adc %rsi,%r10
-LG_LOCAL(mac_11):
+11:
 	/* The remainder modulo p, plus the addend */
 	mov %r10,%r11
 	shr $2,%r11
@@ -2921,9 +3019,9 @@ LG_LOCAL(mac_11):
 	mov %r11,(%rax)
 	mov 112(%rsp),%rax
 	mov %r8,8(%rax)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,128(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,128(%rsp)
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -3014,35 +3112,35 @@ LG_EXPORT(lg_poly1305_update_ifma, win64_4):
 	mov 56(%rax),%rax
 	mov %rax,112(%rsp)
 	cmpq $0,112(%rsp)
-	je LG_LOCAL(update_2)
+	je 2f
 	/* Fill the unfinished block */
 	mov $16,%r10
 	sub 112(%rsp),%r10
 	cmp %r10,160(%rsp)
-	jge LG_LOCAL(update_5)
+	jge 5f
 	mov 160(%rsp),%r10
-LG_LOCAL(update_5):
+5:
 	cmp $0,%r10
-	je LG_LOCAL(update_8)
+	je 8f
 	mov 144(%rsp),%rax
 	lea 64(%rax),%r9
 	add 112(%rsp),%r9
 	mov $0,%r8
 	cmp %r10,%r8
-	jge LG_LOCAL(update_11)
-LG_LOCAL(update_10):
+	jge 11f
+10:
 	movzbl (%rsi,%r8),%eax
 	mov %al,(%r9,%r8)
 	add $1,%r8
 	cmp %r10,%r8
-	jl LG_LOCAL(update_10)
-LG_LOCAL(update_11):
+	jl 10b
+11:
 	add %r10,112(%rsp)
 	add %r10,%rsi
 	sub %r10,160(%rsp)
-LG_LOCAL(update_8):
+8:
 	cmpq $16,112(%rsp)
-	jne LG_LOCAL(update_13)
+	jne 13f
 	mov %rdi,%r8
 	shr $2,%r8
 	mov %rdi,%rax
@@ -3075,17 +3173,17 @@ LG_LOCAL(update_8):
 	add %r8,%rcx
 	adc %r9,%rdi
 	movq $0,112(%rsp)
-LG_LOCAL(update_13):
-LG_LOCAL(update_2):
+13:
+2:
 	cmpq $144,160(%rsp)
-	jl LG_LOCAL(update_16)
+	jl 16f
 	mov 160(%rsp),%rax
 	sub $16,%rax
 	shr $4,%rax
 	mov %rax,168(%rsp)
 	andq $7,168(%rsp)
 	cmpq $0,168(%rsp)
-	jne LG_LOCAL(update_19)
+	jne 19f
 	/* A lone first block */
 	mov %rdi,%r8
 	shr $2,%r8
@@ -3118,7 +3216,7 @@ LG_LOCAL(update_2):
 	add $16,%rsi
 	subq $16,160(%rsp)
 	movq $7,168(%rsp)
-LG_LOCAL(update_19):
+19:
 	/* The accumulator in limbs, and the first powers of r */
 	mov %rdi,%r9
 	shr $2,%r9
@@ -3245,14 +3343,14 @@ LG_LOCAL(update_19):
 	shl $24,%rax
 	add %rax,%rcx
 	adc $0,%rdi
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,(%rsp)
-	vmovdqu %ymm0,32(%rsp)
-	vmovdqu %ymm0,64(%rsp)
-LG_LOCAL(update_16):
+	vpxor X0,X0,X0
+	vmovdqu Y0,(%rsp)
+	vmovdqu Y0,32(%rsp)
+	vmovdqu Y0,64(%rsp)
+16:
 	cmpq $16,160(%rsp)
-	jl LG_LOCAL(update_22)
-LG_LOCAL(update_21):
+	jl 22f
+21:
 	/* A whole block */
 	mov %rdi,%r8
 	shr $2,%r8
@@ -3285,8 +3383,8 @@ LG_LOCAL(update_21):
 	add $16,%rsi
 	subq $16,160(%rsp)
 	cmpq $16,160(%rsp)
-	jge LG_LOCAL(update_21)
-LG_LOCAL(update_22):
+	jge 21b
+22:
 	mov 144(%rsp),%rax
 	mov %r11,(%rax)
 	mov 144(%rsp),%rax
@@ -3298,23 +3396,23 @@ LG_LOCAL(update_22):
 	add 112(%rsp),%r8
 	mov $0,%rcx
 	cmp 160(%rsp),%rcx
-	jge LG_LOCAL(update_25)
-LG_LOCAL(update_24):
+	jge 25f
+24:
 	movzbl (%rsi,%rcx),%eax
 	mov %al,(%r8,%rcx)
 	add $1,%rcx
 	cmp 160(%rsp),%rcx
-	jl LG_LOCAL(update_24)
-LG_LOCAL(update_25):
+	jl 24b
+25:
 	mov 160(%rsp),%rax
 	add %rax,112(%rsp)
 	mov 112(%rsp),%rax
 	mov 144(%rsp),%rcx
 	mov %rax,56(%rcx)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu %ymm0,96(%rsp)
-	vmovdqu %ymm0,128(%rsp)
-	vmovdqu %xmm0,160(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu Y0,96(%rsp)
+	vmovdqu Y0,128(%rsp)
+	vmovdqu X0,160(%rsp)
 	xor %ecx,%ecx
 	xor %edx,%edx
 	xor %esi,%esi
@@ -3358,16 +3456,16 @@ LG_EXPORT(lg_poly1305_final_ifma, win64_4):
 	mov 16(%rdi),%r10
 	mov 56(%rdi),%rax
 	cmp $0,%rax
-	je LG_LOCAL(final_2)
+	je 2f
 	/* A last, short block */
 	cmp $8,%rax
-	jl LG_LOCAL(final_5)
+	jl 5f
 	cmp $12,%rax
-	jl LG_LOCAL(final_8)
+	jl 8f
 	cmp $14,%rax
-	jl LG_LOCAL(final_11)
+	jl 11f
 	cmp $15,%rax
-	jl LG_LOCAL(final_14)
+	jl 14f
 	mov 72(%rdi),%eax
 	movzwl 76(%rdi),%r11d
 	shl $32,%r11
@@ -3377,72 +3475,72 @@ LG_EXPORT(lg_poly1305_final_ifma, win64_4):
 	add %rax,%r11
 	add K(padding_cd25),%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_14):
+	jmp 6f
+14:
 	mov 72(%rdi),%eax
 	movzwl 76(%rdi),%r11d
 	shl $32,%r11
 	add %rax,%r11
 	add K(padding_1f5f),%r11
 	mov 64(%rdi),%r9
-LG_LOCAL(final_15):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_11):
+15:
+	jmp 6f
+11:
 	cmp $13,%rax
-	jl LG_LOCAL(final_17)
+	jl 17f
 	mov 72(%rdi),%eax
 	movzbl 76(%rdi),%r11d
 	shl $32,%r11
 	add %rax,%r11
 	add K(padding_e13d),%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_17):
+	jmp 6f
+17:
 	mov 72(%rdi),%r11d
 	add K(padding_4c32),%r11
 	mov 64(%rdi),%r9
-LG_LOCAL(final_18):
-LG_LOCAL(final_12):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_8):
+18:
+12:
+	jmp 6f
+8:
 	cmp $10,%rax
-	jl LG_LOCAL(final_20)
+	jl 20f
 	cmp $11,%rax
-	jl LG_LOCAL(final_23)
+	jl 23f
 	movzwl 72(%rdi),%eax
 	movzbl 74(%rdi),%r11d
 	shl $16,%r11
 	add %rax,%r11
 	add $16777216,%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_23):
+	jmp 6f
+23:
 	movzwl 72(%rdi),%r11d
 	add $65536,%r11
 	mov 64(%rdi),%r9
-LG_LOCAL(final_24):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_20):
+24:
+	jmp 6f
+20:
 	cmp $9,%rax
-	jl LG_LOCAL(final_26)
+	jl 26f
 	movzbl 72(%rdi),%r11d
 	add $256,%r11
 	mov 64(%rdi),%r9
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_26):
+	jmp 6f
+26:
 	mov 64(%rdi),%r9
 	mov $1,%r11
-LG_LOCAL(final_27):
-LG_LOCAL(final_21):
-LG_LOCAL(final_9):
-	jmp LG_LOCAL(final_6)
-LG_LOCAL(final_5):
+27:
+21:
+9:
+	jmp 6f
+5:
 	cmp $4,%rax
-	jl LG_LOCAL(final_29)
+	jl 29f
 	cmp $6,%rax
-	jl LG_LOCAL(final_32)
+	jl 32f
 	cmp $7,%rax
-	jl LG_LOCAL(final_35)
+	jl 35f
 	mov 64(%rdi),%eax
 	movzwl 68(%rdi),%r9d
 	shl $32,%r9
@@ -3452,58 +3550,58 @@ LG_LOCAL(final_5):
 	add %rax,%r9
 	add K(padding_cd25),%r9
 	mov $0,%r11
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_35):
+	jmp 30f
+35:
 	mov 64(%rdi),%eax
 	movzwl 68(%rdi),%r9d
 	shl $32,%r9
 	add %rax,%r9
 	add K(padding_1f5f),%r9
 	mov $0,%r11
-LG_LOCAL(final_36):
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_32):
+36:
+	jmp 30f
+32:
 	cmp $5,%rax
-	jl LG_LOCAL(final_38)
+	jl 38f
 	mov 64(%rdi),%eax
 	movzbl 68(%rdi),%r9d
 	shl $32,%r9
 	add %rax,%r9
 	add K(padding_e13d),%r9
 	mov $0,%r11
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_38):
+	jmp 30f
+38:
 	mov 64(%rdi),%r9d
 	add K(padding_4c32),%r9
 	mov $0,%r11
-LG_LOCAL(final_39):
-LG_LOCAL(final_33):
-	jmp LG_LOCAL(final_30)
-LG_LOCAL(final_29):
+39:
+33:
+	jmp 30f
+29:
 	cmp $2,%rax
-	jl LG_LOCAL(final_41)
+	jl 41f
 	cmp $3,%rax
-	jl LG_LOCAL(final_44)
+	jl 44f
 	movzwl 64(%rdi),%eax
 	movzbl 66(%rdi),%r9d
 	shl $16,%r9
 	add %rax,%r9
 	add $16777216,%r9
 	mov $0,%r11
-	jmp LG_LOCAL(final_42)
-LG_LOCAL(final_44):
+	jmp 42f
+44:
 	movzwl 64(%rdi),%r9d
 	add $65536,%r9
 	mov $0,%r11
-LG_LOCAL(final_45):
-	jmp LG_LOCAL(final_42)
-LG_LOCAL(final_41):
+45:
+	jmp 42f
+41:
 	movzbl 64(%rdi),%r9d
 	add $256,%r9
 	mov $0,%r11
-LG_LOCAL(final_42):
-LG_LOCAL(final_30):
-LG_LOCAL(final_6):
+42:
+30:
+6:
 	mov %r10,%rcx
 	shr $2,%rcx
 	mov %r10,%rax
@@ -3532,7 +3630,7 @@ LG_LOCAL(final_6):
 	add %r11,%rbx
 	add %r8,%rbx
 	adc %r9,%r10
-LG_LOCAL(final_2):
+2:
 	/* The remainder modulo p, plus the addend */
 	mov %r10,%rcx
 	shr $2,%rcx
@@ -3591,666 +3689,666 @@ LG_LOCAL(final_2):
 /* Sets the state's d to e / g modulo p, by divsteps. Takes state. */
 LG_ROUTINE(lg_poly1305_divsteps_ifma):
 	LG_READY
-	vpbroadcastq K(start_db4f),%zmm0
-	vmovdqu64 %zmm0,(%rdi)
-	vpbroadcastq K(start_c882),%zmm0
-	vmovdqu64 %zmm0,64(%rdi)
-	vmovdqu64 %zmm0,128(%rdi)
-	vmovdqu64 %zmm0,192(%rdi)
-	vpbroadcastq K(start_4ab6),%zmm0
-	vmovdqu64 %zmm0,256(%rdi)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,640(%rdi)
-	vmovdqu64 %zmm0,704(%rdi)
-	vmovdqu64 %zmm0,768(%rdi)
-	vmovdqu64 %zmm0,832(%rdi)
-	vmovdqu64 %zmm0,896(%rdi)
-	vpbroadcastq K(ones_cf85),%zmm0
-	vmovdqu64 %zmm0,1280(%rdi)
+	vpbroadcastq K(start_db4f),Z0
+	vmovdqu64 Z0,(%rdi)
+	vpbroadcastq K(start_c882),Z0
+	vmovdqu64 Z0,64(%rdi)
+	vmovdqu64 Z0,128(%rdi)
+	vmovdqu64 Z0,192(%rdi)
+	vpbroadcastq K(start_4ab6),Z0
+	vmovdqu64 Z0,256(%rdi)
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,640(%rdi)
+	vmovdqu64 Z0,704(%rdi)
+	vmovdqu64 Z0,768(%rdi)
+	vmovdqu64 Z0,832(%rdi)
+	vmovdqu64 Z0,896(%rdi)
+	vpbroadcastq K(ones_cf85),Z0
+	vmovdqu64 Z0,1280(%rdi)
 	mov $0,%rsi
-LG_LOCAL(divsteps_1):
+1:
 	/* 30 divsteps on the low bits of f and g */
-	vpbroadcastq K(mask_80d7),%zmm0
-	vmovdqu64 (%rdi),%zmm1
-	vpandq %zmm1,%zmm0,%zmm2
-	vpsrlq $1,%zmm2,%zmm2
-	vpbroadcastq K(row_f_8c73),%zmm3
-	vpsubq %zmm2,%zmm3,%zmm2
-	vmovdqu64 320(%rdi),%zmm4
-	vpandq %zmm4,%zmm0,%zmm5
-	vpbroadcastq K(row_g_dae0),%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vprorq $1,%zmm5,%zmm5
-	vpsraq $63,%zmm5,%zmm7
-	vmovdqu64 1280(%rdi),%zmm8
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm10
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm5,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm5,%zmm10,%zmm2
-	vpxorq %zmm10,%zmm8,%zmm8
-	vpbroadcastq K(ones_cf85),%zmm5
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vprorq $1,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm9,%zmm7
-	vpsraq $63,%zmm8,%zmm10
-	vpandq %zmm10,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm10
-	vpsubq %zmm10,%zmm9,%zmm10
-	vprorq $1,%zmm10,%zmm10
-	vpternlogq $116,%zmm9,%zmm11,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm10,%zmm7
-	vpsraq $63,%zmm8,%zmm9
-	vpandq %zmm9,%zmm7,%zmm11
-	vpternlogq $72,%zmm2,%zmm7,%zmm9
-	vpsubq %zmm9,%zmm10,%zmm9
-	vpbroadcastq K(biases_81cb),%zmm7
-	vpaddq %zmm7,%zmm9,%zmm9
-	vpternlogq $116,%zmm10,%zmm11,%zmm2
-	vpbroadcastq K(biases_16b1),%zmm10
-	vpsubq %zmm2,%zmm10,%zmm2
-	vpxorq %zmm11,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsrlq $15,%zmm2,%zmm11
-	vpbroadcastq K(mask_4b8c),%zmm12
-	vpandq %zmm12,%zmm11,%zmm11
-	vpbroadcastq K(bias_a6d3),%zmm13
-	vpaddq %zmm13,%zmm11,%zmm11
-	vpsrlq $31,%zmm2,%zmm2
-	vpandq %zmm12,%zmm2,%zmm2
-	vpaddq %zmm13,%zmm2,%zmm2
-	vpsrlq $16,%zmm9,%zmm14
-	vpandq %zmm12,%zmm14,%zmm14
-	vpaddq %zmm13,%zmm14,%zmm14
-	vpsrlq $32,%zmm9,%zmm9
-	vpandq %zmm12,%zmm9,%zmm9
-	vpaddq %zmm13,%zmm9,%zmm9
-	vpmuldq %zmm1,%zmm11,%zmm15
-	vpmuldq %zmm4,%zmm2,%zmm16
-	vpaddq %zmm16,%zmm15,%zmm15
-	vpsrlq $15,%zmm15,%zmm15
-	vpandq %zmm0,%zmm15,%zmm15
-	vpsrlq $1,%zmm15,%zmm15
-	vpsubq %zmm15,%zmm3,%zmm3
-	vpmuldq %zmm1,%zmm14,%zmm1
-	vpmuldq %zmm4,%zmm9,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
-	vpsrlq $15,%zmm1,%zmm1
-	vpandq %zmm0,%zmm1,%zmm1
-	vpaddq %zmm6,%zmm1,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vprorq $1,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm4,%zmm0
-	vpsraq $63,%zmm8,%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm1
-	vpsubq %zmm1,%zmm4,%zmm1
-	vprorq $1,%zmm1,%zmm1
-	vpternlogq $116,%zmm4,%zmm6,%zmm3
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vpsraq $63,%zmm1,%zmm0
-	vpsraq $63,%zmm8,%zmm4
-	vpandq %zmm4,%zmm0,%zmm6
-	vpternlogq $72,%zmm3,%zmm0,%zmm4
-	vpsubq %zmm4,%zmm1,%zmm4
-	vpaddq %zmm7,%zmm4,%zmm4
-	vpternlogq $116,%zmm1,%zmm6,%zmm3
-	vpsubq %zmm3,%zmm10,%zmm10
-	vpxorq %zmm6,%zmm8,%zmm8
-	vpaddq %zmm5,%zmm8,%zmm8
-	vmovdqu64 %zmm8,1280(%rdi)
-	vpsrlq $15,%zmm10,%zmm0
-	vpandq %zmm12,%zmm0,%zmm0
-	vpaddq %zmm13,%zmm0,%zmm0
-	vpsrlq $31,%zmm10,%zmm10
-	vpandq %zmm12,%zmm10,%zmm10
-	vpaddq %zmm13,%zmm10,%zmm10
-	vpsrlq $16,%zmm4,%zmm1
-	vpandq %zmm12,%zmm1,%zmm1
-	vpaddq %zmm13,%zmm1,%zmm1
-	vpsrlq $32,%zmm4,%zmm4
-	vpandq %zmm12,%zmm4,%zmm4
-	vpaddq %zmm13,%zmm4,%zmm4
-	vpmuldq %zmm11,%zmm0,%zmm3
-	vpmuldq %zmm14,%zmm10,%zmm5
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpmuldq %zmm2,%zmm0,%zmm0
-	vpmuldq %zmm9,%zmm10,%zmm10
-	vpaddq %zmm10,%zmm0,%zmm0
-	vpmuldq %zmm11,%zmm1,%zmm11
-	vpmuldq %zmm14,%zmm4,%zmm14
-	vpaddq %zmm14,%zmm11,%zmm11
-	vpmuldq %zmm2,%zmm1,%zmm1
-	vpmuldq %zmm9,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm1,%zmm1
+	vpbroadcastq K(mask_80d7),Z0
+	vmovdqu64 (%rdi),Z1
+	vpandq Z1,Z0,Z2
+	vpsrlq $1,Z2,Z2
+	vpbroadcastq K(row_f_8c73),Z3
+	vpsubq Z2,Z3,Z2
+	vmovdqu64 320(%rdi),Z4
+	vpandq Z4,Z0,Z5
+	vpbroadcastq K(row_g_dae0),Z6
+	vpaddq Z6,Z5,Z5
+	vprorq $1,Z5,Z5
+	vpsraq $63,Z5,Z7
+	vmovdqu64 1280(%rdi),Z8
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z10
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z5,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z5,Z10,Z2
+	vpxorq Z10,Z8,Z8
+	vpbroadcastq K(ones_cf85),Z5
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vprorq $1,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z9,Z7
+	vpsraq $63,Z8,Z10
+	vpandq Z10,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z10
+	vpsubq Z10,Z9,Z10
+	vprorq $1,Z10,Z10
+	vpternlogq $116,Z9,Z11,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z10,Z7
+	vpsraq $63,Z8,Z9
+	vpandq Z9,Z7,Z11
+	vpternlogq $72,Z2,Z7,Z9
+	vpsubq Z9,Z10,Z9
+	vpbroadcastq K(biases_81cb),Z7
+	vpaddq Z7,Z9,Z9
+	vpternlogq $116,Z10,Z11,Z2
+	vpbroadcastq K(biases_16b1),Z10
+	vpsubq Z2,Z10,Z2
+	vpxorq Z11,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsrlq $15,Z2,Z11
+	vpbroadcastq K(mask_4b8c),Z12
+	vpandq Z12,Z11,Z11
+	vpbroadcastq K(bias_a6d3),Z13
+	vpaddq Z13,Z11,Z11
+	vpsrlq $31,Z2,Z2
+	vpandq Z12,Z2,Z2
+	vpaddq Z13,Z2,Z2
+	vpsrlq $16,Z9,Z14
+	vpandq Z12,Z14,Z14
+	vpaddq Z13,Z14,Z14
+	vpsrlq $32,Z9,Z9
+	vpandq Z12,Z9,Z9
+	vpaddq Z13,Z9,Z9
+	vpmuldq Z1,Z11,Z15
+	vpmuldq Z4,Z2,Z16
+	vpaddq Z16,Z15,Z15
+	vpsrlq $15,Z15,Z15
+	vpandq Z0,Z15,Z15
+	vpsrlq $1,Z15,Z15
+	vpsubq Z15,Z3,Z3
+	vpmuldq Z1,Z14,Z1
+	vpmuldq Z4,Z9,Z4
+	vpaddq Z4,Z1,Z1
+	vpsrlq $15,Z1,Z1
+	vpandq Z0,Z1,Z1
+	vpaddq Z6,Z1,Z1
+	vprorq $1,Z1,Z1
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vprorq $1,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z4,Z0
+	vpsraq $63,Z8,Z1
+	vpandq Z1,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z1
+	vpsubq Z1,Z4,Z1
+	vprorq $1,Z1,Z1
+	vpternlogq $116,Z4,Z6,Z3
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vpsraq $63,Z1,Z0
+	vpsraq $63,Z8,Z4
+	vpandq Z4,Z0,Z6
+	vpternlogq $72,Z3,Z0,Z4
+	vpsubq Z4,Z1,Z4
+	vpaddq Z7,Z4,Z4
+	vpternlogq $116,Z1,Z6,Z3
+	vpsubq Z3,Z10,Z10
+	vpxorq Z6,Z8,Z8
+	vpaddq Z5,Z8,Z8
+	vmovdqu64 Z8,1280(%rdi)
+	vpsrlq $15,Z10,Z0
+	vpandq Z12,Z0,Z0
+	vpaddq Z13,Z0,Z0
+	vpsrlq $31,Z10,Z10
+	vpandq Z12,Z10,Z10
+	vpaddq Z13,Z10,Z10
+	vpsrlq $16,Z4,Z1
+	vpandq Z12,Z1,Z1
+	vpaddq Z13,Z1,Z1
+	vpsrlq $32,Z4,Z4
+	vpandq Z12,Z4,Z4
+	vpaddq Z13,Z4,Z4
+	vpmuldq Z11,Z0,Z3
+	vpmuldq Z14,Z10,Z5
+	vpaddq Z5,Z3,Z3
+	vpmuldq Z2,Z0,Z0
+	vpmuldq Z9,Z10,Z10
+	vpaddq Z10,Z0,Z0
+	vpmuldq Z11,Z1,Z11
+	vpmuldq Z14,Z4,Z14
+	vpaddq Z14,Z11,Z11
+	vpmuldq Z2,Z1,Z1
+	vpmuldq Z9,Z4,Z4
+	vpaddq Z4,Z1,Z1
 	/* f, g = matrix (f, g) / 2^30 */
-	vmovdqu64 (%rdi),%zmm2
-	vpmuldq %zmm2,%zmm3,%zmm4
-	vmovdqu64 320(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm4
-	vpmuldq %zmm2,%zmm11,%zmm2
-	vpmuldq %zmm5,%zmm1,%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm2
-	vmovdqu64 64(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm6
-	vmovdqu64 384(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm0,%zmm8
-	vpaddq %zmm8,%zmm6,%zmm6
-	vpaddq %zmm4,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm4
-	vpbroadcastq K(mask_c882),%zmm8
-	vpandq %zmm8,%zmm6,%zmm6
-	vmovdqu64 %zmm6,(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vpmuldq %zmm7,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,320(%rdi)
-	vmovdqu64 128(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm6
-	vmovdqu64 448(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm0,%zmm9
-	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm4,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm4
-	vpandq %zmm8,%zmm6,%zmm6
-	vmovdqu64 %zmm6,64(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vpmuldq %zmm7,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,384(%rdi)
-	vmovdqu64 192(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm6
-	vmovdqu64 512(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm0,%zmm9
-	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm4,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm4
-	vpandq %zmm8,%zmm6,%zmm6
-	vmovdqu64 %zmm6,128(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vpmuldq %zmm7,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,448(%rdi)
-	vmovdqu64 256(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm6
-	vmovdqu64 576(%rdi),%zmm7
-	vpmuldq %zmm7,%zmm0,%zmm9
-	vpaddq %zmm9,%zmm6,%zmm6
-	vpaddq %zmm4,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm4
-	vpandq %zmm8,%zmm6,%zmm6
-	vmovdqu64 %zmm6,192(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vmovdqu64 %zmm4,256(%rdi)
-	vpmuldq %zmm7,%zmm1,%zmm7
-	vpaddq %zmm7,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vmovdqu64 %zmm2,576(%rdi)
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,512(%rdi)
+	vmovdqu64 (%rdi),Z2
+	vpmuldq Z2,Z3,Z4
+	vmovdqu64 320(%rdi),Z5
+	vpmuldq Z5,Z0,Z6
+	vpaddq Z6,Z4,Z4
+	vpsraq $30,Z4,Z4
+	vpmuldq Z2,Z11,Z2
+	vpmuldq Z5,Z1,Z5
+	vpaddq Z5,Z2,Z2
+	vpsraq $30,Z2,Z2
+	vmovdqu64 64(%rdi),Z5
+	vpmuldq Z5,Z3,Z6
+	vmovdqu64 384(%rdi),Z7
+	vpmuldq Z7,Z0,Z8
+	vpaddq Z8,Z6,Z6
+	vpaddq Z4,Z6,Z6
+	vpsraq $30,Z6,Z4
+	vpbroadcastq K(mask_c882),Z8
+	vpandq Z8,Z6,Z6
+	vmovdqu64 Z6,(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vpmuldq Z7,Z1,Z7
+	vpaddq Z7,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,320(%rdi)
+	vmovdqu64 128(%rdi),Z5
+	vpmuldq Z5,Z3,Z6
+	vmovdqu64 448(%rdi),Z7
+	vpmuldq Z7,Z0,Z9
+	vpaddq Z9,Z6,Z6
+	vpaddq Z4,Z6,Z6
+	vpsraq $30,Z6,Z4
+	vpandq Z8,Z6,Z6
+	vmovdqu64 Z6,64(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vpmuldq Z7,Z1,Z7
+	vpaddq Z7,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,384(%rdi)
+	vmovdqu64 192(%rdi),Z5
+	vpmuldq Z5,Z3,Z6
+	vmovdqu64 512(%rdi),Z7
+	vpmuldq Z7,Z0,Z9
+	vpaddq Z9,Z6,Z6
+	vpaddq Z4,Z6,Z6
+	vpsraq $30,Z6,Z4
+	vpandq Z8,Z6,Z6
+	vmovdqu64 Z6,128(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vpmuldq Z7,Z1,Z7
+	vpaddq Z7,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,448(%rdi)
+	vmovdqu64 256(%rdi),Z5
+	vpmuldq Z5,Z3,Z6
+	vmovdqu64 576(%rdi),Z7
+	vpmuldq Z7,Z0,Z9
+	vpaddq Z9,Z6,Z6
+	vpaddq Z4,Z6,Z6
+	vpsraq $30,Z6,Z4
+	vpandq Z8,Z6,Z6
+	vmovdqu64 Z6,192(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vmovdqu64 Z4,256(%rdi)
+	vpmuldq Z7,Z1,Z7
+	vpaddq Z7,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vmovdqu64 Z2,576(%rdi)
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,512(%rdi)
 	/* d, e = matrix (d, e) / 2^30 modulo p */
-	vmovdqu64 640(%rdi),%zmm2
-	vpmuldq %zmm2,%zmm3,%zmm4
-	vmovdqu64 960(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpbroadcastq K(minus_inverse_p_a5f5),%zmm6
-	vpmuldq %zmm6,%zmm4,%zmm7
-	vpandq %zmm8,%zmm7,%zmm7
-	vpbroadcastq K(p0_b466),%zmm9
-	vpmuldq %zmm9,%zmm7,%zmm10
-	vpaddq %zmm10,%zmm4,%zmm4
-	vpsraq $30,%zmm4,%zmm4
-	vpmuldq %zmm2,%zmm11,%zmm2
-	vpmuldq %zmm5,%zmm1,%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
-	vpmuldq %zmm6,%zmm2,%zmm6
-	vpandq %zmm8,%zmm6,%zmm6
-	vpmuldq %zmm6,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpsraq $30,%zmm2,%zmm2
-	vmovdqu64 704(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm9
-	vmovdqu64 1024(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm12
-	vpaddq %zmm12,%zmm9,%zmm9
-	vpaddq %zmm4,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm4
-	vpandq %zmm8,%zmm9,%zmm9
-	vmovdqu64 %zmm9,640(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vpmuldq %zmm10,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,960(%rdi)
-	vmovdqu64 768(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm9
-	vmovdqu64 1088(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm12
-	vpaddq %zmm12,%zmm9,%zmm9
-	vpaddq %zmm4,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm4
-	vpandq %zmm8,%zmm9,%zmm9
-	vmovdqu64 %zmm9,704(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vpmuldq %zmm10,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,1024(%rdi)
-	vmovdqu64 832(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm9
-	vmovdqu64 1152(%rdi),%zmm10
-	vpmuldq %zmm10,%zmm0,%zmm12
-	vpaddq %zmm12,%zmm9,%zmm9
-	vpaddq %zmm4,%zmm9,%zmm9
-	vpsraq $30,%zmm9,%zmm4
-	vpandq %zmm8,%zmm9,%zmm9
-	vmovdqu64 %zmm9,768(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm5
-	vpmuldq %zmm10,%zmm1,%zmm10
-	vpaddq %zmm10,%zmm5,%zmm5
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsraq $30,%zmm5,%zmm2
-	vpandq %zmm8,%zmm5,%zmm5
-	vmovdqu64 %zmm5,1088(%rdi)
-	vmovdqu64 896(%rdi),%zmm5
-	vpmuldq %zmm5,%zmm3,%zmm3
-	vmovdqu64 1216(%rdi),%zmm9
-	vpmuldq %zmm9,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm3,%zmm3
-	vpbroadcastq K(p4_830f),%zmm0
-	vpmuldq %zmm0,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm3,%zmm3
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm4
-	vpandq %zmm8,%zmm3,%zmm3
-	vmovdqu64 %zmm3,832(%rdi)
-	vpmuldq %zmm5,%zmm11,%zmm11
-	vmovdqu64 %zmm4,896(%rdi)
-	vpmuldq %zmm9,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm11,%zmm11
-	vpmuldq %zmm6,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm11,%zmm11
-	vpaddq %zmm2,%zmm11,%zmm11
-	vpsraq $30,%zmm11,%zmm0
-	vmovdqu64 %zmm0,1216(%rdi)
-	vpandq %zmm8,%zmm11,%zmm11
-	vmovdqu64 %zmm11,1152(%rdi)
+	vmovdqu64 640(%rdi),Z2
+	vpmuldq Z2,Z3,Z4
+	vmovdqu64 960(%rdi),Z5
+	vpmuldq Z5,Z0,Z6
+	vpaddq Z6,Z4,Z4
+	vpbroadcastq K(minus_inverse_p_a5f5),Z6
+	vpmuldq Z6,Z4,Z7
+	vpandq Z8,Z7,Z7
+	vpbroadcastq K(p0_b466),Z9
+	vpmuldq Z9,Z7,Z10
+	vpaddq Z10,Z4,Z4
+	vpsraq $30,Z4,Z4
+	vpmuldq Z2,Z11,Z2
+	vpmuldq Z5,Z1,Z5
+	vpaddq Z5,Z2,Z2
+	vpmuldq Z6,Z2,Z6
+	vpandq Z8,Z6,Z6
+	vpmuldq Z6,Z9,Z9
+	vpaddq Z9,Z2,Z2
+	vpsraq $30,Z2,Z2
+	vmovdqu64 704(%rdi),Z5
+	vpmuldq Z5,Z3,Z9
+	vmovdqu64 1024(%rdi),Z10
+	vpmuldq Z10,Z0,Z12
+	vpaddq Z12,Z9,Z9
+	vpaddq Z4,Z9,Z9
+	vpsraq $30,Z9,Z4
+	vpandq Z8,Z9,Z9
+	vmovdqu64 Z9,640(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vpmuldq Z10,Z1,Z10
+	vpaddq Z10,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,960(%rdi)
+	vmovdqu64 768(%rdi),Z5
+	vpmuldq Z5,Z3,Z9
+	vmovdqu64 1088(%rdi),Z10
+	vpmuldq Z10,Z0,Z12
+	vpaddq Z12,Z9,Z9
+	vpaddq Z4,Z9,Z9
+	vpsraq $30,Z9,Z4
+	vpandq Z8,Z9,Z9
+	vmovdqu64 Z9,704(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vpmuldq Z10,Z1,Z10
+	vpaddq Z10,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,1024(%rdi)
+	vmovdqu64 832(%rdi),Z5
+	vpmuldq Z5,Z3,Z9
+	vmovdqu64 1152(%rdi),Z10
+	vpmuldq Z10,Z0,Z12
+	vpaddq Z12,Z9,Z9
+	vpaddq Z4,Z9,Z9
+	vpsraq $30,Z9,Z4
+	vpandq Z8,Z9,Z9
+	vmovdqu64 Z9,768(%rdi)
+	vpmuldq Z5,Z11,Z5
+	vpmuldq Z10,Z1,Z10
+	vpaddq Z10,Z5,Z5
+	vpaddq Z2,Z5,Z5
+	vpsraq $30,Z5,Z2
+	vpandq Z8,Z5,Z5
+	vmovdqu64 Z5,1088(%rdi)
+	vmovdqu64 896(%rdi),Z5
+	vpmuldq Z5,Z3,Z3
+	vmovdqu64 1216(%rdi),Z9
+	vpmuldq Z9,Z0,Z0
+	vpaddq Z0,Z3,Z3
+	vpbroadcastq K(p4_830f),Z0
+	vpmuldq Z0,Z7,Z7
+	vpaddq Z7,Z3,Z3
+	vpaddq Z4,Z3,Z3
+	vpsraq $30,Z3,Z4
+	vpandq Z8,Z3,Z3
+	vmovdqu64 Z3,832(%rdi)
+	vpmuldq Z5,Z11,Z11
+	vmovdqu64 Z4,896(%rdi)
+	vpmuldq Z9,Z1,Z1
+	vpaddq Z1,Z11,Z11
+	vpmuldq Z6,Z0,Z0
+	vpaddq Z0,Z11,Z11
+	vpaddq Z2,Z11,Z11
+	vpsraq $30,Z11,Z0
+	vmovdqu64 Z0,1216(%rdi)
+	vpandq Z8,Z11,Z11
+	vmovdqu64 Z11,1152(%rdi)
 	add $1,%rsi
 	cmp $10,%rsi
-	jl LG_LOCAL(divsteps_1)
+	jl 1b
 	/* d takes the sign of f */
-	vpsraq $63,256(%rdi),%zmm0
-	vpaddq %zmm0,%zmm0,%zmm0
-	vpaddq K(one_f419){1to8},%zmm0,%zmm0
-	vpmuldq 640(%rdi),%zmm0,%zmm1
-	vmovdqu64 %zmm1,640(%rdi)
-	vpmuldq 704(%rdi),%zmm0,%zmm1
-	vmovdqu64 %zmm1,704(%rdi)
-	vpmuldq 768(%rdi),%zmm0,%zmm1
-	vmovdqu64 %zmm1,768(%rdi)
-	vpmuldq 832(%rdi),%zmm0,%zmm1
-	vmovdqu64 %zmm1,832(%rdi)
-	vpmuldq 896(%rdi),%zmm0,%zmm0
-	vmovdqu64 %zmm0,896(%rdi)
+	vpsraq $63,256(%rdi),Z0
+	vpaddq Z0,Z0,Z0
+	vpaddq K(one_f419){1to8},Z0,Z0
+	vpmuldq 640(%rdi),Z0,Z1
+	vmovdqu64 Z1,640(%rdi)
+	vpmuldq 704(%rdi),Z0,Z1
+	vmovdqu64 Z1,704(%rdi)
+	vpmuldq 768(%rdi),Z0,Z1
+	vmovdqu64 Z1,768(%rdi)
+	vpmuldq 832(%rdi),Z0,Z1
+	vmovdqu64 Z1,832(%rdi)
+	vpmuldq 896(%rdi),Z0,Z0
+	vmovdqu64 Z0,896(%rdi)
 	ret
 	LG_END(lg_poly1305_divsteps_ifma)
 
 /* The formula fp_add on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_add_array_block_ifma):
 	LG_READY
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,96(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,144(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 24(%rsi),%zmm1
-	vinserti32x4 $1,72(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,120(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_be5f),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $60,%zmm2,%zmm2
-	vpsllq $4,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $56,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm4
-	vinserti32x4 $1,56(%rsi),%zmm4,%zmm4
-	vinserti32x4 $2,104(%rsi),%zmm4,%zmm4
-	vinserti32x4 $3,152(%rsi),%zmm4,%zmm4
-	vbroadcasti32x4 32(%rsi),%zmm5
-	vinserti32x4 $1,80(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,128(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,176(%rsi),%zmm5,%zmm5
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpsllq $8,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vbroadcasti32x4 (%rdx),%zmm4
-	vinserti32x4 $1,48(%rdx),%zmm4,%zmm4
-	vinserti32x4 $2,96(%rdx),%zmm4,%zmm4
-	vinserti32x4 $3,144(%rdx),%zmm4,%zmm4
-	vbroadcasti32x4 24(%rdx),%zmm5
-	vinserti32x4 $1,72(%rdx),%zmm5,%zmm5
-	vinserti32x4 $2,120(%rdx),%zmm5,%zmm5
-	vinserti32x4 $3,168(%rdx),%zmm5,%zmm5
-	vpunpcklqdq %zmm5,%zmm4,%zmm6
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpandq %zmm1,%zmm6,%zmm5
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpaddq K(bias_5158){1to8},%zmm3,%zmm3
-	vpsrlq $60,%zmm6,%zmm6
-	vpsllq $4,%zmm4,%zmm5
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm1,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpsrlq $56,%zmm4,%zmm4
-	vbroadcasti32x4 8(%rdx),%zmm5
-	vinserti32x4 $1,56(%rdx),%zmm5,%zmm5
-	vinserti32x4 $2,104(%rdx),%zmm5,%zmm5
-	vinserti32x4 $3,152(%rdx),%zmm5,%zmm5
-	vbroadcasti32x4 32(%rdx),%zmm6
-	vinserti32x4 $1,80(%rdx),%zmm6,%zmm6
-	vinserti32x4 $2,128(%rdx),%zmm6,%zmm6
-	vinserti32x4 $3,176(%rdx),%zmm6,%zmm6
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpsllq $8,%zmm5,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpaddq K(bias_0600){1to8},%zmm0,%zmm0
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,48(%rsi),Z0,Z0
+	vinserti32x4 $2,96(%rsi),Z0,Z0
+	vinserti32x4 $3,144(%rsi),Z0,Z0
+	vbroadcasti32x4 24(%rsi),Z1
+	vinserti32x4 $1,72(%rsi),Z1,Z1
+	vinserti32x4 $2,120(%rsi),Z1,Z1
+	vinserti32x4 $3,168(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_be5f),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $60,Z2,Z2
+	vpsllq $4,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $56,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z4
+	vinserti32x4 $1,56(%rsi),Z4,Z4
+	vinserti32x4 $2,104(%rsi),Z4,Z4
+	vinserti32x4 $3,152(%rsi),Z4,Z4
+	vbroadcasti32x4 32(%rsi),Z5
+	vinserti32x4 $1,80(%rsi),Z5,Z5
+	vinserti32x4 $2,128(%rsi),Z5,Z5
+	vinserti32x4 $3,176(%rsi),Z5,Z5
+	vpunpckhqdq Z5,Z4,Z4
+	vpsllq $8,Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vbroadcasti32x4 (%rdx),Z4
+	vinserti32x4 $1,48(%rdx),Z4,Z4
+	vinserti32x4 $2,96(%rdx),Z4,Z4
+	vinserti32x4 $3,144(%rdx),Z4,Z4
+	vbroadcasti32x4 24(%rdx),Z5
+	vinserti32x4 $1,72(%rdx),Z5,Z5
+	vinserti32x4 $2,120(%rdx),Z5,Z5
+	vinserti32x4 $3,168(%rdx),Z5,Z5
+	vpunpcklqdq Z5,Z4,Z6
+	vpunpckhqdq Z5,Z4,Z4
+	vpandq Z1,Z6,Z5
+	vpaddq Z5,Z3,Z3
+	vpaddq K(bias_5158){1to8},Z3,Z3
+	vpsrlq $60,Z6,Z6
+	vpsllq $4,Z4,Z5
+	vpaddq Z5,Z6,Z6
+	vpandq Z1,Z6,Z6
+	vpaddq Z6,Z2,Z2
+	vpsrlq $56,Z4,Z4
+	vbroadcasti32x4 8(%rdx),Z5
+	vinserti32x4 $1,56(%rdx),Z5,Z5
+	vinserti32x4 $2,104(%rdx),Z5,Z5
+	vinserti32x4 $3,152(%rdx),Z5,Z5
+	vbroadcasti32x4 32(%rdx),Z6
+	vinserti32x4 $1,80(%rdx),Z6,Z6
+	vinserti32x4 $2,128(%rdx),Z6,Z6
+	vinserti32x4 $3,176(%rdx),Z6,Z6
+	vpunpckhqdq Z6,Z5,Z5
+	vpsllq $8,Z5,Z5
+	vpaddq Z5,Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vpaddq K(bias_0600){1to8},Z0,Z0
 	/* r[0] to canonical words */
-	vpsrlq $60,%zmm3,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $60,%zmm2,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsraq $63,%zmm0,%zmm4
-	vpandq %zmm1,%zmm0,%zmm0
-	vpandq K(p0_75e8){1to8},%zmm4,%zmm5
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm5
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq K(p1_be5f){1to8},%zmm4,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm1
-	vpsrlq $60,%zmm2,%zmm2
-	vpandq K(p2_4ab6){1to8},%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq K(mask_4ab6){1to8},%zmm0,%zmm0
-	vpsllq $60,%zmm1,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsrlq $4,%zmm1,%zmm1
-	vpsllq $56,%zmm0,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm5,%zmm2
-	vpunpckhqdq %zmm1,%zmm5,%zmm5
-	vpsrlq $8,%zmm0,%zmm0
-	vpunpcklqdq %zmm0,%zmm1,%zmm3
-	vpunpckhqdq %zmm0,%zmm1,%zmm1
-	vmovdqu %xmm2,(%rdi)
-	vmovdqu %xmm5,24(%rdi)
-	vextracti32x4 $1,%zmm2,48(%rdi)
-	vextracti32x4 $1,%zmm5,72(%rdi)
-	vextracti32x4 $2,%zmm2,96(%rdi)
-	vextracti32x4 $2,%zmm5,120(%rdi)
-	vextracti32x4 $3,%zmm2,144(%rdi)
-	vextracti32x4 $3,%zmm5,168(%rdi)
-	vmovdqu %xmm3,8(%rdi)
-	vmovdqu %xmm1,32(%rdi)
-	vextracti32x4 $1,%zmm3,56(%rdi)
-	vextracti32x4 $1,%zmm1,80(%rdi)
-	vextracti32x4 $2,%zmm3,104(%rdi)
-	vextracti32x4 $2,%zmm1,128(%rdi)
-	vextracti32x4 $3,%zmm3,152(%rdi)
-	vextracti32x4 $3,%zmm1,176(%rdi)
+	vpsrlq $60,Z3,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z3,Z3
+	vpsrlq $60,Z2,Z4
+	vpaddq Z4,Z0,Z0
+	vpandq Z1,Z2,Z2
+	vpsraq $63,Z0,Z4
+	vpandq Z1,Z0,Z0
+	vpandq K(p0_75e8){1to8},Z4,Z5
+	vpaddq Z5,Z3,Z3
+	vpandq Z1,Z3,Z5
+	vpsrlq $60,Z3,Z3
+	vpandq K(p1_be5f){1to8},Z4,Z6
+	vpaddq Z6,Z2,Z2
+	vpaddq Z3,Z2,Z2
+	vpandq Z1,Z2,Z1
+	vpsrlq $60,Z2,Z2
+	vpandq K(p2_4ab6){1to8},Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vpaddq Z2,Z0,Z0
+	vpandq K(mask_4ab6){1to8},Z0,Z0
+	vpsllq $60,Z1,Z2
+	vpaddq Z2,Z5,Z5
+	vpsrlq $4,Z1,Z1
+	vpsllq $56,Z0,Z2
+	vpaddq Z2,Z1,Z1
+	vpunpcklqdq Z1,Z5,Z2
+	vpunpckhqdq Z1,Z5,Z5
+	vpsrlq $8,Z0,Z0
+	vpunpcklqdq Z0,Z1,Z3
+	vpunpckhqdq Z0,Z1,Z1
+	vmovdqu X2,(%rdi)
+	vmovdqu X5,24(%rdi)
+	vextracti32x4 $1,Z2,48(%rdi)
+	vextracti32x4 $1,Z5,72(%rdi)
+	vextracti32x4 $2,Z2,96(%rdi)
+	vextracti32x4 $2,Z5,120(%rdi)
+	vextracti32x4 $3,Z2,144(%rdi)
+	vextracti32x4 $3,Z5,168(%rdi)
+	vmovdqu X3,8(%rdi)
+	vmovdqu X1,32(%rdi)
+	vextracti32x4 $1,Z3,56(%rdi)
+	vextracti32x4 $1,Z1,80(%rdi)
+	vextracti32x4 $2,Z3,104(%rdi)
+	vextracti32x4 $2,Z1,128(%rdi)
+	vextracti32x4 $3,Z3,152(%rdi)
+	vextracti32x4 $3,Z1,176(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_add_array_block_ifma)
 
@@ -4263,198 +4361,198 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_ifma):
 	sub $1360,%rsp
 	and $-64,%rsp
 	mov %rdi,-8(%rbp)
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,96(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,144(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 24(%rsi),%zmm1
-	vinserti32x4 $1,72(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,120(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_3ac6),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $52,%zmm2,%zmm2
-	vpsllq $12,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $40,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm4
-	vinserti32x4 $1,56(%rsi),%zmm4,%zmm4
-	vinserti32x4 $2,104(%rsi),%zmm4,%zmm4
-	vinserti32x4 $3,152(%rsi),%zmm4,%zmm4
-	vbroadcasti32x4 32(%rsi),%zmm5
-	vinserti32x4 $1,80(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,128(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,176(%rsi),%zmm5,%zmm5
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpsllq $24,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,48(%rsi),Z0,Z0
+	vinserti32x4 $2,96(%rsi),Z0,Z0
+	vinserti32x4 $3,144(%rsi),Z0,Z0
+	vbroadcasti32x4 24(%rsi),Z1
+	vinserti32x4 $1,72(%rsi),Z1,Z1
+	vinserti32x4 $2,120(%rsi),Z1,Z1
+	vinserti32x4 $3,168(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_3ac6),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $52,Z2,Z2
+	vpsllq $12,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $40,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z4
+	vinserti32x4 $1,56(%rsi),Z4,Z4
+	vinserti32x4 $2,104(%rsi),Z4,Z4
+	vinserti32x4 $3,152(%rsi),Z4,Z4
+	vbroadcasti32x4 32(%rsi),Z5
+	vinserti32x4 $1,80(%rsi),Z5,Z5
+	vinserti32x4 $2,128(%rsi),Z5,Z5
+	vinserti32x4 $3,176(%rsi),Z5,Z5
+	vpunpckhqdq Z5,Z4,Z4
+	vpsllq $24,Z4,Z4
+	vpaddq Z4,Z0,Z0
 	/* inverses 1: r */
-	vpxor %xmm4,%xmm4,%xmm4
-	vpbroadcastq K(p0_a46f),%zmm5
-	vpandq %zmm5,%zmm4,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm6
-	vpsrlq $52,%zmm3,%zmm3
-	vpbroadcastq K(p1_3ac6),%zmm7
-	vpandq %zmm7,%zmm4,%zmm8
-	vpaddq %zmm8,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $52,%zmm2,%zmm2
-	vpbroadcastq K(p2_12a1),%zmm8
-	vpandq %zmm8,%zmm4,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpbroadcastq K(mask_12a1),%zmm2
-	vpandq %zmm2,%zmm0,%zmm0
-	vpbroadcastq K(mask_c882),%zmm9
-	vpandq %zmm9,%zmm6,%zmm10
-	vmovdqu64 %zmm10,320(%rsp)
-	vpsrlq $30,%zmm6,%zmm6
-	vpsllq $22,%zmm3,%zmm10
-	vpaddq %zmm10,%zmm6,%zmm6
-	vpandq %zmm9,%zmm6,%zmm6
-	vmovdqu64 %zmm6,384(%rsp)
-	vpsrlq $8,%zmm3,%zmm6
-	vpandq %zmm9,%zmm6,%zmm6
-	vmovdqu64 %zmm6,448(%rsp)
-	vpsrlq $38,%zmm3,%zmm3
-	vpsllq $14,%zmm0,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpandq %zmm9,%zmm3,%zmm3
-	vmovdqu64 %zmm3,512(%rsp)
-	vpsrlq $16,%zmm0,%zmm0
-	vmovdqu64 %zmm0,576(%rsp)
-	vpbroadcastq K(start_f419),%zmm0
-	vmovdqu64 %zmm0,960(%rsp)
-	vmovdqu64 %zmm4,1024(%rsp)
-	vmovdqu64 %zmm4,1088(%rsp)
-	vmovdqu64 %zmm4,1152(%rsp)
-	vmovdqu64 %zmm4,1216(%rsp)
+	vpxor X4,X4,X4
+	vpbroadcastq K(p0_a46f),Z5
+	vpandq Z5,Z4,Z6
+	vpaddq Z6,Z3,Z3
+	vpandq Z1,Z3,Z6
+	vpsrlq $52,Z3,Z3
+	vpbroadcastq K(p1_3ac6),Z7
+	vpandq Z7,Z4,Z8
+	vpaddq Z8,Z2,Z2
+	vpaddq Z3,Z2,Z2
+	vpandq Z1,Z2,Z3
+	vpsrlq $52,Z2,Z2
+	vpbroadcastq K(p2_12a1),Z8
+	vpandq Z8,Z4,Z9
+	vpaddq Z9,Z0,Z0
+	vpaddq Z2,Z0,Z0
+	vpbroadcastq K(mask_12a1),Z2
+	vpandq Z2,Z0,Z0
+	vpbroadcastq K(mask_c882),Z9
+	vpandq Z9,Z6,Z10
+	vmovdqu64 Z10,320(%rsp)
+	vpsrlq $30,Z6,Z6
+	vpsllq $22,Z3,Z10
+	vpaddq Z10,Z6,Z6
+	vpandq Z9,Z6,Z6
+	vmovdqu64 Z6,384(%rsp)
+	vpsrlq $8,Z3,Z6
+	vpandq Z9,Z6,Z6
+	vmovdqu64 Z6,448(%rsp)
+	vpsrlq $38,Z3,Z3
+	vpsllq $14,Z0,Z6
+	vpaddq Z6,Z3,Z3
+	vpandq Z9,Z3,Z3
+	vmovdqu64 Z3,512(%rsp)
+	vpsrlq $16,Z0,Z0
+	vmovdqu64 Z0,576(%rsp)
+	vpbroadcastq K(start_f419),Z0
+	vmovdqu64 Z0,960(%rsp)
+	vmovdqu64 Z4,1024(%rsp)
+	vmovdqu64 Z4,1088(%rsp)
+	vmovdqu64 Z4,1152(%rsp)
+	vmovdqu64 Z4,1216(%rsp)
 	lea (%rsp),%rdi
 	call R(divsteps)
-	vmovdqu64 896(%rsp),%zmm0
-	vpsraq $4,%zmm0,%zmm1
-	vpaddq K(bias_acc6){1to8},%zmm1,%zmm1
-	vpmuldq K(reciprocal_f272){1to8},%zmm1,%zmm1
-	vpaddq K(bias_f1d5){1to8},%zmm1,%zmm1
-	vpsrlq $14,%zmm1,%zmm1
-	vpaddq K(bias_39ad){1to8},%zmm1,%zmm1
-	vpmuldq K(minus_p0_5158){1to8},%zmm1,%zmm2
-	vpaddq 640(%rsp),%zmm2,%zmm2
-	vpbroadcastq K(bias_7db8),%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpmuldq K(minus_p4_0600){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpsraq $30,%zmm2,%zmm1
-	vpbroadcastq K(mask_c882),%zmm4
-	vpandq %zmm4,%zmm2,%zmm2
-	vpbroadcastq K(half_dfa4),%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
-	vpaddq K(bias_5158){1to8},%zmm2,%zmm2
-	vpaddq 704(%rsp),%zmm3,%zmm6
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpsraq $30,%zmm6,%zmm1
-	vpandq %zmm4,%zmm6,%zmm6
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpaddq 768(%rsp),%zmm3,%zmm7
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpsraq $30,%zmm7,%zmm1
-	vpandq %zmm4,%zmm7,%zmm7
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq 832(%rsp),%zmm3,%zmm3
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpsraq $30,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq K(bias_0600){1to8},%zmm0,%zmm0
-	vpandq %zmm4,%zmm3,%zmm3
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpsraq $30,%zmm2,%zmm1
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpandq %zmm4,%zmm2,%zmm2
-	vpsraq $30,%zmm6,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vpandq %zmm4,%zmm6,%zmm6
-	vpsllq $30,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpsraq $30,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm3,%zmm3
-	vpandq %zmm4,%zmm7,%zmm7
-	vpsraq $30,%zmm3,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm4,%zmm3,%zmm3
-	vpsllq $30,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm7,%zmm7
-	vpsraq $63,%zmm0,%zmm1
-	vpandq %zmm4,%zmm0,%zmm0
-	vpandq K(p0_75e8){1to8},%zmm1,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpbroadcastq K(mask_be5f),%zmm3
-	vpandq %zmm3,%zmm2,%zmm4
-	vpsrlq $60,%zmm2,%zmm2
-	vpandq K(p1_be5f){1to8},%zmm1,%zmm5
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpaddq %zmm2,%zmm7,%zmm7
-	vpandq %zmm3,%zmm7,%zmm3
-	vpsrlq $60,%zmm7,%zmm7
-	vpandq K(p2_4ab6){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq %zmm7,%zmm0,%zmm0
-	vpandq K(mask_4ab6){1to8},%zmm0,%zmm0
-	vpsllq $16,%zmm0,%zmm0
-	vpbroadcastq K(mask_3ac6),%zmm1
-	vpandq %zmm1,%zmm4,%zmm2
-	vpsrlq $52,%zmm4,%zmm4
-	vpsllq $8,%zmm3,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpandq %zmm1,%zmm4,%zmm4
-	vpsrlq $44,%zmm3,%zmm3
-	vpaddq %zmm0,%zmm3,%zmm3
+	vmovdqu64 896(%rsp),Z0
+	vpsraq $4,Z0,Z1
+	vpaddq K(bias_acc6){1to8},Z1,Z1
+	vpmuldq K(reciprocal_f272){1to8},Z1,Z1
+	vpaddq K(bias_f1d5){1to8},Z1,Z1
+	vpsrlq $14,Z1,Z1
+	vpaddq K(bias_39ad){1to8},Z1,Z1
+	vpmuldq K(minus_p0_5158){1to8},Z1,Z2
+	vpaddq 640(%rsp),Z2,Z2
+	vpbroadcastq K(bias_7db8),Z3
+	vpaddq Z3,Z2,Z2
+	vpmuldq K(minus_p4_0600){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpsraq $30,Z2,Z1
+	vpbroadcastq K(mask_c882),Z4
+	vpandq Z4,Z2,Z2
+	vpbroadcastq K(half_dfa4),Z5
+	vpaddq Z5,Z2,Z2
+	vpaddq K(bias_5158){1to8},Z2,Z2
+	vpaddq 704(%rsp),Z3,Z6
+	vpaddq Z1,Z6,Z6
+	vpsraq $30,Z6,Z1
+	vpandq Z4,Z6,Z6
+	vpaddq Z5,Z6,Z6
+	vpaddq 768(%rsp),Z3,Z7
+	vpaddq Z1,Z7,Z7
+	vpsraq $30,Z7,Z1
+	vpandq Z4,Z7,Z7
+	vpaddq Z5,Z7,Z7
+	vpaddq 832(%rsp),Z3,Z3
+	vpaddq Z1,Z3,Z3
+	vpsraq $30,Z3,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq K(bias_0600){1to8},Z0,Z0
+	vpandq Z4,Z3,Z3
+	vpaddq Z5,Z3,Z3
+	vpsraq $30,Z2,Z1
+	vpaddq Z1,Z6,Z6
+	vpandq Z4,Z2,Z2
+	vpsraq $30,Z6,Z1
+	vpaddq Z1,Z7,Z7
+	vpandq Z4,Z6,Z6
+	vpsllq $30,Z6,Z6
+	vpaddq Z6,Z2,Z2
+	vpsraq $30,Z7,Z1
+	vpaddq Z1,Z3,Z3
+	vpandq Z4,Z7,Z7
+	vpsraq $30,Z3,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z4,Z3,Z3
+	vpsllq $30,Z3,Z3
+	vpaddq Z3,Z7,Z7
+	vpsraq $63,Z0,Z1
+	vpandq Z4,Z0,Z0
+	vpandq K(p0_75e8){1to8},Z1,Z3
+	vpaddq Z3,Z2,Z2
+	vpbroadcastq K(mask_be5f),Z3
+	vpandq Z3,Z2,Z4
+	vpsrlq $60,Z2,Z2
+	vpandq K(p1_be5f){1to8},Z1,Z5
+	vpaddq Z5,Z7,Z7
+	vpaddq Z2,Z7,Z7
+	vpandq Z3,Z7,Z3
+	vpsrlq $60,Z7,Z7
+	vpandq K(p2_4ab6){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq Z7,Z0,Z0
+	vpandq K(mask_4ab6){1to8},Z0,Z0
+	vpsllq $16,Z0,Z0
+	vpbroadcastq K(mask_3ac6),Z1
+	vpandq Z1,Z4,Z2
+	vpsrlq $52,Z4,Z4
+	vpsllq $8,Z3,Z5
+	vpaddq Z5,Z4,Z4
+	vpandq Z1,Z4,Z4
+	vpsrlq $44,Z3,Z3
+	vpaddq Z0,Z3,Z3
 	/* r[0] to canonical words */
-	vpxor %xmm0,%xmm0,%xmm0
-	vpandq K(p0_a46f){1to8},%zmm0,%zmm5
-	vpaddq %zmm5,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm5
-	vpsrlq $52,%zmm2,%zmm2
-	vpandq K(p1_3ac6){1to8},%zmm0,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpaddq %zmm2,%zmm4,%zmm4
-	vpandq %zmm1,%zmm4,%zmm1
-	vpsrlq $52,%zmm4,%zmm4
-	vpandq K(p2_12a1){1to8},%zmm0,%zmm0
-	vpaddq %zmm0,%zmm3,%zmm3
-	vpaddq %zmm4,%zmm3,%zmm3
-	vpandq K(mask_12a1){1to8},%zmm3,%zmm3
-	vpsllq $52,%zmm1,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpsrlq $12,%zmm1,%zmm1
-	vpsllq $40,%zmm3,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm5,%zmm0
-	vpunpckhqdq %zmm1,%zmm5,%zmm5
-	vpsrlq $24,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm1,%zmm2
-	vpunpckhqdq %zmm3,%zmm1,%zmm1
+	vpxor X0,X0,X0
+	vpandq K(p0_a46f){1to8},Z0,Z5
+	vpaddq Z5,Z2,Z2
+	vpandq Z1,Z2,Z5
+	vpsrlq $52,Z2,Z2
+	vpandq K(p1_3ac6){1to8},Z0,Z6
+	vpaddq Z6,Z4,Z4
+	vpaddq Z2,Z4,Z4
+	vpandq Z1,Z4,Z1
+	vpsrlq $52,Z4,Z4
+	vpandq K(p2_12a1){1to8},Z0,Z0
+	vpaddq Z0,Z3,Z3
+	vpaddq Z4,Z3,Z3
+	vpandq K(mask_12a1){1to8},Z3,Z3
+	vpsllq $52,Z1,Z0
+	vpaddq Z0,Z5,Z5
+	vpsrlq $12,Z1,Z1
+	vpsllq $40,Z3,Z0
+	vpaddq Z0,Z1,Z1
+	vpunpcklqdq Z1,Z5,Z0
+	vpunpckhqdq Z1,Z5,Z5
+	vpsrlq $24,Z3,Z3
+	vpunpcklqdq Z3,Z1,Z2
+	vpunpckhqdq Z3,Z1,Z1
 	mov -8(%rbp),%rdi
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm5,24(%rdi)
-	vextracti32x4 $1,%zmm0,48(%rdi)
-	vextracti32x4 $1,%zmm5,72(%rdi)
-	vextracti32x4 $2,%zmm0,96(%rdi)
-	vextracti32x4 $2,%zmm5,120(%rdi)
-	vextracti32x4 $3,%zmm0,144(%rdi)
-	vextracti32x4 $3,%zmm5,168(%rdi)
-	vmovdqu %xmm2,8(%rdi)
-	vmovdqu %xmm1,32(%rdi)
-	vextracti32x4 $1,%zmm2,56(%rdi)
-	vextracti32x4 $1,%zmm1,80(%rdi)
-	vextracti32x4 $2,%zmm2,104(%rdi)
-	vextracti32x4 $2,%zmm1,128(%rdi)
-	vextracti32x4 $3,%zmm2,152(%rdi)
-	vextracti32x4 $3,%zmm1,176(%rdi)
+	vmovdqu X0,(%rdi)
+	vmovdqu X5,24(%rdi)
+	vextracti32x4 $1,Z0,48(%rdi)
+	vextracti32x4 $1,Z5,72(%rdi)
+	vextracti32x4 $2,Z0,96(%rdi)
+	vextracti32x4 $2,Z5,120(%rdi)
+	vextracti32x4 $3,Z0,144(%rdi)
+	vextracti32x4 $3,Z5,168(%rdi)
+	vmovdqu X2,8(%rdi)
+	vmovdqu X1,32(%rdi)
+	vextracti32x4 $1,Z2,56(%rdi)
+	vextracti32x4 $1,Z1,80(%rdi)
+	vextracti32x4 $2,Z2,104(%rdi)
+	vextracti32x4 $2,Z1,128(%rdi)
+	vextracti32x4 $3,Z2,152(%rdi)
+	vextracti32x4 $3,Z1,176(%rdi)
 	lea (%rbp),%rsp
 	pop %rbp
 	LG_LEFT
@@ -4464,149 +4562,149 @@ LG_ROUTINE(lg_poly1305_fp_inv_array_block_ifma):
 /* The formula fp_mul on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_mul_array_block_ifma):
 	LG_READY
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,96(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,144(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 24(%rsi),%zmm1
-	vinserti32x4 $1,72(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,120(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm4
-	vinserti32x4 $1,56(%rsi),%zmm4,%zmm4
-	vinserti32x4 $2,104(%rsi),%zmm4,%zmm4
-	vinserti32x4 $3,152(%rsi),%zmm4,%zmm4
-	vbroadcasti32x4 32(%rsi),%zmm5
-	vinserti32x4 $1,80(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,128(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,176(%rsi),%zmm5,%zmm5
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpsllq $40,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vbroadcasti32x4 (%rdx),%zmm4
-	vinserti32x4 $1,48(%rdx),%zmm4,%zmm4
-	vinserti32x4 $2,96(%rdx),%zmm4,%zmm4
-	vinserti32x4 $3,144(%rdx),%zmm4,%zmm4
-	vbroadcasti32x4 24(%rdx),%zmm5
-	vinserti32x4 $1,72(%rdx),%zmm5,%zmm5
-	vinserti32x4 $2,120(%rdx),%zmm5,%zmm5
-	vinserti32x4 $3,168(%rdx),%zmm5,%zmm5
-	vpunpcklqdq %zmm5,%zmm4,%zmm6
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpandq %zmm1,%zmm6,%zmm5
-	vpsrlq $44,%zmm6,%zmm6
-	vpsllq $20,%zmm4,%zmm7
-	vpaddq %zmm7,%zmm6,%zmm6
-	vpandq %zmm1,%zmm6,%zmm6
-	vpsrlq $24,%zmm4,%zmm4
-	vbroadcasti32x4 8(%rdx),%zmm7
-	vinserti32x4 $1,56(%rdx),%zmm7,%zmm7
-	vinserti32x4 $2,104(%rdx),%zmm7,%zmm7
-	vinserti32x4 $3,152(%rdx),%zmm7,%zmm7
-	vbroadcasti32x4 32(%rdx),%zmm8
-	vinserti32x4 $1,80(%rdx),%zmm8,%zmm8
-	vinserti32x4 $2,128(%rdx),%zmm8,%zmm8
-	vinserti32x4 $3,176(%rdx),%zmm8,%zmm8
-	vpunpckhqdq %zmm8,%zmm7,%zmm7
-	vpsllq $40,%zmm7,%zmm7
-	vpaddq %zmm7,%zmm4,%zmm4
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,48(%rsi),Z0,Z0
+	vinserti32x4 $2,96(%rsi),Z0,Z0
+	vinserti32x4 $3,144(%rsi),Z0,Z0
+	vbroadcasti32x4 24(%rsi),Z1
+	vinserti32x4 $1,72(%rsi),Z1,Z1
+	vinserti32x4 $2,120(%rsi),Z1,Z1
+	vinserti32x4 $3,168(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z4
+	vinserti32x4 $1,56(%rsi),Z4,Z4
+	vinserti32x4 $2,104(%rsi),Z4,Z4
+	vinserti32x4 $3,152(%rsi),Z4,Z4
+	vbroadcasti32x4 32(%rsi),Z5
+	vinserti32x4 $1,80(%rsi),Z5,Z5
+	vinserti32x4 $2,128(%rsi),Z5,Z5
+	vinserti32x4 $3,176(%rsi),Z5,Z5
+	vpunpckhqdq Z5,Z4,Z4
+	vpsllq $40,Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vbroadcasti32x4 (%rdx),Z4
+	vinserti32x4 $1,48(%rdx),Z4,Z4
+	vinserti32x4 $2,96(%rdx),Z4,Z4
+	vinserti32x4 $3,144(%rdx),Z4,Z4
+	vbroadcasti32x4 24(%rdx),Z5
+	vinserti32x4 $1,72(%rdx),Z5,Z5
+	vinserti32x4 $2,120(%rdx),Z5,Z5
+	vinserti32x4 $3,168(%rdx),Z5,Z5
+	vpunpcklqdq Z5,Z4,Z6
+	vpunpckhqdq Z5,Z4,Z4
+	vpandq Z1,Z6,Z5
+	vpsrlq $44,Z6,Z6
+	vpsllq $20,Z4,Z7
+	vpaddq Z7,Z6,Z6
+	vpandq Z1,Z6,Z6
+	vpsrlq $24,Z4,Z4
+	vbroadcasti32x4 8(%rdx),Z7
+	vinserti32x4 $1,56(%rdx),Z7,Z7
+	vinserti32x4 $2,104(%rdx),Z7,Z7
+	vinserti32x4 $3,152(%rdx),Z7,Z7
+	vbroadcasti32x4 32(%rdx),Z8
+	vinserti32x4 $1,80(%rdx),Z8,Z8
+	vinserti32x4 $2,128(%rdx),Z8,Z8
+	vinserti32x4 $3,176(%rdx),Z8,Z8
+	vpunpckhqdq Z8,Z7,Z7
+	vpsllq $40,Z7,Z7
+	vpaddq Z7,Z4,Z4
 	/* products 1: a*b */
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm4,%zmm3,%zmm7
-	vpmadd52huq %zmm6,%zmm2,%zmm7
-	vpmadd52huq %zmm5,%zmm0,%zmm7
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52huq %zmm6,%zmm3,%zmm8
-	vpmadd52huq %zmm5,%zmm2,%zmm8
-	vpbroadcastq K(fold_f359),%zmm9
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52luq %zmm9,%zmm4,%zmm10
-	vpmadd52huq %zmm10,%zmm0,%zmm8
-	vpsllq $8,%zmm8,%zmm8
-	vpmadd52luq %zmm4,%zmm3,%zmm8
-	vpmadd52luq %zmm6,%zmm2,%zmm8
-	vpmadd52luq %zmm5,%zmm0,%zmm8
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52huq %zmm5,%zmm3,%zmm4
-	vpmadd52huq %zmm10,%zmm2,%zmm4
-	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52luq %zmm9,%zmm6,%zmm11
-	vpmadd52huq %zmm11,%zmm0,%zmm4
-	vpsllq $8,%zmm4,%zmm4
-	vpmadd52luq %zmm6,%zmm3,%zmm4
-	vpmadd52luq %zmm5,%zmm2,%zmm4
-	vpmadd52luq %zmm10,%zmm0,%zmm4
-	vpaddq %zmm7,%zmm7,%zmm6
-	vpaddq %zmm6,%zmm6,%zmm6
-	vpaddq %zmm7,%zmm6,%zmm6
-	vpsllq $10,%zmm6,%zmm6
-	vpmadd52luq %zmm5,%zmm3,%zmm6
-	vpmadd52luq %zmm10,%zmm2,%zmm6
-	vpmadd52luq %zmm11,%zmm0,%zmm6
+	vpxor X7,X7,X7
+	vpmadd52huq Z4,Z3,Z7
+	vpmadd52huq Z6,Z2,Z7
+	vpmadd52huq Z5,Z0,Z7
+	vpxor X8,X8,X8
+	vpmadd52huq Z6,Z3,Z8
+	vpmadd52huq Z5,Z2,Z8
+	vpbroadcastq K(fold_f359),Z9
+	vpxor X10,X10,X10
+	vpmadd52luq Z9,Z4,Z10
+	vpmadd52huq Z10,Z0,Z8
+	vpsllq $8,Z8,Z8
+	vpmadd52luq Z4,Z3,Z8
+	vpmadd52luq Z6,Z2,Z8
+	vpmadd52luq Z5,Z0,Z8
+	vpxor X4,X4,X4
+	vpmadd52huq Z5,Z3,Z4
+	vpmadd52huq Z10,Z2,Z4
+	vpxor X11,X11,X11
+	vpmadd52luq Z9,Z6,Z11
+	vpmadd52huq Z11,Z0,Z4
+	vpsllq $8,Z4,Z4
+	vpmadd52luq Z6,Z3,Z4
+	vpmadd52luq Z5,Z2,Z4
+	vpmadd52luq Z10,Z0,Z4
+	vpaddq Z7,Z7,Z6
+	vpaddq Z6,Z6,Z6
+	vpaddq Z7,Z6,Z6
+	vpsllq $10,Z6,Z6
+	vpmadd52luq Z5,Z3,Z6
+	vpmadd52luq Z10,Z2,Z6
+	vpmadd52luq Z11,Z0,Z6
 	/* reductions 1: a*b% */
 	/* r[0] to canonical words */
-	vpbroadcastq K(mask_8de0),%zmm0
-	vpandq %zmm0,%zmm8,%zmm2
-	vpaddq K(bias_9961){1to8},%zmm2,%zmm2
-	vpsrlq $42,%zmm8,%zmm8
-	vpmadd52luq K(fold_5158){1to8},%zmm8,%zmm6
-	vpaddq K(bias_5158){1to8},%zmm6,%zmm6
-	vpsrlq $44,%zmm6,%zmm3
-	vpaddq %zmm3,%zmm4,%zmm4
-	vpandq %zmm1,%zmm6,%zmm6
-	vpsrlq $44,%zmm4,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm1,%zmm4,%zmm4
-	vpsraq $63,%zmm2,%zmm3
-	vpandq %zmm1,%zmm2,%zmm2
-	vpandq K(p0_4de1){1to8},%zmm3,%zmm5
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm1,%zmm6,%zmm5
-	vpsrlq $44,%zmm6,%zmm6
-	vpandq K(p1_0753){1to8},%zmm3,%zmm7
-	vpaddq %zmm7,%zmm4,%zmm4
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpandq %zmm1,%zmm4,%zmm1
-	vpsrlq $44,%zmm4,%zmm4
-	vpandq K(p2_8de0){1to8},%zmm3,%zmm3
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm0,%zmm2,%zmm2
-	vpsllq $44,%zmm1,%zmm0
-	vpaddq %zmm0,%zmm5,%zmm5
-	vpsrlq $20,%zmm1,%zmm1
-	vpsllq $24,%zmm2,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm5,%zmm0
-	vpunpckhqdq %zmm1,%zmm5,%zmm5
-	vpsrlq $40,%zmm2,%zmm2
-	vpunpcklqdq %zmm2,%zmm1,%zmm3
-	vpunpckhqdq %zmm2,%zmm1,%zmm1
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm5,24(%rdi)
-	vextracti32x4 $1,%zmm0,48(%rdi)
-	vextracti32x4 $1,%zmm5,72(%rdi)
-	vextracti32x4 $2,%zmm0,96(%rdi)
-	vextracti32x4 $2,%zmm5,120(%rdi)
-	vextracti32x4 $3,%zmm0,144(%rdi)
-	vextracti32x4 $3,%zmm5,168(%rdi)
-	vmovdqu %xmm3,8(%rdi)
-	vmovdqu %xmm1,32(%rdi)
-	vextracti32x4 $1,%zmm3,56(%rdi)
-	vextracti32x4 $1,%zmm1,80(%rdi)
-	vextracti32x4 $2,%zmm3,104(%rdi)
-	vextracti32x4 $2,%zmm1,128(%rdi)
-	vextracti32x4 $3,%zmm3,152(%rdi)
-	vextracti32x4 $3,%zmm1,176(%rdi)
+	vpbroadcastq K(mask_8de0),Z0
+	vpandq Z0,Z8,Z2
+	vpaddq K(bias_9961){1to8},Z2,Z2
+	vpsrlq $42,Z8,Z8
+	vpmadd52luq K(fold_5158){1to8},Z8,Z6
+	vpaddq K(bias_5158){1to8},Z6,Z6
+	vpsrlq $44,Z6,Z3
+	vpaddq Z3,Z4,Z4
+	vpandq Z1,Z6,Z6
+	vpsrlq $44,Z4,Z3
+	vpaddq Z3,Z2,Z2
+	vpandq Z1,Z4,Z4
+	vpsraq $63,Z2,Z3
+	vpandq Z1,Z2,Z2
+	vpandq K(p0_4de1){1to8},Z3,Z5
+	vpaddq Z5,Z6,Z6
+	vpandq Z1,Z6,Z5
+	vpsrlq $44,Z6,Z6
+	vpandq K(p1_0753){1to8},Z3,Z7
+	vpaddq Z7,Z4,Z4
+	vpaddq Z6,Z4,Z4
+	vpandq Z1,Z4,Z1
+	vpsrlq $44,Z4,Z4
+	vpandq K(p2_8de0){1to8},Z3,Z3
+	vpaddq Z3,Z2,Z2
+	vpaddq Z4,Z2,Z2
+	vpandq Z0,Z2,Z2
+	vpsllq $44,Z1,Z0
+	vpaddq Z0,Z5,Z5
+	vpsrlq $20,Z1,Z1
+	vpsllq $24,Z2,Z0
+	vpaddq Z0,Z1,Z1
+	vpunpcklqdq Z1,Z5,Z0
+	vpunpckhqdq Z1,Z5,Z5
+	vpsrlq $40,Z2,Z2
+	vpunpcklqdq Z2,Z1,Z3
+	vpunpckhqdq Z2,Z1,Z1
+	vmovdqu X0,(%rdi)
+	vmovdqu X5,24(%rdi)
+	vextracti32x4 $1,Z0,48(%rdi)
+	vextracti32x4 $1,Z5,72(%rdi)
+	vextracti32x4 $2,Z0,96(%rdi)
+	vextracti32x4 $2,Z5,120(%rdi)
+	vextracti32x4 $3,Z0,144(%rdi)
+	vextracti32x4 $3,Z5,168(%rdi)
+	vmovdqu X3,8(%rdi)
+	vmovdqu X1,32(%rdi)
+	vextracti32x4 $1,Z3,56(%rdi)
+	vextracti32x4 $1,Z1,80(%rdi)
+	vextracti32x4 $2,Z3,104(%rdi)
+	vextracti32x4 $2,Z1,128(%rdi)
+	vextracti32x4 $3,Z3,152(%rdi)
+	vextracti32x4 $3,Z1,176(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_mul_array_block_ifma)
 
@@ -4616,174 +4714,174 @@ LG_ROUTINE(lg_poly1305_fp_mul_mont_array_block_ifma):
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,96(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,144(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 24(%rsi),%zmm1
-	vinserti32x4 $1,72(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,120(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpsllq $16,%zmm2,%zmm1
-	vbroadcasti32x4 (%rdx),%zmm3
-	vinserti32x4 $1,48(%rdx),%zmm3,%zmm3
-	vinserti32x4 $2,96(%rdx),%zmm3,%zmm3
-	vinserti32x4 $3,144(%rdx),%zmm3,%zmm3
-	vbroadcasti32x4 24(%rdx),%zmm4
-	vinserti32x4 $1,72(%rdx),%zmm4,%zmm4
-	vinserti32x4 $2,120(%rdx),%zmm4,%zmm4
-	vinserti32x4 $3,168(%rdx),%zmm4,%zmm4
-	vpunpcklqdq %zmm4,%zmm3,%zmm5
-	vpunpckhqdq %zmm4,%zmm3,%zmm3
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52luq %zmm5,%zmm1,%zmm4
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %zmm5,%zmm1,%zmm6
-	vpsrlq $36,%zmm2,%zmm2
-	vpsllq $28,%zmm0,%zmm7
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpmadd52luq %zmm5,%zmm2,%zmm6
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm5,%zmm2,%zmm7
-	vpsrlq $24,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm8
-	vinserti32x4 $1,56(%rsi),%zmm8,%zmm8
-	vinserti32x4 $2,104(%rsi),%zmm8,%zmm8
-	vinserti32x4 $3,152(%rsi),%zmm8,%zmm8
-	vbroadcasti32x4 32(%rsi),%zmm9
-	vinserti32x4 $1,80(%rsi),%zmm9,%zmm9
-	vinserti32x4 $2,128(%rsi),%zmm9,%zmm9
-	vinserti32x4 $3,176(%rsi),%zmm9,%zmm9
-	vpunpckhqdq %zmm9,%zmm8,%zmm8
-	vpsllq $40,%zmm8,%zmm8
-	vpaddq %zmm8,%zmm0,%zmm0
-	vpmadd52luq %zmm5,%zmm0,%zmm7
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52huq %zmm5,%zmm0,%zmm8
-	vpbroadcastq K(quick_p0_455d),%zmm9
-	vpmadd52luq %zmm9,%zmm4,%zmm6
-	vpmadd52huq %zmm4,%zmm9,%zmm7
-	vpbroadcastq K(quick_p1_fbeb),%zmm10
-	vpmadd52luq %zmm10,%zmm4,%zmm7
-	vpmadd52huq %zmm4,%zmm10,%zmm8
-	vpbroadcastq K(quick_p2_683c),%zmm11
-	vpmadd52luq %zmm11,%zmm4,%zmm8
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52huq %zmm4,%zmm11,%zmm12
-	vpsrlq $52,%zmm5,%zmm5
-	vpsllq $12,%zmm3,%zmm4
-	vpaddq %zmm4,%zmm5,%zmm5
-	vpmadd52luq %zmm5,%zmm1,%zmm6
-	vpmadd52huq %zmm5,%zmm1,%zmm7
-	vpsrlq $52,%zmm6,%zmm4
-	vpmadd52luq %zmm5,%zmm2,%zmm7
-	vpmadd52huq %zmm5,%zmm2,%zmm8
-	vpmadd52luq %zmm5,%zmm0,%zmm8
-	vpmadd52huq %zmm5,%zmm0,%zmm12
-	vpmadd52luq %zmm6,%zmm9,%zmm7
-	vpmadd52huq %zmm6,%zmm9,%zmm8
-	vpmadd52luq %zmm6,%zmm10,%zmm8
-	vpmadd52huq %zmm6,%zmm10,%zmm12
-	vpmadd52luq %zmm6,%zmm11,%zmm12
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52huq %zmm6,%zmm11,%zmm5
-	vpsrlq $40,%zmm3,%zmm3
-	vbroadcasti32x4 8(%rdx),%zmm6
-	vinserti32x4 $1,56(%rdx),%zmm6,%zmm6
-	vinserti32x4 $2,104(%rdx),%zmm6,%zmm6
-	vinserti32x4 $3,152(%rdx),%zmm6,%zmm6
-	vbroadcasti32x4 32(%rdx),%zmm9
-	vinserti32x4 $1,80(%rdx),%zmm9,%zmm9
-	vinserti32x4 $2,128(%rdx),%zmm9,%zmm9
-	vinserti32x4 $3,176(%rdx),%zmm9,%zmm9
-	vpunpckhqdq %zmm9,%zmm6,%zmm6
-	vpsllq $24,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm3,%zmm3
-	vpmadd52luq %zmm3,%zmm1,%zmm7
-	vpaddq %zmm4,%zmm7,%zmm7
-	vpmadd52huq %zmm3,%zmm1,%zmm8
-	vpbroadcastq K(minus_inverse_p_af07),%zmm1
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52luq %zmm1,%zmm7,%zmm4
-	vpbroadcastq K(mask_3ac6),%zmm6
-	vpaddq %zmm6,%zmm7,%zmm7
-	vpsrlq $52,%zmm7,%zmm7
-	vpbroadcastq K(p0_a46f),%zmm9
-	vpmadd52huq %zmm9,%zmm4,%zmm7
-	vpmadd52luq %zmm3,%zmm2,%zmm8
-	vpmadd52huq %zmm3,%zmm2,%zmm12
-	vpmadd52luq %zmm3,%zmm0,%zmm12
-	vpmadd52huq %zmm3,%zmm0,%zmm5
-	vpbroadcastq K(p1_3ac6),%zmm0
-	vpmadd52luq %zmm0,%zmm4,%zmm8
-	vpaddq %zmm7,%zmm8,%zmm8
-	vpmadd52huq %zmm4,%zmm0,%zmm12
-	vpbroadcastq K(p2_12a1),%zmm2
-	vpmadd52luq %zmm2,%zmm4,%zmm12
-	vpmadd52huq %zmm4,%zmm2,%zmm5
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52luq %zmm1,%zmm8,%zmm3
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpsrlq $52,%zmm8,%zmm8
-	vpmadd52huq %zmm3,%zmm9,%zmm8
-	vpmadd52luq %zmm3,%zmm0,%zmm12
-	vpaddq %zmm8,%zmm12,%zmm12
-	vpaddq K(bias_5158){1to8},%zmm12,%zmm12
-	vpmadd52huq %zmm3,%zmm0,%zmm5
-	vpmadd52luq %zmm3,%zmm2,%zmm5
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52huq %zmm3,%zmm2,%zmm0
-	vpaddq K(bias_fcab){1to8},%zmm0,%zmm0
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,48(%rsi),Z0,Z0
+	vinserti32x4 $2,96(%rsi),Z0,Z0
+	vinserti32x4 $3,144(%rsi),Z0,Z0
+	vbroadcasti32x4 24(%rsi),Z1
+	vinserti32x4 $1,72(%rsi),Z1,Z1
+	vinserti32x4 $2,120(%rsi),Z1,Z1
+	vinserti32x4 $3,168(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpsllq $16,Z2,Z1
+	vbroadcasti32x4 (%rdx),Z3
+	vinserti32x4 $1,48(%rdx),Z3,Z3
+	vinserti32x4 $2,96(%rdx),Z3,Z3
+	vinserti32x4 $3,144(%rdx),Z3,Z3
+	vbroadcasti32x4 24(%rdx),Z4
+	vinserti32x4 $1,72(%rdx),Z4,Z4
+	vinserti32x4 $2,120(%rdx),Z4,Z4
+	vinserti32x4 $3,168(%rdx),Z4,Z4
+	vpunpcklqdq Z4,Z3,Z5
+	vpunpckhqdq Z4,Z3,Z3
+	vpxor X4,X4,X4
+	vpmadd52luq Z5,Z1,Z4
+	vpxor X6,X6,X6
+	vpmadd52huq Z5,Z1,Z6
+	vpsrlq $36,Z2,Z2
+	vpsllq $28,Z0,Z7
+	vpaddq Z7,Z2,Z2
+	vpmadd52luq Z5,Z2,Z6
+	vpxor X7,X7,X7
+	vpmadd52huq Z5,Z2,Z7
+	vpsrlq $24,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z8
+	vinserti32x4 $1,56(%rsi),Z8,Z8
+	vinserti32x4 $2,104(%rsi),Z8,Z8
+	vinserti32x4 $3,152(%rsi),Z8,Z8
+	vbroadcasti32x4 32(%rsi),Z9
+	vinserti32x4 $1,80(%rsi),Z9,Z9
+	vinserti32x4 $2,128(%rsi),Z9,Z9
+	vinserti32x4 $3,176(%rsi),Z9,Z9
+	vpunpckhqdq Z9,Z8,Z8
+	vpsllq $40,Z8,Z8
+	vpaddq Z8,Z0,Z0
+	vpmadd52luq Z5,Z0,Z7
+	vpxor X8,X8,X8
+	vpmadd52huq Z5,Z0,Z8
+	vpbroadcastq K(quick_p0_455d),Z9
+	vpmadd52luq Z9,Z4,Z6
+	vpmadd52huq Z4,Z9,Z7
+	vpbroadcastq K(quick_p1_fbeb),Z10
+	vpmadd52luq Z10,Z4,Z7
+	vpmadd52huq Z4,Z10,Z8
+	vpbroadcastq K(quick_p2_683c),Z11
+	vpmadd52luq Z11,Z4,Z8
+	vpxor X12,X12,X12
+	vpmadd52huq Z4,Z11,Z12
+	vpsrlq $52,Z5,Z5
+	vpsllq $12,Z3,Z4
+	vpaddq Z4,Z5,Z5
+	vpmadd52luq Z5,Z1,Z6
+	vpmadd52huq Z5,Z1,Z7
+	vpsrlq $52,Z6,Z4
+	vpmadd52luq Z5,Z2,Z7
+	vpmadd52huq Z5,Z2,Z8
+	vpmadd52luq Z5,Z0,Z8
+	vpmadd52huq Z5,Z0,Z12
+	vpmadd52luq Z6,Z9,Z7
+	vpmadd52huq Z6,Z9,Z8
+	vpmadd52luq Z6,Z10,Z8
+	vpmadd52huq Z6,Z10,Z12
+	vpmadd52luq Z6,Z11,Z12
+	vpxor X5,X5,X5
+	vpmadd52huq Z6,Z11,Z5
+	vpsrlq $40,Z3,Z3
+	vbroadcasti32x4 8(%rdx),Z6
+	vinserti32x4 $1,56(%rdx),Z6,Z6
+	vinserti32x4 $2,104(%rdx),Z6,Z6
+	vinserti32x4 $3,152(%rdx),Z6,Z6
+	vbroadcasti32x4 32(%rdx),Z9
+	vinserti32x4 $1,80(%rdx),Z9,Z9
+	vinserti32x4 $2,128(%rdx),Z9,Z9
+	vinserti32x4 $3,176(%rdx),Z9,Z9
+	vpunpckhqdq Z9,Z6,Z6
+	vpsllq $24,Z6,Z6
+	vpaddq Z6,Z3,Z3
+	vpmadd52luq Z3,Z1,Z7
+	vpaddq Z4,Z7,Z7
+	vpmadd52huq Z3,Z1,Z8
+	vpbroadcastq K(minus_inverse_p_af07),Z1
+	vpxor X4,X4,X4
+	vpmadd52luq Z1,Z7,Z4
+	vpbroadcastq K(mask_3ac6),Z6
+	vpaddq Z6,Z7,Z7
+	vpsrlq $52,Z7,Z7
+	vpbroadcastq K(p0_a46f),Z9
+	vpmadd52huq Z9,Z4,Z7
+	vpmadd52luq Z3,Z2,Z8
+	vpmadd52huq Z3,Z2,Z12
+	vpmadd52luq Z3,Z0,Z12
+	vpmadd52huq Z3,Z0,Z5
+	vpbroadcastq K(p1_3ac6),Z0
+	vpmadd52luq Z0,Z4,Z8
+	vpaddq Z7,Z8,Z8
+	vpmadd52huq Z4,Z0,Z12
+	vpbroadcastq K(p2_12a1),Z2
+	vpmadd52luq Z2,Z4,Z12
+	vpmadd52huq Z4,Z2,Z5
+	vpxor X3,X3,X3
+	vpmadd52luq Z1,Z8,Z3
+	vpaddq Z6,Z8,Z8
+	vpsrlq $52,Z8,Z8
+	vpmadd52huq Z3,Z9,Z8
+	vpmadd52luq Z3,Z0,Z12
+	vpaddq Z8,Z12,Z12
+	vpaddq K(bias_5158){1to8},Z12,Z12
+	vpmadd52huq Z3,Z0,Z5
+	vpmadd52luq Z3,Z2,Z5
+	vpxor X0,X0,X0
+	vpmadd52huq Z3,Z2,Z0
+	vpaddq K(bias_fcab){1to8},Z0,Z0
 	/* r[0] to canonical words */
-	vpsrlq $52,%zmm12,%zmm1
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpandq %zmm6,%zmm12,%zmm12
-	vpsrlq $52,%zmm5,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpandq %zmm6,%zmm5,%zmm5
-	vpsraq $63,%zmm0,%zmm1
-	vpandq %zmm6,%zmm0,%zmm0
-	vpandq K(p0_a46f){1to8},%zmm1,%zmm2
-	vpaddq %zmm2,%zmm12,%zmm12
-	vpandq %zmm6,%zmm12,%zmm2
-	vpsrlq $52,%zmm12,%zmm12
-	vpandq K(p1_3ac6){1to8},%zmm1,%zmm3
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpaddq %zmm12,%zmm5,%zmm5
-	vpandq %zmm6,%zmm5,%zmm6
-	vpsrlq $52,%zmm5,%zmm5
-	vpandq K(p2_12a1){1to8},%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpaddq %zmm5,%zmm0,%zmm0
-	vpandq K(mask_12a1){1to8},%zmm0,%zmm0
-	vpsllq $52,%zmm6,%zmm1
-	vpaddq %zmm1,%zmm2,%zmm2
-	vpsrlq $12,%zmm6,%zmm6
-	vpsllq $40,%zmm0,%zmm1
-	vpaddq %zmm1,%zmm6,%zmm6
-	vpunpcklqdq %zmm6,%zmm2,%zmm1
-	vpunpckhqdq %zmm6,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vpunpcklqdq %zmm0,%zmm6,%zmm3
-	vpunpckhqdq %zmm0,%zmm6,%zmm6
-	vmovdqu %xmm1,(%rdi)
-	vmovdqu %xmm2,24(%rdi)
-	vextracti32x4 $1,%zmm1,48(%rdi)
-	vextracti32x4 $1,%zmm2,72(%rdi)
-	vextracti32x4 $2,%zmm1,96(%rdi)
-	vextracti32x4 $2,%zmm2,120(%rdi)
-	vextracti32x4 $3,%zmm1,144(%rdi)
-	vextracti32x4 $3,%zmm2,168(%rdi)
-	vmovdqu %xmm3,8(%rdi)
-	vmovdqu %xmm6,32(%rdi)
-	vextracti32x4 $1,%zmm3,56(%rdi)
-	vextracti32x4 $1,%zmm6,80(%rdi)
-	vextracti32x4 $2,%zmm3,104(%rdi)
-	vextracti32x4 $2,%zmm6,128(%rdi)
-	vextracti32x4 $3,%zmm3,152(%rdi)
-	vextracti32x4 $3,%zmm6,176(%rdi)
+	vpsrlq $52,Z12,Z1
+	vpaddq Z1,Z5,Z5
+	vpandq Z6,Z12,Z12
+	vpsrlq $52,Z5,Z1
+	vpaddq Z1,Z0,Z0
+	vpandq Z6,Z5,Z5
+	vpsraq $63,Z0,Z1
+	vpandq Z6,Z0,Z0
+	vpandq K(p0_a46f){1to8},Z1,Z2
+	vpaddq Z2,Z12,Z12
+	vpandq Z6,Z12,Z2
+	vpsrlq $52,Z12,Z12
+	vpandq K(p1_3ac6){1to8},Z1,Z3
+	vpaddq Z3,Z5,Z5
+	vpaddq Z12,Z5,Z5
+	vpandq Z6,Z5,Z6
+	vpsrlq $52,Z5,Z5
+	vpandq K(p2_12a1){1to8},Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpaddq Z5,Z0,Z0
+	vpandq K(mask_12a1){1to8},Z0,Z0
+	vpsllq $52,Z6,Z1
+	vpaddq Z1,Z2,Z2
+	vpsrlq $12,Z6,Z6
+	vpsllq $40,Z0,Z1
+	vpaddq Z1,Z6,Z6
+	vpunpcklqdq Z6,Z2,Z1
+	vpunpckhqdq Z6,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vpunpcklqdq Z0,Z6,Z3
+	vpunpckhqdq Z0,Z6,Z6
+	vmovdqu X1,(%rdi)
+	vmovdqu X2,24(%rdi)
+	vextracti32x4 $1,Z1,48(%rdi)
+	vextracti32x4 $1,Z2,72(%rdi)
+	vextracti32x4 $2,Z1,96(%rdi)
+	vextracti32x4 $2,Z2,120(%rdi)
+	vextracti32x4 $3,Z1,144(%rdi)
+	vextracti32x4 $3,Z2,168(%rdi)
+	vmovdqu X3,8(%rdi)
+	vmovdqu X6,32(%rdi)
+	vextracti32x4 $1,Z3,56(%rdi)
+	vextracti32x4 $1,Z6,80(%rdi)
+	vextracti32x4 $2,Z3,104(%rdi)
+	vextracti32x4 $2,Z6,128(%rdi)
+	vextracti32x4 $3,Z3,152(%rdi)
+	vextracti32x4 $3,Z6,176(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_mul_mont_array_block_ifma)
 
@@ -4791,220 +4889,220 @@ LG_ROUTINE(lg_poly1305_fp_mul_mont_array_block_ifma):
 LG_ROUTINE(lg_poly1305_fp_reduce_array_block_ifma):
 	LG_READY
 	/* Each piece from bit 150 on, times its weight modulo p */
-	vbroadcasti32x4 8(%rsi),%zmm0
-	vinserti32x4 $1,56(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,104(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,152(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 32(%rsi),%zmm1
-	vinserti32x4 $1,80(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,128(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,176(%rsi),%zmm1,%zmm1
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpandq K(mask_fc95){1to8},%zmm0,%zmm1
-	vpsllq $24,%zmm1,%zmm1
-	vbroadcasti32x4 (%rsi),%zmm2
-	vinserti32x4 $1,48(%rsi),%zmm2,%zmm2
-	vinserti32x4 $2,96(%rsi),%zmm2,%zmm2
-	vinserti32x4 $3,144(%rsi),%zmm2,%zmm2
-	vbroadcasti32x4 24(%rsi),%zmm3
-	vinserti32x4 $1,72(%rsi),%zmm3,%zmm3
-	vinserti32x4 $2,120(%rsi),%zmm3,%zmm3
-	vinserti32x4 $3,168(%rsi),%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm2,%zmm4
-	vpunpckhqdq %zmm3,%zmm2,%zmm2
-	vpbroadcastq K(mask_3ac6),%zmm3
-	vpandq %zmm3,%zmm4,%zmm5
-	vpsrlq $52,%zmm4,%zmm4
-	vpsllq $12,%zmm2,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpandq %zmm3,%zmm4,%zmm4
-	vpsrlq $40,%zmm2,%zmm2
-	vpaddq %zmm1,%zmm2,%zmm2
-	vpsrlq $22,%zmm0,%zmm0
-	vpbroadcastq K(mask_7731),%zmm1
-	vpandq %zmm1,%zmm0,%zmm6
-	vpsrlq $20,%zmm0,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $40,%zmm0,%zmm0
-	vpmadd52luq K(weight0_0_ff1d){1to8},%zmm6,%zmm5
-	vpbroadcastq K(weight1_0_ca2d),%zmm1
-	vpmadd52luq %zmm1,%zmm7,%zmm5
-	vpmadd52huq %zmm7,%zmm1,%zmm4
-	vpmadd52luq K(weight2_1_7724){1to8},%zmm0,%zmm4
+	vbroadcasti32x4 8(%rsi),Z0
+	vinserti32x4 $1,56(%rsi),Z0,Z0
+	vinserti32x4 $2,104(%rsi),Z0,Z0
+	vinserti32x4 $3,152(%rsi),Z0,Z0
+	vbroadcasti32x4 32(%rsi),Z1
+	vinserti32x4 $1,80(%rsi),Z1,Z1
+	vinserti32x4 $2,128(%rsi),Z1,Z1
+	vinserti32x4 $3,176(%rsi),Z1,Z1
+	vpunpckhqdq Z1,Z0,Z0
+	vpandq K(mask_fc95){1to8},Z0,Z1
+	vpsllq $24,Z1,Z1
+	vbroadcasti32x4 (%rsi),Z2
+	vinserti32x4 $1,48(%rsi),Z2,Z2
+	vinserti32x4 $2,96(%rsi),Z2,Z2
+	vinserti32x4 $3,144(%rsi),Z2,Z2
+	vbroadcasti32x4 24(%rsi),Z3
+	vinserti32x4 $1,72(%rsi),Z3,Z3
+	vinserti32x4 $2,120(%rsi),Z3,Z3
+	vinserti32x4 $3,168(%rsi),Z3,Z3
+	vpunpcklqdq Z3,Z2,Z4
+	vpunpckhqdq Z3,Z2,Z2
+	vpbroadcastq K(mask_3ac6),Z3
+	vpandq Z3,Z4,Z5
+	vpsrlq $52,Z4,Z4
+	vpsllq $12,Z2,Z6
+	vpaddq Z6,Z4,Z4
+	vpandq Z3,Z4,Z4
+	vpsrlq $40,Z2,Z2
+	vpaddq Z1,Z2,Z2
+	vpsrlq $22,Z0,Z0
+	vpbroadcastq K(mask_7731),Z1
+	vpandq Z1,Z0,Z6
+	vpsrlq $20,Z0,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $40,Z0,Z0
+	vpmadd52luq K(weight0_0_ff1d){1to8},Z6,Z5
+	vpbroadcastq K(weight1_0_ca2d),Z1
+	vpmadd52luq Z1,Z7,Z5
+	vpmadd52huq Z7,Z1,Z4
+	vpmadd52luq K(weight2_1_7724){1to8},Z0,Z4
 	/* To canonical words */
-	vpsrlq $20,%zmm2,%zmm0
-	vpmuldq K(reciprocal_8eed){1to8},%zmm0,%zmm0
-	vpsrlq $29,%zmm0,%zmm0
-	vpmadd52luq K(minus_p0_5158){1to8},%zmm0,%zmm5
-	vpmadd52luq K(minus_p2_203d){1to8},%zmm0,%zmm2
-	vpsrlq $52,%zmm5,%zmm0
-	vpaddq %zmm0,%zmm4,%zmm4
-	vpandq %zmm3,%zmm5,%zmm5
-	vpaddq K(bias_5158){1to8},%zmm5,%zmm5
-	vpsrlq $52,%zmm4,%zmm0
-	vpaddq %zmm0,%zmm2,%zmm2
-	vpandq %zmm3,%zmm2,%zmm2
-	vpaddq K(bias_fcab){1to8},%zmm2,%zmm2
-	vpandq %zmm3,%zmm4,%zmm4
-	vpsrlq $52,%zmm5,%zmm0
-	vpaddq %zmm0,%zmm4,%zmm4
-	vpandq %zmm3,%zmm5,%zmm5
-	vpsrlq $52,%zmm4,%zmm0
-	vpaddq %zmm0,%zmm2,%zmm2
-	vpandq %zmm3,%zmm4,%zmm4
-	vpsraq $63,%zmm2,%zmm0
-	vpandq %zmm3,%zmm2,%zmm2
-	vpandq K(p0_a46f){1to8},%zmm0,%zmm1
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpandq %zmm3,%zmm5,%zmm1
-	vpsrlq $52,%zmm5,%zmm5
-	vpandq K(p1_3ac6){1to8},%zmm0,%zmm6
-	vpaddq %zmm6,%zmm4,%zmm4
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpandq %zmm3,%zmm4,%zmm3
-	vpsrlq $52,%zmm4,%zmm4
-	vpandq K(p2_12a1){1to8},%zmm0,%zmm0
-	vpaddq %zmm0,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq K(mask_12a1){1to8},%zmm2,%zmm2
-	vpsllq $52,%zmm3,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
-	vpsrlq $12,%zmm3,%zmm3
-	vpsllq $40,%zmm2,%zmm0
-	vpaddq %zmm0,%zmm3,%zmm3
-	vpunpcklqdq %zmm3,%zmm1,%zmm0
-	vpunpckhqdq %zmm3,%zmm1,%zmm1
-	vpsrlq $24,%zmm2,%zmm2
-	vpunpcklqdq %zmm2,%zmm3,%zmm4
-	vpunpckhqdq %zmm2,%zmm3,%zmm3
-	vmovdqu %xmm0,(%rdi)
-	vmovdqu %xmm1,24(%rdi)
-	vextracti32x4 $1,%zmm0,48(%rdi)
-	vextracti32x4 $1,%zmm1,72(%rdi)
-	vextracti32x4 $2,%zmm0,96(%rdi)
-	vextracti32x4 $2,%zmm1,120(%rdi)
-	vextracti32x4 $3,%zmm0,144(%rdi)
-	vextracti32x4 $3,%zmm1,168(%rdi)
-	vmovdqu %xmm4,8(%rdi)
-	vmovdqu %xmm3,32(%rdi)
-	vextracti32x4 $1,%zmm4,56(%rdi)
-	vextracti32x4 $1,%zmm3,80(%rdi)
-	vextracti32x4 $2,%zmm4,104(%rdi)
-	vextracti32x4 $2,%zmm3,128(%rdi)
-	vextracti32x4 $3,%zmm4,152(%rdi)
-	vextracti32x4 $3,%zmm3,176(%rdi)
+	vpsrlq $20,Z2,Z0
+	vpmuldq K(reciprocal_8eed){1to8},Z0,Z0
+	vpsrlq $29,Z0,Z0
+	vpmadd52luq K(minus_p0_5158){1to8},Z0,Z5
+	vpmadd52luq K(minus_p2_203d){1to8},Z0,Z2
+	vpsrlq $52,Z5,Z0
+	vpaddq Z0,Z4,Z4
+	vpandq Z3,Z5,Z5
+	vpaddq K(bias_5158){1to8},Z5,Z5
+	vpsrlq $52,Z4,Z0
+	vpaddq Z0,Z2,Z2
+	vpandq Z3,Z2,Z2
+	vpaddq K(bias_fcab){1to8},Z2,Z2
+	vpandq Z3,Z4,Z4
+	vpsrlq $52,Z5,Z0
+	vpaddq Z0,Z4,Z4
+	vpandq Z3,Z5,Z5
+	vpsrlq $52,Z4,Z0
+	vpaddq Z0,Z2,Z2
+	vpandq Z3,Z4,Z4
+	vpsraq $63,Z2,Z0
+	vpandq Z3,Z2,Z2
+	vpandq K(p0_a46f){1to8},Z0,Z1
+	vpaddq Z1,Z5,Z5
+	vpandq Z3,Z5,Z1
+	vpsrlq $52,Z5,Z5
+	vpandq K(p1_3ac6){1to8},Z0,Z6
+	vpaddq Z6,Z4,Z4
+	vpaddq Z5,Z4,Z4
+	vpandq Z3,Z4,Z3
+	vpsrlq $52,Z4,Z4
+	vpandq K(p2_12a1){1to8},Z0,Z0
+	vpaddq Z0,Z2,Z2
+	vpaddq Z4,Z2,Z2
+	vpandq K(mask_12a1){1to8},Z2,Z2
+	vpsllq $52,Z3,Z0
+	vpaddq Z0,Z1,Z1
+	vpsrlq $12,Z3,Z3
+	vpsllq $40,Z2,Z0
+	vpaddq Z0,Z3,Z3
+	vpunpcklqdq Z3,Z1,Z0
+	vpunpckhqdq Z3,Z1,Z1
+	vpsrlq $24,Z2,Z2
+	vpunpcklqdq Z2,Z3,Z4
+	vpunpckhqdq Z2,Z3,Z3
+	vmovdqu X0,(%rdi)
+	vmovdqu X1,24(%rdi)
+	vextracti32x4 $1,Z0,48(%rdi)
+	vextracti32x4 $1,Z1,72(%rdi)
+	vextracti32x4 $2,Z0,96(%rdi)
+	vextracti32x4 $2,Z1,120(%rdi)
+	vextracti32x4 $3,Z0,144(%rdi)
+	vextracti32x4 $3,Z1,168(%rdi)
+	vmovdqu X4,8(%rdi)
+	vmovdqu X3,32(%rdi)
+	vextracti32x4 $1,Z4,56(%rdi)
+	vextracti32x4 $1,Z3,80(%rdi)
+	vextracti32x4 $2,Z4,104(%rdi)
+	vextracti32x4 $2,Z3,128(%rdi)
+	vextracti32x4 $3,Z4,152(%rdi)
+	vextracti32x4 $3,Z3,176(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_reduce_array_block_ifma)
 
 /* The formula fp_sub on canonical words, for one item in each lane. Takes r, a, b. */
 LG_ROUTINE(lg_poly1305_fp_sub_array_block_ifma):
 	LG_READY
-	vbroadcasti32x4 (%rsi),%zmm0
-	vinserti32x4 $1,48(%rsi),%zmm0,%zmm0
-	vinserti32x4 $2,96(%rsi),%zmm0,%zmm0
-	vinserti32x4 $3,144(%rsi),%zmm0,%zmm0
-	vbroadcasti32x4 24(%rsi),%zmm1
-	vinserti32x4 $1,72(%rsi),%zmm1,%zmm1
-	vinserti32x4 $2,120(%rsi),%zmm1,%zmm1
-	vinserti32x4 $3,168(%rsi),%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_be5f),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $60,%zmm2,%zmm2
-	vpsllq $4,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $56,%zmm0,%zmm0
-	vbroadcasti32x4 8(%rsi),%zmm4
-	vinserti32x4 $1,56(%rsi),%zmm4,%zmm4
-	vinserti32x4 $2,104(%rsi),%zmm4,%zmm4
-	vinserti32x4 $3,152(%rsi),%zmm4,%zmm4
-	vbroadcasti32x4 32(%rsi),%zmm5
-	vinserti32x4 $1,80(%rsi),%zmm5,%zmm5
-	vinserti32x4 $2,128(%rsi),%zmm5,%zmm5
-	vinserti32x4 $3,176(%rsi),%zmm5,%zmm5
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpsllq $8,%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vbroadcasti32x4 (%rdx),%zmm4
-	vinserti32x4 $1,48(%rdx),%zmm4,%zmm4
-	vinserti32x4 $2,96(%rdx),%zmm4,%zmm4
-	vinserti32x4 $3,144(%rdx),%zmm4,%zmm4
-	vbroadcasti32x4 24(%rdx),%zmm5
-	vinserti32x4 $1,72(%rdx),%zmm5,%zmm5
-	vinserti32x4 $2,120(%rdx),%zmm5,%zmm5
-	vinserti32x4 $3,168(%rdx),%zmm5,%zmm5
-	vpunpcklqdq %zmm5,%zmm4,%zmm6
-	vpunpckhqdq %zmm5,%zmm4,%zmm4
-	vpandq %zmm1,%zmm6,%zmm5
-	vpsubq %zmm5,%zmm3,%zmm3
-	vpsrlq $60,%zmm6,%zmm6
-	vpsllq $4,%zmm4,%zmm5
-	vpaddq %zmm5,%zmm6,%zmm6
-	vpandq %zmm1,%zmm6,%zmm6
-	vpsubq %zmm6,%zmm2,%zmm2
-	vpsrlq $56,%zmm4,%zmm4
-	vbroadcasti32x4 8(%rdx),%zmm5
-	vinserti32x4 $1,56(%rdx),%zmm5,%zmm5
-	vinserti32x4 $2,104(%rdx),%zmm5,%zmm5
-	vinserti32x4 $3,152(%rdx),%zmm5,%zmm5
-	vbroadcasti32x4 32(%rdx),%zmm6
-	vinserti32x4 $1,80(%rdx),%zmm6,%zmm6
-	vinserti32x4 $2,128(%rdx),%zmm6,%zmm6
-	vinserti32x4 $3,176(%rdx),%zmm6,%zmm6
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpsllq $8,%zmm5,%zmm5
-	vpaddq %zmm5,%zmm4,%zmm4
-	vpsubq %zmm4,%zmm0,%zmm0
+	vbroadcasti32x4 (%rsi),Z0
+	vinserti32x4 $1,48(%rsi),Z0,Z0
+	vinserti32x4 $2,96(%rsi),Z0,Z0
+	vinserti32x4 $3,144(%rsi),Z0,Z0
+	vbroadcasti32x4 24(%rsi),Z1
+	vinserti32x4 $1,72(%rsi),Z1,Z1
+	vinserti32x4 $2,120(%rsi),Z1,Z1
+	vinserti32x4 $3,168(%rsi),Z1,Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_be5f),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $60,Z2,Z2
+	vpsllq $4,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $56,Z0,Z0
+	vbroadcasti32x4 8(%rsi),Z4
+	vinserti32x4 $1,56(%rsi),Z4,Z4
+	vinserti32x4 $2,104(%rsi),Z4,Z4
+	vinserti32x4 $3,152(%rsi),Z4,Z4
+	vbroadcasti32x4 32(%rsi),Z5
+	vinserti32x4 $1,80(%rsi),Z5,Z5
+	vinserti32x4 $2,128(%rsi),Z5,Z5
+	vinserti32x4 $3,176(%rsi),Z5,Z5
+	vpunpckhqdq Z5,Z4,Z4
+	vpsllq $8,Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vbroadcasti32x4 (%rdx),Z4
+	vinserti32x4 $1,48(%rdx),Z4,Z4
+	vinserti32x4 $2,96(%rdx),Z4,Z4
+	vinserti32x4 $3,144(%rdx),Z4,Z4
+	vbroadcasti32x4 24(%rdx),Z5
+	vinserti32x4 $1,72(%rdx),Z5,Z5
+	vinserti32x4 $2,120(%rdx),Z5,Z5
+	vinserti32x4 $3,168(%rdx),Z5,Z5
+	vpunpcklqdq Z5,Z4,Z6
+	vpunpckhqdq Z5,Z4,Z4
+	vpandq Z1,Z6,Z5
+	vpsubq Z5,Z3,Z3
+	vpsrlq $60,Z6,Z6
+	vpsllq $4,Z4,Z5
+	vpaddq Z5,Z6,Z6
+	vpandq Z1,Z6,Z6
+	vpsubq Z6,Z2,Z2
+	vpsrlq $56,Z4,Z4
+	vbroadcasti32x4 8(%rdx),Z5
+	vinserti32x4 $1,56(%rdx),Z5,Z5
+	vinserti32x4 $2,104(%rdx),Z5,Z5
+	vinserti32x4 $3,152(%rdx),Z5,Z5
+	vbroadcasti32x4 32(%rdx),Z6
+	vinserti32x4 $1,80(%rdx),Z6,Z6
+	vinserti32x4 $2,128(%rdx),Z6,Z6
+	vinserti32x4 $3,176(%rdx),Z6,Z6
+	vpunpckhqdq Z6,Z5,Z5
+	vpsllq $8,Z5,Z5
+	vpaddq Z5,Z4,Z4
+	vpsubq Z4,Z0,Z0
 	/* r[0] to canonical words */
-	vpsraq $60,%zmm3,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsraq $60,%zmm2,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsraq $63,%zmm0,%zmm4
-	vpandq %zmm1,%zmm0,%zmm0
-	vpandq K(p0_75e8){1to8},%zmm4,%zmm5
-	vpaddq %zmm5,%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm5
-	vpsrlq $60,%zmm3,%zmm3
-	vpandq K(p1_be5f){1to8},%zmm4,%zmm6
-	vpaddq %zmm6,%zmm2,%zmm2
-	vpaddq %zmm3,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm1
-	vpsrlq $60,%zmm2,%zmm2
-	vpandq K(p2_4ab6){1to8},%zmm4,%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vpaddq %zmm2,%zmm0,%zmm0
-	vpandq K(mask_4ab6){1to8},%zmm0,%zmm0
-	vpsllq $60,%zmm1,%zmm2
-	vpaddq %zmm2,%zmm5,%zmm5
-	vpsrlq $4,%zmm1,%zmm1
-	vpsllq $56,%zmm0,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vpunpcklqdq %zmm1,%zmm5,%zmm2
-	vpunpckhqdq %zmm1,%zmm5,%zmm5
-	vpsrlq $8,%zmm0,%zmm0
-	vpunpcklqdq %zmm0,%zmm1,%zmm3
-	vpunpckhqdq %zmm0,%zmm1,%zmm1
-	vmovdqu %xmm2,(%rdi)
-	vmovdqu %xmm5,24(%rdi)
-	vextracti32x4 $1,%zmm2,48(%rdi)
-	vextracti32x4 $1,%zmm5,72(%rdi)
-	vextracti32x4 $2,%zmm2,96(%rdi)
-	vextracti32x4 $2,%zmm5,120(%rdi)
-	vextracti32x4 $3,%zmm2,144(%rdi)
-	vextracti32x4 $3,%zmm5,168(%rdi)
-	vmovdqu %xmm3,8(%rdi)
-	vmovdqu %xmm1,32(%rdi)
-	vextracti32x4 $1,%zmm3,56(%rdi)
-	vextracti32x4 $1,%zmm1,80(%rdi)
-	vextracti32x4 $2,%zmm3,104(%rdi)
-	vextracti32x4 $2,%zmm1,128(%rdi)
-	vextracti32x4 $3,%zmm3,152(%rdi)
-	vextracti32x4 $3,%zmm1,176(%rdi)
+	vpsraq $60,Z3,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z3,Z3
+	vpsraq $60,Z2,Z4
+	vpaddq Z4,Z0,Z0
+	vpandq Z1,Z2,Z2
+	vpsraq $63,Z0,Z4
+	vpandq Z1,Z0,Z0
+	vpandq K(p0_75e8){1to8},Z4,Z5
+	vpaddq Z5,Z3,Z3
+	vpandq Z1,Z3,Z5
+	vpsrlq $60,Z3,Z3
+	vpandq K(p1_be5f){1to8},Z4,Z6
+	vpaddq Z6,Z2,Z2
+	vpaddq Z3,Z2,Z2
+	vpandq Z1,Z2,Z1
+	vpsrlq $60,Z2,Z2
+	vpandq K(p2_4ab6){1to8},Z4,Z4
+	vpaddq Z4,Z0,Z0
+	vpaddq Z2,Z0,Z0
+	vpandq K(mask_4ab6){1to8},Z0,Z0
+	vpsllq $60,Z1,Z2
+	vpaddq Z2,Z5,Z5
+	vpsrlq $4,Z1,Z1
+	vpsllq $56,Z0,Z2
+	vpaddq Z2,Z1,Z1
+	vpunpcklqdq Z1,Z5,Z2
+	vpunpckhqdq Z1,Z5,Z5
+	vpsrlq $8,Z0,Z0
+	vpunpcklqdq Z0,Z1,Z3
+	vpunpckhqdq Z0,Z1,Z1
+	vmovdqu X2,(%rdi)
+	vmovdqu X5,24(%rdi)
+	vextracti32x4 $1,Z2,48(%rdi)
+	vextracti32x4 $1,Z5,72(%rdi)
+	vextracti32x4 $2,Z2,96(%rdi)
+	vextracti32x4 $2,Z5,120(%rdi)
+	vextracti32x4 $3,Z2,144(%rdi)
+	vextracti32x4 $3,Z5,168(%rdi)
+	vmovdqu X3,8(%rdi)
+	vmovdqu X1,32(%rdi)
+	vextracti32x4 $1,Z3,56(%rdi)
+	vextracti32x4 $1,Z1,80(%rdi)
+	vextracti32x4 $2,Z3,104(%rdi)
+	vextracti32x4 $2,Z1,128(%rdi)
+	vextracti32x4 $3,Z3,152(%rdi)
+	vextracti32x4 $3,Z1,176(%rdi)
 	ret
 	LG_END(lg_poly1305_fp_sub_array_block_ifma)
 
@@ -5022,1370 +5120,1370 @@ LG_ROUTINE(lg_poly1305_horner_lanes_ifma):
 	mov %rdx,-24(%rbp)
 	mov %rcx,-32(%rbp)
 	/* The first group, with the accumulator in its first block */
-	vmovdqu64 (%rsi),%zmm0
-	vmovdqu64 64(%rsi),%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vpaddq K(padding_e13d){1to8},%zmm0,%zmm0
-	vmovq (%rdi),%xmm4
-	vpaddq %zmm4,%zmm3,%zmm3
-	vmovq 8(%rdi),%xmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vmovq 16(%rdi),%xmm4
-	vmovdqu64 %zmm3,(%rsp)
-	vmovdqu64 %zmm2,64(%rsp)
-	vpaddq %zmm4,%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 (%rsi),Z0
+	vmovdqu64 64(%rsi),Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vpaddq K(padding_e13d){1to8},Z0,Z0
+	vmovq (%rdi),X4
+	vpaddq Z4,Z3,Z3
+	vmovq 8(%rdi),X4
+	vpaddq Z4,Z2,Z2
+	vmovq 16(%rdi),X4
+	vmovdqu64 Z3,(%rsp)
+	vmovdqu64 Z2,64(%rsp)
+	vpaddq Z4,Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	/* Powers of r by lane: 8, 4, 7, 3, 6, 2, 5, 1 */
-	vpbroadcastq 88(%rdi),%zmm0
-	vpbroadcastq 64(%rdi),%zmm2
-	vmovdqu64 K(shuffle_6ddb),%zmm3
-	vpermi2q %zmm2,%zmm0,%zmm3
-	vpbroadcastq 40(%rdi),%zmm0
-	vmovdqu64 K(shuffle_d01c),%zmm2
-	vpermi2q %zmm0,%zmm3,%zmm2
-	vpbroadcastq 24(%rdi),%zmm0
-	vmovdqu64 K(shuffle_8288),%zmm3
-	vpermi2q %zmm0,%zmm2,%zmm3
-	vpandq %zmm1,%zmm3,%zmm0
-	vpsrlq $44,%zmm3,%zmm3
-	vpbroadcastq 96(%rdi),%zmm2
-	vpbroadcastq 72(%rdi),%zmm4
-	vmovdqu64 K(shuffle_6ddb),%zmm5
-	vpermi2q %zmm4,%zmm2,%zmm5
-	vpbroadcastq 48(%rdi),%zmm2
-	vmovdqu64 K(shuffle_d01c),%zmm4
-	vpermi2q %zmm2,%zmm5,%zmm4
-	vpbroadcastq 32(%rdi),%zmm2
-	vmovdqu64 K(shuffle_8288),%zmm5
-	vpermi2q %zmm2,%zmm4,%zmm5
-	vpsllq $20,%zmm5,%zmm2
-	vpaddq %zmm2,%zmm3,%zmm3
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $24,%zmm5,%zmm5
-	vpbroadcastq 104(%rdi),%zmm2
-	vpbroadcastq 80(%rdi),%zmm4
-	vmovdqu64 K(shuffle_6ddb),%zmm6
-	vpermi2q %zmm4,%zmm2,%zmm6
-	vpbroadcastq 56(%rdi),%zmm2
-	vmovdqu64 K(shuffle_d01c),%zmm4
-	vpermi2q %zmm2,%zmm6,%zmm4
-	vpxor %xmm2,%xmm2,%xmm2
-	vmovdqu64 K(shuffle_8288),%zmm6
-	vpermi2q %zmm2,%zmm4,%zmm6
-	vpsllq $40,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm5,%zmm5
-	vmovdqu64 K(shuffle_c3a3),%zmm4
-	vpermq %zmm0,%zmm4,%zmm4
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52luq %zmm4,%zmm0,%zmm6
-	vmovdqu64 K(shuffle_c3a3),%zmm7
-	vpermq %zmm3,%zmm7,%zmm7
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52luq %zmm7,%zmm0,%zmm8
-	vmovdqu64 K(shuffle_c3a3),%zmm9
-	vpermq %zmm5,%zmm9,%zmm9
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52luq %zmm9,%zmm0,%zmm10
-	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52huq %zmm9,%zmm0,%zmm11
-	vpmadd52luq %zmm4,%zmm3,%zmm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm7,%zmm0,%zmm9
-	vpmadd52huq %zmm4,%zmm3,%zmm9
-	vpmadd52luq %zmm7,%zmm3,%zmm10
-	vpmadd52huq %zmm7,%zmm3,%zmm11
-	vpbroadcastq K(fold_f359),%zmm7
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52luq %zmm7,%zmm5,%zmm12
-	vmovdqu64 K(shuffle_c3a3),%zmm13
-	vpermq %zmm12,%zmm13,%zmm13
-	vpmadd52luq %zmm13,%zmm3,%zmm6
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52huq %zmm4,%zmm0,%zmm12
-	vpmadd52huq %zmm13,%zmm3,%zmm12
-	vpmadd52luq %zmm4,%zmm5,%zmm10
-	vpmadd52huq %zmm4,%zmm5,%zmm11
-	vpxor %xmm4,%xmm4,%xmm4
-	vpmadd52luq %zmm7,%zmm3,%zmm4
-	vmovdqu64 K(shuffle_c3a3),%zmm14
-	vpermq %zmm4,%zmm14,%zmm14
-	vpmadd52luq %zmm14,%zmm5,%zmm6
-	vpmadd52huq %zmm14,%zmm5,%zmm12
-	vpsllq $8,%zmm12,%zmm12
-	vpmadd52luq %zmm13,%zmm5,%zmm8
-	vpaddq %zmm12,%zmm8,%zmm8
-	vpmadd52huq %zmm13,%zmm5,%zmm9
-	vpsllq $8,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm10,%zmm10
-	vpbroadcastq K(fold_fbb3),%zmm4
-	vpmadd52luq %zmm4,%zmm11,%zmm6
-	vpsrlq $44,%zmm6,%zmm9
-	vpandq %zmm1,%zmm6,%zmm6
-	vpsrlq $44,%zmm8,%zmm11
-	vpandq %zmm1,%zmm8,%zmm8
-	vpaddq %zmm9,%zmm8,%zmm8
-	vmovdqu64 K(shuffle_0a73),%zmm1
-	vpermi2q %zmm3,%zmm8,%zmm1
-	vmovdqu64 %zmm1,576(%rsp)
-	vpsrlq $42,%zmm10,%zmm3
-	vpandq K(mask_8de0){1to8},%zmm10,%zmm10
-	vpaddq %zmm11,%zmm10,%zmm10
-	vmovdqu64 K(shuffle_0a73),%zmm8
-	vpermi2q %zmm5,%zmm10,%zmm8
-	vmovdqu64 %zmm8,640(%rsp)
-	vpmadd52luq K(fold_5158){1to8},%zmm3,%zmm6
-	vmovdqu64 K(shuffle_0a73),%zmm3
-	vpermi2q %zmm0,%zmm6,%zmm3
-	vmovdqu64 %zmm3,512(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm0
-	vpermq %zmm3,%zmm0,%zmm0
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm0
-	vpermq %zmm1,%zmm0,%zmm0
-	vmovdqu64 %zmm0,256(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm0
-	vpermq %zmm8,%zmm0,%zmm0
-	vmovdqu64 %zmm0,320(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52luq %zmm7,%zmm1,%zmm0
-	vmovdqu64 %zmm0,704(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,384(%rsp)
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52luq %zmm7,%zmm8,%zmm0
-	vmovdqu64 %zmm0,768(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,448(%rsp)
+	vpbroadcastq 88(%rdi),Z0
+	vpbroadcastq 64(%rdi),Z2
+	vmovdqu64 K(shuffle_6ddb),Z3
+	vpermi2q Z2,Z0,Z3
+	vpbroadcastq 40(%rdi),Z0
+	vmovdqu64 K(shuffle_d01c),Z2
+	vpermi2q Z0,Z3,Z2
+	vpbroadcastq 24(%rdi),Z0
+	vmovdqu64 K(shuffle_8288),Z3
+	vpermi2q Z0,Z2,Z3
+	vpandq Z1,Z3,Z0
+	vpsrlq $44,Z3,Z3
+	vpbroadcastq 96(%rdi),Z2
+	vpbroadcastq 72(%rdi),Z4
+	vmovdqu64 K(shuffle_6ddb),Z5
+	vpermi2q Z4,Z2,Z5
+	vpbroadcastq 48(%rdi),Z2
+	vmovdqu64 K(shuffle_d01c),Z4
+	vpermi2q Z2,Z5,Z4
+	vpbroadcastq 32(%rdi),Z2
+	vmovdqu64 K(shuffle_8288),Z5
+	vpermi2q Z2,Z4,Z5
+	vpsllq $20,Z5,Z2
+	vpaddq Z2,Z3,Z3
+	vpandq Z1,Z3,Z3
+	vpsrlq $24,Z5,Z5
+	vpbroadcastq 104(%rdi),Z2
+	vpbroadcastq 80(%rdi),Z4
+	vmovdqu64 K(shuffle_6ddb),Z6
+	vpermi2q Z4,Z2,Z6
+	vpbroadcastq 56(%rdi),Z2
+	vmovdqu64 K(shuffle_d01c),Z4
+	vpermi2q Z2,Z6,Z4
+	vpxor X2,X2,X2
+	vmovdqu64 K(shuffle_8288),Z6
+	vpermi2q Z2,Z4,Z6
+	vpsllq $40,Z6,Z6
+	vpaddq Z6,Z5,Z5
+	vmovdqu64 K(shuffle_c3a3),Z4
+	vpermq Z0,Z4,Z4
+	vpxor X6,X6,X6
+	vpmadd52luq Z4,Z0,Z6
+	vmovdqu64 K(shuffle_c3a3),Z7
+	vpermq Z3,Z7,Z7
+	vpxor X8,X8,X8
+	vpmadd52luq Z7,Z0,Z8
+	vmovdqu64 K(shuffle_c3a3),Z9
+	vpermq Z5,Z9,Z9
+	vpxor X10,X10,X10
+	vpmadd52luq Z9,Z0,Z10
+	vpxor X11,X11,X11
+	vpmadd52huq Z9,Z0,Z11
+	vpmadd52luq Z4,Z3,Z8
+	vpxor X9,X9,X9
+	vpmadd52huq Z7,Z0,Z9
+	vpmadd52huq Z4,Z3,Z9
+	vpmadd52luq Z7,Z3,Z10
+	vpmadd52huq Z7,Z3,Z11
+	vpbroadcastq K(fold_f359),Z7
+	vpxor X12,X12,X12
+	vpmadd52luq Z7,Z5,Z12
+	vmovdqu64 K(shuffle_c3a3),Z13
+	vpermq Z12,Z13,Z13
+	vpmadd52luq Z13,Z3,Z6
+	vpxor X12,X12,X12
+	vpmadd52huq Z4,Z0,Z12
+	vpmadd52huq Z13,Z3,Z12
+	vpmadd52luq Z4,Z5,Z10
+	vpmadd52huq Z4,Z5,Z11
+	vpxor X4,X4,X4
+	vpmadd52luq Z7,Z3,Z4
+	vmovdqu64 K(shuffle_c3a3),Z14
+	vpermq Z4,Z14,Z14
+	vpmadd52luq Z14,Z5,Z6
+	vpmadd52huq Z14,Z5,Z12
+	vpsllq $8,Z12,Z12
+	vpmadd52luq Z13,Z5,Z8
+	vpaddq Z12,Z8,Z8
+	vpmadd52huq Z13,Z5,Z9
+	vpsllq $8,Z9,Z9
+	vpaddq Z9,Z10,Z10
+	vpbroadcastq K(fold_fbb3),Z4
+	vpmadd52luq Z4,Z11,Z6
+	vpsrlq $44,Z6,Z9
+	vpandq Z1,Z6,Z6
+	vpsrlq $44,Z8,Z11
+	vpandq Z1,Z8,Z8
+	vpaddq Z9,Z8,Z8
+	vmovdqu64 K(shuffle_0a73),Z1
+	vpermi2q Z3,Z8,Z1
+	vmovdqu64 Z1,576(%rsp)
+	vpsrlq $42,Z10,Z3
+	vpandq K(mask_8de0){1to8},Z10,Z10
+	vpaddq Z11,Z10,Z10
+	vmovdqu64 K(shuffle_0a73),Z8
+	vpermi2q Z5,Z10,Z8
+	vmovdqu64 Z8,640(%rsp)
+	vpmadd52luq K(fold_5158){1to8},Z3,Z6
+	vmovdqu64 K(shuffle_0a73),Z3
+	vpermi2q Z0,Z6,Z3
+	vmovdqu64 Z3,512(%rsp)
+	vmovdqu64 K(shuffle_1635),Z0
+	vpermq Z3,Z0,Z0
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 K(shuffle_1635),Z0
+	vpermq Z1,Z0,Z0
+	vmovdqu64 Z0,256(%rsp)
+	vmovdqu64 K(shuffle_1635),Z0
+	vpermq Z8,Z0,Z0
+	vmovdqu64 Z0,320(%rsp)
+	vpxor X0,X0,X0
+	vpmadd52luq Z7,Z1,Z0
+	vmovdqu64 Z0,704(%rsp)
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,384(%rsp)
+	vpxor X0,X0,X0
+	vpmadd52luq Z7,Z8,Z0
+	vmovdqu64 Z0,768(%rsp)
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,448(%rsp)
 	cmp $4,%rcx
-	jl LG_LOCAL(horner_lanes_2)
+	jl 2f
 	cmp $6,%rcx
-	jl LG_LOCAL(horner_lanes_5)
+	jl 5f
 	cmp $7,%rcx
-	jl LG_LOCAL(horner_lanes_8)
+	jl 8f
 	add $128,%rsi
 	mov %rsi,-16(%rbp)
 	sub $128,%rdx
 	mov %rdx,-24(%rbp)
-	jmp LG_LOCAL(horner_lanes_3)
-LG_LOCAL(horner_lanes_8):
+	jmp 3f
+8:
 	/* Zero blocks before the message: 1 */
-	vmovdqu64 K(shuffle_d690),%zmm0
-	vpermq (%rsp),%zmm0,%zmm0
-	vpandq K(lanes_1fd8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vmovdqu64 K(shuffle_d690),%zmm0
-	vpermq 64(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_1fd8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 K(shuffle_d690),%zmm0
-	vpermq 128(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_1fd8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 K(shuffle_d690),Z0
+	vpermq (%rsp),Z0,Z0
+	vpandq K(lanes_1fd8),Z0,Z0
+	vmovdqu64 Z0,(%rsp)
+	vmovdqu64 K(shuffle_d690),Z0
+	vpermq 64(%rsp),Z0,Z0
+	vpandq K(lanes_1fd8),Z0,Z0
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 K(shuffle_d690),Z0
+	vpermq 128(%rsp),Z0,Z0
+	vpandq K(lanes_1fd8),Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	mov -16(%rbp),%rdi
 	add $112,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $112,%rsi
 	mov %rsi,-24(%rbp)
-LG_LOCAL(horner_lanes_9):
-	jmp LG_LOCAL(horner_lanes_3)
-LG_LOCAL(horner_lanes_5):
+9:
+	jmp 3f
+5:
 	mov -32(%rbp),%rdi
 	cmp $5,%rdi
-	jl LG_LOCAL(horner_lanes_11)
+	jl 11f
 	/* Zero blocks before the message: 2 */
-	vmovdqu64 K(shuffle_42a3),%zmm0
-	vpermq (%rsp),%zmm0,%zmm0
-	vpandq K(lanes_ddf8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vmovdqu64 K(shuffle_42a3),%zmm0
-	vpermq 64(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_ddf8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 K(shuffle_42a3),%zmm0
-	vpermq 128(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_ddf8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 K(shuffle_42a3),Z0
+	vpermq (%rsp),Z0,Z0
+	vpandq K(lanes_ddf8),Z0,Z0
+	vmovdqu64 Z0,(%rsp)
+	vmovdqu64 K(shuffle_42a3),Z0
+	vpermq 64(%rsp),Z0,Z0
+	vpandq K(lanes_ddf8),Z0,Z0
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 K(shuffle_42a3),Z0
+	vpermq 128(%rsp),Z0,Z0
+	vpandq K(lanes_ddf8),Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	mov -16(%rbp),%rsi
 	add $96,%rsi
 	mov %rsi,-16(%rbp)
 	mov -24(%rbp),%rdx
 	sub $96,%rdx
 	mov %rdx,-24(%rbp)
-	jmp LG_LOCAL(horner_lanes_3)
-LG_LOCAL(horner_lanes_11):
+	jmp 3f
+11:
 	/* Zero blocks before the message: 3 */
-	vmovdqu64 K(shuffle_0a14),%zmm0
-	vpermq (%rsp),%zmm0,%zmm0
-	vpandq K(lanes_3e0d),%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vmovdqu64 K(shuffle_0a14),%zmm0
-	vpermq 64(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_3e0d),%zmm0,%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 K(shuffle_0a14),%zmm0
-	vpermq 128(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_3e0d),%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 K(shuffle_0a14),Z0
+	vpermq (%rsp),Z0,Z0
+	vpandq K(lanes_3e0d),Z0,Z0
+	vmovdqu64 Z0,(%rsp)
+	vmovdqu64 K(shuffle_0a14),Z0
+	vpermq 64(%rsp),Z0,Z0
+	vpandq K(lanes_3e0d),Z0,Z0
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 K(shuffle_0a14),Z0
+	vpermq 128(%rsp),Z0,Z0
+	vpandq K(lanes_3e0d),Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	mov -16(%rbp),%rdi
 	add $80,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $80,%rsi
 	mov %rsi,-24(%rbp)
-LG_LOCAL(horner_lanes_12):
-LG_LOCAL(horner_lanes_6):
-	jmp LG_LOCAL(horner_lanes_3)
-LG_LOCAL(horner_lanes_2):
+12:
+6:
+	jmp 3f
+2:
 	mov -32(%rbp),%rdi
 	cmp $2,%rdi
-	jl LG_LOCAL(horner_lanes_14)
+	jl 14f
 	cmp $3,%rdi
-	jl LG_LOCAL(horner_lanes_17)
+	jl 17f
 	/* Zero blocks before the message: 4 */
-	vpxor %xmm0,%xmm0,%xmm0
-	vpunpcklqdq (%rsp),%zmm0,%zmm1
-	vmovdqu64 %zmm1,(%rsp)
-	vpunpcklqdq 64(%rsp),%zmm0,%zmm1
-	vmovdqu64 %zmm1,64(%rsp)
-	vpunpcklqdq 128(%rsp),%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vpxor X0,X0,X0
+	vpunpcklqdq (%rsp),Z0,Z1
+	vmovdqu64 Z1,(%rsp)
+	vpunpcklqdq 64(%rsp),Z0,Z1
+	vmovdqu64 Z1,64(%rsp)
+	vpunpcklqdq 128(%rsp),Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	mov -16(%rbp),%rsi
 	add $64,%rsi
 	mov %rsi,-16(%rbp)
 	mov -24(%rbp),%rdx
 	sub $64,%rdx
 	mov %rdx,-24(%rbp)
-	jmp LG_LOCAL(horner_lanes_15)
-LG_LOCAL(horner_lanes_17):
+	jmp 15f
+17:
 	/* Zero blocks before the message: 5 */
-	vmovdqu64 K(shuffle_d9fd),%zmm0
-	vpermq (%rsp),%zmm0,%zmm0
-	vpandq K(lanes_43f8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vmovdqu64 K(shuffle_d9fd),%zmm0
-	vpermq 64(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_43f8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 K(shuffle_d9fd),%zmm0
-	vpermq 128(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_43f8),%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 K(shuffle_d9fd),Z0
+	vpermq (%rsp),Z0,Z0
+	vpandq K(lanes_43f8),Z0,Z0
+	vmovdqu64 Z0,(%rsp)
+	vmovdqu64 K(shuffle_d9fd),Z0
+	vpermq 64(%rsp),Z0,Z0
+	vpandq K(lanes_43f8),Z0,Z0
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 K(shuffle_d9fd),Z0
+	vpermq 128(%rsp),Z0,Z0
+	vpandq K(lanes_43f8),Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	mov -16(%rbp),%rdi
 	add $48,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $48,%rsi
 	mov %rsi,-24(%rbp)
-LG_LOCAL(horner_lanes_18):
-	jmp LG_LOCAL(horner_lanes_15)
-LG_LOCAL(horner_lanes_14):
+18:
+	jmp 15f
+14:
 	/* Zero blocks before the message: 6 */
-	vmovdqu64 K(shuffle_9046),%zmm0
-	vpermq (%rsp),%zmm0,%zmm0
-	vpandq K(lanes_25dd),%zmm0,%zmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vmovdqu64 K(shuffle_9046),%zmm0
-	vpermq 64(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_25dd),%zmm0,%zmm0
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 K(shuffle_9046),%zmm0
-	vpermq 128(%rsp),%zmm0,%zmm0
-	vpandq K(lanes_25dd),%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
+	vmovdqu64 K(shuffle_9046),Z0
+	vpermq (%rsp),Z0,Z0
+	vpandq K(lanes_25dd),Z0,Z0
+	vmovdqu64 Z0,(%rsp)
+	vmovdqu64 K(shuffle_9046),Z0
+	vpermq 64(%rsp),Z0,Z0
+	vpandq K(lanes_25dd),Z0,Z0
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 K(shuffle_9046),Z0
+	vpermq 128(%rsp),Z0,Z0
+	vpandq K(lanes_25dd),Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
 	mov -16(%rbp),%rdi
 	add $32,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $32,%rsi
 	mov %rsi,-24(%rbp)
-LG_LOCAL(horner_lanes_15):
-LG_LOCAL(horner_lanes_3):
+15:
+3:
 	mov -24(%rbp),%rdi
 	cmp $1536,%rdi
-	jl LG_LOCAL(horner_lanes_20)
+	jl 20f
 	/* Powers of R up to R^2 */
-	vmovdqu64 192(%rsp),%zmm0
-	vmovdqu64 256(%rsp),%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm0,%zmm2
-	vpmadd52luq %zmm0,%zmm1,%zmm2
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52huq %zmm1,%zmm0,%zmm3
-	vpmadd52huq %zmm0,%zmm1,%zmm3
-	vmovdqu64 320(%rsp),%zmm4
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52luq %zmm4,%zmm0,%zmm5
-	vpmadd52luq %zmm1,%zmm1,%zmm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %zmm4,%zmm0,%zmm6
-	vpmadd52huq %zmm1,%zmm1,%zmm6
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52luq %zmm0,%zmm0,%zmm7
-	vmovdqu64 448(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm1,%zmm7
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm0,%zmm0,%zmm9
-	vpmadd52huq %zmm8,%zmm1,%zmm9
-	vpmadd52luq %zmm0,%zmm4,%zmm5
-	vpmadd52huq %zmm0,%zmm4,%zmm6
-	vmovdqu64 384(%rsp),%zmm0
-	vpmadd52luq %zmm0,%zmm4,%zmm7
-	vpmadd52huq %zmm0,%zmm4,%zmm9
-	vpsllq $8,%zmm9,%zmm9
-	vpmadd52luq %zmm8,%zmm4,%zmm2
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpmadd52huq %zmm8,%zmm4,%zmm3
-	vpsllq $8,%zmm3,%zmm3
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpmadd52luq K(fold_fbb3){1to8},%zmm6,%zmm7
-	vpsrlq $44,%zmm7,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $44,%zmm2,%zmm3
-	vpandq %zmm1,%zmm2,%zmm2
-	vpaddq %zmm0,%zmm2,%zmm2
-	vmovdqu64 %zmm2,896(%rsp)
-	vpsrlq $42,%zmm5,%zmm0
-	vpandq K(mask_8de0){1to8},%zmm5,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vmovdqu64 %zmm5,960(%rsp)
-	vpmadd52luq K(fold_5158){1to8},%zmm0,%zmm7
-	vmovdqu64 %zmm7,832(%rsp)
-	vpbroadcastq K(fold_f359),%zmm0
-	vpxor %xmm1,%xmm1,%xmm1
-	vpmadd52luq %zmm0,%zmm2,%zmm1
-	vmovdqu64 %zmm1,1024(%rsp)
-	vpxor %xmm1,%xmm1,%xmm1
-	vpmadd52luq %zmm0,%zmm5,%zmm1
-	vmovdqu64 %zmm1,1088(%rsp)
+	vmovdqu64 192(%rsp),Z0
+	vmovdqu64 256(%rsp),Z1
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z0,Z2
+	vpmadd52luq Z0,Z1,Z2
+	vpxor X3,X3,X3
+	vpmadd52huq Z1,Z0,Z3
+	vpmadd52huq Z0,Z1,Z3
+	vmovdqu64 320(%rsp),Z4
+	vpxor X5,X5,X5
+	vpmadd52luq Z4,Z0,Z5
+	vpmadd52luq Z1,Z1,Z5
+	vpxor X6,X6,X6
+	vpmadd52huq Z4,Z0,Z6
+	vpmadd52huq Z1,Z1,Z6
+	vpxor X7,X7,X7
+	vpmadd52luq Z0,Z0,Z7
+	vmovdqu64 448(%rsp),Z8
+	vpmadd52luq Z8,Z1,Z7
+	vpxor X9,X9,X9
+	vpmadd52huq Z0,Z0,Z9
+	vpmadd52huq Z8,Z1,Z9
+	vpmadd52luq Z0,Z4,Z5
+	vpmadd52huq Z0,Z4,Z6
+	vmovdqu64 384(%rsp),Z0
+	vpmadd52luq Z0,Z4,Z7
+	vpmadd52huq Z0,Z4,Z9
+	vpsllq $8,Z9,Z9
+	vpmadd52luq Z8,Z4,Z2
+	vpaddq Z9,Z2,Z2
+	vpmadd52huq Z8,Z4,Z3
+	vpsllq $8,Z3,Z3
+	vpaddq Z3,Z5,Z5
+	vpmadd52luq K(fold_fbb3){1to8},Z6,Z7
+	vpsrlq $44,Z7,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z7,Z7
+	vpsrlq $44,Z2,Z3
+	vpandq Z1,Z2,Z2
+	vpaddq Z0,Z2,Z2
+	vmovdqu64 Z2,896(%rsp)
+	vpsrlq $42,Z5,Z0
+	vpandq K(mask_8de0){1to8},Z5,Z5
+	vpaddq Z3,Z5,Z5
+	vmovdqu64 Z5,960(%rsp)
+	vpmadd52luq K(fold_5158){1to8},Z0,Z7
+	vmovdqu64 Z7,832(%rsp)
+	vpbroadcastq K(fold_f359),Z0
+	vpxor X1,X1,X1
+	vpmadd52luq Z0,Z2,Z1
+	vmovdqu64 Z1,1024(%rsp)
+	vpxor X1,X1,X1
+	vpmadd52luq Z0,Z5,Z1
+	vmovdqu64 Z1,1088(%rsp)
 	cmp $3072,%rdi
-	jl LG_LOCAL(horner_lanes_23)
+	jl 23f
 	/* Powers of R up to R^4 */
-	vmovdqu64 192(%rsp),%zmm0
-	vmovdqu64 832(%rsp),%zmm1
-	vmovdqu64 K(shuffle_0a73),%zmm2
-	vpermi2q %zmm1,%zmm0,%zmm2
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52luq %zmm1,%zmm2,%zmm0
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52huq %zmm1,%zmm2,%zmm3
-	vmovdqu64 896(%rsp),%zmm4
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52luq %zmm4,%zmm2,%zmm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %zmm4,%zmm2,%zmm6
-	vmovdqu64 960(%rsp),%zmm7
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52luq %zmm7,%zmm2,%zmm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm7,%zmm2,%zmm9
-	vmovdqu64 256(%rsp),%zmm2
-	vmovdqu64 K(shuffle_0a73),%zmm10
-	vpermi2q %zmm4,%zmm2,%zmm10
-	vpmadd52luq %zmm1,%zmm10,%zmm5
-	vpmadd52huq %zmm1,%zmm10,%zmm6
-	vpmadd52luq %zmm4,%zmm10,%zmm8
-	vpmadd52huq %zmm4,%zmm10,%zmm9
-	vmovdqu64 1088(%rsp),%zmm2
-	vpmadd52luq %zmm2,%zmm10,%zmm0
-	vpmadd52huq %zmm2,%zmm10,%zmm3
-	vmovdqu64 320(%rsp),%zmm4
-	vmovdqu64 K(shuffle_0a73),%zmm10
-	vpermi2q %zmm7,%zmm4,%zmm10
-	vpmadd52luq %zmm1,%zmm10,%zmm8
-	vpmadd52huq %zmm1,%zmm10,%zmm9
-	vmovdqu64 1024(%rsp),%zmm1
-	vpmadd52luq %zmm1,%zmm10,%zmm0
-	vpmadd52huq %zmm1,%zmm10,%zmm3
-	vpsllq $8,%zmm3,%zmm3
-	vpmadd52luq %zmm2,%zmm10,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpmadd52huq %zmm2,%zmm10,%zmm6
-	vpsllq $8,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpmadd52luq K(fold_fbb3){1to8},%zmm9,%zmm0
-	vpsrlq $44,%zmm0,%zmm1
-	vpbroadcastq K(mask_0753),%zmm2
-	vpandq %zmm2,%zmm0,%zmm0
-	vpsrlq $44,%zmm5,%zmm3
-	vpandq %zmm2,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsrlq $42,%zmm8,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm8,%zmm8
-	vpaddq %zmm3,%zmm8,%zmm8
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm0
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1152(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm5,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1216(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm8,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1280(%rsp)
-	vpbroadcastq K(fold_f359),%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm5,%zmm2
-	vmovdqu64 K(shuffle_1635),%zmm3
-	vpermq %zmm2,%zmm3,%zmm3
-	vmovdqu64 %zmm3,1344(%rsp)
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52luq %zmm1,%zmm8,%zmm3
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm3,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1408(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1472(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm0
-	vpermq %zmm5,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1536(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm0
-	vpermq %zmm8,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1600(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm0
-	vpermq %zmm2,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1664(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm0
-	vpermq %zmm3,%zmm0,%zmm0
-	vmovdqu64 %zmm0,1728(%rsp)
+	vmovdqu64 192(%rsp),Z0
+	vmovdqu64 832(%rsp),Z1
+	vmovdqu64 K(shuffle_0a73),Z2
+	vpermi2q Z1,Z0,Z2
+	vpxor X0,X0,X0
+	vpmadd52luq Z1,Z2,Z0
+	vpxor X3,X3,X3
+	vpmadd52huq Z1,Z2,Z3
+	vmovdqu64 896(%rsp),Z4
+	vpxor X5,X5,X5
+	vpmadd52luq Z4,Z2,Z5
+	vpxor X6,X6,X6
+	vpmadd52huq Z4,Z2,Z6
+	vmovdqu64 960(%rsp),Z7
+	vpxor X8,X8,X8
+	vpmadd52luq Z7,Z2,Z8
+	vpxor X9,X9,X9
+	vpmadd52huq Z7,Z2,Z9
+	vmovdqu64 256(%rsp),Z2
+	vmovdqu64 K(shuffle_0a73),Z10
+	vpermi2q Z4,Z2,Z10
+	vpmadd52luq Z1,Z10,Z5
+	vpmadd52huq Z1,Z10,Z6
+	vpmadd52luq Z4,Z10,Z8
+	vpmadd52huq Z4,Z10,Z9
+	vmovdqu64 1088(%rsp),Z2
+	vpmadd52luq Z2,Z10,Z0
+	vpmadd52huq Z2,Z10,Z3
+	vmovdqu64 320(%rsp),Z4
+	vmovdqu64 K(shuffle_0a73),Z10
+	vpermi2q Z7,Z4,Z10
+	vpmadd52luq Z1,Z10,Z8
+	vpmadd52huq Z1,Z10,Z9
+	vmovdqu64 1024(%rsp),Z1
+	vpmadd52luq Z1,Z10,Z0
+	vpmadd52huq Z1,Z10,Z3
+	vpsllq $8,Z3,Z3
+	vpmadd52luq Z2,Z10,Z5
+	vpaddq Z3,Z5,Z5
+	vpmadd52huq Z2,Z10,Z6
+	vpsllq $8,Z6,Z6
+	vpaddq Z6,Z8,Z8
+	vpmadd52luq K(fold_fbb3){1to8},Z9,Z0
+	vpsrlq $44,Z0,Z1
+	vpbroadcastq K(mask_0753),Z2
+	vpandq Z2,Z0,Z0
+	vpsrlq $44,Z5,Z3
+	vpandq Z2,Z5,Z5
+	vpaddq Z1,Z5,Z5
+	vpsrlq $42,Z8,Z1
+	vpandq K(mask_8de0){1to8},Z8,Z8
+	vpaddq Z3,Z8,Z8
+	vpmadd52luq K(fold_5158){1to8},Z1,Z0
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,1152(%rsp)
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z5,Z1,Z1
+	vmovdqu64 Z1,1216(%rsp)
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z8,Z1,Z1
+	vmovdqu64 Z1,1280(%rsp)
+	vpbroadcastq K(fold_f359),Z1
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z5,Z2
+	vmovdqu64 K(shuffle_1635),Z3
+	vpermq Z2,Z3,Z3
+	vmovdqu64 Z3,1344(%rsp)
+	vpxor X3,X3,X3
+	vpmadd52luq Z1,Z8,Z3
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z3,Z1,Z1
+	vmovdqu64 Z1,1408(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,1472(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z0
+	vpermq Z5,Z0,Z0
+	vmovdqu64 Z0,1536(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z0
+	vpermq Z8,Z0,Z0
+	vmovdqu64 Z0,1600(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z0
+	vpermq Z2,Z0,Z0
+	vmovdqu64 Z0,1664(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z0
+	vpermq Z3,Z0,Z0
+	vmovdqu64 Z0,1728(%rsp)
 	cmp $10240,%rdi
-	jl LG_LOCAL(horner_lanes_26)
+	jl 26f
 	/* Powers of R up to R^8 */
-	vmovdqu64 192(%rsp),%zmm0
-	vmovdqu64 K(shuffle_fc0f),%zmm1
-	vpermi2q 832(%rsp),%zmm0,%zmm1
-	vmovdqu64 K(shuffle_e18f),%zmm0
-	vpermi2q 1152(%rsp),%zmm1,%zmm0
-	vmovdqu64 1472(%rsp),%zmm1
-	vmovdqu64 K(shuffle_71d7),%zmm2
-	vpermi2q %zmm1,%zmm0,%zmm2
-	vpxor %xmm0,%xmm0,%xmm0
-	vpmadd52luq %zmm1,%zmm2,%zmm0
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52huq %zmm1,%zmm2,%zmm3
-	vmovdqu64 1536(%rsp),%zmm4
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52luq %zmm4,%zmm2,%zmm5
-	vpxor %xmm6,%xmm6,%xmm6
-	vpmadd52huq %zmm4,%zmm2,%zmm6
-	vmovdqu64 1600(%rsp),%zmm7
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52luq %zmm7,%zmm2,%zmm8
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm7,%zmm2,%zmm9
-	vmovdqu64 256(%rsp),%zmm2
-	vmovdqu64 K(shuffle_fc0f),%zmm10
-	vpermi2q 896(%rsp),%zmm2,%zmm10
-	vmovdqu64 K(shuffle_e18f),%zmm2
-	vpermi2q 1216(%rsp),%zmm10,%zmm2
-	vmovdqu64 K(shuffle_71d7),%zmm10
-	vpermi2q %zmm4,%zmm2,%zmm10
-	vpmadd52luq %zmm1,%zmm10,%zmm5
-	vpmadd52huq %zmm1,%zmm10,%zmm6
-	vpmadd52luq %zmm4,%zmm10,%zmm8
-	vpmadd52huq %zmm4,%zmm10,%zmm9
-	vmovdqu64 1728(%rsp),%zmm2
-	vpmadd52luq %zmm2,%zmm10,%zmm0
-	vpmadd52huq %zmm2,%zmm10,%zmm3
-	vmovdqu64 320(%rsp),%zmm4
-	vmovdqu64 K(shuffle_fc0f),%zmm10
-	vpermi2q 960(%rsp),%zmm4,%zmm10
-	vmovdqu64 K(shuffle_e18f),%zmm4
-	vpermi2q 1280(%rsp),%zmm10,%zmm4
-	vmovdqu64 K(shuffle_71d7),%zmm10
-	vpermi2q %zmm7,%zmm4,%zmm10
-	vpmadd52luq %zmm1,%zmm10,%zmm8
-	vpmadd52huq %zmm1,%zmm10,%zmm9
-	vmovdqu64 1664(%rsp),%zmm1
-	vpmadd52luq %zmm1,%zmm10,%zmm0
-	vpmadd52huq %zmm1,%zmm10,%zmm3
-	vpsllq $8,%zmm3,%zmm3
-	vpmadd52luq %zmm2,%zmm10,%zmm5
-	vpaddq %zmm3,%zmm5,%zmm5
-	vpmadd52huq %zmm2,%zmm10,%zmm6
-	vpsllq $8,%zmm6,%zmm6
-	vpaddq %zmm6,%zmm8,%zmm8
-	vpmadd52luq K(fold_fbb3){1to8},%zmm9,%zmm0
-	vpsrlq $44,%zmm0,%zmm1
-	vpbroadcastq K(mask_0753),%zmm2
-	vpandq %zmm2,%zmm0,%zmm0
-	vpsrlq $44,%zmm5,%zmm3
-	vpandq %zmm2,%zmm5,%zmm5
-	vpaddq %zmm1,%zmm5,%zmm5
-	vpsrlq $42,%zmm8,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm8,%zmm8
-	vpaddq %zmm3,%zmm8,%zmm8
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm0
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1792(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm5,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1856(%rsp)
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm8,%zmm1,%zmm1
-	vmovdqu64 %zmm1,1920(%rsp)
-	vpbroadcastq K(fold_f359),%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm5,%zmm2
-	vmovdqu64 K(shuffle_1635),%zmm3
-	vpermq %zmm2,%zmm3,%zmm3
-	vmovdqu64 %zmm3,1984(%rsp)
-	vpxor %xmm3,%xmm3,%xmm3
-	vpmadd52luq %zmm1,%zmm8,%zmm3
-	vmovdqu64 K(shuffle_1635),%zmm1
-	vpermq %zmm3,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2048(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2112(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm1
-	vpermq %zmm5,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2176(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm1
-	vpermq %zmm8,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2240(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm1
-	vpermq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2304(%rsp)
-	vmovdqu64 K(shuffle_c3a3),%zmm1
-	vpermq %zmm3,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2368(%rsp)
-	vmovdqu64 K(shuffle_349e),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2432(%rsp)
-	vmovdqu64 K(shuffle_349e),%zmm1
-	vpermq %zmm5,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2496(%rsp)
-	vmovdqu64 K(shuffle_349e),%zmm1
-	vpermq %zmm8,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2560(%rsp)
-	vmovdqu64 K(shuffle_349e),%zmm1
-	vpermq %zmm2,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2624(%rsp)
-	vmovdqu64 K(shuffle_349e),%zmm1
-	vpermq %zmm3,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2688(%rsp)
-	vmovdqu64 K(shuffle_e21e),%zmm1
-	vpermq %zmm0,%zmm1,%zmm1
-	vmovdqu64 %zmm1,2752(%rsp)
-	vmovdqu64 K(shuffle_e21e),%zmm0
-	vpermq %zmm5,%zmm0,%zmm0
-	vmovdqu64 %zmm0,2816(%rsp)
-	vmovdqu64 K(shuffle_e21e),%zmm0
-	vpermq %zmm8,%zmm0,%zmm0
-	vmovdqu64 %zmm0,2880(%rsp)
-	vmovdqu64 K(shuffle_e21e),%zmm0
-	vpermq %zmm2,%zmm0,%zmm0
-	vmovdqu64 %zmm0,2944(%rsp)
-	vmovdqu64 K(shuffle_e21e),%zmm0
-	vpermq %zmm3,%zmm0,%zmm0
-	vmovdqu64 %zmm0,3008(%rsp)
+	vmovdqu64 192(%rsp),Z0
+	vmovdqu64 K(shuffle_fc0f),Z1
+	vpermi2q 832(%rsp),Z0,Z1
+	vmovdqu64 K(shuffle_e18f),Z0
+	vpermi2q 1152(%rsp),Z1,Z0
+	vmovdqu64 1472(%rsp),Z1
+	vmovdqu64 K(shuffle_71d7),Z2
+	vpermi2q Z1,Z0,Z2
+	vpxor X0,X0,X0
+	vpmadd52luq Z1,Z2,Z0
+	vpxor X3,X3,X3
+	vpmadd52huq Z1,Z2,Z3
+	vmovdqu64 1536(%rsp),Z4
+	vpxor X5,X5,X5
+	vpmadd52luq Z4,Z2,Z5
+	vpxor X6,X6,X6
+	vpmadd52huq Z4,Z2,Z6
+	vmovdqu64 1600(%rsp),Z7
+	vpxor X8,X8,X8
+	vpmadd52luq Z7,Z2,Z8
+	vpxor X9,X9,X9
+	vpmadd52huq Z7,Z2,Z9
+	vmovdqu64 256(%rsp),Z2
+	vmovdqu64 K(shuffle_fc0f),Z10
+	vpermi2q 896(%rsp),Z2,Z10
+	vmovdqu64 K(shuffle_e18f),Z2
+	vpermi2q 1216(%rsp),Z10,Z2
+	vmovdqu64 K(shuffle_71d7),Z10
+	vpermi2q Z4,Z2,Z10
+	vpmadd52luq Z1,Z10,Z5
+	vpmadd52huq Z1,Z10,Z6
+	vpmadd52luq Z4,Z10,Z8
+	vpmadd52huq Z4,Z10,Z9
+	vmovdqu64 1728(%rsp),Z2
+	vpmadd52luq Z2,Z10,Z0
+	vpmadd52huq Z2,Z10,Z3
+	vmovdqu64 320(%rsp),Z4
+	vmovdqu64 K(shuffle_fc0f),Z10
+	vpermi2q 960(%rsp),Z4,Z10
+	vmovdqu64 K(shuffle_e18f),Z4
+	vpermi2q 1280(%rsp),Z10,Z4
+	vmovdqu64 K(shuffle_71d7),Z10
+	vpermi2q Z7,Z4,Z10
+	vpmadd52luq Z1,Z10,Z8
+	vpmadd52huq Z1,Z10,Z9
+	vmovdqu64 1664(%rsp),Z1
+	vpmadd52luq Z1,Z10,Z0
+	vpmadd52huq Z1,Z10,Z3
+	vpsllq $8,Z3,Z3
+	vpmadd52luq Z2,Z10,Z5
+	vpaddq Z3,Z5,Z5
+	vpmadd52huq Z2,Z10,Z6
+	vpsllq $8,Z6,Z6
+	vpaddq Z6,Z8,Z8
+	vpmadd52luq K(fold_fbb3){1to8},Z9,Z0
+	vpsrlq $44,Z0,Z1
+	vpbroadcastq K(mask_0753),Z2
+	vpandq Z2,Z0,Z0
+	vpsrlq $44,Z5,Z3
+	vpandq Z2,Z5,Z5
+	vpaddq Z1,Z5,Z5
+	vpsrlq $42,Z8,Z1
+	vpandq K(mask_8de0){1to8},Z8,Z8
+	vpaddq Z3,Z8,Z8
+	vpmadd52luq K(fold_5158){1to8},Z1,Z0
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,1792(%rsp)
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z5,Z1,Z1
+	vmovdqu64 Z1,1856(%rsp)
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z8,Z1,Z1
+	vmovdqu64 Z1,1920(%rsp)
+	vpbroadcastq K(fold_f359),Z1
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z5,Z2
+	vmovdqu64 K(shuffle_1635),Z3
+	vpermq Z2,Z3,Z3
+	vmovdqu64 Z3,1984(%rsp)
+	vpxor X3,X3,X3
+	vpmadd52luq Z1,Z8,Z3
+	vmovdqu64 K(shuffle_1635),Z1
+	vpermq Z3,Z1,Z1
+	vmovdqu64 Z1,2048(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,2112(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z1
+	vpermq Z5,Z1,Z1
+	vmovdqu64 Z1,2176(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z1
+	vpermq Z8,Z1,Z1
+	vmovdqu64 Z1,2240(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z1
+	vpermq Z2,Z1,Z1
+	vmovdqu64 Z1,2304(%rsp)
+	vmovdqu64 K(shuffle_c3a3),Z1
+	vpermq Z3,Z1,Z1
+	vmovdqu64 Z1,2368(%rsp)
+	vmovdqu64 K(shuffle_349e),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,2432(%rsp)
+	vmovdqu64 K(shuffle_349e),Z1
+	vpermq Z5,Z1,Z1
+	vmovdqu64 Z1,2496(%rsp)
+	vmovdqu64 K(shuffle_349e),Z1
+	vpermq Z8,Z1,Z1
+	vmovdqu64 Z1,2560(%rsp)
+	vmovdqu64 K(shuffle_349e),Z1
+	vpermq Z2,Z1,Z1
+	vmovdqu64 Z1,2624(%rsp)
+	vmovdqu64 K(shuffle_349e),Z1
+	vpermq Z3,Z1,Z1
+	vmovdqu64 Z1,2688(%rsp)
+	vmovdqu64 K(shuffle_e21e),Z1
+	vpermq Z0,Z1,Z1
+	vmovdqu64 Z1,2752(%rsp)
+	vmovdqu64 K(shuffle_e21e),Z0
+	vpermq Z5,Z0,Z0
+	vmovdqu64 Z0,2816(%rsp)
+	vmovdqu64 K(shuffle_e21e),Z0
+	vpermq Z8,Z0,Z0
+	vmovdqu64 Z0,2880(%rsp)
+	vmovdqu64 K(shuffle_e21e),Z0
+	vpermq Z2,Z0,Z0
+	vmovdqu64 Z0,2944(%rsp)
+	vmovdqu64 K(shuffle_e21e),Z0
+	vpermq Z3,Z0,Z0
+	vmovdqu64 Z0,3008(%rsp)
 	cmp $1024,%rdi
-	jl LG_LOCAL(horner_lanes_29)
-LG_LOCAL(horner_lanes_28):
+	jl 29f
+28:
 	/* Depth 8 */
 	mov -16(%rbp),%rdi
-	vmovdqu64 896(%rdi),%zmm0
-	vmovdqu64 960(%rdi),%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vpbroadcastq K(padding_e13d),%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vmovdqu64 (%rdi),%zmm5
-	vmovdqu64 64(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 2432(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 2496(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 2560(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpxor %xmm13,%xmm13,%xmm13
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 2688(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 2624(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 128(%rdi),%zmm5
-	vmovdqu64 192(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 2112(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 2176(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 2240(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 2368(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 2304(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 256(%rdi),%zmm5
-	vmovdqu64 320(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 1792(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 1856(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 1920(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 2048(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 1984(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 384(%rdi),%zmm5
-	vmovdqu64 448(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 1472(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 1536(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 1600(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 1728(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 1664(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 512(%rdi),%zmm5
-	vmovdqu64 576(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 1152(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 1216(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 1280(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 1408(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 1344(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 640(%rdi),%zmm5
-	vmovdqu64 704(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 832(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 896(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 960(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 1088(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 1024(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 768(%rdi),%zmm5
-	vmovdqu64 832(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 192(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm6,%zmm3
-	vpmadd52huq %zmm4,%zmm6,%zmm9
-	vmovdqu64 256(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm2
-	vpmadd52huq %zmm8,%zmm6,%zmm11
-	vmovdqu64 320(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm0
-	vpmadd52huq %zmm10,%zmm6,%zmm13
-	vpmadd52luq %zmm4,%zmm7,%zmm2
-	vpmadd52huq %zmm4,%zmm7,%zmm11
-	vpmadd52luq %zmm8,%zmm7,%zmm0
-	vpmadd52huq %zmm8,%zmm7,%zmm13
-	vmovdqu64 448(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm4,%zmm5,%zmm13
-	vmovdqu64 384(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm3
-	vpmadd52huq %zmm4,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 (%rsp),%zmm4
-	vmovdqu64 2752(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm9
-	vmovdqu64 2816(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm11
-	vmovdqu64 2880(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm4,%zmm0
-	vpmadd52huq %zmm7,%zmm4,%zmm13
-	vmovdqu64 64(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm2
-	vpmadd52huq %zmm5,%zmm4,%zmm11
-	vpmadd52luq %zmm6,%zmm4,%zmm0
-	vpmadd52huq %zmm6,%zmm4,%zmm13
-	vmovdqu64 3008(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm3
-	vpmadd52huq %zmm6,%zmm4,%zmm9
-	vmovdqu64 128(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm5,%zmm4,%zmm13
-	vmovdqu64 2944(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm9
-	vpsllq $8,%zmm9,%zmm9
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm11
-	vpsllq $8,%zmm11,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpmadd52luq K(fold_fbb3){1to8},%zmm13,%zmm3
-	vpsrlq $44,%zmm3,%zmm4
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $44,%zmm2,%zmm5
-	vpandq %zmm1,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rsp)
-	vpsrlq $42,%zmm0,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm0,%zmm0
-	vpaddq %zmm5,%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm3
-	vmovdqu64 %zmm3,(%rsp)
+	vmovdqu64 896(%rdi),Z0
+	vmovdqu64 960(%rdi),Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vpbroadcastq K(padding_e13d),Z4
+	vpaddq Z4,Z0,Z0
+	vmovdqu64 (%rdi),Z5
+	vmovdqu64 64(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 2432(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpxor X9,X9,X9
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 2496(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpxor X11,X11,X11
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 2560(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpxor X13,X13,X13
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 2688(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 2624(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 128(%rdi),Z5
+	vmovdqu64 192(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 2112(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 2176(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 2240(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 2368(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 2304(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 256(%rdi),Z5
+	vmovdqu64 320(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 1792(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 1856(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 1920(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 2048(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 1984(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 384(%rdi),Z5
+	vmovdqu64 448(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 1472(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 1536(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 1600(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 1728(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 1664(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 512(%rdi),Z5
+	vmovdqu64 576(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 1152(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 1216(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 1280(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 1408(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 1344(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 640(%rdi),Z5
+	vmovdqu64 704(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 832(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 896(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 960(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 1088(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 1024(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 768(%rdi),Z5
+	vmovdqu64 832(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 192(%rsp),Z4
+	vpmadd52luq Z4,Z6,Z3
+	vpmadd52huq Z4,Z6,Z9
+	vmovdqu64 256(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z2
+	vpmadd52huq Z8,Z6,Z11
+	vmovdqu64 320(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z0
+	vpmadd52huq Z10,Z6,Z13
+	vpmadd52luq Z4,Z7,Z2
+	vpmadd52huq Z4,Z7,Z11
+	vpmadd52luq Z8,Z7,Z0
+	vpmadd52huq Z8,Z7,Z13
+	vmovdqu64 448(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z4,Z5,Z13
+	vmovdqu64 384(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z3
+	vpmadd52huq Z4,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 (%rsp),Z4
+	vmovdqu64 2752(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z9
+	vmovdqu64 2816(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z2
+	vpmadd52huq Z6,Z4,Z11
+	vmovdqu64 2880(%rsp),Z7
+	vpmadd52luq Z7,Z4,Z0
+	vpmadd52huq Z7,Z4,Z13
+	vmovdqu64 64(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z2
+	vpmadd52huq Z5,Z4,Z11
+	vpmadd52luq Z6,Z4,Z0
+	vpmadd52huq Z6,Z4,Z13
+	vmovdqu64 3008(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z3
+	vpmadd52huq Z6,Z4,Z9
+	vmovdqu64 128(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z5,Z4,Z13
+	vmovdqu64 2944(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z9
+	vpsllq $8,Z9,Z9
+	vpmadd52luq Z6,Z4,Z2
+	vpaddq Z9,Z2,Z2
+	vpmadd52huq Z6,Z4,Z11
+	vpsllq $8,Z11,Z11
+	vpaddq Z11,Z0,Z0
+	vpmadd52luq K(fold_fbb3){1to8},Z13,Z3
+	vpsrlq $44,Z3,Z4
+	vpandq Z1,Z3,Z3
+	vpsrlq $44,Z2,Z5
+	vpandq Z1,Z2,Z2
+	vpaddq Z4,Z2,Z2
+	vmovdqu64 Z2,64(%rsp)
+	vpsrlq $42,Z0,Z1
+	vpandq K(mask_8de0){1to8},Z0,Z0
+	vpaddq Z5,Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
+	vpmadd52luq K(fold_5158){1to8},Z1,Z3
+	vmovdqu64 Z3,(%rsp)
 	add $1024,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $1024,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $1024,%rsi
-	jge LG_LOCAL(horner_lanes_28)
-LG_LOCAL(horner_lanes_29):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1792(%rsp)
-	vmovdqu64 %zmm0,1856(%rsp)
-	vmovdqu64 %zmm0,1920(%rsp)
-	vmovdqu64 %zmm0,1984(%rsp)
-	vmovdqu64 %zmm0,2048(%rsp)
-	vmovdqu64 %zmm0,2112(%rsp)
-	vmovdqu64 %zmm0,2176(%rsp)
-	vmovdqu64 %zmm0,2240(%rsp)
-	vmovdqu64 %zmm0,2304(%rsp)
-	vmovdqu64 %zmm0,2368(%rsp)
-	vmovdqu64 %zmm0,2432(%rsp)
-	vmovdqu64 %zmm0,2496(%rsp)
-	vmovdqu64 %zmm0,2560(%rsp)
-	vmovdqu64 %zmm0,2624(%rsp)
-	vmovdqu64 %zmm0,2688(%rsp)
-	vmovdqu64 %zmm0,2752(%rsp)
-	vmovdqu64 %zmm0,2816(%rsp)
-	vmovdqu64 %zmm0,2880(%rsp)
-	vmovdqu64 %zmm0,2944(%rsp)
-	vmovdqu64 %zmm0,3008(%rsp)
-LG_LOCAL(horner_lanes_26):
+	jge 28b
+29:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,1792(%rsp)
+	vmovdqu64 Z0,1856(%rsp)
+	vmovdqu64 Z0,1920(%rsp)
+	vmovdqu64 Z0,1984(%rsp)
+	vmovdqu64 Z0,2048(%rsp)
+	vmovdqu64 Z0,2112(%rsp)
+	vmovdqu64 Z0,2176(%rsp)
+	vmovdqu64 Z0,2240(%rsp)
+	vmovdqu64 Z0,2304(%rsp)
+	vmovdqu64 Z0,2368(%rsp)
+	vmovdqu64 Z0,2432(%rsp)
+	vmovdqu64 Z0,2496(%rsp)
+	vmovdqu64 Z0,2560(%rsp)
+	vmovdqu64 Z0,2624(%rsp)
+	vmovdqu64 Z0,2688(%rsp)
+	vmovdqu64 Z0,2752(%rsp)
+	vmovdqu64 Z0,2816(%rsp)
+	vmovdqu64 Z0,2880(%rsp)
+	vmovdqu64 Z0,2944(%rsp)
+	vmovdqu64 Z0,3008(%rsp)
+26:
 	mov -24(%rbp),%rdi
 	cmp $512,%rdi
-	jl LG_LOCAL(horner_lanes_32)
-LG_LOCAL(horner_lanes_31):
+	jl 32f
+31:
 	/* Depth 4 */
 	mov -16(%rbp),%rdi
-	vmovdqu64 384(%rdi),%zmm0
-	vmovdqu64 448(%rdi),%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vpbroadcastq K(padding_e13d),%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vmovdqu64 (%rdi),%zmm5
-	vmovdqu64 64(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 1152(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 1216(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpxor %xmm11,%xmm11,%xmm11
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 1280(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpxor %xmm13,%xmm13,%xmm13
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 1408(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 1344(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 128(%rdi),%zmm5
-	vmovdqu64 192(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 832(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm3
-	vpmadd52huq %zmm8,%zmm6,%zmm9
-	vmovdqu64 896(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm2
-	vpmadd52huq %zmm10,%zmm6,%zmm11
-	vmovdqu64 960(%rsp),%zmm12
-	vpmadd52luq %zmm12,%zmm6,%zmm0
-	vpmadd52huq %zmm12,%zmm6,%zmm13
-	vpmadd52luq %zmm8,%zmm7,%zmm2
-	vpmadd52huq %zmm8,%zmm7,%zmm11
-	vpmadd52luq %zmm10,%zmm7,%zmm0
-	vpmadd52huq %zmm10,%zmm7,%zmm13
-	vmovdqu64 1088(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm8,%zmm5,%zmm0
-	vpmadd52huq %zmm8,%zmm5,%zmm13
-	vmovdqu64 1024(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm5,%zmm3
-	vpmadd52huq %zmm7,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 256(%rdi),%zmm5
-	vmovdqu64 320(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 192(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm6,%zmm3
-	vpmadd52huq %zmm4,%zmm6,%zmm9
-	vmovdqu64 256(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm6,%zmm2
-	vpmadd52huq %zmm8,%zmm6,%zmm11
-	vmovdqu64 320(%rsp),%zmm10
-	vpmadd52luq %zmm10,%zmm6,%zmm0
-	vpmadd52huq %zmm10,%zmm6,%zmm13
-	vpmadd52luq %zmm4,%zmm7,%zmm2
-	vpmadd52huq %zmm4,%zmm7,%zmm11
-	vpmadd52luq %zmm8,%zmm7,%zmm0
-	vpmadd52huq %zmm8,%zmm7,%zmm13
-	vmovdqu64 448(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm9
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm4,%zmm5,%zmm13
-	vmovdqu64 384(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm3
-	vpmadd52huq %zmm4,%zmm5,%zmm9
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm11
-	vmovdqu64 (%rsp),%zmm4
-	vmovdqu64 1472(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm9
-	vmovdqu64 1536(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm11
-	vmovdqu64 1600(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm4,%zmm0
-	vpmadd52huq %zmm7,%zmm4,%zmm13
-	vmovdqu64 64(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm2
-	vpmadd52huq %zmm5,%zmm4,%zmm11
-	vpmadd52luq %zmm6,%zmm4,%zmm0
-	vpmadd52huq %zmm6,%zmm4,%zmm13
-	vmovdqu64 1728(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm3
-	vpmadd52huq %zmm6,%zmm4,%zmm9
-	vmovdqu64 128(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm5,%zmm4,%zmm13
-	vmovdqu64 1664(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm9
-	vpsllq $8,%zmm9,%zmm9
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm11
-	vpsllq $8,%zmm11,%zmm11
-	vpaddq %zmm11,%zmm0,%zmm0
-	vpmadd52luq K(fold_fbb3){1to8},%zmm13,%zmm3
-	vpsrlq $44,%zmm3,%zmm4
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $44,%zmm2,%zmm5
-	vpandq %zmm1,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rsp)
-	vpsrlq $42,%zmm0,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm0,%zmm0
-	vpaddq %zmm5,%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm3
-	vmovdqu64 %zmm3,(%rsp)
+	vmovdqu64 384(%rdi),Z0
+	vmovdqu64 448(%rdi),Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vpbroadcastq K(padding_e13d),Z4
+	vpaddq Z4,Z0,Z0
+	vmovdqu64 (%rdi),Z5
+	vmovdqu64 64(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 1152(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpxor X9,X9,X9
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 1216(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpxor X11,X11,X11
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 1280(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpxor X13,X13,X13
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 1408(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 1344(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 128(%rdi),Z5
+	vmovdqu64 192(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 832(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z3
+	vpmadd52huq Z8,Z6,Z9
+	vmovdqu64 896(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z2
+	vpmadd52huq Z10,Z6,Z11
+	vmovdqu64 960(%rsp),Z12
+	vpmadd52luq Z12,Z6,Z0
+	vpmadd52huq Z12,Z6,Z13
+	vpmadd52luq Z8,Z7,Z2
+	vpmadd52huq Z8,Z7,Z11
+	vpmadd52luq Z10,Z7,Z0
+	vpmadd52huq Z10,Z7,Z13
+	vmovdqu64 1088(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z8,Z5,Z0
+	vpmadd52huq Z8,Z5,Z13
+	vmovdqu64 1024(%rsp),Z7
+	vpmadd52luq Z7,Z5,Z3
+	vpmadd52huq Z7,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 256(%rdi),Z5
+	vmovdqu64 320(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 192(%rsp),Z4
+	vpmadd52luq Z4,Z6,Z3
+	vpmadd52huq Z4,Z6,Z9
+	vmovdqu64 256(%rsp),Z8
+	vpmadd52luq Z8,Z6,Z2
+	vpmadd52huq Z8,Z6,Z11
+	vmovdqu64 320(%rsp),Z10
+	vpmadd52luq Z10,Z6,Z0
+	vpmadd52huq Z10,Z6,Z13
+	vpmadd52luq Z4,Z7,Z2
+	vpmadd52huq Z4,Z7,Z11
+	vpmadd52luq Z8,Z7,Z0
+	vpmadd52huq Z8,Z7,Z13
+	vmovdqu64 448(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z9
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z4,Z5,Z13
+	vmovdqu64 384(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z3
+	vpmadd52huq Z4,Z5,Z9
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z11
+	vmovdqu64 (%rsp),Z4
+	vmovdqu64 1472(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z9
+	vmovdqu64 1536(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z2
+	vpmadd52huq Z6,Z4,Z11
+	vmovdqu64 1600(%rsp),Z7
+	vpmadd52luq Z7,Z4,Z0
+	vpmadd52huq Z7,Z4,Z13
+	vmovdqu64 64(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z2
+	vpmadd52huq Z5,Z4,Z11
+	vpmadd52luq Z6,Z4,Z0
+	vpmadd52huq Z6,Z4,Z13
+	vmovdqu64 1728(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z3
+	vpmadd52huq Z6,Z4,Z9
+	vmovdqu64 128(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z5,Z4,Z13
+	vmovdqu64 1664(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z9
+	vpsllq $8,Z9,Z9
+	vpmadd52luq Z6,Z4,Z2
+	vpaddq Z9,Z2,Z2
+	vpmadd52huq Z6,Z4,Z11
+	vpsllq $8,Z11,Z11
+	vpaddq Z11,Z0,Z0
+	vpmadd52luq K(fold_fbb3){1to8},Z13,Z3
+	vpsrlq $44,Z3,Z4
+	vpandq Z1,Z3,Z3
+	vpsrlq $44,Z2,Z5
+	vpandq Z1,Z2,Z2
+	vpaddq Z4,Z2,Z2
+	vmovdqu64 Z2,64(%rsp)
+	vpsrlq $42,Z0,Z1
+	vpandq K(mask_8de0){1to8},Z0,Z0
+	vpaddq Z5,Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
+	vpmadd52luq K(fold_5158){1to8},Z1,Z3
+	vmovdqu64 Z3,(%rsp)
 	add $512,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $512,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $512,%rsi
-	jge LG_LOCAL(horner_lanes_31)
-LG_LOCAL(horner_lanes_32):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,1152(%rsp)
-	vmovdqu64 %zmm0,1216(%rsp)
-	vmovdqu64 %zmm0,1280(%rsp)
-	vmovdqu64 %zmm0,1344(%rsp)
-	vmovdqu64 %zmm0,1408(%rsp)
-	vmovdqu64 %zmm0,1472(%rsp)
-	vmovdqu64 %zmm0,1536(%rsp)
-	vmovdqu64 %zmm0,1600(%rsp)
-	vmovdqu64 %zmm0,1664(%rsp)
-	vmovdqu64 %zmm0,1728(%rsp)
-LG_LOCAL(horner_lanes_23):
+	jge 31b
+32:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,1152(%rsp)
+	vmovdqu64 Z0,1216(%rsp)
+	vmovdqu64 Z0,1280(%rsp)
+	vmovdqu64 Z0,1344(%rsp)
+	vmovdqu64 Z0,1408(%rsp)
+	vmovdqu64 Z0,1472(%rsp)
+	vmovdqu64 Z0,1536(%rsp)
+	vmovdqu64 Z0,1600(%rsp)
+	vmovdqu64 Z0,1664(%rsp)
+	vmovdqu64 Z0,1728(%rsp)
+23:
 	mov -24(%rbp),%rdi
 	cmp $256,%rdi
-	jl LG_LOCAL(horner_lanes_35)
-LG_LOCAL(horner_lanes_34):
+	jl 35f
+34:
 	/* Depth 2 */
 	mov -16(%rbp),%rdi
-	vmovdqu64 128(%rdi),%zmm0
-	vmovdqu64 192(%rdi),%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vpbroadcastq K(padding_e13d),%zmm4
-	vpaddq %zmm4,%zmm0,%zmm0
-	vmovdqu64 (%rdi),%zmm5
-	vmovdqu64 64(%rdi),%zmm6
-	vpunpcklqdq %zmm6,%zmm5,%zmm7
-	vpunpckhqdq %zmm6,%zmm5,%zmm5
-	vpandq %zmm1,%zmm7,%zmm6
-	vpsrlq $44,%zmm7,%zmm7
-	vpsllq $20,%zmm5,%zmm8
-	vpaddq %zmm8,%zmm7,%zmm7
-	vpandq %zmm1,%zmm7,%zmm7
-	vpsrlq $24,%zmm5,%zmm5
-	vpaddq %zmm4,%zmm5,%zmm5
-	vmovdqu64 192(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm6,%zmm3
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52huq %zmm4,%zmm6,%zmm8
-	vmovdqu64 256(%rsp),%zmm9
-	vpmadd52luq %zmm9,%zmm6,%zmm2
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %zmm9,%zmm6,%zmm10
-	vmovdqu64 320(%rsp),%zmm11
-	vpmadd52luq %zmm11,%zmm6,%zmm0
-	vpxor %xmm12,%xmm12,%xmm12
-	vpmadd52huq %zmm11,%zmm6,%zmm12
-	vpmadd52luq %zmm4,%zmm7,%zmm2
-	vpmadd52huq %zmm4,%zmm7,%zmm10
-	vpmadd52luq %zmm9,%zmm7,%zmm0
-	vpmadd52huq %zmm9,%zmm7,%zmm12
-	vmovdqu64 448(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm7,%zmm3
-	vpmadd52huq %zmm6,%zmm7,%zmm8
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm4,%zmm5,%zmm12
-	vmovdqu64 384(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm3
-	vpmadd52huq %zmm4,%zmm5,%zmm8
-	vpmadd52luq %zmm6,%zmm5,%zmm2
-	vpmadd52huq %zmm6,%zmm5,%zmm10
-	vmovdqu64 (%rsp),%zmm4
-	vmovdqu64 832(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm8
-	vmovdqu64 896(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm10
-	vmovdqu64 960(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm4,%zmm0
-	vpmadd52huq %zmm7,%zmm4,%zmm12
-	vmovdqu64 64(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm2
-	vpmadd52huq %zmm5,%zmm4,%zmm10
-	vpmadd52luq %zmm6,%zmm4,%zmm0
-	vpmadd52huq %zmm6,%zmm4,%zmm12
-	vmovdqu64 1088(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm3
-	vpmadd52huq %zmm6,%zmm4,%zmm8
-	vmovdqu64 128(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm5,%zmm4,%zmm12
-	vmovdqu64 1024(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm8
-	vpsllq $8,%zmm8,%zmm8
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpaddq %zmm8,%zmm2,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm10
-	vpsllq $8,%zmm10,%zmm10
-	vpaddq %zmm10,%zmm0,%zmm0
-	vpmadd52luq K(fold_fbb3){1to8},%zmm12,%zmm3
-	vpsrlq $44,%zmm3,%zmm4
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $44,%zmm2,%zmm5
-	vpandq %zmm1,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rsp)
-	vpsrlq $42,%zmm0,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm0,%zmm0
-	vpaddq %zmm5,%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm3
-	vmovdqu64 %zmm3,(%rsp)
+	vmovdqu64 128(%rdi),Z0
+	vmovdqu64 192(%rdi),Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vpbroadcastq K(padding_e13d),Z4
+	vpaddq Z4,Z0,Z0
+	vmovdqu64 (%rdi),Z5
+	vmovdqu64 64(%rdi),Z6
+	vpunpcklqdq Z6,Z5,Z7
+	vpunpckhqdq Z6,Z5,Z5
+	vpandq Z1,Z7,Z6
+	vpsrlq $44,Z7,Z7
+	vpsllq $20,Z5,Z8
+	vpaddq Z8,Z7,Z7
+	vpandq Z1,Z7,Z7
+	vpsrlq $24,Z5,Z5
+	vpaddq Z4,Z5,Z5
+	vmovdqu64 192(%rsp),Z4
+	vpmadd52luq Z4,Z6,Z3
+	vpxor X8,X8,X8
+	vpmadd52huq Z4,Z6,Z8
+	vmovdqu64 256(%rsp),Z9
+	vpmadd52luq Z9,Z6,Z2
+	vpxor X10,X10,X10
+	vpmadd52huq Z9,Z6,Z10
+	vmovdqu64 320(%rsp),Z11
+	vpmadd52luq Z11,Z6,Z0
+	vpxor X12,X12,X12
+	vpmadd52huq Z11,Z6,Z12
+	vpmadd52luq Z4,Z7,Z2
+	vpmadd52huq Z4,Z7,Z10
+	vpmadd52luq Z9,Z7,Z0
+	vpmadd52huq Z9,Z7,Z12
+	vmovdqu64 448(%rsp),Z6
+	vpmadd52luq Z6,Z7,Z3
+	vpmadd52huq Z6,Z7,Z8
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z4,Z5,Z12
+	vmovdqu64 384(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z3
+	vpmadd52huq Z4,Z5,Z8
+	vpmadd52luq Z6,Z5,Z2
+	vpmadd52huq Z6,Z5,Z10
+	vmovdqu64 (%rsp),Z4
+	vmovdqu64 832(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z8
+	vmovdqu64 896(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z2
+	vpmadd52huq Z6,Z4,Z10
+	vmovdqu64 960(%rsp),Z7
+	vpmadd52luq Z7,Z4,Z0
+	vpmadd52huq Z7,Z4,Z12
+	vmovdqu64 64(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z2
+	vpmadd52huq Z5,Z4,Z10
+	vpmadd52luq Z6,Z4,Z0
+	vpmadd52huq Z6,Z4,Z12
+	vmovdqu64 1088(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z3
+	vpmadd52huq Z6,Z4,Z8
+	vmovdqu64 128(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z5,Z4,Z12
+	vmovdqu64 1024(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z8
+	vpsllq $8,Z8,Z8
+	vpmadd52luq Z6,Z4,Z2
+	vpaddq Z8,Z2,Z2
+	vpmadd52huq Z6,Z4,Z10
+	vpsllq $8,Z10,Z10
+	vpaddq Z10,Z0,Z0
+	vpmadd52luq K(fold_fbb3){1to8},Z12,Z3
+	vpsrlq $44,Z3,Z4
+	vpandq Z1,Z3,Z3
+	vpsrlq $44,Z2,Z5
+	vpandq Z1,Z2,Z2
+	vpaddq Z4,Z2,Z2
+	vmovdqu64 Z2,64(%rsp)
+	vpsrlq $42,Z0,Z1
+	vpandq K(mask_8de0){1to8},Z0,Z0
+	vpaddq Z5,Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
+	vpmadd52luq K(fold_5158){1to8},Z1,Z3
+	vmovdqu64 Z3,(%rsp)
 	add $256,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $256,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $256,%rsi
-	jge LG_LOCAL(horner_lanes_34)
-LG_LOCAL(horner_lanes_35):
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,832(%rsp)
-	vmovdqu64 %zmm0,896(%rsp)
-	vmovdqu64 %zmm0,960(%rsp)
-	vmovdqu64 %zmm0,1024(%rsp)
-	vmovdqu64 %zmm0,1088(%rsp)
-LG_LOCAL(horner_lanes_20):
+	jge 34b
+35:
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,832(%rsp)
+	vmovdqu64 Z0,896(%rsp)
+	vmovdqu64 Z0,960(%rsp)
+	vmovdqu64 Z0,1024(%rsp)
+	vmovdqu64 Z0,1088(%rsp)
+20:
 	mov -24(%rbp),%rdi
 	cmp $128,%rdi
-	jl LG_LOCAL(horner_lanes_38)
-LG_LOCAL(horner_lanes_37):
+	jl 38f
+37:
 	/* Depth 1 */
 	mov -16(%rbp),%rdi
-	vmovdqu64 (%rdi),%zmm0
-	vmovdqu64 64(%rdi),%zmm1
-	vpunpcklqdq %zmm1,%zmm0,%zmm2
-	vpunpckhqdq %zmm1,%zmm0,%zmm0
-	vpbroadcastq K(mask_0753),%zmm1
-	vpandq %zmm1,%zmm2,%zmm3
-	vpsrlq $44,%zmm2,%zmm2
-	vpsllq $20,%zmm0,%zmm4
-	vpaddq %zmm4,%zmm2,%zmm2
-	vpandq %zmm1,%zmm2,%zmm2
-	vpsrlq $24,%zmm0,%zmm0
-	vpaddq K(padding_e13d){1to8},%zmm0,%zmm0
-	vmovdqu64 (%rsp),%zmm4
-	vmovdqu64 192(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vmovdqu64 256(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vmovdqu64 320(%rsp),%zmm7
-	vpmadd52luq %zmm7,%zmm4,%zmm0
-	vmovdqu64 64(%rsp),%zmm8
-	vpmadd52luq %zmm8,%zmm5,%zmm2
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm6,%zmm4,%zmm9
-	vpmadd52huq %zmm5,%zmm8,%zmm9
-	vpmadd52luq %zmm6,%zmm8,%zmm0
-	vpxor %xmm10,%xmm10,%xmm10
-	vpmadd52huq %zmm7,%zmm4,%zmm10
-	vpmadd52huq %zmm6,%zmm8,%zmm10
-	vmovdqu64 448(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm8,%zmm3
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52huq %zmm5,%zmm4,%zmm7
-	vpmadd52huq %zmm6,%zmm8,%zmm7
-	vmovdqu64 128(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm5,%zmm0
-	vpmadd52huq %zmm5,%zmm4,%zmm10
-	vmovdqu64 384(%rsp),%zmm5
-	vpmadd52luq %zmm5,%zmm4,%zmm3
-	vpmadd52huq %zmm5,%zmm4,%zmm7
-	vpsllq $8,%zmm7,%zmm7
-	vpmadd52luq %zmm6,%zmm4,%zmm2
-	vpaddq %zmm7,%zmm2,%zmm2
-	vpmadd52huq %zmm6,%zmm4,%zmm9
-	vpsllq $8,%zmm9,%zmm9
-	vpaddq %zmm9,%zmm0,%zmm0
-	vpmadd52luq K(fold_fbb3){1to8},%zmm10,%zmm3
-	vpsrlq $44,%zmm3,%zmm4
-	vpandq %zmm1,%zmm3,%zmm3
-	vpsrlq $44,%zmm2,%zmm5
-	vpandq %zmm1,%zmm2,%zmm2
-	vpaddq %zmm4,%zmm2,%zmm2
-	vmovdqu64 %zmm2,64(%rsp)
-	vpsrlq $42,%zmm0,%zmm1
-	vpandq K(mask_8de0){1to8},%zmm0,%zmm0
-	vpaddq %zmm5,%zmm0,%zmm0
-	vmovdqu64 %zmm0,128(%rsp)
-	vpmadd52luq K(fold_5158){1to8},%zmm1,%zmm3
-	vmovdqu64 %zmm3,(%rsp)
+	vmovdqu64 (%rdi),Z0
+	vmovdqu64 64(%rdi),Z1
+	vpunpcklqdq Z1,Z0,Z2
+	vpunpckhqdq Z1,Z0,Z0
+	vpbroadcastq K(mask_0753),Z1
+	vpandq Z1,Z2,Z3
+	vpsrlq $44,Z2,Z2
+	vpsllq $20,Z0,Z4
+	vpaddq Z4,Z2,Z2
+	vpandq Z1,Z2,Z2
+	vpsrlq $24,Z0,Z0
+	vpaddq K(padding_e13d){1to8},Z0,Z0
+	vmovdqu64 (%rsp),Z4
+	vmovdqu64 192(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vmovdqu64 256(%rsp),Z6
+	vpmadd52luq Z6,Z4,Z2
+	vmovdqu64 320(%rsp),Z7
+	vpmadd52luq Z7,Z4,Z0
+	vmovdqu64 64(%rsp),Z8
+	vpmadd52luq Z8,Z5,Z2
+	vpxor X9,X9,X9
+	vpmadd52huq Z6,Z4,Z9
+	vpmadd52huq Z5,Z8,Z9
+	vpmadd52luq Z6,Z8,Z0
+	vpxor X10,X10,X10
+	vpmadd52huq Z7,Z4,Z10
+	vpmadd52huq Z6,Z8,Z10
+	vmovdqu64 448(%rsp),Z6
+	vpmadd52luq Z6,Z8,Z3
+	vpxor X7,X7,X7
+	vpmadd52huq Z5,Z4,Z7
+	vpmadd52huq Z6,Z8,Z7
+	vmovdqu64 128(%rsp),Z4
+	vpmadd52luq Z4,Z5,Z0
+	vpmadd52huq Z5,Z4,Z10
+	vmovdqu64 384(%rsp),Z5
+	vpmadd52luq Z5,Z4,Z3
+	vpmadd52huq Z5,Z4,Z7
+	vpsllq $8,Z7,Z7
+	vpmadd52luq Z6,Z4,Z2
+	vpaddq Z7,Z2,Z2
+	vpmadd52huq Z6,Z4,Z9
+	vpsllq $8,Z9,Z9
+	vpaddq Z9,Z0,Z0
+	vpmadd52luq K(fold_fbb3){1to8},Z10,Z3
+	vpsrlq $44,Z3,Z4
+	vpandq Z1,Z3,Z3
+	vpsrlq $44,Z2,Z5
+	vpandq Z1,Z2,Z2
+	vpaddq Z4,Z2,Z2
+	vmovdqu64 Z2,64(%rsp)
+	vpsrlq $42,Z0,Z1
+	vpandq K(mask_8de0){1to8},Z0,Z0
+	vpaddq Z5,Z0,Z0
+	vmovdqu64 Z0,128(%rsp)
+	vpmadd52luq K(fold_5158){1to8},Z1,Z3
+	vmovdqu64 Z3,(%rsp)
 	add $128,%rdi
 	mov %rdi,-16(%rbp)
 	mov -24(%rbp),%rsi
 	sub $128,%rsi
 	mov %rsi,-24(%rbp)
 	cmp $128,%rsi
-	jge LG_LOCAL(horner_lanes_37)
-LG_LOCAL(horner_lanes_38):
+	jge 37b
+38:
 	/* Each lane times its power of r, and the sum of the lanes */
-	vmovdqu64 (%rsp),%zmm0
-	vmovdqu64 576(%rsp),%zmm1
-	vpxor %xmm2,%xmm2,%xmm2
-	vpmadd52luq %zmm1,%zmm0,%zmm2
-	vmovdqu64 64(%rsp),%zmm3
-	vmovdqu64 512(%rsp),%zmm4
-	vpmadd52luq %zmm4,%zmm3,%zmm2
-	vpxor %xmm5,%xmm5,%xmm5
-	vpmadd52huq %zmm1,%zmm0,%zmm5
-	vpmadd52huq %zmm4,%zmm3,%zmm5
-	vmovdqu64 640(%rsp),%zmm6
-	vpxor %xmm7,%xmm7,%xmm7
-	vpmadd52luq %zmm6,%zmm0,%zmm7
-	vpmadd52luq %zmm1,%zmm3,%zmm7
-	vpxor %xmm8,%xmm8,%xmm8
-	vpmadd52huq %zmm6,%zmm0,%zmm8
-	vpmadd52huq %zmm1,%zmm3,%zmm8
-	vpxor %xmm1,%xmm1,%xmm1
-	vpmadd52luq %zmm4,%zmm0,%zmm1
-	vmovdqu64 768(%rsp),%zmm6
-	vpmadd52luq %zmm6,%zmm3,%zmm1
-	vpxor %xmm9,%xmm9,%xmm9
-	vpmadd52huq %zmm4,%zmm0,%zmm9
-	vpmadd52huq %zmm6,%zmm3,%zmm9
-	vmovdqu64 128(%rsp),%zmm0
-	vpmadd52luq %zmm0,%zmm4,%zmm7
-	vpmadd52huq %zmm4,%zmm0,%zmm8
-	vmovdqu64 704(%rsp),%zmm3
-	vpmadd52luq %zmm3,%zmm0,%zmm1
-	vpmadd52huq %zmm3,%zmm0,%zmm9
-	vpsllq $8,%zmm9,%zmm9
-	vpmadd52luq %zmm6,%zmm0,%zmm2
-	vpaddq %zmm9,%zmm2,%zmm2
-	vpmadd52huq %zmm6,%zmm0,%zmm5
-	vpsllq $8,%zmm5,%zmm5
-	vpaddq %zmm5,%zmm7,%zmm7
-	vpmadd52luq K(fold_fbb3){1to8},%zmm8,%zmm1
-	vpunpcklqdq %zmm2,%zmm1,%zmm0
-	vpunpckhqdq %zmm2,%zmm1,%zmm1
-	vpaddq %zmm1,%zmm0,%zmm0
-	vpshufd $78,%zmm7,%zmm1
-	vpaddq %zmm1,%zmm7,%zmm7
-	vmovdqu64 K(shuffle_1066),%zmm1
-	vpermi2q %zmm7,%zmm0,%zmm1
-	vmovdqu64 K(shuffle_1b24),%zmm2
-	vpermi2q %zmm7,%zmm0,%zmm2
-	vpaddq %zmm2,%zmm1,%zmm1
-	vmovdqu64 K(shuffle_900f),%zmm0
-	vpermq %zmm1,%zmm0,%zmm0
-	vpaddq %zmm0,%zmm1,%zmm1
+	vmovdqu64 (%rsp),Z0
+	vmovdqu64 576(%rsp),Z1
+	vpxor X2,X2,X2
+	vpmadd52luq Z1,Z0,Z2
+	vmovdqu64 64(%rsp),Z3
+	vmovdqu64 512(%rsp),Z4
+	vpmadd52luq Z4,Z3,Z2
+	vpxor X5,X5,X5
+	vpmadd52huq Z1,Z0,Z5
+	vpmadd52huq Z4,Z3,Z5
+	vmovdqu64 640(%rsp),Z6
+	vpxor X7,X7,X7
+	vpmadd52luq Z6,Z0,Z7
+	vpmadd52luq Z1,Z3,Z7
+	vpxor X8,X8,X8
+	vpmadd52huq Z6,Z0,Z8
+	vpmadd52huq Z1,Z3,Z8
+	vpxor X1,X1,X1
+	vpmadd52luq Z4,Z0,Z1
+	vmovdqu64 768(%rsp),Z6
+	vpmadd52luq Z6,Z3,Z1
+	vpxor X9,X9,X9
+	vpmadd52huq Z4,Z0,Z9
+	vpmadd52huq Z6,Z3,Z9
+	vmovdqu64 128(%rsp),Z0
+	vpmadd52luq Z0,Z4,Z7
+	vpmadd52huq Z4,Z0,Z8
+	vmovdqu64 704(%rsp),Z3
+	vpmadd52luq Z3,Z0,Z1
+	vpmadd52huq Z3,Z0,Z9
+	vpsllq $8,Z9,Z9
+	vpmadd52luq Z6,Z0,Z2
+	vpaddq Z9,Z2,Z2
+	vpmadd52huq Z6,Z0,Z5
+	vpsllq $8,Z5,Z5
+	vpaddq Z5,Z7,Z7
+	vpmadd52luq K(fold_fbb3){1to8},Z8,Z1
+	vpunpcklqdq Z2,Z1,Z0
+	vpunpckhqdq Z2,Z1,Z1
+	vpaddq Z1,Z0,Z0
+	vpshufd $78,Z7,Z1
+	vpaddq Z1,Z7,Z7
+	vmovdqu64 K(shuffle_1066),Z1
+	vpermi2q Z7,Z0,Z1
+	vmovdqu64 K(shuffle_1b24),Z2
+	vpermi2q Z7,Z0,Z2
+	vpaddq Z2,Z1,Z1
+	vmovdqu64 K(shuffle_900f),Z0
+	vpermq Z1,Z0,Z0
+	vpaddq Z0,Z1,Z1
 	mov -8(%rbp),%rdi
-	vmovdqu64 %zmm1,16(%rdi)
+	vmovdqu64 Z1,16(%rdi)
 	mov -16(%rbp),%rsi
 	mov %rsi,(%rdi)
 	mov -24(%rbp),%rdx
 	mov %rdx,8(%rdi)
-	vpxor %xmm0,%xmm0,%xmm0
-	vmovdqu64 %zmm0,(%rsp)
-	vmovdqu64 %zmm0,64(%rsp)
-	vmovdqu64 %zmm0,128(%rsp)
-	vmovdqu64 %zmm0,192(%rsp)
-	vmovdqu64 %zmm0,256(%rsp)
-	vmovdqu64 %zmm0,320(%rsp)
-	vmovdqu64 %zmm0,384(%rsp)
-	vmovdqu64 %zmm0,448(%rsp)
-	vmovdqu64 %zmm0,512(%rsp)
-	vmovdqu64 %zmm0,576(%rsp)
-	vmovdqu64 %zmm0,640(%rsp)
-	vmovdqu64 %zmm0,704(%rsp)
-	vmovdqu64 %zmm0,768(%rsp)
+	vpxor X0,X0,X0
+	vmovdqu64 Z0,(%rsp)
+	vmovdqu64 Z0,64(%rsp)
+	vmovdqu64 Z0,128(%rsp)
+	vmovdqu64 Z0,192(%rsp)
+	vmovdqu64 Z0,256(%rsp)
+	vmovdqu64 Z0,320(%rsp)
+	vmovdqu64 Z0,384(%rsp)
+	vmovdqu64 Z0,448(%rsp)
+	vmovdqu64 Z0,512(%rsp)
+	vmovdqu64 Z0,576(%rsp)
+	vmovdqu64 Z0,640(%rsp)
+	vmovdqu64 Z0,704(%rsp)
+	vmovdqu64 Z0,768(%rsp)
 	vzeroall
-	vpxorq %xmm16,%xmm16,%xmm16
-	vpxorq %xmm17,%xmm17,%xmm17
-	vpxorq %xmm18,%xmm18,%xmm18
-	vpxorq %xmm19,%xmm19,%xmm19
-	vpxorq %xmm20,%xmm20,%xmm20
-	vpxorq %xmm21,%xmm21,%xmm21
-	vpxorq %xmm22,%xmm22,%xmm22
-	vpxorq %xmm23,%xmm23,%xmm23
-	vpxorq %xmm24,%xmm24,%xmm24
-	vpxorq %xmm25,%xmm25,%xmm25
-	vpxorq %xmm26,%xmm26,%xmm26
-	vpxorq %xmm27,%xmm27,%xmm27
-	vpxorq %xmm28,%xmm28,%xmm28
-	vpxorq %xmm29,%xmm29,%xmm29
-	vpxorq %xmm30,%xmm30,%xmm30
-	vpxorq %xmm31,%xmm31,%xmm31
+	vpxorq X16,X16,X16
+	vpxorq X17,X17,X17
+	vpxorq X18,X18,X18
+	vpxorq X19,X19,X19
+	vpxorq X20,X20,X20
+	vpxorq X21,X21,X21
+	vpxorq X22,X22,X22
+	vpxorq X23,X23,X23
+	vpxorq X24,X24,X24
+	vpxorq X25,X25,X25
+	vpxorq X26,X26,X26
+	vpxorq X27,X27,X27
+	vpxorq X28,X28,X28
+	vpxorq X29,X29,X29
+	vpxorq X30,X30,X30
+	vpxorq X31,X31,X31
 	kxorw %k0,%k0,%k0
 	kxorw %k1,%k1,%k1
 	kxorw %k2,%k2,%k2
@@ -6404,16 +6502,16 @@ LG_LOCAL(horner_lanes_38):
 /* Calls rax for a Win64 caller. */
 LG_TEXT(win64_4); LG_LABEL(win64_4, 3) LG_SEH(.seh_proc win64_4)
 	push %rsi; LG_SEH(.seh_pushreg %rsi); push %rdi; LG_SEH(.seh_pushreg %rdi)
-	sub $168,%rsp; LG_SEH(.seh_stackalloc 168); vmovaps %xmm6,(%rsp); LG_SAVED(%xmm6, 0)
-	vmovaps %xmm7,16(%rsp); LG_SAVED(%xmm7, 16); vmovaps %xmm8,32(%rsp); LG_SAVED(%xmm8, 32)
-	vmovaps %xmm9,48(%rsp); LG_SAVED(%xmm9, 48); vmovaps %xmm10,64(%rsp); LG_SAVED(%xmm10, 64)
-	vmovaps %xmm11,80(%rsp); LG_SAVED(%xmm11, 80); vmovaps %xmm12,96(%rsp); LG_SAVED(%xmm12, 96)
-	vmovaps %xmm13,112(%rsp); LG_SAVED(%xmm13, 112); vmovaps %xmm14,128(%rsp); LG_SAVED(%xmm14, 128)
-	vmovaps %xmm15,144(%rsp); LG_SAVED(%xmm15, 144); LG_READY; mov %rcx,%rdi
+	sub $168,%rsp; LG_SEH(.seh_stackalloc 168); vmovaps X6,(%rsp); LG_SAVED(%xmm6, 0)
+	vmovaps X7,16(%rsp); LG_SAVED(%xmm7, 16); vmovaps X8,32(%rsp); LG_SAVED(%xmm8, 32)
+	vmovaps X9,48(%rsp); LG_SAVED(%xmm9, 48); vmovaps X10,64(%rsp); LG_SAVED(%xmm10, 64)
+	vmovaps X11,80(%rsp); LG_SAVED(%xmm11, 80); vmovaps X12,96(%rsp); LG_SAVED(%xmm12, 96)
+	vmovaps X13,112(%rsp); LG_SAVED(%xmm13, 112); vmovaps X14,128(%rsp); LG_SAVED(%xmm14, 128)
+	vmovaps X15,144(%rsp); LG_SAVED(%xmm15, 144); LG_READY; mov %rcx,%rdi
 	mov %rdx,%rsi; mov %r8,%rdx; mov %r9,%rcx; call *%rax
-	vmovaps (%rsp),%xmm6; vmovaps 16(%rsp),%xmm7; vmovaps 32(%rsp),%xmm8; vmovaps 48(%rsp),%xmm9
-	vmovaps 64(%rsp),%xmm10; vmovaps 80(%rsp),%xmm11; vmovaps 96(%rsp),%xmm12; vmovaps 112(%rsp),%xmm13
-	vmovaps 128(%rsp),%xmm14; vmovaps 144(%rsp),%xmm15; add $168,%rsp; pop %rdi
+	vmovaps (%rsp),X6; vmovaps 16(%rsp),X7; vmovaps 32(%rsp),X8; vmovaps 48(%rsp),X9
+	vmovaps 64(%rsp),X10; vmovaps 80(%rsp),X11; vmovaps 96(%rsp),X12; vmovaps 112(%rsp),X13
+	vmovaps 128(%rsp),X14; vmovaps 144(%rsp),X15; add $168,%rsp; pop %rdi
 	pop %rsi; ret
 	LG_SEH(.seh_endproc)
 #endif
