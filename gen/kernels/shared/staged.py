@@ -70,7 +70,11 @@ def _sum_columns(
     b: Builder, storage: Storage, dag: Dag, sums: Sums, wide: bool, address: Callable[[Place], Address]
 ) -> None:
     """Words wrap freely here: `demands` has bounded each sum where it is used."""
-    stores = [store for store in sums.stores if store[1] == wide]
+    stores = [
+        (place, width, node, bias)
+        for place, width, node, bias in sums.stores
+        if width == wide and (bias or address(place) not in map(address, _copied_from(dag, sums, node, wide)))
+    ]
     if not stores:
         return
     halves = storage.halves and not wide
@@ -91,3 +95,12 @@ def _sum_columns(
             if bias:
                 value = b.add(value, b.load(address(bias).indexed(index)))
             b.store(address(place).indexed(index), value)
+
+
+def _copied_from(dag: Dag, sums: Sums, node: int, wide: bool) -> list[Place]:
+    """The place of a sum's only term of this width, if that is all it is. It often gets the same place."""
+    total = dag.nodes[node]
+    if (node, wide) not in sums.parts or not isinstance(total, Sum):
+        return []
+    terms = [(c, (term, wide)) for c, term in total.terms if (term, wide) in (*sums.sources, *sums.parts)]
+    return [sums.sources[part] for c, part in terms if len(terms) == 1 and c == 1 and part in sums.sources]
