@@ -17,6 +17,9 @@ enum {
     MIN_SAMPLES = 25,
     /* Long against reading the clock, and short against the gap between interrupts. */
     SAMPLE_TICKS = 100000,
+    /* A call this long cannot escape being interrupted, and needs no warming. */
+    LONG_TICKS = 10000000,
+    MIN_LONG_SAMPLES = 2,
     ADDS = 200,
 };
 
@@ -27,10 +30,10 @@ static uint64_t ticks(void)
     return (uint64_t)high << 32 | low;
 }
 
-static double seconds(void)
+static double seconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
@@ -40,6 +43,23 @@ static void dependent_adds(size_t calls)
     uint64_t sum = 1;
     while (calls--)
         __asm__ volatile(".rept %c1; add %0, %0; .endr" : "+r"(sum) : "i"(ADDS));
+}
+
+/* One call, less the time for which the process did not run. */
+static uint64_t long_sample(void (*run)(size_t))
+{
+    double wall = seconds(CLOCK_MONOTONIC), running = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t start = ticks();
+    run(1);
+    uint64_t took = ticks() - start;
+    return took * ((seconds(CLOCK_PROCESS_CPUTIME_ID) - running) / (seconds(CLOCK_MONOTONIC) - wall));
+}
+
+/* Once more if it is near, since a first call may be slow. */
+static int is_long(void (*run)(size_t))
+{
+    uint64_t first = long_sample(run);
+    return first > 100 * (uint64_t)LONG_TICKS || (first > LONG_TICKS && long_sample(run) > LONG_TICKS);
 }
 
 static uint64_t sample(void (*run)(size_t), size_t calls)
@@ -65,22 +85,29 @@ static void time_all(double budget)
         void (*run)(size_t);
         size_t calls;
         uint64_t least;
-    } timed[1 + MAX_JOBS] = {{dependent_adds, 0, 0}};
-    size_t count = 1;
+        int is_long;
+    } timed[1 + MAX_JOBS] = {{dependent_adds, 0, 0, 0}};
+    size_t count = 1, min_samples = MIN_SAMPLES;
     for (const struct job *const *job = jobs; *job; job++) {
         (*job)->setup();
         timed[count++].run = (*job)->run;
     }
     for (size_t k = 0; k < count; k++) {
-        timed[k].calls = calls_in_sample(timed[k].run);
+        timed[k].is_long = is_long(timed[k].run);
+        if (timed[k].is_long)
+            min_samples = MIN_LONG_SAMPLES;
+        timed[k].calls = timed[k].is_long ? 1 : calls_in_sample(timed[k].run);
         timed[k].least = UINT64_MAX;
     }
-    double end = seconds() + budget;
-    for (size_t samples = 0; samples < MIN_SAMPLES || seconds() < end; samples++)
+    double end = seconds(CLOCK_MONOTONIC) + budget;
+    for (size_t samples = 0; samples < min_samples || seconds(CLOCK_MONOTONIC) < end; samples++)
         for (size_t k = 0; k < count; k++) {
-            uint64_t took = sample(timed[k].run, timed[k].calls);
-            if (took < timed[k].least)
-                timed[k].least = took;
+            /* Beside long calls, the short ones still get their share of samples. */
+            for (size_t turn = 0; turn < (timed[k].is_long ? 1 : MIN_SAMPLES / min_samples); turn++) {
+                uint64_t took = timed[k].is_long ? long_sample(timed[k].run) : sample(timed[k].run, timed[k].calls);
+                if (took < timed[k].least)
+                    timed[k].least = took;
+            }
         }
     for (size_t k = 0; k < count; k++)
         printf("%.6f\n", (double)timed[k].least / timed[k].calls / (k == 0 ? ADDS : 1));

@@ -9,6 +9,7 @@ from ..messages.sides import Peers
 from ..results import Result
 from ..rows import Row
 from . import bls12_381, bn254, csidh512, curve25519, curve41417, p256, poly1305, riscv_paper, sntrup761
+from .msm import msm_rows
 from .transforms import transform_rows
 
 # A suite gives one target's own rows their peers and goals, and adds rows of its own.
@@ -42,4 +43,8 @@ def computed_results(folder: Folder, wanted: Callable[[str, str], bool]) -> list
 
 def with_peers(spec: Spec, code: Code, rows: list[Row]) -> list[Row]:
     suite = SUITES.get((spec.name, spec.prime))
-    return rows if suite is None else [*suite(spec, code, rows), *transform_rows(spec, code)]
+    return (
+        rows
+        if suite is None
+        else [*suite(spec, code, rows), *transform_rows(spec, code), *msm_rows(spec, code)]
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from random import Random
 
 Fp2 = tuple[int, int]
 Point = tuple[Fp2, Fp2]
@@ -38,6 +39,16 @@ def pairs(curve: Curve, count: int) -> Pairs:
         g1=tuple(coordinate[0] for point, _ in found[:count] for coordinate in point),
         g2=tuple(part for _, point in found[:count] for coordinate in point for part in coordinate),
     )
+
+
+def walk(curve: Curve, count: int, rng: Random) -> list[int]:
+    """The coordinates of unrelated points of G1: each is a random number of doublings past the last."""
+    point, coordinates = curve.g1, []
+    for _ in range(count):
+        for _ in range(rng.randrange(24, 32)):
+            point = _double(curve.prime, point)
+        coordinates += [point[0][0], point[1][0]]
+    return coordinates
 
 
 def encode(curve: Curve, coordinates: Iterable[int]) -> bytes:
