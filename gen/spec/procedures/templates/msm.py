@@ -12,10 +12,9 @@ _STACKED_POINTS = 64
 
 # Each kernel's counts of outputs and of inputs.
 _KERNELS = {
-    "chord_product": (1, 3),
-    "chord": (3, 6),
-    "tangent_product": (1, 2),
-    "tangent": (3, 4),
+    "times_gap": (1, 3),
+    "tangent": (2, 2),
+    "add": (2, 4),
     "invert": (1, 1),
     "gaps": (2, 4),
     "images": (2, 2),
