@@ -1,7 +1,7 @@
 """Multi-scalar multiplication against blst's and gnark-crypto's, from affine words to affine words.
 
-A goal is against the faster peer, so a size has a row for each. Rows of few points have them in buffers, and can be
-modelled. The others make theirs when they start.
+A goal is against the faster peer, so a size has a row for each. Rows of few points have them in
+buffers, and can be modelled. The others make theirs when they start.
 """
 
 from collections.abc import Iterator
@@ -118,7 +118,8 @@ def _tabled(code: Code, given: _Operands) -> Job:
     job, table, n = _ours(code, given, "g1"), "((void **)heap)[3]", given.n
     return replace(
         job,
-        setup=f"{job.setup} {init}({table} = __builtin_malloc({size}({n})), {given.points}, {n}, {given.work});",
+        setup=f"{job.setup} {table} = __builtin_malloc({size}({n}));"
+        f" {init}({table}, {given.points}, {n}, {given.work});",
         call=f"{function}(answer, {table}, {given.scalars}, {n}, {given.work});",
     )
 
@@ -130,7 +131,8 @@ def _blst(given: _Operands, group: str) -> Job:
         name="blst",
         libraries=(BLST, *given.job.libraries),
         setup=given.job.setup + given.room(f"{p}s_mult_pippenger_scratch_sizeof({given.n})"),
-        call=f"{p} sum; const {p}_affine *ps[] = {{{given.points}, 0}}; const byte *ks[] = {{{given.scalars}, 0}};"
+        call=f"{p} sum; const {p}_affine *ps[] = {{{given.points}, 0}};"
+        f" const byte *ks[] = {{{given.scalars}, 0}};"
         f" {p}s_mult_pippenger(&sum, ps, {given.n}, ks, 255, {given.work}); {p}_to_affine(answer, &sum);",
     )
 
