@@ -12,7 +12,7 @@ from ..backend.x86.build import X86Built
 from ..backend.x86.cost import Costs
 from ..target import VARIANTS
 from ..unit.variants import COPY
-from .contracts import is_vartime
+from .contracts import c_names, is_vartime
 
 # Intel's list of the affected instructions has the multiplications, and the counts of leading zeros.
 _UNSTEADY = ("vpmul", "vpmadd", "vpdp", "vplzcnt")
@@ -36,10 +36,19 @@ def with_variants_apart(builds: Sequence[Built]) -> list[Built]:
     return apart
 
 
-def depends_on_core(builds: Sequence[Built], operation: str) -> bool:
-    """Whether some ARM cores do better in general registers. None does on a ring's narrow lanes."""
+def neon_pays(builds: Sequence[Built], operation: str) -> str:
+    """A condition in C, for a build that has both ARM targets.
+
+    A ring's narrow lanes pay on every core, and so do a hash's once the message is long enough for them.
+    """
     modules = [built.module for built in builds if built.module.target.architecture == "aarch64"]
-    return all(operation in module.exports and not module.spec.ring for module in modules)
+    if not modules or any(operation not in module.exports or module.spec.ring for module in modules):
+        return "1"
+    export = modules[0].exports[operation]
+    if least := export.details.get("lanes_from_bytes"):
+        count = next(n for n, p in zip(c_names(export), export.parameters, strict=True) if p.role == "count")
+        return f"{count} >= {least}"
+    return "likes_neon()"
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
 from .cores import NEON_CORES
 from .cpuid import STEADY_SIGNATURES, requirement
-from .dispatch import depends_on_core, timing, with_variants_apart
+from .dispatch import neon_pays, timing, with_variants_apart
 from .estimates import Estimates
 from .procedures import Procedures
 from .rendering import render_part
@@ -82,7 +82,7 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
             ),
             "targets": [b.module.target.id for b in automatic if name in b.module.exports],
             "timing": timing(builds, name),
-            "by_core": depends_on_core(builds, name),
+            "neon_pays": neon_pays(builds, name),
             "wipes": name in fallback.wiping,
         }
         for name, function in zip(fallback.module.exports, targets[-1]["functions"], strict=True)
