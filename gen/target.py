@@ -27,7 +27,17 @@ class Target:
     @property
     def chooses(self) -> bool:
         """Whether one instruction chooses between two vectors by the bits of a third."""
+        return self.is_ternary or ("neon" in self.features and self.lanes > 1)
+
+    @property
+    def is_ternary(self) -> bool:
+        """Whether one instruction gives any bitwise function of three vectors, and another rotates."""
         return "avx512f" in self.features and self.lanes > 1
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether its multiplier adds the whole product to a sum, and takes two turns for a vector."""
+        return "neon" in self.features and self.lanes > 1
 
     @property
     def is_scalar(self) -> bool:

@@ -157,7 +157,7 @@ class Mixer:
         signs = {sign for _, sign in bits} - {0}
         counts = [count if sign else 64 for count, sign in bits]
         # One choice between constants, bit by bit, both clears some slots and complements others.
-        chooses = b.target.chooses and len(signs) > 1 and set(counts) == {0, 64}
+        chooses = b.target.is_ternary and len(signs) > 1 and set(counts) == {0, 64}
         if len(set(counts)) == 1:
             x = b.shift_left(x, counts[0])
         elif not chooses:

@@ -114,11 +114,11 @@ class Builder(Structure):
     def ternary(
         self, function: Callable[[int, int, int], int], *operands: Value, bound: Interval = WORD
     ) -> Value:
-        """Any bitwise function of three words, on a target that `chooses`. It overwrites the first."""
+        """Any bitwise function of three words, on a target that `is_ternary`. It overwrites the first."""
         return self._make(Value(Op.TERNARY, operands, bound, function(0xF0, 0xCC, 0xAA) & 0xFF))
 
     def rotate_right(self, a: Value, count: int) -> Value:
-        """As a signed word, on a target that `chooses`."""
+        """As a signed word, on a target that `is_ternary`."""
         self._require(a.bits == 64, "a rotated value", a)
         return self._make(Value(Op.ROTATE_RIGHT, (a,), signed(64), count))
 

@@ -13,6 +13,8 @@ from .ir import Address, Op, Value
 
 MULTIPLYING = (Op.MUL, Op.MUL_UNSIGNED, Op.MADD_LOW, Op.MADD_HIGH)
 _SHIFTING = (Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Op.SHIFT_SIGNED)
+# What a product costs beyond its instruction, where one unit of two multiplies.
+_SECOND_TURN = 1
 
 
 def stand_ins(b: Builder, bounds: Sequence[Interval]) -> tuple[Value, ...]:
@@ -36,6 +38,10 @@ def price(target: Target, results: Iterable[Value]) -> float:
     """In simple instructions. A split multiplier has one port of two, and shares it with the shifts."""
     found = operations(results)
     products = sum(value.op in MULTIPLYING for value in found)
+    if target.accumulates:
+        sums = (value for value in found if value.op in (Op.ADD, Op.SUB))
+        fused = sum(any(each.source.op in MULTIPLYING for each in value.args) for value in sums)
+        return len(found) - fused + products * _SECOND_TURN
     if not target.split_multiplier:
         return len(found) + products / 4
     busiest = 2 * (products + sum(value.op in _SHIFTING for value in found))

@@ -13,7 +13,7 @@ from .frame import Frame
 from .listing import ArmListing
 from .select import Selector
 
-# Pairs of words that one turn of the loop clears, and the most that are cleared without a loop.
+# Pairs of registers that one turn of the loop clears, and the most that are cleared without a loop.
 _A_TURN, _UNROLLED = 8, 16
 
 
@@ -33,26 +33,29 @@ def _wrapper(inner: Function, depth: int, written: frozenset[str]) -> Routine:
     body = assign(spill(AARCH64, code, listing.parameters, len(TEMPORARIES)), listing.parameters, TEMPORARIES)
     body = body or [Instruction(CALL, name=unwiped(inner.name))]
     frame = Frame(body, 0, ())
-    body += _clear_stack(depth)
-    body.append(Instruction("mov", "sp", ("x29",)))
     returned = ARGUMENTS[: inner.result is not None]
     general = (r for r in (*TEMPORARIES, *ANCHORS) if r in written and r not in returned)
     vectors = (f"v{n}" for n in range(32) if f"v{n}" in written and n not in SAVED_VECTORS)
     body += [Instruction("mov", register, (), 0) for register in general]
     body += [Instruction("movi", f"{register}.2d", (), 0) for register in vectors]
+    body += _clear_stack(depth, "q0" if "v0" in written else ZERO)
+    body.append(Instruction("mov", "sp", ("x29",)))
     body.append(Instruction("cmp", None, (ZERO, ZERO), flags=Flags.WRITES))
     return frame.around(inner.name, body, (), exported=True)
 
 
-def _clear_stack(depth: int) -> Iterator[Instruction]:
+def _clear_stack(depth: int, zero: str) -> Iterator[Instruction]:
     """It goes down, and stays above sp: a guard page is met in order."""
+    size = 16 if zero == ZERO else 32
+    if depth % size:
+        yield Instruction("stp", None, (ZERO, ZERO, "[sp, #-16]!"))
 
     def clear(pairs: int, runs: int) -> Iterator[Instruction]:
         for at in range(pairs):
-            place = f"[sp, #{16 * at}]" if at else f"[sp, #-{16 * pairs}]!"
-            yield Instruction("stp", None, (ZERO, ZERO, place), runs=runs)
+            place = f"[sp, #{size * at}]" if at else f"[sp, #-{size * pairs}]!"
+            yield Instruction("stp", None, (zero, zero, place), runs=runs)
 
-    turns, rest = divmod(depth // 16, _A_TURN) if depth > 16 * _UNROLLED else (0, depth // 16)
+    turns, rest = divmod(depth // size, _A_TURN) if depth > size * _UNROLLED else (0, depth // size)
     yield from clear(rest, 1)
     if turns:
         counter = ANCHORS[0]

@@ -19,6 +19,8 @@ from .weighted import aligned
 
 # Karatsuba's partial products wait in memory, which the count of its instructions does not show.
 _LEVEL_SURCHARGE = 1.04
+# Where schoolbook sums come free with their products, and a number's columns fill the registers.
+_CROWDED_SURCHARGE, _SPARE_REGISTERS = 1.3, 4
 
 
 def folded_product(
@@ -86,4 +88,6 @@ def method_price(rep: Representation, name: str, square: bool) -> float | None:
     columns = karatsuba_columns(b, rep, x.limbs, y.limbs, form, levels)
     if columns is None:
         return None
-    return price(rep.target, FoldingColumns(b, rep, columns).fold()) * _LEVEL_SURCHARGE**levels
+    crowded = rep.target.accumulates and rep.limbs + _SPARE_REGISTERS > rep.target.registers
+    surcharge = _CROWDED_SURCHARGE if crowded else _LEVEL_SURCHARGE
+    return price(rep.target, FoldingColumns(b, rep, columns).fold()) * surcharge**levels

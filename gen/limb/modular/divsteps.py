@@ -62,7 +62,7 @@ class Words:
 
 
 def _blends(target: Target) -> bool:
-    return target.lanes > 1 and not target.chooses
+    return target.lanes > 1 and not target.is_ternary
 
 
 def begin(
@@ -89,7 +89,7 @@ def biased(b: Builder, words: Words, bias: int) -> tuple[Value, Value]:
 def step(b: Builder, words: Words) -> Words:
     zeta, f, g = words.zeta, words.f, b.truncate(words.g, WORD)
     ones, positive = b.constant(-1, "ones"), b.sign(zeta)
-    if b.target.chooses:
+    if b.target.is_ternary:
         # The rotation leaves the lowest bit in one that is spoilt anyway.
         half = b.rotate_right(g, 1)
         odd = b.sign(half)

@@ -35,6 +35,6 @@ class WordField(Protocol[N]):
 
 def choose_by_sign(b: Builder, tested: Value, negative: Value, other: Value, bound: Interval) -> Value:
     """One of two words, which the caller knows to be within `bound` when it is chosen."""
-    if b.target.lanes > 1 and not b.target.chooses:
+    if b.target.lanes > 1 and not b.target.is_ternary:
         return b.assume(b.blend(tested, negative, other), bound)
     return b.assume(b.choose(b.sign(tested), negative, other), bound)

@@ -39,6 +39,7 @@ class Quads:
 
     def __init__(self) -> None:
         self.items: list[Item] = []
+        self._ages: dict[Quad, int] = {}
         self._made: dict[object, Quad] = {}
         self._loads: dict[tuple[Address, int], Quad] = {}
         self._gathered: dict[Cells, Quad] = {}
@@ -58,7 +59,7 @@ class Quads:
         if key not in self._made:
             each = (shapes,) * (len(sources) + (not tied)) if isinstance(shapes, str) else shapes
             self._made[key] = Quad(mnemonic, sources, each, immediate, tied)
-            self.items.append(self._made[key])
+            self._add(self._made[key])
         return self._made[key]
 
     def constant(self, cells: tuple[int, ...]) -> Quad:
@@ -67,7 +68,7 @@ class Quads:
     def load(self, address: Address, size: int = QUAD_BYTES, fragile: bool = False) -> Quad:
         if (address, size) not in self._loads:
             self._loads[address, size] = Quad(LOAD, address=address, size=size)
-            self.items.append(self._loads[address, size])
+            self._add(self._loads[address, size])
         self._loads[address, size].fragile |= fragile
         return self._loads[address, size]
 
@@ -99,6 +100,10 @@ class Quads:
             self._gathered[cells] = self._gather(cells)
         return self._gathered[cells]
 
+    def _add(self, quad: Quad) -> None:
+        self._ages[quad] = len(self.items)
+        self.items.append(quad)
+
     def _gather(self, cells: Cells) -> Quad:
         numbers = tuple(cell if isinstance(cell, int) else 0 for cell in cells)
         if not _sources(cells):
@@ -106,9 +111,8 @@ class Quads:
         if any(numbers):
             constant = self.constant(numbers)
             cells = tuple((constant, i) if isinstance(c, int) else c for i, c in enumerate(cells))
-        return (
-            self._widened(cells) or self._permuted(cells) or self._by_halves(cells) or self._by_table(cells)
-        )
+        quad = self._widened(cells) or self._permuted(cells) or self._by_unzipping(cells)
+        return quad or self._by_halves(cells) or self._by_table(cells)
 
     def _widened(self, cells: Cells) -> Quad | None:
         """Two 32-bit lanes, each with zeros or with its sign above it."""
@@ -142,9 +146,26 @@ class Quads:
             return sources[0]
         if found := _permutation(shape):
             (mnemonic, shapes, immediate, tied, _), order = found
+            if tied and len(sources) == 1 and None not in cells:
+                return self._by_table(cells)
             operands = tuple(self.constant((0,) * CELLS) if n == _ZERO else sources[n] for n in order)
             return self.make(mnemonic, operands, shapes, immediate, tied)
         return self._by_table(cells) if len(sources) == 1 and None not in cells else None
+
+    def _by_unzipping(self, cells: Cells) -> Quad | None:
+        """The low halves of two quads' lanes, or the high ones, are joined first: other orders share that."""
+        sources = _sources(cells)
+        halves = {cell[1] & 2 for cell in cells if isinstance(cell, tuple)}
+        if len(sources) != 2 or len(halves) > 1:
+            return None
+        sources.sort(key=lambda quad: self._ages.get(quad, -1))
+        joined = self.make("uzp2" if 2 in halves else "uzp1", tuple(sources), "4s")
+        return self.gathered(
+            tuple(
+                (joined, 4 * sources.index(c[0]) + c[1] // 4 * 2 + c[1] % 2) if isinstance(c, tuple) else c
+                for c in cells
+            )
+        )
 
     def _by_halves(self, cells: Cells) -> Quad | None:
         """Each 64 bits by one instruction, in either half of its result, and a third to join them."""

@@ -120,22 +120,24 @@ class _Selection:
             return self._product(value, *(_halves(operand, 0) for operand in operands))
         if op is Op.BLEND_HALVES:
             return _joined(_halves(operands[0], 0), _halves(operands[1], 2))
+        if op is Op.CHOOSE:
+            return self._chosen(operands[0], operands[2], operands[1])
         if op is Op.BLEND:
             clear, set_, flag = operands
             if value.args[2].bound.low < -1 or value.args[2].bound.high > 0:
                 flag = self._lanewise("cmlt", "2d", [flag], 0)
-            return self._of(
-                *(
-                    self.quads.make("bit", tuple(map(self.quads.gathered, each)), BYTES, tied=True)
-                    for each in zip(*map(_wide, (clear, set_, flag)), strict=True)
-                )
-            )
+            return self._chosen(clear, set_, flag)
         immediate = 0 if op is Op.SIGN else detail if isinstance(detail, int) else None
         if op in ON_HALVES or (op in _BITWISE and not self._widths.may_be_narrow(value)):
             return self._in_either(value, operands, immediate)
         return self._narrow(value, operands, immediate) or self._lanewise(
             _LANEWISE[op], BYTES if op in _BITWISE else "2d", operands, immediate
         )
+
+    def _chosen(self, clear: Cells, set_: Cells, mask: Cells) -> Cells:
+        parts = zip(*map(_wide, (clear, set_, mask)), strict=True)
+        quads = (tuple(map(self.quads.gathered, each)) for each in parts)
+        return self._of(*(self.quads.make("bit", each, BYTES, tied=True) for each in quads))
 
     def _fetched(self, pairs: Pairs) -> Cells:
         if not isinstance(pairs, Part):
