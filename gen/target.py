@@ -82,7 +82,7 @@ _EXTENDED = (replace(RV64, name="rv64-ise64"), replace(RV64, name="rv64-ise57"))
 TARGETS = {target.name: target for target in (IFMA, AVX2, NEON, AARCH64, RV64, *_EXTENDED, PORTABLE)}
 # What most CPUs of a target can do besides. The few functions that gain by it are in the target's file twice.
 VARIANTS = {AVX2.name: _AVX2_ADX}
-DEFAULT_TARGETS = ("ifma", "avx2")
+DEFAULT_TARGETS = ("ifma", "avx2", "neon", "aarch64")
 MIN_RADIX = 16
 INTERLEAVED = "interleaved karatsuba 1"
 KARATSUBAS = (

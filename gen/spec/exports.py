@@ -11,18 +11,20 @@ from .integers import describe
 from .model import BASE, ArrayForm, Field, Formula, Layout, Unreduced
 from .place import Place, shorten, string, strings, table
 
+# A target for each number of lanes but one.
+VECTORS = (IFMA.name, AVX2.name)
 _FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
 _UNREDUCED: dict[str, Unreduced] = {"product": "product", "sum": "sum"}
 
 
 def read_targets(value: object, place: Place, known: Collection[str]) -> dict[str, float | None]:
-    """The targets that a file asks for, each with its radix if it states one."""
+    """The targets that a file states, each with its radix if it has one."""
     radices: dict[str, float | None] = {}
     for name, settings in table(value, place).items():
         _require_target(name, known, place)
         radix = table(settings, place.at(name), ("radix", "method", "narrow")).get("radix")
         radices[name] = None if radix is None else _radix(radix, name, place.at(name).at("radix"))
-    return radices or dict.fromkeys(DEFAULT_TARGETS)
+    return radices
 
 
 def _require_target(name: str, known: Collection[str], place: Place) -> None:
@@ -52,7 +54,7 @@ def read_narrow(value: object, place: Place, layout: str | None, chosen: Collect
             stated = settings["narrow"]
             if name != IFMA.name or not isinstance(stated, bool):
                 raise place.at(name).at("narrow").error(f"this is true or false, and only for {IFMA.name}")
-    if layout is None or AVX2.name in chosen or IFMA.name not in chosen:
+    if layout is None or AVX2.lanes in _lanes(chosen).values() or IFMA.name not in chosen:
         return stated
     return stated or any(pinned.lanes == AVX2.lanes for pinned in _layouts(layout, (), Place("", "--layout")))
 
@@ -60,16 +62,23 @@ def read_narrow(value: object, place: Place, layout: str | None, chosen: Collect
 def choose_targets(
     stated: Mapping[str, float | None], targets: Sequence[str], radix: float | None, known: Collection[str]
 ) -> dict[str, float | None]:
-    chosen = [name.strip().lower() for name in targets] or list(stated)
+    chosen = [name.strip().lower() for name in targets] or list(stated or DEFAULT_TARGETS)
     for name in chosen:
         _require_target(name, known, Place("", "--target"))
     assembly = [name for name in known if name in chosen and name != PORTABLE.name]
     radices = {name: stated.get(name) for name in (*assembly, PORTABLE.name)}
     if radix is not None:
-        for name in assembly or [PORTABLE.name]:
-            hint = "; choose the targets with --target" if len(assembly) > 1 else ""
+        # A target that has only whole words stays out of it, unless there is no other.
+        free = [name for name in assembly if not _has_one_radix(name)]
+        for name in free or assembly or [PORTABLE.name]:
+            hint = "; choose the targets with --target" if len(free) > 1 else ""
             radices[name] = _radix(radix, name, Place("", "--radix"), hint)
     return radices
+
+
+def _has_one_radix(name: str) -> bool:
+    target = target_named(name)
+    return target.is_scalar and len(target.word_radices) == 1
 
 
 def export(formula: Formula, entry: Entry, own_file: str, asked: Collection[str]) -> Formula:
@@ -120,8 +129,8 @@ def _pins(formula: Formula, value: object, place: Place) -> dict[tuple[str, ...]
                 raise place.unknown("statement", name, known)
             if any(name in other for other in pins):
                 raise place.error(f"'{name}' is pinned twice")
-        (pins[names],) = _layouts(string(text, place), DEFAULT_TARGETS[:1], place)
-        _check_fit(pins[names], DEFAULT_TARGETS, place)
+        (pins[names],) = _layouts(string(text, place), VECTORS[:1], place)
+        _check_fit(pins[names], VECTORS, place)
         if pins[names].name.count("x") != 2:
             raise place.error(
                 f"a pin has three factors, as in 4x2x1, and '{shorten(string(text, place))}' has not"
@@ -165,7 +174,7 @@ def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise place.error("expected a number of bits, without quotes")
     target = target_named(name)
-    if target.is_scalar and len(target.word_radices) == 1 and value not in target.word_radices:
+    if _has_one_radix(name) and value not in target.word_radices:
         raise place.error(f"{name} works on whole words, so its radix can only be 64{hint}")
     most = WORD_RADICES[-1] if target.is_scalar else target.widest_radix
     if not MIN_RADIX <= value <= most:
@@ -179,7 +188,9 @@ def _radix(value: object, name: str, place: Place, hint: str = "") -> float:
 
 
 def _lanes(targets: Collection[str]) -> dict[str, int]:
-    return {name: target_named(name).lanes for name in sorted(targets, reverse=True) if name != PORTABLE.name}
+    """The widest first."""
+    lanes = {name: target_named(name).lanes for name in sorted(targets) if name != PORTABLE.name}
+    return dict(sorted(lanes.items(), key=lambda item: -item[1]))
 
 
 def _is_auto(name: str) -> bool:

@@ -63,7 +63,7 @@ def load_spec(
 
     narrow = exports.read_narrow(root.keys.get("targets", {}), place.at("targets"), layout, radices)
     # Narrow vectors fit the layouts that avx2 does.
-    asked = {*stated, *radices, *([AVX2.name] if narrow else [])}
+    asked = {*(stated or exports.VECTORS), *radices, *([AVX2.name] if narrow else [])}
     narrow &= IFMA.name in radices
     fitted = {*radices, *([AVX2.name] if narrow else [])}
     formulas = {

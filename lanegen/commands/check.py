@@ -59,7 +59,8 @@ def _require_options(request: Request, folder: Path, manifest: Manifest) -> None
 
 
 def _require_spec(request: Request, folder: Path, manifest: Manifest) -> None:
-    wanted = load(request.source, request.name, manifest.settings)
+    # A folder keeps its targets when the defaults grow.
+    wanted = load(request.source, request.name, replace(manifest.settings, targets=tuple(manifest.targets)))
     found = load(str(folder / SPEC), None, replace(manifest.settings, targets=(), radix=None, layout=None))
     if wanted.resolved != found.resolved:
         cause = "comes from another prime or spec; generate it again, or give the folder's path instead"

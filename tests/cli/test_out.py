@@ -20,7 +20,7 @@ QUICK_BYTES = 4_000_000
 def test_out_holds_each_shipped_spec_and_stays_small(checkout):
     files = [path for name in NAMES for path in (checkout / "out" / name).rglob("*") if path.suffix != ".asm"]
     assert all((checkout / "out" / name / "manifest.json").is_file() for name in NAMES), ADVICE
-    assert sum(path.stat().st_size for path in files) < 20_000_000
+    assert sum(path.stat().st_size for path in files) < 30_000_000
 
 
 @pytest.mark.parametrize("name", NAMES)

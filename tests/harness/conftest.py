@@ -10,6 +10,8 @@ import pytest
 
 from lanegen.cli import main
 
+from ..targets import X86
+
 
 @pytest.fixture(autouse=True)
 def _no_forced_runner(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -20,7 +22,8 @@ def _no_forced_runner(monkeypatch: pytest.MonkeyPatch) -> None:
 def generated(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """For a 191-bit prime with no special shape, in both syntaxes."""
     out = tmp_path_factory.mktemp("generated")
-    assert main(["gen", "3^120 + 56", "--name", "t", "--out", str(out), "--syntax", "nasm", "--no-run"]) == 0
+    words = ("--name", "t", "--out", str(out), "--syntax", "nasm", "--no-run", *X86)
+    assert main(["gen", "3^120 + 56", *words]) == 0
     return out / "t"
 
 

@@ -15,6 +15,8 @@ from lanegen.harness.cases import BUILDERS
 from lanegen.harness.manifest import PORTABLE, read_manifest
 from lanegen.harness.runners import Runners
 
+from ..targets import or_x86
+
 OPERATIONS = ("mac", "init", "update", "final")
 
 
@@ -92,7 +94,20 @@ def generate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
     def make(spec: object, *words: str, only: str = "mac,update") -> Path:
         out = tmp_path_factory.mktemp("out")
         assert (
-            main(["gen", str(spec), "--name", "h", "--out", str(out), "--only", only, "--no-run", *words])
+            main(
+                [
+                    "gen",
+                    str(spec),
+                    "--name",
+                    "h",
+                    "--out",
+                    str(out),
+                    "--only",
+                    only,
+                    "--no-run",
+                    *or_x86(words),
+                ]
+            )
             == 0
         )
         return out / "h"

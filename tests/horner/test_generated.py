@@ -15,6 +15,8 @@ from lanegen.harness.check import check_folder
 from lanegen.harness.polynomial import mac
 from lanegen.harness.prove.folder import prove_folder
 
+from ..targets import X86
+
 FULL = pytest.mark.full
 SPECS = {
     "2^116 - 3": {"size": 14},
@@ -95,7 +97,7 @@ def test_other_decisions_change_the_code_and_are_right(generate, committed, deci
         for key, value in decisions.items():
             text = re.sub(rf"^{key} = .*$", f'{key} = "{value}"', text, flags=re.M)
         schedule.write_text(text)
-    words = ["--name", "h", "--out", str(folder.parent), "--only", "mac"]
+    words = ["--name", "h", "--out", str(folder.parent), "--only", "mac", *X86]
     assert main(["gen", str(committed / "spec.toml"), *words]) == 0
     for path, old in zip(sorted(folder.glob("*.S")), before, strict=True):
         assert "Depth 4" in old and "Depth 4" not in path.read_text()

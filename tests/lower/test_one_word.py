@@ -13,6 +13,7 @@ from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.target import AVX2
 
+from ..targets import X86
 from .formulas import formula, load, sampled, spec_text
 from .oracle import check_plan, lower
 
@@ -82,5 +83,5 @@ def test_a_schedule_that_was_made_for_limbs_replays():
 def test_it_is_checked_and_proved(lanegen, prime):
     formulas = [formula(*each, [], ["plain", "mont"], f"f{i}") for i, each in enumerate(BODIES)]
     Path("t.toml").write_text(spec_text(prime, *formulas))
-    lanegen("gen", "t.toml", "--only", "f0,f1,f2,fp_mul_array,fp_sub_array", "--syntax", "gas").ok()
+    lanegen("gen", "t.toml", "--only", "f0,f1,f2,fp_mul_array,fp_sub_array", "--syntax", "gas", *X86).ok()
     lanegen("prove", "out/t").ok()

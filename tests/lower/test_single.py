@@ -13,6 +13,8 @@ from lanegen.gen.target import AVX2, IFMA, PORTABLE
 from lanegen.gen.unit.module import Module
 from lanegen.harness.prove.folder import prove_folder
 
+from ..targets import or_x86
+
 P256 = "2^256 - 2^224 + 2^192 + 2^96 - 1"
 # One word, a top word of 1, no spare bit, words that are 0, 1 or a power of two, and equal words.
 SHAPES = ["65537", "2^64 - 59", "2^128 + 51", "2^224 - 2^96 + 1", P256, "2^448 - 2^224 - 1"]
@@ -55,7 +57,7 @@ def test_results_are_right_and_every_bound_holds(modulus, target):
 def generate(lanegen, tmp_path):
     def make(modulus, text, *flags):
         (tmp_path / "t.toml").write_text(f'format = 1\n[fields]\nfp = {{ modulus = "{modulus}" }}\n{text}')
-        lanegen("gen", "t.toml", *flags).ok()
+        lanegen("gen", "t.toml", *or_x86(flags)).ok()
         return tmp_path / "out" / "t"
 
     return make

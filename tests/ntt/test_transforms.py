@@ -8,6 +8,8 @@ import pytest
 
 from lanegen.gen.spec.load import load_spec
 
+from ..targets import X86
+
 SANITIZED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 ONLY = "fp_ntt,fp_intt,fp_ntt_bitrev,fp_intt_bitrev,fp_coset_shift,fp_batch_inv"
 
@@ -51,7 +53,7 @@ def test_goldilocks_under_the_sanitizers(lanegen, checkout, tmp_path):
 
 @pytest.mark.full
 def test_goldilocks_is_checked_and_proved(lanegen, checkout):
-    lanegen("gen", checkout / "examples" / "goldilocks.toml", "--only", ONLY).ok()
+    lanegen("gen", checkout / "examples" / "goldilocks.toml", "--only", ONLY, *X86).ok()
     lanegen("prove", "out/goldilocks").ok()
 
 

@@ -16,6 +16,7 @@ from sympy.ntheory import sqrt_mod
 
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.spec.model import Spec
+from lanegen.gen.target import DEFAULT_TARGETS
 from lanegen.harness.build import Builder
 from lanegen.harness.manifest import PORTABLE
 from lanegen.harness.runners import Runners
@@ -209,7 +210,7 @@ def folder_of(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]
         )
         done = subprocess.run([*shlex.split(command), f"OUT={out}"], cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
-        assert re.findall(r"(?m)^(\w+): \d+ functions passed", done.stdout) == ["ifma", "avx2", PORTABLE]
+        assert re.findall(r"(?m)^(\w+): \d+ functions passed", done.stdout) == [*DEFAULT_TARGETS, PORTABLE]
         return out / name
 
     return folder

@@ -10,6 +10,8 @@ import pytest
 
 from lanegen.cli import main
 
+from ..targets import X86
+
 
 @pytest.fixture(autouse=True)
 def _no_forced_runner(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -18,9 +20,8 @@ def _no_forced_runner(monkeypatch: pytest.MonkeyPatch) -> None:
 
 def _generated(factory: pytest.TempPathFactory, spec: str) -> Path:
     out = factory.mktemp("prove")
-    assert (
-        main(["gen", str(Path(__file__).with_name(spec)), "--name", "t", "--out", str(out), "--no-run"]) == 0
-    )
+    words = ("--name", "t", "--out", str(out), "--no-run", *X86)
+    assert main(["gen", str(Path(__file__).with_name(spec)), *words]) == 0
     return out / "t"
 
 

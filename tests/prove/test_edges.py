@@ -6,6 +6,8 @@ import pytest
 
 from lanegen.harness.prove.folder import RESULTS, prove_folder
 
+from ..targets import X86
+
 HARD = Path(__file__).with_name("hard")
 
 
@@ -33,7 +35,8 @@ def test_every_result_is_proved(lanegen, tmp_path, words):
 )
 def test_a_spec_that_is_hard_to_prove_is_proved(lanegen, tmp_path, case):
     only = "run" if "[programs.run]" in case.read_text() else "f"
-    lanegen("gen", case, "--name", "t", "--only", only, "--no-run").ok()
+    targets = () if "[targets]" in case.read_text() else X86
+    lanegen("gen", case, "--name", "t", "--only", only, "--no-run", *targets).ok()
     verdicts = prove_folder(tmp_path / "out" / "t", run=False)
     assert {verdict.status for verdict in verdicts} == {"proved"}, verdicts
 

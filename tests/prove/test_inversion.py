@@ -11,6 +11,7 @@ from lanegen.cli import main
 from lanegen.harness.check import check_folder
 from lanegen.harness.prove.folder import RESULTS, prove_folder
 
+from ..targets import X86
 from .test_mutants import mutate, vector_variants
 
 SPEC = '''format = 1
@@ -45,7 +46,7 @@ KERNELS = {"ifma": "fp_inv_8x1", "avx2": "fp_inv_4x1"}
 
 def generate(directory, *options):
     (directory / "t.toml").write_text(SPEC)
-    assert main(["gen", str(directory / "t.toml"), "--out", str(directory), "--no-run", *options]) == 0
+    assert main(["gen", str(directory / "t.toml"), "--out", str(directory), "--no-run", *X86, *options]) == 0
     return directory / "t"
 
 

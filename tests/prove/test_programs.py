@@ -9,6 +9,8 @@ import pytest
 
 from lanegen.harness.prove.folder import RESULTS, TIMING, prove_folder
 
+from ..targets import or_x86
+
 SPEC = Path(__file__).with_name("programs.toml")
 
 
@@ -42,7 +44,7 @@ def test_every_statement_is_proved_and_only_vartime_is_exempt_from_constant_time
     ids=str,
 )
 def test_programs_are_proved_with_other_options(lanegen, tmp_path, words):
-    lanegen("gen", SPEC, "--name", "t", "--no-run", *words).ok()
+    lanegen("gen", SPEC, "--name", "t", "--no-run", *or_x86(words)).ok()
     assert_all_proved(tmp_path / "out" / "t")
 
 

@@ -19,6 +19,8 @@ from lanegen.harness.runners import Runners
 from lanegen.harness.samples import Sampler
 from lanegen.harness.trial import run_cases
 
+from ..targets import or_x86
+
 
 def results(folder, name, run=False):
     (verdict,) = prove_folder(folder, only=[name], claims=[RESULTS], run=run)
@@ -47,7 +49,7 @@ def test_a_generated_folder_is_proved(small):
     ids=lambda words: words[0],
 )
 def test_other_primes_options_and_towers_are_proved(lanegen, tmp_path, words):
-    lanegen("gen", *words, "--no-run").ok()
+    lanegen("gen", *or_x86(words), "--no-run").ok()
     assert_all_proved(tmp_path / "out" / "t")
 
 

@@ -49,7 +49,8 @@ def test_a_copy_of_a_shipped_spec_loads_with_todays_libraries(spec):
 def test_a_stored_schedule_replays_every_decision(lanegen, name):
     stored = STORED / name
     folder = Path(shutil.copytree(stored, f"out/{stored.name}"))
-    lanegen("gen", f"{stored}.toml", "--only", SCHEDULED[name]).ok()
+    targets = ",".join(file.stem for file in stored.glob("schedules/*.toml"))
+    lanegen("gen", f"{stored}.toml", "--only", SCHEDULED[name], "--target", targets).ok()
     assert set() < decisions(stored) <= decisions(folder)
 
 

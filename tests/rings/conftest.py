@@ -7,6 +7,8 @@ import pytest
 
 from lanegen.cli import main
 
+from ..targets import or_x86
+
 SMALL_STEPS = '[{ toom = 3, points = [0, 1, -1, 1500, "inf"] }, { karatsuba = 2 }]'
 
 
@@ -30,7 +32,7 @@ def ring_spec(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., str]:
 def generate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
     def make(spec: object, *words: str) -> Path:
         out = tmp_path_factory.mktemp("out")
-        assert main(["gen", str(spec), "--name", "r", "--out", str(out), "--no-run", *words]) == 0
+        assert main(["gen", str(spec), "--name", "r", "--out", str(out), "--no-run", *or_x86(words)]) == 0
         return out / "r"
 
     return make

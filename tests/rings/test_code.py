@@ -20,18 +20,20 @@ from lanegen.harness.errors import CheckFailure
 from lanegen.harness.manifest import read_manifest
 from lanegen.harness.runners import Runners
 
+from ..targets import ARM
+
 BARE = ("-static", "-no-pie", "-nostdlib", "-Wl,-e,0")
 ASSEMBLY = ("ifma", "avx2")
 
 
-@pytest.mark.parametrize("name", [*ASSEMBLY, pytest.param("c", marks=pytest.mark.full)])
+@pytest.mark.parametrize("name", [*ASSEMBLY, *ARM, pytest.param("c", marks=pytest.mark.full)])
 def test_the_committed_functions_match_outside_vectors(checkout, tmp_path, name):
     vectors = checkout.parent / "shared" / "vectors" / "sntrup761-mul.json"
     if not vectors.is_file():
         pytest.skip("the outside vectors are not beside this checkout")
     folder, shorts = checkout / "out" / "sntrup761", struct.Struct("<761h")
     targets = read_manifest(folder, BUILDERS).targets
-    sources = [folder / targets[other].source for other in (name, *(ASSEMBLY if name == "c" else ()))]
+    sources = [folder / targets[other].source for other in (name, *(ASSEMBLY + ARM if name == "c" else ()))]
     calls, expected = [], []
     for case in json.loads(vectors.read_text())["cases"]:
         for operation, code in [("mul", "h"), *[("mul_small", "b")] * case["g_small"]]:

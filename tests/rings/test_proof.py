@@ -177,7 +177,7 @@ def test_a_small_ring_is_proved(small_ring):
 
 @pytest.mark.full
 def test_the_committed_folder_is_proved(checkout):
-    verdicts = prove_folder(checkout / "out" / "sntrup761", run=False)
+    verdicts = prove_folder(checkout / "out" / "sntrup761", targets=["ifma", "avx2"], run=False)
     assert [verdict.status for verdict in verdicts] == ["proved"] * 12
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from lanegen.gen.errors import UserError
 from lanegen.gen.spec.load import load_spec
+from lanegen.gen.target import DEFAULT_TARGETS
 
 
 def test_the_modulus_may_use_constants_and_any_variable(ring_spec):
@@ -22,7 +23,9 @@ def test_padding_and_block_size_follow_from_each_other(ring_spec, more, block, p
 
 def test_a_target_may_have_its_own_steps_and_the_resolved_spec_keeps_them(ring_spec, tmp_path):
     spec = load_spec(ring_spec(more="[ring.targets.c]\nsteps = []"))
-    assert {name: ring.block for name, ring in spec.rings.items()} == {"ifma": 16, "avx2": 16, "c": 90}
+    assert {name: ring.block for name, ring in spec.rings.items()} == dict.fromkeys(DEFAULT_TARGETS, 16) | {
+        "c": 90
+    }
     (tmp_path / "again.toml").write_text(spec.resolved)
     assert load_spec(str(tmp_path / "again.toml")).rings == spec.rings
 

@@ -18,7 +18,8 @@ def layouts(spec: Spec, formula: str) -> list[str]:
 @pytest.mark.parametrize(
     ("text", "options", "radices"),
     [
-        ("", {}, {"ifma": None, "avx2": None, "c": None}),
+        ("", {}, {"ifma": None, "avx2": None, "neon": None, "aarch64": None, "c": None}),
+        ("", {"radix": 28}, {"ifma": 28, "avx2": 28, "neon": 28, "aarch64": None, "c": None}),
         ("", {"targets": ["c", "AVX2", "ifma"], "radix": 28}, {"ifma": 28, "avx2": 28, "c": None}),
         ("", {"targets": ["c"], "radix": 30}, {"c": 30}),
         ("[targets]\nifma = { radix = 48 }", {}, {"ifma": 48, "c": None}),
@@ -31,7 +32,8 @@ def test_targets_and_radices(load: Load, text: str, options: Any, radices: dict[
 
 def test_a_users_formula_is_exported_by_default(load: Load) -> None:
     spec = load(MINE)
-    assert (layouts(spec, "f"), spec.formulas["f"].arrays) == (["8x1", "4x1"], ("plain",))
+    assert (layouts(spec, "f"), spec.formulas["f"].arrays) == (["8x1", "4x1", "1x1"], ("plain",))
+    assert layouts(load(MINE, targets=["ifma", "avx2"]), "f") == ["8x1", "4x1"]
 
 
 def test_layout_names_give_instances_slots_and_spread(load: Load) -> None:
@@ -43,12 +45,13 @@ def test_layout_names_give_instances_slots_and_spread(load: Load) -> None:
         Layout("2x2x2x1", 2, 4, 1),
         Layout("8x1", 8, 1, 1),
         Layout("4x1", 4, 1, 1),
+        Layout("1x1", 1, 1, 1),
     )
 
 
 def test_a_pinned_layout_replaces_those_of_its_kind_and_lane_count() -> None:
     spec, plain = load_spec("bls12-381", layout="4x2"), load_spec("bls12-381")
-    assert layouts(spec, "fp_mul") == ["4x2", "4x1", "2x2"]
+    assert layouts(spec, "fp_mul") == ["4x2", "4x1", "2x2", "1x1"]
     assert layouts(spec, "fp2_mul") == layouts(plain, "fp2_mul")
     spec = load_spec("bls12-381", layout="2x2x2", targets=["ifma"])
     assert (layouts(spec, "fp_mul"), layouts(spec, "fp2_mul")) == (["8x1", "4x2"], ["2x2x2"])

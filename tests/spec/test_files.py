@@ -25,7 +25,10 @@ def without_files(spec: Spec) -> Spec:
     formulas = {name: replace(formula, file="") for name, formula in spec.formulas.items()}
     programs = {name: replace(program, file="") for name, program in spec.programs.items()}
     answers = tuple(replace(answer, file="") for answer in spec.answers)
-    return replace(spec, file="", formulas=formulas, programs=programs, answers=answers)
+    procedures = {name: replace(procedure, file="") for name, procedure in spec.procedures.items()}
+    return replace(
+        spec, file="", formulas=formulas, programs=programs, answers=answers, procedures=procedures
+    )
 
 
 def assert_reads_back(spec: Spec, folder: Path) -> None:

@@ -13,6 +13,8 @@ import pytest
 
 from lanegen.cli import main
 
+from ..targets import or_x86
+
 HERE = Path(__file__).parent
 ONLY = "fp_mul,wide_mul_mont,many,deep,deep_batch,squares_vartime"
 SELFTEST = "int lg_small_selftest(void);\nint main(void) { return !lg_small_selftest(); }\n"
@@ -50,7 +52,7 @@ def _on_x86_linux() -> None:
 def generate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Folder]:
     def make(*words: str, spec: object = HERE / "small.toml") -> Folder:
         out = tmp_path_factory.mktemp("out")
-        assert main(["gen", str(spec), "--out", str(out), "--no-run", *words]) == 0
+        assert main(["gen", str(spec), "--out", str(out), "--no-run", *or_x86(words)]) == 0
         return Folder(next(path for path in out.iterdir()))
 
     return make

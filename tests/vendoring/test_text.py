@@ -5,8 +5,11 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 from lanegen import __version__
 
+from ..targets import ARM
 from .conftest import ONLY
 
 SPEC = Path(__file__).with_name("small.toml")
@@ -50,10 +53,11 @@ def test_a_specs_text_stays_in_comments(small, run):
         assert "INJECTED" not in run(*tool, "-E", file)
 
 
-def test_the_bytes_are_the_same_under_any_hash_seed_and_path(run, tmp_path, snapshot):
+@pytest.mark.parametrize("targets", ["ifma,avx2", pytest.param(",".join(ARM), marks=pytest.mark.full)])
+def test_the_bytes_are_the_same_under_any_hash_seed_and_path(run, tmp_path, snapshot, targets):
     for seed, out in (("1", "a"), ("2", "b c/d")):
         words = ("gen", SPEC, "--only", "many,deep", "--wipe", "--syntax", "nasm", "--no-run", "--out", out)
-        run(sys.executable, "-m", "lanegen", *words, PYTHONHASHSEED=seed)
+        run(sys.executable, "-m", "lanegen", *words, "--target", targets, PYTHONHASHSEED=seed)
     assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b c/d")
 
 

@@ -1,0 +1,8 @@
+"""Words for `gen`, in tests that are about x86-64. The default targets would take twice the time."""
+
+X86 = ("--target", "ifma,avx2")
+ARM = ("aarch64", "neon")
+
+
+def or_x86(words):
+    return tuple(words) if "--target" in words else (*words, *X86)
