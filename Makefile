@@ -7,7 +7,7 @@ LANEGEN := $(VENV)/python -m lanegen
 # A variable reaches the program as the text that was typed. Make would expand it on export, so it is
 # copied unexpanded to ARG_name, which recipes read in double quotes. Names such as NAME and PREFIX are
 # common in the environment, and count only on the command line.
-ARGUMENTS := PRIME NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX ONLY WIPE RESCHEDULE CHECK NO_RUN \
+ARGUMENTS := PRIME NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX PACKAGE ONLY WIPE RESCHEDULE CHECK NO_RUN \
 	CLAIM BUDGET FUNCTION LAUNCHER SEED EFFORT OLD NEW JSON FAIL_ON_REGRESSION BENCH_FLAGS PYTEST_FLAGS
 define take
 override ARG_$1 := $$(if $$(filter command,$$(origin $1)),$$(value $1))
@@ -45,7 +45,7 @@ gen:
 	$(need_prime)
 	$(SETUP) gen
 	exec $(LANEGEN) gen $(PLACE_FLAGS) $(PIN_FLAGS) $(RUN_FLAGS) $(call option,SYNTAX,--syntax) \
-		$(call option,ONLY,--only) $(call switch,WIPE,--wipe) -- "$$ARG_PRIME"
+		$(call option,ONLY,--only) $(call switch,WIPE,--wipe) $(call option,PACKAGE,--package) -- "$$ARG_PRIME"
 
 check:
 	$(need_prime)
@@ -64,7 +64,7 @@ tune:
 	$(SETUP) gen
 	exec $(LANEGEN) tune $(PLACE_FLAGS) $(PIN_FLAGS) $(call switch,RESCHEDULE,--reschedule) \
 		$(call option,ONLY,--only) $(call switch,WIPE,--wipe) $(call option,BUDGET,--budget) \
-		$(call option,FUNCTION,--function) -- "$$ARG_PRIME"
+		$(call option,FUNCTION,--function) $(call option,PACKAGE,--package) -- "$$ARG_PRIME"
 
 bench:
 	$(need_prime)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from .emit.files import c_files
+from .emit.packages.files import package_files
 from .emit.procedures import Procedures, selectable_names
 from .errors import UserError, did_you_mean
 from .parallel import Step, run_all
@@ -31,6 +32,7 @@ def generate(
     builds = [part.built for part in parts.values()]
     files = {name: text for part in parts.values() for name, text in part.files.items()}
     files |= c_files(builds, procedures, options)
+    files |= package_files(builds, procedures.exports, options)
     made = {name: Schedule(name, part.kernels) for name, part in parts.items()}
     freedoms = {name: part.freedoms for name, part in parts.items() if part.built.costs}
     contracts = {name: part.contract for name, part in parts.items()}

@@ -8,6 +8,7 @@ from .schedule.model import Schedule
 
 # Called with the steps done, the steps in all, and the name of the current one.
 Progress = Callable[[int, int, str], None]
+PACKAGES = ("go", "rust")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Options:
     reschedule: bool = False
     wipe: bool = False
     only: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

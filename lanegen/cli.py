@@ -139,6 +139,7 @@ def _request(arguments: argparse.Namespace) -> "Request":
         only=tuple(sorted(set(given.get("only") or ()))),
         wipe=given.get("wipe", False),
         nasm=given.get("syntax") == "nasm",
+        packages=tuple(sorted({package.lower() for package in given.get("package") or ()})),
     )
     reschedule = given.get("reschedule", False)
     return Request(arguments.source, arguments.name, arguments.out, arguments.prefix, settings, reschedule)

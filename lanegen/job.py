@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .gen.digest import digest, same_text
 from .gen.errors import UserError
-from .gen.request import Options
+from .gen.request import PACKAGES, Options
 from .gen.spec.load import is_shipped, load_spec
 from .gen.spec.model import Spec
 from .manifest import MANIFEST, SPEC, Manifest, Settings, read_manifest
@@ -55,6 +55,8 @@ def plan(request: Request) -> Job:
         settings = replace(request.settings, shipped=_shipped_name(request, spec))
         prefix = _default_prefix(spec) if request.prefix is None else request.prefix
     _require_identifiers(prefix, settings)
+    for package in set(settings.packages).difference(PACKAGES):
+        raise UserError("", "--package", f"{package[:40]!r} is neither {' nor '.join(PACKAGES)}")
     if settings.targets:
         settings = replace(settings, targets=tuple(name for name in spec.radices if name in settings.targets))
 
@@ -74,6 +76,7 @@ def plan(request: Request) -> Job:
         reschedule=request.reschedule,
         wipe=settings.wipe,
         only=settings.only,
+        packages=settings.packages,
     )
     return Job(spec, text, settings, options, folder, found, standalone)
 
@@ -140,6 +143,7 @@ def _reload(request: Request, folder: Path, earlier: Manifest) -> tuple[Spec, Se
         only=typed.only or recorded.only,
         wipe=typed.wipe or recorded.wipe,
         nasm=typed.nasm or recorded.nasm,
+        packages=tuple(sorted({*typed.packages, *recorded.packages})),
     )
 
 

@@ -34,6 +34,7 @@ class Settings:
     only: tuple[str, ...] = ()
     wipe: bool = False
     nasm: bool = False
+    packages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ def parse_manifest(data: bytes, file: str) -> Manifest:
             only=_strings(options.get("only", [])),
             wipe=_typed(options.get("wipe", False), bool),
             nasm=_typed(options.get("nasm", False), bool),
+            packages=_strings(options.get("packages", [])),
         )
         schedules = _typed(document.get("schedules", {}), dict)
         return Manifest(

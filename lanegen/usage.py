@@ -81,9 +81,15 @@ def _shaping(parser: _Parser) -> None:
     add("--reschedule", action="store_true", help="make new decisions for kernels whose schedule is stale")
 
 
+def _packaging(parser: _Parser) -> None:
+    also = "rust, go or both: the folder is also a crate, or a module"
+    parser.add_argument("--package", type=_list, action="extend", metavar="LIST", help=also)
+
+
 def _gen(parser: _Parser) -> None:
     _common(parser)
     _shaping(parser)
+    _packaging(parser)
     add = parser.add_argument
     add("--syntax", type=_syntax, metavar="{gas,nasm}", help="nasm also writes .asm files")
     add("--check", action="store_true", help="write nothing; exit 1 if the folder is stale or edited")
@@ -110,6 +116,7 @@ def _prove(parser: _Parser) -> None:
 def _tune(parser: _Parser) -> None:
     _common(parser)
     _shaping(parser)
+    _packaging(parser)
     add = parser.add_argument
     add(
         "--budget",

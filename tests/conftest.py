@@ -88,7 +88,7 @@ def copy_checkout() -> Callable[[Path], Path]:
     def copy(destination: Path) -> Path:
         for name in ("lanegen", "gen", "harness", "specs", "scripts"):
             shutil.copytree(ROOT / name, destination / name, ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("pyproject.toml", "README.md", "Makefile", ".gitignore"):
+        for name in ("pyproject.toml", "README.md", "LICENSE", "Makefile", ".gitignore"):
             shutil.copy(ROOT / name, destination)
         return destination
 

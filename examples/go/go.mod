@@ -1,3 +1,7 @@
 module example
 
-go 1.19
+go 1.24
+
+require lanegen/p255 v0.0.0
+
+replace lanegen/p255 => ./p255

@@ -1,6 +1,6 @@
 // To run it:
 //
-//	lanegen gen '2^255 - 19' --name p255 --out .
+//	lanegen gen '2^255 - 19' --name p255 --out . --package go
 //	go run .
 package main
 
@@ -8,12 +8,17 @@ import (
 	"fmt"
 	"log"
 
-	"example/p255"
+	"lanegen/p255"
 )
 
 func main() {
 	if !p255.Selftest() {
 		log.Fatal("the self-test failed")
 	}
-	fmt.Println("6 * 7 =", p255.Multiply([]p255.Element{{6}}, []p255.Element{{7}})[0][0])
+	// An element is little-endian words, below p.
+	products := make([][4]uint64, 1)
+	if err := p255.FpMulArray(products, [][4]uint64{{6}}, [][4]uint64{{7}}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("6 * 7 =", products[0][0])
 }

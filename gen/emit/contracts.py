@@ -68,14 +68,14 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
     described: dict[str, list[str]] = {}
     for parameter, name in zip(export.parameters, c_names(export), strict=True):
         if parameter.role != "count":
-            described.setdefault(_contents(module, export, parameter), []).append(name)
+            described.setdefault(buffer_contents(module, export, parameter), []).append(name)
     overlap = "An output may be the very same buffer as an input of its kind and size; no other overlap."
     timing = "Not constant time." if is_vartime(operation) else "Constant time."
     return comment_lines(
         [
             export.summary,
             *(f"{', '.join(group)}: {contents}." for contents, group in described.items()),
-            *_range_warning(module, export),
+            *range_warning(module, export),
             "The buffers must not overlap." if export.kind in ("pack", "unpack", "polynomial") else overlap,
             f"{timing} Buffers need only their C type's alignment.",
             needs,
@@ -83,7 +83,7 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
     )
 
 
-def _range_warning(module: Module, export: Export) -> list[str]:
+def range_warning(module: Module, export: Export) -> list[str]:
     """For a function that takes words on trust."""
     if export.kind not in ("element", "array", "pack") or export.details.get("reduces"):
         return []
@@ -153,7 +153,7 @@ def _stack(builds: Sequence[Built], operation: str) -> str:
     return f"at most {most} bytes ({most + extra} on Win64)"
 
 
-def _contents(module: Module, export: Export, parameter: Parameter) -> str:
+def buffer_contents(module: Module, export: Export, parameter: Parameter) -> str:
     if parameter.type:
         return "any value made by the type's pack function or by a kernel"
     if parameter.contents or parameter.field is None:

@@ -112,7 +112,10 @@ def stored_type(spec: Spec, field: str, storage: Storage) -> LaneType:
 
 @dataclass(frozen=True)
 class Parameter:
-    """With no `type` it points to a `field`'s canonical words, unless `contents` describes it."""
+    """With no `type` it points to a `field`'s canonical words, unless `contents` describes it.
+
+    With no field either, it has `size` elements, times the count that `per` names.
+    """
 
     name: str
     role: Literal["out", "in", "count"]
@@ -122,6 +125,8 @@ class Parameter:
     octets: bool = False
     element: str = ""  # the C type, where it is neither words nor octets
     state: bool = False  # it points to the state of a message in progress
+    size: int = 0
+    per: str = ""
 
 
 @dataclass(frozen=True)

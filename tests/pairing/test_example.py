@@ -1,4 +1,4 @@
-"""examples/bls-signature, built from a copy of itself and of the committed folder."""
+"""examples/bls-signature, built from a copy of itself and of a generated crate."""
 
 import os
 import shutil
@@ -6,6 +6,10 @@ import subprocess
 
 import pytest
 from py_ecc.bls import G2ProofOfPossession as Scheme
+
+from lanegen.cli import main
+
+pytestmark = pytest.mark.full
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +19,8 @@ def cargo(checkout, tmp_path_factory):
     copy = tmp_path_factory.mktemp("example") / "bls-signature"
     ignored = shutil.ignore_patterns("target", "Cargo.lock", "bls12-381")
     shutil.copytree(checkout / "examples" / "bls-signature", copy, ignore=ignored)
-    shutil.copytree(checkout / "out" / "bls12-381", copy / "bls12-381")
+    options = "--out", str(copy), "--target", "avx2", "--no-run", "--package", "rust"
+    assert main(["gen", "bls12-381", *options]) == 0
     environment = os.environ | {"CARGO_TARGET_DIR": str(copy / "target")}
 
     def run(command, *words, status=0):
@@ -27,7 +32,6 @@ def cargo(checkout, tmp_path_factory):
     return run
 
 
-@pytest.mark.full
 def test_the_built_in_signature_holds_only_for_its_message(cargo):
     assert cargo("run") == "hello, pairing: valid\nanother message: refused\n"
 
@@ -51,6 +55,5 @@ def test_the_montgomery_functions_agree_with_blst(cargo):
     assert "2 passed; 0 failed" in cargo("test", "blsts")
 
 
-@pytest.mark.full
 def test_mutated_keys_and_signatures_fare_as_with_blst(cargo):
     assert "4 passed; 0 failed" in cargo("test", "--skip", "blsts")

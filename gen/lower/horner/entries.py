@@ -54,11 +54,16 @@ class PolynomialLowering:
 
     def export(self, name: str) -> Export:
         polynomial, b = self._polynomial, self._builder()
+        tag, key, any_length = (
+            polynomial.tag_bytes,
+            polynomial.key_bytes,
+            "len bytes; may be null if len is 0",
+        )
         described = {
-            _TAG: Parameter("tag", "out", contents=f"{polynomial.tag_bytes} bytes", octets=True),
-            _KEY: Parameter("key", "in", contents=f"{polynomial.key_bytes} bytes", octets=True),
+            _TAG: Parameter("tag", "out", contents=f"{tag} bytes", octets=True, size=tag),
+            _KEY: Parameter("key", "in", contents=f"{key} bytes", octets=True, size=key),
             _STATE: Parameter("state", "out", contents="secret, and the same on every target", state=True),
-            _MESSAGE.at: Parameter("msg", "in", contents="len bytes; may be null if len is 0", octets=True),
+            _MESSAGE.at: Parameter("msg", "in", contents=any_length, octets=True, size=1, per="len"),
             _MESSAGE.rest: Parameter("len", "count"),
         }
         message = _MESSAGE.at, _MESSAGE.rest

@@ -129,6 +129,8 @@ class _Entry:
 def _parameter(name: str, variable: Variable, output: bool, batch: bool) -> Parameter:
     if variable.kind == "public":
         return Parameter(name, "count")
-    size = f"{variable.size // 8} words" if variable.words else f"{variable.size} bytes"
-    contents = f"{size} for each item" if batch or variable.itemized else size
-    return Parameter(name, "out" if output else "in", contents=contents, octets=not variable.words)
+    size, unit = (variable.size // 8, "words") if variable.words else (variable.size, "bytes")
+    contents = f"{size} {unit} for each item" if batch or variable.itemized else f"{size} {unit}"
+    per = "n" if batch or variable.itemized else ""
+    role: Literal["out", "in"] = "out" if output else "in"
+    return Parameter(name, role, contents=contents, octets=not variable.words, size=size, per=per)

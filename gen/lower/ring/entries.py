@@ -52,7 +52,9 @@ def ring_function(module: Module, ring: Ring, decide: Callable[[], Decisions], n
     def parameter(name: str, half: int) -> Parameter:
         contents = f"{ring.degree} coefficients from {-half} to {half}, lowest first"
         element = "int8_t" if small and name == "g" else "int16_t"
-        return Parameter(name, "out" if name == "h" else "in", contents=contents, element=element)
+        return Parameter(
+            name, "out" if name == "h" else "in", contents=contents, element=element, size=ring.degree
+        )
 
     parameters = (
         parameter("h", ring.half),

@@ -4,19 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+NO_OVERLAP = "The buffers must not overlap."
+
 
 @dataclass(frozen=True)
 class Parameter:
     """A buffer has `size` elements, times the count that `per` names, or that list of lengths' sum.
 
-    Where no count gives its length, `size` is 0 and `contents` must say it. `both` is read and written.
-    `work` is scratch space, whose length in bytes the export `sized_by` gives.
+    A `per` of `2^NAME` is that power of a count which a state was made for. `both` is read and written.
+    `work` is scratch space. Where the export `sized_by` gives a length in bytes, `size` is 0.
     """
 
     name: str
     role: Literal["out", "in", "both", "work", "count"]
     contents: str = ""
-    element: Literal["uint8_t", "uint64_t", "size_t"] = "uint8_t"
+    element: str = "uint8_t"
     size: int = 0
     per: str = ""
     sized_by: str = ""
@@ -33,6 +35,10 @@ class Export:
 
     `stack` bounds the arrays on its deepest path through the C. One that is `neutral` only computes with
     sizes: it is the same on every target, and sees no secret.
+
+    One that `makes` a state fills its first parameter, which those that need it take under the same name.
+    One that `splits` may run on parts of its lists, with every flag set only if the whole's is. The parts
+    give `each` their own outputs, or else terms of a `sum`, which the same function adds with scalars of 1.
     """
 
     name: str
@@ -42,8 +48,11 @@ class Export:
     returns: Literal["void", "int", "size_t"] = "void"
     stack: int = 0
     neutral: bool = False
-    overlap: str = "The buffers must not overlap."
+    overlap: str = NO_OVERLAP
     needs: tuple[str, ...] = ()  # other exports, without which it is of no use
+    makes: str = ""
+    spends: bool = False  # its state is of no use afterwards
+    splits: Literal["", "each", "sum"] = ""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ Keys are points over `key_field`, and signatures are in the group that `hash` ma
 `pairing_field`.
 """
 
+from dataclasses import replace
+
 from ..keys import Items, Keys
 from ..model import Export, Parameter
 from .hash_to_curve import EXPAND_STACK, MESSAGE, TAG, element_bytes
@@ -73,8 +75,10 @@ def describe(keys: Keys) -> list[Export]:
         export("verify_same", same, short + (PART + 1) * 8 * key_words, one_sig, pks, n, *MESSAGE, *TAG),
         export("verify_same_checked", same, short + 8 * key_words, one_sig, checked, n, *MESSAGE, *TAG),
         export("verify_aggregate", several, long, one_sig, pks, n, *messages, *TAG),
-        export("verify_batch", batch, long, sigs, pks, n, *messages, *TAG),
-        export("verify_batch_checked", batch, long, sigs, checked, n, *messages, *TAG),
+        replace(export("verify_batch", batch, long, sigs, pks, n, *messages, *TAG), splits="each"),
+        replace(
+            export("verify_batch_checked", batch, long, sigs, checked, n, *messages, *TAG), splits="each"
+        ),
     ]
 
 

@@ -105,6 +105,7 @@ def _exports(
             (*encoded, n, work),
             "int",
             stack,
+            splits="sum",
         ),
         Export(
             f"{name}_mont_vartime",
@@ -112,6 +113,7 @@ def _exports(
             f"{weighted} points[i]. {unchecked}",
             (r, points, scalars, n, work),
             stack=stack,
+            splits="sum",
         ),
         Export(
             f"{name}_sum_vartime",
@@ -135,6 +137,7 @@ def _exports(
             f"Makes a table for fixed points. It is for this process, not for storage. {unchecked}",
             (Parameter("table", "out", table_bytes, "uint64_t", sized_by=table_size), points, n, work),
             stack=stack,
+            makes=f"{name}_table",
         ),
         Export(
             f"{name}_table_vartime",

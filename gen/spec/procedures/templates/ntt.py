@@ -48,7 +48,7 @@ def _exports(field: str, words: int, most: int, stack: int) -> list[Export]:
     fresh = Parameter("work", "work", f"{ntt}_work_size(log_n) bytes", sized_by=f"{ntt}_work_size")
     prepared = f"as {ntt}_init or another transform left it; it serves one call at a time, and is not wiped"
     operands = (
-        Parameter("a", "both", f"2^log_n {either}", "uint64_t"),
+        Parameter("a", "both", f"2^log_n {either}", "uint64_t", words, "2^log_n"),
         Parameter("work", "work", prepared, sized_by=f"{ntt}_work_size"),
     )
     transforms = {
@@ -81,6 +81,7 @@ def _exports(field: str, words: int, most: int, stack: int) -> list[Export]:
             (fresh, log_n),
             "int",
             stack,
+            makes=f"{ntt}_work",
         ),
         *(
             Export(f"{field}_{name}", name, text, operands, stack=stack, needs=(f"{ntt}_init",))

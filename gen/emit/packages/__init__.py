@@ -1,0 +1,1 @@
+"""Makes a folder a crate or a Go module as well: safe functions around those that the header dispatches."""

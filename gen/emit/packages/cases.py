@@ -1,0 +1,49 @@
+"""The spec's known answers, as calls of a package's functions."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from ...spec.model import Answer, Spec
+from ...unit.module import Module
+from .wrappers import Kind, Wrapper
+
+
+@dataclass(frozen=True)
+class Case:
+    """`buffers` has each input and output as it lies in little-endian memory, by its declared name."""
+
+    wrapper: Wrapper
+    title: str
+    buffers: Mapping[str, bytes]
+    refused: bool
+
+    @property
+    def messages(self) -> list[bytes]:
+        (joined,), (lengths,) = self.wrapper.of(Kind.MESSAGES), self.wrapper.of(Kind.LENGTHS)
+        sizes = (size for (size,) in struct.iter_unpack("<Q", self.buffers[lengths.declared.name]))
+        return [self.buffers[joined.declared.name][a:b] for a, b in pairwise([0, *accumulate(sizes)])]
+
+
+def cases(module: Module, wrappers: Sequence[Wrapper]) -> Iterator[Case]:
+    for wrapper in (each for each in wrappers if not each.of(Kind.STATE, Kind.MADE)):
+        export, generated = wrapper.export, module.exports.get(wrapper.export.name)
+        for answer in module.spec.answers:
+            if answer.name != (export.definition if generated else export.name):
+                continue
+            buffers = {**answer.inputs, **answer.outputs}
+            if generated and answer.kind == "formula":
+                buffers = _in_words(module.spec, answer, generated.details.get("form") == "mont")
+            yield Case(wrapper, answer.title, buffers, answer.returned == 0)
+
+
+def _in_words(spec: Spec, answer: Answer, montgomery: bool) -> dict[str, bytes]:
+    view = spec.over(spec.formulas[answer.name].first_field)
+    size, scale = (view.prime.bit_length() + 7) // 8, 64 * view.words if montgomery else 0
+
+    def converted(data: bytes) -> bytes:
+        numbers = (int.from_bytes(data[at : at + size], "big") for at in range(0, len(data), size))
+        return b"".join(((x << scale) % view.prime).to_bytes(8 * view.words, "little") for x in numbers)
+
+    return {name: converted(data) for name, data in {**answer.inputs, **answer.outputs}.items()}
