@@ -13,7 +13,7 @@ def keys_of(export: Export, place: Place) -> tuple[list[Parameter], list[Paramet
     implied = {parameter.per for parameter in (*inputs, *outputs)}
     for parameter in export.parameters:
         is_known = parameter.name in implied if parameter.role == "count" else parameter.size > 0
-        if parameter.role == "both" or not (is_known or parameter.sized_by):
+        if parameter.role == "both" or not (is_known or parameter.role == "work"):
             raise place.error(f"{export.name} cannot have known answers, for its parameter {parameter.name}")
     return inputs, outputs
 

@@ -5,14 +5,16 @@ The C trusts each function that it calls to have the buffers that it expects, so
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any, Literal
 
+from ...errors import UserError
 from ...program import ir
 from ..document import Entry
 from ..expressions import Scope, read_value
 from ..model import ArrayForm, Field, Formula, Spec
 from ..parse import parse_expression
-from ..place import Place, string
+from ..place import Place, shorten, string
 from ..symbols import VERBS, array_name
 from .model import Procedure, Role, library_name
 
@@ -56,8 +58,10 @@ class Keys:
     def integer(self, key: str, default: int | None = None) -> int:
         """A number, or an expression in the spec's constants."""
         value, place = self._value(key, default), self.place(key)
-        if type(value) is not int:
-            value = read_value(parse_expression(string(value, place), place), self._scope.at(place))
+        if isinstance(value, str):
+            value = read_value(parse_expression(value, place), self._scope.at(place))
+        elif type(value) is not int:
+            raise place.error("expected an integer, or an expression in quotes")
         if not isinstance(value, int):
             raise place.error("expected an integer, not an element of a field")
         self.values[key] = value
@@ -157,12 +161,24 @@ class Keys:
 
     def _name(self, key: str, default: str | None, kind: str, known: Sequence[str]) -> str:
         name = string(self._value(key, default), self.place(key))
-        if name not in known:
+        if name in known:
+            return name
+        if self.has(key):
             raise self.place(key).unknown(kind, name, known)
-        return name
+        raise self._missing(key, f", and there is no {kind} {name}")
 
     def _value(self, key: str, default: object) -> Any:
-        return self._entry.value[key] if self.has(key) else default
+        if self.has(key):
+            return self._entry.value[key]
+        if default is None:
+            raise self._missing(key)
+        return default
+
+    def _missing(self, key: str, more: str = "") -> UserError:
+        """Unknown keys are found only once all are read, which a misspelt one prevents."""
+        near = get_close_matches(key, [each for each in self._entry.value if each not in self.known], 1, 0.8)
+        hint = f"; is '{shorten(near[0])}' a misspelling of it?" if near else ""
+        return self.place(key).error(f"this key is missing{more}{hint}")
 
 
 def _buffers(program: ir.Program, names: Sequence[str]) -> list[int | Items]:
