@@ -104,7 +104,7 @@ class Selftest:
         if formula.raw:
             return 0, ()
         types = [parameter.type for parameter in export.parameters if parameter.type]
-        count = types[0].layout.instances if types else BLOCK_ITEMS + 1 if spec.words == 1 else _COUNT
+        count = types[0].layout.instances if types else BLOCK_ITEMS * (spec.words == 1) + _COUNT
         outputs, fields = len(formula.outputs), (*formula.outputs.values(), *formula.inputs.values())
         sizes = [count * spec.fields[field].size for field in fields]
         starts = [0, *accumulate([*(n * spec.words for n in sizes), *(t.bytes // 8 for t in types)])]

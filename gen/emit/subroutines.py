@@ -75,8 +75,9 @@ class Subroutines:
                 used = [self._storage(storage, set()) for storage in storages]
                 padding = {"padded_from": padded_from} if padded_from else {}
                 return {"kind": "entry", "storages": used, "places": placed(places), **padding}
-            case Blocks(lanes, places):
-                return {"kind": "blocks", "lanes": lanes, "places": placed(places)}
+            case Blocks(lanes, places, wide):
+                first = {"wide": wide} if wide else {}
+                return {"kind": "blocks", "lanes": lanes, "places": placed(places), **first}
             case Fused(formula):
                 return {"kind": "fused", **_wiring(formula)}
             case Reduced(operation, storages, scales):

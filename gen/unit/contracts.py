@@ -59,10 +59,14 @@ class Enters:
 
 @dataclass(frozen=True)
 class Blocks:
-    """An array function, which takes `lanes` items at a time, and copies the last few to `places`."""
+    """An array function, which takes `lanes` items at a time, and copies the last few to `places`.
+
+    With `wide`, it first takes that many at a time, by another routine.
+    """
 
     lanes: int
     places: Places
+    wide: int | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from .elements import aliased_cases, budget, known_cases, make_case, sample_kind
 # The most elements that any target takes in one step. Its remainders include those of narrower steps.
 LANES = 8
 # Elements of one word may be taken this many at a time.
-_WORD_BLOCK = 32
+_WORD_BLOCK = 64
 
 
 def array_cases(spec: Spec, function: Function, rng: Random, effort: int) -> list[Case]:
@@ -29,7 +29,7 @@ def array_cases(spec: Spec, function: Function, rng: Random, effort: int) -> lis
     pool = list(itertools.chain.from_iterable(kinds.values()))
     for count in range(2 * LANES + 2):
         cases.append(make_case("each length", function, sampler, rng.sample(pool, count), both_ends=True))
-    for count in (_WORD_BLOCK - 1, _WORD_BLOCK, 2 * _WORD_BLOCK + 3) if spec.words == 1 else ():
+    for count in (_WORD_BLOCK - 1, _WORD_BLOCK, 2 * _WORD_BLOCK + LANES + 3) if spec.words == 1 else ():
         cases.append(make_case("long", function, sampler, rng.choices(pool, k=count), both_ends=True))
     cases += zero_cases(function, sampler, kinds["random"], LANES)
     for count in (3, _WORD_BLOCK + 1 if spec.words == 1 else 2 * LANES + 1):

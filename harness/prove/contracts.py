@@ -107,10 +107,14 @@ class Enters:
 
 @dataclass(frozen=True)
 class Blocks:
-    """An array function, which takes `lanes` items at a time, and copies the last few to `places`."""
+    """An array function, which takes `lanes` items at a time, and copies the last few to `places`.
+
+    With `wide`, it first takes that many at a time, by another routine.
+    """
 
     lanes: int
     places: Places
+    wide: int | None = None
 
 
 @dataclass(frozen=True)
@@ -212,7 +216,9 @@ class _Reader:
             padded_from = node["padded_from"].integer(1, 64) if node["padded_from"].given else None
             return Enters(tuple(used), _places(node["places"]), padded_from)
         if kind == "blocks":
-            return Blocks(_power_of_two(node["lanes"]), _places(node["places"]))
+            lanes = _power_of_two(node["lanes"])
+            wide = _power_of_two(node["wide"], lanes) if node["wide"].given else None
+            return Blocks(lanes, _places(node["places"]), wide)
         if kind == "reduced":
             operation = node["operation"].choice(_OPERANDS)
             return Round(operation, self._round_layouts(node, operation), False, False, (), in_place=True)
@@ -337,7 +343,7 @@ def _places(node: Node) -> Places:
     return {name: offset.integer(0, STACK_SIZE) for name, offset in node.members().items()}
 
 
-def _power_of_two(node: Node) -> int:
-    if (lanes := node.integer(1, 64)) & lanes - 1:
+def _power_of_two(node: Node, least: int = 1) -> int:
+    if (lanes := node.integer(least, 64)) & lanes - 1:
         raise node.error("must be a power of two")
     return lanes

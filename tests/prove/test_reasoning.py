@@ -54,11 +54,13 @@ def calls(script, n):
     return made, list(reference.spans)
 
 
-@pytest.mark.parametrize("n", range(14))
-def test_the_scheme_of_an_array_takes_each_item_once(n):
-    script = array_script(Blocks(4, PLACES), [16, 24], 1, n % 4, None)
+@pytest.mark.parametrize("wide", [None, 16])
+@pytest.mark.parametrize("n", [*range(14), 16, 21, 47])
+def test_the_scheme_of_an_array_takes_each_item_once(n, wide):
+    script = array_script(Blocks(4, PLACES, wide), [16, 24], 1, n % 4, lambda items: items)
     made, touched = calls(script, n)
-    assert len(made) == -(-n // 4)
+    first, rest = divmod(n, wide or 64)
+    assert [call[0] for call in made] == [wide] * first + [4] * -(-rest // 4)
     for home, size in zip(script.parameters, (16, 24), strict=False):
         spans = [span for span in (*(a for call in made for a in call[1:]), *touched) if span.home is home]
         assert [at for span in spans for at in range(span.offset, span.offset + span.size)] == [

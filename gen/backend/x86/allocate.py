@@ -17,6 +17,9 @@ _SPARE_REGISTERS = 4
 _SPARE_IN_SUMS = 2
 _SUMMING = ("vpaddq", "vpaddd", "vpsubq", "vpsubd", "vpsllq", "vpslld")
 
+# A block with so few constants waits on its loads, so those that it uses this often stay in registers.
+_FEW_CONSTANTS, _RESIDENT_USES = 3, 8
+
 
 class Vectors(VectorRegisters[Value]):
     def __init__(
@@ -34,6 +37,9 @@ class Vectors(VectorRegisters[Value]):
         self._move = "vmovdqu64" if self._evex else "vmovdqu"
         only_sums = all(step.mnemonic in _SUMMING for step in steps if isinstance(step, Selected))
         self._spare = _SPARE_REGISTERS if self._evex else _SPARE_IN_SUMS if only_sums else target.registers
+        constants = [value for value in self._uses if self._is_constant(value)]
+        few = len(constants) <= _FEW_CONSTANTS
+        self._residents = {value for value in constants if few and len(self._uses[value]) >= _RESIDENT_USES}
 
     def load(self, value: Value) -> None:
         if value.op is Op.LOAD:
@@ -87,6 +93,7 @@ class Vectors(VectorRegisters[Value]):
         in_memory = step.memory and last not in self._registers and not _is_zero(last)
         in_memory = in_memory and last not in sources[:-1] and (step.broadcast or not self._is_word(last))
         in_memory = in_memory and (len(self._uses[last]) == 1 or len(self._free) <= self._spare)
+        in_memory = in_memory and not (last in self._residents and len(self._free) > _FEW_CONSTANTS)
         held = sources[step.tied : len(sources) - in_memory]
         operands: list[str | Memory | int] = [self._name(self._in_register(value, sources)) for value in held]
         if step.tied:

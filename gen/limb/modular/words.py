@@ -32,8 +32,11 @@ def _contiguous(places: Sequence[Address]) -> bool:
     return all(place == places[0].plus(8 * lane) for lane, place in enumerate(places))
 
 
-def load_words(b: Builder, places: Sequence[Address], count: int) -> list[Value]:
-    """Vector k holds word k from each lane's place."""
+def load_words(b: Builder, places: Sequence[Address], count: int, *, blend: bool = False) -> list[Value]:
+    """Vector k holds word k from each lane's place.
+
+    With `blend`, four lanes take an instruction more for each pair, and none that AMD's cores are slow at.
+    """
     lanes = b.target.lanes
     if lanes == 1 or (count == 1 and _contiguous(places)):
         return [b.load(places[0].plus(8 * k)) for k in range(count)]
@@ -42,9 +45,15 @@ def load_words(b: Builder, places: Sequence[Address], count: int) -> list[Value]
         for lane, place in enumerate(places):
             b.emit(Move(staged.plus(8 * lane), place))
         return [b.load(staged)]
+
+    def gather(addresses: Sequence[Address]) -> Value:
+        if blend and lanes == 4:
+            return b.shuffle((0, 1, 6, 7), *(b.gather([address] * 2) for address in addresses))
+        return b.gather(addresses)
+
     words: dict[int, Value] = {}
     for start in _pair_starts(count):
-        pairs = [b.gather([place.plus(8 * start) for place in places[odd::2]]) for odd in (0, 1)]
+        pairs = [gather([place.plus(8 * start) for place in places[odd::2]]) for odd in (0, 1)]
         for odd in (0, 1):
             words.setdefault(start + odd, b.shuffle(interleave(lanes, odd), *pairs))
     return list(words.values())

@@ -1,7 +1,8 @@
 """Primes below 2^31. A product is one multiplication, and a lane has room for a sum of four.
 
 Three kinds of step make a number smaller, and a search finds the cheapest series that gets far enough:
-- a cut takes the bits above some place as the quotient, which is exact enough if p is near a power of two;
+- a cut takes the bits above some place as the quotient, which is exact enough if p is near a power of two,
+  and needs no multiplication if p is one less;
 - Barrett's step estimates the quotient with one more multiplication;
 - a conditional subtraction halves the range, and alone gives a canonical result.
 """
@@ -29,7 +30,7 @@ class _Step:
     The quotient is (x >> shift) * reciprocal >> precision, or for a conditional step 0 or 1.
     """
 
-    kind: Literal["cut", "barrett", "conditional"]
+    kind: Literal["add halves", "cut", "barrett", "conditional"]
     high: int
     multiple: int
     shift: int = 0
@@ -37,11 +38,13 @@ class _Step:
     precision: int = 0
 
 
-# In instructions.
-_PRICES = {"cut": 3, "barrett": 5, "conditional": 2}
+# Two for an instruction. The multiplier is busy, so among equals one that needs none wins.
+_PRICES = {"add halves": 5, "cut": 6, "barrett": 10, "conditional": 4}
 
 
 def _steps(p: int, high: int) -> Iterator[_Step]:
+    if not p & p + 1:
+        yield _Step("add halves", (high >> p.bit_length()) + p, p, p.bit_length())
     for shift in (p.bit_length(), HALF):
         if high >> shift <= _FACTOR.high:
             excess = (1 << shift) % p
@@ -157,6 +160,9 @@ class ShortField:
                 x = choose_by_sign(b, less, x, less, bound)
                 continue
             quotient = b.shift_right(x, step.shift)
+            if step.kind == "add halves":
+                x = b.add(b.mask(x, step.shift), quotient)
+                continue
             if step.kind == "barrett":
                 estimate = b.mul(quotient, b.constant(step.reciprocal, "reciprocal"))
                 quotient = b.shift_right(estimate, step.precision)

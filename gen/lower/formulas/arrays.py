@@ -28,6 +28,14 @@ from ..radix import SUM_RADIX
 from .lanes import formula_parameters
 
 
+@dataclass(frozen=True)
+class Wide:
+    """A routine for several sets of lanes, whose `items` are a power of two."""
+
+    routine: str
+    items: int
+
+
 def array_function(
     module: Module,
     name: str,
@@ -41,19 +49,18 @@ def array_function(
     block = module.subroutine(
         f"{name}_block", lambda: build(module, name, formula, dag, rep, decisions), block_summary(formula)
     )
-    return array_export(module, name, formula, block, module.target.lanes, rep.scale, rep.radix)
+    return array_export(module, name, formula, block, rep.scale, rep.radix)
 
 
 def array_export(
-    module: Module, name: str, formula: Formula, block: str, items: int, form: str, radix: int
+    module: Module, name: str, formula: Formula, block: str, form: str, radix: int, wide: Wide | None = None
 ) -> Export:
-    """`block` computes the formula on so many `items`."""
     outputs, inputs = formula_pointers(formula)
     fields = (*formula.outputs.values(), *formula.inputs.values())
     strides = [8 * module.spec.words * module.spec.fields[field].size for field in fields]
     pointers, count = [*outputs.values(), *inputs.values()], Scalar("n")
     b = Builder(module.target)
-    module.contracts[name] = over_blocks(b, block, pointers, strides, len(outputs), count, items)
+    module.contracts[name] = over_blocks(b, block, pointers, strides, len(outputs), count, wide)
     parameters = (*formula_parameters(formula, {}), Parameter("n", "count"))
     details: dict[str, str | int] = {"formula": formula.name, "form": form, "radix": radix}
     return Export("array", b.finish(name, [*pointers, count]), parameters, formula.doc, details)
@@ -70,17 +77,23 @@ def over_blocks(
     strides: Sequence[int],
     outputs: int,
     count: Scalar,
-    items: int = 0,
+    wide: Wide | None = None,
 ) -> Blocks:
-    """Calls `block` on so many `items` at a time, by default one a lane. The first pointers are outputs.
+    """Calls `block` on an item for each lane, after any `wide` calls. The first pointers are outputs.
 
     The last few items go through zeroed copies in the frame, so that nothing past the arrays is touched.
     """
-    items = items or b.target.lanes
-    with b.loop(b.assign("shr", count, items.bit_length() - 1)):
-        b.call(block, *pointers)
-        for pointer, stride in zip(pointers, strides, strict=True):
-            b.emit(Assign(pointer, "add", pointer, items * stride))
+
+    def take(total: Scalar, routine: str, step: int) -> None:
+        with b.loop(b.assign("shr", total, step.bit_length() - 1)):
+            b.call(routine, *pointers)
+            for pointer, stride in zip(pointers, strides, strict=True):
+                b.emit(Assign(pointer, "add", pointer, step * stride))
+
+    items = b.target.lanes
+    if wide:
+        take(count, wide.routine, wide.items)
+    take(b.assign("and", count, wide.items - 1) if wide else count, block, items)
     if items == 1:
         return Blocks(items, {})
     rest = b.assign("and", count, items - 1)
@@ -93,7 +106,8 @@ def over_blocks(
         for pointer, stride, copy in list(zip(pointers, strides, copies, strict=True))[:outputs]:
             copy_items(b, Address(pointer), copy, rest, stride)
     b.emit(Branch(rest, "!=", 0, tail[0], likelihood=0))
-    return Blocks(items, {f"copy {number}": copy.offset for number, copy in enumerate(copies)})
+    places = {f"copy {number}": copy.offset for number, copy in enumerate(copies)}
+    return Blocks(items, places, wide.items if wide else None)
 
 
 def clear(b: Builder, buffer: Address, size: int) -> None:

@@ -2,11 +2,12 @@
 
 Cutting such an element into limbs, and joining them again, costs more than its product. So here the caller's
 word is multiplied as it is. In Montgomery form a product has a factor 2^64 too many, which is divided out as
-late as possible. One set of lanes can take less time than a call, and a block then takes several sets.
+late as possible. One set of lanes can take less time than a call, so a wide block takes several.
 """
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import chain, zip_longest
 from typing import Any, Generic
 
 from ...field.dag import Const, Dag, Input, Inverse, Product, Sum, operands, wide_nodes
@@ -18,14 +19,16 @@ from ...limb.word.short import MAX_BITS, ShortField
 from ...limb.word.sparse import SparseField
 from ...spec.model import ArrayForm, Formula
 from ...unit.module import Export, Module, formula_pointers
-from .arrays import array_export
+from .arrays import Wide, array_export
 
-# The most items in a block.
-BLOCK_ITEMS = 32
+# The most items in a wide block.
+BLOCK_ITEMS = 64
 # Beyond this many nodes, straight-line code outgrows the registers and the micro-op cache.
 _MAX_NODES = 128
-# Up to this many, a block takes several sets of lanes.
-_MAX_REPEATED_NODES = 6
+# A wide block has the most items up to the first count of nodes, and a few sets of lanes up to the second.
+_TINY_NODES, _PAIRED_NODES = 6, 64
+_PAIRED_SETS = 4
+_REDUCED_TOGETHER = 4
 
 
 def suits_one_word(module: Module, formula: Formula, dag: Dag, form: ArrayForm) -> bool:
@@ -46,19 +49,41 @@ def suits_one_word(module: Module, formula: Formula, dag: Dag, form: ArrayForm) 
 
 
 def one_word_function(module: Module, name: str, formula: Formula, dag: Dag, form: ArrayForm) -> Export:
-    lanes = module.target.lanes
-    items = BLOCK_ITEMS if lanes > 1 and len(dag.nodes) <= _MAX_REPEATED_NODES else lanes
+    lanes, is_tiny = module.target.lanes, len(dag.nodes) <= _TINY_NODES
+    # One set of a longer formula over a short prime leaves half the registers free.
+    paired = _is_short(dag) and not is_tiny and len(dag.nodes) <= _PAIRED_NODES
 
-    def build() -> Function:
-        b = Builder(module.target)
-        for first in range(0, items, lanes):
-            _one_set(b, module, formula, dag, form, first)
-        outputs, inputs = formula_pointers(formula)
-        return b.finish(f"{name}_block", [*outputs.values(), *inputs.values()])
+    def routine(title: str, items: int) -> str:
+        def build() -> Function:
+            b = Builder(module.target)
+            sets = [partial(_one_set, b, module, formula, dag, form, at) for at in range(0, items, lanes)]
+            _in_turns(b, sets, 2 if paired else 1)
+            outputs, inputs = formula_pointers(formula)
+            return b.finish(title, [*outputs.values(), *inputs.values()])
 
-    summary = f"The formula {formula.name} on canonical words, {items} at a time."
-    block = module.subroutine(f"{name}_block", build, summary)
-    return array_export(module, name, formula, block, items, form, HALF)
+        summary = f"The formula {formula.name} on canonical words, {items} at a time."
+        return module.subroutine(title, build, summary)
+
+    items = BLOCK_ITEMS if is_tiny else _PAIRED_SETS * lanes if paired else lanes
+    wide = Wide(routine(f"{name}_wide_block", items), items) if items > lanes > 1 else None
+    return array_export(module, name, formula, routine(f"{name}_block", lanes), form, HALF, wide)
+
+
+def _is_short(dag: Dag) -> bool:
+    return dag.prime.bit_length() <= MAX_BITS
+
+
+def _in_turns(b: Builder, parts: Sequence[Callable[[], object]], together: int) -> None:
+    """Of so many independent parts at a time, emits a step of each in turn, which keeps more units busy."""
+    for first in range(0, len(parts), together):
+        blocks = []
+        for part in parts[first : first + together]:
+            with b.block() as steps:
+                part()
+            blocks += steps
+        for step in chain.from_iterable(zip_longest(*blocks)):
+            if step is not None:
+                b.emit(step)
 
 
 def _one_set(b: Builder, module: Module, formula: Formula, dag: Dag, form: ArrayForm, first: int) -> None:
@@ -71,10 +96,17 @@ def _one_set(b: Builder, module: Module, formula: Formula, dag: Dag, form: Array
     words: dict[Input, Value] = {}
     for name, field_name in formula.inputs.items():
         size = module.spec.fields[field_name].size
-        loaded = load_words(b, places(inputs[name], size), size)
+        loaded = load_words(b, places(inputs[name], size), size, blend=True)
         words |= {Input(name, i): word for i, word in enumerate(loaded)}
-    field: WordField[Any] = (ShortField if dag.prime.bit_length() <= MAX_BITS else SparseField)(b, dag.prime)
+    field: WordField[Any] = (ShortField if _is_short(dag) else SparseField)(b, dag.prime)
     evaluation = _Evaluation(field, dag, words, form == "mont")
+    if _is_short(dag) and b.target.lanes > 1:
+        for nodes in dag.outputs.values():
+            for node in nodes:
+                evaluation.number(node)
+            _in_turns(
+                b, [partial(evaluation.canonical, node) for node in dict.fromkeys(nodes)], _REDUCED_TOGETHER
+            )
     results = {name: list(map(evaluation.canonical, nodes)) for name, nodes in dag.outputs.items()}
     for name, result in results.items():
         store_words(b, places(outputs[name], len(result)), result)
@@ -85,7 +117,7 @@ class _Evaluation(Generic[N]):
 
     def __init__(self, field: WordField[N], dag: Dag, words: dict[Input, Value], montgomery: bool) -> None:
         self._field, self._dag, self._words, self._montgomery = field, dag, words, montgomery
-        self._number, self._factor = cache(self._make_number), cache(self._make_factor)
+        self.number, self._factor = cache(self._make_number), cache(self._make_factor)
         self.canonical = cache(self._make_canonical)
 
     def _make_canonical(self, index: int) -> Value:
@@ -95,7 +127,7 @@ class _Evaluation(Generic[N]):
         return self._field.factor(self._in_form(index))
 
     def _in_form(self, index: int) -> N:
-        x, raised = self._number(index)
+        x, raised = self.number(index)
         return self._field.over_word(x) if raised else x
 
     def _make_number(self, index: int) -> tuple[N, bool]:
@@ -113,7 +145,7 @@ class _Evaluation(Generic[N]):
 
     def _sum(self, terms: Sequence[tuple[int, int]]) -> tuple[N, bool]:
         field = self._field
-        numbers = [(c, *self._number(term)) for c, term in terms]
+        numbers = [(c, *self.number(term)) for c, term in terms]
         raised = [(c, x) for c, x, is_raised in numbers if is_raised]
         others = [(c, x) for c, x, is_raised in numbers if not is_raised]
         if raised and others:

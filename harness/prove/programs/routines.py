@@ -1,7 +1,7 @@
 """Proves the functions that are held to a script: exported programs, their subroutines, and arrays."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from ...errors import Mismatch, NotProved
 from ...manifest import Function
@@ -53,15 +53,16 @@ def prove_array(subject: Subject, function: Function) -> None:
     contract = subject.contracts.get(subject.code.symbols[function.symbol])
     if not isinstance(contract, Blocks):
         raise NotProved("the manifest does not say how it takes its items; generate the folder again")
-    buffers = function_buffers(subject, function, contract.lanes)
     formula = None if function.converts else subject.spec.formulas[function.formula or ""]
 
-    def block(address: int, _: tuple[int, ...]) -> int:
-        return subject.callee(
-            address, function.symbol, partial(prove_formula, subject, address, formula, buffers)
+    @cache
+    def block(items: int) -> Proof:
+        buffers = function_buffers(subject, function, items)
+        return lambda address, _: subject.callee(
+            address, (function.symbol, items), partial(prove_formula, subject, address, formula, buffers)
         )
 
-    sizes = [buffer.layout.size // contract.lanes for buffer in buffers]
+    sizes = [b.layout.size // contract.lanes for b in function_buffers(subject, function, contract.lanes)]
 
     def script_for(rest: int) -> Script:
         return array_script(contract, sizes, roles.count("out"), rest, block)

@@ -103,29 +103,37 @@ def _all(terms: Terms, words: Sequence[Term]) -> Term:
     return lowest_bit(terms, [functools.reduce(functools.partial(terms.binary, "and"), words)])
 
 
-def array_script(contract: Blocks, sizes: Sequence[int], outputs: int, rest: int, block: Proof) -> Script:
+def array_script(
+    contract: Blocks, sizes: Sequence[int], outputs: int, rest: int, block: Callable[[int], Proof]
+) -> Script:
     """For a count that leaves `rest` items. Those go through copies, in which the other items are zero.
 
-    `sizes` are those of an item in each buffer, and the first buffers are outputs.
+    `sizes` are those of an item in each buffer, and the first buffers are outputs. `block` gives the proof
+    of a routine for so many items.
     """
     script, lanes = Script(), contract.lanes
     buffers = [script.parameter(f"buffer {number}", size) for number, size in enumerate(sizes)]
     script.parameters.append(COUNT)
 
-    def call(places: Sequence[Place]) -> None:
-        script.add(Call(tuple(places[:outputs]), tuple(places[outputs:]), block))
+    def call(places: Sequence[Place], items: int) -> None:
+        script.add(Call(tuple(places[:outputs]), tuple(places[outputs:]), block(items)))
+
+    def take(count: str, items: int) -> None:
+        with script.loop(script.fresh(count, "shr", items.bit_length() - 1)):
+            call([buffer.indexed(item, buffer.size, items * buffer.size) for buffer in buffers], items)
+            script.advance(item, items)
 
     item = script.fresh(0)
-    with script.loop(script.fresh(COUNT, "shr", lanes.bit_length() - 1)):
-        call([buffer.indexed(item, buffer.size, lanes * buffer.size) for buffer in buffers])
-        script.advance(item, lanes)
+    if contract.wide:
+        take(COUNT, contract.wide)
+    take(script.fresh(COUNT, "mask", contract.wide.bit_length() - 1) if contract.wide else COUNT, lanes)
     if rest:
         copies = [script.local(f"copy {i}", contract.places, lanes * size) for i, size in enumerate(sizes)]
         ends = [buffer.indexed(item, buffer.size, rest * buffer.size) for buffer in buffers]
         for copy, end in list(zip(copies, ends, strict=True))[outputs:]:
             script.fill(copy, [0] * (copy.size // 8))
             script.copy(copy.part(0, end.size), end)
-        call(copies)
+        call(copies, lanes)
         for copy, end in list(zip(copies, ends, strict=True))[:outputs]:
             script.copy(end, copy.part(0, end.size))
     return script
