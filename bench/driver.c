@@ -45,14 +45,17 @@ static void dependent_adds(size_t calls)
         __asm__ volatile(".rept %c1; add %0, %0; .endr" : "+r"(sum) : "i"(ADDS));
 }
 
-/* One call, less the time for which the process did not run. */
+/* One call's processor time, in ticks. Asking for that time invites the scheduler in, so no such call
+ * may come between the two clocks whose ratio converts it. */
 static uint64_t long_sample(void (*run)(size_t))
 {
-    double wall = seconds(CLOCK_MONOTONIC), running = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    double running = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    double wall = seconds(CLOCK_MONOTONIC);
     uint64_t start = ticks();
     run(1);
     uint64_t took = ticks() - start;
-    return took * ((seconds(CLOCK_PROCESS_CPUTIME_ID) - running) / (seconds(CLOCK_MONOTONIC) - wall));
+    double ticks_in_second = took / (seconds(CLOCK_MONOTONIC) - wall);
+    return ticks_in_second * (seconds(CLOCK_PROCESS_CPUTIME_ID) - running);
 }
 
 /* Once more if it is near, since a first call may be slow. */
