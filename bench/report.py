@@ -48,21 +48,27 @@ def goal_text(goal: Goal | None) -> str:
     return ", ".join(filter(None, parts))
 
 
+def _kibibytes(cost: Cost | None) -> str:
+    return "" if cost is None or cost.memory is None else number(cost.memory / 1024)
+
+
 _NUMBERS: dict[str, Callable[[Result], str]] = {
     "Cycles": lambda r: number(r.ours.cycles),
     "Floor": lambda r: number(r.ours.floor or None),
     "Instructions": lambda r: number(r.ours.instructions),
+    "KiB": lambda r: _kibibytes(r.ours),
     "Its cycles": lambda r: number(r.peer.cycles if r.peer else None),
     "Its instructions": lambda r: number(r.peer.instructions if r.peer else None),
+    "Its KiB": lambda r: _kibibytes(r.peer),
     "Ratio": lambda r: "" if r.ratio is None else f"{r.ratio:.2f}x",
 }
 _COLUMNS: dict[str, Callable[[Result], str]] = {
     "Row": lambda r: r.row.title,
     "Method": method,
     "Per": lambda r: r.row.unit,
-    **{name: _NUMBERS[name] for name in ("Cycles", "Floor", "Instructions")},
+    **{name: _NUMBERS[name] for name in ("Cycles", "Floor", "Instructions", "KiB")},
     "Peer": lambda r: r.row.peer.name if r.row.peer else "",
-    **{name: _NUMBERS[name] for name in ("Its cycles", "Its instructions", "Ratio")},
+    **{name: _NUMBERS[name] for name in ("Its cycles", "Its instructions", "Its KiB", "Ratio")},
     "Goal": lambda r: goal_text(r.goal),
     "Verdict": lambda r: VERDICTS[r.met],
 }

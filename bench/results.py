@@ -17,6 +17,7 @@ class Cost:
     ticks: float | None = None
     instructions: float | None = None
     floor: float | None = None
+    memory: int | None = None
 
 
 @dataclass(frozen=True)

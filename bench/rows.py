@@ -34,7 +34,8 @@ class Job:
 
     Only `call` is timed, and it does `units` elements' worth of work. `setup`, then `call` for each `i`
     below `rounds`, then `finish` leave the result in the buffer named `answer`. The measured time
-    of `overhead`, such as an empty call into another language, is taken off that of `call`.
+    of `overhead`, such as an empty call into another language, is taken off that of `call`. `memory` is an
+    expression, after `setup`, for the bytes that a call needs beside its operands and its stack.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Job:
     overhead: str = ""
     units: int = 1
     rounds: int = 1
+    memory: str = ""
 
     @property
     def features(self) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -13,7 +13,7 @@ from . import model
 from .host import Host
 from .program import Workshop, link_native
 from .results import Result, applied_goal
-from .rows import Row
+from .rows import Job, Row
 from .timer import measure, native_answer, with_overheads
 
 
@@ -51,6 +51,13 @@ def run_rows(rows: Sequence[Row], settings: Settings) -> list[Result]:
     return results
 
 
+def _memory(workshop: Workshop, job: Job) -> int | None:
+    if not job.memory:
+        return None
+    asking = replace(job, call="", finish=f"*(uint64_t *)answer = {job.memory};")
+    return int.from_bytes(native_answer(link_native(workshop, [asking]), 0, asking)[:8], "little")
+
+
 def _run_row(workshop: Workshop, row: Row, settings: Settings) -> Result:
     program = link_native(workshop, with_overheads(row.jobs))
     if row.peer is not None:
@@ -67,6 +74,7 @@ def _run_row(workshop: Workshop, row: Row, settings: Settings) -> Result:
         costs = [model.model(workshop, job, row.chained) for job in row.jobs]
     else:
         costs = measure(program, row.jobs, settings.seconds)
+    costs = [replace(cost, memory=_memory(workshop, job)) for cost, job in zip(costs, row.jobs, strict=True)]
     return Result(
         row=row,
         modelled=modelled,

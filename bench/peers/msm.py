@@ -33,6 +33,9 @@ _SIZES: dict[tuple[str, str], dict[int, tuple[float, ...]]] = {
 _FEW, _FEW_GOALS = (1, 2, 3, 4, 8, 31, 32, 33), (1.2, 1.8)
 _MOST_BUFFERED, _BUFFERED_WORK = 2**7, 2**21
 _TABLED = 2**12
+# Inputs that crowd the buckets: for how many points and scalars each one stands.
+_REPEATS = {"equal_points": (_TABLED, 1), "equal_scalars": (1, _TABLED), "equal_terms": (_TABLED, _TABLED)}
+_REPEATS |= {"each_point_16_times": (16, 1)}
 _SCALARS = (
     "for (uint64_t k = 0, x = 1; k < 4 * {n}; k++)"
     " x ^= x << 13, x ^= x >> 7, x ^= x << 17, ((uint64_t *){scalars})[k] = x >> (k % 4 == 3) * {spare};"
@@ -76,6 +79,11 @@ def msm_rows(spec: Spec, code: Code) -> Iterator[Row]:
             if n == _TABLED and group == "g1" and "g1_msm_table_vartime" in code.procedures:
                 name, ours = f"g1_msm_table_{n}_{peer}", _tabled(code, operands)
                 yield replace(row, name=name, ours=ours, goal=None, long=True)
+            if (number, n, peer) == (0, _TABLED, "blst"):
+                for name, repeats in _REPEATS.items():
+                    given = _repeated(operands, *repeats)
+                    ours, theirs = _ours(code, given, group), _blst(given, group)
+                    yield Row(f"g1_msm_{name}_{n}_{peer}", code.target, "call", ours, theirs, long=True)
 
 
 @cache
@@ -100,6 +108,17 @@ def _operands(spec: Spec, group: int, n: int, buffered: bool) -> _Operands:
     return _Operands(job, group, n, points_at, scalars_at, work_at)
 
 
+def _repeated(given: _Operands, point_repeats: int, scalar_repeats: int) -> _Operands:
+    setup, point_bytes = given.job.setup, len(given.job.buffers["answer"])
+    for items, size, times in (
+        (given.points, point_bytes, point_repeats),
+        (given.scalars, 32, scalar_repeats),
+    ):
+        whole, bytes_ = given.n * size, f"((uint8_t *){items})"
+        setup += f" for (size_t k = 0; k < {whole}; k++) {bytes_}[k] = {bytes_}[k % {whole // times}];"
+    return replace(given, job=replace(given.job, setup=setup))
+
+
 def _ours(code: Code, given: _Operands, group: str) -> Job:
     size, function = (code.procedures[f"{group}_msm_{name}"] for name in ("work_size", "mont_vartime"))
     return replace(
@@ -108,6 +127,7 @@ def _ours(code: Code, given: _Operands, group: str) -> Job:
         libraries=(code.dispatched, *given.job.libraries),
         setup=given.job.setup + given.room(f"{size}({given.n})"),
         call=f"{function}(answer, {given.points}, {given.scalars}, {given.n}, {given.work});",
+        memory=f"{size}({given.n})",
     )
 
 
@@ -121,16 +141,19 @@ def _tabled(code: Code, given: _Operands) -> Job:
         setup=f"{job.setup} {table} = __builtin_malloc({size}({n}));"
         f" {init}({table}, {given.points}, {n}, {given.work});",
         call=f"{function}(answer, {table}, {given.scalars}, {n}, {given.work});",
+        memory=f"{job.memory} + {size}({n})",
     )
 
 
 def _blst(given: _Operands, group: str) -> Job:
     p = f"blst_p{group[1]}"
+    size = f"{p}s_mult_pippenger_scratch_sizeof({given.n})"
     return replace(
         given.job,
         name="blst",
         libraries=(BLST, *given.job.libraries),
-        setup=given.job.setup + given.room(f"{p}s_mult_pippenger_scratch_sizeof({given.n})"),
+        setup=given.job.setup + given.room(size),
+        memory=size,
         call=f"{p} sum; const {p}_affine *ps[] = {{{given.points}, 0}};"
         f" const byte *ks[] = {{{given.scalars}, 0}};"
         f" {p}s_mult_pippenger(&sum, ps, {given.n}, ks, 255, {given.work}); {p}_to_affine(answer, &sum);",
@@ -138,9 +161,11 @@ def _blst(given: _Operands, group: str) -> Job:
 
 
 def _gnark(given: _Operands, _group: str) -> Job:
+    call = f"gnark_msm({given.group}, answer, {given.points}, {given.scalars}, {given.n});"
     return replace(
         given.job,
         name="gnark-crypto",
         setup=f"{given.job.setup} gnark_msm_scalars({given.group}, {given.scalars}, {given.n});",
-        call=f"gnark_msm({given.group}, answer, {given.points}, {given.scalars}, {given.n});",
+        call=call,
+        memory=f"({{ size_t before = gnark_allocated(); {call} gnark_allocated() - before; }})",
     )
