@@ -7,6 +7,7 @@ from typing import Any
 
 from ... import __version__
 from ..backend.common.built import Built, unwiped
+from ..backend.common.idioms import abbreviated
 from ..backend.common.names import Names, comment_lines, comment_text
 from ..backend.registry import BACKENDS
 from ..request import Options
@@ -22,7 +23,7 @@ from .dispatch import neon_pays, timing, with_variants_apart
 from .estimates import Estimates
 from .procedures import Procedures
 from .rendering import render_part
-from .selftest import Selftest
+from .selftest import Selftest, with_macros
 
 
 def render_file(template: str, spec: Spec, options: Options, **context: Any) -> str:
@@ -47,12 +48,12 @@ def assembly_files(built: Built, options: Options) -> dict[str, str]:
         unwiped(name): [f"The work of {names.symbol(name)}, which then wipes."] for name in module.exports
     }
     sources = BACKENDS[module.target.architecture].sources(built, names, described, options.nasm)
-    return {
-        source_name(module).removesuffix(".S") + suffix: render_file(
-            each.template, module.spec, options, **each.context
-        )
-        for suffix, each in sources.items()
-    }
+    files = {}
+    for suffix, source in sources.items():
+        text = render_file(source.template, module.spec, options, **source.context)
+        name = source_name(module).removesuffix(".S") + suffix
+        files[name] = abbreviated(text, source.dialect) if source.dialect else text
+    return files
 
 
 def _opening(module: Module, subroutine: str) -> list[str]:
@@ -69,8 +70,12 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
     spec = fallback.module.spec
     estimates = Estimates(fallback.functions, fallback.wiping)
     selftest = Selftest(spec, procedures.exports)
+    tests, test_macros = with_macros(
+        {built.module.target.id: selftest.tests(built.module, options.prefix) for built in builds},
+        options.prefix,
+    )
     targets = [
-        {**_declarations(built, options, estimates), "tests": selftest.tests(built.module, options.prefix)}
+        {**_declarations(built, options, estimates), "tests": tests[built.module.target.id]}
         for built in builds
     ]
     automatic = [built for built in builds[:-1] if not is_extension(built.module.target.name)]
@@ -94,7 +99,8 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
     wiped = {name for export in measured for name in estimates.reached(export)}
     statics = [
         {"signature": portable.signature(function), "lines": portable.body_lines(function, name in wiped)}
-        for name, function in fallback.functions.items()
+        for name in portable.callees_first(fallback.functions)
+        for function in [fallback.functions[name]]
     ]
     context = {"targets": targets, "dispatched": dispatched, "wipe": options.wipe, "selftest": selftest}
     context["procedures"] = procedures.context(builds, estimates)
@@ -102,6 +108,7 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
     code = {
         "functions": functions,
         "statics": statics,
+        "test_macros": test_macros,
         "steady_signatures": STEADY_SIGNATURES,
         "neon_cores": NEON_CORES,
         "tables": portable.tables(fallback.functions.values()),

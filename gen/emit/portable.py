@@ -5,7 +5,8 @@ what the limb level does, with no signed overflow and no aliasing for a compiler
 through `hide`, lest a compiler turn their uses into branches.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
 from ..backend.common.names import comment_text, data_name
 from ..limb.interval import Interval
@@ -33,6 +34,7 @@ from .narrow import NarrowWriter
 from .nesting import Nesting
 
 _SUMS = {Op.ADD: "+", Op.SUB: "-", Op.ADD_WORD: "+", Op.SUB_WORD: "-"}
+_LINE_LENGTH = 160
 _MASK = Interval(-1, 0)
 _INFIX = {Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
 _SHIFTS = {Op.SHIFT_LEFT: "<<", Op.SHIFT_RIGHT: ">>"}
@@ -80,13 +82,30 @@ def body_lines(function: Function, wiped: bool) -> list[str]:
     head = [f"\tunsigned char frame[{function.frame_bytes}];"] if function.frame_bytes else []
     head += [f"\t{_declaration(variable)} = 0;" for variable in variables]
     # A formula may ignore an input.
-    unread = [
-        "use",
-        *map(_operand, (*function.parameters, *variables)),
-        *(["frame"] if function.frame_bytes else []),
-    ]
-    head.append("\t" + " ".join(f"(void){name};" for name in unread))
+    code = "\n".join(line for line in writer.lines if not line.endswith("*/"))
+    read = set(re.findall(r"\b(?:use|frame|s_\w+)\b", code))
+    read -= {_operand(step.target) for step in steps if isinstance(step, Assign)}
+    names = ["use", *map(_operand, (*function.parameters, *variables))]
+    names += ["frame"] if function.frame_bytes else []
+    if unread := [name for name in names if name not in read]:
+        head.append("\t" + " ".join(f"(void){name};" for name in unread))
     return [*head, *writer.lines]
+
+
+def callees_first(functions: Mapping[str, Function]) -> list[str]:
+    """In this order, no routine needs a prototype."""
+    ordered: dict[str, None] = {}
+
+    def visit(name: str) -> None:
+        if name not in ordered:
+            for step in walk(functions[name].body):
+                if isinstance(step, Call):
+                    visit(step.function)
+            ordered[name] = None
+
+    for name in functions:
+        visit(name)
+    return list(ordered)
 
 
 def _declaration(scalar: Scalar) -> str:
@@ -104,6 +123,10 @@ def _operand(operand: Operand) -> str:
     else:
         base = _operand(operand.base) if operand.base else "frame"
     return "+".join([base, *(_operand(part) for part in (operand.index, operand.offset) if part)])
+
+
+def _is_literal(text: str) -> bool:
+    return text.startswith("0x")
 
 
 def _copies(step: object) -> bool:
@@ -160,7 +183,11 @@ class _Writer:
 
     def _declare(self, value: Value, expression: str, indent: str) -> None:
         self._numbers[value] = len(self._numbers)
-        self.lines.append(f"{indent}word {self._name(value)} = {expression};")
+        start, declared = f"{indent}word v", f"{self._name(value)} = {expression};"
+        if self.lines and self.lines[-1].startswith(start) and len(self.lines[-1] + declared) < _LINE_LENGTH:
+            self.lines[-1] = f"{self.lines[-1].removesuffix(';')}, {declared}"
+        else:
+            self.lines.append(f"{indent}word {declared}")
 
     def _statement(self, step: Store | Comment | Assign | Move | Call) -> str:
         match step:
@@ -202,6 +229,10 @@ class _Writer:
         if value.op is Op.LOAD:
             return f"get({_operand(value.address)})"
         names = [self._name(argument) for argument in value.args]
+        if value.op is Op.MUL:  # It reads only the low halves.
+            names = [f"{int(name[:-1], 16) % 2**32:#x}u" if _is_literal(name) else name for name in names]
+        elif names and all(map(_is_literal, names)):  # A short literal alone would not be a word.
+            names[0] = f"(word){names[0]}"
         if value.op is Op.CARRY:
             (word,) = value.args
             helper = "carry" if word.op is Op.ADD_WORD else "borrow"
@@ -214,6 +245,8 @@ class _Writer:
             return f"shift_halves({names[0]}, {value.count})"
         if value.op is Op.MUL_UNSIGNED:
             return f"mul_wide((uint32_t){names[0]}, (uint32_t){names[1]})"
+        if value.op is Op.ADD and value.bound != _MASK and len(names) == 2 and names[1].startswith("mul("):
+            return f"MAC({names[0]}, {names[1].removeprefix('mul(')}"
         if value.op in _SUMS:
             helper = "hide" if value.bound == _MASK else "SUM"
             return f"{helper}({f' {_SUMS[value.op]} '.join(names)})"
@@ -224,7 +257,7 @@ class _Writer:
     def _name(self, value: Value) -> str:
         source = value.source
         if isinstance(source.detail, Constant):
-            return f"(word){source.detail.words[0]:#x}u"
+            return f"{source.detail.words[0]:#x}u"
         if source in self._nested:
             infix = source.op in _SHIFTS or source.op in _INFIX
             return f"({self._nested[source]})" if infix else self._nested[source]

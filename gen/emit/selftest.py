@@ -6,8 +6,10 @@ test lays its buffers out in one array of words, `w`.
 """
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from ..backend.common.names import Names
@@ -24,6 +26,7 @@ from .ring import ring_test
 # On every target, at least one whole block and a remainder.
 _COUNT = max(target.lanes for target in TARGETS.values()) + 1
 _UNITS = {"uint8_t": "bytes", "uint64_t": "words", "size_t": "lengths"}
+_Statements = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,28 @@ class Fill:
 def _fill(spec: Spec) -> Fill:
     name = "fill" if spec.base == BASE else f"fill__mod_{spec.base}"
     return Fill(name, spec.words, spec.prime >> 64 * (spec.words - 1))
+
+
+def with_macros(tests: Mapping[str, Tests], prefix: str) -> tuple[dict[str, Tests], dict[str, _Statements]]:
+    """A test that several targets have alike becomes a macro of the target. `tests` are by target ID."""
+
+    def general(target: str, statements: _Statements) -> _Statements:
+        return tuple(re.sub(rf"\b({prefix}_\w+_){target}\(", r"\1##target(", line) for line in statements)
+
+    forms = {target: [general(target, test) for test in each.statements] for target, each in tests.items()}
+    uses = Counter(form for each in forms.values() for form in each)
+    names = {form: f"TEST_{n}" for n, form in enumerate((form for form in uses if uses[form] > 1), 1)}
+    shortened = {
+        target: replace(
+            each,
+            statements=tuple(
+                (f"{names[form]}({target})",) if form in names else test
+                for form, test in zip(forms[target], each.statements, strict=True)
+            ),
+        )
+        for target, each in tests.items()
+    }
+    return shortened, {name: form for form, name in names.items()}
 
 
 class Selftest:

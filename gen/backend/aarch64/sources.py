@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..common.built import Source
 from ..common.names import Names, data_name
 from .build import ArmBuilt
+from .idioms import DIALECT
 from .syntax import routine_lines
 
 
@@ -23,9 +24,5 @@ def aarch64_sources(
     ]
     tables = {i.table for routine in built.code.values() for i in routine.instructions if i.table}
     data = sorted((data_name(table), table.words) for table in tables)
-    return {
-        ".S": Source(
-            "aarch64.S.j2",
-            {"target": built.module.target, "functions": functions, "data": data, "macros": ()},
-        )
-    }
+    context = {"target": built.module.target, "functions": functions, "data": data}
+    return {".S": Source("aarch64.S.j2", context, DIALECT)}

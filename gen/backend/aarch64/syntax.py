@@ -1,10 +1,10 @@
 """AArch64 routines as text that GNU as and clang both read, for ELF, Mach-O and COFF.
 
-The file's template defines what differs between those: L for a label, R for a routine, PAGE and LOW for a
+The file's template defines what differs between those: R for a routine, PAGE and LOW for a
 constant, and the macros that begin with LG.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..common.code import CALL, COMMENT, JUMP, LABEL, TABLE, UNWIND, Instruction, Routine
 from ..common.names import Names, comment_text, data_name
@@ -20,14 +20,23 @@ def aarch64_lines(built: ArmBuilt, names: Names) -> dict[str, list[str]]:
 
 
 def routine_lines(names: Names, routine: Routine) -> list[str]:
-    return [line for i in routine.instructions for line in _lines(names, routine.name, i)]
+    """Labels are numbered afresh in each routine, and a jump says whether it goes back or forward."""
+    labels = (i.name for i in routine.instructions if i.mnemonic == LABEL)
+    jumps = {name: f"{number}f" for number, name in enumerate(labels, 1)}
+    lines: list[str] = []
+    for instruction in routine.instructions:
+        if instruction.mnemonic == LABEL:
+            number = jumps[instruction.name].removesuffix("f")
+            jumps[instruction.name] = f"{number}b"
+            lines.append(f"{number}:")
+        else:
+            lines += _lines(names, jumps, instruction)
+    return lines
 
 
-def _lines(names: Names, routine: str, instruction: Instruction) -> Iterator[str]:
+def _lines(names: Names, jumps: Mapping[str, str], instruction: Instruction) -> Iterator[str]:
     mnemonic, name = instruction.mnemonic, instruction.name
-    if mnemonic == LABEL:
-        yield f"L({names.title(routine)}_{name}):"
-    elif mnemonic == COMMENT:
+    if mnemonic == COMMENT:
         yield f"\t/* {comment_text(name)} */"
     elif mnemonic == UNWIND:
         yield f"\t{name}"
@@ -40,7 +49,7 @@ def _lines(names: Names, routine: str, instruction: Instruction) -> Iterator[str
         yield f"\tadrp {register},PAGE({table}){added}"
         yield f"\tadd {register},{register},LOW({table}){added}"
     else:
-        label = [f"L({names.title(routine)}_{name})"] if name else []
+        label = [jumps[name]] if name else []
         mnemonic, operands = (
             _transfer(instruction) if instruction.is_load or instruction.is_store else _plain(instruction)
         )

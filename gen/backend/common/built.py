@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from ...limb.ir import Function
 from ...unit.module import Module
+from .idioms import Dialect
 from .names import Names
 
 
@@ -31,10 +32,11 @@ class Built:
 
 @dataclass(frozen=True)
 class Source:
-    """A template, and what it is to frame."""
+    """A template, and what it is to frame. A `dialect` shortens the result, if that is large."""
 
     template: str
     context: Mapping[str, Any]
+    dialect: Dialect | None = None
 
 
 _B = TypeVar("_B", bound=Built)

@@ -1,12 +1,14 @@
 """What the templates of x86-64 frame: routines, Win64's adapters, and constants."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ...target import Target
 from ..common.built import Source
 from ..common.names import Names
 from .build import X86Built
 from .data import read_only_data
+from .idioms import dialect
 from .syntax import SHORT_NAMES, Gas, Nasm
 from .win64 import adapter
 
@@ -39,7 +41,7 @@ def x86_sources(
         context = {"target": target, "functions": functions, "adapters": shared}
         return Source(template, {**context, "registers": registers, "data": dict.fromkeys(data.values())})
 
-    sources = {".S": source("target.S.j2", Gas(names, data))}
+    sources = {".S": replace(source("target.S.j2", Gas(names, data)), dialect=dialect(target.lanes > 4))}
     if nasm:
         sources[".asm"] = source("target.asm.j2", Nasm(names, data))
     return sources
