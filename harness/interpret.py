@@ -4,6 +4,7 @@ The generator has an interpreter too, whose results become tables and self-tests
 it, so that it can show that one wrong. An element is a tuple of coefficients, and an array a list.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, assert_never
@@ -12,6 +13,7 @@ from ..gen.program import ir
 from ..gen.spec.model import Spec
 from .straight import Element, Function, compile_formula
 
+_REMEMBERED_RUNS = 4096
 _GATES: dict[str, Callable[[list[bool]], bool]] = {
     "and": all,
     "or": any,
@@ -32,6 +34,8 @@ class Interpreter:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self._compiled: dict[str, Function] = {}
+        # Exports have their costly parts in common, and meet the same samples.
+        self.remembered = functools.lru_cache(_REMEMBERED_RUNS)(self.run)
 
     def formula(self, name: str, *inputs: Element) -> tuple[Element, ...]:
         if name not in self._compiled:
@@ -52,6 +56,12 @@ class Interpreter:
     def groups(self, fold: ir.Fold, count: int) -> Sequence[Sequence[int | None]]:
         """How a fold takes its items, by their numbers. None is an item of zero bytes."""
         return [range(count)[start : start + fold.most] for start in range(0, count, fold.most)]
+
+
+def _takes_only_values(program: ir.Program) -> bool:
+    """No buffer or array, which could change, goes in or comes out."""
+    parameters = (program.variables[name] for name in (*program.inputs, *program.outputs))
+    return not any(variable.kind == "buffer" or variable.length for variable in parameters)
 
 
 class Frame:
@@ -162,6 +172,8 @@ class Frame:
             case ir.EncodeInteger():
                 width = self._types[s.source.name].bits // 8
                 self._write(s, self[s.source].to_bytes(width, "little" if s.little else "big"))
+            case ir.Run() if _takes_only_values(self._spec.programs[s.program]):
+                self._assign(s.outputs, self._interpreter.remembered(s.program, *self._all(s.inputs)))
             case ir.Run():
                 callee = Frame(self._interpreter, self._spec.programs[s.program])
                 self._assign(s.outputs, callee.call(self._all(s.inputs), self._all(s.outputs)))

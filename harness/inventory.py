@@ -59,10 +59,14 @@ def _globals(built: Path) -> set[str]:
             elf: Any = ELFFile(stream)
         except ELFError:
             return set()
-        symbols = (symbol for table in elf.iter_sections("SHT_SYMTAB") for symbol in table.iter_symbols())
-        return {
-            s.name for s in symbols if s["st_info"]["bind"] != "STB_LOCAL" and s["st_shndx"] != "SHN_UNDEF"
-        }
+        # Each routine and constant has a section, and reading one is slow. The symbols come near the end.
+        sections = map(elf.get_section, reversed(range(elf.num_sections())))
+        table = next((section for section in sections if section["sh_type"] == "SHT_SYMTAB"), None)
+        if table is None:
+            return set()
+        # ELF puts the local symbols first, and `sh_info` counts them.
+        symbols = map(table.get_symbol, range(table["sh_info"], table.num_symbols()))
+        return {symbol.name for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"}
 
 
 def _assertions(spec: Spec, manifest: Manifest, target: Target) -> Iterator[str]:

@@ -42,16 +42,24 @@ class _Trace:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.names: dict[str, str] = {}
+        self._wide: set[_Term] = set()  # products, and sums of them
 
-    def emit(self, text: str) -> str:
-        return self.names.setdefault(text, f"t{len(self.names)}")
+    def emit(self, text: str, wide: bool = False) -> str:
+        name = self.names.setdefault(text, f"t{len(self.names)}")
+        if wide:
+            self._wide.add(name)
+        return name
+
+    def factor(self, term: _Term) -> _Term:
+        """A remainder costs more than a product, so it waits until another product needs it."""
+        return self.emit(f"{term} % p") if term in self._wide else term
 
     def add(self, a: _Term, sign: int, b: _Term) -> _Term:
         if isinstance(a, int) and isinstance(b, int):
             return (a + sign * b) % self.spec.prime
         if b == 0 or (a == 0 and sign > 0):
             return a or b
-        return self.emit(f"{a} {'+' if sign > 0 else '-'} {b}")
+        return self.emit(f"{a} {'+' if sign > 0 else '-'} {b}", a in self._wide or b in self._wide)
 
     def times(self, a: _Term, b: _Term) -> _Term:
         p = self.spec.prime
@@ -62,7 +70,7 @@ class _Trace:
             return 0
         if constant in (1, p - 1):
             return self.add(0, 1 if constant == 1 else -1, other)
-        return self.emit(f"{a} * {b} % p")
+        return self.emit(" * ".join(sorted(str(self.factor(term)) for term in (a, b))), wide=True)
 
     def sum(self, a: _Traced, sign: int, b: _Traced) -> _Traced:
         size = max(len(a), len(b))

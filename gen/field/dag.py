@@ -81,7 +81,7 @@ class Dag:
 def operands(node: Node) -> tuple[int, ...]:
     match node:
         case Sum(terms):
-            return tuple(term for _, term in terms)
+            return tuple([term for _, term in terms])
         case Product(left, right):
             return left, right
         case Reduce(operand) | Inverse(operand):

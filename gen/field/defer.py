@@ -169,7 +169,10 @@ class _Builder:
         return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else self.add(Sum(tuple(terms)), name)
 
     def _weigh(self, terms: list[tuple[int, int]]) -> tuple[int, int]:
-        narrow, wide = (sum(abs(c) * self._weights[t][part] for c, t in terms) for part in (0, 1))
+        narrow = wide = 0
+        for coefficient, term in terms:
+            narrow += abs(coefficient) * self._weights[term][0]
+            wide += abs(coefficient) * self._weights[term][1]
         return narrow, wide
 
     def _fits(self, terms: list[tuple[int, int]]) -> bool:

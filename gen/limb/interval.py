@@ -21,7 +21,8 @@ class Interval(NamedTuple):
         return Interval(min(corners), max(corners))
 
     def scaled(self, factor: int) -> Interval:
-        return self.times(point(factor))
+        low, high = self.low * factor, self.high * factor
+        return Interval(low, high) if factor >= 0 else Interval(high, low)
 
     def floor_shifted(self, bits: int) -> Interval:
         return Interval(self.low >> bits, self.high >> bits)
@@ -59,10 +60,10 @@ def hull(intervals: Iterable[Interval]) -> Interval:
 
 
 def total(intervals: Iterable[Interval]) -> Interval:
-    result = ZERO
+    low = high = 0
     for interval in intervals:
-        result = result.plus(interval)
-    return result
+        low, high = low + interval.low, high + interval.high
+    return Interval(low, high)
 
 
 ZERO = point(0)

@@ -11,7 +11,7 @@ value that does not fit.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal
 
@@ -152,6 +152,10 @@ class Value:
     detail: Constant | Address | Pairs | Pattern | Narrow | Chain | int | None = None
     bits: int = 64
     width: int = 64  # of the lanes that `bound` speaks of
+    sources: tuple[Value, ...] = field(init=False, repr=False)  # of `args`, which every pass asks for
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sources", tuple([argument.source for argument in self.args]))
 
     @property
     def source(self) -> Value:

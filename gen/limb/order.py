@@ -21,7 +21,7 @@ def order(function: Function) -> Function:
 
 def reads(step: Step) -> tuple[Value, ...]:
     if isinstance(step, Value):
-        return tuple(argument.source for argument in step.args)
+        return step.sources
     return (step.value.source,) if isinstance(step, Store) else ()
 
 

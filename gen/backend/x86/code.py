@@ -1,6 +1,7 @@
 """x86-64 code. Operands are in Intel's order, and a string names a register."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from ...limb.ir import Comment, Constant, Table
@@ -75,7 +76,7 @@ class Routine:
     frame_start: int = 0  # of the function's buffers, above the stack pointer
     epilogue: int = 1  # how many of the lines
 
-    @property
+    @cached_property
     def instructions(self) -> list[Instruction]:
         return [line for line in self.lines if isinstance(line, Instruction)]
 

@@ -103,6 +103,7 @@ class _Analysis:
         self._possible: dict[str, list[str]] = {}  # the tidyings of each side, by its key
         # Terms are numbered: a node by its own number, a factor that is not looked into after those.
         self._terms: dict[int, tuple[Interval, Interval]] = {}
+        self._sums: dict[int, tuple[Interval, Interval]] = {}
 
     def run(self) -> Demands:
         products = [round_ for round_ in self._rounds if round_.kind == "products"]
@@ -135,9 +136,11 @@ class _Analysis:
         return self._decisions.choose(key, least, possible[possible.index(least) :])
 
     def _sum_bounds(self, node: int) -> tuple[Interval, Interval]:
-        coefficients = self._forms[node].values()
-        rep = self._rep
-        return total(map(rep.digit.scaled, coefficients)), total(map(rep.value_bounds.scaled, coefficients))
+        if node not in self._sums:
+            coefficients, rep = self._forms[node].values(), self._rep
+            limb, whole = (total(map(each.scaled, coefficients)) for each in (rep.digit, rep.value_bounds))
+            self._sums[node] = limb, whole
+        return self._sums[node]
 
     def _bias(self, node: int) -> int:
         """A power of two times p, so that a kernel needs few."""
