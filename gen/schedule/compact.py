@@ -34,7 +34,7 @@ def expand(document: Mapping[str, Any], file: str) -> dict[str, Schedule]:
     """
 
     def unlisted(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
-        plain = {}
+        plain: dict[str, Any] = {}
         for key, value in table.items():
             if "#" in key and isinstance(value, dict):
                 value = document[value["as"]][name][key]
