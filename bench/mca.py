@@ -23,11 +23,12 @@ MAX_WORKERS = 4
 
 @dataclass(frozen=True)
 class Core:
-    """One of llvm-mca's models, and the version to take it from."""
+    """One of llvm-mca's models, the version to take it from, and optional `features` that it is to have."""
 
     triple: str
     name: str
     version: int
+    features: str = ""
 
 
 _X86 = Core("x86_64", CPU, LLVM_VERSION)
@@ -85,6 +86,11 @@ def _batches(texts: Sequence[str]) -> list[list[str]]:
 def _simulate(texts: Sequence[str], calls: int, core: Core) -> list[int]:
     regions = "".join(f"# LLVM-MCA-BEGIN\n{text}# LLVM-MCA-END\n" for text in texts)
     options = (f"-mtriple={core.triple}", f"-mcpu={core.name}", "-instruction-info=0", "-resource-pressure=0")
-    command = [llvm_tool("llvm-mca", core.version), *options, f"-iterations={calls}"]
+    command = [
+        llvm_tool("llvm-mca", core.version),
+        *options,
+        f"-mattr={core.features}",
+        f"-iterations={calls}",
+    ]
     report = run_tool("model the trace", command, stdin=regions.encode())
     return [int(cycles) for cycles in re.findall(rb"^Total Cycles: +(\d+)", report, re.MULTILINE)]

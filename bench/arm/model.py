@@ -13,9 +13,10 @@ from ..tools import CACHE, SOURCES, digest, find_tool, run_tool
 
 # LLVM 19 is further from the published timings on N1, and lets every Neoverse dispatch too much.
 LLVM_VERSION = 22
+# blst hashes with the SHA-2 instructions, which servers have.
 CORES = {
-    "N1": mca.Core("aarch64", "neoverse-n1", LLVM_VERSION),
-    "V2": mca.Core("aarch64", "neoverse-v2", LLVM_VERSION),
+    "N1": mca.Core("aarch64", "neoverse-n1", LLVM_VERSION, "+sha2"),
+    "V2": mca.Core("aarch64", "neoverse-v2", LLVM_VERSION, "+sha2"),
 }
 
 _LINE = re.compile(r"^ *([0-9a-f]+):\s+([^<\n]*?) *(?://.*|<.*)?$", re.MULTILINE)

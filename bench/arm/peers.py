@@ -1,6 +1,6 @@
 """The peers' own AArch64 code, from the sources in their crates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,14 +64,15 @@ def _openssl(_scratch: Path) -> Built:
     return Built((), _compiled(folder, [source], f"-I{crypto}"))
 
 
-def _on_arm(library: Library, build: Callable[[Path], Built], prelude: str = "") -> Library:
-    return replace(library, features=(), build=build, prelude=library.prelude + prelude)
-
-
-BLST = _on_arm(blst.BLST, _blst)
-S2N_BIGNUM = _on_arm(
-    s2n_bignum.S2N_BIGNUM, _s2n_bignum, "void curve25519_x25519_byte_alt(void *, const void *, const void *);"
-)
 OPENSSL = Library(f"OpenSSL of {OPENSSL_CRATE} {OPENSSL_VERSION}", _POLY1305, (), _openssl)
-# What stands for each of the libraries that the rows for x86 name.
-PORTED = {library.name: library for library in (BLST, S2N_BIGNUM)}
+_ALTERNATIVE = "void curve25519_x25519_byte_alt(void *, const void *, const void *);"
+# For each build for x86, the one that stands for it, and what that declares besides.
+_PORTS = {blst.BLST.build: (_blst, ""), s2n_bignum.S2N_BIGNUM.build: (_s2n_bignum, _ALTERNATIVE)}
+
+
+def ported(library: Library) -> Library:
+    """Of one that a row for x86 names."""
+    if library.build not in _PORTS:
+        return library
+    build, declarations = _PORTS[library.build]
+    return replace(library, features=(), build=build, prelude=library.prelude + declarations)

@@ -11,7 +11,7 @@ from ..folder import Code
 from ..peers import with_peers
 from ..rings import ring_job
 from ..rows import Job
-from .peers import OPENSSL, PORTED
+from .peers import OPENSSL, ported
 
 _MESSAGE_LENGTHS = (128, 256, 1024, 4096, 65536)
 
@@ -31,7 +31,12 @@ class ArmRow:
 
 # By the names that the rows for x86 have.
 _SHARED: Mapping[str, Mapping[str, tuple[float, float]]] = {
-    "bls12-381": {"pairing_unchecked": (2.1, 1.1), "pairing_batch_unchecked_64": (2.5, 1.1)},
+    "bls12-381": {
+        "pairing_unchecked": (2.1, 1.1),
+        "pairing_batch_unchecked_64": (2.5, 1.1),
+        "sig_verify_vartime": (1.8, 1.05),
+        "g1_msm_128_blst": (2.2, 1.2),
+    },
     "curve25519": {"x25519": (0.9, 0.95), "x25519_batch": (1.15, 0.95)},
 }
 
@@ -52,7 +57,7 @@ def arm_rows(spec: Spec, codes: Mapping[str, Code]) -> Iterator[ArmRow]:
 
 
 def _ported(job: Job) -> Job:
-    return replace(job, libraries=tuple(PORTED.get(library.name, library) for library in job.libraries))
+    return replace(job, libraries=tuple(map(ported, job.libraries)))
 
 
 def _forms(peer: Job) -> list[Job]:
