@@ -45,6 +45,11 @@ class Target:
         return self.lanes == 1 and self.architecture != "any"
 
     @property
+    def moves_pairs(self) -> bool:
+        """Whether one instruction loads or stores two neighbouring words."""
+        return self.is_scalar and self.architecture == "aarch64"
+
+    @property
     def word_radices(self) -> tuple[int, ...]:
         """For code on words. Spare bits only stand in for a carry flag."""
         return WORD_RADICES[-1:] if self.carry_flags else WORD_RADICES

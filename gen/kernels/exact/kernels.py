@@ -24,6 +24,8 @@ from .steps import Held, Place, Step, Steps
 
 # With more products than this, it is cheaper to bring the inputs to one scale first.
 _MAX_DRIFTING_PRODUCTS = 8
+# Up to this length, a copy in pairs of words is no longer than its call.
+_MAX_COPIED_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ def _run(
     for output, i in copies.items():
         made = steps[i].operation
         bounds = held_as(rep, OPERATIONS[made].result if isinstance(made, str) else "element").register_bounds
-        if bounds == rep.register_bounds:
+        if bounds == rep.register_bounds and not (in_step and rep.limbs <= _MAX_COPIED_WORDS):
             b.call(shared_routine(module, rep, "copy"), output, places[i])
         else:
             b.store_vectors(output, b.load_vectors(places[i], bounds))

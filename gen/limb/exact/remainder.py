@@ -41,10 +41,15 @@ def remainder(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
         x = _estimated(b, rep, x)
     for step in reversed(range(_halvings(rep, x.whole.high))):
         multiple = rep.prime << step
-        less, borrow = chain(b, x.limbs, constant_words(b, multiple, "p"), subtracts=True)
-        below = Interval(0, multiple - 1)
-        kept = zip(x.limbs[: rep.count(below)], less, strict=False)
-        x = bounded(b, rep, [b.if_carry(borrow, old, new) for old, new in kept], below)
+        if rep.excess:
+            # Most words of -p are zero, and take no register.
+            negated = constant_words(b, (1 << FULL_RADIX * len(x.limbs)) - multiple, "minus_p")
+            less, carry = chain(b, x.limbs, negated, subtracts=False)
+            choices = zip(less, x.limbs, strict=True)
+        else:
+            less, carry = chain(b, x.limbs, constant_words(b, multiple, "p"), subtracts=True)
+            choices = zip(x.limbs, less, strict=True)
+        x = bounded(b, rep, [b.if_carry(carry, *pair) for pair in choices], Interval(0, multiple - 1))
     return x
 
 

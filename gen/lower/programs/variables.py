@@ -89,25 +89,38 @@ class Variables:
         return b.assign("load", Address(table, 0, b.assign("mul", index, 8)))
 
 
+def _together(b: Builder) -> int:
+    """How many vectors are read before any is written."""
+    return 2 if b.target.moves_pairs else 1
+
+
 @contextmanager
 def _columns(b: Builder, size: int) -> Iterator[tuple[Scalar | None, range]]:
     """An index, and the offsets from it to cover on each turn."""
-    vectors = size // b.vector_bytes
-    step = b.vector_bytes * max(n for n in range(1, _MAX_UNROLLED_VECTORS + 1) if vectors % n == 0)
-    step = size if vectors <= 2 * _MAX_UNROLLED_VECTORS else step
+    vectors, most = size // b.vector_bytes, _MAX_UNROLLED_VECTORS * _together(b)
+    step = b.vector_bytes * max(n for n in range(1, most + 1) if vectors % n == 0)
+    step = size if vectors <= 2 * most else step
     with b.loop(size, step) if step < size else nullcontext() as index:
         yield index, range(0, step, b.vector_bytes)
 
 
 def copy(b: Builder, target: Address, source: Address, size: int) -> None:
+    together = _together(b)
     with _columns(b, size) as (index, offsets):
-        for offset in offsets:
-            b.store(target.plus(offset).indexed(index), b.load(source.plus(offset).indexed(index)))
+        for start in range(0, len(offsets), together):
+            values = {at: b.load(source.plus(at).indexed(index)) for at in offsets[start : start + together]}
+            for offset, value in values.items():
+                b.store(target.plus(offset).indexed(index), value)
 
 
 def select(b: Builder, target: Address, flag: Address, if_set: Address, if_clear: Address, size: int) -> None:
+    together = _together(b)
     with _columns(b, size) as (index, offsets):
         mask = b.load(flag, FLAG)
-        for offset in offsets:
-            x, y = (b.load(source.plus(offset).indexed(index)) for source in (if_set, if_clear))
-            b.store(target.plus(offset).indexed(index), b.choose(mask, x, y))
+        for start in range(0, len(offsets), together):
+            chosen = {
+                offset: b.choose(mask, *(b.load(s.plus(offset).indexed(index)) for s in (if_set, if_clear)))
+                for offset in offsets[start : start + together]
+            }
+            for offset, value in chosen.items():
+                b.store(target.plus(offset).indexed(index), value)
