@@ -2,8 +2,9 @@
 
 import pytest
 
+from lanegen.gen.backend.common.frames import PAGE
 from lanegen.gen.backend.x86.code import Instruction, Memory
-from lanegen.gen.backend.x86.frame import PAGE, make_frame
+from lanegen.gen.backend.x86.frame import make_frame
 from lanegen.gen.backend.x86.win64 import adapter
 from lanegen.gen.spec.limits import MAX_PARAMETERS
 from lanegen.gen.target import AVX2, IFMA

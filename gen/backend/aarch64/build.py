@@ -1,7 +1,6 @@
 """A whole module as AArch64 routines: select -> keep variables in registers -> spill -> assign -> frame.
 
-Only exported routines preserve the saved registers, for themselves and all that they call. So a kernel of
-ten multiplications saves them once. The cores that matter run out of order, so nothing is scheduled.
+The cores that matter run out of order, so nothing is scheduled.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from ...unit.module import Module
 from ..common.built import Built
 from ..common.code import BUFFERS, Instruction, Routine
 from ..common.homes import promoted
+from ..common.linkage import Clobbers, callees_first
 from ..common.listing import without_dead
 from ..common.spill import assign, sink_loads, spill
 from .code import AARCH64, ANCHORS, ARGUMENTS, SAVED, SAVED_VECTORS, TEMPORARIES
@@ -42,16 +42,11 @@ class ArmBuilt(Built):
 
 def build_aarch64(module: Module) -> ArmBuilt:
     functions = {name: f if f.lanes == 1 else order(f) for name, f in module.functions().items()}
-    routines: dict[str, Routine] = {}
 
-    def routine(name: str) -> Routine:
-        if name not in routines:
-            listing, code = _selected(functions[name])
-            clobbers = {i.name: routine(i.name).clobbers for i in code if i.is_call}
-            routines[name] = _compiled(name, listing, code, clobbers, name in module.exports)
-        return routines[name]
+    def routine(name: str, below: Clobbers) -> Routine:
+        return _compiled(name, *_selected(functions[name]), below, name in module.exports)
 
-    return measured(module, functions, {name: routine(name) for name in functions})
+    return measured(module, functions, callees_first(functions, routine))
 
 
 def measured(module: Module, functions: Mapping[str, Function], code: Mapping[str, Routine]) -> ArmBuilt:
@@ -69,11 +64,7 @@ def _selected(function: Function) -> tuple[ArmListing, list[Instruction]]:
 
 
 def _compiled(
-    name: str,
-    listing: ArmListing,
-    code: Sequence[Instruction],
-    below: Mapping[str, frozenset[str]],
-    exported: bool,
+    name: str, listing: ArmListing, code: Sequence[Instruction], below: Clobbers, exported: bool
 ) -> Routine:
     code, kept = promoted(AARCH64, code, _FOR_VARIABLES, _MAX_VARIABLES, below)
     buffered = any(i.access and i.access.region == BUFFERS for i in code)

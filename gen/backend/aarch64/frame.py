@@ -7,8 +7,9 @@ sp free to move afterwards. A leaf that saves nothing only lowers sp, if it need
 
 from collections.abc import Iterator, Sequence
 
-from ..common.code import BUFFERS, INCOMING, UNWIND, Instruction, Routine, frame_layout
-from .code import PAGE, SAVED, SAVED_VECTORS, ZERO
+from ..common.code import BUFFERS, INCOMING, UNWIND, Instruction, Routine
+from ..common.frames import frame_layout, probes
+from .code import SAVED, SAVED_VECTORS, ZERO
 from .reach import within_reach
 
 # One instruction each, which the file's template chooses for the system.
@@ -54,11 +55,9 @@ class Frame:
                 "saved", "reg" if registers[0] in SAVED else "freg", 16 * position, self._pushed, *registers
             )
         yield from (Instruction("mov", "x29", ("sp",)), _event("anchored"))
-        rest = self.own_bytes
-        while rest > _UNPROBED:
-            step = min(rest, PAGE)
+        steps, rest = probes(self.own_bytes, _UNPROBED)
+        for step in steps:
             yield from (_lower(step), Instruction("str", None, (ZERO, "[sp]")))
-            rest -= step
         if rest:
             yield _lower(rest)
 

@@ -10,24 +10,22 @@ from dataclasses import replace
 
 from ...limb.ir import (
     Address,
-    Assign,
     Block,
     Call,
     Constant,
     Function,
-    Move,
     Op,
     Part,
     Scalar,
     Step,
     Store,
     Value,
-    walk,
 )
 from ...limb.order import live_steps, reads
 from ..common.code import Flags, Instruction, Register
 from ..common.listing import signed_word
 from ..common.select import ScalarSelector
+from ..common.variables import first_buffer
 from .code import PAGE, ZERO
 from .listing import MNEMONICS, ArmListing
 
@@ -55,7 +53,7 @@ class Selector(ScalarSelector):
     def function(self, function: Function) -> list[Instruction]:
         body = tuple(live_steps(function.body, in_order=True)) if function.lanes == 1 else function.body
         if function.in_order and function.lanes == 1:
-            self._variables_below = _first_buffer(function)
+            self._variables_below = first_buffer(function)
         return super().function(replace(function, body=body))
 
     def block(self, block: Block) -> None:
@@ -184,24 +182,3 @@ class Selector(ScalarSelector):
 
 def _number(value: Value) -> int | None:
     return signed_word(value.detail.words[0]) if isinstance(value.detail, Constant) else None
-
-
-def _first_buffer(function: Function) -> int:
-    """The lowest offset in the frame that is used as anything but one whole word."""
-    others: list[object] = []
-    for step in walk(function.body):
-        match step:
-            case Call(_, arguments):
-                others += arguments
-            case Assign(_, _, left):
-                others.append(left)
-            case Move(target, source):
-                others += target, source
-            case Value(detail=Part(addresses)):
-                others += addresses
-            case Value(detail=Address() as address) if address.index:
-                others.append(address)
-            case Store(address, _, _, size) if address.index or size:
-                others.append(address)
-    places = (a for a in (*others, function.result) if isinstance(a, Address) and a.base is None)
-    return min((address.offset for address in places), default=function.frame_bytes)

@@ -1,6 +1,7 @@
 """The wrapper that clears the stack, the flags and the registers that an exported routine has written."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ...limb.ir import Function
 from ..common.built import unwiped
@@ -20,7 +21,8 @@ _A_TURN, _UNROLLED = 8, 16
 def wiped_aarch64(built: ArmBuilt, wiping: Collection[str]) -> ArmBuilt:
     def wrapper(name: str) -> Routine:
         assert built.costs
-        return _wrapper(built.functions[name], built.costs.stack_bytes(name), built.code[name].clobbers)
+        routine = _wrapper(built.functions[name], built.costs.stack_bytes(name), built.code[name].clobbers)
+        return replace(routine, frame_start=built.code[name].frame_start)
 
     return measured(built.module, built.functions, wrapped(built.code, wiping, wrapper))
 

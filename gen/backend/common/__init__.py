@@ -1,4 +1,4 @@
-"""What every architecture shares: control flow, names, totals over calls, and what a back end must offer.
+"""What every architecture shares: control flow, variables and their registers, probes, wrappers and names.
 
-Load-and-store machines also share selection, registers, wiping and counts: see `code.py`.
+Load-and-store machines also share selection, spills, the layout of frames and counts: see `code.py`.
 """

@@ -4,8 +4,8 @@ Registers are numbers until they are assigned, and names from then on. The steps
 `select.py`, `homes.py`, `spill.py`, and a frame of its own.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 from ...limb.ir import Table
@@ -132,21 +132,13 @@ class Routine:
     frame_start: int = 0
     clobbers: frozenset[str] = frozenset()
 
+    def renamed(self, names: Mapping[str, str]) -> "Routine":
+        """Itself and its callees."""
+        code = (
+            replace(i, name=names[i.name]) if i.is_call and i.name in names else i for i in self.instructions
+        )
+        return replace(self, name=names.get(self.name, self.name), instructions=tuple(code))
+
 
 def virtual_sources(instruction: Instruction) -> list[int]:
     return [source for source in dict.fromkeys(instruction.sources) if isinstance(source, int)]
-
-
-def frame_layout(
-    code: Iterable[Instruction], buffer_bytes: int, alignment: int
-) -> tuple[dict[str, int], int]:
-    """Where each of the frame's own regions starts, and where the last ends."""
-    sizes = {OUTGOING: 0, HOMES: 0, SPILLS: 0}
-    for instruction in code:
-        if instruction.access and (region := instruction.access.region) in sizes:
-            sizes[region] = max(sizes[region], (instruction.immediate or 0) + 8)
-    starts, end = {}, 0
-    for region, size in sizes.items():
-        starts[region], end = end, end + size
-    starts[BUFFERS] = end + -end % alignment
-    return starts, starts[BUFFERS] + buffer_bytes + -buffer_bytes % alignment

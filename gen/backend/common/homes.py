@@ -9,11 +9,14 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from .code import HOMES, JUMP, LABEL, Access, Instruction, Machine, Register, virtual_sources
+from .code import HOMES, JUMP, LABEL, Instruction, Machine, Register, virtual_sources
+from .colouring import colours, interference
 from .listing import with_homes_packed, without_dead
+from .liveness import Effect, alive_after
 
 # How much more a line counts for each loop that it is in.
 _IN_A_LOOP = 8
+_NO_EFFECT = Effect()
 
 
 def promoted(
@@ -24,35 +27,23 @@ def promoted(
     clobbers: Mapping[str, Collection[str]],
 ) -> tuple[list[Instruction], set[str]]:
     """The new code, and the `most` or fewer of `registers` that it takes. `clobbers` are each callee's."""
-    alive = _alive_after(code)
-    rivals: dict[Access, set[Access]] = {home: set() for i in code if (home := _home(i))}
-    barred: dict[Access, set[str]] = {home: set() for home in rivals}
-    kept = []
-    for position, instruction in enumerate(code):
-        if instruction.is_call:
-            for other in alive[position]:
-                barred[other].update(clobbers[instruction.name])
-        elif (home := _home(instruction)) and instruction.is_store:
-            if home not in alive[position]:
-                continue
-            for other in alive[position]:
-                rivals[home].add(other)
-                rivals[other].add(home)
-        kept.append(instruction)
-    kept = without_dead(machine, kept)
-    chosen: dict[Access, str] = {}
-    for home, _ in _weights(kept).most_common():
-        taken, used = barred[home].union(chosen.get(rival, "") for rival in rivals[home]), {*chosen.values()}
-        free = [r for r in registers if r not in taken and (r in used or len(used) < most)]
-        if free:
-            chosen[home] = next((register for register in free if register in used), free[0])
-    moves = [_as_move(machine, i, chosen[i.access]) if i.access in chosen else i for i in kept]
-    return with_homes_packed(_coalesced(machine, moves)), set(chosen.values())
+    calls = {name: Effect(writes=tuple(r for r in registers if r in each)) for name, each in clobbers.items()}
+    alive = alive_after(list(map(_effect, code)))
+    needed = (
+        i for i, after in zip(code, alive, strict=True) if not (i.is_store and _home(i)) or _home(i) in after
+    )
+    kept = without_dead(machine, list(needed))
+    effects = [calls[i.name] if i.is_call else _effect(i) for i in kept if i.is_barrier or _home(i)]
+    weights = _weights(kept)
+    found, _ = colours(interference(effects, alive_after(effects), registers), weights, {}, registers, most)
+    moves = [_as_move(machine, i, found[home]) if (home := _home(i)) in found else i for i in kept]
+    return with_homes_packed(_coalesced(machine, moves)), {found[home] for home in weights if home in found}
 
 
-def _home(instruction: Instruction) -> Access | None:
+def _home(instruction: Instruction) -> str:
+    """The name of the one that it loads or stores, if any."""
     access = instruction.access
-    return access if access and access.region == HOMES else None
+    return f"%{access.offset}" if access and access.region == HOMES else ""
 
 
 def _is_jump(instruction: Instruction) -> bool:
@@ -64,29 +55,18 @@ def _is_jump(instruction: Instruction) -> bool:
     )
 
 
-def _alive_after(code: Sequence[Instruction]) -> dict[int, frozenset[Access]]:
-    """The homes that may yet be loaded, after each barrier and each use of a home."""
-    events = [(at, i) for at, i in enumerate(code) if i.is_barrier or _home(i)]
-    at_label: dict[str, frozenset[Access]] = {}
-    while True:
-        before, alive, after = dict(at_label), frozenset[Access](), {}
-        for position, instruction in reversed(events):
-            if _is_jump(instruction):
-                there = at_label.get(instruction.name, frozenset())
-                alive = there if instruction.mnemonic == JUMP else alive | there
-            after[position] = alive
-            if instruction.mnemonic == LABEL:
-                at_label[instruction.name] = alive
-            elif home := _home(instruction):
-                alive = alive - {home} if instruction.is_store else alive | {home}
-        if at_label == before:
-            return after
+def _effect(instruction: Instruction) -> Effect:
+    if home := _home(instruction):
+        return Effect(writes=(home,)) if instruction.is_store else Effect(reads=(home,))
+    if _is_jump(instruction):
+        return Effect(target=instruction.name, falls=instruction.mnemonic != JUMP)
+    return Effect(label=instruction.name) if instruction.mnemonic == LABEL else _NO_EFFECT
 
 
-def _weights(code: Sequence[Instruction]) -> Counter[Access]:
+def _weights(code: Sequence[Instruction]) -> Counter[str]:
     labels = {i.name: position for position, i in enumerate(code) if i.mnemonic == LABEL}
     loops = [range(labels[i.name], position) for position, i in enumerate(code) if _is_jump(i)]
-    weights: Counter[Access] = Counter()
+    weights: Counter[str] = Counter()
     for position, instruction in enumerate(code):
         if home := _home(instruction):
             weights[home] += _IN_A_LOOP ** sum(position in loop for loop in loops)

@@ -1,16 +1,13 @@
-"""A whole module as RV64 routines: select -> sink loads -> spill -> schedule -> assign -> frame.
-
-Only exported routines preserve the saved registers, for themselves and all that they call. So a kernel of
-ten multiplications saves them once.
-"""
+"""A whole module as RV64 routines: select -> sink loads -> spill -> schedule -> assign -> frame."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...limb.ir import Call, Function, Scalar, walk
+from ...limb.ir import Function
 from ...unit.module import Module
 from ..common.built import Built
 from ..common.code import BUFFERS, CALL, FAR_CALL, Instruction, Routine
+from ..common.linkage import Clobbers, callees_first
 from ..common.spill import assign, sink_loads, spill
 from .alignment import unaligned_scalars
 from .code import RISCV, SAVED, SCRATCH, TEMPORARIES
@@ -33,8 +30,14 @@ class RiscvBuilt(Built):
 
 def build_riscv(module: Module) -> RiscvBuilt:
     functions = module.functions()
-    compiler = _Compiler(module, functions)
-    return linked(module, functions, {name: compiler.routine(name) for name in functions})
+    extension = module.spec.extensions.get(module.target.name, ())
+    unaligned = unaligned_scalars(functions, module.exports)
+
+    def routine(name: str, callees: Clobbers) -> Routine:
+        code, parameters = select(functions[name], unaligned[name], extension)
+        return _compiled(functions[name], sink_loads(code), parameters, callees, name in module.exports)
+
+    return linked(module, functions, callees_first(functions, routine))
 
 
 def linked(module: Module, functions: Mapping[str, Function], routines: Mapping[str, Routine]) -> RiscvBuilt:
@@ -48,49 +51,36 @@ def _with_far_calls(routine: Routine) -> Routine:
     return replace(routine, instructions=tuple(code))
 
 
-class _Compiler:
-    def __init__(self, module: Module, functions: Mapping[str, Function]) -> None:
-        self._functions, self._exports = functions, module.exports
-        self._extension = module.spec.extensions.get(module.target.name, ())
-        self._unaligned = unaligned_scalars(functions, module.exports)
-        self._routines: dict[str, Routine] = {}
+def _compiled(
+    function: Function,
+    code: Sequence[Instruction],
+    parameters: Mapping[int, str],
+    callees: Clobbers,
+    exported: bool,
+) -> Routine:
+    below = frozenset().union(*callees.values())
 
-    def routine(self, name: str) -> Routine:
-        if name not in self._routines:
-            self._routines[name] = self._compile(
-                self._functions[name], self._unaligned[name], name in self._exports
-            )
-        return self._routines[name]
+    def attempt(registers: Sequence[str], slack: int, urgent: bool) -> Routine:
+        fitted = spill(RISCV, code, parameters, len(registers) - slack)
+        body = assign(schedule(fitted, parameters, len(registers), urgent), parameters, registers)
+        changed = {*below, *(i.result for i in body), *(["ra"] if callees else [])}
+        saved = [r for r in SAVED if r in changed and (exported or r == "ra")]
+        frame = Frame(body, function.frame_bytes, saved)
+        if frame.is_far and SCRATCH in registers:
+            return attempt([register for register in registers if register != SCRATCH], slack, urgent)
+        clobbers = frozenset(r for r in SAVED if r in changed and r not in saved)
+        return Routine(function.name, tuple(frame.around(body)), frame.bytes, frame.starts[BUFFERS], clobbers)
 
-    def _compile(self, function: Function, unaligned: Collection[Scalar], exported: bool) -> Routine:
-        code, parameters = select(function, unaligned, self._extension)
-        code = sink_loads(code)
-        callees = {step.function for step in walk(function.body) if isinstance(step, Call)}
-        below = frozenset().union(*(self.routine(callee).clobbers for callee in sorted(callees)))
+    def cost(routine: Routine) -> float:
+        return cycles(routine.instructions)
 
-        def attempt(registers: Sequence[str], slack: int, urgent: bool) -> Routine:
-            fitted = spill(RISCV, code, parameters, len(registers) - slack)
-            body = assign(schedule(fitted, parameters, len(registers), urgent), parameters, registers)
-            changed = {*below, *(i.result for i in body), *(["ra"] if callees else [])}
-            saved = [r for r in SAVED if r in changed and (exported or r == "ra")]
-            frame = Frame(body, function.frame_bytes, saved)
-            if frame.is_far and SCRATCH in registers:
-                return attempt([register for register in registers if register != SCRATCH], slack, urgent)
-            clobbers = frozenset(r for r in SAVED if r in changed and r not in saved)
-            return Routine(
-                function.name, tuple(frame.around(body)), frame.bytes, frame.starts[BUFFERS], clobbers
-            )
-
-        def cost(routine: Routine) -> float:
-            return cycles(routine.instructions)
-
-        if len(code) > _MAX_SEARCHED or any(instruction.is_barrier for instruction in code):
-            return attempt(_REGISTERS, _SLACK, urgent=False)
-        choices = list(_choices(code, parameters, exported))
-        best = min((attempt(*choice, urgent=False) for choice in choices), key=cost)
-        if cost(best) - sum(instruction.length for instruction in best.instructions) > _FEW_STALLS:
-            best = min([best, *(attempt(*choice, urgent=True) for choice in choices)], key=cost)
-        return best
+    if len(code) > _MAX_SEARCHED or any(instruction.is_barrier for instruction in code):
+        return attempt(_REGISTERS, _SLACK, urgent=False)
+    choices = list(_choices(code, parameters, exported))
+    best = min((attempt(*choice, urgent=False) for choice in choices), key=cost)
+    if cost(best) - sum(instruction.length for instruction in best.instructions) > _FEW_STALLS:
+        best = min([best, *(attempt(*choice, urgent=True) for choice in choices)], key=cost)
+    return best
 
 
 def _choices(

@@ -8,10 +8,10 @@ register, and a far branch becomes the opposite one over a jump.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..common.code import CALL, DIRECTIVE, FAR_JUMP, INCOMING, JUMP, LABEL, Instruction, frame_layout
+from ..common.code import CALL, DIRECTIVE, FAR_JUMP, INCOMING, JUMP, LABEL, Instruction
+from ..common.frames import PAGE, frame_layout
 from .code import BRANCHES, SCRATCH, is_immediate, split_immediate, upper_immediate
 
-PAGE = 4096
 # The largest multiple of 16 that an immediate can both add and subtract.
 _NEAR = 2032
 JUMP_REACH = 1 << 20

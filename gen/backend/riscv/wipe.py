@@ -1,6 +1,7 @@
 """The wrapper that clears the stack and the temporary registers after an exported routine."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ...limb.ir import Function
 from ..common.code import Instruction, Routine
@@ -19,7 +20,8 @@ def wiped_riscv(built: RiscvBuilt, wiping: Collection[str]) -> RiscvBuilt:
             i.result for reached in built.costs.reached(name) for i in built.code[reached].instructions
         }
         saved = [register for register in SAVED if register in written or register == "ra"]
-        return _wrapper(built.functions[name], built.costs.stack_bytes(name), saved)
+        routine = _wrapper(built.functions[name], built.costs.stack_bytes(name), saved)
+        return replace(routine, frame_start=built.code[name].frame_start)
 
     return linked(built.module, built.functions, wrapped(built.code, wiping, wrapper))
 

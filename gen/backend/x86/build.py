@@ -13,6 +13,7 @@ from .routine import compile_function
 
 @dataclass(frozen=True)
 class X86Built(Built):
+    costs: Costs
     routines: Mapping[str, Routine]
 
 

@@ -1,6 +1,7 @@
 """x86-64 code. Operands are in Intel's order, and a string names a register."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -83,6 +84,17 @@ class Routine:
     @property
     def calls(self) -> list[tuple[str, float]]:
         return [(o.name, i.runs) for i in self.instructions for o in i.operands if isinstance(o, Callee)]
+
+    def renamed(self, names: Mapping[str, str]) -> "Routine":
+        """Itself and its callees."""
+
+        def renamed_line(line: Line) -> Line:
+            match line:
+                case Instruction(operands=(Callee(name),)) if name in names:
+                    return replace(line, operands=(Callee(names[name]),))
+            return line
+
+        return replace(self, name=names.get(self.name, self.name), lines=tuple(map(renamed_line, self.lines)))
 
 
 class Listing:

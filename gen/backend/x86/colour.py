@@ -1,14 +1,15 @@
-"""General registers for code on virtual ones, by colouring the graph of those that are alive together.
+"""General registers for x86 code on virtual ones: what its lines read and write, and how it spills.
 
-This is Chaitin's method with Briggs's optimistic colouring. It takes registers in the order given, so those
-that must be saved come last. Most spills cost no instruction: they become memory operands. The others are
-moves, which leave the flags alone.
+`common/colouring.py` takes registers in the order given, so those that must be saved come last. Most spills
+cost no instruction: they become memory operands. The others are moves, which leave the flags alone.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..common.colouring import coalesce, colours, interference
+from ..common.liveness import Effect, alive_after
 from .code import Instruction, Label, Line, MachineOperand, Memory
 
 SCRATCH = ("rax", "rcx", "r8", "r9", "r10", "r11", "rsi", "rdi", "rdx")
@@ -30,7 +31,6 @@ _NARROW = {
 }
 # Up to this many names alive at once, colouring chooses all spills. Reloads need one register.
 _CROWD, _RELOADS = 18, 1
-_Graph = dict[str, set[str]]
 _Code = list[tuple[Line, float]]
 
 
@@ -57,17 +57,18 @@ def colour(
     code = list(zip(lines, weights, strict=True))
     code = spill(code, _surplus(code, len(registers)))
     while True:
-        alive = _alive_after(code)
-        graph = _interference(code, alive, registers)
+        effects = [_effect(line) for line, _ in code]
+        alive = alive_after(effects)
+        graph = interference(effects, alive, registers)
         degrees = {name: len(others) for name, others in graph.items()}
-        merged = _coalesce(code, graph)
-        colours, losers = _colours(code, graph, merged, registers)
+        merged = coalesce(graph, _hottest_copies(code))
+        found, losers = colours(graph, *_preferences(code, merged), registers, len(registers))
         if not losers:
             break
         # Of several that were merged, the longest-lived is enough: the others may then find registers.
         groups = ([name for name, root in merged.items() if root == loser] for loser in losers)
         code = spill(code, [max(group, key=degrees.__getitem__) for group in groups])
-    names = {name: colours[root] for name, root in merged.items()}
+    names = {name: found[root] for name, root in merged.items()}
     used = (register for name, register in names.items() if name not in registers)
     final: list[Line] = []
     for (line, _), after in zip(code, alive, strict=True):
@@ -101,26 +102,18 @@ def _read(instruction: Instruction) -> Iterator[str]:
         yield "rdx"
 
 
-def _alive_after(code: _Code) -> list[frozenset[str]]:
-    at_label: dict[Label, frozenset[str]] = {}
-    while True:
-        before, alive, after = dict(at_label), frozenset[str](), []
-        for line, _ in reversed(code):
-            if isinstance(line, Instruction) and line.operands and isinstance(line.operands[0], Label):
-                there = at_label.get(line.operands[0], frozenset())
-                alive = there if line.mnemonic == "jmp" else alive | there
-            after.append(alive)
-            if isinstance(line, Label):
-                at_label[line] = alive
-            elif isinstance(line, Instruction):
-                alive = alive.difference(_written(line)).union(_read(line))
-        if at_label == before:
-            return after[::-1]
+def _effect(line: Line) -> Effect:
+    match line:
+        case Instruction(mnemonic, (Label() as target,)):
+            return Effect(target=target, falls=mnemonic != "jmp")
+        case Instruction():
+            return Effect(tuple(_read(line)), tuple(_written(line)), copies=bool(_copied(line)))
+    return Effect(label=line if isinstance(line, Label) else None)
 
 
 def _surplus(code: _Code, registers: int) -> list[str]:
     """What to spill at once, where far more is alive than fits. Colouring finds only a few in a round."""
-    alive = _alive_after(code)
+    alive = alive_after([_effect(line) for line, _ in code])
     if max(map(len, alive), default=0) <= _CROWD:
         return []
     lengths = Counter(name for names in alive for name in names)
@@ -143,43 +136,16 @@ def _copied(line: Line) -> tuple[str, str] | None:
     return None
 
 
-def _interference(code: _Code, alive: Sequence[frozenset[str]], registers: Sequence[str]) -> _Graph:
-    graph: _Graph = {name: set() for name in registers}
-    for (line, _), after in zip(code, alive, strict=True):
-        if isinstance(line, Instruction):
-            written = _written(line)
-            for name in (*written, *_read(line)):
-                graph.setdefault(name, set())
-            for name in written:
-                for other in after.union(written).difference([name], _copied(line) or ()):
-                    graph[name].add(other)
-                    graph.setdefault(other, set()).add(name)
-    return graph
-
-
-def _coalesce(code: _Code, graph: _Graph) -> dict[str, str]:
-    """Merges the two ends of each copy, hottest first. Gives the name that now stands for each."""
-    merged = {name: name for name in graph}
-    members = {name: [name] for name in graph}
+def _hottest_copies(code: _Code) -> Iterator[tuple[str, str]]:
     for line, _ in sorted(code, key=lambda item: -item[1]):
         if (pair := _copied(line)) and all(name[0] == "%" and not _is_reload(name) for name in pair):
-            kept, gone = (merged[name] for name in pair)
-            if kept != gone and gone not in graph[kept]:
-                for other in graph.pop(gone):
-                    graph[other].remove(gone)
-                    graph[other].add(kept)
-                    graph[kept].add(other)
-                merged.update(dict.fromkeys(members[gone], kept))
-                members[kept] += members.pop(gone)
-    return merged
+            yield pair
 
 
-def _colours(
-    code: _Code, graph: _Graph, merged: Mapping[str, str], registers: Sequence[str]
-) -> tuple[dict[str, str], list[str]]:
-    """A register for each name, unless there are names to spill."""
-    costs: dict[str, float] = dict.fromkeys(graph, 0.0)
-    partners: dict[str, Counter[str]] = {name: Counter() for name in graph}
+def _preferences(code: _Code, merged: Mapping[str, str]) -> tuple[dict[str, float], dict[str, Counter[str]]]:
+    """What each name would cost in memory, and how often it is copied to or from each other."""
+    costs: dict[str, float] = dict.fromkeys(merged.values(), 0.0)
+    partners: dict[str, Counter[str]] = {name: Counter() for name in costs}
     for line, weight in code:
         if pair := _copied(line):
             for one, other in (pair, pair[::-1]):
@@ -189,25 +155,7 @@ def _colours(
             # A word that is only read is as good in memory. A written one, or an address, is not.
             for name in (*_read(line), *2 * _written(line), *3 * bases):
                 costs[merged[str(name)]] += float("inf") if _is_reload(str(name)) else weight
-    degrees = {name: len(others) for name, others in sorted(graph.items()) if name not in registers}
-    stack = []
-    while degrees:
-        easy = next((name for name, degree in degrees.items() if degree < len(registers)), None)
-        stack.append(easy or min(degrees, key=lambda name: costs[name] / degrees[name]))
-        del degrees[stack[-1]]
-        for other in graph[stack[-1]].intersection(degrees):
-            degrees[other] -= 1
-    colours = {name: name for name in registers}
-    losers: list[str] = []
-    for name in reversed(stack):
-        taken = {colours.get(other) for other in graph[name]}
-        if free := [register for register in registers if register not in taken]:
-            liked = (colours.get(partner) for partner, _ in partners[name].most_common())
-            colours[name] = next((register for register in liked if register in free), None) or free[0]
-        elif name not in losers and graph[name].isdisjoint(losers):
-            rivals = [name, *sorted(graph[name].difference(registers))]
-            losers.append(min(rivals, key=lambda rival: costs[rival] / len(graph[rival])))
-    return colours, losers
+    return costs, partners
 
 
 def _is_reload(name: str) -> bool:

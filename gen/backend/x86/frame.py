@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...target import Target
+from ..common.frames import PAGE, probes
 from .code import Instruction, Line, Memory, Unwind
-
-PAGE = 4096
 
 ENTER: tuple[Line, ...] = (
     Instruction("push", ("rbp",)),
@@ -60,11 +59,9 @@ def make_frame(target: Target, size: int) -> Frame:
     alignment = 8 * target.lanes
     entry = list(ENTER)
     # Touch each page in turn, so that no access, a callee's included, can step over a guard page.
-    rest = size
-    while rest > PAGE - 2 * alignment:
-        step = min(rest, PAGE)
+    steps, rest = probes(size, PAGE - 2 * alignment)
+    for step in steps:
         entry += [Instruction("sub", ("rsp", step)), Instruction("mov", (Memory("rsp"), "rbp"))]
-        rest -= step
     if rest:
         entry.append(Instruction("sub", ("rsp", rest)))
     entry.append(Instruction("and", ("rsp", -alignment)))

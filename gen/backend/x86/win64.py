@@ -4,8 +4,8 @@ An exported symbol loads its routine's address into rax and jumps to the adapter
 arguments. The adapter saves what only Win64 preserves, moves the arguments and calls rax.
 """
 
+from ..common.frames import PAGE
 from .code import Instruction, Line, Memory, Routine, Unwind
-from .frame import PAGE
 from .scalars import ARGUMENT_REGISTERS
 
 _REGISTERS = ("rcx", "rdx", "r8", "r9")

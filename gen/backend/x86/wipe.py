@@ -6,10 +6,11 @@ in all, so it and its callees clear in place.
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
-from ...limb.reach import reached
 from ...target import Target
 from ..common.built import unwiped
+from ..common.wipe import few_items, wrapped
 from .build import X86Built
 from .code import Callee, Instruction, Label, Line, Memory, Routine
 from .cost import Costs
@@ -18,39 +19,23 @@ from .scalars import ARGUMENT_REGISTERS
 from .wipe_in_place import clear_scratch, clear_vectors, wiping_in_place
 
 _STORES_A_TURN = 4
-# A test of the count is not worth less than this many bytes.
-_WORTH_A_TEST = 2048
 
 
 def wiped_x86(built: X86Built, wiping: Collection[str]) -> X86Built:
-    assert built.costs
     target, functions = built.module.target, built.functions
     on_words = [name for name in wiping if functions[name].lanes == 1]
     in_place = {callee for name in on_words for callee in built.costs.reached(name)}
-    wrapped = set(wiping) - in_place
-    routines = {}
-    for name, routine in built.routines.items():
-        if name in in_place:
-            routine = wiping_in_place(replace(target, lanes=functions[name].lanes), routine)
-        elif name in wrapped:
-            routines[name] = _wrapper(built, name)
-            routine = replace(routine, name=unwiped(name))
-        lines = tuple(_skip_wrappers(line, wrapped) for line in routine.lines)
-        routines[routine.name] = replace(routine, lines=lines)
+    routines = {
+        name: wiping_in_place(replace(target, lanes=functions[name].lanes), r) if name in in_place else r
+        for name, r in built.routines.items()
+    }
+    routines = wrapped(routines, set(wiping) - in_place, partial(_wrapper, built))
     return replace(built, routines=routines, costs=Costs(target, routines))
 
 
-def _skip_wrappers(line: Line, wrapped: Collection[str]) -> Line:
-    match line:
-        case Instruction(operands=(Callee(name),)) if name in wrapped:
-            return replace(line, operands=(Callee(unwiped(name)),))
-    return line
-
-
 def _wrapper(built: X86Built, name: str) -> Routine:
-    assert built.costs
     target, routine = built.module.target, built.routines[name]
-    depth, few = built.costs.stack_bytes(name), _few_items(built, name)
+    depth, few = built.costs.stack_bytes(name), few_items(built, name)
 
     def argument(position: int) -> str | Memory:
         stacked = position - len(ARGUMENT_REGISTERS)
@@ -109,20 +94,3 @@ def _clear_stack(target: Target, turns: int) -> Sequence[Line]:
         Instruction("cmp", ("rcx", 0), turns),
         Instruction("jne", (again,), turns),
     )
-
-
-def _few_items(built: X86Built, name: str) -> tuple[int, int, int] | None:
-    """If a small count keeps out of the deepest routines, as a batch that fills no set of lanes does: that
-    argument's position, the first count that is not small, and the stack that those below it use."""
-    assert built.costs
-    shallow = min(built.costs.stack_bytes(name) - _WORTH_A_TEST, built.costs.stack_bytes(name) // 2)
-    for position, parameter in enumerate(built.functions[name].parameters):
-        depths: list[int] = []
-        for count in range(0 if parameter.pointer or shallow < 0 else built.module.target.lanes):
-            depth = built.costs.stack_bytes_among(name, reached(built.functions, name, {parameter: count}))
-            if depth > shallow:
-                break
-            depths.append(depth)
-        if len(depths) > 1:
-            return position, len(depths), max(depths)
-    return None

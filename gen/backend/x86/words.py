@@ -4,7 +4,7 @@ The code names any number of virtual registers, such as %7, and `colour` then fi
 frame below all whose addresses are taken is such a register too, so it goes round loops without a store.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from ...limb.builder import WORD
 from ...limb.ir import (
@@ -30,6 +30,8 @@ from ...limb.ir import (
 )
 from ...limb.order import reads
 from ..common.flow import Flow
+from ..common.listing import signed_word
+from ..common.variables import first_buffer
 from .code import JUMP_IF, Callee, Instruction, Label, Line, Listing, MachineOperand, Memory
 from .colour import CLEAR
 from .flags import other_chain, stays_in_flag
@@ -72,8 +74,7 @@ class WordSelector(Flow):
         self._in_flags: set[Value] = set()
         self._clear: set[Chain] = set()
         self._flags_idle = 0
-        passed = [a for step in walk(function.body) for a in _addresses_taken(step) if a.base is None]
-        self._kept_from = min((address.offset for address in passed), default=function.frame_bytes)
+        self._kept_from = first_buffer(function)
         self.frame_bytes = function.frame_bytes - self._kept_from
         for parameter, register in zip(function.parameters, ARGUMENT_REGISTERS, strict=False):
             self._put("mov", self._variable(parameter), register)
@@ -265,7 +266,7 @@ class WordSelector(Flow):
     def _source(self, value: Value, immediate: bool = True) -> _Source:
         if not isinstance(value.detail, Constant):
             return self._names[value]
-        number = (value.detail.words[0] + (1 << 63)) % (1 << 64) - (1 << 63)
+        number = signed_word(value.detail.words[0])
         return number if immediate and -1 << 31 <= number < 1 << 31 else Memory(value.detail)
 
     def _operand(self, operand: Scalar | int) -> str | int:
@@ -301,12 +302,3 @@ class WordSelector(Flow):
         self.listing.lines.append(line)
         self.weights.append(self.heat)
         self._flags_idle, self._clear = len(self.weights), set()
-
-
-def _addresses_taken(step: Step) -> Iterator[Address]:
-    if isinstance(step, Call):
-        yield from (argument for argument in step.arguments if isinstance(argument, Address))
-    elif isinstance(step, Assign) and step.operator != "load" and isinstance(step.left, Address):
-        yield step.left
-    elif isinstance(step, Value) and step.op is Op.LOAD and step.address.index:
-        yield step.address
