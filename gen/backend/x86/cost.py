@@ -72,6 +72,9 @@ class Costs(CallGraph):
     def frame_start(self, name: str) -> int:
         return self._routines[name].frame_start
 
+    def own_bytes(self, name: str) -> int:
+        return self._code(name)[1]
+
     def _code(self, name: str) -> tuple[int, int]:
         if name not in self._static:
             code = self._routines[name].instructions

@@ -9,6 +9,7 @@ from ..common.names import Names
 from .build import X86Built
 from .data import read_only_data
 from .idioms import dialect
+from .neighbours import with_neighbours
 from .syntax import SHORT_NAMES, Gas, Nasm
 from .win64 import adapter
 
@@ -26,6 +27,7 @@ def x86_sources(
     distinct = {routine.parameters: routine for routine in adapters.values()}
     target = built.module.target
     registers = {name: short for name, short in SHORT_NAMES.items() if _has(target, name)}
+    order = with_neighbours(built)
 
     def source(template: str, syntax: Gas) -> Source:
         functions = [
@@ -33,9 +35,9 @@ def x86_sources(
                 "symbol": names.symbol(name),
                 "adapter": adapters[name].name if name in adapters else None,
                 "contract": contracts[name],
-                "lines": syntax.lines(routine),
+                "lines": syntax.lines(built.routines[name]),
             }
-            for name, routine in built.routines.items()
+            for name in order
         ]
         shared = {routine.name: syntax.lines(routine) for _, routine in sorted(distinct.items())}
         context = {"target": target, "functions": functions, "adapters": shared}

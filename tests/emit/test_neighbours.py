@@ -1,0 +1,15 @@
+"""A loop that nearly fills a cache lies in one stretch of the file."""
+
+import re
+from pathlib import Path
+
+
+def test_the_ladder_lies_beside_all_that_its_loop_calls(lanegen):
+    lanegen("gen", "curve25519", "--target", "avx2", "--only", "x25519_batch", "--no-run").ok()
+    text = Path("out/curve25519/curve25519_avx2.S").read_text()
+    _, *parts = re.split(r"(?m)^LG_ROUTINE\(lg_curve25519_(\w+)_avx2\):$", text)
+    names, bodies = parts[::2], parts[1::2]
+    at = names.index("program_ladder_each")
+    loop = re.search(r"(?s)\n1:.*jl 1b", bodies[at])[0]
+    called = set(re.findall(r"call R\((\w+)\)", loop))
+    assert len(called) > 1 and set(names[at - len(called) : at]) == called
