@@ -65,5 +65,5 @@ def test_kernels_on_raw_words_keep_their_bounds(changed, case):
     prime, generator, target = case
     spec = changed((GOLDILOCKS, prime), ("= 7", f"= {generator}"), targets=[target])
     raw = [name for name, formula in spec.formulas.items() if formula.raw]
-    assert len(raw) == 6
+    assert len(raw) == 4
     check_plan(lower(spec, target, raw), trials=4)

@@ -29,7 +29,7 @@ def refusal(lanegen, changed):
         (INVERT, 'template = "batch_inf"', "invert.template: unknown template 'batch_inf'; did you mean"),
         (INVERT, 'template = "sha256"', "invert.template: unknown template"),
         (INVERT, 'template = "../keys"', "invert.template: unknown template"),
-        (INVERT, INVERT + '\nlode = "invert_copy"', "invert: unknown key 'lode'; did you mean 'load'"),
+        (INVERT, INVERT + '\nmull = "fp_mul"', "invert: unknown key 'mull'; did you mean 'mul'"),
         (INVERT, INVERT + '\nfield = "fr"', "invert.field: unknown field 'fr'"),
         (INVERT, INVERT + '\nfield = "fp2"', "invert.field: expected a prime field"),
         (INVERT, INVERT + "\nmul = 7", "invert.mul: expected text in quotes"),
@@ -40,7 +40,11 @@ def refusal(lanegen, changed):
             "invert.mul: fp_sqr does not fit: expected a formula that takes",
         ),
         (INVERT, INVERT + '\nmul = "fq_mul"', "invert.mul: fq_mul does not fit"),
-        ("invert_copy", "other", "invert.load: this key is missing, and there is no formula invert_copy"),
+        (
+            INVERT,
+            'template = "ntt"\ngenerator = 31',
+            "invert.two: this key is missing, and there is no formula",
+        ),
         ("procedures.invert", "procedures.Invert", "Invert: 'Invert' cannot be a name"),
         ("[procedures.invert]\n" + INVERT, "[procedures]\ninvert = 1", "invert: expected a table"),
         (BOUND, "", "hash.from_uniform: this key is missing"),
@@ -76,9 +80,7 @@ def test_a_bad_link(refusal, link, cause):
 
 @pytest.mark.parametrize("value", ["true", "1.5", '"absent"', '"1 +"', "[31]"])
 def test_a_bad_integer(refusal, value):
-    more = (
-        f'[procedures.t]\ntemplate = "ntt"\nload = "invert_copy"\nstore = "invert_copy"\ngenerator = {value}'
-    )
+    more = f'[procedures.t]\ntemplate = "ntt"\ngenerator = {value}'
     line = refusal(more=more)
     assert "my.toml: procedures.t.generator: " in line and "expected text" not in line
 

@@ -16,6 +16,7 @@ from ..model import ArrayForm, Field, Formula, Spec
 from ..parse import parse_expression
 from ..place import Place, shorten, string
 from ..symbols import VERBS, array_name
+from ..syntax import Body, Name
 from .model import Procedure, Role, library_name
 
 
@@ -107,7 +108,16 @@ class Keys:
 
         `raw` has the positions of any raw parameters, outputs first: some but not all, in a prime field.
         """
-        formula = self._formula(role, gives, takes, default)
+        return self._bind(role, self._formula(role, gives, takes, default), raw)
+
+    def conversions(self, field: str) -> None:
+        """The roles `load` and `store`: from raw words of a prime field to its lane type, and back."""
+        body, doc = Body((), (Name(field, "a"),)), "A copy of a, between words and limbs."
+        copy = Formula(f"{field}_copy", self.spec.file, doc, {"a": field}, {"r": field}, body, None, (), ())
+        self._bind("load", copy, raw=(1,))
+        self._bind("store", copy, raw=(0,))
+
+    def _bind(self, role: str, formula: Formula, raw: Sequence[int]) -> Formula:
         if raw:
             names, mask = [*formula.outputs, *formula.inputs], sum(1 << position for position in raw)
             chosen = frozenset(names[position] for position in raw)

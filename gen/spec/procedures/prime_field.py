@@ -14,8 +14,7 @@ def bind_prime_field(keys: Keys) -> Field:
     if field.over is not None:
         raise keys.place("field").error(f"expected a prime field, and {name} is built over {field.over}")
     keys.values["words"] = keys.spec.over(name).words
-    keys.kernel("load", [name], [name], f"{keys.name}_copy", raw=(1,))
-    keys.kernel("store", [name], [name], f"{keys.name}_copy", raw=(0,))
+    keys.conversions(name)
     keys.kernel("mul", [name], [name, name], f"{name}_mul")
     keys.packed("number", name)
     return field
