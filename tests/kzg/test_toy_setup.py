@@ -2,7 +2,9 @@
 
 import ctypes
 import hashlib
+import subprocess
 from functools import cache, partial
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -174,3 +176,19 @@ def test_a_setup_that_cannot_be_read_is_named(load_kzg, tmp_path):
         load_kzg(tmp_path / "absent")
     with pytest.raises(ValueError, match="Is a directory"):
         load_kzg(tmp_path)
+
+
+@pytest.mark.full
+def test_under_the_sanitizers_and_short_of_memory(kzg_library, lines, checkout, tmp_path):
+    """The folder's own code is in the library, and its templates are sanitized in their own tests."""
+    paths = [tmp_path / f"{i}.txt" for i in range(9)]
+    for path, text in zip(paths, (lines, *(damage(lines) for damage, _ in DAMAGE[:8])), strict=True):
+        path.write_text("\n".join(text))
+    example, program = checkout / "examples" / "kzg", tmp_path / "user"
+    flags = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    flags += [f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "free")]
+    flags += [f"-I{example}", f"-I{checkout / 'out' / 'bls12-381'}"]
+    sources = [Path(__file__).with_name("user.c"), *example.glob("*.c"), kzg_library._name]
+    subprocess.run(["gcc", *flags, *sources, "-o", program], check=True)
+    # The sanitizer cannot cope with some kernels' wider address randomization.
+    subprocess.run(["setarch", "-R", program, *paths], check=True)

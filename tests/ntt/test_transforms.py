@@ -1,23 +1,26 @@
 """Whole transforms from C, at sizes past those of `check`, against the definition at a few points."""
 
+import shutil
 import subprocess
 from pathlib import Path
 from random import Random
 
 import pytest
 
+from bench.peers.transforms import GNARK_NTT
 from lanegen.gen.spec.load import load_spec
 
 from ..targets import X86
 
 SANITIZED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+GENERATORS = {"bls12-381": 7, "bn254": 5}
 ONLY = "fp_ntt,fp_intt,fp_ntt_bitrev,fp_intt_bitrev,fp_coset_shift,fp_batch_inv"
 
 
-def build(folder, field, flags, program):
+def build(folder, field, flags, program, source="user.c", objects=()):
     spec = load_spec(str(folder / "spec.toml")).over(field)
     macros = [f'-DHEADER="{spec.id}.h"', f"-DWORDS={spec.words}", f"-DF(name)=lg_{spec.id}_{field}_##name"]
-    sources = [Path(__file__).with_name("user.c"), *folder.glob("*.[cS]")]
+    sources = [Path(__file__).with_name(source), *(objects or folder.glob("*.[cS]"))]
     subprocess.run(["gcc", *flags, *macros, "-I", folder, *sources, "-o", program], check=True)
     return spec
 
@@ -57,9 +60,32 @@ def test_goldilocks_is_checked_and_proved(lanegen, checkout):
     lanegen("prove", "out/goldilocks").ok()
 
 
+@pytest.fixture(scope="module", params=GENERATORS)
+def shipped(request, checkout, tmp_path_factory):
+    """A committed folder, and its objects."""
+    folder, scratch = checkout / "out" / request.param, tmp_path_factory.mktemp("objects")
+    subprocess.run(["gcc", "-c", *folder.glob("*.[cS]")], cwd=scratch, check=True)
+    return folder, list(scratch.glob("*.o"))
+
+
 @pytest.mark.full
-@pytest.mark.parametrize(("name", "generator"), [("bls12-381", 7), ("bn254", 5)])
-def test_a_shipped_folder(checkout, tmp_path, name, generator):
-    spec = build(checkout / "out" / name, "fr", ["-O0"], tmp_path / "user")
+def test_a_shipped_folder(shipped, tmp_path):
+    folder, objects = shipped
+    spec = build(folder, "fr", [], tmp_path / "user", objects=objects)
     for log in (0, 3, 12, 15):
-        judge(tmp_path / "user", spec, generator, log)
+        judge(tmp_path / "user", spec, GENERATORS[folder.name], log)
+
+
+@pytest.mark.full
+def test_gnark_crypto_agrees(shipped, tmp_path):
+    if not shutil.which("go"):
+        pytest.skip("Go builds the peer")
+    (folder, objects), peer = shipped, GNARK_NTT.build(tmp_path)
+    flags = [
+        "-pthread",
+        f"-DIS_BN254={int(folder.name == 'bn254')}",
+        *(f"-I{path}" for path in peer.includes),
+    ]
+    build(folder, "fr", flags, tmp_path / "peer", "peer.c", [*objects, *peer.objects])
+    logs = [str(log) for log in (*range(15), 20)]
+    assert subprocess.check_output([tmp_path / "peer", *logs], text=True).split() == logs
