@@ -16,7 +16,7 @@ from ..gen.program import ir
 from ..gen.spec.load import load_spec
 from ..gen.spec.model import Spec
 from .answers import check_answers
-from .arch.registry import ARCHITECTURES, architecture_of
+from .arch.registry import ARCHITECTURES, architecture_of, require_for_each
 from .build import Builder
 from .cases import BUILDERS
 from .derivations import check_derivations
@@ -292,6 +292,7 @@ def _jobs(folder: Path, manifest: Manifest, names: Sequence[str]) -> list[_Job]:
         if name not in manifest.targets:
             raise UserError(manifest.file, "targets", f"has no {name}, only {', '.join(manifest.targets)}")
     chosen = [target for target in manifest.targets.values() if not names or target.name in names]
+    require_for_each(chosen, lambda architecture, target: architecture.require_tools(target.features))
     jobs = []
     for target in sorted(chosen, key=lambda target: target.name == PORTABLE):
         source = folder / target.source

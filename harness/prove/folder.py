@@ -11,7 +11,7 @@ from typing import Literal
 from ...gen.errors import UserError
 from ...gen.spec.load import load_spec
 from ..answers import check_answers
-from ..arch.registry import read_code
+from ..arch.registry import read_code, require_for_each
 from ..build import Builder
 from ..cases import BUILDERS
 from ..derivations import check_derivations
@@ -125,6 +125,8 @@ def _jobs(
     for word in only:
         if not any(_named(function, [word]) for target in targets for function in target.functions):
             raise UserError(str(folder), "--only", f"no function has {word!r} in its name")
+    asked = [target for target in targets if not only or any(_named(f, only) for f in target.functions)]
+    require_for_each(asked, lambda each, target: (each.cross_compiler(), each.decoder((), target.features)))
     for target in targets:
         functions = [function for function in target.functions if not only or _named(function, only)]
         for source in (folder / target.source, (folder / target.source).with_suffix(".asm")):

@@ -123,6 +123,16 @@ def test_root_installs_only_the_goals_missing_packages(setup):
     assert result.returncode == 0 and " two\n" in calls and " one" not in calls and " here" not in calls
 
 
+@pytest.mark.parametrize(("host", "other"), [("arm9", "x99"), ("x99", "arm9")])
+def test_a_host_installs_only_the_other_cross_compilers(setup, tmp_path, host, other):
+    rows = "gcc-{0} {0}-linux-gnu-gcc gen\nlibc-{0} /usr/{0}-linux-gnu/include/stdio.h gen\n"
+    (tmp_path / "scripts/packages.txt").write_text(rows.format(host) + rows.format(other))
+    script(tmp_path / "bin/uname", f"#!/bin/sh\necho {host}\n")
+    script(tmp_path / "bin/dpkg", "#!/bin/sh\n")
+    calls = setup("gen")[1]
+    assert f" gcc-{other} libc-{other}\n" in calls and host not in calls
+
+
 def test_another_user_is_told_the_packages_in_one_line(setup):
     result, calls = setup("test", user=1000)
     assert (result.returncode, calls) == (1, "")

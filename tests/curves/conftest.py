@@ -13,7 +13,11 @@ from lanegen.harness.runners import Runners
 
 from ..exported import generated, interpreted
 
-TARGETS = ["avx2", "ifma", *(pytest.param(name, marks=pytest.mark.full) for name in ("c", "interpreted"))]
+TARGETS = [
+    "avx2",
+    "ifma",
+    *(pytest.param(name, marks=pytest.mark.full) for name in ("neon", "aarch64", "c", "interpreted")),
+]
 
 
 @pytest.fixture(scope="session")

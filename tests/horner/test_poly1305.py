@@ -7,7 +7,7 @@ import pytest
 from Crypto.Cipher import ChaCha20
 from Crypto.Hash import Poly1305
 
-TARGETS = ("avx2", "ifma", "c")
+TARGETS = ("avx2", "ifma", "neon", "aarch64", "c")
 P, CLAMP = 2**130 - 5, 0x0FFFFFFC0FFFFFFC0FFFFFFC0FFFFFFF
 ONES = b"\xff"
 
@@ -95,7 +95,9 @@ def test_a_state_passes_from_target_to_target(poly1305):
     rng = Random(4)
     cases = [(rng.randbytes(32), rng.randbytes(rng.randrange(3000))) for _ in range(40)]
     pieces = [(key, in_three(rng, message)) for key, message in cases]
-    assert poly1305.split(TARGETS, pieces) == [prefix_tags(key, message)[-1] for key, message in cases]
+    tags = [prefix_tags(key, message)[-1] for key, message in cases]
+    for targets in (("avx2", "ifma", "c"), ("neon", "aarch64", "c")):
+        assert poly1305.split(targets, pieces) == tags
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -112,6 +112,24 @@ def test_a_shipped_function_leaves_nothing_on_avx2(checkout, differences, name, 
     assert differences("x86-64-gcc", folder, calls, "-O0", *folder.glob("*.S")) == (0, [])
 
 
+@pytest.mark.parametrize("neon", [0, 1])
+@pytest.mark.parametrize(
+    ("name", "calls"),
+    [
+        ("poly1305", f"{MACS}, {FINAL}"),
+        pytest.param("curve25519", X25519, marks=full),
+        pytest.param(
+            "sntrup761", "lg_sntrup761_mul((void *)out, (void *)secret, (void *)secret)", marks=full
+        ),
+    ],
+    ids=["mac", "x25519", "ring"],
+)
+def test_a_shipped_function_leaves_nothing_on_arm(checkout, differences, name, calls, neon):
+    folder, choice = checkout / "out" / name, f"-DLG_{name.upper()}_USE_NEON={neon}"
+    calls = f'lg_{name}_supports("neon") ? 0 : (__builtin_trap(), 0), {calls}'
+    assert differences("aarch64-gcc", folder, calls, "-O0", choice, *folder.glob("*.S")) == (0, [])
+
+
 @pytest.mark.parametrize("level", ["-O2", *(pytest.param(level, marks=full) for level in ("-O3", "-Os"))])
 @pytest.mark.parametrize("compiler", ["clang", "x86_64-linux-gnu-gcc"])
 @pytest.mark.parametrize(

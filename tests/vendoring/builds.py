@@ -5,6 +5,7 @@ from dataclasses import dataclass
 NEW = "clang-19"
 # Knows UEFI and RISC-V's control-flow marks. It is large, so other rows imitate it with macros.
 NEWEST = "clang-22"
+ARM_GCC = "aarch64-linux-gnu-gcc"
 MINGW = "x86_64-w64-mingw32-gcc"
 WARNINGS = (
     "-pedantic -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wmissing-declarations -Wundef -Wcast-qual"
@@ -37,6 +38,10 @@ class Build:
 def native(command: str, assembly: str | None = "x86_64", *, quick: bool = False) -> Build:
     # Sanitizers cannot cope with some kernels' wider address randomization.
     return Build(command, assembly, "setarch -R" if "-fsanitize" in command else "", quick=quick)
+
+
+def on_arm(command: str, core: str = "max,pauth-impdef=on") -> Build:
+    return Build(f"{command} -static", "arm", f"qemu-aarch64 -cpu {core}")
 
 
 def cross(
@@ -90,7 +95,10 @@ BUILDS = {
     "cygwin": cross("x86_64-pc-cygwin", "x86_64"),
     "windows x86": cross("i686-pc-windows-msvc"),
     "mingw x86": cross("i686-w64-mingw32"),
-    "windows arm64": cross("aarch64-pc-windows-msvc"),
+    "windows arm64": cross("aarch64-pc-windows-msvc", "arm"),
+    "new windows arm64": cross("aarch64-pc-windows-msvc -Xclang -cfguard", "arm", cc=NEW),
+    "mingw arm64": cross("aarch64-w64-mingw32", "arm", cc=NEW),
+    "uefi arm64": cross("aarch64-unknown-windows-gnu -U_WIN32 -U_WIN64", "arm", cc=NEW),
     "arm64ec": cross("arm64ec-pc-windows-msvc", cc=NEW),
     "uefi": cross("x86_64-unknown-uefi", "x86_64", cc=NEWEST),
     "uefi as edk2": cross("x86_64-unknown-windows-gnu -U_WIN32 -U_WIN64", "x86_64", quick=True),
@@ -113,16 +121,30 @@ BUILDS = {
     "i686 sse2": Build("gcc -ffreestanding -m32 -msse2 -O2 -fPIC -fcf-protection", None, marks="IBT, SHSTK"),
     "android x86": cross("i686-linux-android21 -fPIC"),
     # ARM.
-    "aarch64": Build("aarch64-linux-gnu-gcc -static -mbranch-protection=standard", None, "qemu-aarch64"),
-    "bti, pac": cross("aarch64-linux-gnu -fPIC -mbranch-protection=standard", None, "BTI, PAC"),
-    "gcs": cross("aarch64-linux-gnu -fPIC -mbranch-protection=standard", None, "BTI, PAC, GCS", cc=NEW),
-    "android arm64": cross("aarch64-linux-android21 -fPIC -fsanitize=shadow-call-stack"),
+    "aarch64": on_arm(f"{ARM_GCC} -O2 -std=c99 -mbranch-protection=standard {WARNINGS}"),
+    "aarch64 lto": on_arm(f"{ARM_GCC} -O2 -flto -ffunction-sections -Wl,--gc-sections", "neoverse-n1"),
+    "aarch64 armv8.4": on_arm(f"{ARM_GCC} -march=armv8.4-a -fsanitize=undefined -fno-sanitize-recover=all"),
+    "aarch64 armv8.0": on_arm(f"{ARM_GCC} -march=armv8-a -fstack-clash-protection", "cortex-a53"),
+    "aarch64 clang": on_arm(f"{NEW} --target=aarch64-linux-gnu -fuse-ld=lld -std=c99 {WARNINGS}"),
+    "aarch64 conversions": on_arm(
+        f"{NEW} --target=aarch64-linux-gnu -fuse-ld=lld -Wconversion", "cortex-a72"
+    ),
+    "aarch64 big-endian": cross("aarch64_be-linux-gnu -fPIC"),
+    "aarch64 strict alignment": cross("aarch64-none-elf -mstrict-align"),
+    "aarch64 memory": cross("aarch64-linux-gnu -fPIC -fsanitize=memory", cc=NEW),
+    "aarch64 sve": cross("aarch64-linux-gnu -fPIC -O2 -mcpu=neoverse-v2", "arm", cc=NEW),
+    "bare aarch64": cross("aarch64-none-elf -munaligned-access", "arm", cc=NEW),
+    "freebsd arm64": cross("aarch64-unknown-freebsd -fPIC", "arm"),
+    "bti, pac": cross("aarch64-linux-gnu -fPIC -mbranch-protection=standard", "arm", "BTI, PAC"),
+    "gcs": cross("aarch64-linux-gnu -fPIC -mbranch-protection=standard", "arm", "BTI, PAC, GCS", cc=NEW),
+    "android arm64": cross("aarch64-linux-android21 -fPIC -fsanitize=shadow-call-stack", "arm"),
     "android armv7": cross("armv7a-linux-androideabi21 -fPIC -mthumb"),
     "armhf": cross("armv7-linux-gnueabihf -fPIC"),
     "cortex-m0": cross("thumbv6m-none-eabi -Os"),
     "cortex-m85": cross("thumbv8.1m.main-none-eabi -mcpu=cortex-m85 -mbranch-protection=standard", cc=NEW),
-    "macos arm64": cross("arm64-apple-macos11"),
-    "ios": cross("arm64-apple-ios14"),
+    "macos arm64": cross("arm64-apple-macos11", "arm"),
+    "new macos arm64": cross("arm64-apple-macos11 -g", "arm", cc=NEW),
+    "ios": cross("arm64-apple-ios14", "arm"),
     # RISC-V.
     "rv64": Build("riscv64-linux-gnu-gcc -O1 -static", "riscv64", "qemu-riscv64"),
     "rv64 with pads": Build("riscv64-linux-gnu-gcc -static -D__riscv_landing_pad", "riscv64", "qemu-riscv64"),
@@ -153,7 +175,7 @@ BUILDS = {
     "powerpc kernel": cross(f"powerpc64le-linux-gnu -mno-altivec -mno-vsx {SOFT_KERNEL}", cc=NEW),
     "s390x kernel": cross(f"s390x-linux-gnu {SOFT_KERNEL}", cc=NEW),
     "s390x vectors": cross("s390x-linux-gnu -fPIC -march=z15", cc=NEW),
-    "arm64 kernel": cross("aarch64-linux-gnu -mgeneral-regs-only -ffixed-x18", cc=NEW),
+    "arm64 kernel": cross("aarch64-linux-gnu -mgeneral-regs-only -ffixed-x18", "arm scalar", cc=NEW),
     "armv5": cross("armv5te-linux-gnueabi -mthumb", cc=NEW),
     "wasm": cross("wasm32-unknown-unknown"),
     "wasi simd": cross("wasm32-wasip1 -O2 -msimd128", cc=NEW),

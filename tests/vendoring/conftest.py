@@ -13,7 +13,7 @@ import pytest
 
 from lanegen.cli import main
 
-from ..targets import or_x86
+from ..targets import DEFAULTS, or_x86
 
 HERE = Path(__file__).parent
 ONLY = "fp_mul,wide_mul_mont,many,deep,deep_batch,squares_vartime"
@@ -70,18 +70,18 @@ def wiping(generate) -> Folder:
 
 @pytest.fixture(scope="session")
 def mixed(generate) -> Folder:
-    only = "fp_mul,many,deep,squares_vartime"
-    return generate("--only", only, "--target", "ifma,avx2,rv64", "--syntax", "nasm")
+    only = "fp_mul,fp_mul_mont,many,deep,squares_vartime"
+    return generate("--only", only, "--target", "ifma,avx2,neon,aarch64,rv64", "--syntax", "nasm")
 
 
 @pytest.fixture(scope="session")
 def polynomial(generate) -> Folder:
-    return generate(spec="poly1305")
+    return generate(*DEFAULTS, spec="poly1305")
 
 
 @pytest.fixture(scope="session")
 def ring(generate) -> Folder:
-    return generate(spec=HERE / "ring.toml")
+    return generate(*DEFAULTS, spec=HERE / "ring.toml")
 
 
 @pytest.fixture(params=["small", "wiping"])

@@ -17,7 +17,10 @@ static void grow(int signal, siginfo_t *info, void *context)
 	mprotect(lowest -= PAGE, PAGE, PROT_READ | PROT_WRITE);
 }
 
-static void call(void) { lg_small_deep_batch(out, in, 9); }
+#ifndef CALL
+#define CALL lg_small_deep_batch(out, in, 9)
+#endif
+static void call(void) { CALL; }
 
 int main(void)
 {

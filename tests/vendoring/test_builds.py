@@ -10,11 +10,18 @@ MAIN = """
 #include <stdio.h>
 #include "NAME.h"
 int main(void) {
-    printf("passed %d, assembly %d", PREFIX_selftest(), PREFIX_supports("avx2") + PREFIX_supports("rv64"));
+    const int assembly = PREFIX_supports("avx2") + PREFIX_supports("aarch64") + PREFIX_supports("rv64");
+    printf("passed %d, assembly %d", PREFIX_selftest(), assembly);
     return 0;
 }
 """
-TARGETS = {"x86_64": {"ifma", "avx2"}, "riscv64": {"rv64"}, None: set()}
+TARGETS = {
+    "x86_64": {"ifma", "avx2"},
+    "arm": {"aarch64", "neon"},
+    "arm scalar": {"aarch64"},
+    "riscv64": {"rv64"},
+    None: set(),
+}
 MACHO_ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "arm64"}
 
 
@@ -42,7 +49,7 @@ def test_it_builds_without_a_warning_and_uses_the_right_targets(request, run, tm
         for source, output in zip(folder.files("*.c", "*.S"), objects, strict=True):
             quiet = ("-Wall", "-Wextra", "-Wundef", "-Werror", "-Wno-unused-command-line-argument")
             assert run(*compiler, *quiet, "-c", source, "-o", output) == ""
-        wanted = set(re.findall(r"U .?lg_\w+_(ifma|avx2|rv64)\b", run("llvm-nm-19", objects[0])))
+        wanted = set(re.findall(r"U .?lg_\w+_(ifma|avx2|aarch64|neon|rv64)\b", run("llvm-nm-19", objects[0])))
         assert wanted == TARGETS[build.assembly]
         link_alone(run, objects, build)
         return
@@ -50,7 +57,7 @@ def test_it_builds_without_a_warning_and_uses_the_right_targets(request, run, tm
     sources = ("main.c", *folder.files("*.c", "*.S"))
     assert run(*compiler, "-Wall", "-Wextra", "-Werror", *sources, "-o", "a.exe") == ""
     environment = request.getfixturevalue("wine_home") if build.runs == "wine" else {}
-    usable = build.assembly == "riscv64" or (
+    usable = build.assembly in ("arm", "riscv64") or (
         build.assembly and "avx2" in request.getfixturevalue("cpu_flags")
     )
     assert f"passed 1, assembly {int(bool(usable))}" in run(*build.runs.split(), "./a.exe", **environment)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from ..targets import ARM
+
 HERE = Path(__file__).parent
 MUSL_STACK = 128 << 10
 MINGW = "x86_64-w64-mingw32-gcc"
@@ -51,7 +53,14 @@ def test_every_instruction_unwinds_to_the_caller(either, run, assemble, suffix):
 def test_shipped_functions_fit_a_musl_thread(shipped):
     header = shipped.files("*.h")[0].read_text().replace("\n *", "")
     figures = re.findall(r"\((\d+) on Win64\)", header)
+    figures += [function["stack"] for target in ARM for function in shipped.target(target)["functions"]]
     assert figures and max(map(int, figures)) < MUSL_STACK - (16 << 10)
+
+
+def test_shipped_arm_code_leaves_x18_alone(shipped):
+    assert not any(
+        re.search(r"\b[xw]18\b(?! and x29)", shipped.files(f"*_{t}.S")[0].read_text()) for t in ARM
+    )
 
 
 @pytest.mark.full

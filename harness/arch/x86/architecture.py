@@ -27,12 +27,13 @@ class X86(Architecture):
     name, elf_machine, machines = "x86-64", "EM_X86_64", ("x86_64", "amd64")
     compiler_variable, compiler_packages = "X86_CC", "gcc-x86-64-linux-gnu and libc6-dev-amd64-cross"
     preserved = PRESERVED
+    emulator_options = ("-cpu", "max")
     dispatches = True
 
     def require_tools(self, features: Collection[str]) -> None:
-        super().require_tools(features)
         if "avx512f" in features and not self.is_host() and not importlib.util.find_spec("bochscpu"):
-            raise UserError("", "", "checking needs an x86-64 host, as qemu has no AVX-512")
+            raise UserError("", "", "checking ifma needs an x86-64 host, as qemu has no AVX-512")
+        super().require_tools(features)
 
     def way_to_run(
         self, target: Target, usual: Launcher, features: Callable[[Launcher], frozenset[str]], choice: str
