@@ -209,7 +209,7 @@ class Numbers:
             case "shl", [a]:
                 return exactly(0).plus(a, 1 << count)
             case "shr" | "sar", [a]:
-                whole = splitter.unsigned(a, 64) if operation == "shr" else splitter.signed(a, 64)
+                whole = self._to_shift(a, count) if operation == "shr" else splitter.signed(a, 64)
                 if whole.high - whole.low + 1 == 1 << 64 < a.high - a.low and len(a.form) > 2:
                     self.overflows.append(self._terms.origins[term])
                 # By way of each shorter shift, so that the fields of one word are seen to make it up.
@@ -256,6 +256,14 @@ class Numbers:
                 cause = self._terms.causes.get(term, "an output depends on data that nothing has set")
                 raise Unmodelled(cause, self._terms.origins[term])
         raise Unmodelled("this bitwise operation is not modelled", self._terms.origins[term])
+
+    def _to_shift(self, a: Number, count: int) -> Number:
+        """As unsigned. A shift that keeps 32 bits may take a signed number, whose wrap must drop out."""
+        if count in self._terms.narrowing and -1 << 63 <= a.low < 0 <= a.high < 1 << 63:
+            bound = self._atoms.expand(a)
+            if bound.low < 0 <= bound.high:
+                return a.plus(self._atoms.new(Atom(0, 1)), 1 << 64).within(0, (1 << 64) - 1)
+        return self._splitter.unsigned(a, 64)
 
     def _bitwise(self, operation: str, a: Number, b: Number) -> Number | None:
         known, splitter = _constant(b), self._splitter

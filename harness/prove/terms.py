@@ -63,6 +63,8 @@ class Terms:
         self.origins: list[int] = []
         self.origin = 0
         self.causes: dict[Term, str] = {}
+        # A hint, on which no proof's truth rests: the counts of right shifts that keep only 32 bits.
+        self.narrowing: set[int] = set()
         # Those that are known to be 0 or 1, because a carry flag has held them.
         self.bits: set[Term] = set()
         self._numbers: dict[Node, Term] = {}

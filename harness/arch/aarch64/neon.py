@@ -47,6 +47,12 @@ def _inserting(t: Terms, _: int, old: Term, a: Term, count: int) -> Term:
     return t.binary("add", t.unary("mask", old, count), t.unary("shl", a, count)) if count else a
 
 
+def _narrowing(t: Terms, _: int, a: Term, count: int) -> Term:
+    if count < 32:
+        t.narrowing.add(count)
+    return t.unary("shr", a, count)
+
+
 def _binary(operation: str) -> _Rule:
     return lambda t, _, a, b: t.binary(operation, a, b)
 
@@ -91,7 +97,7 @@ ELEMENTWISE: dict[str, _Rule] = {
     "shl": lambda t, _, a, count: t.unary("shl", a, count),
     "sli": _inserting,
     "cmlt": lambda t, bits, a, _: _right(True, t, bits, a, bits),
-    "shrn": lambda t, _, a, count: t.unary("shr", a, count),
+    "shrn": _narrowing,
     **_of_sign("s"),
     **_of_sign("u"),
 }
