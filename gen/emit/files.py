@@ -128,6 +128,12 @@ def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[
             return contracts.assembly_needs(built, name)
         return contracts.portable_needs(estimates.stack(name))
 
+    def contract(name: str) -> list[str]:
+        """The header gives a whole contract once, at the name that dispatches."""
+        if module.exports[name].dispatched:
+            return comment_lines([f"{options.prefix}_{name}, on this target.", needs(name)])
+        return contract_lines(module, name, needs(name))
+
     functions = [
         {
             "operation": operation,
@@ -140,7 +146,7 @@ def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[
                 {"name": name, "pointer": parameter.role != "count"}
                 for parameter, name in zip(export.parameters, c_names(export), strict=True)
             ],
-            "contract": contract_lines(module, operation, needs(operation)),
+            "contract": contract(operation),
         }
         for operation, export in module.exports.items()
     ]

@@ -2,11 +2,12 @@
 
 Most decisions are numbered by round, and a formula often has the same rounds on every target. So "products 1"
 and "products 2" become one list under "products #", with null for a round that has no such decision. In place
-of a list that an earlier target has for the same kernel stands {"as": that target}.
+of a list that an earlier target has for the same kernel stands {"as": that target}. Counts are a bare list
+where they have the names of the kernel's before.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .file import from_tables, to_tables
@@ -20,17 +21,21 @@ def compact(schedules: Mapping[str, Schedule]) -> dict[str, Any]:
     first: dict[tuple[str, ...], str] = {}
     for target in sorted(schedules):
         document[target] = {name: _listed(table) for name, table in to_tables(schedules[target]).items()}
+        named: list[str] = []
         for name, table in document[target].items():
             for key, value in table.items():
                 if isinstance(value, list) and first.setdefault((name, key, *value), target) != target:
                     table[key] = {"as": first[name, key, *value]}
+            counts = table["counts"]
+            table["counts"] = list(counts.values()) if counts and list(counts) == named else counts
+            named = list(counts) or named
     return document
 
 
 def expand(document: Mapping[str, Any], file: str) -> dict[str, Schedule]:
     """Also reads plain tables, as a manifest of format 1 has them.
 
-    Raises AttributeError, KeyError or TypeError if the document has another shape.
+    Raises AttributeError, KeyError, TypeError or ValueError if the document has another shape.
     """
 
     def unlisted(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,10 +49,15 @@ def expand(document: Mapping[str, Any], file: str) -> dict[str, Schedule]:
                 plain[key] = value
         return plain
 
-    return {
-        target: from_tables(target, {name: unlisted(name, table) for name, table in tables.items()}, file)
-        for target, tables in document.items()
-    }
+    def kernels(tables: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+        named: list[str] = []
+        for name, table in tables.items():
+            counts = table.get("counts", {})
+            counts = dict(zip(named, counts, strict=True)) if isinstance(counts, list) else counts
+            named = list(counts) or named
+            yield name, unlisted(name, {**table, "counts": counts})
+
+    return {target: from_tables(target, dict(kernels(tables)), file) for target, tables in document.items()}
 
 
 def _listed(table: Mapping[str, Any]) -> dict[str, Any]:

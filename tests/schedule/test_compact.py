@@ -49,7 +49,13 @@ def test_shipped_schedules_come_back_whole(name):
 
 
 @pytest.mark.parametrize(
-    "kernel", [7, [], *({"fingerprint": "ab", "x #": x} for x in ({}, {"as": "c"}, {"as": "z"}, [[]]))]
+    "kernel",
+    [
+        7,
+        [],
+        {"fingerprint": "ab", "counts": [1]},
+        *({"fingerprint": "ab", "x #": x} for x in ({}, {"as": "c"}, {"as": "z"}, [[]])),
+    ],
 )
 def test_a_damaged_record_is_refused(kernel):
     with pytest.raises(UserError):

@@ -37,12 +37,16 @@ def test_each_function_has_its_contract(small):
         target = small.target(name)
         for function in target["functions"]:
             symbol = function["symbol"]
-            contract = small.contract(symbol)
+            contract = own = small.contract(symbol)
+            if dispatch := function.get("dispatch"):
+                assert own.startswith(f"/* {dispatch}, on this target.")
+                contract = small.contract(dispatch).partition(" Stack: ")[0] + own
             assert all(word in contract for word in ("overlap", "alignment", "Stack: ", *target["features"]))
             assert ("Not constant time." if "vartime" in symbol else "Constant time.") in contract
             if name != "c":
                 assert f"at most {function['stack']} bytes" in contract
-                assert contract == small.contract(symbol, target["source"])
+                in_source = small.contract(symbol, target["source"])
+                assert in_source.endswith(own.rpartition("on this target.")[2]) and "overlap" in in_source
     assert "little-endian words below p, holding x * 2^128" in small.contract("lg_small_fp_mul_mont_array")
 
 
