@@ -13,6 +13,7 @@ from lanegen.gen.target import target_named
 from lanegen.job import Request
 
 from . import report
+from .arm.__main__ import main as model_arm
 from .estimates import estimate_record, estimate_tables, estimated_rows, read_estimates
 from .figures import PAGE, record_run
 from .folder import Folder, read_folder
@@ -28,7 +29,9 @@ DEFAULT_SECONDS, MAX_SECONDS = 0.5, 600
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m bench", description="Time a folder that `lanegen gen` wrote against its peers."
+        prog="python -m bench",
+        description="Time a folder that `lanegen gen` wrote against its peers.",
+        allow_abbrev=False,
     )
     add = parser.add_argument
     add("prime", metavar="PRIME", help="what `lanegen gen` was given, or the folder that it wrote")
@@ -40,6 +43,11 @@ def _parser() -> argparse.ArgumentParser:
     how = parser.add_mutually_exclusive_group().add_argument
     how("--measured", action="store_true", help="leave out the rows that this CPU cannot run")
     how("--model", action="store_true", help="model the IFMA rows even if this CPU has IFMA")
+    how(
+        "--arm",
+        action="store_true",
+        help="model the ARM targets instead; with it, --help lists their options",
+    )
     add("--seconds", type=float, default=DEFAULT_SECONDS, help="for each measured row (default: 0.5)")
     add("--estimates", action="store_true", help="compare the generator's cycle estimates with the figures")
     add("--markdown", action="store_true", help="print the tables as Markdown")
@@ -114,6 +122,9 @@ def _benchmark(options: argparse.Namespace) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if "--arm" in arguments:
+        return model_arm([each for each in arguments if each != "--arm"])
     try:
         _benchmark(_parser().parse_args(arguments))
     except UserError as error:

@@ -1,4 +1,4 @@
-"""The command line: `python -m bench.arm PRIME`."""
+"""The command line: `python -m bench --arm PRIME`, or `python -m bench.arm PRIME`."""
 
 import argparse
 import sys
@@ -15,18 +15,22 @@ from ..folder import Code, read_folder
 from ..program import Workshop
 from ..rows import Built, Job
 from . import model
+from .profile import profile
 from .rows import ArmRow, arm_rows
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m bench.arm", description="Model a folder's ARM targets against their peers."
+        prog="python -m bench --arm", description="Model a folder's ARM targets against their peers."
     )
     add = parser.add_argument
     add("prime", metavar="PRIME", help="a shipped spec's name, or the folder that `lanegen gen` wrote for it")
+    add("--name", help="the name that `lanegen gen` was given, if any")
     add("--out", help="the folder that holds NAME/ (default: out)")
     add("--only", action="append", metavar="TEXT", help="only rows whose name contains TEXT; may be repeated")
     add("--core", action="append", choices=list(model.CORES), help="only this core; may be repeated")
+    add("--target", action="append", help="only this target; may be repeated")
+    add("--profile", action="store_true", help="count our instructions by routine, instead of modelling")
     add("--markdown", action="store_true", help="print the table as Markdown")
     return parser
 
@@ -56,6 +60,11 @@ class _Modeller:
             verdict = report.VERDICTS[ratio >= goal]
             yield row.name, core, row.peers[0].name, *figures, f"{ratio:.2f}x", f"{goal:g}x", verdict
 
+    def profiles(self, row: ArmRow, codes: Sequence[Code]) -> Iterator[report.Table]:
+        for code in codes:
+            if job := row.job(code):
+                yield profile(f"{row.name} on {code.target}", self._program(job))
+
     def _program(self, job: Job) -> Path:
         for library in job.libraries:
             if library.name not in self._built:
@@ -63,31 +72,44 @@ class _Modeller:
         return model.build(Workshop(self._scratch, self._built), job)
 
 
-def _table(options: argparse.Namespace) -> report.Table:
-    folder = read_folder(Request(options.prime, None, options.out), model.cross_compiler)
+def _tables(options: argparse.Namespace) -> list[report.Table]:
+    folder = read_folder(Request(options.prime, options.name, options.out), model.cross_compiler)
     codes: Mapping[str, Code] = {code.target: code for code in folder.codes}
-    arm = [code for code in folder.codes if target_named(code.target).architecture == "aarch64"]
-    if not arm:
+    present = [name for name in codes if target_named(name).architecture == "aarch64"]
+    if not present:
         raise UserError(str(folder.path), "", "has no ARM target; generate it with --target neon,aarch64")
-    rows = [row for row in arm_rows(folder.spec, codes) if any(t in row.name for t in options.only or [""])]
+    for target in options.target or ():
+        if target not in present:
+            raise UserError(str(folder.path), "", f"has no ARM target {target!r}, only {', '.join(present)}")
+    arm = [codes[name] for name in present if name in (options.target or present)]
+    every = list(arm_rows(folder.spec, codes))
+    rows = [row for row in every if any(text in row.name for text in options.only or [""])]
     with tempfile.TemporaryDirectory(prefix="lanegen-bench-") as scratch:
         modeller = _Modeller(Path(scratch), options.core or list(model.CORES))
-        lines = tuple(line for row in rows for line in modeller.lines(row, arm))
-    if not lines:
-        raise UserError(str(folder.path), "", "no row matches; docs/arm.md lists them")
-    numeric = (*(code.target for code in arm), "Its cycles", "Ratio", "Goal")
-    caption = f"Cycles, modelled by llvm-mca {model.LLVM_VERSION}"
-    return report.Table(caption, ("Row", "Core", "Peer", *numeric, ""), lines, frozenset(numeric))
+        if options.profile:
+            tables = [table for row in rows for table in modeller.profiles(row, arm)]
+        else:
+            lines = tuple(line for row in rows for line in modeller.lines(row, arm))
+            numeric = (*(code.target for code in arm), "Its cycles", "Ratio", "Goal")
+            caption = f"Cycles, modelled by llvm-mca {model.LLVM_VERSION}"
+            header = ("Row", "Core", "Peer", *numeric, "")
+            tables = [report.Table(caption, header, lines, frozenset(numeric))] if lines else []
+    if not tables:
+        names = ", ".join(row.name for row in every) or "none"
+        raise UserError(str(folder.path), "", f"no row matches; for ARM it has {names}")
+    return tables
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        table = _table(options)
+        tables = _tables(options)
     except UserError as error:
         print(f"bench: {error}", file=sys.stderr)
         return 1
-    print(report.as_markdown(table) if options.markdown else report.as_text(table))
+    except KeyboardInterrupt:
+        return 130
+    print("\n\n".join(map(report.as_markdown if options.markdown else report.as_text, tables)))
     return 0
 
 
