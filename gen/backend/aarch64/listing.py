@@ -24,11 +24,16 @@ class ArmListing(Listing):
         """An instruction that writes no general register."""
         self.add(Instruction(mnemonic, None, operands))
 
-    def transfer(self, mnemonic: str, vector: str, address: Address, size: int) -> None:
+    def transfer(self, mnemonic: str, vector: str, address: Address, size: int) -> Instruction:
         """Loads or stores a vector register."""
         access = self.access(address, size)
         result, stored = (vector, ()) if mnemonic.startswith("ld") else (None, (vector,))
         self.add(Instruction(mnemonic, result, (*stored, access.origin), access.offset, access))
+        return self._code[-1]
+
+    def move_last(self, after: Instruction) -> None:
+        at = next(at for at in reversed(range(len(self._code))) if self._code[at] is after)
+        self._code.insert(at + 1, self._code.pop())
 
     def immediate(self, number: int) -> Instruction | None:
         return Instruction("mov", None, (), number) if is_movable(number) else None

@@ -122,10 +122,13 @@ class VectorRegisters(ABC, Generic[_V]):
     def _evict(self, value: _V) -> None:
         number = self._registers.pop(value)
         if value not in self._homes and not self._is_constant(value):
-            self._homes[value] = self._spills.take(self._size)
+            self._homes[value] = self._spill_slot(number, value)
             self._spilled.add(value)
             self._spill(number, value)
         heapq.heappush(self._free, number)
+
+    def _spill_slot(self, number: int, value: _V) -> Address:
+        return self._spills.take(self._size)
 
     def _rescue(
         self, locations: Sequence[Location], changes: Callable[[Address], bool], keep: Sequence[_V] = ()

@@ -12,8 +12,8 @@ from ...target import MIN_RADIX, Target
 # By the number of lanes: the blocks from which lanes are used, and the groups from which each depth is.
 _LANES_FROM = {4: 20, 8: 9}
 _DEPTH_FROM = {4: {2: 4, 4: 20, 8: 80}, 8: {2: 12, 4: 24, 8: 80}}
-# NEON stores slowly, so wiping more tables than this costs a message of a few kilobytes more than they gain.
-_NEON_DEPTH = 4
+# NEON's powers cost less to make, and its carries less to run, so a depth pays sooner, and 8 hardly at all.
+_NEON_DEPTH_FROM, _NEON_DEPTH = {2: 4, 4: 12, 8: 80}, 4
 _SCALAR_POWERS = 4
 _MAX_BLOCKS, _MAX_GROUPS = 256, 512
 
@@ -67,11 +67,12 @@ def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) ->
     fewest = lanes + 1 + (polynomial.block_bytes < 16)
     usual = max(_LANES_FROM[lanes], fewest)
     lanes_from = decisions.choose_number("lanes_from_blocks", usual, range(fewest, _MAX_BLOCKS))
-    most = max(_DEPTH_FROM[lanes])
+    depth_from = _NEON_DEPTH_FROM if rep.target.accumulates else _DEPTH_FROM[lanes]
+    most = max(depth_from)
     deepest = power_of_two("depth", _NEON_DEPTH if rep.target.accumulates else most, most)
     depths = {
         depth: decisions.choose_number(f"depth_{depth}_from_groups", groups, range(depth, _MAX_GROUPS))
-        for depth, groups in _DEPTH_FROM[lanes].items()
+        for depth, groups in depth_from.items()
         if depth <= deepest
     }
     return Choices(

@@ -20,6 +20,8 @@ from .octets import Cursor, fetch, switch, when
 
 # A block that is only added goes into the columns in pieces of up to this many bits.
 _WIDEST_ADDEND = 56
+# Where each of a power's multiples lies, and its bound.
+_Places = dict[tuple[int, int], tuple[Address, Interval]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ class _Lowering:
         self._total = self._b.buffer(self._rep.limbs * self._b.vector_bytes)
         self._bounds: Sequence[Interval] = ()
         # By the exponent of R; 0 holds each lane's last factor.
-        self._tables: dict[int, dict[tuple[int, int], tuple[Address, Interval]]] = {}
+        self._tables: dict[int, _Places] = {}
+        # NEON multiplies by one lane of a register, so there a power of R is kept once, not in every lane.
+        self._by_element = choices.rep.target.accumulates
 
     def function(self, name: str, inputs: Inputs) -> Decimated:
         b, cursor, last = self._b, self._cursor, Scalar("last")
@@ -121,8 +125,11 @@ class _Lowering:
             limbs = [self._merged([pair[1 if e - 1 & known else 0] for e in exponents]) for pair in pairs]
             known *= 2
         factors = multiples(b, rep, limbs)
-        self._keep(1, self._spread(factors, exponents.index(self._lanes)))
+        if not self._by_element:
+            self._keep(1, self._spread(factors, exponents.index(self._lanes)))
         self._keep(0, factors)
+        if self._by_element:
+            self._tables[1] = self._beside(0, exponents.index(self._lanes))
 
     def _loops(self, depth: int) -> None:
         """The deepest loop whose powers the length pays for, then each shallower one for what is left."""
@@ -146,8 +153,28 @@ class _Lowering:
         ]
         raised = ProductSum(b, rep).add(limbs, tables[-1]).carried(self._choices.chains)
         factors = multiples(b, rep, raised)
-        for lane in range(known):
-            self._keep(known + 1 + lane, self._spread(factors, lane) if known > 1 else factors)
+        if self._by_element:
+            self._keep_elements(known, factors)
+        else:
+            for lane in range(known):
+                self._keep(known + 1 + lane, self._spread(factors, lane) if known > 1 else factors)
+
+    def _keep_elements(self, known: int, factors: Multiples) -> None:
+        """R^2 takes the lower half of a table, and the next two powers take its upper half."""
+        b, first = self._b, known + 1
+        if known > 2:
+            self._keep(first, factors)
+        else:
+            places = self._beside(2, 2) if known == 2 else None
+            self._tables[first] = {}
+            for key, value in factors.items():
+                address = places[key][0] if places else b.buffer(b.vector_bytes)
+                b.store(address, value, pair=0)
+                self._tables[first][key] = address, value.bound
+        self._tables |= {first + lane: self._beside(first, lane) for lane in range(known)}
+
+    def _beside(self, exponent: int, lanes: int) -> _Places:
+        return {key: (at.plus(8 * lanes), bound) for key, (at, bound) in self._tables[exponent].items()}
 
     def _turn(self, depth: int) -> None:
         b, rep = self._b, self._rep
@@ -218,7 +245,8 @@ class _Lowering:
             self._tables[exponent][key] = address, value.bound
 
     def _table(self, exponent: int) -> Multiples:
-        return {key: self._b.load(*place) for key, place in self._tables[exponent].items()}
+        load = self._b.load_repeated if self._by_element and exponent else self._b.load
+        return {key: load(*place) for key, place in self._tables[exponent].items()}
 
     def _load_total(self) -> list[Value]:
         return self._b.load_vectors(self._total, self._bounds)

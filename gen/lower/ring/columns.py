@@ -11,7 +11,7 @@ from itertools import groupby
 
 from ...limb.interval import ZERO, Interval, hull
 from ...limb.ir import Address, Scalar, Value
-from ...limb.narrow import SHORT, NarrowBuilder
+from ...limb.narrow import GROUP, SHORT, NarrowBuilder
 from .modular import about, combine, only_sums
 
 # A pass of at most this many vectors in all has no loop.
@@ -33,6 +33,8 @@ class Column:
 def starts(b: NarrowBuilder, length: int) -> tuple[list[int], int]:
     """Where each column starts, and their width. The last may overlap the one before it."""
     count = min(b.shorts, 1 << length.bit_length() - 1)
+    if b.target.accumulates and length % count == GROUP:
+        count = GROUP  # Half a vector is a register there, and costs half as much.
     return [min(start, length - count) for start in range(0, length, count)], count
 
 

@@ -1,8 +1,11 @@
 """Gives quads their registers, and writes their instructions."""
 
+import heapq
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ....limb.ir import Address, Scalar, Table
+from ...common.code import Instruction
 from ...common.vectors import SpillArea, VectorRegisters
 from ..listing import ArmListing
 from .cells import BYTES
@@ -13,6 +16,17 @@ _REGISTERS = (*range(8), *range(16, 32), *range(8, 16))
 _LETTERS = {4: "s", 8: "d", 16: "q"}
 # A load brings its neighbour too, in one instruction, if that is wanted within so many steps.
 _SOON = 12
+# How many spills may wait for a partner, and how many lone slots may lie idle before one is used.
+_WAITING, _IDLE = 6, 8
+
+
+@dataclass(frozen=True)
+class _Vacancy:
+    """The slot beside a spill. One `stp` fills both, if the other value was in its register by `time`."""
+
+    beside: Instruction
+    time: int
+    needed: int
 
 
 class QuadRegisters(VectorRegisters[Quad]):
@@ -29,6 +43,14 @@ class QuadRegisters(VectorRegisters[Quad]):
         self._listing, self._constants = listing, constants
         self._residents: dict[Address, Quad] = {}  # the last to have had each home
         self._fragile: list[Quad] = []
+        self._vacancies: dict[Address, _Vacancy] = {}
+        self._time = 0  # counts the writes of registers
+        self._written = [0] * len(_REGISTERS)
+
+    def close(self) -> None:
+        """At the end of the block."""
+        for vacancy in list(self._vacancies):
+            self._give_up(vacancy)
 
     def define(self, quad: Quad) -> None:
         if quad.mnemonic == LOAD:
@@ -101,22 +123,62 @@ class QuadRegisters(VectorRegisters[Quad]):
             self._put("movi", number, self._name(number, "2d"), "#0")
         else:
             home = self._constants[value.cells] if self._is_constant(value) else self._homes[value]
-            self._listing.vectors.add(_REGISTERS[number])
+            self._note_write(number)
             self._transfer("ldr", number, home, self._size_at_home(value))
 
     def _copy(self, number: int, value: Quad) -> None:
         self._put("mov", number, self._name(number, BYTES), self._name(self._registers[value], BYTES))
 
+    def _spill_slot(self, number: int, value: Quad) -> Address:
+        """Of the vacancies that it can fill, that whose neighbour is needed at about the same time."""
+        fitting = (at for at, each in self._vacancies.items() if each.time >= self._written[number])
+        needed = self._uses[value][-1]
+        if slot := min(fitting, key=lambda at: abs(self._vacancies[at].needed - needed), default=None):
+            return slot
+        if len(self._vacancies) == _WAITING:
+            self._give_up(next(iter(self._vacancies)))
+        return self._two_slots() or super()._spill_slot(number, value)
+
     def _spill(self, number: int, value: Quad) -> None:
-        self._residents[self._homes[value]] = value
-        self._transfer("str", number, self._homes[value], QUAD_BYTES)
+        home = self._homes[value]
+        self._residents[home] = value
+        store = self._transfer("str", number, home, QUAD_BYTES)
+        if vacancy := self._vacancies.pop(home, None):
+            self._listing.move_last(vacancy.beside)
+        elif (beside := home.plus(QUAD_BYTES)).offset in self._spills.free:
+            self._take_slot(beside.offset)
+            self._vacancies[beside] = _Vacancy(store, self._time, self._uses[value][-1])
+
+    def _two_slots(self) -> Address | None:
+        """Takes the first, and leaves the second free."""
+        area = self._spills
+        first = min((at for at in area.free if at + QUAD_BYTES in (area.end, *area.free)), default=area.end)
+        if first == area.end and len(area.free) > _IDLE:
+            return None
+        area.free += range(area.end, first + 2 * QUAD_BYTES, QUAD_BYTES)
+        area.end = max(area.end, first + 2 * QUAD_BYTES)
+        self._take_slot(first)
+        return Address(None, first)
+
+    def _take_slot(self, offset: int) -> None:
+        self._spills.free.remove(offset)
+        heapq.heapify(self._spills.free)
+
+    def _give_up(self, vacancy: Address) -> None:
+        del self._vacancies[vacancy]
+        heapq.heappush(self._spills.free, vacancy.offset)
 
     def _put(self, mnemonic: str, result: int, *operands: str) -> None:
-        self._listing.vectors.add(_REGISTERS[result])
+        self._note_write(result)
         self._listing.put(mnemonic, *operands)
 
-    def _transfer(self, mnemonic: str, number: int, address: Address, size: int) -> None:
-        self._listing.transfer(mnemonic, f"{_LETTERS[size]}{_REGISTERS[number]}", address, size)
+    def _note_write(self, number: int) -> None:
+        self._listing.vectors.add(_REGISTERS[number])
+        self._time += 1
+        self._written[number] = self._time
+
+    def _transfer(self, mnemonic: str, number: int, address: Address, size: int) -> Instruction:
+        return self._listing.transfer(mnemonic, f"{_LETTERS[size]}{_REGISTERS[number]}", address, size)
 
     @staticmethod
     def _name(number: int, shape: str) -> str:

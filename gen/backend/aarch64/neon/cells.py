@@ -55,9 +55,9 @@ class Quads:
         tied: bool = False,
     ) -> Quad:
         """One shape stands for all."""
-        key = mnemonic, sources, shapes, immediate
+        each = (shapes,) * (len(sources) + (not tied)) if isinstance(shapes, str) else shapes
+        key = mnemonic, sources, each, immediate
         if key not in self._made:
-            each = (shapes,) * (len(sources) + (not tied)) if isinstance(shapes, str) else shapes
             self._made[key] = Quad(mnemonic, sources, each, immediate, tied)
             self._add(self._made[key])
         return self._made[key]
@@ -125,7 +125,7 @@ class Quads:
         upper = (*cells[2:4], *cells[6:])
         if upper == (0,) * 4:
             mnemonic = "uxtl"
-        elif isinstance(above, tuple) and above[0] is self._made.get(("cmlt", (quad,), "4s", 0)):
+        elif isinstance(above, tuple) and above[0] is self._made.get(("cmlt", (quad,), ("4s", "4s"), 0)):
             if upper != cells_of(above[0])[start : start + 4]:
                 return None
             mnemonic = "sxtl"

@@ -53,4 +53,5 @@ class VectorSelector(Selector):
                 elif not isinstance(item, Comment):
                     registers.flush()
                 self.statement(item)
+        registers.close()
         self._listing.buffer_bytes = self._spills.end

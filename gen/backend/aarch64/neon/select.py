@@ -223,6 +223,8 @@ class _Selection:
         for suffix, own, part in (("", "2s", y[:4]), ("2", "4s", y[4:])):
             other, shape = self._multiplier(y, part if self._repeats(y) else y, own)
             products.append(self.quads.make(f"{letter}mull{suffix}", (factor, other), ("2d", own, shape)))
+            if x[:4] == x[4:] and y[:4] == y[4:]:
+                return self._of(*products * 2)
         return self._of(*products)
 
     @staticmethod
@@ -247,6 +249,9 @@ class _Selection:
         alone = all(self._widths.users[argument.source] == 1 for argument in value.args)
         results = []
         for parts in zip(*map(_wide, operands), strict=True):
+            if name == "dot" and (quad := self._weighted_sum(*parts)):
+                results.append(quad)
+                continue
             a, b = map(self.quads.gathered, parts)
             if name == "dot":
                 products = (
@@ -261,6 +266,24 @@ class _Selection:
             else:
                 results.append(self._operation(*_ON_SHORTS[name], parts))
         return self._of(*results)
+
+    def _weighted_sum(self, pairs: Cells, weights: Cells) -> Quad | None:
+        """A dot with two constants takes its lanes from where they were, before they were interleaved."""
+        if weights != weights[:2] * (CELLS // 2):
+            return None
+        terms = []
+        for lanes, weight in zip((pairs[::2], pairs[1::2]), weights, strict=False):
+            first = lanes[0]
+            if not isinstance(first, tuple) or not isinstance(weight, int):
+                return None
+            quad, start = first
+            if start % len(lanes) or lanes != cells_of(quad)[start : start + len(lanes)]:
+                return None
+            if weight:
+                mnemonic, shape = ("smull2", "8h") if start else ("smull", "4h")
+                factors = quad, self.quads.constant((weight,) * CELLS)
+                terms.append(self.quads.make(mnemonic, factors, ("4s", shape, shape)))
+        return self.quads.make("add", tuple(terms), "4s") if len(terms) > 1 else next(iter(terms), None)
 
     def _lanewise(
         self, mnemonic: str, shape: str, operands: Sequence[Cells], immediate: int | None = None
