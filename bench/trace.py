@@ -34,6 +34,8 @@ def correct(instruction: str) -> str:
         return f"movq {'%rax' if '(' in operands else operands}, (%rsp)"
     if mnemonic == "popq":
         return f"movq (%rsp), {'%rax' if '(' in operands else operands}"
+    if mnemonic == "sha256msg1":  # llvm-mca 19 crashes on one after a jump, so its slower twin stands in.
+        return f"sha256msg2 {operands}"
     if mnemonic.startswith("j") and not operands.startswith("*"):
         return f"{mnemonic} ."
     return re.sub(r"-?\w+\(%rip\)", "0(%rip)", instruction)

@@ -27,6 +27,7 @@ def test_a_listing_loses_its_labels_and_comments() -> None:
         ("notrack jmpq *%rax", "jmpq *%rax"),
         ("vpandq -0x40(%rip){1to8}, %zmm1, %zmm2", "vpandq 0(%rip){1to8}, %zmm1, %zmm2"),
         ("popcntq %rax, %rbx", "popcntq %rax, %rbx"),
+        ("sha256msg1 %xmm5, %xmm0", "sha256msg2 %xmm5, %xmm0"),
     ],
 )
 def test_the_trace_is_corrected_for_llvm_mca(executed: str, modelled: str) -> None:
