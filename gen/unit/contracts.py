@@ -93,7 +93,7 @@ class Round:
     `tidied` says how it treats each factor first.
     """
 
-    operation: Literal["product", "sum", "inverse"]
+    operation: Literal["product", "square", "sum", "inverse"]
     storage: Storage
     count: int
     limits: Sequence[Limits]

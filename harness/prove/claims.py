@@ -68,7 +68,7 @@ class Leaf:
 class Claim:
     """Each of `copies` has these limbs of an output's coefficient. With no `result`, only their bounds count.
 
-    If it is `exact`, their sum is the product of the first two variables' sums, and not only modulo p.
+    If it is `exact`, their sum is the product of the first and last variables' sums, and not only modulo p.
     """
 
     shape: Shape
@@ -149,23 +149,32 @@ class Prover:
             self._proved.add(key)
 
     def columns(
-        self, limbs: tuple[Term, ...], instance: int, shape: Shape, tidies: Sequence[bool], recipes: Terms
+        self,
+        limbs: tuple[Term, ...],
+        instance: int,
+        shape: Shape,
+        variables: tuple[int, int],
+        tidies: Sequence[bool],
+        recipes: Terms,
     ) -> tuple[Columns, tuple[Tidied | None, ...]]:
         """Shows that the limbs are, modulo 2^64, polynomials whose sum is the product of two numbers.
 
-        Each is one of the first two variables, or what the routine `tidies` that into.
+        Each is one of these variables, or what the routine `tidies` that into.
         """
         (limbs,) = self._renumbered(Claim(shape, (limbs,), None), instance).copies
         if limbs not in self._columns:
             case = _Case(self.terms, self.algebra, self._stored, self._leaves, {}, tied=False)
-            factors, tidied = [case.variable(side)[1] for side in (0, 1)], list[Tidied | None]([None, None])
+            factors, tidied = (
+                [case.variable(side)[1] for side in variables],
+                list[Tidied | None]([None, None]),
+            )
             for side in itertools.compress((0, 1), tidies):
                 own = multiplied_limbs(self.terms, limbs[: len(factors[side])], partial(self._is_of, side))
                 found = tidied[side] = self._tidied(own, side, recipes)
                 factors[side] = [case.atoms.new(Atom(*bounds)) for bounds in found.limb_bounds]
                 for term, number in zip(own, factors[side], strict=True):
                     case.numbers.give(term, number)
-            sides = [stored.shape.positions for stored in self._stored[:2]]
+            sides = [self._stored[side].shape.positions for side in variables]
             self._columns[limbs] = columns(case, limbs, shape.positions, factors, sides), tuple(tidied)
         return self._columns[limbs]
 
@@ -345,7 +354,7 @@ class _Case:
         if claim.exact or total.low < least or total.high > most:
             value = self.atoms.expand(total)
         if value and claim.exact:
-            product = self.variable(0)[0].times(self.variable(1)[0])
+            product = self.variable(0)[0].times(self.variable(len(self._stored) - 1)[0])
             if plus(value.form, product.form, -1 << value.scale):
                 raise NotProved("it may differ from the product")
         unscale = pow(2, -shape.scale_bits, self._algebra.prime)

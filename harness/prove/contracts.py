@@ -17,8 +17,8 @@ from .programs.stretches import callable_programs
 # Offsets above the stack pointer, by name.
 Places = Mapping[str, int]
 FLAG = Shape(64, True, (0,), ((-1, 0),), (-1, 0), 0)
-ROUNDS = ("product", "sum", "inverse")
 _MAX_WORDS = 64
+ROUNDS = ("product", "square", "sum", "inverse")
 # The fewest and the most.
 _OPERANDS = {"product": (2, 2), "square": (1, 1), "sum": (1, 2), "difference": (2, 2), "inverse": (1, 1)}
 
@@ -269,10 +269,11 @@ class _Reader:
 
     def _round(self, node: Node, kind: str) -> Round:
         layouts = self._round_layouts(node, kind)
-        if kind != "product":
+        if kind not in ("product", "square"):
             return Round(kind, layouts, False, False, ())
-        tidied = [side.expect(str, "a string") for side in node["tidied"].items(2, 2)]
-        result, left, right = (layout.shape.scale_bits for layout in layouts)
+        allowed = ("none",) if kind == "square" else ("none", "carry", "shrink")
+        tidied = [side.choice(allowed) for side in node["tidied"].items(2, 2)]
+        result, left, right = (layouts[at].shape.scale_bits for at in (0, 1, -1))
         if result != left + right:
             raise node["types"].error("a product must have the scale of both its factors")
         wraps = node["wraps"].expect(bool, "true or false")

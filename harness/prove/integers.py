@@ -1,5 +1,7 @@
 """Claims about whole integers, where `claims.py` has those modulo p."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -62,20 +64,28 @@ def columns(
     factors: Sequence[Sequence[Number]],
     sides: Sequence[Sequence[int]],
 ) -> Columns:
-    """Each factor has an atom for each limb, and `sides` has their positions."""
-    pairs = {
-        next(iter(a.times(b).form)): (i, j)
-        for i, a in enumerate(factors[0])
-        for j, b in enumerate(factors[1])
-    }
+    """Each factor has an atom for each limb, and `sides` has their positions.
+
+    In a square two pairs of limbs give one monomial, and each gets half of its coefficient.
+    """
+    pairs = defaultdict(list)
+    for (i, a), (j, b) in itertools.product(*map(enumerate, factors)):
+        pairs[next(iter(a.times(b).form))].append((i, j))
     values = map(case.atoms.expand, case.numbers.congruent(limbs))
     scaled = [(value.form, 1 << value.scale) for value in values]
-    forms = [{monomial: c // scale for monomial, c in form.items()} for form, scale in scaled]
-    if any(c % scale for form, scale in scaled for c in form.values()):
+    if any(
+        not pairs[each] or c % (scale * len(pairs[each]))
+        for form, scale in scaled
+        for each, c in form.items()
+    ):
         raise NotProved("its columns may not be those of the product")
-    total: Form = {monomial: -1 << sides[0][i] + sides[1][j] for monomial, (i, j) in pairs.items()}
+    forms = [{monomial: c // scale for monomial, c in form.items()} for form, scale in scaled]
+    total: Form = {each: -sum(1 << sides[0][i] + sides[1][j] for i, j in own) for each, own in pairs.items()}
     for form, position in zip(forms, positions, strict=True):
         total = plus(total, form, 1 << position)
-    if total or not all(monomial in pairs for form in forms for monomial in form):
+    if total:
         raise NotProved("its columns may not be those of the product")
-    return tuple(tuple(sorted((*pairs[monomial], c) for monomial, c in form.items())) for form in forms)
+    return tuple(
+        tuple(sorted((*pair, c // len(pairs[each])) for each, c in form.items() for pair in pairs[each]))
+        for form in forms
+    )

@@ -58,8 +58,9 @@ def prove_round(subject: Subject, address: int, contract: Round) -> _Proved:
     (output,) = trial.outputs
     trial.prove_padding(output)
     recipes = subject.once("recipes", Terms)
+    variables = (0, len(operands) - 1)
     found = {
-        trial.prover.columns(output.limbs(copy), instance, result.shape, contract.opaque, recipes)
+        trial.prover.columns(output.limbs(copy), instance, result.shape, variables, contract.opaque, recipes)
         for instance, _, copies in result.numbers()
         for copy in copies
     }
@@ -182,8 +183,10 @@ class Staged:
             raise NotProved(f"an operand of a round: {reason}") from None
         values = list(map(self._element, sums, shapes))
         stored = self._stored(shape, _meaning(self._algebra, contract.operation, values))
-        if contract.operation != "product" or not (contract.exact or proved.columns):
+        if not (contract.exact or proved.columns):
             return stored
+        if contract.operation == "square":
+            sums, shapes, bounds = sums * 2, shapes * 2, bounds * 2
         factors = []
         for total, operand, (limbs, value), opaque, tidied in zip(
             sums, shapes, bounds, contract.opaque, proved.tidied, strict=True

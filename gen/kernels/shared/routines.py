@@ -15,7 +15,15 @@ from ...limb.ir import Address, Function, Scalar, Value
 from ...limb.modular.columnwise import reduce_by_columns
 from ...limb.modular.linear import combine, shrink, tidy, tidy_to_store
 from ...limb.modular.montgomery import default_rows_per_pass, run_rows
-from ...limb.modular.multiply import Method, reduce, reduce_by_rows, wrapping_product
+from ...limb.modular.multiply import (
+    Method,
+    multiplied_out,
+    reduce,
+    reduce_by_rows,
+    square_rows,
+    wrapping_product,
+    wrapping_square,
+)
 from ...limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
 from ...unit.contracts import Limits, Round
 from ...unit.inverse import inverse
@@ -70,6 +78,38 @@ def product_routine(module: Module, storage: Storage, variant: Multiplying) -> s
         return b.finish(name, [_RESULT, _FIRST, _SECOND])
 
     summary = "A round of products: r = a * b in each slot, as columns that are not reduced."
+    return module.subroutine(name, build, summary)
+
+
+def has_square(storage: Storage, variant: Multiplying) -> bool:
+    """In rows a round is seldom all squares, and another routine would crowd the micro-op cache."""
+    if storage.rows or variant != _squared_variant(storage):
+        return False
+    return not storage.rep.split or _square_columns(storage).within(product_columns(storage, variant))
+
+
+@cache
+def _square_columns(storage: Storage) -> Interval:
+    return hull(column.bound for column in _square(Builder(storage.rep.target), storage))
+
+
+def _squared_variant(storage: Storage) -> Multiplying:
+    return Multiplying("none", "none", karatsuba=not storage.rep.split, carried=False, spread=1)
+
+
+def square_routine(module: Module, storage: Storage) -> str:
+    """It takes what the variant that `has_square` does, and keeps within the bounds of its columns."""
+    name = f"squares_{storage.name}"
+
+    def build() -> Function:
+        b = Builder(module.target)
+        columns = _square(b, storage)
+        storage.store_columns(b, storage.consecutive(Address(_RESULT), True), columns, storage.vectors(True))
+        product = _product_contract(storage, _squared_variant(storage), columns)
+        module.promise(name, replace(product, operation="square", limits=product.limits[:2]))
+        return b.finish(name, [_RESULT, _FIRST])
+
+    summary = "A round of squares: r = a^2 in each slot, as columns that are not reduced."
     return module.subroutine(name, build, summary)
 
 
@@ -168,6 +208,15 @@ def _operand(
     bounds = _carried_limbs(storage) if carried else [limb] * storage.rep.limbs
     places = storage.consecutive(Address(pointer), False, spread)
     return Number(tuple(storage.load(b, places, bounds, tidying != "none")), whole)
+
+
+def _square(b: Builder, storage: Storage) -> Sequence[Value]:
+    rep, x = storage.rep, _operand(b, storage, _FIRST, "none")
+    if rep.split:
+        square = multiplied_out(b, rep, _method(rep), square_rows(b, rep, _method(rep), x))
+    else:
+        square = Number(tuple(wrapping_square(b, x.limbs)), x.whole.times(x.whole))
+    return columns_of(b, rep, square)[: storage.columns]
 
 
 def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Value]:

@@ -16,7 +16,13 @@ from ...unit.buffers import Buffer
 from ...unit.module import Module, filled
 from ...unit.storage import Storage
 from .demands import Demands
-from .routines import product_routine, reduction_routine, shrink_or_invert_routine
+from .routines import (
+    has_square,
+    product_routine,
+    reduction_routine,
+    shrink_or_invert_routine,
+    square_routine,
+)
 
 # A node, and whether this is its double-width part.
 Part = tuple[int, bool]
@@ -162,13 +168,16 @@ class Stages:
         nodes = filled(list(round_.nodes), storage.slots // (1 if single_width else round_.spread))
         sides = list(zip(*(operands(self._nodes[node]) for node in nodes), strict=True))
         if round_.kind == "products":
+            variant = self._demands.products[round_.name]
+            if sides[0] == sides[1] and has_square(storage, variant):
+                return square_routine(module, storage), [self._operand(sums, sides[0], False, [0])]
             biases = [
                 [self._demands.biases[round_.name, i, node] for node in side] for i, side in enumerate(sides)
             ]
             places = [
                 self._operand(sums, side, False, bias) for side, bias in zip(sides, biases, strict=True)
             ]
-            return product_routine(module, storage, self._demands.products[round_.name]), places
+            return product_routine(module, storage, variant), places
         unbiased = [0] * len(nodes)
         if single_width:
             inverts = round_.kind == "inverses"
@@ -177,11 +186,11 @@ class Stages:
                 sums, sides[0][: 1 if lone else None], False, unbiased[: 1 if lone else None]
             )
             return shrink_or_invert_routine(module, storage, inverts, lone), [operand]
-        variant = self._demands.reductions[round_.name]
+        reducing = self._demands.reductions[round_.name]
         places = [
-            self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + variant.addend]
+            self._operand(sums, sides[0], wide, unbiased) for wide in (True, False)[: 1 + reducing.addend]
         ]
-        return reduction_routine(module, storage, variant), places
+        return reduction_routine(module, storage, reducing), places
 
     def _reduces_products(self, round_: Round) -> bool:
         return any(True in self._widths[operands(self._nodes[node])[0]] for node in round_.nodes)

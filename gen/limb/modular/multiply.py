@@ -92,7 +92,7 @@ def multiply(b: Builder, rep: Representation, method: Method, x: Number, y: Numb
     if method.name == "looped":
         columns = looped_product(b, rep, x.limbs, multipliers, method.rows_per_pass)
     elif x is y and rep.spread == 1:
-        return _square(b, rep, method, x)
+        return square_rows(b, rep, method, x)
     elif method.name != "schoolbook":
         columns = _karatsuba(b, rep, x.limbs, y.limbs, method.name)
     if columns is not None:
@@ -195,7 +195,7 @@ def _shifted_up(b: Builder, rep: Representation, x: Number, bits: int) -> Number
     return Number(regroup(b, pieces, width, rep.radix, whole, bits), whole)
 
 
-def _square(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
+def square_rows(b: Builder, rep: Representation, method: Method, x: Number) -> Number:
     whole = Interval(0, x.whole.magnitude**2)
     diagonal = tuple(Row(j, 2 * j, (limb,), limb) for j, limb in enumerate(x.limbs))
     if all(limb.bound.scaled(2).within(rep.factor) for limb in x.limbs):
@@ -246,6 +246,18 @@ def wrapping_product(b: Builder, x: Sequence[Value], y: Sequence[Value], karatsu
     right = list(map(difference, [*y[half:], b.zero], y[:half]))
     upper = _convolution(b, left, right, shared[half:])
     return [*shared[:half], *starmap(b.add, zip_longest(upper, shared, fillvalue=b.zero))]
+
+
+def wrapping_square(b: Builder, x: Sequence[Value]) -> list[Value]:
+    """The columns modulo 2^64, with each pair of limbs once. Twice a limb must fit 32 bits."""
+    columns, rows = [b.zero] * (2 * len(x) - 1), b.target.registers // 4
+    for first in range(0, len(x), rows):
+        block = range(first, min(first + rows, len(x)))
+        twice = {j: b.truncate(b.add(x[j], x[j]), signed(32)) for j in block if j < len(x) - 1}
+        for k in range(2 * first, len(columns)):
+            for j in (j for j in block if j <= k - j < len(x)):
+                columns[k] = b.add(columns[k], b.mul(x[k - j], x[j] if k == 2 * j else twice[j]))
+    return columns
 
 
 def _convolution(
