@@ -19,7 +19,7 @@ from ..program import ir as program
 from ..unit.module import Module
 from ..unit.storage import Storage
 from .byte_order import ByteOrder, needs_conversion, word_move
-from .scales import element_words, scaled, shares_reduction
+from .scales import element_words, scaled, shares_reduction, shifted, shifts_cheaply
 
 # Besides a program's encodings there is `plain`: an array function's little-endian words.
 Encoding = program.Encoding | Literal["plain"]
@@ -125,7 +125,9 @@ def decode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
                 x = exact.rescale(b, rep, x, bits)
             else:
                 _restrict(b, below_prime(b, rep, x))
-                x = tidy_to_store(b, rep, scaled(b, module, rep, x, bits))
+                cheap = shifts_cheaply(rep, x, bits)
+                x = shifted(b, rep, x, bits) if cheap else scaled(b, module, rep, x, bits)
+                x = tidy_to_store(b, rep, x)
             storage.store(b, [Address(_RESULT)], x)
             _advance(b, (_RESULT, storage.size()), (_SOURCE, size))
         return b.finish(name, [_RESULT, _FLAG, _SOURCE, _STRIDE, _COUNT])

@@ -14,13 +14,15 @@ from ..limb.interval import Interval, hull, unsigned
 from ..limb.ir import Address, Function, Scalar, Table, Value
 from ..limb.modular.montgomery import default_rows_per_pass, reduced_bound, run_rows
 from ..limb.modular.multiply import Method, reduce, rescaled
-from ..limb.modular.words import canonical
+from ..limb.modular.words import canonical, regroup
 from ..limb.number import Number, Representation, Row
 from ..unit.module import Module
 
 _RESULT, _SOURCE, _FACTOR = (Scalar(name, pointer=True, exclusive=True) for name in ("r", "a", "c"))
 # With fewer multiplications in a reduction, the trip through the frame would show in its time.
 _MIN_MULTIPLICATIONS = 80
+# No more than the sums that every `shrink` takes.
+_MAX_EXCESS_BITS = 11
 
 
 def shares_reduction(rep: Representation, method: Method | None = None) -> bool:
@@ -34,6 +36,18 @@ def shares_scaling(rep: Representation, method: Method | None = None) -> bool:
     if not shares_reduction(rep, method):
         return False
     return rep.column_fits(product_share(rep, _limb(rep), rep.digit).scaled(2 * rep.limbs))
+
+
+def shifts_cheaply(rep: Representation, x: Number, bits: int) -> bool:
+    """Whether x * 2^bits passes p by so little that a shrink takes it back, for one row of products."""
+    excess = x.whole.magnitude.bit_length() + bits - rep.prime.bit_length()
+    return bits > 0 and excess <= _MAX_EXCESS_BITS and shares_reduction(rep)
+
+
+def shifted(b: Builder, rep: Representation, x: Number, bits: int) -> Number:
+    """x * 2^bits, for an x that was cut from words."""
+    whole = x.whole.scaled(1 << bits)
+    return Number(regroup(b, x.words, 64, rep.radix, whole, bits), whole)
 
 
 def scaled(b: Builder, module: Module, rep: Representation, x: Number, bits: int) -> Number:
