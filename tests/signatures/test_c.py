@@ -17,6 +17,7 @@ BUILDS = {
     "address, undefined": (f"clang-19 -fsanitize=address,undefined {STRICT}", "setarch -R", "0 1 2 4 33"),
     "memory": (f"clang-19 -fsanitize=memory {STRICT}", "setarch -R", "0 3"),
     "arm with SHA2": ("aarch64-linux-gnu-gcc -static -march=armv8-a+crypto", "qemu-aarch64", ""),
+    "arm": ("aarch64-linux-gnu-gcc -static", "qemu-aarch64", ""),
 }
 
 
