@@ -23,6 +23,7 @@ from .ours import own_rows
 from .peers import computed_results, with_peers
 from .rows import Row
 from .runner import Settings, is_modelled, run_rows
+from .tools import run_command
 
 DEFAULT_SECONDS, MAX_SECONDS = 0.5, 600
 
@@ -125,20 +126,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if "--arm" in arguments:
         return model_arm([each for each in arguments if each != "--arm"])
-    try:
-        _benchmark(_parser().parse_args(arguments))
-    except UserError as error:
-        print(f"bench: {error}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        print(
-            f"bench: {UserError(str(error.filename or ''), '', error.strerror or str(error))}",
-            file=sys.stderr,
-        )
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return run_command(lambda: _benchmark(_parser().parse_args(arguments)))
 
 
 if __name__ == "__main__":

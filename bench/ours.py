@@ -62,7 +62,7 @@ def kernel_job(spec: Spec, code: Code, kernel: Function) -> Job:
     )
 
 
-def array_job(spec: Spec, code: Code, function: Function) -> Job:
+def array_job(spec: Spec, code: Code, function: Function, length: int = ARRAY_LENGTH) -> Job:
     """From words to words, so that every conversion is timed."""
     buffers: dict[str, bytes] = {}
     arguments = []
@@ -70,19 +70,19 @@ def array_job(spec: Spec, code: Code, function: Function) -> Job:
     for parameter in function.parameters:
         if parameter.role == "in":
             position = len(buffers)
-            buffers[f"in{position}"] = _operand(spec, position, parameter.field, ARRAY_LENGTH)
+            buffers[f"in{position}"] = _operand(spec, position, parameter.field, length)
             arguments.append(f"in{position}")
         elif parameter.role == "out":
             arguments.append(f"answer + {answer_size}")
-            answer_size += ARRAY_LENGTH * element_bytes(spec, parameter.field)
+            answer_size += length * element_bytes(spec, parameter.field)
         else:
-            arguments.append(str(ARRAY_LENGTH))
+            arguments.append(str(length))
     return Job(
         name=function.operation,
         libraries=(code.library,),
         buffers={**buffers, "answer": bytes(answer_size)},
         call=f"{function.symbol}({', '.join(arguments)});",
-        units=ARRAY_LENGTH,
+        units=length,
     )
 
 

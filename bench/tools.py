@@ -5,7 +5,8 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from lanegen.gen.errors import UserError
@@ -44,6 +45,24 @@ def run_tool(
         telling = [line for line in lines if "error" in line.lower() or "undefined" in line]
         raise UserError("", "", f"could not {purpose}: {(telling or lines[-1:])[0].strip()}")
     return done.stdout
+
+
+def run_command(command: Callable[[], None]) -> int:
+    """Gives the exit status."""
+    try:
+        command()
+    except UserError as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(
+            f"bench: {UserError(str(error.filename or ''), '', error.strerror or str(error))}",
+            file=sys.stderr,
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
 
 
 def digest(*parts: bytes) -> str:

@@ -1,20 +1,24 @@
 """The command line: `python -m bench --arm PRIME`, or `python -m bench.arm PRIME`."""
 
 import argparse
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lanegen.gen.errors import UserError
+from lanegen.gen.spec.load import is_shipped
 from lanegen.gen.target import target_named
 from lanegen.job import Request
 
 from .. import report
+from ..figures import PAGE, record_run
 from ..folder import Code, read_folder
 from ..program import Workshop
 from ..rows import Built, Job
-from . import model
+from ..tools import run_command
+from . import model, results
 from .profile import profile
 from .rows import ArmRow, arm_rows
 
@@ -32,6 +36,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--target", action="append", help="only this target; may be repeated")
     add("--profile", action="store_true", help="count our instructions by routine, instead of modelling")
     add("--markdown", action="store_true", help="print the table as Markdown")
+    add("--json", type=Path, metavar="FILE", help="also write the figures to FILE")
+    add("--record", action="store_true", help="also put the figures in docs/figures.md")
     return parser
 
 
@@ -40,7 +46,7 @@ class _Modeller:
         self._scratch, self._cores = scratch, cores
         self._built: dict[str, Built] = {}
 
-    def lines(self, row: ArmRow, codes: Sequence[Code]) -> Iterator[tuple[str, ...]]:
+    def figures(self, row: ArmRow, codes: Sequence[Code]) -> Iterator[results.Figure]:
         """One for each core."""
         ours = {code.target: job for code in codes if (job := row.job(code))}
         if not ours:
@@ -55,10 +61,8 @@ class _Modeller:
         for core in self._cores:
             each = [cost[core] / job.units for cost, job in zip(costs, jobs, strict=True)]
             own, peer = dict(zip(ours, each, strict=False)), min(each[len(ours) :])
-            ratio, goal = peer / min(own.values()), row.goals[list(model.CORES).index(core)]
-            figures = map(report.number, (*(own.get(code.target) for code in codes), peer))
-            verdict = report.VERDICTS[ratio >= goal]
-            yield row.name, core, row.peers[0].name, *figures, f"{ratio:.2f}x", f"{goal:g}x", verdict
+            goal = row.goals and row.goals[list(model.CORES).index(core)]
+            yield results.Figure(row.name, row.unit, core, own, row.peers[0].name, peer, goal)
 
     def profiles(self, row: ArmRow, codes: Sequence[Code]) -> Iterator[report.Table]:
         for code in codes:
@@ -72,7 +76,17 @@ class _Modeller:
         return model.build(Workshop(self._scratch, self._built), job)
 
 
-def _tables(options: argparse.Namespace) -> list[report.Table]:
+def _command(options: argparse.Namespace) -> str:
+    names = ("only", "core", "target")
+    flags = ["--arm", *(f"--{name} {value}" for name in names for value in getattr(options, name) or ())]
+    return f"make bench PRIME={shlex.quote(options.prime)} BENCH_FLAGS={shlex.quote(' '.join(flags))}"
+
+
+def _benchmark(options: argparse.Namespace) -> None:
+    if options.profile and (options.json or options.record):
+        raise UserError("", "--profile", "gives no figures for --json or --record")
+    if options.record and (options.name or options.out or not is_shipped(options.prime)):
+        raise UserError("", "--record", "is for a shipped spec's own rows, from its folder in out/")
     folder = read_folder(Request(options.prime, options.name, options.out), model.cross_compiler)
     codes: Mapping[str, Code] = {code.target: code for code in folder.codes}
     present = [name for name in codes if target_named(name).architecture == "aarch64"]
@@ -83,34 +97,25 @@ def _tables(options: argparse.Namespace) -> list[report.Table]:
             raise UserError(str(folder.path), "", f"has no ARM target {target!r}, only {', '.join(present)}")
     arm = [codes[name] for name in present if name in (options.target or present)]
     every = list(arm_rows(folder.spec, codes))
-    rows = [row for row in every if any(text in row.name for text in options.only or [""])]
+    rows = [r for r in every if (any(text in r.name for text in options.only) if options.only else r.goals)]
     with tempfile.TemporaryDirectory(prefix="lanegen-bench-") as scratch:
         modeller = _Modeller(Path(scratch), options.core or list(model.CORES))
-        if options.profile:
-            tables = [table for row in rows for table in modeller.profiles(row, arm)]
-        else:
-            lines = tuple(line for row in rows for line in modeller.lines(row, arm))
-            numeric = (*(code.target for code in arm), "Its cycles", "Ratio", "Goal")
-            caption = f"Cycles, modelled by llvm-mca {model.LLVM_VERSION}"
-            header = ("Row", "Core", "Peer", *numeric, "")
-            tables = [report.Table(caption, header, lines, frozenset(numeric))] if lines else []
+        figures = [] if options.profile else [each for row in rows for each in modeller.figures(row, arm)]
+        tables = [each for row in rows for each in modeller.profiles(row, arm)] if options.profile else []
+    tables += [results.table(figures, [code.target for code in arm])] if figures else []
     if not tables:
         names = ", ".join(row.name for row in every) or "none"
-        raise UserError(str(folder.path), "", f"no row matches; for ARM it has {names}")
-    return tables
+        raise UserError(str(folder.path), "", f"no row matches; --only may name these for ARM: {names}")
+    print("\n\n".join(map(report.as_markdown if options.markdown else report.as_text, tables)))
+    records = list(map(results.record, figures))
+    if options.json:
+        options.json.write_text(report.as_json(folder.spec.name, records))
+    if options.record:
+        record_run(PAGE, folder.spec.name, _command(options), records)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
-    try:
-        tables = _tables(options)
-    except UserError as error:
-        print(f"bench: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    print("\n\n".join(map(report.as_markdown if options.markdown else report.as_text, tables)))
-    return 0
+    return run_command(lambda: _benchmark(_parser().parse_args(arguments)))
 
 
 if __name__ == "__main__":

@@ -8,25 +8,29 @@ from random import Random
 from lanegen.gen.spec.model import Spec
 
 from ..folder import Code
+from ..ours import array_job
 from ..peers import with_peers
 from ..rings import ring_job
 from ..rows import Job
 from .peers import OPENSSL, ported
 
 _MESSAGE_LENGTHS = (128, 256, 1024, 4096, 65536)
+_ARRAY_LENGTH = 32
 
 
 @dataclass(frozen=True)
 class ArmRow:
     """`job` gives ours on a target that has it. On each core, the fastest of the `peers` counts.
 
-    `goals` are how many times as fast as that our faster target should be, on N1 and on V2.
+    `goals` are how many times as fast as that our faster target should be, on N1 and on V2. A row
+    with none runs only if it is asked for.
     """
 
     name: str
     job: Callable[[Code], Job | None]
     peers: Sequence[Job]
-    goals: tuple[float, float]
+    goals: tuple[float, float] | None
+    unit: str = "call"
 
 
 # By the names that the rows for x86 have.
@@ -45,7 +49,9 @@ def arm_rows(spec: Spec, codes: Mapping[str, Code]) -> Iterator[ArmRow]:
     portable = codes["c"]
     for row in with_peers(spec, portable, []):
         if row.peer and (goals := _SHARED.get(spec.name, {}).get(row.name)):
-            yield ArmRow(row.name, partial(_shared_job, spec, row.name), _forms(_ported(row.peer)), goals)
+            yield ArmRow(
+                row.name, partial(_shared_job, spec, row.name), _forms(_ported(row.peer)), goals, row.unit
+            )
     if spec.name == "curve41417" and (peer := _edwards_job(spec, portable)):
         yield ArmRow("ed_mul", partial(_edwards_job, spec), [replace(peer, name="target c")], (2.5, 1.5))
     if spec.name == "sntrup761" and (peer := _ring_job(spec, portable)):
@@ -54,6 +60,11 @@ def arm_rows(spec: Spec, codes: Mapping[str, Code]) -> Iterator[ArmRow]:
         buffers = {"msg": Random(0).randbytes(length), "key": Random(1).randbytes(32), "answer": bytes(16)}
         peer = Job("OpenSSL", (OPENSSL,), buffers, f"openssl_mac(answer, msg, {length}, key);")
         yield ArmRow(f"mac_{length}", partial(_message_job, peer), [peer], (1.05, 1.05))
+    scalar = codes.get("aarch64", portable)
+    for name in scalar.functions:
+        if peer := _array_job(spec, name, scalar):
+            peers = [replace(peer, name=f"target {scalar.target}")]
+            yield ArmRow(name, partial(_array_job, spec, name), peers, None, "element")
 
 
 def _ported(job: Job) -> Job:
@@ -78,6 +89,11 @@ def _edwards_job(spec: Spec, code: Code) -> Job | None:
     point = (1).to_bytes(size, "big") + bytes(size)
     buffers = {"k": Random(0).randbytes(size - 1) + b"\3", "p": point, "answer": bytes(2 * size)}
     return Job(symbol, (code.library,), buffers, f"{symbol}(answer, k, p);")
+
+
+def _array_job(spec: Spec, name: str, code: Code) -> Job | None:
+    function = code.functions.get(name)
+    return array_job(spec, code, function, _ARRAY_LENGTH) if function and function.kind == "array" else None
 
 
 def _ring_job(spec: Spec, code: Code) -> Job | None:
