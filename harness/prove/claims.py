@@ -170,10 +170,12 @@ class Prover:
             )
             for side in itertools.compress((0, 1), tidies):
                 own = multiplied_limbs(self.terms, limbs[: len(factors[side])], partial(self._is_of, side))
-                found = tidied[side] = self._tidied(own, side, recipes)
+                bits, found = self._tidied(own, side, recipes)
+                tidied[side] = found
                 factors[side] = [case.atoms.new(Atom(*bounds)) for bounds in found.limb_bounds]
                 for term, number in zip(own, factors[side], strict=True):
-                    case.numbers.give(term, number)
+                    above = case.atoms.new(Atom(0, (1 << 64 - bits) - 1)) if bits < 64 else exactly(0)
+                    case.numbers.give(term, number.plus(above, 1 << bits))
             sides = [self._stored[side].shape.positions for side in variables]
             self._columns[limbs] = columns(case, limbs, shape.positions, factors, sides), tuple(tidied)
         return self._columns[limbs]
@@ -184,9 +186,16 @@ class Prover:
         leaves = (self._leaves[number] for name, _, number in nodes if name == "input")
         return all((leaf.instance, leaf.variable) == (0, variable) for leaf in leaves)
 
-    def _tidied(self, limbs: Sequence[Term], variable: int, recipes: Terms) -> Tidied:
+    def _tidied(self, limbs: Sequence[Term], variable: int, recipes: Terms) -> tuple[int, Tidied]:
+        """And how many bits of each limb count: code for 32-bit lanes leaves anything above those."""
+        first, second = (32, 64) if self.terms.narrowing else (64, 32)
+        with suppress(NotProved):
+            return first, self._tidied_in(first, limbs, variable, recipes)
+        return second, self._tidied_in(second, limbs, variable, recipes)
+
+    def _tidied_in(self, bits: int, limbs: Sequence[Term], variable: int, recipes: Terms) -> Tidied:
         case, stored = self._case({}, Way.SEARCHING), self._stored[variable]
-        numbers = case.numbers.read(limbs, 64, True)
+        numbers = case.numbers.read(limbs, bits, True)
         total = weighed(numbers, stored.shape.positions)
         if not self.algebra.equal(case.residues.of(total.form), stored.value):
             raise NotProved("a factor may differ from its operand modulo p")
@@ -197,7 +206,7 @@ class Prover:
             copied[term] = recipes.intern((name, tuple(copied[operand] for operand in operands), number))
         *each, value = ((bound.low, bound.high) for bound in map(case.atoms.expand, (*numbers, total)))
         exact = not case.atoms.expand(total.plus(case.variable(variable)[0], -1)).form
-        return Tidied(tuple(each), value, exact, tuple(copied[limb] for limb in limbs))
+        return Tidied(tuple(each), value, exact, (bits, *(copied[limb] for limb in limbs)))
 
     def instance_of(self, *roots: Term) -> int:
         """The first that they depend on."""

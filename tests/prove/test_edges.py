@@ -6,7 +6,7 @@ import pytest
 
 from lanegen.harness.prove.folder import RESULTS, prove_folder
 
-from ..targets import X86
+from ..targets import X86, with_neon
 
 HARD = Path(__file__).with_name("hard")
 
@@ -37,6 +37,21 @@ def test_a_spec_that_is_hard_to_prove_is_proved(lanegen, tmp_path, case):
     only = "run" if "[programs.run]" in case.read_text() else "f"
     targets = () if "[targets]" in case.read_text() else X86
     lanegen("gen", case, "--name", "t", "--only", only, "--no-run", *targets).ok()
+    verdicts = prove_folder(tmp_path / "out" / "t", run=False)
+    assert {verdict.status for verdict in verdicts} == {"proved"}, verdicts
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "case",
+    [path for path in sorted(HARD.glob("*.toml")) if "-top-limb" not in path.stem],
+    ids=lambda p: p.stem,
+)
+def test_it_is_proved_on_arm_too(lanegen, tmp_path, case):
+    """Those about a top limb need IFMA's lanes or radix."""
+    text, targets = with_neon(case.read_text())
+    (tmp_path / "t.toml").write_text(text)
+    lanegen("gen", "t.toml", "--only", "run" if "[programs.run]" in text else "f", "--no-run", *targets).ok()
     verdicts = prove_folder(tmp_path / "out" / "t", run=False)
     assert {verdict.status for verdict in verdicts} == {"proved"}, verdicts
 

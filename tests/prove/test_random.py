@@ -17,17 +17,21 @@ from lanegen.harness.prove.folder import RESULTS, TIMING, prove_folder
 from lanegen.harness.runners import Runners
 from lanegen.harness.trial import Case, run_cases
 
+from ..targets import with_neon
 from .random_specs import random_spec
 
-QUICK, SEEDS = (133, 149, 206), 300
+QUICK, SEEDS, ARM_SEEDS = (133, 149, 206), 300, 60
 # One more than the most lanes, so that an array or a batch has a whole block and a rest.
 ITEMS = 9
 
 
-def generated(spec, folder):
-    (folder / "t.toml").write_text(spec.text)
+def generated(spec, folder, on_arm):
+    text, targets = with_neon(spec.text) if on_arm else (spec.text, ())
+    (folder / "t.toml").write_text(text)
     only = "run" if spec.program else "f"
-    assert main(["gen", str(folder / "t.toml"), "--out", str(folder), "--only", only, "--no-run"]) == 0
+    assert (
+        main(["gen", str(folder / "t.toml"), "--out", str(folder), "--only", only, "--no-run", *targets]) == 0
+    )
     return folder / "t"
 
 
@@ -107,12 +111,16 @@ def compare(spec, folder):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed not in QUICK)) for seed in range(SEEDS)]
+    ("seed", "on_arm"),
+    [
+        *(pytest.param(seed, False, marks=[pytest.mark.full] * (seed not in QUICK)) for seed in range(SEEDS)),
+        *(pytest.param(seed, True, marks=pytest.mark.full) for seed in range(ARM_SEEDS)),
+    ],
 )
-def test_a_random_spec_is_right_and_proved(seed, tmp_path):
+def test_a_random_spec_is_right_and_proved(seed, on_arm, tmp_path):
     spec = random_spec(seed)
     print(spec.text)
-    folder = generated(spec, tmp_path)
+    folder = generated(spec, tmp_path, on_arm)
     compare(spec, folder)
     verdicts = prove_folder(folder, claims=[RESULTS, TIMING], run=False)
     assert verdicts and [verdict for verdict in verdicts if verdict.status != "proved"] == []

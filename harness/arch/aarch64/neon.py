@@ -289,4 +289,6 @@ def _half(t: Terms, word: Term, upper: int) -> Term:
 def _joined(t: Terms, low: Term, high: Term) -> Term:
     if high == t.zero:
         return t.unary("mask", low, 32)
+    if t.nodes[high][0] == "sign" and t.nodes[high][1] == (extended := t.unary("extend", low, 32),):
+        return extended
     return low if t.nodes[high] == ("shr", (low,), 32) else t.binary("join", low, high)
