@@ -31,6 +31,8 @@ KINDS = {
     "hash": ("poly1305", ("mac",), 12),
     "ring": (HERE.parent / "vendoring/ring.toml", ("mul", "mul_small"), 20),
 }
+# A routine, a constant and a label. A label is found forwards or backwards.
+NAMES = (r"\bR\(\w+\)", r"\bLOW\(\w+\)", r"(?<=[ ,])\d+f$", r"(?<=[ ,])\d+b$")
 each_target = pytest.mark.parametrize("target", ARM)
 
 
@@ -71,8 +73,9 @@ def mutated(body, rng, scratch):
     lines = body.splitlines(keepends=True)
     at = rng.choice([i for i, line in enumerate(lines) if re.match(r"\t(?!ret)[a-z]", line)])
     old, choices = lines[at], [""]
-    if named := re.search(r"\b(R|L|LOW)\(\w+\)", old):
-        choices += [old.replace(named[0], other) for other in re.findall(rf"\b{named[1]}\(\w+\)", body)]
+    if name := next((pattern for pattern in NAMES if re.search(pattern, old)), None):
+        near = "".join(lines[at:] if name.endswith("f$") else lines[:at] if name.endswith("b$") else lines)
+        choices += [re.sub(name, other, old) for other in re.findall(name, near, re.M)]
         choices += [re.sub(r"b\.\w\w", f"b.{c}", old) for c in ("eq", "ne", "lt", "ge", "le", "hi")]
         choices += [old.replace("bnz", "bz") if "bnz" in old else old.replace("bz", "bnz")]
     elif "PAGE(" not in old:
@@ -101,17 +104,17 @@ def test_a_mutant_that_is_proved_passes_the_check_too(generated, edited, tmp_pat
 
 
 LEAKS = [
-    ("ldr x9,[x1]; cbz x9,9f; 9:", "a branch"),
+    ("ldr x9,[x1]; cbz x9,999f; 999:", "a branch"),
     ("ldr q0,[x1]; umov x9,v0.d[1]; ldrb w9,[x1,x9]", "from a vector to a general register"),
-    ("ldr x9,[x1]; tbnz x9,#3,9f; 9:", "a branch|unknown instruction"),
-    ("ldr x9,[x1]; adds x9,x9,x9; mov x9,#0; b.eq 9f; 9:", "a branch"),
+    ("ldr x9,[x1]; tbnz x9,#3,999f; 999:", "a branch|unknown instruction"),
+    ("ldr x9,[x1]; adds x9,x9,x9; mov x9,#0; b.eq 999f; 999:", "a branch"),
     ("ldr x9,[x1]; cmp x9,#1; csel x9,x0,x1,lo; ldr x9,[x9]", "an address"),
     ("ldr x9,[x1]; cmp x9,#1; adc x9,x1,xzr; ldr q0,[x9]", "an address"),
     ("ldp x9,x10,[x1]; str xzr,[x10]", "an address"),
-    ("ldr x9,[x1]; movk x9,#0; cbnz x9,9f; 9:", "a branch|unknown instruction"),
+    ("ldr x9,[x1]; movk x9,#0; cbnz x9,999f; 999:", "a branch|unknown instruction"),
     ("ldr x9,[x1]; add x9,x1,x9,lsr #60; ld1r {v0.2d},[x9]", "an address"),
-    ("ldr q0,[x1]; str q0,[sp,#-16]!; ldr x9,[sp,#8]; add sp,sp,#16; cbz x9,9f; 9:", "a branch"),
-    ("ldr q8,[x1]; stp d8,d9,[sp,#-16]!; ldr x9,[sp],#16; cbz x9,9f; 9:", "a branch"),
+    ("ldr q0,[x1]; str q0,[sp,#-16]!; ldr x9,[sp,#8]; add sp,sp,#16; cbz x9,999f; 999:", "a branch"),
+    ("ldr q8,[x1]; stp d8,d9,[sp,#-16]!; ldr x9,[sp],#16; cbz x9,999f; 999:", "a branch"),
     ("ldr x9,[x1]; br x9", "unknown instruction"),
     ("ldr x30,[x1]; ret", "the return address"),
     ("ldr x9,[x1]; udiv x9,x9,x9", "unknown instruction"),
@@ -138,7 +141,7 @@ def test_a_branch_on_any_product_is_found(generated, edited, target, kind):
     places = [(n, m) for n, body in bodies(original, name).items() for m in re.finditer(product, body)]
     for routine, found in rng.sample(places, 3):
         held = found[1].replace("v", "q")
-        leak = f"\tstr {held},[sp,#-16]!; ldr x16,[sp],#16; cbz x16,9f; 9:\n"
+        leak = f"\tstr {held},[sp,#-16]!; ldr x16,[sp],#16; cbz x16,999f; 999:\n"
         folder = edited(routine, lambda b, at=found.end(), leak=leak: b[:at] + leak + b[at:], original)  # noqa: B008
         (verdict,) = prove_folder(folder, only=[name], claims=[TIMING], run=False)
         assert verdict.status == "not proved" and "cbz" in verdict.reason, verdict
