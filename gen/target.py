@@ -45,6 +45,11 @@ class Target:
         return self.lanes == 1 and self.architecture != "any"
 
     @property
+    def whole_products(self) -> bool:
+        """Whether one instruction gives both halves of a product of words."""
+        return self.architecture == "x86_64"
+
+    @property
     def moves_pairs(self) -> bool:
         """Whether one instruction loads or stores two neighbouring words."""
         return self.is_scalar and self.architecture == "aarch64"

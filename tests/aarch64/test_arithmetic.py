@@ -67,7 +67,7 @@ def test_unreduced_parameters_work_with_folding():
 
 
 def test_a_product_in_fp2_takes_one_reduction_for_each_coefficient():
-    """Of 6 words: a product takes 72 multiplications, and a reduction 78."""
+    """Of 6 words: a product takes 72 multiplications, and so does a reduction."""
     body = "t0, t1 = a[0]*b[0], a[1]*b[1]\nreturn fp2(t0 - t1, (a[0] + a[1])*(b[0] + b[1]) - t0 - t1)"
     spec = load(spec_text(nextprime(3**240), formula(body, "a:fp2 b:fp2")), targets=["aarch64"])
 
@@ -75,7 +75,7 @@ def test_a_product_in_fp2_takes_one_reduction_for_each_coefficient():
         built = build_aarch64(lowered(spec, ["f_1x1"], deferral=deferral).module)
         return built.costs.counts("f_1x1")["multiplies"]
 
-    assert (multiplies("fused"), multiplies("none")) == (3 * 72 + 2 * 78, 3 * 72 + 3 * 78)
+    assert (multiplies("fused"), multiplies("none")) == ((3 + 2) * 72, (3 + 3) * 72)
 
 
 def test_only_whole_words_are_a_radix():

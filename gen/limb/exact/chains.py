@@ -36,12 +36,17 @@ class RunningSum:
         self._b = b
         self.words, self.most = list(words), _most(words)
 
-    def add_row(self, column: int, multiplier: Value, factors: Sequence[Value]) -> None:
+    def add_row(
+        self, column: int, multiplier: Value, factors: Sequence[Value], lowest: Value | None = None
+    ) -> None:
+        """`lowest` is the low half of the first product, if that is known."""
         b = self._b
         self.most += multiplier.bound.high * _most(factors) << FULL_RADIX * column
         placed = {k: factor for k, factor in enumerate(factors, column) if factor is not b.zero}
         # Shifts change the flag, so they go first.
         products = {f: pair for f in dict.fromkeys(placed.values()) if (pair := _shifted(b, multiplier, f))}
+        if lowest and factors[0] not in products:
+            products[factors[0]] = lowest, b.mul_high(multiplier, factors[0])
 
         def halves(k: int) -> _Halves:
             """Equal words of p, such as a run of ones has, share one product."""
@@ -104,7 +109,9 @@ class RunningSum:
             self.add_row(0, low, above)
         else:
             quotient = b.truncate(b.mul_low(low, b.constant(rep.montgomery_factor, "factor")), WORD)
-            self.add_row(0, quotient, prime_limbs(b, rep))
+            # The row starts with what clears the low word, which spares a multiplication where it is apart.
+            lowest = None if b.target.whole_products else b.truncate(b.sub(b.zero, low), WORD)
+            self.add_row(0, quotient, prime_limbs(b, rep), lowest)
             self._drop()
 
     def _drop(self) -> None:
