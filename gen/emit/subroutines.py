@@ -103,6 +103,8 @@ class Subroutines:
                 }
             case Round():
                 types = [self._named(self._round_type(contract, limits)) for limits in contract.limits]
+                if contract.reduced:
+                    return {"kind": "reduced", "operation": contract.operation, "types": types}
                 extra_ = {"tidied": list(contract.tidied), "wraps": contract.wraps} if contract.tidied else {}
                 return {"kind": contract.operation, "types": types, **extra_}
 

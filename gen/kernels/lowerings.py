@@ -1,4 +1,4 @@
-"""The one interface to the four lowerings of a formula.
+"""The one interface to the five lowerings of a formula.
 
 They are different algorithms, and each suits one way of keeping elements in memory. So the storage picks the
 lowering, and a caller knows only this of the result: it takes a pointer for each output and then for each
@@ -18,6 +18,7 @@ from .exact.kernels import exact_kernel
 from .inline import sliced_kernel
 from .shared.staged import staged_kernel, staged_rounds
 from .slotted import slotted_kernel, slotted_length
+from .stepwise import allows_steps, gains_steps, stepwise_kernel
 
 
 class Lowering(Protocol):
@@ -31,7 +32,18 @@ def lowering_for(storage: Storage) -> Lowering:
         return exact_kernel
     if storage.slotted:
         return slotted_kernel
-    return sliced_kernel if storage.inline else staged_kernel
+    return _straight_or_stepwise if storage.inline else staged_kernel
+
+
+def _straight_or_stepwise(
+    module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
+) -> Function:
+    """Any other decision in the schedule is about straight-line code."""
+    undecided = allows_steps(dag, storage) and (
+        "code" in decisions.given or (not decisions.given and gains_steps(dag, storage))
+    )
+    steps = undecided and decisions.choose("code", "steps", ("inline", "steps")) == "steps"
+    return (stepwise_kernel if steps else sliced_kernel)(module, name, formula, dag, storage, decisions)
 
 
 def kernel_length(dag: Dag, storage: Storage) -> int:

@@ -90,15 +90,17 @@ class Round:
     """On `count` consecutive elements. `limits` are the result's, which is apart, and then the operands'.
 
     A product that `wraps` gives its columns only modulo 2^64, so its result's limits mean nothing.
-    `tidied` says how it treats each factor first.
+    `tidied` says how it treats each factor first. A result that is `reduced` is a stored element, and may
+    replace an operand.
     """
 
-    operation: Literal["product", "square", "sum", "inverse"]
+    operation: Meaning
     storage: Storage
     count: int
     limits: Sequence[Limits]
     tidied: Sequence[str] = ()
     wraps: bool = False
+    reduced: bool = False
 
 
 @dataclass(frozen=True)
