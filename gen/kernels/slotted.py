@@ -107,7 +107,9 @@ def _lowered(
         for i, coefficients in enumerate(storage.numbers(fields[field].size)):
             results.append([packed.dag.outputs[variable][c] for c in coefficients])
             places.append((Address(outputs[variable], i * own.size()), own))
-    arrangement, made = arrange(packed, _small(packed.dag, storage), list(given), results, _prices(storage))
+    arrangement, made = arrange(
+        packed, _small(packed.dag, storage), list(given), results, _prices(storage), decisions
+    )
     kernel = _Kernel(b, module, storage, packed, decisions)
     for step in arrangement.steps:
         kernel.vectors.append(kernel.load(*given[step]) if isinstance(step, Given) else kernel.run(step))

@@ -7,9 +7,11 @@ slots, so it is also tried with those computed once, in a vector of their own.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise, permutations, product
 
 from ..field.dag import Const, Input, Product, linear_forms, operands
+from ..schedule.decisions import Decisions
 from .recipes import IN_PLACE, PLAIN, SLOTS, Cook, Goal, Prices, Recipe, Terms, Vector
 from .rounds import Packed, Round
 from .slots import is_square
@@ -19,6 +21,8 @@ _KEPT, _SHARED_KEPT = 10, 3
 _MARGIN, _ANY_PRICE = 2 * PLAIN, 1 << 62
 # A longer formula tries one order for each round.
 _MAX_SEARCHED_ROUNDS = 4
+# With more nodes the search takes many seconds, so the schedule keeps its result, and it may be longer.
+_MAX_UNRECORDED_NODES, _MAX_RECORDED_ROUNDS = 10, 5
 _Slots = tuple[int | None, ...]
 
 
@@ -78,15 +82,46 @@ def arrange(
     inputs: Sequence[Given],
     outputs: Sequence[Sequence[int]],
     prices: Prices,
+    decisions: Decisions,
 ) -> tuple[Arrangement, list[int]]:
     """`outputs` has the nodes in the slots of each. Also gives the vector that each of them is."""
-    arranger = _Arranger(packed, small, prices)
+    search = partial(_search, _Arranger(packed, small, prices), packed.rounds, inputs, outputs)
+    orders = [_orders(round_.nodes, outputs) for round_ in packed.rounds]
+    keys = [f"slots of {round_.name}" for round_ in packed.rounds]
+    # A schedule with other decisions, and none of these, asks for the search every time.
+    recorded = not decisions.given or not decisions.given.keys().isdisjoint(keys)
+    slow = sum(len(round_.nodes) for round_ in packed.rounds) > _MAX_UNRECORDED_NODES
+    if not (recorded and slow and len(orders) <= _MAX_RECORDED_ROUNDS):
+        return search(orders if len(orders) <= _MAX_SEARCHED_ROUNDS else [each[:1] for each in orders])
+    named = [{_spelt(order): order for order in each} for each in orders]
+    for index, key in enumerate(keys):
+        if key in decisions.given:
+            orders[index] = [named[index][decisions.choose(key, "", list(named[index]))]]
+    found = [step.nodes for step in search(orders)[0].steps if isinstance(step, Work)]
+    for key, order, allowed in zip(keys, found, named, strict=True):
+        decisions.choose(key, _spelt(order), list(allowed))
+    # The search's limits can break a tie otherwise than a replay would.
+    return search([[order] for order in found])
+
+
+def _spelt(order: _Slots) -> str:
+    """Each slot's node by its rank in the formula, or a dash."""
+    ranked = sorted({node for node in order if node is not None})
+    return "".join("-" if node is None else "abcd"[ranked.index(node)] for node in order)
+
+
+def _search(
+    arranger: "_Arranger",
+    rounds: Sequence[Round],
+    inputs: Sequence[Given],
+    outputs: Sequence[Sequence[int]],
+    orders: Sequence[Sequence[_Slots]],
+) -> tuple[Arrangement, list[int]]:
     kept = [arranger.start(inputs)]
-    searches = len(packed.rounds) <= _MAX_SEARCHED_ROUNDS
-    for round_ in packed.rounds:
+    for round_, allowed in zip(rounds, orders, strict=True):
         ways: list[Arrangement] = []
         limit = _ANY_PRICE
-        for before, nodes in product(kept, _orders(round_.nodes, outputs)[: None if searches else 1]):
+        for before, nodes in product(kept, allowed):
             if way := arranger.run(before, round_, nodes, limit):
                 ways.append(way)
                 limit = min(limit, way.price + _MARGIN)
