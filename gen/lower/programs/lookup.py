@@ -1,7 +1,7 @@
 """Takes an entry from an array by a secret index.
 
 An address that depended on the index would show in the cache, so every entry is read and masks keep the
-wanted one. A small entry stays in registers while the array passes. A large one goes a vector at a time,
+wanted one. A small entry stays in registers while the array passes. A large one goes a few vectors at a time,
 under masks that are made once.
 """
 
@@ -14,6 +14,8 @@ from ..elements import FLAG
 _RESULT, _ARRAY, _INDEX = (Scalar(name, pointer=True) for name in ("r", "a", "index"))
 # Vectors in an array that is read by straight-line code.
 _MAX_UNROLLED = 256
+# Vectors of an entry that one turn of a loop takes.
+_MAX_COLUMNS = 9
 
 
 def lookup_routine(module: Module, length: int, size: int) -> str:
@@ -51,8 +53,14 @@ def _by_columns(b: Builder, magnitude: Value, length: int, size: int) -> None:
     for entry in range(length):
         difference = b.bitwise(Op.XOR, magnitude, b.constant(entry, "entry"), unsigned(32))
         b.store(masks.plus(entry * b.vector_bytes), b.sign(b.offset(difference, -1, "ones")))
-    with b.loop(size, b.vector_bytes) as column:
-        found = b.zero
-        for entry, mask in enumerate(b.load_vectors(masks, [FLAG] * length)):
-            found = b.add(found, b.keep_if(mask, b.load(Address(_ARRAY, entry * size, column))))
-        b.store(Address(_RESULT, 0, column), found)
+    vectors = size // b.vector_bytes
+    # Masks that outnumber the registers are loaded again on each turn, so a turn should do more with each.
+    crowded = b.target.lanes > 1 and length >= b.target.registers and length * vectors > _MAX_UNROLLED
+    width = max(n for n in range(1, _MAX_COLUMNS + 1) if vectors % n == 0) if crowded else 1
+    with b.loop(size, width * b.vector_bytes) as column:
+        found = [b.zero] * width
+        for entry in range(length):
+            mask = b.load(masks.plus(entry * b.vector_bytes), FLAG)
+            words = b.load_vectors(Address(_ARRAY, entry * size, column), [WORD] * width)
+            found = [b.add(total, b.keep_if(mask, word)) for total, word in zip(found, words, strict=True)]
+        b.store_vectors(Address(_RESULT, 0, column), found)
