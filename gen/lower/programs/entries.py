@@ -16,7 +16,7 @@ from ...unit.contracts import Enters
 from ...unit.module import Export, Module, Parameter
 from ...unit.storage import Storage
 from ..elements import FLAG
-from .padding import choose_padding, repeat_routine
+from .padding import always_pads, choose_padding, repeat_routine
 from .placing import Storages
 from .routines import Kernels, program_routine
 from .variables import entry_bytes, parameter
@@ -72,22 +72,29 @@ class _Entry:
         self._run_all(kept.each, b.assign("shr", count, lanes.bit_length() - 1))
         if lanes == 1:
             return Enters([kept.each], self._places)
-        padded_from = self._run_last(kept, b.assign("and", count, lanes - 1), decisions)
+        rest, storages = b.assign("and", count, lanes - 1), [kept.each]
+        sizes = {n: self._program.variables[n].size for n in self.passed}
+        if always_pads(self._module, self._program, list(sizes.values())):
+            with b.block() as padded:
+                self._run_padded(kept.each, rest, sizes)
+            b.emit(Branch(rest, ">=", padded_from := 1, padded[0], (), likelihood=0))
+        else:
+            padded_from = self._run_last(kept, rest, sizes, decisions)
+            storages.append(kept.single)
         every = b.load(self.verdict, FLAG)
         for distance in (1 << bit for bit in range(lanes.bit_length() - 1)):
             other = b.shuffle(tuple(lane ^ distance for lane in range(lanes)), every)
             every = b.bitwise(Op.AND, every, other, FLAG)
         b.store(self.verdict, every)
-        return Enters([kept.each, kept.single], self._places, padded_from if padded_from < lanes else None)
+        return Enters(storages, self._places, padded_from if padded_from < lanes else None)
 
-    def _run_last(self, kept: Storages, rest: Scalar, decisions: Decisions) -> int:
+    def _run_last(self, kept: Storages, rest: Scalar, sizes: Mapping[str, int], decisions: Decisions) -> int:
         """Gives the fewest that are padded."""
         b, lanes = self.b, self._module.target.lanes
         with b.block() as alone:
             if kept.single.rep.target.lanes < lanes:
                 b.store(self._latest, b.constant(-1, "ones"))  # a narrower flag leaves the other lanes alone
             self._run_all(kept.single, rest)
-        sizes = {n: self._program.variables[n].size for n in self.passed}
         routines = self._routine(kept.each), self._routine(kept.single)
         least = choose_padding(self._module, *routines, list(sizes.values()), decisions)
         with b.block() as padded:

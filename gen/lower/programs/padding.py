@@ -12,6 +12,7 @@ from typing import Literal
 
 from ...limb.builder import Builder
 from ...limb.ir import Address, Assign, Block, Branch, Call, Function, Loop, Move, Scalar, Value
+from ...program.ir import Program
 from ...schedule.decisions import Decisions
 from ...unit.module import Module
 
@@ -24,10 +25,24 @@ WAITING = 1.15
 _WORD_STEP = {False: 0.85, True: 0.35}
 
 
+def always_pads(module: Module, program: Program, sizes: Sequence[int]) -> bool:
+    """Whether the program is only for procedures that have a quicker way with a few items.
+
+    It then needs no code for one instance.
+    """
+    roles = (role for procedure in module.spec.procedures.values() for role in procedure.roles.values())
+    asked = {role.operation for role in roles if role.padded}
+    return program.exports.keys() <= asked and _can_pad(module, sizes)
+
+
+def _can_pad(module: Module, sizes: Sequence[int]) -> bool:
+    return sum(module.target.lanes * size // _unit(size) for size in sizes) <= _MAX_MOVES
+
+
 def choose_padding(module: Module, each: str, single: str, sizes: Sequence[int], decisions: Decisions) -> int:
     """The fewest last items that are padded; the number of lanes means never. `sizes` are an item's."""
     lanes = module.target.lanes
-    if sum(lanes * size // _unit(size) for size in sizes) > _MAX_MOVES:
+    if not _can_pad(module, sizes):
         return lanes
     for_each, for_single = run_lengths(module, (each, single))
     least = ceil(for_each / (WAITING * for_single))

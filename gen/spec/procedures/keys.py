@@ -82,6 +82,7 @@ class Keys:
         flag: bool,
         mode: Literal["single", "batch"] = "single",
         default: str | None = None,
+        padded: bool = False,
     ) -> ir.Program:
         """An export of a program, public or internal, with buffers of so many bytes."""
         owners = {name: program for program in self.spec.programs.values() for name in program.exports}
@@ -93,7 +94,7 @@ class Keys:
             wanted = f"takes buffers of {list(takes)} bytes, and gives {list(gives)}"
             wanted += " and a flag" if flag else " and no flag"
             raise self.place(role).error(f"{name} does not fit: expected a {mode} export that {wanted}")
-        self.roles[role] = Role(name)
+        self.roles[role] = Role(name, padded=padded)
         return program
 
     def kernel(

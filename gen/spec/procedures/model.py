@@ -57,10 +57,14 @@ class Export:
 
 @dataclass(frozen=True)
 class Role:
-    """A generated function that the C calls. One on `lanes` has each target's layout after its name."""
+    """A generated function that the C calls. One on `lanes` has each target's layout after its name.
+
+    A batch that is `padded` fills a set of lanes for even one item.
+    """
 
     operation: str
     lanes: bool = False
+    padded: bool = False
 
 
 @dataclass(frozen=True)

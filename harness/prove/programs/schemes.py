@@ -37,7 +37,8 @@ def entry_script(
     names = (*program.outputs, *program.inputs)
     variables = [program.variables[name] for name in names]
     flags = [name for name in names if program.variables[name].kind == "flag"]
-    if storages[-1].instances > 1 or (len(storages) > 1 and not batch):
+    pads_all = batch and contract.padded_from == 1
+    if (storages[-1].instances > 1 and not pads_all) or (len(storages) > 1 and not batch):
         raise Mismatch("a storage has the wrong number of instances")
     arguments: dict[str, Place | str] = {}
     for name, variable in zip(names, variables, strict=True):
@@ -72,7 +73,7 @@ def entry_script(
     script.fill(verdict, [-1] * lanes)
     item, bits = script.fresh(0), storages[0].instances.bit_length() - 1
     for storage, cut in zip(storages[:1] if padded else storages, _CUTS, strict=False):
-        if storage.instances > 1 and len(storages) == 1:
+        if storage.instances > 1 and len(storages) == 1 and not pads_all:
             raise Mismatch("a batch needs a storage for the last few instances")
         if storage.lanes < lanes:
             script.fill(latest, [-1] * lanes)
