@@ -65,6 +65,13 @@ def run_command(command: Callable[[], None]) -> int:
     return 0
 
 
+def system_archive(name: str, package: str) -> Path:
+    found = Path(run_tool(f"find {name}", [compiler(), f"-print-file-name={name}"]).decode().strip())
+    if not found.is_absolute():
+        raise UserError("", "", f"{name} is not installed; on Debian, install {package}")
+    return found
+
+
 def digest(*parts: bytes) -> str:
     """A cache key."""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:20]

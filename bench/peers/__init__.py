@@ -8,7 +8,18 @@ from ..folder import Code, Folder
 from ..messages.sides import Peers
 from ..results import Result
 from ..rows import Row
-from . import bls12_381, bn254, csidh512, curve25519, curve41417, p256, poly1305, riscv_paper, sntrup761
+from . import (
+    bls12_381,
+    bn254,
+    csidh512,
+    curve25519,
+    curve41417,
+    p256,
+    poly1305,
+    riscv_paper,
+    secp256k1,
+    sntrup761,
+)
 from .msm import msm_rows
 from .transforms import transform_rows
 
@@ -24,6 +35,7 @@ SUITES: dict[tuple[str, int], Suite] = {
     ("curve25519", curve25519.PRIME): curve25519.suite,
     ("curve41417", curve41417.PRIME): curve41417.suite,
     ("p256", p256.PRIME): p256.suite,
+    ("secp256k1", secp256k1.CURVE.prime): secp256k1.suite,
     ("sntrup761", sntrup761.PRIME): sntrup761.suite,
 }
 # For a spec's polynomial, which is timed at many lengths.

@@ -1,12 +1,17 @@
 """Curve25519 against dalek and s2n-bignum: the rows and their goals. Both sides go from bytes to bytes."""
 
+import struct
 from collections.abc import Iterator, Mapping
+from functools import cache
 from random import Random
+
+from Crypto.Signature import eddsa
 
 from lanegen.gen.spec.model import Spec
 
 from ..folder import Code
 from ..rows import Goal, Job, Row
+from . import verifiers
 from .dalek import DALEK
 from .s2n_bignum import S2N_BIGNUM
 
@@ -25,6 +30,8 @@ GOALS = {
     "x25519": {"ifma": Goal(1.4), "avx2": Goal(0.95, for_zen=True)},
     "x25519_batch": {"ifma": Goal(3.5), "avx2": Goal(1.3, for_zen=True)},
 }
+VERIFY_GOALS = {"avx2": (1.3, 1.9), "ifma": (1.3, 3.5)}
+_VERIFY = verifiers.VERDICT + "{}(sigs + 64*k, pks + 32*k, msgs + 32*k, 32);"
 
 
 def suite(spec: Spec, code: Code, own: list[Row]) -> list[Row]:
@@ -37,7 +44,24 @@ def suite(spec: Spec, code: Code, own: list[Row]) -> list[Row]:
             peer = Job(library.name, (library,), buffers, theirs, units=count)
             goal = GOALS[operation].get(code.target)
             rows.append(Row(operation, code.target, "multiplication", job, peer, goal))
-    return own + rows
+    dalek = verifiers.Side(DALEK.get(code.target, DALEK["avx2"]), _VERIFY.format("dalek_verify"))
+    return own + rows + verifiers.task_rows(code, _verification(), dalek)
+
+
+@cache
+def _verification() -> verifiers.Task:
+    random, count = Random(8032), verifiers.BATCH
+    keys = [eddsa.import_private_key(random.randbytes(32)) for _ in range(count)]
+    messages = [random.randbytes(32) for _ in keys]
+    signers = (eddsa.new(key, "rfc8032") for key in keys)
+    buffers = {
+        "sigs": b"".join(signer.sign(message) for signer, message in zip(signers, messages, strict=True)),
+        "pks": b"".join(key.public_key().export_key(format="raw") for key in keys),
+        "msgs": verifiers.with_forgery(messages),
+        "lens": struct.pack("<Q", 32) * count,
+    }
+    many = "ed_verify_each_vartime", f"{{}}(answer, sigs, pks, {count}, msgs, lens);"
+    return verifiers.Task(("ed_verify_vartime", _VERIFY), many, buffers, 1, "signature", VERIFY_GOALS)
 
 
 def _calls() -> Iterator[tuple[str, int, Mapping[str, bytes], str, str]]:

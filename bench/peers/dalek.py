@@ -1,4 +1,4 @@
-"""curve25519-dalek, built once for each of its vector back ends."""
+"""curve25519-dalek and ed25519-dalek, built once for each of their vector back ends."""
 
 from functools import partial
 from pathlib import Path
@@ -7,17 +7,23 @@ from ..rows import Built, Library
 from ..tools import SOURCES
 from .crates import static_library
 
-VERSION = "5.1.0"
+VERSION, SIGNATURES_VERSION = "5.1.0", "3.0.0"
 
 _DEPENDENCY = f"""\
 [dependencies.curve25519-dalek]
 version = "={VERSION}"
 default-features = false
 features = ["precomputed-tables", "legacy_compatibility"]
+
+[dependencies.ed25519-dalek]
+version = "={SIGNATURES_VERSION}"
+default-features = false
+features = ["fast"]
 """
 _PRELUDE = """\
 int dalek_mul(void *r, const void *k, const void *p);
-int dalek_double_mul(void *r, const void *a, const void *p, const void *b);"""
+int dalek_double_mul(void *r, const void *a, const void *p, const void *b);
+int dalek_verify(const void *sig, const void *pk, const void *msg, size_t len);"""
 
 
 def _fetch(flags: str, _scratch: Path) -> Built:

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from lanegen.gen.errors import UserError
 from lanegen.gen.spec.model import KeyPart, Polynomial
 
 from ..messages.sides import Peers, message_job
 from ..rows import Built, Job, Library
-from ..tools import compiler, run_tool
+from ..tools import system_archive
 
 PRIME = 2**130 - 5
 POLYNOMIAL = Polynomial(
@@ -19,13 +18,7 @@ _IPSEC = {"avx2": "ipsec_scalar", "ifma": "ipsec_ifma"}
 
 
 def _build(_: Path) -> Built:
-    archives = []
-    for name, package in _ARCHIVES.items():
-        found = Path(run_tool(f"find {name}", [compiler(), f"-print-file-name={name}"]).decode().strip())
-        if not found.is_absolute():
-            raise UserError("", "", f"{name} is not installed; on Debian, install {package}")
-        archives.append(found)
-    return Built((Path(__file__).parent,), tuple(archives))
+    return Built((Path(__file__).parent,), tuple(system_archive(*each) for each in _ARCHIVES.items()))
 
 
 def _jobs(polynomial: Polynomial, target: str) -> list[Job]:

@@ -20,6 +20,8 @@ def test_each_function_agrees_with_its_peer_and_has_a_goal(checkout, tmp_path):
     assert {row: name.split()[0] for row, name in peers.items()} == {
         "ed_mul": "curve25519-dalek",
         "ed_double_mul_vartime": "curve25519-dalek",
+        "ed_verify_vartime": "curve25519-dalek",
+        "ed_verify_each_vartime_64": "curve25519-dalek",
         "x25519": "s2n-bignum",
         "x25519_batch": "s2n-bignum",
     }
