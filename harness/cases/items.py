@@ -82,6 +82,8 @@ class Chooser:
         # One short of a whole set of lanes, so that they are padded.
         items = (self.pool[1], *between, *self._typical(LANES))[: LANES - 1]
         yield Trial("unusual items", items)
+        if joint := [item for _, given in self._joint() for item in given if item not in self.pool]:
+            yield Trial("joint samples", (*joint, *mixed[len(joint) :]))
         for lane in range(LANES + 1):
             for odd in (*zeros, *unusual[lane :: LANES + 1], unusual[-1]):
                 yield Trial(f"an unusual item {lane}", _replace(mixed, lane, odd), extra=True)
