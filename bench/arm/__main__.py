@@ -51,18 +51,16 @@ class _Modeller:
         ours = {code.target: job for code in codes if (job := row.job(code))}
         if not ours:
             return
-        jobs = [*ours.values(), *row.peers]
+        jobs, name = [*ours.values(), *row.peers], row.peers[0].name if row.peers else ""
         programs = list(map(self._program, jobs))
         if len(set(map(model.answer, programs))) > 1:
-            raise UserError(
-                "", row.name, f"its answer differs from {row.peers[0].name}'s, so it is not timed"
-            )
+            raise UserError("", row.name, f"its answer differs from {name}'s, so it is not timed")
         costs = [model.cycles(program, self._cores) for program in programs]
         for core in self._cores:
             each = [cost[core] / job.units for cost, job in zip(costs, jobs, strict=True)]
-            own, peer = dict(zip(ours, each, strict=False)), min(each[len(ours) :])
+            own, peer = dict(zip(ours, each, strict=False)), min(each[len(ours) :], default=None)
             goal = row.goals and row.goals[list(model.CORES).index(core)]
-            yield results.Figure(row.name, row.unit, core, own, row.peers[0].name, peer, goal)
+            yield results.Figure(row.name, row.unit, core, own, name, peer, goal)
 
     def profiles(self, row: ArmRow, codes: Sequence[Code]) -> Iterator[report.Table]:
         for code in codes:

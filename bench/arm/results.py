@@ -16,16 +16,16 @@ class Figure:
     core: str
     ours: Mapping[str, float]
     peer: str
-    peer_cycles: float
+    peer_cycles: float | None
     goal: float | None
 
     @property
-    def ratio(self) -> float:
-        return self.peer_cycles / min(self.ours.values())
+    def ratio(self) -> float | None:
+        return self.peer_cycles and self.peer_cycles / min(self.ours.values())
 
     @property
     def met(self) -> bool | None:
-        return None if self.goal is None else self.ratio >= self.goal
+        return None if self.goal is None or self.ratio is None else self.ratio >= self.goal
 
 
 def table(figures: Sequence[Figure], targets: Sequence[str]) -> report.Table:
@@ -34,7 +34,9 @@ def table(figures: Sequence[Figure], targets: Sequence[str]) -> report.Table:
         (
             *(each.row, each.core, each.peer),
             *map(report.number, (*map(each.ours.get, targets), each.peer_cycles)),
-            *(f"{each.ratio:.2f}x", f"{each.goal:g}x" if each.goal else "", report.VERDICTS[each.met]),
+            f"{each.ratio:.2f}x" if each.ratio else "",
+            f"{each.goal:g}x" if each.goal else "",
+            report.VERDICTS[each.met],
         )
         for each in figures
     )
@@ -52,7 +54,7 @@ def record(figure: Figure) -> dict[str, object]:
         "method": "modelled",
         "cpu": f"llvm-mca {LLVM_VERSION}, {CORES[figure.core].name}",
         "ours": {"cycles": min(figure.ours.values())},
-        "peer": {"name": figure.peer, "cycles": figure.peer_cycles},
+        "peer": figure.peer_cycles and {"name": figure.peer, "cycles": figure.peer_cycles},
         "ratio": figure.ratio,
         "goal": figure.goal and {"ratio": figure.goal, "cycles": None, "instructions": None},
         "met": figure.met,

@@ -8,7 +8,7 @@ from random import Random
 from lanegen.gen.spec.model import Spec
 
 from ..folder import Code
-from ..ours import array_job
+from ..ours import array_job, kernel_job
 from ..peers import with_peers
 from ..rings import ring_job
 from ..rows import Job
@@ -65,6 +65,9 @@ def arm_rows(spec: Spec, codes: Mapping[str, Code]) -> Iterator[ArmRow]:
         if peer := _array_job(spec, name, scalar):
             peers = [replace(peer, name=f"target {scalar.target}")]
             yield ArmRow(name, partial(_array_job, spec, name), peers, None, "element")
+    for name, function in codes["neon"].functions.items() if "neon" in codes else ():
+        if function.kind == "kernel":
+            yield ArmRow(name, partial(_lanes_job, spec, name), [], None, "element")
 
 
 def _ported(job: Job) -> Job:
@@ -94,6 +97,10 @@ def _edwards_job(spec: Spec, code: Code) -> Job | None:
 def _array_job(spec: Spec, name: str, code: Code) -> Job | None:
     function = code.functions.get(name)
     return array_job(spec, code, function, _ARRAY_LENGTH) if function and function.kind == "array" else None
+
+
+def _lanes_job(spec: Spec, name: str, code: Code) -> Job | None:
+    return kernel_job(spec, code, code.functions[name]) if code.target == "neon" else None
 
 
 def _ring_job(spec: Spec, code: Code) -> Job | None:

@@ -19,7 +19,8 @@ from .weighted import aligned
 
 # Karatsuba's partial products wait in memory, which the count of its instructions does not show.
 _LEVEL_SURCHARGE = 1.04
-# Where schoolbook sums come free with their products, and a number's columns fill the registers.
+# Where schoolbook sums come free with their products, and a number's columns fill the registers. The
+# interleaved form's products have only half as many.
 _CROWDED_SURCHARGE, _SPARE_REGISTERS = 1.3, 4
 
 
@@ -89,5 +90,5 @@ def method_price(rep: Representation, name: str, square: bool) -> float | None:
     if columns is None:
         return None
     crowded = rep.target.accumulates and rep.limbs + _SPARE_REGISTERS > rep.target.registers
-    surcharge = _CROWDED_SURCHARGE if crowded else _LEVEL_SURCHARGE
+    surcharge = _CROWDED_SURCHARGE if crowded and name != INTERLEAVED else _LEVEL_SURCHARGE
     return price(rep.target, FoldingColumns(b, rep, columns).fold()) * surcharge**levels
