@@ -44,7 +44,8 @@ class Builder:
             if source.suffix == ".asm":
                 tool = [*find_tool("nasm"), "-f", "elf64"]
             else:
-                tool = [*self._cc, "-O1", "-c"]
+                # A cross compiler's C only dispatches and keeps books, which is not worth optimising.
+                tool = [*self._cc, "-O0" if self._cross_compiler else "-O1", "-c"]
             output = self._scratch / f"object{len(self._objects)}.o"
             command = [*tool, *defines, str(source.absolute())]
             self._objects[source, defines] = self._pool.submit(_run, command, output, source.name)

@@ -80,7 +80,9 @@ def body_lines(function: Function, wiped: bool) -> list[str]:
     if function.result:
         writer.lines.append(f"\treturn (int)(get({_operand(function.result)}) & 1);")
     head = [f"\tunsigned char frame[{function.frame_bytes}];"] if function.frame_bytes else []
-    head += [f"\t{_declaration(variable)} = 0;" for variable in variables]
+    head += [f"\t{_declaration(variable)} = 0;" for variable in variables if variable.pointer]
+    counts = [f"{_operand(variable)} = 0" for variable in variables if not variable.pointer]
+    head += [f"\tint64_t {', '.join(counts[i : i + 8])};" for i in range(0, len(counts), 8)]
     # A formula may ignore an input.
     code = "\n".join(line for line in writer.lines if not line.endswith("*/"))
     read = set(re.findall(r"\b(?:use|frame|s_\w+)\b", code))
@@ -123,6 +125,11 @@ def _operand(operand: Operand) -> str:
     else:
         base = _operand(operand.base) if operand.base else "frame"
     return "+".join([base, *(_operand(part) for part in (operand.index, operand.offset) if part)])
+
+
+def _close(code: str) -> str:
+    """Spaces would be a tenth of the file."""
+    return code.replace(" ", "")
 
 
 def _is_literal(text: str) -> bool:
@@ -174,6 +181,8 @@ class _Writer:
                     if not self._nesting.hold(step, expression):
                         self._release(indent)
                         self._declare(step, expression, indent)
+                case Store() | Call():
+                    self.lines.append(indent + _close(self._statement(step)))
                 case _:
                     self.lines.append(indent + self._statement(step))
 
@@ -183,7 +192,7 @@ class _Writer:
 
     def _declare(self, value: Value, expression: str, indent: str) -> None:
         self._numbers[value] = len(self._numbers)
-        start, declared = f"{indent}word v", f"{self._name(value)} = {expression};"
+        start, declared = f"{indent}word v", f"{self._name(value)}={_close(expression)};"
         if self.lines and self.lines[-1].startswith(start) and len(self.lines[-1] + declared) < _LINE_LENGTH:
             self.lines[-1] = f"{self.lines[-1].removesuffix(';')}, {declared}"
         else:

@@ -41,7 +41,7 @@ def test_it_fails_if_any_function_does_nothing(small, run, portable, tmp_path, t
     [
         ("small_ifma.S", r"(?s)(LG_EXPORT\(lg_small_fp_mul_8x1_ifma.*?)vpmadd52huq", r"\1vpmadd52luq"),
         ("small_avx2.S", r"(?s)(LG_EXPORT\(lg_small_deep_avx2.*?)and \$1,%eax", r"\1xor %eax,%eax"),
-        ("small.c", r"(?s)(run_fp_mul_mont_array_block_C\([^;]*\{.*?mul\(\w+, \w+\))", r"\1 + 1"),
+        ("small.c", r"(?s)(run_fp_mul_mont_array_block_C\([^;]*\{.*?mul\(\w+,\w+\))", r"\1 + 1"),
     ],
 )
 def test_it_fails_on_one_wrong_instruction(small, run, tmp_path, file, pattern, replacement):

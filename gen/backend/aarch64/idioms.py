@@ -45,7 +45,7 @@ _PRODUCTS = [
 ]
 _SHAPES = {
     **{op.upper(): (op, "2d") for op in ("add", "sub")},
-    **{op.upper(): (op, "16b") for op in ("and", "eor", "orr", "bic")},
+    **{op.upper(): (op, "16b") for op in ("and", "eor", "orr", "bic", "bit", "bif", "bsl")},
     **{f"{op.upper()}W": (op, "4s") for op in ("add", "sub", "uzp1", "uzp2", "trn1", "trn2")},
     **{f"{op.upper()}D": (op, "2d") for op in ("zip1", "zip2")},
     **{f"{op.upper()}H": (op, "8h") for op in ("add", "sub", "mul", "mls", "sqrdmulh")},

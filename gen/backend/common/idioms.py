@@ -6,13 +6,17 @@ So a use expands to the very instructions that it replaced, and the machine code
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 # A shorter file is easier to read without macros, and would gain little.
 MIN_BYTES = 200_000
 
 _FIRST_ROUTINE = re.compile(r"^LG_(?:EXPORT|ROUTINE)\(", re.MULTILINE)
+_NAMED = re.compile(r"\bK\([a-z]\w*_\w+\)|(?<=\tCALL\d\()\w+")
+_MIN_CONSTANT_USES, _MIN_CALLS = 10, 40
 _OPERAND = r"[^\s,()\[\]]*(?:\([^\s()]*\)(?:\{\w+\})?)?"
 # By a parameter's name. A routine's name is expanded as an argument, so it must not look like a macro's.
 _NUMBER = r"-?(?:0x[0-9a-f]+|\d*)"
@@ -95,11 +99,29 @@ def abbreviated(text: str, dialect: Dialect) -> str:
     counts = range(2, len(dialect.registers) + 1)
     rewrite(_Idiom(f"CALL{n}(routine,{_listed(n)}) ARGS{n}({_listed(n)}); {dialect.call}") for n in counts)
     rewrite(idiom for idiom in idioms if idiom.parameters)
+    short = _short_names(code, text)
+    code = _NAMED.sub(lambda found: short.get(found[0], found[0]), code)
+    macros += [f"{name} {long}" for long, name in short.items()]
     for times in (8, 4, 2):
         code, uses = re.subn(rf"\b(0x[0-9a-f]{{4,}})(?:,\1\b){{{times - 1}}}", rf"TIMES{times}(\1)", code)
         macros += [f"TIMES{times}(word) {','.join(['word'] * times)}"] if uses else []
     legend = f"\n\n/* Abbreviations. {dialect.legend} */\n"
     return text[:start] + legend + "\n".join(_definition(macro, dialect.separator) for macro in macros) + code
+
+
+def _short_names(code: str, text: str) -> dict[str, str]:
+    """For the constants and routines that are named most: `mask_a` for one `K(mask_...)`, and so on."""
+    uses, taken = Counter(_NAMED.findall(code)), set(re.findall(r"\b\w+_[a-z]\b", text))
+    short = {}
+    for long in sorted(uses):
+        is_constant = long.startswith("K(")
+        if uses[long] >= (_MIN_CONSTANT_USES if is_constant else _MIN_CALLS):
+            stem = long[2:].rpartition("_")[0] if is_constant else long.partition("_")[0]
+            free = (name for letter in ascii_lowercase if (name := f"{stem}_{letter}") not in taken)
+            if name := next(free, None):
+                short[long] = name
+                taken.add(name)
+    return short
 
 
 def _listed(count: int) -> str:
