@@ -10,11 +10,14 @@ from lanegen.gen.spec.model import Spec
 from ..folder import Code
 from ..ours import array_job, kernel_job
 from ..peers import with_peers
+from ..peers.bls12_381 import pairings
 from ..rings import ring_job
 from ..rows import Job
 from .peers import OPENSSL, ported
 
 _MESSAGE_LENGTHS = (128, 256, 1024, 4096, 65536)
+# One set of lanes. A longer batch repeats that, and its trace would take gigabytes.
+_PAIRINGS = 4
 _ARRAY_LENGTH = 32
 
 
@@ -37,7 +40,6 @@ class ArmRow:
 _SHARED: Mapping[str, Mapping[str, tuple[float, float]]] = {
     "bls12-381": {
         "pairing_unchecked": (2.1, 1.1),
-        "pairing_batch_unchecked_64": (2.5, 1.1),
         "sig_verify_vartime": (1.8, 1.05),
         "g1_msm_128_blst": (2.2, 1.2),
     },
@@ -52,6 +54,9 @@ def arm_rows(spec: Spec, codes: Mapping[str, Code]) -> Iterator[ArmRow]:
             yield ArmRow(
                 row.name, partial(_shared_job, spec, row.name), _forms(_ported(row.peer)), goals, row.unit
             )
+    if spec.name == "bls12-381" and (batch := _batch_jobs(spec, portable)):
+        name = f"pairing_batch_unchecked_{_PAIRINGS}"
+        yield ArmRow(name, partial(_batch_job, spec), [_ported(batch[1])], (2.5, 1.1), "pairing")
     if spec.name == "curve41417" and (peer := _edwards_job(spec, portable)):
         yield ArmRow("ed_mul", partial(_edwards_job, spec), [replace(peer, name="target c")], (2.5, 1.5))
     if spec.name == "sntrup761" and (peer := _ring_job(spec, portable)):
@@ -82,6 +87,16 @@ def _forms(peer: Job) -> list[Job]:
 
 def _shared_job(spec: Spec, name: str, code: Code) -> Job | None:
     return next((_ported(row.ours) for row in with_peers(spec, code, []) if row.name == name), None)
+
+
+def _batch_jobs(spec: Spec, code: Code) -> tuple[Job, Job] | None:
+    function = code.functions.get("pairing_batch_unchecked")
+    return pairings(_PAIRINGS, spec, code, function.symbol) if function else None
+
+
+def _batch_job(spec: Spec, code: Code) -> Job | None:
+    jobs = _batch_jobs(spec, code)
+    return jobs[0] if jobs else None
 
 
 def _edwards_job(spec: Spec, code: Code) -> Job | None:

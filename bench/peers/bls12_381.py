@@ -153,7 +153,7 @@ def _blst_job(buffers: Mapping[str, bytes], call: str, finish: str = "") -> Job:
     return Job("blst", (BLST,), buffers, call, finish=finish)
 
 
-def _pairings(count: int, spec: Spec, code: Code, symbol: str) -> tuple[Job, Job]:
+def pairings(count: int, spec: Spec, code: Code, symbol: str) -> tuple[Job, Job]:
     answer = bytes(count * GT_BYTES)
     call = f"{symbol}(answer, g1, g2);" if count == 1 else f"{symbol}(answer, g1, g2, {count});"
     ours = Job(symbol, (code.library,), {**_encoded_points(count), "answer": answer}, call, units=count)
@@ -208,8 +208,8 @@ def _final_exponentiation(spec: Spec, code: Code, symbol: str) -> tuple[Job, Job
 PROGRAMS = (
     Program("miller_loop_mont", "", "call", _miller_loop),
     Program("final_exp_mont", "", "call", _final_exponentiation),
-    Program("pairing_unchecked", "", "pairing", partial(_pairings, 1)),
-    Program("pairing_batch_unchecked", "_64", "pairing", partial(_pairings, 64)),
+    Program("pairing_unchecked", "", "pairing", partial(pairings, 1)),
+    Program("pairing_batch_unchecked", "_64", "pairing", partial(pairings, 64)),
     Program("pairing_check_unchecked", "_2", "call", partial(_product_check, 2)),
     Program("pairing_check_unchecked", "_64", "call", partial(_product_check, 64)),
     Program("g1_mul_unchecked", "", "call", partial(_scalar_multiplication, 1)),
