@@ -35,4 +35,14 @@ func eth_kzg_verify(valid, blobs, commitments, proofs unsafe.Pointer, n C.size_t
 		each, unsafe.Slice((*kzg.KZGCommitment)(commitments), n), unsafe.Slice((*kzg.KZGProof)(proofs), n))
 }
 
+// The bytes that are still in use.
+//
+//export eth_kzg_held
+func eth_kzg_held() C.size_t {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return C.size_t(stats.HeapAlloc)
+}
+
 func main() {}

@@ -48,4 +48,14 @@ func gnark_ntt(a unsafe.Pointer, n C.size_t, inverse C.int) {
 	}
 }
 
+// The bytes that are still in use.
+//
+//export gnark_ntt_held
+func gnark_ntt_held() C.size_t {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return C.size_t(stats.HeapAlloc)
+}
+
 func main() {}

@@ -65,6 +65,9 @@ GO_ETH_KZG = Library(
 
 _LOAD = "if (!setup && !(setup = kzg_load_setup(SETUP_PATH, NULL, 0))) __builtin_trap();"
 _LOAD_C_KZG = 'if (load_trusted_setup_file(&settings, fopen(SETUP_PATH, "r"), 0)) __builtin_trap();'
+# Memory is what a second setup takes from malloc, or all that Go holds. Only ours counts a call's own as well.
+_HELD = "({{ struct mallinfo2 a = mallinfo2(); {} struct mallinfo2 b = mallinfo2();"
+_HELD += " b.uordblks + b.hblkhd - a.uordblks - a.hblkhd; }})"
 # Either side's commitments and proofs are ours, which are quicker to make.
 _PROVE = f"""for (size_t k = 0; k < {_BLOBS}; k++) {{
     kzg_blob_to_commitment(commitments + 48 * k, blobs + {_BLOB_BYTES} * k, setup);
@@ -89,7 +92,7 @@ _CALLS = {
 def kzg_rows(code: Code) -> list[Row]:
     if not {"g1_msm_table_vartime", "g2_msm_vartime", "fr_ntt"} <= code.procedures.keys():
         return []
-    prelude = '#include "kzg.h"\n#include "setup_path.h"\nstatic kzg_setup *setup;'
+    prelude = '#include "kzg.h"\n#include "setup_path.h"\n#include <malloc.h>\nstatic kzg_setup *setup;'
     example = Library(f"kzg-{code.target}", prelude, code.dispatched.features, partial(_example, code), True)
     blobs = bytearray(Random(0).randbytes(_BLOBS * _BLOB_BYTES))
     blobs[::32] = blobs[::32].translate(bytes(top % 0x73 for top in range(256)))  # below r
@@ -100,16 +103,24 @@ def kzg_rows(code: Code) -> list[Row]:
             ours = Job(name, (example,), buffers, own, _LOAD)
         else:
             points = dict.fromkeys(("commitments", "proofs"), bytes(48 * _BLOBS))
-            buffers = {"blobs": bytes(blobs), **points, "answer": bytes(1)}
+            buffers = {"blobs": bytes(blobs), **points, "answer": bytes(8)}
             ours = Job(
                 name, (example,), buffers, own, _LOAD + _PROVE, "if (!*(bool *)answer) __builtin_trap();"
             )
-        for peer, libraries, call, load in (
-            ("c-kzg", (C_KZG, BLST), in_c, _LOAD_C_KZG),
-            ("go-eth-kzg", (GO_ETH_KZG,), in_go, "eth_kzg_load();"),
+        terms = _BLOB_BYTES // 32 if name == "kzg_commit" else 2 * _BLOBS + 1
+        scratch = f"{code.procedures['g1_msm_work_size']}({terms}) + {2 * _BLOB_BYTES}"
+        ours = replace(ours, memory=f"{_HELD.format('kzg_load_setup(SETUP_PATH, NULL, 0);')} + {scratch}")
+        for peer, libraries, call, load, held in (
+            ("c-kzg", (C_KZG, BLST), in_c, _LOAD_C_KZG, _HELD.format(_LOAD_C_KZG)),
+            ("go-eth-kzg", (GO_ETH_KZG,), in_go, "eth_kzg_load();", "eth_kzg_held()"),
         ):
             theirs = replace(
-                ours, name=peer, libraries=(example, *libraries), call=call, setup=ours.setup + load
+                ours,
+                name=peer,
+                libraries=(example, *libraries),
+                call=call,
+                setup=ours.setup + load,
+                memory=held,
             )
             title, goal = f"{name}_{peer.replace('-', '_')}", GOALS[name].get(code.target)
             rows.append(Row(title, code.target, "call", ours, theirs, goal, long=True))

@@ -30,6 +30,7 @@ def _row(spec: Spec, code: Code, name: str, log: int) -> Row:
         buffers={"answer": data, "work": bytes(room)},
         setup=f"{fill} if ({size}({log}) > {room}) __builtin_trap(); {init}(work, {log});",
         call=f"{code.procedures[name]}(answer, work);",
+        memory=f"{size}({log})",
     )
     peer = Job(
         name="gnark-crypto",
@@ -38,6 +39,7 @@ def _row(spec: Spec, code: Code, name: str, log: int) -> Row:
         setup=f"{fill} gnark_ntt_init({int(spec.name == 'bn254')}, 1 << {log});",
         call=f"gnark_ntt(answer, 1 << {log}, {inverse});",
         overhead="gnark_ntt(answer, 0, 0);",
+        memory="gnark_ntt_held()",
     )
     goal = None if inverse else GOALS.get(code.target)
     return Row(f"{name}_{log}", code.target, "call", ours, peer, goal, long=log > LOGS[0])
