@@ -1,5 +1,6 @@
 """The rows that any folder has: its kernels, its array functions and its multiplication chains."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from lanegen.gen.spec.model import Spec
@@ -16,7 +17,7 @@ ARRAY_LENGTH = 1024
 def own_rows(spec: Spec, code: Code) -> list[Row]:
     if spec.ring:
         return ring_rows(spec.ring, code)
-    builders = {"kernel": kernel_job, "array": array_job}
+    builders: dict[str, Callable[[Spec, Code, Function], Job]] = {"kernel": kernel_job, "array": array_job}
     rows = [
         Row(function.operation, code.target, "element", builders[function.kind](spec, code, function))
         for function in code.functions.values()

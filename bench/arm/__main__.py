@@ -5,6 +5,7 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 from lanegen.gen.errors import UserError
@@ -20,7 +21,7 @@ from ..rows import Built, Job
 from ..tools import run_command
 from . import model, results
 from .profile import profile
-from .rows import ArmRow, arm_rows
+from .rows import MEANS, ArmRow, arm_rows
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -100,7 +101,10 @@ def _benchmark(options: argparse.Namespace) -> None:
         modeller = _Modeller(Path(scratch), options.core or list(model.CORES))
         figures = [] if options.profile else [each for row in rows for each in modeller.figures(row, arm)]
         tables = [each for row in rows for each in modeller.profiles(row, arm)] if options.profile else []
-    tables += [results.table(figures, [code.target for code in arm])] if figures else []
+    for (name, parts), core in product(MEANS.items(), model.CORES):
+        found = [each for each in figures if each.row in parts and each.core == core]
+        figures += [results.mean(name, found)] if len(found) == len(parts) else []
+    tables += [results.table(figures)] if figures else []
     if not tables:
         names = ", ".join(row.name for row in every) or "none"
         raise UserError(str(folder.path), "", f"no row matches; --only may name these for ARM: {names}")

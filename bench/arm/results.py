@@ -1,10 +1,14 @@
 """What a row came to on one core, as a line of a table and as a record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import geometric_mean
 
 from .. import report
 from .model import CORES, LLVM_VERSION
+
+# In place of a target's name.
+FASTER = "faster"
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,15 @@ class Figure:
         return None if self.goal is None or self.ratio is None else self.ratio >= self.goal
 
 
-def table(figures: Sequence[Figure], targets: Sequence[str]) -> report.Table:
+def mean(name: str, figures: Sequence[Figure]) -> Figure:
+    """The geometric one, of one core's figures. Each counts with its faster target."""
+    ours = geometric_mean([min(each.ours.values()) for each in figures])
+    theirs = geometric_mean([each.peer_cycles for each in figures if each.peer_cycles])
+    return replace(figures[0], row=name, ours={FASTER: ours}, peer_cycles=theirs)
+
+
+def table(figures: Sequence[Figure]) -> report.Table:
+    targets = list(dict.fromkeys(target for each in figures for target in each.ours))
     numeric = (*targets, "Its cycles", "Ratio", "Goal")
     lines = tuple(
         (

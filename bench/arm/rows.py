@@ -19,6 +19,8 @@ _MESSAGE_LENGTHS = (128, 256, 1024, 4096, 65536)
 # One set of lanes. A longer batch repeats that, and its trace would take gigabytes.
 _PAIRINGS = 4
 _ARRAY_LENGTH = 32
+# A figure that is the mean of these rows.
+MEANS = {"mac_mean": [f"mac_{length}" for length in _MESSAGE_LENGTHS]}
 
 
 @dataclass(frozen=True)

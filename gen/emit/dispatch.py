@@ -10,12 +10,16 @@ from dataclasses import dataclass, replace
 from ..backend.common.built import Built
 from ..backend.x86.build import X86Built
 from ..backend.x86.cost import Costs
+from ..field.dag import Inverse, Product
+from ..field.flatten import flatten
 from ..target import VARIANTS
 from ..unit.variants import COPY
 from .contracts import c_names, is_vartime
 
 # Intel's list of the affected instructions has the multiplications, and the counts of leading zeros.
 _UNSTEADY = ("vpmul", "vpmadd", "vpdp", "vplzcnt")
+# NEON takes as long over a shorter array as over four items.
+_NEON_FROM_ITEMS = 3
 
 
 def with_variants_apart(builds: Sequence[Built]) -> list[Built]:
@@ -40,15 +44,24 @@ def neon_pays(builds: Sequence[Built], operation: str) -> str:
     """A condition in C, for a build that has both ARM targets.
 
     A ring's narrow lanes pay on every core, and so do a hash's once the message is long enough for them.
+    So do an array's inversions, which hardly multiply. An array of sums never repays its cutting into limbs.
     """
     modules = [built.module for built in builds if built.module.target.architecture == "aarch64"]
     if not modules or any(operation not in module.exports or module.spec.ring for module in modules):
         return "1"
-    export = modules[0].exports[operation]
+    spec, export = modules[0].spec, modules[0].exports[operation]
+    counts = [n for n, p in zip(c_names(export), export.parameters, strict=True) if p.role == "count"]
     if least := export.details.get("lanes_from_bytes"):
-        count = next(n for n, p in zip(c_names(export), export.parameters, strict=True) if p.role == "count")
-        return f"{count} >= {least}"
-    return "likes_neon()"
+        return f"{counts[0]} >= {least}"
+    if export.kind != "array":
+        return "likes_neon()"
+    enough = f"{counts[0]} >= {_NEON_FROM_ITEMS}"
+    if formula := spec.formulas.get(str(export.details.get("formula"))):
+        field = next(iter(formula.outputs.values()))
+        work = {type(node) for node in flatten(spec.over(field), formula).nodes}
+        if Product not in work:
+            return enough if Inverse in work else "0"
+    return f"{enough} && likes_neon()"
 
 
 @dataclass(frozen=True)

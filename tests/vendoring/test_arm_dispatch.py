@@ -115,3 +115,12 @@ def test_a_ring_and_a_long_message_get_neon_on_every_core(ring, polynomial, buil
     assert build(ring, "lg_ring_mul(b, b, b)")(V2) == "neon+"
     macs = "lg_poly1305_mac(b, b, 16, b); lg_poly1305_mac(b, b, 4096, b)"
     assert build(polynomial, macs)(V2) == "aarch64+ neon+"
+
+
+def test_an_array_is_picked_by_its_work_and_its_length(generate, build):
+    names = ("fp_add_array", "fp_mul_array", "fp_inv_array")
+    arrays = generate("--name", "t", "--only", ",".join(names), "--target", ",".join(ARM), spec="2^61 - 1")
+    calls = ("add_array(b, b, b, 3)", "mul_array(b, b, b, 3)", "inv_array(b, b, 3)", "inv_array(b, b, 2)")
+    reached = build(arrays, "; ".join(f"lg_t_fp_{call}" for call in calls))
+    assert reached("neoverse-n1") == "aarch64 neon neon aarch64"
+    assert reached(V2) == "aarch64+ aarch64+ neon+ aarch64+"
