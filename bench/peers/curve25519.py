@@ -28,7 +28,7 @@ GOALS = {
     "ed_mul": {"ifma": Goal(1.25), "avx2": Goal(1.15)},
     "ed_double_mul_vartime": {"ifma": Goal(1.25), "avx2": Goal(1.15)},
     "x25519": {"ifma": Goal(1.4), "avx2": Goal(0.95, for_zen=True)},
-    "x25519_batch": {"ifma": Goal(3.5), "avx2": Goal(1.3, for_zen=True)},
+    "x25519_batch": {"ifma": Goal(3.5), "avx2": Goal(1.7, for_zen=True)},
 }
 VERIFY_GOALS = {"avx2": (1.3, 1.9), "ifma": (1.3, 3.5)}
 _VERIFY = verifiers.VERDICT + "{}(sigs + 64*k, pks + 32*k, msgs + 32*k, 32);"
