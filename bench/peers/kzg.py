@@ -65,7 +65,7 @@ GO_ETH_KZG = Library(
 
 _LOAD = "if (!setup && !(setup = kzg_load_setup(SETUP_PATH, NULL, 0))) __builtin_trap();"
 _LOAD_C_KZG = 'if (load_trusted_setup_file(&settings, fopen(SETUP_PATH, "r"), 0)) __builtin_trap();'
-# Memory is what a second setup takes from malloc, or all that Go holds. Only ours counts a call's own as well.
+# Memory is what a second setup takes from malloc, or all that Go holds. Only ours adds a call's scratch.
 _HELD = "({{ struct mallinfo2 a = mallinfo2(); {} struct mallinfo2 b = mallinfo2();"
 _HELD += " b.uordblks + b.hblkhd - a.uordblks - a.hblkhd; }})"
 # Either side's commitments and proofs are ours, which are quicker to make.
