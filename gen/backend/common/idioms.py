@@ -99,9 +99,9 @@ def abbreviated(text: str, dialect: Dialect) -> str:
     counts = range(2, len(dialect.registers) + 1)
     rewrite(_Idiom(f"CALL{n}(routine,{_listed(n)}) ARGS{n}({_listed(n)}); {dialect.call}") for n in counts)
     rewrite(idiom for idiom in idioms if idiom.parameters)
-    short = _short_names(code, text)
-    code = _NAMED.sub(lambda found: short.get(found[0], found[0]), code)
-    macros += [f"{name} {long}" for long, name in short.items()]
+    names = _short_names(code, text)
+    code = _NAMED.sub(lambda found: names.get(found[0], found[0]), code)
+    macros += [f"{name} {long}" for long, name in names.items()]
     for times in (8, 4, 2):
         code, uses = re.subn(rf"\b(0x[0-9a-f]{{4,}})(?:,\1\b){{{times - 1}}}", rf"TIMES{times}(\1)", code)
         macros += [f"TIMES{times}(word) {','.join(['word'] * times)}"] if uses else []
