@@ -117,8 +117,8 @@ def _short_names(code: str, text: str) -> dict[str, str]:
         is_constant = long.startswith("K(")
         if uses[long] >= (_MIN_CONSTANT_USES if is_constant else _MIN_CALLS):
             stem = long[2:].rpartition("_")[0] if is_constant else long.partition("_")[0]
-            free = (name for letter in ascii_lowercase if (name := f"{stem}_{letter}") not in taken)
-            if name := next(free, None):
+            candidates = (f"{stem}_{letter}" for letter in ascii_lowercase)
+            if name := next((each for each in candidates if each not in taken), None):
                 short[long] = name
                 taken.add(name)
     return short
