@@ -202,7 +202,7 @@ def test_a_lost_register_is_neither_proved_nor_passed(damaged, line, lost):
     [
         ("aarch64", r"(\tmov x\d+,#0\n){8,}", "", r"secret in x\d+"),
         ("aarch64", r"\tstp xzr,xzr,\[sp, #[1-9]\d*\]\n", "", "secret in its stack"),
-        ("neon", r"(?<=\tmovi v0.2d,#0\n)(\tmovi v\d+.2d,#0\n){6,}", "", r"secret in v\d+"),
+        ("neon", r"(?<=\tmovi v0.16b,#0\n)(\tmovi v\d+.16b,#0\n){6,}", "", r"secret in v\d+"),
         ("neon", BEFORE_RETURN, r"\1\tmsr s3_3_c4_c2_5,xzr\n", "did not preserve FPCR or DIT"),
     ],
 )

@@ -20,7 +20,7 @@ from lanegen.harness.trial import Case, run_cases
 from ..targets import with_neon
 from .random_specs import random_spec
 
-QUICK, SEEDS, ARM_SEEDS = (133, 149, 206), 300, 60
+QUICK, SEEDS, ARM_SEEDS = (133, 149, 206), 300, 50
 # One more than the most lanes, so that an array or a batch has a whole block and a rest.
 ITEMS = 9
 

@@ -9,7 +9,7 @@ _FRAMES = (
     "CLEAR_128_BYTES stp xzr,xzr,[sp, #-128]!; "
     + "; ".join(f"stp xzr,xzr,[sp, #{n}]" for n in range(16, 128, 16)),
     "CLEAR_SCRATCH " + "; ".join(f"mov x{n},#0" for n in range(1, 18)),
-    "CLEAR_VECTORS " + "; ".join(f"movi v{n}.2d,#0" for n in (*range(8), *range(16, 32))),
+    "CLEAR_VECTORS " + "; ".join(f"movi v{n}.16b,#0" for n in (*range(8), *range(16, 32))),
     "TABLE(r,name) adrp r,PAGE(name); add r,r,LOW(name)",
     "NEXT(i,n,k,label) add i,i,#n; cmp i,#k; b.lt label",
     "SAVE(bank,n,size,a,c) stp a,c,[sp, #n]; LG_SAVED(bank,n,size,a,c)",

@@ -39,7 +39,7 @@ def _wrapper(inner: Function, depth: int, written: frozenset[str]) -> Routine:
     general = (r for r in (*TEMPORARIES, *ANCHORS) if r in written and r not in returned)
     vectors = (f"v{n}" for n in range(32) if f"v{n}" in written and n not in SAVED_VECTORS)
     body += [Instruction("mov", register, (), 0) for register in general]
-    body += [Instruction("movi", f"{register}.2d", (), 0) for register in vectors]
+    body += [Instruction("movi", f"{register}.16b", (), 0) for register in vectors]
     body += _clear_stack(depth, "q0" if "v0" in written else ZERO)
     body.append(Instruction("mov", "sp", ("x29",)))
     body.append(Instruction("cmp", None, (ZERO, ZERO), flags=Flags.WRITES))

@@ -182,6 +182,8 @@ def _move(mnemonic: str, target: Vector, rest: Sequence[Field]) -> Instruction |
     # In the sources' bytes, the second starts at element `second`.
     second = 16 // size
     match mnemonic, rest:
+        case "movi", [0]:
+            return _moving(whole, [0], [None] * 16)
         case "movi" | "mvni", [int(number), *shift]:
             number <<= sum(each.count for each in shift if isinstance(each, Shift))
             number = (~number if mnemonic == "mvni" else number) % (1 << 8 * size)

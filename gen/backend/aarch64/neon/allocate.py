@@ -120,7 +120,8 @@ class QuadRegisters(VectorRegisters[Quad]):
 
     def _fill(self, number: int, value: Quad) -> None:
         if value.is_zero:
-            self._put("movi", number, self._name(number, "2d"), "#0")
+            # For iOS, clang warns of the form with 2d.
+            self._put("movi", number, self._name(number, "16b"), "#0")
         else:
             home = self._constants[value.cells] if self._is_constant(value) else self._homes[value]
             self._note_write(number)
