@@ -24,7 +24,8 @@ def test_every_assembler_gives_the_same_object(plain, run, tmp_path, monkeypatch
     monkeypatch.setattr(idioms, "MIN_BYTES", 0)
     text = (plain.path / f"small_{target}.S").read_text()
     short = idioms.abbreviated(text, DIALECTS[target])
-    assert re.search(r"\n\tCALL\d\(", short) and short.count("\n\t") < 0.9 * text.count("\n\t")
+    before, after = (len(source.partition("\nLG_ROUTINE(")[2]) for source in (text, short))
+    assert re.search(r"\nCALL\d\(", short) and 0 < after < 0.9 * before
     cpu = "aarch64" if DIALECTS[target] is DIALECT else "x86_64"
     gcc = "aarch64-linux-gnu-gcc" if cpu == "aarch64" else "gcc"
     for compiler in (gcc, *(f"clang --target={cpu}-{system}" for system in SYSTEMS)):

@@ -17,6 +17,7 @@ MIN_BYTES = 200_000
 _FIRST_ROUTINE = re.compile(r"^LG_(?:EXPORT|ROUTINE)\(", re.MULTILINE)
 _NAMED = re.compile(r"\bK\([a-z]\w*_\w+\)|(?<=\tCALL\d\()\w+")
 _MIN_CONSTANT_USES, _MIN_CALLS = 10, 40
+_INSTRUCTION = re.compile(r"(?<=\n)\t(\w.*)")
 _OPERAND = r"[^\s,()\[\]]*(?:\([^\s()]*\)(?:\{\w+\})?)?"
 # By a parameter's name. A routine's name is expanded as an argument, so it must not look like a macro's.
 _NUMBER = r"-?(?:0x[0-9a-f]+|\d*)"
@@ -105,6 +106,8 @@ def abbreviated(text: str, dialect: Dialect) -> str:
     for times in (8, 4, 2):
         code, uses = re.subn(rf"\b(0x[0-9a-f]{{4,}})(?:,\1\b){{{times - 1}}}", rf"TIMES{times}(\1)", code)
         macros += [f"TIMES{times}(word) {','.join(['word'] * times)}"] if uses else []
+    # Indents and AArch64's optional `#` are a twentieth of what is left.
+    code = _INSTRUCTION.sub(lambda found: found[1].replace("#", ""), code)
     legend = f"\n\n/* Abbreviations. {dialect.legend} */\n"
     return text[:start] + legend + "\n".join(_definition(macro, dialect.separator) for macro in macros) + code
 
