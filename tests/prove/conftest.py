@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.cli import main
-
+from ..plain import main
 from ..targets import X86
 
 

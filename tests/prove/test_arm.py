@@ -7,12 +7,12 @@ from random import Random
 
 import pytest
 
-from lanegen.cli import main
 from lanegen.harness.check import check_folder
 from lanegen.harness.errors import CheckFailure
 from lanegen.harness.prove.folder import CONVENTIONS, TIMING, prove_folder
 
 from ..lower.formulas import sampled
+from ..plain import main
 from ..targets import ARM
 from .test_conventions import SPEC as DEEP
 from .test_mutants import (  # noqa: F401

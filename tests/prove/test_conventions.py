@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.cli import main
 from lanegen.harness.check import check_folder
 from lanegen.harness.errors import CheckFailure
 from lanegen.harness.prove.folder import CONVENTIONS, prove_folder
+
+from ..plain import main
 
 SPEC = """format = 1
 fields.fp.modulus = "2^61 - 1"

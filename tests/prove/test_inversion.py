@@ -7,10 +7,10 @@ from random import Random
 
 import pytest
 
-from lanegen.cli import main
 from lanegen.harness.check import check_folder
 from lanegen.harness.prove.folder import RESULTS, prove_folder
 
+from ..plain import main
 from ..targets import X86
 from .test_mutants import mutate, vector_variants
 

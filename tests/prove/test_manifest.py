@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from lanegen.cli import main
+from ..plain import main
 
 TYPE = "lg_t_fp_4x1_avx2_t"
 

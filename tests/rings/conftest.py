@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.cli import main
-
+from ..plain import main
 from ..targets import or_x86
 
 SMALL_STEPS = '[{ toom = 3, points = [0, 1, -1, 1500, "inf"] }, { karatsuba = 2 }]'

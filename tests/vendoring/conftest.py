@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from lanegen.cli import main
-
+from ..plain import main
 from ..targets import DEFAULTS, or_x86
 
 HERE = Path(__file__).parent

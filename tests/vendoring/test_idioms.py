@@ -14,9 +14,7 @@ SYSTEMS = ("linux-gnu", "apple-darwin", "pc-windows-msvc")
 
 @pytest.fixture(scope="module")
 def plain(generate):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(idioms, "MIN_BYTES", 2**62)
-        return generate("--only", "fp_mul,deep", "--target", ",".join(DIALECTS))
+    return generate("--only", "fp_mul,deep", "--target", ",".join(DIALECTS))
 
 
 @pytest.mark.parametrize("target", DIALECTS)
