@@ -92,8 +92,8 @@ def combine(
         product = chains.product(b, rep, factors[0], factors[1]).limbs if factors else ()
         return _sum(b, product, shape.terms, operands, shape.wraps)
     start, shortened = None, Interval(0, shape.shortened_most(rep))
-    if rep.excess and factors:
-        start = chains.product(b, rep, *factors)
+    if rep.excess and shape.factors:
+        start = chains.product(b, rep, *factors) if factors else exactly(shape.factors[0])
         start = start if shortened == start.whole else folded(b, rep, start)
     elif len(shape.factors) == 1:
         wide = operands[shape.factors[0].coefficients.index(shape.multiple)]
