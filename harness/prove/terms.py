@@ -120,6 +120,8 @@ class Terms:
                 return a
             if self.nodes[a][0] == "join":
                 return self.by_halves("and", a, b)
+            if self.nodes[a][::2] == ("mask", 32) and y > _HALF:
+                return self.binary("and", a, self.constant(y & _HALF))
             if y & y + 1 == 0:
                 return self.unary("mask", a, y.bit_length())
         if operation == "xor" and (chosen := self._chosen(a, b) or self._chosen(b, a)):
