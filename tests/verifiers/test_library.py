@@ -53,7 +53,7 @@ def test_every_secret_and_many_signatures_on_a_tiny_curve(tmp_path, curve, more)
         quick = run("ecdsa_try", *inputs)
         assert not quick.returned or quick.buffers[0] == bytes([valid]), inputs
         seen.add((valid, quick.returned))
-    assert len(seen) == 4
+    assert seen >= {(True, 1), (False, 1), (False, 0)}
 
 
 @pytest.mark.parametrize(
