@@ -143,6 +143,9 @@ def test_a_branch_on_any_product_is_found(generated, edited, target, kind):
         held = found[1].replace("v", "q")
         leak = f"\tstr {held},[sp,#-16]!; ldr x16,[sp],#16; cbz x16,999f; 999:\n"
         folder = edited(routine, lambda b, at=found.end(), leak=leak: b[:at] + leak + b[at:], original)  # noqa: B008
+        manifest = folder / "manifest.json"  # The leak needs 16 bytes more.
+        roomier = re.sub(r'(?<="stack":)\d+', lambda size: str(int(size[0]) + 16), manifest.read_text())
+        manifest.write_text(roomier)
         (verdict,) = prove_folder(folder, only=[name], claims=[TIMING], run=False)
         assert verdict.status == "not proved" and "cbz" in verdict.reason, verdict
 
