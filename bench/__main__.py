@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--record",
         action="store_true",
-        help="also put the figures in docs/figures.md, with its data and chart",
+        help="also put the figures in docs/figures.md and its data",
     )
     return parser
 
