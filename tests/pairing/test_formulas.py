@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import re
 from random import Random
 
 import pytest
@@ -23,8 +24,11 @@ def edited(spec, tmp_path, old, new):
 
 
 def test_every_formula_states_its_meaning_and_has_it(spec):
-    written = [name for name in spec.formulas if not name.startswith("inline_")]
-    assert check_meanings(spec) == len(written)
+    """A lone expression of the MSM's or the NTT's is its own meaning."""
+    written = [formula for name, formula in spec.formulas.items() if not name.startswith("inline_")]
+    bare = [f for f in written if f.equals is None]
+    assert [f.name for f in bare if f.body.assignments or not re.search("_(msm|ntt)_", f.name)] == []
+    assert check_meanings(spec) == len(written) - len(bare)
 
 
 def test_the_resolved_spec_reads_back_the_same(spec, tmp_path):
