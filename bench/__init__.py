@@ -1,1 +1,1 @@
-"""Benchmarks a generated folder against its peers. docs/performance.md gives the method."""
+"""Benchmarks a generated folder against its peers. docs/internals/performance.md gives the method."""

@@ -68,9 +68,9 @@ def test_an_install_generates_the_committed_folder(origin, name, wheel, source, 
 def test_a_fresh_clone_sets_itself_up_and_builds_the_readmes_program(source, git, tmp_path):
     clone = tmp_path / "a clone"
     git("clone", str(source), str(clone))
-    assert "passed" in run("make", "gen", "PRIME=2^255 - 19", "NAME=p255", cwd=clone)
     readme = (clone / "README.md").read_text(encoding="utf-8")
-    program = re.search(r"```c\n(.*?)```\s*```sh\n(.*?)```", readme, re.DOTALL)
-    assert program
-    (clone / "main.c").write_text(program[1])
-    run("sh", "-c", program[2], cwd=clone)
+    *_, spec, program, commands = re.findall(r"```\w+\n(.*?)```", readme, re.DOTALL)
+    (clone / "mine.toml").write_text(spec)
+    (clone / "main.c").write_text(program)
+    printed = run("sh", "-ec", commands, cwd=clone)
+    assert "passed" in printed and "results proved" in printed
