@@ -1,4 +1,4 @@
-"""The command line: `python -m bench.one_word`. It prints the table of docs/internals/one-word.md, for this CPU."""
+"""The command line: `python -m bench.one_word`. It prints the table of docs/internals/one-word.md."""
 
 import argparse
 import ctypes

@@ -1,4 +1,4 @@
-"""How large a spec may be. Specs come from strangers, so each cost has a bound; docs/internals/language.md lists them."""
+"""How large a spec may be. Specs come from strangers, so each cost has a bound, which the manual lists."""
 
 from dataclasses import dataclass
 

@@ -1,1 +1,1 @@
-"""Proves assembled code right for all inputs, and constant-time. docs/internals/proofs.md says exactly how far."""
+"""Proves assembled code right for all inputs, and constant-time, as far as docs/internals/proofs.md says."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import re
 from random import Random
 
 import pytest
