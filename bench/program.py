@@ -93,7 +93,7 @@ def link_native(workshop: Workshop, jobs: Sequence[Job]) -> Path:
 
 def link_bare(workshop: Workshop, job: Job) -> Path:
     """An image without a C library, whose functions are called one at a time."""
-    return link(workshop, [job], ["-nostdlib", "-Wl,-e,job0_setup"], compiler())
+    return link(workshop, [job], ["-nostdlib", "-Wl,-e,job0_setup", SOURCES / "bare.c"], compiler())
 
 
 def link(workshop: Workshop, jobs: Sequence[Job], extra: Sequence[str | Path], cc: str) -> Path:
