@@ -73,4 +73,4 @@ def _least_ratios(job: Shown, rows: Sequence[Record]) -> dict[str, Record]:
 
 def _peer(record: Record) -> str:
     """Without its version, which the data keeps."""
-    return re.split(r" \d| of aws", record["peer"]["name"])[0].removeprefix("faster of ")
+    return re.split(r" \d| of ", record["peer"]["name"].removeprefix("faster of "))[0]
