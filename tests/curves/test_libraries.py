@@ -88,6 +88,6 @@ def test_every_formula_has_its_meaning_and_a_slip_in_the_group_law_is_caught(tmp
 
 @pytest.mark.parametrize("formula", ["ed_double", "ed_add"])
 def test_the_packer_finds_two_full_rounds_of_products(lanegen, formula):
-    shown = lanegen("show", "curve25519", "--level", "lanes", "--function", f"{formula}_1x4x1").ok().out
+    shown = lanegen("show", "curve25519", "--target", "avx2", "--function", f"{formula}_1x4x1").ok().out
     rounds = [line.split("|")[1:] for line in shown.splitlines() if line.startswith("products")]
     assert [len({cell.strip() for cell in cells if "*" in cell}) for cells in rounds] == [4, 4]

@@ -8,6 +8,8 @@ from lanegen.gen.spec.load import load_spec, shipped_specs
 from lanegen.harness import meaning
 from lanegen.harness.meaning import check_meanings
 
+from ..meanings import assert_each_has_its_meaning
+
 FP_FORMULAS = 5
 TOWER = """
 [constants]
@@ -69,9 +71,7 @@ def either_way(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) 
 @pytest.mark.parametrize("name", shipped_specs())
 def test_every_shipped_formula_has_its_meaning(name: str) -> None:
     spec = load_spec(name)
-    # A program's own arithmetic becomes formulas too, which are their own meaning.
-    written = [formula for formula in spec.formulas if not formula.startswith("inline_")]
-    assert check_meanings(spec) == len(written)
+    assert_each_has_its_meaning(spec, check_meanings(spec))
 
 
 @pytest.mark.usefixtures("only_proofs")

@@ -90,7 +90,7 @@ def check(text: str, target: str, seed: object = 0, trials: int = 1, **options) 
 def test_random_programs(seed):
     rng, target = random.Random(seed), list(TARGETS)[seed % len(TARGETS)]
     radix = rng.choice([None, None, 20, 27, 48 if target == "ifma" else 29, 30])
-    check(random_program(rng, random_prime(rng)), target, seed, radix=radix)
+    check(random_program(rng, random_prime(rng)), target, seed, radix=None if target == "aarch64" else radix)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -259,8 +259,8 @@ def _calls(
 def _libraries(names: Iterable[str]) -> Iterator[object]:
     for name in names:
         for target in ("interpreted", *TARGETS):
-            # Interpreting is slow, and so is IFMA where it is emulated, and so is generating a new curve.
-            slow, ready = target in ("interpreted", "ifma"), name in SHIPPED or target == "interpreted"
+            # Interpreting is slow, as are C and emulated IFMA, and so is generating a new curve.
+            slow, ready = target in ("interpreted", "ifma", "c"), name in SHIPPED or target == "interpreted"
             if ready:
                 yield pytest.param((name, target, slow), id=f"{name}-{target}")
             if slow or not ready:

@@ -14,6 +14,8 @@ from lanegen.harness.interpret import Interpreter
 from lanegen.harness.meaning import check_meanings
 from lanegen.harness.reference import evaluate
 
+from ..meanings import assert_each_has_its_meaning
+
 
 def edited(spec, tmp_path, old, new):
     assert old in spec.resolved
@@ -23,11 +25,7 @@ def edited(spec, tmp_path, old, new):
 
 
 def test_every_formula_states_its_meaning_and_has_it(spec):
-    """A lone expression of the MSM's or the NTT's is its own meaning."""
-    written = [formula for name, formula in spec.formulas.items() if not name.startswith("inline_")]
-    bare = [f for f in written if f.equals is None]
-    assert [f.name for f in bare if f.body.assignments or not re.search("_(msm|ntt)_", f.name)] == []
-    assert check_meanings(spec) == len(written) - len(bare)
+    assert_each_has_its_meaning(spec, check_meanings(spec))
 
 
 def test_the_resolved_spec_reads_back_the_same(spec, tmp_path):

@@ -16,8 +16,13 @@ def each(*values: str) -> list:
     return [values[0], *(pytest.param(value, marks=full) for value in values[1:])]
 
 
+def quick_if_small(folder: Path):
+    (source,) = folder.glob("*.c")
+    return pytest.param(folder, id=folder.name, marks=[full] if source.stat().st_size > 800_000 else [])
+
+
 @pytest.mark.parametrize("cpu", each("ppc32", "aarch64_be", "s390x", "i386", "armv7"))
-@pytest.mark.parametrize("folder", SHIPPED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", list(map(quick_if_small, SHIPPED)))
 def test_a_shipped_folder_gives_its_known_answers(selftest_passes, folder, cpu):
     assert selftest_passes(cpu, folder, "-O1")
 

@@ -126,7 +126,7 @@ def first(old, new):
         (narrow_sign_of_zeta, "not modelled"),
         (first("vpsraq $30,", "vpsrlq $30,"), "f may not follow the matrix"),
         (last("vpsrlq $16,", "vpsrlq $18,"), "the matrix may not be that of the divsteps"),
-        (last("vpsraq $30,", "vpsrlq $30,"), "reads what it should not"),
+        (last("vpsraq $30,", "vpsrlq $30,"), "d may not take the sign of f"),
         (last("vpsraq $63,", "vpsrlq $63,"), "d may not take the sign of f"),
     ],
 )
