@@ -51,16 +51,17 @@ def _tables(rows: Sequence[Record]) -> Iterator[str]:
         found = [(job, least) for job in jobs if (least := _least_ratios(job, rows))]
         every = (f"{name}, {method}" for name in _TARGETS.values() for method in _METHODS)
         columns = [column for column in every if any(column in least for _, least in found)]
-        lines = tuple(
-            (
-                job.title,
-                _peer(next(least[column] for column in columns if column in least)),
-                *(f"{least[column]['ratio']:.2f}" if column in least else "" for column in columns),
-            )
-            for job, least in found
-        )
+        lines = tuple((job.title, *_cells(least, columns)) for job, least in found)
         if lines:
             yield as_markdown(Table(caption, ("Job", "Peer", *columns), lines, frozenset(columns)))
+
+
+def _cells(least: Mapping[str, Record], columns: Sequence[str]) -> Iterator[str]:
+    """The first column's peer, and the ratios. One against another peer names it."""
+    yield (peer := _peer(next(least[column] for column in columns if column in least)))
+    for record in map(least.get, columns):
+        other = f" ({_peer(record)})" if record and _peer(record) != peer else ""
+        yield f"{record['ratio']:.2f}{other}" if record else ""
 
 
 def _least_ratios(job: Shown, rows: Sequence[Record]) -> dict[str, Record]:
