@@ -41,11 +41,31 @@ def test_rounds_are_listed_and_shared():
     assert compact(SCHEDULES) == json.loads(RECORDED[2])
 
 
+def in_order(schedules):
+    return {
+        (target, name): (kernel.fingerprint, list(kernel.decisions.items()), kernel.counts)
+        for target, schedule in schedules.items()
+        for name, kernel in schedule.kernels.items()
+    }
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("products 1", "reductions 1", "products 2", "reductions 2"),
+        ("products 2", "radix", "products 1"),
+        tuple(f"{kind} {n} of {i}" for n in (1, 2) for i in range(30) for kind in "ab"),
+    ],
+)
+def test_lines_keep_the_order_in_which_their_rounds_run(lines):
+    schedules = {"c": Schedule("c", {"f": KernelSchedule("ab", {line: line for line in lines}, {})}, "m")}
+    assert in_order(read(compact(schedules))) == in_order(schedules)
+
+
 @pytest.mark.parametrize("name", ["bn254", "curve25519", "poly1305"])
 def test_shipped_schedules_come_back_whole(name):
     shipped = read_shipped(name)
-    again = read(compact(shipped))
-    assert shipped and {t: s.kernels for t, s in again.items()} == {t: s.kernels for t, s in shipped.items()}
+    assert shipped and in_order(read(compact(shipped))) == in_order(shipped)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +75,7 @@ def test_shipped_schedules_come_back_whole(name):
         [],
         {"fingerprint": "ab", "counts": [1]},
         *({"fingerprint": "ab", "x #": x} for x in ({}, {"as": "c"}, {"as": "z"}, [[]])),
+        *({"fingerprint": "ab", "x #": ["1"], "#": order} for order in ("ab", "abbd", "a?b", 7)),
     ],
 )
 def test_a_damaged_record_is_refused(kernel):
