@@ -91,3 +91,9 @@ def test_unusable_constants_are_refused(lanegen, tmp_path, changes, cause):
 def test_constants_that_do_not_fit_together_publish_nothing(lanegen, tmp_path, changes):
     outcome = lanegen("gen", write_spec(tmp_path, "split", **changes), "--target", "c")
     assert outcome.status and "g1_sample" in outcome.err and not (tmp_path / "out" / "split").exists()
+
+
+def test_a_scalar_may_fill_its_words_where_its_bytes_do_not(lanegen, tmp_path):
+    """The order has 16 bits, and the check draws scalars of 64."""
+    spec = write_spec(tmp_path, "cofactor")
+    assert "procedures: " in lanegen("gen", spec, "--target", "c", "--only", "g1_msm").ok().out

@@ -86,7 +86,7 @@ def check(trial: Trial) -> None:
 
 
 def _cases(trial: Trial, group: _Group) -> Iterator[_Terms]:
-    rng, top = trial.rng, 256**group.scalar_bytes
+    rng, top = trial.rng, 256 ** len(group.scalar(0))
     pool = [rng.randrange(group.order) for _ in range(_DISTINCT)]
     mixed = [*pool, 0, -pool[0], 2 * pool[0]]
     edges = [0, 1, group.order - 1, group.order, group.order + 1, top - 1]
@@ -122,6 +122,8 @@ def _check_mont(trial: Trial, group: _Group, terms: _Terms, work: int) -> None:
 def _check_encoded(trial: Trial, group: _Group, terms: _Terms, work: int) -> None:
     if trial.slow and len(terms.scalars) > _DISTINCT:
         return  # validation costs far more than the sum
+    # Bytes may hold fewer bits than whole words do.
+    terms = _Terms(terms.label, terms.logarithms, [k % 256**group.scalar_bytes for k in terms.scalars])
     points = b"".join(map(group.encoded, terms.logarithms))
     scalars = b"".join(k.to_bytes(group.scalar_bytes, "big") for k in terms.scalars)
     found = trial.call("checked", points=points, scalars=scalars, n=len(terms.scalars), work=work)
