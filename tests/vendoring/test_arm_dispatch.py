@@ -67,6 +67,19 @@ def test_linux_picks_by_core_and_sets_dit_only_for_secrets(folder, build):
     assert reached(M1) == reached(N1_WITH_DIT) == "neon+ neon"
 
 
+def test_of_two_first_calls_on_unlike_cores_the_earlier_answer_stands(folder, build, tmp_path):
+    """While the first call asks on an unknown core, a second runs from start to end on an N1."""
+    (tmp_path / "race.h").write_text(
+        """#include <stdint.h>
+        void lg_t_open_vartime(uint8_t *, const uint8_t *);
+        static int asked;
+        #define LG_HWCAP() (asked++ ? 1ul << 11 : (lg_t_open_vartime(0, 0), 0ul))
+        #define LG_MRS(name, value) ((value) = sizeof #name == sizeof "midr_el1" ? 0x414fd0c1 : 0)
+        """
+    )
+    assert build(folder, CALLS, "-include", "race.h")("cortex-a53") == "neon neon neon"
+
+
 def test_a_caller_that_has_set_dit_keeps_it(folder, build):
     assert build(folder, f"set_dit(); {CALLS}")(V2) == "aarch64+ aarch64+ left+"
 
