@@ -11,7 +11,13 @@ HERE = Path(__file__).parent
 AWKWARD = (HERE / "awkward.toml",)
 _JOBS = "g1_msm,g1_hash,g1_to_mont_batch,g1_from_mont,fr_ntt,fr_coset_shift,sig_public_key,sig_sign"
 JOBS = ("bls12-381", "--target", "avx2", "--only", f"{_JOBS},sig_verify_batch_vartime")
-KINDS = {"awkward": AWKWARD, "polynomial": ("poly1305",), "ring": ("sntrup761",), "jobs": JOBS}
+KINDS = {
+    "awkward": AWKWARD,
+    "short": (HERE / "short.toml", "--target", "c"),
+    "polynomial": ("poly1305",),
+    "ring": ("sntrup761",),
+    "jobs": JOBS,
+}
 CLIPPY = "cargo clippy --all-targets {} -- -D warnings"
 
 

@@ -51,3 +51,9 @@ def test_a_users_text_stays_text_and_names_stay_apart(package):
     assert tomllib.loads((folder / "Cargo.toml").read_text())["package"]["name"] == "type-sys"
     assert {"loop_", "x_1", "x1"} <= set(re.findall(r"^pub fn (\w+)", rust, re.MULTILINE))
     assert {"Loop", "X1", "X1_", "ErrLength_"} <= set(re.findall(r"^func (\w+)", go, re.MULTILINE))
+
+
+def test_one_fields_work_space_cannot_be_given_to_anothers_transform(package):
+    folder = package(AWKWARD.with_name("short.toml"), "--target", "c", "--only", "f1_ntt,f_1_ntt")
+    taken = re.findall(r"pub fn f_?1_ntt\(.*&mut (\w+)\)", (folder / "functions.rs").read_text())
+    assert sorted(taken) == ["F1NttWork", "F1NttWork_"]

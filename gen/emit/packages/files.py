@@ -13,7 +13,7 @@ from ..files import render_file
 from . import go, rust
 from .cases import cases
 from .declarations import generated_exports
-from .wrappers import Wrapper, camel_case, wrappers
+from .wrappers import Kind, Wrapper, wrappers
 
 _FILES = {
     "rust": ("Cargo.toml", "build.rs", "lib.rs", "functions.rs", "support.rs", "sys.rs", "tests.rs"),
@@ -60,4 +60,4 @@ def _go(module: Module, exports: Sequence[Export], prefix: str) -> dict[str, Any
 
 def _states(wrapped: Sequence[Wrapper]) -> dict[str, str]:
     """Each type, and the function that makes it."""
-    return {camel_case(wrapper.export.makes): wrapper.name for wrapper in wrapped if wrapper.export.makes}
+    return {made.state: wrapper.name for wrapper in wrapped for made in wrapper.of(Kind.MADE)}

@@ -87,7 +87,7 @@ def _type(argument: Argument) -> str:
             return "int"
         case Kind.RESULT:
             return _item(argument)
-    return f"*{camel_case(argument.state)}"
+    return f"*{argument.state}"
 
 
 def _slice(argument: Argument) -> str:
@@ -139,7 +139,7 @@ def _prepare(wrapper: Wrapper, argument: Argument, prefix: str) -> Iterator[str]
         size = f"C.{prefix}_{declared.sized_by}(C.size_t({items}))" if declared.sized_by else declared.size
         yield from (f"{memory}, err := allocate({size})", "if err != nil {", "\treturn", "}")
         if argument.state:
-            yield f"{name} = &{camel_case(argument.state)}{{{memory}, {items}}}"
+            yield f"{name} = &{argument.state}{{{memory}, {items}}}"
         elif wrapper.is_secret:
             yield f"defer wipe({name})"
 
@@ -151,7 +151,7 @@ def _passed(argument: Argument, prefix: str) -> str:
     pointer = f"address({argument.name + 'Joined' if argument.kind is Kind.MESSAGES else _slice(argument)})"
     if declared.role != "work":
         return f"(*C.{declared.element})({pointer})"
-    return pointer if declared.sized_by else f"(*C.{prefix}_{argument.state})({pointer})"
+    return pointer if declared.sized_by else f"(*C.{prefix}_{declared.name})({pointer})"
 
 
 def _split(wrapper: Wrapper) -> Iterator[str]:
@@ -170,7 +170,8 @@ def _split(wrapper: Wrapper) -> Iterator[str]:
         yield f"\tvar sums [2]{_item(lists[0])}"
     yield from (*part(0), *part(1))
     if is_sum:
-        scalar = f"{{{lowest(lists[1].declared)}: 1}}"
+        scalars = lists[1].declared
+        scalar = f"{{{lowest(scalars)}: 1}}" if scalars.size > 1 else "1"
         yield from ("\tif err = both(first, second); err != nil {", "\t\treturn", "\t}")
         yield f"\treturn part{wrapper.name}(1, sums[:], {_type(lists[1])}{{{scalar}, {scalar}}})"
     else:

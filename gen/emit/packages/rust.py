@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...backend.common.names import comment_lines, comment_text
 from ...spec.procedures.model import Export
 from .cases import Case
-from .wrappers import Argument, Kind, Naming, Wrapper, camel_case, lowest
+from .wrappers import Argument, Kind, Naming, Wrapper, lowest
 
 _KEYWORDS = """abstract as async await become box break const continue crate do dyn else enum extern false
     final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static
@@ -14,7 +14,7 @@ _KEYWORDS = """abstract as async await become box break const continue crate do 
 NAMING = Naming(
     str.lower,
     functions={*_KEYWORDS.split(), "selftest", "supports"},
-    locals={*_KEYWORDS.split(), "done", "threads", "at", "first", "second"},
+    locals={*_KEYWORDS.split(), "done", "threads", "at", "first", "second", "item", "list", "noise"},
 )
 _ELEMENTS = {"uint8_t": "u8", "uint64_t": "u64", "int8_t": "i8", "int16_t": "i16", "size_t": "usize"}
 _NEEDS_HEAP = '#[cfg(feature = "alloc")]'
@@ -100,8 +100,8 @@ def _type(wrapper: Wrapper, argument: Argument) -> str:
         case Kind.RESULT:
             return _item(argument)
     if argument.kind is Kind.MADE or wrapper.export.spends:
-        return camel_case(argument.state)
-    return f"&{'' if argument.declared.role == 'in' else 'mut '}{camel_case(argument.state)}"
+        return argument.state
+    return f"&{'' if argument.declared.role == 'in' else 'mut '}{argument.state}"
 
 
 def _tuple(parts: Sequence[str]) -> str:
@@ -153,7 +153,7 @@ def _prepare(wrapper: Wrapper, argument: Argument, prefix: str) -> Iterator[str]
             f"unsafe {{ sys::{prefix}_{declared.sized_by}({items}) }}" if declared.sized_by else declared.size
         )
         memory = f"support::Memory::new({size}, {str(wrapper.is_secret).lower()})?"
-        made = f"{camel_case(argument.state)} {{ memory: {memory}, count: {items} }}"
+        made = f"{argument.state} {{ memory: {memory}, count: {items} }}"
         yield f"let mut {name} = {made if argument.state else memory};"
 
 
@@ -181,7 +181,8 @@ def _split(wrapper: Wrapper) -> Iterator[str]:
     yield "    );"
     if wrapper.export.splits == "sum":
         scalars = lists[1].declared
-        yield from (f"    let mut one = [0; {scalars.size}];", f"    one[{lowest(scalars)}] = 1;")
+        digits = f"core::array::from_fn(|i| (i == {lowest(scalars)}).into())"
+        yield f"    let one = {digits if scalars.size > 1 else 1};"
         yield "    return part(1, &[first?, second?], &[one; 2]);"
     else:
         yield "    return first.and(second);"

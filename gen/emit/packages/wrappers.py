@@ -5,7 +5,7 @@ a fixed size is returned, and a list is written where the caller says, so that m
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -34,7 +34,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Argument:
-    """`name` is fit for the language. `state` is the name of a state's type, as in the spec."""
+    """`name` is fit for the language. `state` is the name of a state's type, which no other maker's has."""
 
     name: str
     kind: Kind
@@ -138,10 +138,12 @@ def wrappers(exports: Sequence[Export], naming: Naming) -> list[Wrapper]:
     """There is none for a function that only gives a size, or whose state nothing in the folder makes."""
     makers = {export.name: export for export in exports if export.makes}
     wrapped = [e for e in exports if not e.neutral and set(e.needs) <= {other.name for other in exports}]
-    kept = {*naming.functions, *(camel_case(maker.makes) for maker in makers.values())}
-    names = _distinct((naming.spell(export.name) for export in wrapped), kept)
+    types = dict(zip(makers, _distinct((camel_case(m.makes) for m in makers.values()), ()), strict=True))
+    names = _distinct((naming.spell(export.name) for export in wrapped), {*naming.functions, *types.values()})
     return [
-        _wrapper(name, export, next((makers[each] for each in export.needs if each in makers), None), naming)
+        _wrapper(
+            name, export, next((makers[each] for each in export.needs if each in makers), None), naming, types
+        )
         for name, export in zip(names, wrapped, strict=True)
     ]
 
@@ -159,14 +161,16 @@ def _distinct(names: Iterable[str], kept: Collection[str]) -> list[str]:
     return chosen
 
 
-def _wrapper(name: str, export: Export, maker: Export | None, naming: Naming) -> Wrapper:
+def _wrapper(
+    name: str, export: Export, maker: Export | None, naming: Naming, types: Mapping[str, str]
+) -> Wrapper:
     names = _distinct((parameter.name.lower() for parameter in export.parameters), naming.locals)
     arguments = []
     for local, parameter in zip(names, export.parameters, strict=True):
         if export.makes and parameter is export.parameters[0]:
-            arguments.append(Argument(local, Kind.MADE, parameter, export.makes))
+            arguments.append(Argument(local, Kind.MADE, parameter, types[export.name]))
         elif maker and parameter.name == maker.parameters[0].name:
-            arguments.append(Argument(local, Kind.STATE, parameter, maker.makes))
+            arguments.append(Argument(local, Kind.STATE, parameter, types[maker.name]))
         else:
             arguments.append(Argument(local, _kind(parameter, export.parameters), parameter))
     return Wrapper(name, export, tuple(arguments), maker)
