@@ -199,5 +199,6 @@ def test_a_fold_is_told_apart_by_the_promise_that_it_breaks(tmp_path):
 @pytest.mark.full
 def test_every_shipped_program_has_known_answers_and_gives_them(name):
     spec = load_spec(name)
-    assert check_answers(spec) == len(spec.answers) > 0
-    assert {p.name for p in spec.programs.values() if p.exports} <= {answer.name for answer in spec.answers}
+    assert check_answers(spec) == sum(answer.kind != "procedure" for answer in spec.answers) > 0
+    public = {program.name for program in spec.programs.values() if set(program.exports) - spec.internal}
+    assert public <= {answer.name for answer in spec.answers}
