@@ -37,7 +37,6 @@ _SUMS = {Op.ADD: "+", Op.SUB: "-", Op.ADD_WORD: "+", Op.SUB_WORD: "-"}
 _LINE_LENGTH = 160
 _MASK = Interval(-1, 0)
 _INFIX = {Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
-_SHIFTS = {Op.SHIFT_LEFT: "<<", Op.SHIFT_RIGHT: ">>"}
 _HELPERS = {Op.MUL: "mul", Op.MUL_LOW: "mul_low", Op.MUL_HIGH: "mul_high", Op.SIGN: "sign"}
 _HELPERS |= {op: op.name.lower() for op in (Op.ADD_HALVES, Op.SUB_HALVES, Op.BLEND_HALVES)}
 _SCALAR_INFIX = {"add": "+", "sub": "-", "and": "&", "shr": ">>"}
@@ -248,8 +247,10 @@ class _Writer:
             return f"{helper}({', '.join(map(self._name, (word, *word.args[:2])))})"
         if isinstance(value.detail, Part) and value.detail.fill == "little":
             return f"get_bytes({_operand(value.detail.addresses[0])}, {value.detail.size})"
-        if value.op in _SHIFTS:
-            return f"{names[0]} {_SHIFTS[value.op]} {value.count}"
+        if value.op is Op.SHIFT_LEFT:
+            return f"SUM({names[0]} << {value.count})"
+        if value.op is Op.SHIFT_RIGHT:
+            return f"{names[0]} >> {value.count}"
         if value.op is Op.SHIFT_LEFT_HALVES:
             return f"shift_halves({names[0]}, {value.count})"
         if value.op is Op.MUL_UNSIGNED:
@@ -268,6 +269,6 @@ class _Writer:
         if isinstance(source.detail, Constant):
             return f"{source.detail.words[0]:#x}u"
         if source in self._nested:
-            infix = source.op in _SHIFTS or source.op in _INFIX
+            infix = source.op is Op.SHIFT_RIGHT or source.op in _INFIX
             return f"({self._nested[source]})" if infix else self._nested[source]
         return f"v{self._numbers[source]}"
