@@ -27,6 +27,33 @@ def test_a_shipped_folder_gives_its_known_answers(selftest_passes, folder, cpu):
     assert selftest_passes(cpu, folder, "-O1")
 
 
+@full
+@pytest.mark.parametrize(
+    ("cpu", "level"), [("armv7", "-O1"), ("cortex-m0", "-O1"), ("cortex-m0", "-Oz"), ("ppc32", "-O1")]
+)
+def test_an_msm_and_a_transform_need_no_library_and_no_byte_order(checkout, build, cpu, level):
+    source = """static uint64_t work[1 << 17], a[64][4], inverses[64][4];
+        static uint8_t points[41][64], scalars[41][32], k[32], sum[64], multiple[64];
+        int test(void) {
+            for (int i = 0; i < 41; i++) points[i][31] = 1, points[i][63] = 2, scalars[i][31] = (uint8_t)i;
+            for (size_t n = 5; n <= 41; n += 36) {
+                k[30] = (uint8_t)(n * (n - 1) >> 9), k[31] = (uint8_t)(n * (n - 1) >> 1);
+                if (lg_bn254_g1_msm_work_size(n) > sizeof work) return 1;
+                if (!lg_bn254_g1_msm_vartime(sum, points[0], scalars[0], n, work)) return 2;
+                if (!lg_bn254_g1_mul(multiple, points[0], k)) return 3;
+                for (int i = 0; i < 64; i++) if (sum[i] != multiple[i]) return 4;
+            }
+            a[0][0] = 7;
+            if (!lg_bn254_fr_ntt_init(work, 5)) return 5;
+            lg_bn254_fr_ntt(a[0], work);
+            lg_bn254_fr_batch_inv(inverses[0], a[0], 32);
+            lg_bn254_fr_mul_array(inverses[0], inverses[0], a[0], 32);
+            for (int i = 0; i < 32; i++) if (a[i][0] != 7 || inverses[i][0] != 1 || inverses[i][3]) return 6;
+            return 0;
+        }"""
+    assert subprocess.run(build(cpu, checkout / "out/bn254", source, level)).returncode == 0
+
+
 @pytest.mark.parametrize("cpu", each("aarch64_be", "ppc32", "s390x", "i386"))
 def test_every_encoding_suits_every_buffer(generate, selftest_passes, cpu):
     folder = generate(TESTS / "portable/orders.toml", "--only", "from_bytes,from_bytes_batch,from_words")
@@ -89,8 +116,9 @@ def test_a_length_may_pass_the_sign_bit_of_32_bits(checkout, build, calls):
         pytest.param("curve25519", "x25519", marks=full),
         pytest.param("sntrup761", "mul_small", marks=full),
         pytest.param(TESTS / "prove/programs.toml", "power", marks=full),
+        pytest.param("bn254", "g1_mul_unchecked", marks=full),
     ],
-    ids=["hash", "curve", "ring", "program"],
+    ids=["hash", "curve", "ring", "program", "multiples"],
 )
 def test_a_small_cpu_needs_none_of_the_compilers_helpers(generate, selftest_passes, spec, only, cpu, level):
     """There is no library to find one in."""
