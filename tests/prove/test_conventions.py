@@ -108,4 +108,4 @@ def test_proving_needs_no_particular_host(damaged, monkeypatch, compiler):
     monkeypatch.setenv("CC", "no-such-compiler")
     monkeypatch.setenv("X86_CC", compiler)
     statuses = [verdict.status for verdict in prove_folder(folder, targets=["avx2"])]
-    assert statuses == ["not proved", "proved", "proved"]
+    assert statuses == ["wrong", "proved", "proved"]  # qemu finds the failing input
