@@ -91,3 +91,9 @@ def test_a_random_formula_is_proved(lanegen, seed):
     prime = PRIMES[seed // 2] if seed % 2 else random_prime(rng)
     generate(lanegen, prime, re.sub(r"layouts = .*", 'layouts = ["1x1"]', random_formula(rng, prime)))
     prove(lanegen).ok()
+
+
+def test_a_square_less_an_element_is_proved_where_the_fold_splits_a_word(lanegen):
+    text = formula("return a^2 + b^2 - (3617*c*d + 1)", "a:fp b:fp c:fp d:fp")
+    generate(lanegen, 2**414 - 17, text)
+    prove(lanegen).ok()

@@ -214,7 +214,10 @@ class _Lowering:
             multiple = 1 if wide.factors else gcd(*wide.terms.values())
             share = replace(wide, terms={x: c // multiple for x, c in wide.terms.items()})
             factors = ({self._stored(share, lifted=True): multiple},)
-        result = self._element(self._combine(factors, narrow, self._plain_offset(narrow), 0))
+        offset = self._plain_offset(narrow)
+        # With a p to spare, the top words alone show that the sum is not negative, which a proof needs.
+        offset += rep.prime if offset and factors and rep.excess else 0
+        result = self._element(self._combine(factors, narrow, offset, 0))
         if not value.factors:
             self._remainders[key] = result
         return result
