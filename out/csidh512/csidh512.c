@@ -135,7 +135,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -312,10 +312,10 @@ ROUTINE void run_fp_pack_1x1_C(stack_use *use, unsigned char *s_r, unsigned char
 {
 	(void)use;
 	word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=(v0>>29)&0x1fffffffu;
-	word v9=SUM((v0>>58)+(v1<<6))&0x1fffffffu, v10=(v1>>23)&0x1fffffffu, v11=SUM((v1>>52)+(v2<<12))&0x1fffffffu, v12=(v2>>17)&0x1fffffffu;
-	word v13=SUM((v2>>46)+(v3<<18))&0x1fffffffu, v14=(v3>>11)&0x1fffffffu, v15=SUM((v3>>40)+(v4<<24))&0x1fffffffu, v16=(v4>>5)&0x1fffffffu;
-	word v17=(v4>>34)&0x1fffffffu, v18=SUM((v4>>63)+SUM(v5+v5))&0x1fffffffu, v19=(v5>>28)&0x1fffffffu, v20=SUM((v5>>57)+(v6<<7))&0x1fffffffu;
-	word v21=(v6>>22)&0x1fffffffu, v22=SUM((v6>>51)+(v7<<13))&0x1fffffffu, v23=(v7>>16)&0x1fffffffu, v24=v0&0x1fffffffu, v25=mul(0xfc8cebf0u,v24);
+	word v9=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu, v10=(v1>>23)&0x1fffffffu, v11=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu, v12=(v2>>17)&0x1fffffffu;
+	word v13=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu, v14=(v3>>11)&0x1fffffffu, v15=SUM((v3>>40)+SUM(v4<<24))&0x1fffffffu, v16=(v4>>5)&0x1fffffffu;
+	word v17=(v4>>34)&0x1fffffffu, v18=SUM((v4>>63)+SUM(v5+v5))&0x1fffffffu, v19=(v5>>28)&0x1fffffffu, v20=SUM((v5>>57)+SUM(v6<<7))&0x1fffffffu;
+	word v21=(v6>>22)&0x1fffffffu, v22=SUM((v6>>51)+SUM(v7<<13))&0x1fffffffu, v23=(v7>>16)&0x1fffffffu, v24=v0&0x1fffffffu, v25=mul(0xfc8cebf0u,v24);
 	word v26=MAC(mul(0xfb864d0bu,v24),0xfc8cebf0u,v8), v27=MAC(mul(0xf24dbaacu,v24),0xfb864d0bu,v8), v28=MAC(mul(0xf36be0bbu,v24),0xf24dbaacu,v8);
 	word v29=MAC(mul(0x4add464u,v24),0xf36be0bbu,v8), v30=MAC(v27,0xfc8cebf0u,v9), v31=MAC(v28,0xfb864d0bu,v9), v32=MAC(v29,0xf24dbaacu,v9);
 	word v33=MAC(mul(0x4add464u,v8),0xf36be0bbu,v9), v34=MAC(v31,0xfc8cebf0u,v10), v35=MAC(v32,0xfb864d0bu,v10), v36=MAC(v33,0xf24dbaacu,v10);
@@ -553,28 +553,28 @@ ROUTINE void run_fp_unpack_1x1_C(stack_use *use, unsigned char *s_r, unsigned ch
 	word v220=SUM(MAC(MAC(v199,0xac34579u,v203),0xff26255au,v205)+0x1b3b54dc55a1aau), v221=SUM(MAC(MAC(v200,0xf137ff91u,v203),0xac34579u,v205)+0x1d9000ddfffffffu);
 	word v222=SUM(MAC(MAC(v201,0xe8f7410u,v203),0xf137ff91u,v205)+0x1d9000de674ba18u), v223=SUM(MAC(MAC(v202,0x32da4u,v203),0xe8f7410u,v205)+0x1fffffffu);
 	word v224=SUM(mul(0x32da4u,v205)+0x11708befu), v225=SUM(v209+(v208>>29)), v226=v208&0x1fffffffu, v227=SUM(v210+(v225>>29));
-	word v228=SUM(v226+((v225&0x1fffffffu)<<29)), v229=SUM(v211+(v227>>29)), v230=v227&0x1fffffffu, v231=SUM(v212+(v229>>29));
-	word v232=SUM(v230+((v229&0x1fffffffu)<<29)), v233=SUM(v213+(v231>>29)), v234=v231&0x1fffffffu, v235=SUM(v214+(v233>>29));
-	word v236=SUM(v234+((v233&0x1fffffffu)<<29)), v237=SUM(v215+(v235>>29)), v238=v235&0x1fffffffu, v239=SUM(v216+(v237>>29));
-	word v240=SUM(v238+((v237&0x1fffffffu)<<29)), v241=SUM(v217+(v239>>29)), v242=v239&0x1fffffffu, v243=SUM(v218+(v241>>29));
-	word v244=SUM(v242+((v241&0x1fffffffu)<<29)), v245=SUM(v219+(v243>>29)), v246=v243&0x1fffffffu, v247=SUM(v220+(v245>>29));
-	word v248=SUM(v246+((v245&0x1fffffffu)<<29)), v249=SUM(v221+(v247>>29)), v250=v247&0x1fffffffu, v251=SUM(v222+(v249>>29));
-	word v252=SUM(v250+((v249&0x1fffffffu)<<29)), v253=SUM(v223+(v251>>29)), v254=v251&0x1fffffffu, v255=SUM(v224+(v253>>29));
-	word v256=SUM(v254+((v253&0x1fffffffu)<<29)), v257=SUM(0xfffffffffffcd25bu+(v255>>29)), v258=v255&0x1fffffffu, v259=sign(v257);
-	word v260=SUM(v258+((v257&0x1fffffffu)<<29)), v261=SUM(v228+(v259&0x381b90533c6c87bu)), v262=v261&0x3ffffffffffffffu;
+	word v228=SUM(v226+SUM((v225&0x1fffffffu)<<29)), v229=SUM(v211+(v227>>29)), v230=v227&0x1fffffffu, v231=SUM(v212+(v229>>29));
+	word v232=SUM(v230+SUM((v229&0x1fffffffu)<<29)), v233=SUM(v213+(v231>>29)), v234=v231&0x1fffffffu, v235=SUM(v214+(v233>>29));
+	word v236=SUM(v234+SUM((v233&0x1fffffffu)<<29)), v237=SUM(v215+(v235>>29)), v238=v235&0x1fffffffu, v239=SUM(v216+(v237>>29));
+	word v240=SUM(v238+SUM((v237&0x1fffffffu)<<29)), v241=SUM(v217+(v239>>29)), v242=v239&0x1fffffffu, v243=SUM(v218+(v241>>29));
+	word v244=SUM(v242+SUM((v241&0x1fffffffu)<<29)), v245=SUM(v219+(v243>>29)), v246=v243&0x1fffffffu, v247=SUM(v220+(v245>>29));
+	word v248=SUM(v246+SUM((v245&0x1fffffffu)<<29)), v249=SUM(v221+(v247>>29)), v250=v247&0x1fffffffu, v251=SUM(v222+(v249>>29));
+	word v252=SUM(v250+SUM((v249&0x1fffffffu)<<29)), v253=SUM(v223+(v251>>29)), v254=v251&0x1fffffffu, v255=SUM(v224+(v253>>29));
+	word v256=SUM(v254+SUM((v253&0x1fffffffu)<<29)), v257=SUM(0xfffffffffffcd25bu+(v255>>29)), v258=v255&0x1fffffffu, v259=sign(v257);
+	word v260=SUM(v258+SUM((v257&0x1fffffffu)<<29)), v261=SUM(v228+(v259&0x381b90533c6c87bu)), v262=v261&0x3ffffffffffffffu;
 	word v263=SUM(SUM(v232+(v259&0x86fd15eb2a0d46u))+(v261>>58)), v264=v263&0x3ffffffffffffffu, v265=SUM(SUM(v236+(v259&0x30cc1f0b4f25c27u))+(v263>>58));
 	word v266=v265&0x3ffffffffffffffu, v267=SUM(SUM(v240+(v259&0x3159fcd541d459cu))+(v265>>58)), v268=v267&0x3ffffffffffffffu;
 	word v269=SUM(SUM(v244+(v259&0x29322c9cda7aac6u))+(v267>>58)), v270=v269&0x3ffffffffffffffu, v271=SUM(SUM(v248+(v259&0x372231096beff31u))+(v269>>58));
 	word v272=v271&0x3ffffffffffffffu, v273=SUM(SUM(v252+(v259&0x3e4c4ab42d083aeu))+(v271>>58)), v274=v273&0x3ffffffffffffffu;
 	word v275=SUM(SUM(v256+(v259&0x226fff22ac34578u))+(v273>>58)), v276=v275&0x3ffffffffffffffu;
-	word v277=SUM(SUM(v260+(v259&0x65b48e8f740fu))+(v275>>58))&0x7fffffffffffu, v278=v277<<16;
-	put(s_r,SUM(v262+(v264<<58)));
-	put(s_r+8,SUM((v264>>6)+(v266<<52)));
-	put(s_r+16,SUM((v266>>12)+(v268<<46)));
-	put(s_r+24,SUM((v268>>18)+(v270<<40)));
-	put(s_r+32,SUM((v270>>24)+(v272<<34)));
-	put(s_r+40,SUM((v272>>30)+(v274<<28)));
-	put(s_r+48,SUM((v274>>36)+(v276<<22)));
+	word v277=SUM(SUM(v260+(v259&0x65b48e8f740fu))+(v275>>58))&0x7fffffffffffu, v278=SUM(v277<<16);
+	put(s_r,SUM(v262+SUM(v264<<58)));
+	put(s_r+8,SUM((v264>>6)+SUM(v266<<52)));
+	put(s_r+16,SUM((v266>>12)+SUM(v268<<46)));
+	put(s_r+24,SUM((v268>>18)+SUM(v270<<40)));
+	put(s_r+32,SUM((v270>>24)+SUM(v272<<34)));
+	put(s_r+40,SUM((v272>>30)+SUM(v274<<28)));
+	put(s_r+48,SUM((v274>>36)+SUM(v276<<22)));
 	put(s_r+56,SUM((v276>>42)+v278));
 }
 
@@ -1264,13 +1264,13 @@ ROUTINE void run_fp_inv_1x1_C(stack_use *use, unsigned char *s_out_r, unsigned c
 	word v65=SUM(SUM((v62&0x1fffffffu)+0xfffffffff0000000u)+0x20d9daa5u), v66=SUM(v35+(v64>>29)), v67=SUM(SUM((v64&0x1fffffffu)+0xfffffffff0000000u)+0x153cba86u);
 	word v68=SUM(v36+(v66>>29)), v69=SUM(SUM((v66&0x1fffffffu)+0xfffffffff0000000u)+0x2ec8006eu), v70=SUM(SUM(v37+(v68>>29))+0xfffffffffffcd25bu);
 	word v71=SUM(SUM((v68&0x1fffffffu)+0xfffffffff0000000u)+0x11708befu), v72=SUM(v41+(v39>>29)), v73=v39&0x1fffffffu, v74=SUM(v43+(v72>>29));
-	word v75=SUM(v73+((v72&0x1fffffffu)<<29)), v76=SUM(v45+(v74>>29)), v77=v74&0x1fffffffu, v78=SUM(v47+(v76>>29)), v79=SUM(v77+((v76&0x1fffffffu)<<29));
-	word v80=SUM(v49+(v78>>29)), v81=v78&0x1fffffffu, v82=SUM(v51+(v80>>29)), v83=SUM(v81+((v80&0x1fffffffu)<<29)), v84=SUM(v53+(v82>>29)), v85=v82&0x1fffffffu;
-	word v86=SUM(v55+(v84>>29)), v87=SUM(v85+((v84&0x1fffffffu)<<29)), v88=SUM(v57+(v86>>29)), v89=v86&0x1fffffffu, v90=SUM(v59+(v88>>29));
-	word v91=SUM(v89+((v88&0x1fffffffu)<<29)), v92=SUM(v61+(v90>>29)), v93=v90&0x1fffffffu, v94=SUM(v63+(v92>>29)), v95=SUM(v93+((v92&0x1fffffffu)<<29));
-	word v96=SUM(v65+(v94>>29)), v97=v94&0x1fffffffu, v98=SUM(v67+(v96>>29)), v99=SUM(v97+((v96&0x1fffffffu)<<29)), v100=SUM(v69+(v98>>29)), v101=v98&0x1fffffffu;
-	word v102=SUM(v71+(v100>>29)), v103=SUM(v101+((v100&0x1fffffffu)<<29)), v104=SUM(v70+(v102>>29)), v105=v102&0x1fffffffu, v106=sign(v104);
-	word v107=SUM(v105+((v104&0x1fffffffu)<<29)), v108=SUM(v75+(v106&0x381b90533c6c87bu)), v109=v108&0x3ffffffffffffffu;
+	word v75=SUM(v73+SUM((v72&0x1fffffffu)<<29)), v76=SUM(v45+(v74>>29)), v77=v74&0x1fffffffu, v78=SUM(v47+(v76>>29)), v79=SUM(v77+SUM((v76&0x1fffffffu)<<29));
+	word v80=SUM(v49+(v78>>29)), v81=v78&0x1fffffffu, v82=SUM(v51+(v80>>29)), v83=SUM(v81+SUM((v80&0x1fffffffu)<<29)), v84=SUM(v53+(v82>>29)), v85=v82&0x1fffffffu;
+	word v86=SUM(v55+(v84>>29)), v87=SUM(v85+SUM((v84&0x1fffffffu)<<29)), v88=SUM(v57+(v86>>29)), v89=v86&0x1fffffffu, v90=SUM(v59+(v88>>29));
+	word v91=SUM(v89+SUM((v88&0x1fffffffu)<<29)), v92=SUM(v61+(v90>>29)), v93=v90&0x1fffffffu, v94=SUM(v63+(v92>>29)), v95=SUM(v93+SUM((v92&0x1fffffffu)<<29));
+	word v96=SUM(v65+(v94>>29)), v97=v94&0x1fffffffu, v98=SUM(v67+(v96>>29)), v99=SUM(v97+SUM((v96&0x1fffffffu)<<29)), v100=SUM(v69+(v98>>29));
+	word v101=v98&0x1fffffffu, v102=SUM(v71+(v100>>29)), v103=SUM(v101+SUM((v100&0x1fffffffu)<<29)), v104=SUM(v70+(v102>>29)), v105=v102&0x1fffffffu;
+	word v106=sign(v104), v107=SUM(v105+SUM((v104&0x1fffffffu)<<29)), v108=SUM(v75+(v106&0x381b90533c6c87bu)), v109=v108&0x3ffffffffffffffu;
 	word v110=SUM(SUM(v79+(v106&0x86fd15eb2a0d46u))+(v108>>58)), v111=v110&0x3ffffffffffffffu, v112=SUM(SUM(v83+(v106&0x30cc1f0b4f25c27u))+(v110>>58));
 	word v113=v112&0x3ffffffffffffffu, v114=SUM(SUM(v87+(v106&0x3159fcd541d459cu))+(v112>>58)), v115=v114&0x3ffffffffffffffu;
 	word v116=SUM(SUM(v91+(v106&0x29322c9cda7aac6u))+(v114>>58)), v117=v116&0x3ffffffffffffffu, v118=SUM(SUM(v95+(v106&0x372231096beff31u))+(v116>>58));
@@ -1278,21 +1278,21 @@ ROUTINE void run_fp_inv_1x1_C(stack_use *use, unsigned char *s_out_r, unsigned c
 	word v122=SUM(SUM(v103+(v106&0x226fff22ac34578u))+(v120>>58)), v123=v122&0x3ffffffffffffffu;
 	word v124=SUM(SUM(v107+(v106&0x65b48e8f740fu))+(v122>>58))&0x7fffffffffffu;
 	put(frame+144,(v109&0x3fffffffu));
-	put(frame+152,(SUM((v109>>30)+(v111<<28))&0x3fffffffu));
+	put(frame+152,(SUM((v109>>30)+SUM(v111<<28))&0x3fffffffu));
 	put(frame+160,((v111>>2)&0x3fffffffu));
-	put(frame+168,(SUM((v111>>32)+(v113<<26))&0x3fffffffu));
+	put(frame+168,(SUM((v111>>32)+SUM(v113<<26))&0x3fffffffu));
 	put(frame+176,((v113>>4)&0x3fffffffu));
-	put(frame+184,(SUM((v113>>34)+(v115<<24))&0x3fffffffu));
+	put(frame+184,(SUM((v113>>34)+SUM(v115<<24))&0x3fffffffu));
 	put(frame+192,((v115>>6)&0x3fffffffu));
-	put(frame+200,(SUM((v115>>36)+(v117<<22))&0x3fffffffu));
+	put(frame+200,(SUM((v115>>36)+SUM(v117<<22))&0x3fffffffu));
 	put(frame+208,((v117>>8)&0x3fffffffu));
-	put(frame+216,(SUM((v117>>38)+(v119<<20))&0x3fffffffu));
+	put(frame+216,(SUM((v117>>38)+SUM(v119<<20))&0x3fffffffu));
 	put(frame+224,((v119>>10)&0x3fffffffu));
-	put(frame+232,(SUM((v119>>40)+(v121<<18))&0x3fffffffu));
+	put(frame+232,(SUM((v119>>40)+SUM(v121<<18))&0x3fffffffu));
 	put(frame+240,((v121>>12)&0x3fffffffu));
-	put(frame+248,(SUM((v121>>42)+(v123<<16))&0x3fffffffu));
+	put(frame+248,(SUM((v121>>42)+SUM(v123<<16))&0x3fffffffu));
 	put(frame+256,((v123>>14)&0x3fffffffu));
-	put(frame+264,(SUM((v123>>44)+(v124<<14))&0x3fffffffu));
+	put(frame+264,(SUM((v123>>44)+SUM(v124<<14))&0x3fffffffu));
 	put(frame+272,((v124>>16)&0x3fffffffu));
 	put(frame+280,(v124>>46));
 	put(frame+432,0x1c8cebf0u);
@@ -1317,15 +1317,16 @@ ROUTINE void run_fp_inv_1x1_C(stack_use *use, unsigned char *s_out_r, unsigned c
 	word v125=get(frame+288), v126=get(frame+296), v127=get(frame+304), v128=get(frame+312), v129=get(frame+320), v130=get(frame+328), v131=get(frame+336);
 	word v132=get(frame+344), v133=get(frame+352), v134=get(frame+360), v135=get(frame+368), v136=get(frame+376), v137=get(frame+384), v138=get(frame+392);
 	word v139=get(frame+400), v140=get(frame+408), v141=get(frame+416), v142=get(frame+424);
-	word v143=SUM(SUM(0xffffffffffffffe0u+(SUM(v141+0x40000000u)>>25))+(v142<<5)), v144=SUM((SUM(mul(SUM(v143+0x825u),0x508u)+0xffcau)>>16)+0xffffffffffffffd6u);
-	word v145=SUM(MAC(v125,0xc393785u,v144)+0x260000000u), v146=SUM(MAC(v126,0x11f91bebu,v144)+0x35ffffff7u), v147=SUM(MAC(v127,0x5357caeu,v144)+0x11ffffff3u);
-	word v148=SUM(MAC(v128,0xe37902eau,v144)+0x4dffffffcu), v149=SUM(MAC(v129,0xf4b0da3eu,v144)+0x21fffffedu), v150=SUM(MAC(v130,0xe33ccf84u,v144)+0x4dffffff8u);
-	word v151=SUM(MAC(v131,0xaaf8aeau,v144)+0x21fffffedu), v152=SUM(MAC(v132,0xe4ea603u,v144)+0x29ffffff8u), v153=SUM(MAC(v133,0xf6325855u,v144)+0x1dffffff6u);
-	word v154=SUM(MAC(v134,0xce5b375u,v144)+0x25ffffff9u), v155=SUM(MAC(v135,0xfbda5040u,v144)+0x11ffffff7u), v156=SUM(MAC(v136,0xf1448dddu,v144)+0x29ffffffcu);
-	word v157=SUM(MAC(v137,0xf54bd2f8u,v144)+0x21ffffff6u), v158=SUM(MAC(v138,0xfa8706cfu,v144)+0x11ffffff8u), v159=SUM(MAC(v139,0x3754f3u,v144)+0x5ffffffcu);
-	word v160=SUM(MAC(v140,0xe2fc1d90u,v144)+0x4dfffffffu), v161=SUM(MAC(v141,0x1a4b7171u,v144)+0x49fffffedu);
-	word v162=SUM(MAC(v142,0xfffffffeu,v144)+0xffffffffffffffeeu), v163=SUM(v146+(v145>>30)), v164=SUM(SUM((v145&0x3fffffffu)+0xffffffffe0000000u)+0x4c393785u);
-	word v165=SUM(v147+(v163>>30)), v166=SUM(SUM((v163&0x3fffffffu)+0xffffffffe0000000u)+0x51f91beau), v167=SUM(v148+(v165>>30));
+	word v143=SUM(SUM(0xffffffffffffffe0u+(SUM(v141+0x40000000u)>>25))+SUM(v142<<5));
+	word v144=SUM((SUM(mul(SUM(v143+0x825u),0x508u)+0xffcau)>>16)+0xffffffffffffffd6u), v145=SUM(MAC(v125,0xc393785u,v144)+0x260000000u);
+	word v146=SUM(MAC(v126,0x11f91bebu,v144)+0x35ffffff7u), v147=SUM(MAC(v127,0x5357caeu,v144)+0x11ffffff3u), v148=SUM(MAC(v128,0xe37902eau,v144)+0x4dffffffcu);
+	word v149=SUM(MAC(v129,0xf4b0da3eu,v144)+0x21fffffedu), v150=SUM(MAC(v130,0xe33ccf84u,v144)+0x4dffffff8u), v151=SUM(MAC(v131,0xaaf8aeau,v144)+0x21fffffedu);
+	word v152=SUM(MAC(v132,0xe4ea603u,v144)+0x29ffffff8u), v153=SUM(MAC(v133,0xf6325855u,v144)+0x1dffffff6u), v154=SUM(MAC(v134,0xce5b375u,v144)+0x25ffffff9u);
+	word v155=SUM(MAC(v135,0xfbda5040u,v144)+0x11ffffff7u), v156=SUM(MAC(v136,0xf1448dddu,v144)+0x29ffffffcu), v157=SUM(MAC(v137,0xf54bd2f8u,v144)+0x21ffffff6u);
+	word v158=SUM(MAC(v138,0xfa8706cfu,v144)+0x11ffffff8u), v159=SUM(MAC(v139,0x3754f3u,v144)+0x5ffffffcu), v160=SUM(MAC(v140,0xe2fc1d90u,v144)+0x4dfffffffu);
+	word v161=SUM(MAC(v141,0x1a4b7171u,v144)+0x49fffffedu), v162=SUM(MAC(v142,0xfffffffeu,v144)+0xffffffffffffffeeu), v163=SUM(v146+(v145>>30));
+	word v164=SUM(SUM((v145&0x3fffffffu)+0xffffffffe0000000u)+0x4c393785u), v165=SUM(v147+(v163>>30));
+	word v166=SUM(SUM((v163&0x3fffffffu)+0xffffffffe0000000u)+0x51f91beau), v167=SUM(v148+(v165>>30));
 	word v168=SUM(SUM((v165&0x3fffffffu)+0xffffffffe0000000u)+0x45357cadu), v169=SUM(v149+(v167>>30));
 	word v170=SUM(SUM((v167&0x3fffffffu)+0xffffffffe0000000u)+0x237902e9u), v171=SUM(v150+(v169>>30));
 	word v172=SUM(SUM((v169&0x3fffffffu)+0xffffffffe0000000u)+0x34b0da3du), v173=SUM(v151+(v171>>30));
@@ -1341,28 +1342,29 @@ ROUTINE void run_fp_inv_1x1_C(stack_use *use, unsigned char *s_out_r, unsigned c
 	word v192=SUM(SUM((v189&0x3fffffffu)+0xffffffffe0000000u)+0x403754f2u), v193=SUM(v161+(v191>>30));
 	word v194=SUM(SUM((v191&0x3fffffffu)+0xffffffffe0000000u)+0x22fc1d8fu), v195=SUM(SUM(v162+(v193>>30))+0xfffffffffffffffdu);
 	word v196=SUM(SUM((v193&0x3fffffffu)+0xffffffffe0000000u)+0x5a4b7170u), v197=SUM(v166+(v164>>30)), v198=v164&0x3fffffffu, v199=SUM(v168+(v197>>30));
-	word v200=SUM(v198+((v197&0x3fffffffu)<<30)), v201=SUM(v170+(v199>>30)), v202=v199&0x3fffffffu, v203=SUM(v172+(v201>>30));
-	word v204=SUM(v202+((v201&0x3fffffffu)<<30)), v205=SUM(v174+(v203>>30)), v206=v203&0x3fffffffu, v207=SUM(v176+(v205>>30));
-	word v208=SUM(v206+((v205&0x3fffffffu)<<30)), v209=SUM(v178+(v207>>30)), v210=v207&0x3fffffffu, v211=SUM(v180+(v209>>30));
-	word v212=SUM(v210+((v209&0x3fffffffu)<<30)), v213=SUM(v182+(v211>>30)), v214=v211&0x3fffffffu, v215=SUM(v184+(v213>>30));
-	word v216=SUM(v214+((v213&0x3fffffffu)<<30)), v217=SUM(v186+(v215>>30)), v218=v215&0x3fffffffu, v219=SUM(v188+(v217>>30));
-	word v220=SUM(v218+((v217&0x3fffffffu)<<30)), v221=SUM(v190+(v219>>30)), v222=v219&0x3fffffffu, v223=SUM(v192+(v221>>30));
-	word v224=SUM(v222+((v221&0x3fffffffu)<<30)), v225=SUM(v194+(v223>>30)), v226=v223&0x3fffffffu, v227=SUM(v196+(v225>>30));
-	word v228=SUM(v226+((v225&0x3fffffffu)<<30)), v229=SUM(v195+(v227>>30)), v230=v227&0x3fffffffu, v231=sign(v229), v232=SUM(v230+((v229&0x3fffffffu)<<30));
+	word v200=SUM(v198+SUM((v197&0x3fffffffu)<<30)), v201=SUM(v170+(v199>>30)), v202=v199&0x3fffffffu, v203=SUM(v172+(v201>>30));
+	word v204=SUM(v202+SUM((v201&0x3fffffffu)<<30)), v205=SUM(v174+(v203>>30)), v206=v203&0x3fffffffu, v207=SUM(v176+(v205>>30));
+	word v208=SUM(v206+SUM((v205&0x3fffffffu)<<30)), v209=SUM(v178+(v207>>30)), v210=v207&0x3fffffffu, v211=SUM(v180+(v209>>30));
+	word v212=SUM(v210+SUM((v209&0x3fffffffu)<<30)), v213=SUM(v182+(v211>>30)), v214=v211&0x3fffffffu, v215=SUM(v184+(v213>>30));
+	word v216=SUM(v214+SUM((v213&0x3fffffffu)<<30)), v217=SUM(v186+(v215>>30)), v218=v215&0x3fffffffu, v219=SUM(v188+(v217>>30));
+	word v220=SUM(v218+SUM((v217&0x3fffffffu)<<30)), v221=SUM(v190+(v219>>30)), v222=v219&0x3fffffffu, v223=SUM(v192+(v221>>30));
+	word v224=SUM(v222+SUM((v221&0x3fffffffu)<<30)), v225=SUM(v194+(v223>>30)), v226=v223&0x3fffffffu, v227=SUM(v196+(v225>>30));
+	word v228=SUM(v226+SUM((v225&0x3fffffffu)<<30)), v229=SUM(v195+(v227>>30)), v230=v227&0x3fffffffu, v231=sign(v229), v232=SUM(v230+SUM((v229&0x3fffffffu)<<30));
 	word v233=SUM(v200+(v231&0xb81b90533c6c87bu)), v234=v233&0xfffffffffffffffu, v235=SUM(SUM(v204+(v231&0x721bf457aca8351u))+(v233>>60));
 	word v236=v235&0xfffffffffffffffu, v237=SUM(SUM(v208+(v231&0x730cc1f0b4f25c2u))+(v235>>60)), v238=v237&0xfffffffffffffffu;
 	word v239=SUM(SUM(v212+(v231&0xc6c567f35507516u))+(v237>>60)), v240=v239&0xfffffffffffffffu, v241=SUM(SUM(v216+(v231&0xcc69322c9cda7aau))+(v239>>60));
 	word v242=v241&0xfffffffffffffffu, v243=SUM(SUM(v220+(v231&0x3aedc88c425afbfu))+(v241>>60)), v244=v243&0xfffffffffffffffu;
 	word v245=SUM(SUM(v224+(v231&0x15e3e4c4ab42d08u))+(v243>>60)), v246=v245&0xfffffffffffffffu, v247=SUM(SUM(v228+(v231&0x740f89bffc8ab0du))+(v245>>60));
 	word v248=v247&0xfffffffffffffffu, v249=SUM(SUM(v232+(v231&0x65b48e8fu))+(v247>>60))&0x7fffffffu, v250=SUM((v234&0x1fffffffu)+0x10000000u);
-	word v251=SUM(((v234>>29)&0x1fffffffu)+0x10000000u), v252=SUM((SUM((v234>>58)+(v236<<2))&0x1fffffffu)+0x10000000u);
-	word v253=SUM(((v236>>27)&0x1fffffffu)+0x10000000u), v254=SUM((SUM((v236>>56)+(v238<<4))&0x1fffffffu)+0x10000000u);
-	word v255=SUM(((v238>>25)&0x1fffffffu)+0x10000000u), v256=SUM((SUM((v238>>54)+(v240<<6))&0x1fffffffu)+0x10000000u);
-	word v257=SUM(((v240>>23)&0x1fffffffu)+0x10000000u), v258=SUM((SUM((v240>>52)+(v242<<8))&0x1fffffffu)+0x10000000u);
-	word v259=SUM(((v242>>21)&0x1fffffffu)+0x10000000u), v260=SUM((SUM((v242>>50)+(v244<<10))&0x1fffffffu)+0x10000000u);
-	word v261=SUM(((v244>>19)&0x1fffffffu)+0x10000000u), v262=SUM((SUM((v244>>48)+(v246<<12))&0x1fffffffu)+0x10000000u);
-	word v263=SUM(((v246>>17)&0x1fffffffu)+0x10000000u), v264=SUM((SUM((v246>>46)+(v248<<14))&0x1fffffffu)+0x10000000u);
-	word v265=SUM(((v248>>15)&0x1fffffffu)+0x10000000u), v266=SUM((SUM((v248>>44)+(v249<<16))&0x1fffffffu)+0x10000000u), v267=v249>>13, v268=SUM(v251+(v250>>29));
+	word v251=SUM(((v234>>29)&0x1fffffffu)+0x10000000u), v252=SUM((SUM((v234>>58)+SUM(v236<<2))&0x1fffffffu)+0x10000000u);
+	word v253=SUM(((v236>>27)&0x1fffffffu)+0x10000000u), v254=SUM((SUM((v236>>56)+SUM(v238<<4))&0x1fffffffu)+0x10000000u);
+	word v255=SUM(((v238>>25)&0x1fffffffu)+0x10000000u), v256=SUM((SUM((v238>>54)+SUM(v240<<6))&0x1fffffffu)+0x10000000u);
+	word v257=SUM(((v240>>23)&0x1fffffffu)+0x10000000u), v258=SUM((SUM((v240>>52)+SUM(v242<<8))&0x1fffffffu)+0x10000000u);
+	word v259=SUM(((v242>>21)&0x1fffffffu)+0x10000000u), v260=SUM((SUM((v242>>50)+SUM(v244<<10))&0x1fffffffu)+0x10000000u);
+	word v261=SUM(((v244>>19)&0x1fffffffu)+0x10000000u), v262=SUM((SUM((v244>>48)+SUM(v246<<12))&0x1fffffffu)+0x10000000u);
+	word v263=SUM(((v246>>17)&0x1fffffffu)+0x10000000u), v264=SUM((SUM((v246>>46)+SUM(v248<<14))&0x1fffffffu)+0x10000000u);
+	word v265=SUM(((v248>>15)&0x1fffffffu)+0x10000000u), v266=SUM((SUM((v248>>44)+SUM(v249<<16))&0x1fffffffu)+0x10000000u), v267=v249>>13;
+	word v268=SUM(v251+(v250>>29));
 	put(s_out_r,SUM((v250&0x1fffffffu)+0xfffffffff0000000u));
 	word v269=SUM(v252+(v268>>29));
 	put(s_out_r+8,SUM((v268&0x1fffffffu)+0xfffffffff0000000u));
@@ -2009,15 +2011,16 @@ ROUTINE void run_isogeny_point_1x1_C(stack_use *use, unsigned char *s_out_X2, un
 ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
-	word v8=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v9=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v10=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu;
-	word v11=SUM((v3>>48)+(v4<<16))&0xfffffffffffffffu, v12=SUM((v4>>44)+(v5<<20))&0xfffffffffffffffu, v13=SUM((v5>>40)+(v6<<24))&0xfffffffffffffffu;
-	word v14=SUM((v6>>36)+(v7<<28))&0xfffffffffffffffu, v15=get(s_in_b), v16=get(s_in_b+8), v17=get(s_in_b+16), v18=get(s_in_b+24), v19=get(s_in_b+32);
+	word v8=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v9=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v10=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu;
+	word v11=SUM((v3>>48)+SUM(v4<<16))&0xfffffffffffffffu, v12=SUM((v4>>44)+SUM(v5<<20))&0xfffffffffffffffu, v13=SUM((v5>>40)+SUM(v6<<24))&0xfffffffffffffffu;
+	word v14=SUM((v6>>36)+SUM(v7<<28))&0xfffffffffffffffu, v15=get(s_in_b), v16=get(s_in_b+8), v17=get(s_in_b+16), v18=get(s_in_b+24), v19=get(s_in_b+32);
 	word v20=get(s_in_b+40), v21=get(s_in_b+48), v22=get(s_in_b+56), v23=SUM(SUM((v0&0xfffffffffffffffu)+(v15&0xfffffffffffffffu))+0x47e46facc393785u);
-	word v24=SUM(v8+(SUM((v15>>60)+(v16<<4))&0xfffffffffffffffu)), v25=SUM(v24+0x8de40ba85357caeu), v26=SUM(v9+(SUM((v16>>56)+(v17<<8))&0xfffffffffffffffu));
-	word v27=SUM(v26+0x8cf33e0f4b0da3du), v28=SUM(v10+(SUM((v17>>52)+(v18<<12))&0xfffffffffffffffu)), v29=SUM(v28+0x393a980caaf8ae9u);
-	word v30=SUM(v11+(SUM((v18>>48)+(v19<<16))&0xfffffffffffffffu)), v31=SUM(v30+0x3396cdd36325855u), v32=SUM(v12+(SUM((v19>>44)+(v20<<20))&0xfffffffffffffffu));
-	word v33=SUM(v32+0xc5123773bda5040u), v34=SUM(v13+(SUM((v20>>40)+(v21<<24))&0xfffffffffffffffu)), v35=SUM(v34+0xea1c1b3b54bd2f7u);
-	word v36=SUM(v14+(SUM((v21>>36)+(v22<<28))&0xfffffffffffffffu)), v37=SUM(v36+0x8bf0764003754f2u), v38=SUM(SUM((v7>>32)+(v22>>32))+0xffffffff9a4b7170u);
+	word v24=SUM(v8+(SUM((v15>>60)+SUM(v16<<4))&0xfffffffffffffffu)), v25=SUM(v24+0x8de40ba85357caeu), v26=SUM(v9+(SUM((v16>>56)+SUM(v17<<8))&0xfffffffffffffffu));
+	word v27=SUM(v26+0x8cf33e0f4b0da3du), v28=SUM(v10+(SUM((v17>>52)+SUM(v18<<12))&0xfffffffffffffffu)), v29=SUM(v28+0x393a980caaf8ae9u);
+	word v30=SUM(v11+(SUM((v18>>48)+SUM(v19<<16))&0xfffffffffffffffu)), v31=SUM(v30+0x3396cdd36325855u);
+	word v32=SUM(v12+(SUM((v19>>44)+SUM(v20<<20))&0xfffffffffffffffu)), v33=SUM(v32+0xc5123773bda5040u);
+	word v34=SUM(v13+(SUM((v20>>40)+SUM(v21<<24))&0xfffffffffffffffu)), v35=SUM(v34+0xea1c1b3b54bd2f7u);
+	word v36=SUM(v14+(SUM((v21>>36)+SUM(v22<<28))&0xfffffffffffffffu)), v37=SUM(v36+0x8bf0764003754f2u), v38=SUM(SUM((v7>>32)+(v22>>32))+0xffffffff9a4b7170u);
 	/* r[0] to canonical words */
 	word v39=SUM(v25+(v23>>60)), v40=v23&0xfffffffffffffffu, v41=SUM(v27+(v39>>60)), v42=v39&0xfffffffffffffffu, v43=SUM(v29+(v41>>60));
 	word v44=v41&0xfffffffffffffffu, v45=SUM(v31+(v43>>60)), v46=v43&0xfffffffffffffffu, v47=SUM(v33+(v45>>60)), v48=v45&0xfffffffffffffffu;
@@ -2027,14 +2030,15 @@ ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v62=v61&0xfffffffffffffffu, v63=SUM(SUM(v46+(v55&0xc6c567f35507516u))+(v61>>60)), v64=v63&0xfffffffffffffffu;
 	word v65=SUM(SUM(v48+(v55&0xcc69322c9cda7aau))+(v63>>60)), v66=v65&0xfffffffffffffffu, v67=SUM(SUM(v50+(v55&0x3aedc88c425afbfu))+(v65>>60));
 	word v68=v67&0xfffffffffffffffu, v69=SUM(SUM(v52+(v55&0x15e3e4c4ab42d08u))+(v67>>60)), v70=v69&0xfffffffffffffffu;
-	word v71=SUM(SUM(v54+(v55&0x740f89bffc8ab0du))+(v69>>60)), v72=v71&0xfffffffffffffffu, v73=SUM(SUM(v56+(v55&0x65b48e8fu))+(v71>>60))&0x7fffffffu, v74=v73<<32;
-	put(s_out_r,SUM(v58+(v60<<60)));
-	put(s_out_r+8,SUM((v60>>4)+(v62<<56)));
-	put(s_out_r+16,SUM((v62>>8)+(v64<<52)));
-	put(s_out_r+24,SUM((v64>>12)+(v66<<48)));
-	put(s_out_r+32,SUM((v66>>16)+(v68<<44)));
-	put(s_out_r+40,SUM((v68>>20)+(v70<<40)));
-	put(s_out_r+48,SUM((v70>>24)+(v72<<36)));
+	word v71=SUM(SUM(v54+(v55&0x740f89bffc8ab0du))+(v69>>60)), v72=v71&0xfffffffffffffffu, v73=SUM(SUM(v56+(v55&0x65b48e8fu))+(v71>>60))&0x7fffffffu;
+	word v74=SUM(v73<<32);
+	put(s_out_r,SUM(v58+SUM(v60<<60)));
+	put(s_out_r+8,SUM((v60>>4)+SUM(v62<<56)));
+	put(s_out_r+16,SUM((v62>>8)+SUM(v64<<52)));
+	put(s_out_r+24,SUM((v64>>12)+SUM(v66<<48)));
+	put(s_out_r+32,SUM((v66>>16)+SUM(v68<<44)));
+	put(s_out_r+40,SUM((v68>>20)+SUM(v70<<40)));
+	put(s_out_r+48,SUM((v70>>24)+SUM(v72<<36)));
 	put(s_out_r+56,SUM((v72>>28)+v74));
 	if (use) use->bytes = deepest(use);
 }
@@ -2056,15 +2060,16 @@ ROUTINE void run_fp_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
-	word v8=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v9=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v10=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu;
-	word v11=SUM((v3>>48)+(v4<<16))&0xfffffffffffffffu, v12=SUM((v4>>44)+(v5<<20))&0xfffffffffffffffu, v13=SUM((v5>>40)+(v6<<24))&0xfffffffffffffffu;
-	word v14=SUM((v6>>36)+(v7<<28))&0xfffffffffffffffu, v15=get(s_in_b), v16=get(s_in_b+8), v17=get(s_in_b+16), v18=get(s_in_b+24), v19=get(s_in_b+32);
+	word v8=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v9=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v10=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu;
+	word v11=SUM((v3>>48)+SUM(v4<<16))&0xfffffffffffffffu, v12=SUM((v4>>44)+SUM(v5<<20))&0xfffffffffffffffu, v13=SUM((v5>>40)+SUM(v6<<24))&0xfffffffffffffffu;
+	word v14=SUM((v6>>36)+SUM(v7<<28))&0xfffffffffffffffu, v15=get(s_in_b), v16=get(s_in_b+8), v17=get(s_in_b+16), v18=get(s_in_b+24), v19=get(s_in_b+32);
 	word v20=get(s_in_b+40), v21=get(s_in_b+48), v22=get(s_in_b+56), v23=SUM(SUM((v0&0xfffffffffffffffu)-(v15&0xfffffffffffffffu))+0x1000000000000000u);
-	word v24=SUM(v8-(SUM((v15>>60)+(v16<<4))&0xfffffffffffffffu)), v25=SUM(v24+0xfffffffffffffffu), v26=SUM(v9-(SUM((v16>>56)+(v17<<8))&0xfffffffffffffffu));
-	word v27=SUM(v26+0xfffffffffffffffu), v28=SUM(v10-(SUM((v17>>52)+(v18<<12))&0xfffffffffffffffu)), v29=SUM(v28+0xfffffffffffffffu);
-	word v30=SUM(v11-(SUM((v18>>48)+(v19<<16))&0xfffffffffffffffu)), v31=SUM(v30+0xfffffffffffffffu), v32=SUM(v12-(SUM((v19>>44)+(v20<<20))&0xfffffffffffffffu));
-	word v33=SUM(v32+0xfffffffffffffffu), v34=SUM(v13-(SUM((v20>>40)+(v21<<24))&0xfffffffffffffffu)), v35=SUM(v34+0xfffffffffffffffu);
-	word v36=SUM(v14-(SUM((v21>>36)+(v22<<28))&0xfffffffffffffffu)), v37=SUM(v36+0xfffffffffffffffu), v38=SUM(SUM((v7>>32)-(v22>>32))+0xffffffffffffffffu);
+	word v24=SUM(v8-(SUM((v15>>60)+SUM(v16<<4))&0xfffffffffffffffu)), v25=SUM(v24+0xfffffffffffffffu), v26=SUM(v9-(SUM((v16>>56)+SUM(v17<<8))&0xfffffffffffffffu));
+	word v27=SUM(v26+0xfffffffffffffffu), v28=SUM(v10-(SUM((v17>>52)+SUM(v18<<12))&0xfffffffffffffffu)), v29=SUM(v28+0xfffffffffffffffu);
+	word v30=SUM(v11-(SUM((v18>>48)+SUM(v19<<16))&0xfffffffffffffffu)), v31=SUM(v30+0xfffffffffffffffu);
+	word v32=SUM(v12-(SUM((v19>>44)+SUM(v20<<20))&0xfffffffffffffffu)), v33=SUM(v32+0xfffffffffffffffu);
+	word v34=SUM(v13-(SUM((v20>>40)+SUM(v21<<24))&0xfffffffffffffffu)), v35=SUM(v34+0xfffffffffffffffu);
+	word v36=SUM(v14-(SUM((v21>>36)+SUM(v22<<28))&0xfffffffffffffffu)), v37=SUM(v36+0xfffffffffffffffu), v38=SUM(SUM((v7>>32)-(v22>>32))+0xffffffffffffffffu);
 	/* r[0] to canonical words */
 	word v39=SUM(v25+(v23>>60)), v40=v23&0xfffffffffffffffu, v41=SUM(v27+(v39>>60)), v42=v39&0xfffffffffffffffu, v43=SUM(v29+(v41>>60));
 	word v44=v41&0xfffffffffffffffu, v45=SUM(v31+(v43>>60)), v46=v43&0xfffffffffffffffu, v47=SUM(v33+(v45>>60)), v48=v45&0xfffffffffffffffu;
@@ -2074,14 +2079,15 @@ ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v62=v61&0xfffffffffffffffu, v63=SUM(SUM(v46+(v55&0xc6c567f35507516u))+(v61>>60)), v64=v63&0xfffffffffffffffu;
 	word v65=SUM(SUM(v48+(v55&0xcc69322c9cda7aau))+(v63>>60)), v66=v65&0xfffffffffffffffu, v67=SUM(SUM(v50+(v55&0x3aedc88c425afbfu))+(v65>>60));
 	word v68=v67&0xfffffffffffffffu, v69=SUM(SUM(v52+(v55&0x15e3e4c4ab42d08u))+(v67>>60)), v70=v69&0xfffffffffffffffu;
-	word v71=SUM(SUM(v54+(v55&0x740f89bffc8ab0du))+(v69>>60)), v72=v71&0xfffffffffffffffu, v73=SUM(SUM(v56+(v55&0x65b48e8fu))+(v71>>60))&0x7fffffffu, v74=v73<<32;
-	put(s_out_r,SUM(v58+(v60<<60)));
-	put(s_out_r+8,SUM((v60>>4)+(v62<<56)));
-	put(s_out_r+16,SUM((v62>>8)+(v64<<52)));
-	put(s_out_r+24,SUM((v64>>12)+(v66<<48)));
-	put(s_out_r+32,SUM((v66>>16)+(v68<<44)));
-	put(s_out_r+40,SUM((v68>>20)+(v70<<40)));
-	put(s_out_r+48,SUM((v70>>24)+(v72<<36)));
+	word v71=SUM(SUM(v54+(v55&0x740f89bffc8ab0du))+(v69>>60)), v72=v71&0xfffffffffffffffu, v73=SUM(SUM(v56+(v55&0x65b48e8fu))+(v71>>60))&0x7fffffffu;
+	word v74=SUM(v73<<32);
+	put(s_out_r,SUM(v58+SUM(v60<<60)));
+	put(s_out_r+8,SUM((v60>>4)+SUM(v62<<56)));
+	put(s_out_r+16,SUM((v62>>8)+SUM(v64<<52)));
+	put(s_out_r+24,SUM((v64>>12)+SUM(v66<<48)));
+	put(s_out_r+32,SUM((v66>>16)+SUM(v68<<44)));
+	put(s_out_r+40,SUM((v68>>20)+SUM(v70<<40)));
+	put(s_out_r+48,SUM((v70>>24)+SUM(v72<<36)));
 	put(s_out_r+56,SUM((v72>>28)+v74));
 	if (use) use->bytes = deepest(use);
 }
@@ -2103,15 +2109,15 @@ ROUTINE void run_fp_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
-	word v8=(v0>>29)&0x1fffffffu, v9=SUM((v0>>58)+(v1<<6))&0x1fffffffu, v10=(v1>>23)&0x1fffffffu, v11=SUM((v1>>52)+(v2<<12))&0x1fffffffu, v12=(v2>>17)&0x1fffffffu;
-	word v13=SUM((v2>>46)+(v3<<18))&0x1fffffffu, v14=(v3>>11)&0x1fffffffu, v15=SUM((v3>>40)+(v4<<24))&0x1fffffffu, v16=(v4>>5)&0x1fffffffu;
-	word v17=(v4>>34)&0x1fffffffu, v18=SUM((v4>>63)+SUM(v5+v5))&0x1fffffffu, v19=(v5>>28)&0x1fffffffu, v20=SUM((v5>>57)+(v6<<7))&0x1fffffffu;
-	word v21=(v6>>22)&0x1fffffffu, v22=SUM((v6>>51)+(v7<<13))&0x1fffffffu, v23=(v7>>16)&0x1fffffffu, v24=get(s_in_b), v25=get(s_in_b+8), v26=get(s_in_b+16);
-	word v27=get(s_in_b+24), v28=get(s_in_b+32), v29=get(s_in_b+40), v30=get(s_in_b+48), v31=get(s_in_b+56), v32=(v24>>29)&0x1fffffffu;
-	word v33=SUM((v24>>58)+(v25<<6))&0x1fffffffu, v34=(v25>>23)&0x1fffffffu, v35=SUM((v25>>52)+(v26<<12))&0x1fffffffu, v36=(v26>>17)&0x1fffffffu;
-	word v37=SUM((v26>>46)+(v27<<18))&0x1fffffffu, v38=(v27>>11)&0x1fffffffu, v39=SUM((v27>>40)+(v28<<24))&0x1fffffffu, v40=(v28>>5)&0x1fffffffu;
-	word v41=(v28>>34)&0x1fffffffu, v42=SUM((v28>>63)+SUM(v29+v29))&0x1fffffffu, v43=(v29>>28)&0x1fffffffu, v44=SUM((v29>>57)+(v30<<7))&0x1fffffffu;
-	word v45=(v30>>22)&0x1fffffffu, v46=SUM((v30>>51)+(v31<<13))&0x1fffffffu, v47=(v31>>16)&0x1fffffffu;
+	word v8=(v0>>29)&0x1fffffffu, v9=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu, v10=(v1>>23)&0x1fffffffu, v11=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu;
+	word v12=(v2>>17)&0x1fffffffu, v13=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu, v14=(v3>>11)&0x1fffffffu, v15=SUM((v3>>40)+SUM(v4<<24))&0x1fffffffu;
+	word v16=(v4>>5)&0x1fffffffu, v17=(v4>>34)&0x1fffffffu, v18=SUM((v4>>63)+SUM(v5+v5))&0x1fffffffu, v19=(v5>>28)&0x1fffffffu;
+	word v20=SUM((v5>>57)+SUM(v6<<7))&0x1fffffffu, v21=(v6>>22)&0x1fffffffu, v22=SUM((v6>>51)+SUM(v7<<13))&0x1fffffffu, v23=(v7>>16)&0x1fffffffu, v24=get(s_in_b);
+	word v25=get(s_in_b+8), v26=get(s_in_b+16), v27=get(s_in_b+24), v28=get(s_in_b+32), v29=get(s_in_b+40), v30=get(s_in_b+48), v31=get(s_in_b+56);
+	word v32=(v24>>29)&0x1fffffffu, v33=SUM((v24>>58)+SUM(v25<<6))&0x1fffffffu, v34=(v25>>23)&0x1fffffffu, v35=SUM((v25>>52)+SUM(v26<<12))&0x1fffffffu;
+	word v36=(v26>>17)&0x1fffffffu, v37=SUM((v26>>46)+SUM(v27<<18))&0x1fffffffu, v38=(v27>>11)&0x1fffffffu, v39=SUM((v27>>40)+SUM(v28<<24))&0x1fffffffu;
+	word v40=(v28>>5)&0x1fffffffu, v41=(v28>>34)&0x1fffffffu, v42=SUM((v28>>63)+SUM(v29+v29))&0x1fffffffu, v43=(v29>>28)&0x1fffffffu;
+	word v44=SUM((v29>>57)+SUM(v30<<7))&0x1fffffffu, v45=(v30>>22)&0x1fffffffu, v46=SUM((v30>>51)+SUM(v31<<13))&0x1fffffffu, v47=(v31>>16)&0x1fffffffu;
 	/* products 1: a*b */
 	word v48=v0&0x1fffffffu, v49=v24&0x1fffffffu, v50=mul(v48,v49), v51=MAC(mul(v8,v49),v48,v32), v52=MAC(mul(v9,v49),v8,v32), v53=MAC(mul(v10,v49),v9,v32);
 	word v54=MAC(mul(v11,v49),v10,v32), v55=MAC(v52,v48,v33), v56=MAC(v53,v8,v33), v57=MAC(v54,v9,v33), v58=MAC(mul(v11,v32),v10,v33), v59=MAC(v56,v48,v34);
@@ -2245,28 +2251,28 @@ ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v512=MAC(MAC(MAC(v511,0x1a7d4u,v366),0x264b8u,v365),0x32da4u,v374), v513=SUM(MAC(v512,0xe8f7410u,v384)+0x130a7b24u);
 	word v514=SUM(mul(0x32da4u,v384)+0x11708becu);
 	/* r[0] to canonical words */
-	word v515=SUM(v401+(v393>>29)), v516=v393&0x1fffffffu, v517=SUM(v409+(v515>>29)), v518=SUM(v516+((v515&0x1fffffffu)<<29)), v519=SUM(v417+(v517>>29));
-	word v520=v517&0x1fffffffu, v521=SUM(v425+(v519>>29)), v522=SUM(v520+((v519&0x1fffffffu)<<29)), v523=SUM(v433+(v521>>29)), v524=v521&0x1fffffffu;
-	word v525=SUM(v441+(v523>>29)), v526=SUM(v524+((v523&0x1fffffffu)<<29)), v527=SUM(v449+(v525>>29)), v528=v525&0x1fffffffu, v529=SUM(v457+(v527>>29));
-	word v530=SUM(v528+((v527&0x1fffffffu)<<29)), v531=SUM(v465+(v529>>29)), v532=v529&0x1fffffffu, v533=SUM(v473+(v531>>29));
-	word v534=SUM(v532+((v531&0x1fffffffu)<<29)), v535=SUM(v481+(v533>>29)), v536=v533&0x1fffffffu, v537=SUM(v489+(v535>>29));
-	word v538=SUM(v536+((v535&0x1fffffffu)<<29)), v539=SUM(v497+(v537>>29)), v540=v537&0x1fffffffu, v541=SUM(v505+(v539>>29));
-	word v542=SUM(v540+((v539&0x1fffffffu)<<29)), v543=SUM(v513+(v541>>29)), v544=v541&0x1fffffffu, v545=SUM(v514+(v543>>29));
-	word v546=SUM(v544+((v543&0x1fffffffu)<<29)), v547=SUM(0xfffffffffffcd25bu+(v545>>29)), v548=v545&0x1fffffffu, v549=sign(v547);
-	word v550=SUM(v548+((v547&0x1fffffffu)<<29)), v551=SUM(v518+(v549&0x381b90533c6c87bu)), v552=v551&0x3ffffffffffffffu;
+	word v515=SUM(v401+(v393>>29)), v516=v393&0x1fffffffu, v517=SUM(v409+(v515>>29)), v518=SUM(v516+SUM((v515&0x1fffffffu)<<29)), v519=SUM(v417+(v517>>29));
+	word v520=v517&0x1fffffffu, v521=SUM(v425+(v519>>29)), v522=SUM(v520+SUM((v519&0x1fffffffu)<<29)), v523=SUM(v433+(v521>>29)), v524=v521&0x1fffffffu;
+	word v525=SUM(v441+(v523>>29)), v526=SUM(v524+SUM((v523&0x1fffffffu)<<29)), v527=SUM(v449+(v525>>29)), v528=v525&0x1fffffffu, v529=SUM(v457+(v527>>29));
+	word v530=SUM(v528+SUM((v527&0x1fffffffu)<<29)), v531=SUM(v465+(v529>>29)), v532=v529&0x1fffffffu, v533=SUM(v473+(v531>>29));
+	word v534=SUM(v532+SUM((v531&0x1fffffffu)<<29)), v535=SUM(v481+(v533>>29)), v536=v533&0x1fffffffu, v537=SUM(v489+(v535>>29));
+	word v538=SUM(v536+SUM((v535&0x1fffffffu)<<29)), v539=SUM(v497+(v537>>29)), v540=v537&0x1fffffffu, v541=SUM(v505+(v539>>29));
+	word v542=SUM(v540+SUM((v539&0x1fffffffu)<<29)), v543=SUM(v513+(v541>>29)), v544=v541&0x1fffffffu, v545=SUM(v514+(v543>>29));
+	word v546=SUM(v544+SUM((v543&0x1fffffffu)<<29)), v547=SUM(0xfffffffffffcd25bu+(v545>>29)), v548=v545&0x1fffffffu, v549=sign(v547);
+	word v550=SUM(v548+SUM((v547&0x1fffffffu)<<29)), v551=SUM(v518+(v549&0x381b90533c6c87bu)), v552=v551&0x3ffffffffffffffu;
 	word v553=SUM(SUM(v522+(v549&0x86fd15eb2a0d46u))+(v551>>58)), v554=v553&0x3ffffffffffffffu, v555=SUM(SUM(v526+(v549&0x30cc1f0b4f25c27u))+(v553>>58));
 	word v556=v555&0x3ffffffffffffffu, v557=SUM(SUM(v530+(v549&0x3159fcd541d459cu))+(v555>>58)), v558=v557&0x3ffffffffffffffu;
 	word v559=SUM(SUM(v534+(v549&0x29322c9cda7aac6u))+(v557>>58)), v560=v559&0x3ffffffffffffffu, v561=SUM(SUM(v538+(v549&0x372231096beff31u))+(v559>>58));
 	word v562=v561&0x3ffffffffffffffu, v563=SUM(SUM(v542+(v549&0x3e4c4ab42d083aeu))+(v561>>58)), v564=v563&0x3ffffffffffffffu;
 	word v565=SUM(SUM(v546+(v549&0x226fff22ac34578u))+(v563>>58)), v566=v565&0x3ffffffffffffffu;
-	word v567=SUM(SUM(v550+(v549&0x65b48e8f740fu))+(v565>>58))&0x7fffffffffffu, v568=v567<<16;
-	put(s_out_r,SUM(v552+(v554<<58)));
-	put(s_out_r+8,SUM((v554>>6)+(v556<<52)));
-	put(s_out_r+16,SUM((v556>>12)+(v558<<46)));
-	put(s_out_r+24,SUM((v558>>18)+(v560<<40)));
-	put(s_out_r+32,SUM((v560>>24)+(v562<<34)));
-	put(s_out_r+40,SUM((v562>>30)+(v564<<28)));
-	put(s_out_r+48,SUM((v564>>36)+(v566<<22)));
+	word v567=SUM(SUM(v550+(v549&0x65b48e8f740fu))+(v565>>58))&0x7fffffffffffu, v568=SUM(v567<<16);
+	put(s_out_r,SUM(v552+SUM(v554<<58)));
+	put(s_out_r+8,SUM((v554>>6)+SUM(v556<<52)));
+	put(s_out_r+16,SUM((v556>>12)+SUM(v558<<46)));
+	put(s_out_r+24,SUM((v558>>18)+SUM(v560<<40)));
+	put(s_out_r+32,SUM((v560>>24)+SUM(v562<<34)));
+	put(s_out_r+40,SUM((v562>>30)+SUM(v564<<28)));
+	put(s_out_r+48,SUM((v564>>36)+SUM(v566<<22)));
 	put(s_out_r+56,SUM((v566>>42)+v568));
 	if (use) use->bytes = deepest(use);
 }
@@ -2289,15 +2295,15 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
 	word v8=get(s_in_b), v9=get(s_in_b+8), v10=get(s_in_b+16), v11=get(s_in_b+24), v12=get(s_in_b+32), v13=get(s_in_b+40), v14=get(s_in_b+48), v15=get(s_in_b+56);
-	word v16=(v8>>29)&0x1fffffffu, v17=SUM((v8>>58)+(v9<<6))&0x1fffffffu, v18=(v9>>23)&0x1fffffffu, v19=SUM((v9>>52)+(v10<<12))&0x1fffffffu;
-	word v20=(v10>>17)&0x1fffffffu, v21=SUM((v10>>46)+(v11<<18))&0x1fffffffu, v22=(v11>>11)&0x1fffffffu, v23=SUM((v11>>40)+(v12<<24))&0x1fffffffu;
+	word v16=(v8>>29)&0x1fffffffu, v17=SUM((v8>>58)+SUM(v9<<6))&0x1fffffffu, v18=(v9>>23)&0x1fffffffu, v19=SUM((v9>>52)+SUM(v10<<12))&0x1fffffffu;
+	word v20=(v10>>17)&0x1fffffffu, v21=SUM((v10>>46)+SUM(v11<<18))&0x1fffffffu, v22=(v11>>11)&0x1fffffffu, v23=SUM((v11>>40)+SUM(v12<<24))&0x1fffffffu;
 	word v24=(v12>>5)&0x1fffffffu, v25=(v12>>34)&0x1fffffffu, v26=SUM((v12>>63)+SUM(v13+v13))&0x1fffffffu, v27=(v13>>28)&0x1fffffffu;
-	word v28=SUM((v13>>57)+(v14<<7))&0x1fffffffu, v29=(v14>>22)&0x1fffffffu, v30=SUM((v14>>51)+(v15<<13))&0x1fffffffu, v31=(v15>>16)&0x1fffffffu;
+	word v28=SUM((v13>>57)+SUM(v14<<7))&0x1fffffffu, v29=(v14>>22)&0x1fffffffu, v30=SUM((v14>>51)+SUM(v15<<13))&0x1fffffffu, v31=(v15>>16)&0x1fffffffu;
 	/* products 1: a*b */
-	word v32=(v0<<10)&0x1fffffffu, v33=(v0>>19)&0x1fffffffu, v34=SUM((v0>>48)+(v1<<16))&0x1fffffffu, v35=(v1>>13)&0x1fffffffu;
-	word v36=SUM((v1>>42)+(v2<<22))&0x1fffffffu, v37=(v2>>7)&0x1fffffffu, v38=SUM((v2>>36)+(v3<<28))&0x1fffffffu, v39=(v3>>1)&0x1fffffffu;
-	word v40=(v3>>30)&0x1fffffffu, v41=SUM((v3>>59)+(v4<<5))&0x1fffffffu, v42=(v4>>24)&0x1fffffffu, v43=SUM((v4>>53)+(v5<<11))&0x1fffffffu;
-	word v44=(v5>>18)&0x1fffffffu, v45=SUM((v5>>47)+(v6<<17))&0x1fffffffu, v46=(v6>>12)&0x1fffffffu, v47=SUM((v6>>41)+(v7<<23))&0x1fffffffu;
+	word v32=SUM(v0<<10)&0x1fffffffu, v33=(v0>>19)&0x1fffffffu, v34=SUM((v0>>48)+SUM(v1<<16))&0x1fffffffu, v35=(v1>>13)&0x1fffffffu;
+	word v36=SUM((v1>>42)+SUM(v2<<22))&0x1fffffffu, v37=(v2>>7)&0x1fffffffu, v38=SUM((v2>>36)+SUM(v3<<28))&0x1fffffffu, v39=(v3>>1)&0x1fffffffu;
+	word v40=(v3>>30)&0x1fffffffu, v41=SUM((v3>>59)+SUM(v4<<5))&0x1fffffffu, v42=(v4>>24)&0x1fffffffu, v43=SUM((v4>>53)+SUM(v5<<11))&0x1fffffffu;
+	word v44=(v5>>18)&0x1fffffffu, v45=SUM((v5>>47)+SUM(v6<<17))&0x1fffffffu, v46=(v6>>12)&0x1fffffffu, v47=SUM((v6>>41)+SUM(v7<<23))&0x1fffffffu;
 	word v48=(v7>>6)&0x1fffffffu, v49=v8&0x1fffffffu, v50=mul(v32,v49), v51=MAC(mul(v33,v49),v32,v16), v52=MAC(mul(v34,v49),v33,v16);
 	word v53=MAC(mul(v35,v49),v34,v16), v54=MAC(mul(v36,v49),v35,v16), v55=MAC(v52,v32,v17), v56=MAC(v53,v33,v17), v57=MAC(v54,v34,v17);
 	word v58=MAC(mul(v36,v16),v35,v17), v59=MAC(v56,v32,v18), v60=MAC(v57,v33,v18), v61=MAC(v58,v34,v18), v62=MAC(mul(v36,v17),v35,v18), v63=MAC(v60,v32,v19);
@@ -2440,28 +2446,28 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 	word v500=SUM(MAC(MAC(v479,0xe8f7410u,v481),0xf137ff91u,v483)+0x1d9000de674ba18u), v501=SUM(MAC(MAC(v480,0x32da4u,v481),0xe8f7410u,v483)+0x1fffffffu);
 	word v502=SUM(MAC(v192,0x32da4u,v483)+0x11708befu);
 	/* r[0] to canonical words */
-	word v503=SUM(v487+(v486>>29)), v504=v486&0x1fffffffu, v505=SUM(v488+(v503>>29)), v506=SUM(v504+((v503&0x1fffffffu)<<29)), v507=SUM(v489+(v505>>29));
-	word v508=v505&0x1fffffffu, v509=SUM(v490+(v507>>29)), v510=SUM(v508+((v507&0x1fffffffu)<<29)), v511=SUM(v491+(v509>>29)), v512=v509&0x1fffffffu;
-	word v513=SUM(v492+(v511>>29)), v514=SUM(v512+((v511&0x1fffffffu)<<29)), v515=SUM(v493+(v513>>29)), v516=v513&0x1fffffffu, v517=SUM(v494+(v515>>29));
-	word v518=SUM(v516+((v515&0x1fffffffu)<<29)), v519=SUM(v495+(v517>>29)), v520=v517&0x1fffffffu, v521=SUM(v496+(v519>>29));
-	word v522=SUM(v520+((v519&0x1fffffffu)<<29)), v523=SUM(v497+(v521>>29)), v524=v521&0x1fffffffu, v525=SUM(v498+(v523>>29));
-	word v526=SUM(v524+((v523&0x1fffffffu)<<29)), v527=SUM(v499+(v525>>29)), v528=v525&0x1fffffffu, v529=SUM(v500+(v527>>29));
-	word v530=SUM(v528+((v527&0x1fffffffu)<<29)), v531=SUM(v501+(v529>>29)), v532=v529&0x1fffffffu, v533=SUM(v502+(v531>>29));
-	word v534=SUM(v532+((v531&0x1fffffffu)<<29)), v535=SUM(0xfffffffffffcd25bu+(v533>>29)), v536=v533&0x1fffffffu, v537=sign(v535);
-	word v538=SUM(v536+((v535&0x1fffffffu)<<29)), v539=SUM(v506+(v537&0x381b90533c6c87bu)), v540=v539&0x3ffffffffffffffu;
+	word v503=SUM(v487+(v486>>29)), v504=v486&0x1fffffffu, v505=SUM(v488+(v503>>29)), v506=SUM(v504+SUM((v503&0x1fffffffu)<<29)), v507=SUM(v489+(v505>>29));
+	word v508=v505&0x1fffffffu, v509=SUM(v490+(v507>>29)), v510=SUM(v508+SUM((v507&0x1fffffffu)<<29)), v511=SUM(v491+(v509>>29)), v512=v509&0x1fffffffu;
+	word v513=SUM(v492+(v511>>29)), v514=SUM(v512+SUM((v511&0x1fffffffu)<<29)), v515=SUM(v493+(v513>>29)), v516=v513&0x1fffffffu, v517=SUM(v494+(v515>>29));
+	word v518=SUM(v516+SUM((v515&0x1fffffffu)<<29)), v519=SUM(v495+(v517>>29)), v520=v517&0x1fffffffu, v521=SUM(v496+(v519>>29));
+	word v522=SUM(v520+SUM((v519&0x1fffffffu)<<29)), v523=SUM(v497+(v521>>29)), v524=v521&0x1fffffffu, v525=SUM(v498+(v523>>29));
+	word v526=SUM(v524+SUM((v523&0x1fffffffu)<<29)), v527=SUM(v499+(v525>>29)), v528=v525&0x1fffffffu, v529=SUM(v500+(v527>>29));
+	word v530=SUM(v528+SUM((v527&0x1fffffffu)<<29)), v531=SUM(v501+(v529>>29)), v532=v529&0x1fffffffu, v533=SUM(v502+(v531>>29));
+	word v534=SUM(v532+SUM((v531&0x1fffffffu)<<29)), v535=SUM(0xfffffffffffcd25bu+(v533>>29)), v536=v533&0x1fffffffu, v537=sign(v535);
+	word v538=SUM(v536+SUM((v535&0x1fffffffu)<<29)), v539=SUM(v506+(v537&0x381b90533c6c87bu)), v540=v539&0x3ffffffffffffffu;
 	word v541=SUM(SUM(v510+(v537&0x86fd15eb2a0d46u))+(v539>>58)), v542=v541&0x3ffffffffffffffu, v543=SUM(SUM(v514+(v537&0x30cc1f0b4f25c27u))+(v541>>58));
 	word v544=v543&0x3ffffffffffffffu, v545=SUM(SUM(v518+(v537&0x3159fcd541d459cu))+(v543>>58)), v546=v545&0x3ffffffffffffffu;
 	word v547=SUM(SUM(v522+(v537&0x29322c9cda7aac6u))+(v545>>58)), v548=v547&0x3ffffffffffffffu, v549=SUM(SUM(v526+(v537&0x372231096beff31u))+(v547>>58));
 	word v550=v549&0x3ffffffffffffffu, v551=SUM(SUM(v530+(v537&0x3e4c4ab42d083aeu))+(v549>>58)), v552=v551&0x3ffffffffffffffu;
 	word v553=SUM(SUM(v534+(v537&0x226fff22ac34578u))+(v551>>58)), v554=v553&0x3ffffffffffffffu;
-	word v555=SUM(SUM(v538+(v537&0x65b48e8f740fu))+(v553>>58))&0x7fffffffffffu, v556=v555<<16;
-	put(s_out_r,SUM(v540+(v542<<58)));
-	put(s_out_r+8,SUM((v542>>6)+(v544<<52)));
-	put(s_out_r+16,SUM((v544>>12)+(v546<<46)));
-	put(s_out_r+24,SUM((v546>>18)+(v548<<40)));
-	put(s_out_r+32,SUM((v548>>24)+(v550<<34)));
-	put(s_out_r+40,SUM((v550>>30)+(v552<<28)));
-	put(s_out_r+48,SUM((v552>>36)+(v554<<22)));
+	word v555=SUM(SUM(v538+(v537&0x65b48e8f740fu))+(v553>>58))&0x7fffffffffffu, v556=SUM(v555<<16);
+	put(s_out_r,SUM(v540+SUM(v542<<58)));
+	put(s_out_r+8,SUM((v542>>6)+SUM(v544<<52)));
+	put(s_out_r+16,SUM((v544>>12)+SUM(v546<<46)));
+	put(s_out_r+24,SUM((v546>>18)+SUM(v548<<40)));
+	put(s_out_r+32,SUM((v548>>24)+SUM(v550<<34)));
+	put(s_out_r+40,SUM((v550>>30)+SUM(v552<<28)));
+	put(s_out_r+48,SUM((v552>>36)+SUM(v554<<22)));
 	put(s_out_r+56,SUM((v554>>42)+v556));
 	if (use) use->bytes = deepest(use);
 }
@@ -2484,13 +2490,13 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 {
 	unsigned char frame[584];
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
-	word v8=SUM((v0&0x1fffffffu)+0x10000000u), v9=SUM(((v0>>29)&0x1fffffffu)+0x10000000u), v10=SUM((SUM((v0>>58)+(v1<<6))&0x1fffffffu)+0x10000000u);
-	word v11=SUM(((v1>>23)&0x1fffffffu)+0x10000000u), v12=SUM((SUM((v1>>52)+(v2<<12))&0x1fffffffu)+0x10000000u), v13=SUM(((v2>>17)&0x1fffffffu)+0x10000000u);
-	word v14=SUM((SUM((v2>>46)+(v3<<18))&0x1fffffffu)+0x10000000u), v15=SUM(((v3>>11)&0x1fffffffu)+0x10000000u);
-	word v16=SUM((SUM((v3>>40)+(v4<<24))&0x1fffffffu)+0x10000000u), v17=SUM(((v4>>5)&0x1fffffffu)+0x10000000u), v18=SUM(((v4>>34)&0x1fffffffu)+0x10000000u);
+	word v8=SUM((v0&0x1fffffffu)+0x10000000u), v9=SUM(((v0>>29)&0x1fffffffu)+0x10000000u), v10=SUM((SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu)+0x10000000u);
+	word v11=SUM(((v1>>23)&0x1fffffffu)+0x10000000u), v12=SUM((SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu)+0x10000000u), v13=SUM(((v2>>17)&0x1fffffffu)+0x10000000u);
+	word v14=SUM((SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu)+0x10000000u), v15=SUM(((v3>>11)&0x1fffffffu)+0x10000000u);
+	word v16=SUM((SUM((v3>>40)+SUM(v4<<24))&0x1fffffffu)+0x10000000u), v17=SUM(((v4>>5)&0x1fffffffu)+0x10000000u), v18=SUM(((v4>>34)&0x1fffffffu)+0x10000000u);
 	word v19=SUM((SUM((v4>>63)+SUM(v5+v5))&0x1fffffffu)+0x10000000u), v20=SUM(((v5>>28)&0x1fffffffu)+0x10000000u);
-	word v21=SUM((SUM((v5>>57)+(v6<<7))&0x1fffffffu)+0x10000000u), v22=SUM(((v6>>22)&0x1fffffffu)+0x10000000u);
-	word v23=SUM((SUM((v6>>51)+(v7<<13))&0x1fffffffu)+0x10000000u), v24=SUM(((v7>>16)&0x1fffffffu)+0x10000000u);
+	word v21=SUM((SUM((v5>>57)+SUM(v6<<7))&0x1fffffffu)+0x10000000u), v22=SUM(((v6>>22)&0x1fffffffu)+0x10000000u);
+	word v23=SUM((SUM((v6>>51)+SUM(v7<<13))&0x1fffffffu)+0x10000000u), v24=SUM(((v7>>16)&0x1fffffffu)+0x10000000u);
 	/* inverses 1: r */
 	word v25=SUM(v9+(v8>>29)), v26=SUM(SUM((v8&0x1fffffffu)+0xfffffffff0000000u)+0x20000000u), v27=SUM(v10+(v25>>29));
 	word v28=SUM(SUM((v25&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v29=SUM(v11+(v27>>29)), v30=SUM(SUM((v27&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu);
@@ -2504,12 +2510,12 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v52=SUM(SUM((v49&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v53=SUM(v23+(v51>>29)), v54=SUM(SUM((v51&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu);
 	word v55=SUM(v24+(v53>>29)), v56=SUM(SUM((v53&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v57=SUM(SUM((v7>>45)+(v55>>29))+0xffffffffffffffffu);
 	word v58=SUM(SUM((v55&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v59=SUM(v28+(v26>>29)), v60=v26&0x1fffffffu, v61=SUM(v30+(v59>>29));
-	word v62=SUM(v60+((v59&0x1fffffffu)<<29)), v63=SUM(v32+(v61>>29)), v64=v61&0x1fffffffu, v65=SUM(v34+(v63>>29)), v66=SUM(v64+((v63&0x1fffffffu)<<29));
-	word v67=SUM(v36+(v65>>29)), v68=v65&0x1fffffffu, v69=SUM(v38+(v67>>29)), v70=SUM(v68+((v67&0x1fffffffu)<<29)), v71=SUM(v40+(v69>>29)), v72=v69&0x1fffffffu;
-	word v73=SUM(v42+(v71>>29)), v74=SUM(v72+((v71&0x1fffffffu)<<29)), v75=SUM(v44+(v73>>29)), v76=v73&0x1fffffffu, v77=SUM(v46+(v75>>29));
-	word v78=SUM(v76+((v75&0x1fffffffu)<<29)), v79=SUM(v48+(v77>>29)), v80=v77&0x1fffffffu, v81=SUM(v50+(v79>>29)), v82=SUM(v80+((v79&0x1fffffffu)<<29));
-	word v83=SUM(v52+(v81>>29)), v84=v81&0x1fffffffu, v85=SUM(v54+(v83>>29)), v86=SUM(v84+((v83&0x1fffffffu)<<29)), v87=SUM(v56+(v85>>29)), v88=v85&0x1fffffffu;
-	word v89=SUM(v58+(v87>>29)), v90=SUM(v88+((v87&0x1fffffffu)<<29)), v91=SUM((v89&0x1fffffffu)+(SUM(v57+(v89>>29))<<29));
+	word v62=SUM(v60+SUM((v59&0x1fffffffu)<<29)), v63=SUM(v32+(v61>>29)), v64=v61&0x1fffffffu, v65=SUM(v34+(v63>>29)), v66=SUM(v64+SUM((v63&0x1fffffffu)<<29));
+	word v67=SUM(v36+(v65>>29)), v68=v65&0x1fffffffu, v69=SUM(v38+(v67>>29)), v70=SUM(v68+SUM((v67&0x1fffffffu)<<29)), v71=SUM(v40+(v69>>29)), v72=v69&0x1fffffffu;
+	word v73=SUM(v42+(v71>>29)), v74=SUM(v72+SUM((v71&0x1fffffffu)<<29)), v75=SUM(v44+(v73>>29)), v76=v73&0x1fffffffu, v77=SUM(v46+(v75>>29));
+	word v78=SUM(v76+SUM((v75&0x1fffffffu)<<29)), v79=SUM(v48+(v77>>29)), v80=v77&0x1fffffffu, v81=SUM(v50+(v79>>29)), v82=SUM(v80+SUM((v79&0x1fffffffu)<<29));
+	word v83=SUM(v52+(v81>>29)), v84=v81&0x1fffffffu, v85=SUM(v54+(v83>>29)), v86=SUM(v84+SUM((v83&0x1fffffffu)<<29)), v87=SUM(v56+(v85>>29)), v88=v85&0x1fffffffu;
+	word v89=SUM(v58+(v87>>29)), v90=SUM(v88+SUM((v87&0x1fffffffu)<<29)), v91=SUM((v89&0x1fffffffu)+SUM(SUM(v57+(v89>>29))<<29));
 	word v92=SUM(v62+((word)0x0u&0x381b90533c6c87bu)), v93=v92&0x3ffffffffffffffu, v94=SUM(SUM(v66+((word)0x0u&0x86fd15eb2a0d46u))+(v92>>58));
 	word v95=v94&0x3ffffffffffffffu, v96=SUM(SUM(v70+((word)0x0u&0x30cc1f0b4f25c27u))+(v94>>58)), v97=v96&0x3ffffffffffffffu;
 	word v98=SUM(SUM(v74+((word)0x0u&0x3159fcd541d459cu))+(v96>>58)), v99=v98&0x3ffffffffffffffu, v100=SUM(SUM(v78+((word)0x0u&0x29322c9cda7aac6u))+(v98>>58));
@@ -2518,21 +2524,21 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v106=SUM(SUM(v90+((word)0x0u&0x226fff22ac34578u))+(v104>>58)), v107=v106&0x3ffffffffffffffu, v108=SUM(SUM(v91+((word)0x0u&0x65b48e8f740fu))+(v106>>58));
 	word v109=v108&0x7fffffffffffu;
 	put(frame+144,(v93&0x3fffffffu));
-	put(frame+152,(SUM((v93>>30)+(v95<<28))&0x3fffffffu));
+	put(frame+152,(SUM((v93>>30)+SUM(v95<<28))&0x3fffffffu));
 	put(frame+160,((v95>>2)&0x3fffffffu));
-	put(frame+168,(SUM((v95>>32)+(v97<<26))&0x3fffffffu));
+	put(frame+168,(SUM((v95>>32)+SUM(v97<<26))&0x3fffffffu));
 	put(frame+176,((v97>>4)&0x3fffffffu));
-	put(frame+184,(SUM((v97>>34)+(v99<<24))&0x3fffffffu));
+	put(frame+184,(SUM((v97>>34)+SUM(v99<<24))&0x3fffffffu));
 	put(frame+192,((v99>>6)&0x3fffffffu));
-	put(frame+200,(SUM((v99>>36)+(v101<<22))&0x3fffffffu));
+	put(frame+200,(SUM((v99>>36)+SUM(v101<<22))&0x3fffffffu));
 	put(frame+208,((v101>>8)&0x3fffffffu));
-	put(frame+216,(SUM((v101>>38)+(v103<<20))&0x3fffffffu));
+	put(frame+216,(SUM((v101>>38)+SUM(v103<<20))&0x3fffffffu));
 	put(frame+224,((v103>>10)&0x3fffffffu));
-	put(frame+232,(SUM((v103>>40)+(v105<<18))&0x3fffffffu));
+	put(frame+232,(SUM((v103>>40)+SUM(v105<<18))&0x3fffffffu));
 	put(frame+240,((v105>>12)&0x3fffffffu));
-	put(frame+248,(SUM((v105>>42)+(v107<<16))&0x3fffffffu));
+	put(frame+248,(SUM((v105>>42)+SUM(v107<<16))&0x3fffffffu));
 	put(frame+256,((v107>>14)&0x3fffffffu));
-	put(frame+264,(SUM((v107>>44)+(v109<<14))&0x3fffffffu));
+	put(frame+264,(SUM((v107>>44)+SUM(v109<<14))&0x3fffffffu));
 	put(frame+272,((v109>>16)&0x3fffffffu));
 	put(frame+280,(v109>>46));
 	put(frame+432,0x1u);
@@ -2557,15 +2563,16 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v110=get(frame+288), v111=get(frame+296), v112=get(frame+304), v113=get(frame+312), v114=get(frame+320), v115=get(frame+328), v116=get(frame+336);
 	word v117=get(frame+344), v118=get(frame+352), v119=get(frame+360), v120=get(frame+368), v121=get(frame+376), v122=get(frame+384), v123=get(frame+392);
 	word v124=get(frame+400), v125=get(frame+408), v126=get(frame+416), v127=get(frame+424);
-	word v128=SUM(SUM(0xffffffffffffffe0u+(SUM(v126+0x40000000u)>>25))+(v127<<5)), v129=SUM((SUM(mul(SUM(v128+0x825u),0x508u)+0xffcau)>>16)+0xffffffffffffffd6u);
-	word v130=SUM(MAC(v110,0xc393785u,v129)+0x260000000u), v131=SUM(MAC(v111,0x11f91bebu,v129)+0x35ffffff7u), v132=SUM(MAC(v112,0x5357caeu,v129)+0x11ffffff3u);
-	word v133=SUM(MAC(v113,0xe37902eau,v129)+0x4dffffffcu), v134=SUM(MAC(v114,0xf4b0da3eu,v129)+0x21fffffedu), v135=SUM(MAC(v115,0xe33ccf84u,v129)+0x4dffffff8u);
-	word v136=SUM(MAC(v116,0xaaf8aeau,v129)+0x21fffffedu), v137=SUM(MAC(v117,0xe4ea603u,v129)+0x29ffffff8u), v138=SUM(MAC(v118,0xf6325855u,v129)+0x1dffffff6u);
-	word v139=SUM(MAC(v119,0xce5b375u,v129)+0x25ffffff9u), v140=SUM(MAC(v120,0xfbda5040u,v129)+0x11ffffff7u), v141=SUM(MAC(v121,0xf1448dddu,v129)+0x29ffffffcu);
-	word v142=SUM(MAC(v122,0xf54bd2f8u,v129)+0x21ffffff6u), v143=SUM(MAC(v123,0xfa8706cfu,v129)+0x11ffffff8u), v144=SUM(MAC(v124,0x3754f3u,v129)+0x5ffffffcu);
-	word v145=SUM(MAC(v125,0xe2fc1d90u,v129)+0x4dfffffffu), v146=SUM(MAC(v126,0x1a4b7171u,v129)+0x49fffffedu);
-	word v147=SUM(MAC(v127,0xfffffffeu,v129)+0xffffffffffffffeeu), v148=SUM(v131+(v130>>30)), v149=SUM(SUM((v130&0x3fffffffu)+0xffffffffe0000000u)+0x4c393785u);
-	word v150=SUM(v132+(v148>>30)), v151=SUM(SUM((v148&0x3fffffffu)+0xffffffffe0000000u)+0x51f91beau), v152=SUM(v133+(v150>>30));
+	word v128=SUM(SUM(0xffffffffffffffe0u+(SUM(v126+0x40000000u)>>25))+SUM(v127<<5));
+	word v129=SUM((SUM(mul(SUM(v128+0x825u),0x508u)+0xffcau)>>16)+0xffffffffffffffd6u), v130=SUM(MAC(v110,0xc393785u,v129)+0x260000000u);
+	word v131=SUM(MAC(v111,0x11f91bebu,v129)+0x35ffffff7u), v132=SUM(MAC(v112,0x5357caeu,v129)+0x11ffffff3u), v133=SUM(MAC(v113,0xe37902eau,v129)+0x4dffffffcu);
+	word v134=SUM(MAC(v114,0xf4b0da3eu,v129)+0x21fffffedu), v135=SUM(MAC(v115,0xe33ccf84u,v129)+0x4dffffff8u), v136=SUM(MAC(v116,0xaaf8aeau,v129)+0x21fffffedu);
+	word v137=SUM(MAC(v117,0xe4ea603u,v129)+0x29ffffff8u), v138=SUM(MAC(v118,0xf6325855u,v129)+0x1dffffff6u), v139=SUM(MAC(v119,0xce5b375u,v129)+0x25ffffff9u);
+	word v140=SUM(MAC(v120,0xfbda5040u,v129)+0x11ffffff7u), v141=SUM(MAC(v121,0xf1448dddu,v129)+0x29ffffffcu), v142=SUM(MAC(v122,0xf54bd2f8u,v129)+0x21ffffff6u);
+	word v143=SUM(MAC(v123,0xfa8706cfu,v129)+0x11ffffff8u), v144=SUM(MAC(v124,0x3754f3u,v129)+0x5ffffffcu), v145=SUM(MAC(v125,0xe2fc1d90u,v129)+0x4dfffffffu);
+	word v146=SUM(MAC(v126,0x1a4b7171u,v129)+0x49fffffedu), v147=SUM(MAC(v127,0xfffffffeu,v129)+0xffffffffffffffeeu), v148=SUM(v131+(v130>>30));
+	word v149=SUM(SUM((v130&0x3fffffffu)+0xffffffffe0000000u)+0x4c393785u), v150=SUM(v132+(v148>>30));
+	word v151=SUM(SUM((v148&0x3fffffffu)+0xffffffffe0000000u)+0x51f91beau), v152=SUM(v133+(v150>>30));
 	word v153=SUM(SUM((v150&0x3fffffffu)+0xffffffffe0000000u)+0x45357cadu), v154=SUM(v134+(v152>>30));
 	word v155=SUM(SUM((v152&0x3fffffffu)+0xffffffffe0000000u)+0x237902e9u), v156=SUM(v135+(v154>>30));
 	word v157=SUM(SUM((v154&0x3fffffffu)+0xffffffffe0000000u)+0x34b0da3du), v158=SUM(v136+(v156>>30));
@@ -2581,29 +2588,29 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v177=SUM(SUM((v174&0x3fffffffu)+0xffffffffe0000000u)+0x403754f2u), v178=SUM(v146+(v176>>30));
 	word v179=SUM(SUM((v176&0x3fffffffu)+0xffffffffe0000000u)+0x22fc1d8fu), v180=SUM(SUM(v147+(v178>>30))+0xfffffffffffffffdu);
 	word v181=SUM(SUM((v178&0x3fffffffu)+0xffffffffe0000000u)+0x5a4b7170u), v182=SUM(v151+(v149>>30)), v183=v149&0x3fffffffu, v184=SUM(v153+(v182>>30));
-	word v185=SUM(v183+((v182&0x3fffffffu)<<30)), v186=SUM(v155+(v184>>30)), v187=v184&0x3fffffffu, v188=SUM(v157+(v186>>30));
-	word v189=SUM(v187+((v186&0x3fffffffu)<<30)), v190=SUM(v159+(v188>>30)), v191=v188&0x3fffffffu, v192=SUM(v161+(v190>>30));
-	word v193=SUM(v191+((v190&0x3fffffffu)<<30)), v194=SUM(v163+(v192>>30)), v195=v192&0x3fffffffu, v196=SUM(v165+(v194>>30));
-	word v197=SUM(v195+((v194&0x3fffffffu)<<30)), v198=SUM(v167+(v196>>30)), v199=v196&0x3fffffffu, v200=SUM(v169+(v198>>30));
-	word v201=SUM(v199+((v198&0x3fffffffu)<<30)), v202=SUM(v171+(v200>>30)), v203=v200&0x3fffffffu, v204=SUM(v173+(v202>>30));
-	word v205=SUM(v203+((v202&0x3fffffffu)<<30)), v206=SUM(v175+(v204>>30)), v207=v204&0x3fffffffu, v208=SUM(v177+(v206>>30));
-	word v209=SUM(v207+((v206&0x3fffffffu)<<30)), v210=SUM(v179+(v208>>30)), v211=v208&0x3fffffffu, v212=SUM(v181+(v210>>30));
-	word v213=SUM(v211+((v210&0x3fffffffu)<<30)), v214=SUM(v180+(v212>>30)), v215=v212&0x3fffffffu, v216=sign(v214), v217=SUM(v215+((v214&0x3fffffffu)<<30));
+	word v185=SUM(v183+SUM((v182&0x3fffffffu)<<30)), v186=SUM(v155+(v184>>30)), v187=v184&0x3fffffffu, v188=SUM(v157+(v186>>30));
+	word v189=SUM(v187+SUM((v186&0x3fffffffu)<<30)), v190=SUM(v159+(v188>>30)), v191=v188&0x3fffffffu, v192=SUM(v161+(v190>>30));
+	word v193=SUM(v191+SUM((v190&0x3fffffffu)<<30)), v194=SUM(v163+(v192>>30)), v195=v192&0x3fffffffu, v196=SUM(v165+(v194>>30));
+	word v197=SUM(v195+SUM((v194&0x3fffffffu)<<30)), v198=SUM(v167+(v196>>30)), v199=v196&0x3fffffffu, v200=SUM(v169+(v198>>30));
+	word v201=SUM(v199+SUM((v198&0x3fffffffu)<<30)), v202=SUM(v171+(v200>>30)), v203=v200&0x3fffffffu, v204=SUM(v173+(v202>>30));
+	word v205=SUM(v203+SUM((v202&0x3fffffffu)<<30)), v206=SUM(v175+(v204>>30)), v207=v204&0x3fffffffu, v208=SUM(v177+(v206>>30));
+	word v209=SUM(v207+SUM((v206&0x3fffffffu)<<30)), v210=SUM(v179+(v208>>30)), v211=v208&0x3fffffffu, v212=SUM(v181+(v210>>30));
+	word v213=SUM(v211+SUM((v210&0x3fffffffu)<<30)), v214=SUM(v180+(v212>>30)), v215=v212&0x3fffffffu, v216=sign(v214), v217=SUM(v215+SUM((v214&0x3fffffffu)<<30));
 	word v218=SUM(v185+(v216&0xb81b90533c6c87bu)), v219=v218&0xfffffffffffffffu, v220=SUM(SUM(v189+(v216&0x721bf457aca8351u))+(v218>>60));
 	word v221=v220&0xfffffffffffffffu, v222=SUM(SUM(v193+(v216&0x730cc1f0b4f25c2u))+(v220>>60)), v223=v222&0xfffffffffffffffu;
 	word v224=SUM(SUM(v197+(v216&0xc6c567f35507516u))+(v222>>60)), v225=v224&0xfffffffffffffffu, v226=SUM(SUM(v201+(v216&0xcc69322c9cda7aau))+(v224>>60));
 	word v227=v226&0xfffffffffffffffu, v228=SUM(SUM(v205+(v216&0x3aedc88c425afbfu))+(v226>>60)), v229=v228&0xfffffffffffffffu;
 	word v230=SUM(SUM(v209+(v216&0x15e3e4c4ab42d08u))+(v228>>60)), v231=v230&0xfffffffffffffffu, v232=SUM(SUM(v213+(v216&0x740f89bffc8ab0du))+(v230>>60));
 	word v233=v232&0xfffffffffffffffu, v234=SUM(SUM(v217+(v216&0x65b48e8fu))+(v232>>60))&0x7fffffffu, v235=SUM((v219&0x1fffffffu)+0x10000000u);
-	word v236=SUM(((v219>>29)&0x1fffffffu)+0x10000000u), v237=SUM((SUM((v219>>58)+(v221<<2))&0x1fffffffu)+0x10000000u);
-	word v238=SUM(((v221>>27)&0x1fffffffu)+0x10000000u), v239=SUM((SUM((v221>>56)+(v223<<4))&0x1fffffffu)+0x10000000u);
-	word v240=SUM(((v223>>25)&0x1fffffffu)+0x10000000u), v241=SUM((SUM((v223>>54)+(v225<<6))&0x1fffffffu)+0x10000000u);
-	word v242=SUM(((v225>>23)&0x1fffffffu)+0x10000000u), v243=SUM((SUM((v225>>52)+(v227<<8))&0x1fffffffu)+0x10000000u);
-	word v244=SUM(((v227>>21)&0x1fffffffu)+0x10000000u), v245=SUM((SUM((v227>>50)+(v229<<10))&0x1fffffffu)+0x10000000u);
-	word v246=SUM(((v229>>19)&0x1fffffffu)+0x10000000u), v247=SUM((SUM((v229>>48)+(v231<<12))&0x1fffffffu)+0x10000000u);
-	word v248=SUM(((v231>>17)&0x1fffffffu)+0x10000000u), v249=SUM((SUM((v231>>46)+(v233<<14))&0x1fffffffu)+0x10000000u);
-	word v250=SUM(((v233>>15)&0x1fffffffu)+0x10000000u), v251=SUM((SUM((v233>>44)+(v234<<16))&0x1fffffffu)+0x10000000u), v252=v234>>13, v253=SUM(v236+(v235>>29));
-	word v254=SUM(SUM((v235&0x1fffffffu)+0xfffffffff0000000u)+0x20000000u), v255=SUM(v237+(v253>>29));
+	word v236=SUM(((v219>>29)&0x1fffffffu)+0x10000000u), v237=SUM((SUM((v219>>58)+SUM(v221<<2))&0x1fffffffu)+0x10000000u);
+	word v238=SUM(((v221>>27)&0x1fffffffu)+0x10000000u), v239=SUM((SUM((v221>>56)+SUM(v223<<4))&0x1fffffffu)+0x10000000u);
+	word v240=SUM(((v223>>25)&0x1fffffffu)+0x10000000u), v241=SUM((SUM((v223>>54)+SUM(v225<<6))&0x1fffffffu)+0x10000000u);
+	word v242=SUM(((v225>>23)&0x1fffffffu)+0x10000000u), v243=SUM((SUM((v225>>52)+SUM(v227<<8))&0x1fffffffu)+0x10000000u);
+	word v244=SUM(((v227>>21)&0x1fffffffu)+0x10000000u), v245=SUM((SUM((v227>>50)+SUM(v229<<10))&0x1fffffffu)+0x10000000u);
+	word v246=SUM(((v229>>19)&0x1fffffffu)+0x10000000u), v247=SUM((SUM((v229>>48)+SUM(v231<<12))&0x1fffffffu)+0x10000000u);
+	word v248=SUM(((v231>>17)&0x1fffffffu)+0x10000000u), v249=SUM((SUM((v231>>46)+SUM(v233<<14))&0x1fffffffu)+0x10000000u);
+	word v250=SUM(((v233>>15)&0x1fffffffu)+0x10000000u), v251=SUM((SUM((v233>>44)+SUM(v234<<16))&0x1fffffffu)+0x10000000u), v252=v234>>13;
+	word v253=SUM(v236+(v235>>29)), v254=SUM(SUM((v235&0x1fffffffu)+0xfffffffff0000000u)+0x20000000u), v255=SUM(v237+(v253>>29));
 	word v256=SUM(SUM((v253&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v257=SUM(v238+(v255>>29));
 	word v258=SUM(SUM((v255&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v259=SUM(v239+(v257>>29));
 	word v260=SUM(SUM((v257&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v261=SUM(v240+(v259>>29));
@@ -2621,14 +2628,14 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v284=SUM(SUM((v281&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v285=SUM(SUM(v252+(v283>>29))+0xffffffffffffffffu);
 	word v286=SUM(SUM((v283&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu);
 	/* r[0] to canonical words */
-	word v287=SUM(v256+(v254>>29)), v288=v254&0x1fffffffu, v289=SUM(v258+(v287>>29)), v290=SUM(v288+((v287&0x1fffffffu)<<29)), v291=SUM(v260+(v289>>29));
-	word v292=v289&0x1fffffffu, v293=SUM(v262+(v291>>29)), v294=SUM(v292+((v291&0x1fffffffu)<<29)), v295=SUM(v264+(v293>>29)), v296=v293&0x1fffffffu;
-	word v297=SUM(v266+(v295>>29)), v298=SUM(v296+((v295&0x1fffffffu)<<29)), v299=SUM(v268+(v297>>29)), v300=v297&0x1fffffffu, v301=SUM(v270+(v299>>29));
-	word v302=SUM(v300+((v299&0x1fffffffu)<<29)), v303=SUM(v272+(v301>>29)), v304=v301&0x1fffffffu, v305=SUM(v274+(v303>>29));
-	word v306=SUM(v304+((v303&0x1fffffffu)<<29)), v307=SUM(v276+(v305>>29)), v308=v305&0x1fffffffu, v309=SUM(v278+(v307>>29));
-	word v310=SUM(v308+((v307&0x1fffffffu)<<29)), v311=SUM(v280+(v309>>29)), v312=v309&0x1fffffffu, v313=SUM(v282+(v311>>29));
-	word v314=SUM(v312+((v311&0x1fffffffu)<<29)), v315=SUM(v284+(v313>>29)), v316=v313&0x1fffffffu, v317=SUM(v286+(v315>>29));
-	word v318=SUM(v316+((v315&0x1fffffffu)<<29)), v319=SUM((v317&0x1fffffffu)+(SUM(v285+(v317>>29))<<29)), v320=SUM(v290+((word)0x0u&0x381b90533c6c87bu));
+	word v287=SUM(v256+(v254>>29)), v288=v254&0x1fffffffu, v289=SUM(v258+(v287>>29)), v290=SUM(v288+SUM((v287&0x1fffffffu)<<29)), v291=SUM(v260+(v289>>29));
+	word v292=v289&0x1fffffffu, v293=SUM(v262+(v291>>29)), v294=SUM(v292+SUM((v291&0x1fffffffu)<<29)), v295=SUM(v264+(v293>>29)), v296=v293&0x1fffffffu;
+	word v297=SUM(v266+(v295>>29)), v298=SUM(v296+SUM((v295&0x1fffffffu)<<29)), v299=SUM(v268+(v297>>29)), v300=v297&0x1fffffffu, v301=SUM(v270+(v299>>29));
+	word v302=SUM(v300+SUM((v299&0x1fffffffu)<<29)), v303=SUM(v272+(v301>>29)), v304=v301&0x1fffffffu, v305=SUM(v274+(v303>>29));
+	word v306=SUM(v304+SUM((v303&0x1fffffffu)<<29)), v307=SUM(v276+(v305>>29)), v308=v305&0x1fffffffu, v309=SUM(v278+(v307>>29));
+	word v310=SUM(v308+SUM((v307&0x1fffffffu)<<29)), v311=SUM(v280+(v309>>29)), v312=v309&0x1fffffffu, v313=SUM(v282+(v311>>29));
+	word v314=SUM(v312+SUM((v311&0x1fffffffu)<<29)), v315=SUM(v284+(v313>>29)), v316=v313&0x1fffffffu, v317=SUM(v286+(v315>>29));
+	word v318=SUM(v316+SUM((v315&0x1fffffffu)<<29)), v319=SUM((v317&0x1fffffffu)+SUM(SUM(v285+(v317>>29))<<29)), v320=SUM(v290+((word)0x0u&0x381b90533c6c87bu));
 	word v321=v320&0x3ffffffffffffffu, v322=SUM(SUM(v294+((word)0x0u&0x86fd15eb2a0d46u))+(v320>>58)), v323=v322&0x3ffffffffffffffu;
 	word v324=SUM(SUM(v298+((word)0x0u&0x30cc1f0b4f25c27u))+(v322>>58)), v325=v324&0x3ffffffffffffffu;
 	word v326=SUM(SUM(v302+((word)0x0u&0x3159fcd541d459cu))+(v324>>58)), v327=v326&0x3ffffffffffffffu;
@@ -2636,14 +2643,14 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v330=SUM(SUM(v310+((word)0x0u&0x372231096beff31u))+(v328>>58)), v331=v330&0x3ffffffffffffffu;
 	word v332=SUM(SUM(v314+((word)0x0u&0x3e4c4ab42d083aeu))+(v330>>58)), v333=v332&0x3ffffffffffffffu;
 	word v334=SUM(SUM(v318+((word)0x0u&0x226fff22ac34578u))+(v332>>58)), v335=v334&0x3ffffffffffffffu, v336=SUM(SUM(v319+((word)0x0u&0x65b48e8f740fu))+(v334>>58));
-	word v337=(v336&0x7fffffffffffu)<<16;
-	put(s_out_r,SUM(v321+(v323<<58)));
-	put(s_out_r+8,SUM((v323>>6)+(v325<<52)));
-	put(s_out_r+16,SUM((v325>>12)+(v327<<46)));
-	put(s_out_r+24,SUM((v327>>18)+(v329<<40)));
-	put(s_out_r+32,SUM((v329>>24)+(v331<<34)));
-	put(s_out_r+40,SUM((v331>>30)+(v333<<28)));
-	put(s_out_r+48,SUM((v333>>36)+(v335<<22)));
+	word v337=SUM((v336&0x7fffffffffffu)<<16);
+	put(s_out_r,SUM(v321+SUM(v323<<58)));
+	put(s_out_r+8,SUM((v323>>6)+SUM(v325<<52)));
+	put(s_out_r+16,SUM((v325>>12)+SUM(v327<<46)));
+	put(s_out_r+24,SUM((v327>>18)+SUM(v329<<40)));
+	put(s_out_r+32,SUM((v329>>24)+SUM(v331<<34)));
+	put(s_out_r+40,SUM((v331>>30)+SUM(v333<<28)));
+	put(s_out_r+48,SUM((v333>>36)+SUM(v335<<22)));
 	put(s_out_r+56,SUM((v335>>42)+v337));
 	if (use) use->bytes = deepest(use);
 }
@@ -2664,12 +2671,12 @@ ROUTINE void run_fp_inv_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
-	word v8=(v0>>30)&0x3fffffffu, v9=SUM((v0>>60)+(v1<<4))&0x3fffffffu, v10=(v1>>26)&0x3fffffffu, v11=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v12=(v2>>22)&0x3fffffffu;
-	word v13=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v14=(v3>>18)&0x3fffffffu, v15=SUM((v3>>48)+(v4<<16))&0x3fffffffu, v16=(v4>>14)&0x3fffffffu;
-	word v17=SUM((v4>>44)+(v5<<20))&0x3fffffffu, v18=(v5>>10)&0x3fffffffu, v19=SUM((v5>>40)+(v6<<24))&0x3fffffffu, v20=(v6>>6)&0x3fffffffu;
-	word v21=SUM((v6>>36)+(v7<<28))&0x3fffffffu, v22=(v7>>2)&0x3fffffffu, v23=(v7>>32)&0x3fffffffu;
+	word v8=(v0>>30)&0x3fffffffu, v9=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu, v10=(v1>>26)&0x3fffffffu, v11=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu;
+	word v12=(v2>>22)&0x3fffffffu, v13=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu, v14=(v3>>18)&0x3fffffffu, v15=SUM((v3>>48)+SUM(v4<<16))&0x3fffffffu;
+	word v16=(v4>>14)&0x3fffffffu, v17=SUM((v4>>44)+SUM(v5<<20))&0x3fffffffu, v18=(v5>>10)&0x3fffffffu, v19=SUM((v5>>40)+SUM(v6<<24))&0x3fffffffu;
+	word v20=(v6>>6)&0x3fffffffu, v21=SUM((v6>>36)+SUM(v7<<28))&0x3fffffffu, v22=(v7>>2)&0x3fffffffu, v23=(v7>>32)&0x3fffffffu;
 	/* To canonical words */
-	word v24=v23>>25, v25=v7>>62, v26=mul(SUM(v24+(v25<<5)),0x14u)>>10, v27=SUM(MAC((v0&0x3fffffffu),0xc393785u,v26)+0x20000000u);
+	word v24=v23>>25, v25=v7>>62, v26=mul(SUM(v24+SUM(v25<<5)),0x14u)>>10, v27=SUM(MAC((v0&0x3fffffffu),0xc393785u,v26)+0x20000000u);
 	word v28=SUM(MAC(v8,0x11f91bebu,v26)+0x20000000u), v29=SUM(MAC(v9,0x5357caeu,v26)+0x20000000u), v30=SUM(MAC(v10,0xe37902eau,v26)+0x60000000u);
 	word v31=SUM(MAC(v11,0xf4b0da3eu,v26)+0x1fffffffu), v32=SUM(MAC(v12,0xe33ccf84u,v26)+0x60000000u), v33=SUM(MAC(v13,0xaaf8aeau,v26)+0x1fffffffu);
 	word v34=SUM(MAC(v14,0xe4ea603u,v26)+0x20000000u), v35=SUM(MAC(v15,0xf6325855u,v26)+0x20000000u), v36=SUM(MAC(v16,0xce5b375u,v26)+0x20000000u);
@@ -2688,26 +2695,26 @@ ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r,
 	word v73=SUM(v42+(v71>>30)), v74=SUM(SUM((v71&0x3fffffffu)+0xffffffffe0000000u)+0x403754f2u), v75=SUM(v43+(v73>>30));
 	word v76=SUM(SUM((v73&0x3fffffffu)+0xffffffffe0000000u)+0x22fc1d8fu), v77=SUM(SUM(v44+(v75>>30))+0xfffffffffffffffdu);
 	word v78=SUM(SUM((v75&0x3fffffffu)+0xffffffffe0000000u)+0x5a4b7170u), v79=SUM(v48+(v46>>30)), v80=v46&0x3fffffffu, v81=SUM(v50+(v79>>30));
-	word v82=SUM(v80+((v79&0x3fffffffu)<<30)), v83=SUM(v52+(v81>>30)), v84=v81&0x3fffffffu, v85=SUM(v54+(v83>>30)), v86=SUM(v84+((v83&0x3fffffffu)<<30));
-	word v87=SUM(v56+(v85>>30)), v88=v85&0x3fffffffu, v89=SUM(v58+(v87>>30)), v90=SUM(v88+((v87&0x3fffffffu)<<30)), v91=SUM(v60+(v89>>30)), v92=v89&0x3fffffffu;
-	word v93=SUM(v62+(v91>>30)), v94=SUM(v92+((v91&0x3fffffffu)<<30)), v95=SUM(v64+(v93>>30)), v96=v93&0x3fffffffu, v97=SUM(v66+(v95>>30));
-	word v98=SUM(v96+((v95&0x3fffffffu)<<30)), v99=SUM(v68+(v97>>30)), v100=v97&0x3fffffffu, v101=SUM(v70+(v99>>30)), v102=SUM(v100+((v99&0x3fffffffu)<<30));
-	word v103=SUM(v72+(v101>>30)), v104=v101&0x3fffffffu, v105=SUM(v74+(v103>>30)), v106=SUM(v104+((v103&0x3fffffffu)<<30)), v107=SUM(v76+(v105>>30));
-	word v108=v105&0x3fffffffu, v109=SUM(v78+(v107>>30)), v110=SUM(v108+((v107&0x3fffffffu)<<30)), v111=SUM(v77+(v109>>30)), v112=v109&0x3fffffffu;
-	word v113=sign(v111), v114=SUM(v112+((v111&0x3fffffffu)<<30)), v115=SUM(v82+(v113&0xb81b90533c6c87bu)), v116=v115&0xfffffffffffffffu;
+	word v82=SUM(v80+SUM((v79&0x3fffffffu)<<30)), v83=SUM(v52+(v81>>30)), v84=v81&0x3fffffffu, v85=SUM(v54+(v83>>30)), v86=SUM(v84+SUM((v83&0x3fffffffu)<<30));
+	word v87=SUM(v56+(v85>>30)), v88=v85&0x3fffffffu, v89=SUM(v58+(v87>>30)), v90=SUM(v88+SUM((v87&0x3fffffffu)<<30)), v91=SUM(v60+(v89>>30)), v92=v89&0x3fffffffu;
+	word v93=SUM(v62+(v91>>30)), v94=SUM(v92+SUM((v91&0x3fffffffu)<<30)), v95=SUM(v64+(v93>>30)), v96=v93&0x3fffffffu, v97=SUM(v66+(v95>>30));
+	word v98=SUM(v96+SUM((v95&0x3fffffffu)<<30)), v99=SUM(v68+(v97>>30)), v100=v97&0x3fffffffu, v101=SUM(v70+(v99>>30)), v102=SUM(v100+SUM((v99&0x3fffffffu)<<30));
+	word v103=SUM(v72+(v101>>30)), v104=v101&0x3fffffffu, v105=SUM(v74+(v103>>30)), v106=SUM(v104+SUM((v103&0x3fffffffu)<<30)), v107=SUM(v76+(v105>>30));
+	word v108=v105&0x3fffffffu, v109=SUM(v78+(v107>>30)), v110=SUM(v108+SUM((v107&0x3fffffffu)<<30)), v111=SUM(v77+(v109>>30)), v112=v109&0x3fffffffu;
+	word v113=sign(v111), v114=SUM(v112+SUM((v111&0x3fffffffu)<<30)), v115=SUM(v82+(v113&0xb81b90533c6c87bu)), v116=v115&0xfffffffffffffffu;
 	word v117=SUM(SUM(v86+(v113&0x721bf457aca8351u))+(v115>>60)), v118=v117&0xfffffffffffffffu, v119=SUM(SUM(v90+(v113&0x730cc1f0b4f25c2u))+(v117>>60));
 	word v120=v119&0xfffffffffffffffu, v121=SUM(SUM(v94+(v113&0xc6c567f35507516u))+(v119>>60)), v122=v121&0xfffffffffffffffu;
 	word v123=SUM(SUM(v98+(v113&0xcc69322c9cda7aau))+(v121>>60)), v124=v123&0xfffffffffffffffu, v125=SUM(SUM(v102+(v113&0x3aedc88c425afbfu))+(v123>>60));
 	word v126=v125&0xfffffffffffffffu, v127=SUM(SUM(v106+(v113&0x15e3e4c4ab42d08u))+(v125>>60)), v128=v127&0xfffffffffffffffu;
 	word v129=SUM(SUM(v110+(v113&0x740f89bffc8ab0du))+(v127>>60)), v130=v129&0xfffffffffffffffu, v131=SUM(SUM(v114+(v113&0x65b48e8fu))+(v129>>60))&0x7fffffffu;
-	word v132=v131<<32;
-	put(s_out_r,SUM(v116+(v118<<60)));
-	put(s_out_r+8,SUM((v118>>4)+(v120<<56)));
-	put(s_out_r+16,SUM((v120>>8)+(v122<<52)));
-	put(s_out_r+24,SUM((v122>>12)+(v124<<48)));
-	put(s_out_r+32,SUM((v124>>16)+(v126<<44)));
-	put(s_out_r+40,SUM((v126>>20)+(v128<<40)));
-	put(s_out_r+48,SUM((v128>>24)+(v130<<36)));
+	word v132=SUM(v131<<32);
+	put(s_out_r,SUM(v116+SUM(v118<<60)));
+	put(s_out_r+8,SUM((v118>>4)+SUM(v120<<56)));
+	put(s_out_r+16,SUM((v120>>8)+SUM(v122<<52)));
+	put(s_out_r+24,SUM((v122>>12)+SUM(v124<<48)));
+	put(s_out_r+32,SUM((v124>>16)+SUM(v126<<44)));
+	put(s_out_r+40,SUM((v126>>20)+SUM(v128<<40)));
+	put(s_out_r+48,SUM((v128>>24)+SUM(v130<<36)));
 	put(s_out_r+56,SUM((v130>>28)+v132));
 	if (use) use->bytes = deepest(use);
 }
@@ -3279,29 +3286,29 @@ ROUTINE void run_decode_big_sliced28_C(stack_use *use, unsigned char *s_r, unsig
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=get(frame+32), v5=get(frame+40), v6=get(frame+48), v7=get(frame+56);
 		word v8=(v0>>28)&0xfffffffu;
 		put(frame+216,v8);
-		word v9=SUM((v0>>56)+(v1<<8))&0xfffffffu;
+		word v9=SUM((v0>>56)+SUM(v1<<8))&0xfffffffu;
 		put(frame+224,v9);
 		word v10=(v1>>20)&0xfffffffu;
 		put(frame+232,v10);
-		word v11=SUM((v1>>48)+(v2<<16))&0xfffffffu;
+		word v11=SUM((v1>>48)+SUM(v2<<16))&0xfffffffu;
 		put(frame+240,v11);
 		word v12=(v2>>12)&0xfffffffu;
 		put(frame+248,v12);
-		word v13=SUM((v2>>40)+(v3<<24))&0xfffffffu;
+		word v13=SUM((v2>>40)+SUM(v3<<24))&0xfffffffu;
 		put(frame+256,v13);
 		word v14=(v3>>4)&0xfffffffu;
 		put(frame+264,v14);
 		word v15=(v3>>32)&0xfffffffu;
 		put(frame+272,v15);
-		word v16=SUM((v3>>60)+(v4<<4))&0xfffffffu;
+		word v16=SUM((v3>>60)+SUM(v4<<4))&0xfffffffu;
 		put(frame+280,v16);
 		word v17=(v4>>24)&0xfffffffu;
 		put(frame+288,v17);
-		word v18=SUM((v4>>52)+(v5<<12))&0xfffffffu;
+		word v18=SUM((v4>>52)+SUM(v5<<12))&0xfffffffu;
 		put(frame+296,v18);
 		word v19=(v5>>16)&0xfffffffu;
 		put(frame+304,v19);
-		word v20=SUM((v5>>44)+(v6<<20))&0xfffffffu;
+		word v20=SUM((v5>>44)+SUM(v6<<20))&0xfffffffu;
 		put(frame+312,v20);
 		word v21=(v6>>8)&0xfffffffu;
 		put(frame+320,v21);
@@ -3773,29 +3780,29 @@ ROUTINE void run_words_of_19_limbs_of_28_C(stack_use *use, unsigned char *s_r, u
 	word v242=MAC(MAC(MAC(v204,0x46e4246u,v206),0x40f89c0u,v208),0xffc8ab0du,v212), v243=SUM(v242+0x3754f3e6a6cc0u);
 	word v244=MAC(MAC(MAC(v205,0x37485ceu,v206),0xfb48e8f7u,v208),0x40f89c0u,v212), v245=SUM(v244+0x4b71708fffffffu);
 	word v246=SUM(MAC(MAC(mul(0x14u,v206),0x66u,v208),0xfb48e8f7u,v212)+0x4b717097395f37u), v247=SUM(mul(0x66u,v212)+0xfffffffu), v248=SUM(v217+(v215>>28));
-	word v249=v215&0xfffffffu, v250=SUM(v219+(v248>>28)), v251=SUM(v249+((v248&0xfffffffu)<<28)), v252=SUM(v221+(v250>>28)), v253=v250&0xfffffffu;
-	word v254=SUM(v223+(v252>>28)), v255=SUM(v253+((v252&0xfffffffu)<<28)), v256=SUM(v225+(v254>>28)), v257=v254&0xfffffffu, v258=SUM(v227+(v256>>28));
-	word v259=SUM(v257+((v256&0xfffffffu)<<28)), v260=SUM(v229+(v258>>28)), v261=v258&0xfffffffu, v262=SUM(v231+(v260>>28));
-	word v263=SUM(v261+((v260&0xfffffffu)<<28)), v264=SUM(v233+(v262>>28)), v265=v262&0xfffffffu, v266=SUM(v235+(v264>>28));
-	word v267=SUM(v265+((v264&0xfffffffu)<<28)), v268=SUM(v237+(v266>>28)), v269=v266&0xfffffffu, v270=SUM(v239+(v268>>28));
-	word v271=SUM(v269+((v268&0xfffffffu)<<28)), v272=SUM(v241+(v270>>28)), v273=v270&0xfffffffu, v274=SUM(v243+(v272>>28));
-	word v275=SUM(v273+((v272&0xfffffffu)<<28)), v276=SUM(v245+(v274>>28)), v277=v274&0xfffffffu, v278=SUM(v246+(v276>>28));
-	word v279=SUM(v277+((v276&0xfffffffu)<<28)), v280=SUM(v247+(v278>>28)), v281=v278&0xfffffffu, v282=SUM(0xffffffffffffff99u+(v280>>28));
-	word v283=SUM(v281+((v280&0xfffffffu)<<28)), v284=sign(v282), v285=v282&0xfffffffu, v286=SUM(v251+(v284&0x81b90533c6c87bu)), v287=v286&0xffffffffffffffu;
+	word v249=v215&0xfffffffu, v250=SUM(v219+(v248>>28)), v251=SUM(v249+SUM((v248&0xfffffffu)<<28)), v252=SUM(v221+(v250>>28)), v253=v250&0xfffffffu;
+	word v254=SUM(v223+(v252>>28)), v255=SUM(v253+SUM((v252&0xfffffffu)<<28)), v256=SUM(v225+(v254>>28)), v257=v254&0xfffffffu, v258=SUM(v227+(v256>>28));
+	word v259=SUM(v257+SUM((v256&0xfffffffu)<<28)), v260=SUM(v229+(v258>>28)), v261=v258&0xfffffffu, v262=SUM(v231+(v260>>28));
+	word v263=SUM(v261+SUM((v260&0xfffffffu)<<28)), v264=SUM(v233+(v262>>28)), v265=v262&0xfffffffu, v266=SUM(v235+(v264>>28));
+	word v267=SUM(v265+SUM((v264&0xfffffffu)<<28)), v268=SUM(v237+(v266>>28)), v269=v266&0xfffffffu, v270=SUM(v239+(v268>>28));
+	word v271=SUM(v269+SUM((v268&0xfffffffu)<<28)), v272=SUM(v241+(v270>>28)), v273=v270&0xfffffffu, v274=SUM(v243+(v272>>28));
+	word v275=SUM(v273+SUM((v272&0xfffffffu)<<28)), v276=SUM(v245+(v274>>28)), v277=v274&0xfffffffu, v278=SUM(v246+(v276>>28));
+	word v279=SUM(v277+SUM((v276&0xfffffffu)<<28)), v280=SUM(v247+(v278>>28)), v281=v278&0xfffffffu, v282=SUM(0xffffffffffffff99u+(v280>>28));
+	word v283=SUM(v281+SUM((v280&0xfffffffu)<<28)), v284=sign(v282), v285=v282&0xfffffffu, v286=SUM(v251+(v284&0x81b90533c6c87bu)), v287=v286&0xffffffffffffffu;
 	word v288=SUM(SUM(v255+(v284&0x1bf457aca8351bu))+(v286>>56)), v289=v288&0xffffffffffffffu, v290=SUM(SUM(v259+(v284&0xcc1f0b4f25c272u))+(v288>>56));
 	word v291=v290&0xffffffffffffffu, v292=SUM(SUM(v263+(v284&0x67f35507516730u))+(v290>>56)), v293=v292&0xffffffffffffffu;
 	word v294=SUM(SUM(v267+(v284&0x22c9cda7aac6c5u))+(v292>>56)), v295=v294&0xffffffffffffffu, v296=SUM(SUM(v271+(v284&0x8c425afbfcc693u))+(v294>>56));
 	word v297=v296&0xffffffffffffffu, v298=SUM(SUM(v275+(v284&0x4ab42d083aedc8u))+(v296>>56)), v299=v298&0xffffffffffffffu;
 	word v300=SUM(SUM(v279+(v284&0xfc8ab0d15e3e4cu))+(v298>>56)), v301=SUM(SUM(v283+(v284&0xb48e8f740f89bfu))+(v300>>56)), v302=v301&0xffffffffffffffu;
-	word v303=(SUM(SUM(v285+(v284&0x65u))+(v301>>56))&0x7fu)<<56;
+	word v303=SUM((SUM(SUM(v285+(v284&0x65u))+(v301>>56))&0x7fu)<<56);
 	put(s_r+56,SUM(v302+v303));
-	put(s_r,SUM(v287+(v289<<56)));
-	put(s_r+8,SUM((v289>>8)+(v291<<48)));
-	put(s_r+16,SUM((v291>>16)+(v293<<40)));
-	put(s_r+24,SUM((v293>>24)+(v295<<32)));
-	put(s_r+32,SUM((v295>>32)+(v297<<24)));
-	put(s_r+40,SUM((v297>>40)+(v299<<16)));
-	put(s_r+48,SUM((v299>>48)+((v300&0xffffffffffffffu)<<8)));
+	put(s_r,SUM(v287+SUM(v289<<56)));
+	put(s_r+8,SUM((v289>>8)+SUM(v291<<48)));
+	put(s_r+16,SUM((v291>>16)+SUM(v293<<40)));
+	put(s_r+24,SUM((v293>>24)+SUM(v295<<32)));
+	put(s_r+32,SUM((v295>>32)+SUM(v297<<24)));
+	put(s_r+40,SUM((v297>>40)+SUM(v299<<16)));
+	put(s_r+48,SUM((v299>>48)+SUM((v300&0xffffffffffffffu)<<8)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -4316,13 +4323,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }

@@ -166,7 +166,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -349,20 +349,20 @@ static const word precomputed_65a4f48f[] = {0x367ee1u,0x1227993u,0x1d772ffu,0x18
 
 ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
-	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x13u), v12=SUM(v4+(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu));
-	word v13=SUM(v5+(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu)), v14=SUM(v6+(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x13u), v12=SUM(v4+(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu));
+	word v13=SUM(v5+(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu)), v14=SUM(v6+(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu));
 	word v15=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff8000u);
 	/* r[0] to canonical words */
 	word v16=SUM(v12+(v11>>60)), v17=v11&0xfffffffffffffffu, v18=SUM(v13+(v16>>60)), v19=v16&0xfffffffffffffffu, v20=SUM(v14+(v18>>60));
 	word v21=v18&0xfffffffffffffffu, v22=SUM(v15+(v20>>60)), v23=v20&0xfffffffffffffffu, v24=sign(v22), v25=v22&0xfffffffffffffffu;
 	word v26=SUM(v17+(v24&0xfffffffffffffedu)), v27=v26&0xfffffffffffffffu, v28=SUM(SUM(v19+(v24&0xfffffffffffffffu))+(v26>>60)), v29=v28&0xfffffffffffffffu;
 	word v30=SUM(SUM(v21+(v24&0xfffffffffffffffu))+(v28>>60)), v31=v30&0xfffffffffffffffu, v32=SUM(SUM(v23+(v24&0xfffffffffffffffu))+(v30>>60));
-	word v33=v32&0xfffffffffffffffu, v34=(SUM(SUM(v25+(v24&0x7fffu))+(v32>>60))&0x7fffu)<<48;
-	put(s_out_r,SUM(v27+(v29<<60)));
-	put(s_out_r+8,SUM((v29>>4)+(v31<<56)));
-	put(s_out_r+16,SUM((v31>>8)+(v33<<52)));
+	word v33=v32&0xfffffffffffffffu, v34=SUM((SUM(SUM(v25+(v24&0x7fffu))+(v32>>60))&0x7fffu)<<48);
+	put(s_out_r,SUM(v27+SUM(v29<<60)));
+	put(s_out_r+8,SUM((v29>>4)+SUM(v31<<56)));
+	put(s_out_r+16,SUM((v31>>8)+SUM(v33<<52)));
 	put(s_out_r+24,SUM((v33>>12)+v34));
 	if (use) use->bytes = deepest(use);
 }
@@ -383,22 +383,22 @@ ROUTINE void run_fp_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)-(v7&0xfffffffffffffffu))+0x1000000000000000u);
-	word v12=SUM(SUM(v4-(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0xfffffffffffffffu);
-	word v13=SUM(SUM(v5-(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0xfffffffffffffffu), v14=SUM(v6-(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
-	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
+	word v12=SUM(v4-(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0xfffffffffffffffu), v14=SUM(v5-(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(v6-(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xfffffffffffffffu);
+	word v18=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0xfffffffffffffedu)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xfffffffffffffffu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(SUM(v22+(v25&0xfffffffffffffffu))+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xfffffffffffffffu))+(v31>>60));
-	word v34=v33&0xfffffffffffffffu, v35=(SUM(SUM(v26+(v25&0x7fffu))+(v33>>60))&0x7fffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0xfffffffffffffedu)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xfffffffffffffffu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(SUM(v24+(v27&0xfffffffffffffffu))+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xfffffffffffffffu))+(v33>>60));
+	word v36=v35&0xfffffffffffffffu, v37=SUM((SUM(SUM(v28+(v27&0x7fffu))+(v35>>60))&0x7fffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -418,10 +418,10 @@ ROUTINE void run_fp_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>26)&0x1ffffffu, v5=SUM((v0>>51)+(v1<<13))&0x3ffffffu;
-	word v6=(v1>>13)&0x1ffffffu, v7=(v2>>25)&0x3ffffffu, v8=SUM((v2>>51)+(v3<<13))&0x1ffffffu, v9=(v3>>12)&0x3ffffffu, v10=get(s_in_b), v11=get(s_in_b+8);
-	word v12=get(s_in_b+16), v13=get(s_in_b+24), v14=(v10>>26)&0x1ffffffu, v15=SUM((v10>>51)+(v11<<13))&0x3ffffffu, v16=(v11>>13)&0x1ffffffu;
-	word v17=(v12>>25)&0x3ffffffu, v18=SUM((v12>>51)+(v13<<13))&0x1ffffffu, v19=(v13>>12)&0x3ffffffu;
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>26)&0x1ffffffu, v5=SUM((v0>>51)+SUM(v1<<13))&0x3ffffffu;
+	word v6=(v1>>13)&0x1ffffffu, v7=(v2>>25)&0x3ffffffu, v8=SUM((v2>>51)+SUM(v3<<13))&0x1ffffffu, v9=(v3>>12)&0x3ffffffu, v10=get(s_in_b), v11=get(s_in_b+8);
+	word v12=get(s_in_b+16), v13=get(s_in_b+24), v14=(v10>>26)&0x1ffffffu, v15=SUM((v10>>51)+SUM(v11<<13))&0x3ffffffu, v16=(v11>>13)&0x1ffffffu;
+	word v17=(v12>>25)&0x3ffffffu, v18=SUM((v12>>51)+SUM(v13<<13))&0x1ffffffu, v19=(v13>>12)&0x3ffffffu;
 	/* products 1: a*b */
 	word v20=v0&0x3ffffffu, v21=v10&0x3ffffffu, v22=mul(v20,v21), v23=v11>>38, v24=mul(v20,v23), v25=MAC(mul(v20,v15),v5,v21), v26=MAC(v24,v5,v15);
 	word v27=MAC(mul(v20,v17),v5,v23), v28=MAC(mul(v20,v19),v5,v17), v29=mul(v19,0x13u), v30=MAC(v22,v5,v29), v31=v1>>38, v32=MAC(v26,v31,v21);
@@ -437,22 +437,22 @@ ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v95=MAC(v91,v79,v85), v96=MAC(v92,v79,v86), v97=mul(v87,0x13u), v98=MAC(v88,v79,v97), v99=MAC(v94,v80,v83), v100=MAC(v95,v80,v84), v101=MAC(v96,v80,v85);
 	word v102=mul(v86,0x13u), v103=MAC(v98,v80,v102), v104=MAC(v93,v80,v97), v105=MAC(v100,v81,v83), v106=MAC(v101,v81,v84), v107=mul(v85,0x13u);
 	word v108=MAC(v103,v81,v107), v109=MAC(v104,v81,v102), v110=MAC(v99,v81,v97), v111=MAC(v106,v82,v83), v112=MAC(v108,v82,mul(v84,0x13u));
-	word v113=MAC(v109,v82,v107), v114=MAC(v110,v82,v102), v115=MAC(v105,v82,v97), v116=SUM(SUM(v73+SUM(v73+v73))+(v73<<4)), v117=SUM(v45+SUM(v116+v116));
+	word v113=MAC(v109,v82,v107), v114=MAC(v110,v82,v102), v115=MAC(v105,v82,v97), v116=SUM(SUM(v73+SUM(v73+v73))+SUM(v73<<4)), v117=SUM(v45+SUM(v116+v116));
 	word v118=SUM(v112-SUM(v45+v74)), v119=SUM(v113-SUM(v46+v75)), v120=SUM(v46+SUM(v74+v74)), v121=SUM(v114-SUM(v47+v76)), v122=SUM(v47+SUM(v75+v75));
 	word v123=SUM(v115-SUM(v48+v77)), v124=SUM(v48+SUM(v76+v76)), v125=SUM(v111-SUM(v44+v73)), v126=SUM(v44+SUM(v77+v77));
 	/* reductions 1: a*b% */
 	/* r[0] to canonical words */
 	word v127=v126&0x3ffffffu, v128=SUM(v125+(v126>>26)), v129=SUM((v128&0x1ffffffu)+0xfffffffffe000000u), v130=SUM(MAC(v117,(v128>>25),0x13u)+0x13u);
-	word v131=SUM(v118+(v130>>26)), v132=v130&0x3ffffffu, v133=SUM(v120+(v131>>25)), v134=SUM(v132+((v131&0x1ffffffu)<<26)), v135=SUM(v119+(v133>>26));
-	word v136=v133&0x3ffffffu, v137=SUM(v122+(v135>>25)), v138=SUM(v136+((v135&0x1ffffffu)<<26)), v139=SUM(v121+(v137>>26)), v140=v137&0x3ffffffu;
-	word v141=SUM(v124+(v139>>25)), v142=SUM(v140+((v139&0x1ffffffu)<<26)), v143=SUM(v123+(v141>>26)), v144=v141&0x3ffffffu, v145=SUM(v127+(v143>>25));
-	word v146=SUM(v144+((v143&0x1ffffffu)<<26)), v147=SUM(v129+(v145>>26)), v148=v145&0x3ffffffu, v149=sign(v147), v150=SUM(v148+((v147&0x1ffffffu)<<26));
+	word v131=SUM(v118+(v130>>26)), v132=v130&0x3ffffffu, v133=SUM(v120+(v131>>25)), v134=SUM(v132+SUM((v131&0x1ffffffu)<<26)), v135=SUM(v119+(v133>>26));
+	word v136=v133&0x3ffffffu, v137=SUM(v122+(v135>>25)), v138=SUM(v136+SUM((v135&0x1ffffffu)<<26)), v139=SUM(v121+(v137>>26)), v140=v137&0x3ffffffu;
+	word v141=SUM(v124+(v139>>25)), v142=SUM(v140+SUM((v139&0x1ffffffu)<<26)), v143=SUM(v123+(v141>>26)), v144=v141&0x3ffffffu, v145=SUM(v127+(v143>>25));
+	word v146=SUM(v144+SUM((v143&0x1ffffffu)<<26)), v147=SUM(v129+(v145>>26)), v148=v145&0x3ffffffu, v149=sign(v147), v150=SUM(v148+SUM((v147&0x1ffffffu)<<26));
 	word v151=SUM(v134+(v149&0x7ffffffffffedu)), v152=v151&0x7ffffffffffffu, v153=SUM(SUM(v138+(v149&0x7ffffffffffffu))+(v151>>51)), v154=v153&0x7ffffffffffffu;
 	word v155=SUM(SUM(v142+(v149&0x7ffffffffffffu))+(v153>>51)), v156=v155&0x7ffffffffffffu, v157=SUM(SUM(v146+(v149&0x7ffffffffffffu))+(v155>>51));
-	word v158=v157&0x7ffffffffffffu, v159=SUM(SUM(v150+(v149&0x7ffffffffffffu))+(v157>>51))&0x7ffffffffffffu, v160=v159<<12;
-	put(s_out_r,SUM(v152+(v154<<51)));
-	put(s_out_r+8,SUM((v154>>13)+(v156<<38)));
-	put(s_out_r+16,SUM((v156>>26)+(v158<<25)));
+	word v158=v157&0x7ffffffffffffu, v159=SUM(SUM(v150+(v149&0x7ffffffffffffu))+(v157>>51))&0x7ffffffffffffu, v160=SUM(v159<<12);
+	put(s_out_r,SUM(v152+SUM(v154<<51)));
+	put(s_out_r+8,SUM((v154>>13)+SUM(v156<<38)));
+	put(s_out_r+16,SUM((v156>>26)+SUM(v158<<25)));
 	put(s_out_r+24,SUM((v158>>39)+v160));
 	if (use) use->bytes = deepest(use);
 }
@@ -474,10 +474,10 @@ ROUTINE void run_fp_mul_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16), v7=get(s_in_b+24);
-	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+(v6<<8))&0x3fffffffu, v12=(v6>>22)&0x3fffffffu;
-	word v13=SUM((v6>>52)+(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
-	word v17=SUM((v0>>46)+(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
-	word v21=SUM((v2>>38)+(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
+	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+SUM(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+SUM(v6<<8))&0x3fffffffu;
+	word v12=(v6>>22)&0x3fffffffu, v13=SUM((v6>>52)+SUM(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=SUM(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
+	word v17=SUM((v0>>46)+SUM(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+SUM(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
+	word v21=SUM((v2>>38)+SUM(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -506,16 +506,16 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 	word v142=SUM(MAC(v131,v20,v134)+0x6bc9fffe50d8000u), v143=SUM(MAC(v132,v21,v134)+0x6bc9fffe50d8000u), v144=SUM(MAC(v133,v22,v134)+0x250d8000u);
 	word v145=SUM(MAC(mul(v34,v134),0x8000u,v136)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v146=SUM(v139+(v138>>30)), v147=v138&0x3fffffffu, v148=SUM(v140+(v146>>30)), v149=SUM(v147+((v146&0x3fffffffu)<<30)), v150=SUM(v141+(v148>>30));
-	word v151=v148&0x3fffffffu, v152=SUM(v142+(v150>>30)), v153=SUM(v151+((v150&0x3fffffffu)<<30)), v154=SUM(v143+(v152>>30)), v155=v152&0x3fffffffu;
-	word v156=SUM(v144+(v154>>30)), v157=SUM(v155+((v154&0x3fffffffu)<<30)), v158=SUM(v145+(v156>>30)), v159=v156&0x3fffffffu;
-	word v160=SUM(0xffffffffffff7fffu+(v158>>30)), v161=SUM(v159+((v158&0x3fffffffu)<<30)), v162=sign(v160), v163=v160&0x3fffffffu;
+	word v146=SUM(v139+(v138>>30)), v147=v138&0x3fffffffu, v148=SUM(v140+(v146>>30)), v149=SUM(v147+SUM((v146&0x3fffffffu)<<30)), v150=SUM(v141+(v148>>30));
+	word v151=v148&0x3fffffffu, v152=SUM(v142+(v150>>30)), v153=SUM(v151+SUM((v150&0x3fffffffu)<<30)), v154=SUM(v143+(v152>>30)), v155=v152&0x3fffffffu;
+	word v156=SUM(v144+(v154>>30)), v157=SUM(v155+SUM((v154&0x3fffffffu)<<30)), v158=SUM(v145+(v156>>30)), v159=v156&0x3fffffffu;
+	word v160=SUM(0xffffffffffff7fffu+(v158>>30)), v161=SUM(v159+SUM((v158&0x3fffffffu)<<30)), v162=sign(v160), v163=v160&0x3fffffffu;
 	word v164=SUM(v149+(v162&0xfffffffffffffedu)), v165=v164&0xfffffffffffffffu, v166=SUM(SUM(v153+(v162&0xfffffffffffffffu))+(v164>>60));
 	word v167=v166&0xfffffffffffffffu, v168=SUM(SUM(v157+(v162&0xfffffffffffffffu))+(v166>>60)), v169=v168&0xfffffffffffffffu;
-	word v170=SUM(SUM(v161+(v162&0xfffffffffffffffu))+(v168>>60)), v171=v170&0xfffffffffffffffu, v172=(SUM(SUM(v163+(v162&0x7fffu))+(v170>>60))&0x7fffu)<<48;
-	put(s_out_r,SUM(v165+(v167<<60)));
-	put(s_out_r+8,SUM((v167>>4)+(v169<<56)));
-	put(s_out_r+16,SUM((v169>>8)+(v171<<52)));
+	word v170=SUM(SUM(v161+(v162&0xfffffffffffffffu))+(v168>>60)), v171=v170&0xfffffffffffffffu, v172=SUM((SUM(SUM(v163+(v162&0x7fffu))+(v170>>60))&0x7fffu)<<48);
+	put(s_out_r,SUM(v165+SUM(v167<<60)));
+	put(s_out_r+8,SUM((v167>>4)+SUM(v169<<56)));
+	put(s_out_r+16,SUM((v169>>8)+SUM(v171<<52)));
 	put(s_out_r+24,SUM((v171>>12)+v172));
 	if (use) use->bytes = deepest(use);
 }
@@ -705,23 +705,23 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 {
 	unsigned char frame[296];
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0&0x3ffffffu)+0x13u), v5=(v0>>26)&0x1ffffffu;
-	word v6=SUM((v0>>51)+(v1<<13))&0x3ffffffu, v7=(v1>>13)&0x1ffffffu, v8=(v2>>25)&0x3ffffffu, v9=SUM((v2>>51)+(v3<<13))&0x1ffffffu, v10=(v3>>12)&0x3ffffffu;
+	word v6=SUM((v0>>51)+SUM(v1<<13))&0x3ffffffu, v7=(v1>>13)&0x1ffffffu, v8=(v2>>25)&0x3ffffffu, v9=SUM((v2>>51)+SUM(v3<<13))&0x1ffffffu, v10=(v3>>12)&0x3ffffffu;
 	word v11=SUM((v3>>38)+0xfffffffffe000000u);
 	/* inverses 1: r */
-	word v12=SUM(v5+(v4>>26)), v13=v4&0x3ffffffu, v14=SUM(v6+(v12>>25)), v15=SUM(v13+((v12&0x1ffffffu)<<26)), v16=SUM(v7+(v14>>26));
-	word v17=SUM((v14&0x3ffffffu)+((v16&0x1ffffffu)<<26)), v18=v2&0x1ffffffu, v19=SUM((v1>>38)+(v16>>25)), v20=SUM(v18+(v19>>26)), v21=v19&0x3ffffffu;
-	word v22=SUM(v8+(v20>>25)), v23=SUM(v21+((v20&0x1ffffffu)<<26)), v24=SUM(v9+(v22>>26)), v25=v22&0x3ffffffu, v26=SUM(v10+(v24>>25));
-	word v27=SUM(v25+((v24&0x1ffffffu)<<26)), v28=SUM(v11+(v26>>26)), v29=v26&0x3ffffffu, v30=sign(v28), v31=SUM(v29+((v28&0x1ffffffu)<<26));
+	word v12=SUM(v5+(v4>>26)), v13=v4&0x3ffffffu, v14=SUM(v6+(v12>>25)), v15=SUM(v13+SUM((v12&0x1ffffffu)<<26)), v16=SUM(v7+(v14>>26));
+	word v17=SUM((v14&0x3ffffffu)+SUM((v16&0x1ffffffu)<<26)), v18=v2&0x1ffffffu, v19=SUM((v1>>38)+(v16>>25)), v20=SUM(v18+(v19>>26)), v21=v19&0x3ffffffu;
+	word v22=SUM(v8+(v20>>25)), v23=SUM(v21+SUM((v20&0x1ffffffu)<<26)), v24=SUM(v9+(v22>>26)), v25=v22&0x3ffffffu, v26=SUM(v10+(v24>>25));
+	word v27=SUM(v25+SUM((v24&0x1ffffffu)<<26)), v28=SUM(v11+(v26>>26)), v29=v26&0x3ffffffu, v30=sign(v28), v31=SUM(v29+SUM((v28&0x1ffffffu)<<26));
 	word v32=SUM(v15+(v30&0x7ffffffffffedu)), v33=v32&0x7ffffffffffffu, v34=SUM(SUM(v17+(v30&0x7ffffffffffffu))+(v32>>51)), v35=v34&0x7ffffffffffffu;
 	word v36=SUM(SUM(v23+(v30&0x7ffffffffffffu))+(v34>>51)), v37=v36&0x7ffffffffffffu, v38=SUM(SUM(v27+(v30&0x7ffffffffffffu))+(v36>>51));
 	word v39=v38&0x7ffffffffffffu, v40=SUM(SUM(v31+(v30&0x7ffffffffffffu))+(v38>>51))&0x7ffffffffffffu;
 	put(frame+72,(v33&0x3fffffffu));
-	put(frame+80,(SUM((v33>>30)+(v35<<21))&0x3fffffffu));
+	put(frame+80,(SUM((v33>>30)+SUM(v35<<21))&0x3fffffffu));
 	put(frame+88,((v35>>9)&0x3fffffffu));
-	put(frame+96,(SUM((v35>>39)+(v37<<12))&0x3fffffffu));
+	put(frame+96,(SUM((v35>>39)+SUM(v37<<12))&0x3fffffffu));
 	put(frame+104,((v37>>18)&0x3fffffffu));
-	put(frame+112,(SUM((v37>>48)+(v39<<3))&0x3fffffffu));
-	put(frame+120,(SUM((v39>>27)+(v40<<24))&0x3fffffffu));
+	put(frame+112,(SUM((v37>>48)+SUM(v39<<3))&0x3fffffffu));
+	put(frame+120,(SUM((v39>>27)+SUM(v40<<24))&0x3fffffffu));
 	put(frame+128,((v40>>6)&0x3fffffffu));
 	put(frame+136,(v40>>36));
 	put(frame+216,0x1u);
@@ -745,26 +745,26 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v70=SUM(SUM((v68&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v71=SUM(SUM(v47+0x5fffffffu)+v69), v72=v71>>30;
 	word v73=SUM(SUM((v71&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v74=SUM(SUM(v48+0x5fffffffu)+v72), v75=SUM(SUM(v53+(v74>>30))+0xffffffffffff7fffu);
 	word v76=SUM(SUM((v74&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v77=SUM(v58+(v55>>30)), v78=v55&0x3fffffffu, v79=SUM(v61+(v77>>30));
-	word v80=SUM(v78+((v77&0x3fffffffu)<<30)), v81=SUM(v64+(v79>>30)), v82=v79&0x3fffffffu, v83=SUM(v67+(v81>>30)), v84=SUM(v82+((v81&0x3fffffffu)<<30));
-	word v85=SUM(v70+(v83>>30)), v86=v83&0x3fffffffu, v87=SUM(v73+(v85>>30)), v88=SUM(v86+((v85&0x3fffffffu)<<30)), v89=SUM(v76+(v87>>30)), v90=v87&0x3fffffffu;
-	word v91=SUM(v75+(v89>>30)), v92=SUM(v90+((v89&0x3fffffffu)<<30)), v93=sign(v91), v94=v91&0x3fffffffu, v95=SUM(v80+(v93&0xfffffffffffffedu));
+	word v80=SUM(v78+SUM((v77&0x3fffffffu)<<30)), v81=SUM(v64+(v79>>30)), v82=v79&0x3fffffffu, v83=SUM(v67+(v81>>30)), v84=SUM(v82+SUM((v81&0x3fffffffu)<<30));
+	word v85=SUM(v70+(v83>>30)), v86=v83&0x3fffffffu, v87=SUM(v73+(v85>>30)), v88=SUM(v86+SUM((v85&0x3fffffffu)<<30)), v89=SUM(v76+(v87>>30)), v90=v87&0x3fffffffu;
+	word v91=SUM(v75+(v89>>30)), v92=SUM(v90+SUM((v89&0x3fffffffu)<<30)), v93=sign(v91), v94=v91&0x3fffffffu, v95=SUM(v80+(v93&0xfffffffffffffedu));
 	word v96=v95&0xfffffffffffffffu, v97=SUM(SUM(v84+(v93&0xfffffffffffffffu))+(v95>>60)), v98=v97&0xfffffffffffffffu;
 	word v99=SUM(SUM(v88+(v93&0xfffffffffffffffu))+(v97>>60)), v100=v99&0xfffffffffffffffu, v101=SUM(SUM(v92+(v93&0xfffffffffffffffu))+(v99>>60));
-	word v102=v101&0xfffffffffffffffu, v103=(SUM(SUM(v94+(v93&0x7fffu))+(v101>>60))&0x7fffu)<<10, v104=SUM((v96&0x3ffffffu)+0x13u), v105=(v96>>26)&0x1ffffffu;
-	word v106=SUM((v96>>51)+(v98<<9))&0x3ffffffu, v107=(v98>>17)&0x1ffffffu, v108=SUM((v98>>42)+(v100<<18))&0x3ffffffu, v109=(v100>>8)&0x1ffffffu;
+	word v102=v101&0xfffffffffffffffu, v103=SUM((SUM(SUM(v94+(v93&0x7fffu))+(v101>>60))&0x7fffu)<<10), v104=SUM((v96&0x3ffffffu)+0x13u), v105=(v96>>26)&0x1ffffffu;
+	word v106=SUM((v96>>51)+SUM(v98<<9))&0x3ffffffu, v107=(v98>>17)&0x1ffffffu, v108=SUM((v98>>42)+SUM(v100<<18))&0x3ffffffu, v109=(v100>>8)&0x1ffffffu;
 	word v110=(v100>>33)&0x3ffffffu, v111=SUM((v100>>59)+SUM(v102+v102))&0x1ffffffu, v112=(v102>>24)&0x3ffffffu;
 	word v113=SUM(SUM((v102>>50)+v103)+0xfffffffffe000000u);
 	/* r[0] to canonical words */
-	word v114=SUM(v105+(v104>>26)), v115=v104&0x3ffffffu, v116=SUM(v106+(v114>>25)), v117=SUM(v115+((v114&0x1ffffffu)<<26)), v118=SUM(v107+(v116>>26));
-	word v119=v116&0x3ffffffu, v120=SUM(v108+(v118>>25)), v121=SUM(v119+((v118&0x1ffffffu)<<26)), v122=SUM(v109+(v120>>26)), v123=v120&0x3ffffffu;
-	word v124=SUM(v110+(v122>>25)), v125=SUM(v123+((v122&0x1ffffffu)<<26)), v126=SUM(v111+(v124>>26)), v127=v124&0x3ffffffu, v128=SUM(v112+(v126>>25));
-	word v129=SUM(v127+((v126&0x1ffffffu)<<26)), v130=SUM(v113+(v128>>26)), v131=v128&0x3ffffffu, v132=sign(v130), v133=SUM(v131+((v130&0x1ffffffu)<<26));
+	word v114=SUM(v105+(v104>>26)), v115=v104&0x3ffffffu, v116=SUM(v106+(v114>>25)), v117=SUM(v115+SUM((v114&0x1ffffffu)<<26)), v118=SUM(v107+(v116>>26));
+	word v119=v116&0x3ffffffu, v120=SUM(v108+(v118>>25)), v121=SUM(v119+SUM((v118&0x1ffffffu)<<26)), v122=SUM(v109+(v120>>26)), v123=v120&0x3ffffffu;
+	word v124=SUM(v110+(v122>>25)), v125=SUM(v123+SUM((v122&0x1ffffffu)<<26)), v126=SUM(v111+(v124>>26)), v127=v124&0x3ffffffu, v128=SUM(v112+(v126>>25));
+	word v129=SUM(v127+SUM((v126&0x1ffffffu)<<26)), v130=SUM(v113+(v128>>26)), v131=v128&0x3ffffffu, v132=sign(v130), v133=SUM(v131+SUM((v130&0x1ffffffu)<<26));
 	word v134=SUM(v117+(v132&0x7ffffffffffedu)), v135=v134&0x7ffffffffffffu, v136=SUM(SUM(v121+(v132&0x7ffffffffffffu))+(v134>>51)), v137=v136&0x7ffffffffffffu;
 	word v138=SUM(SUM(v125+(v132&0x7ffffffffffffu))+(v136>>51)), v139=v138&0x7ffffffffffffu, v140=SUM(SUM(v129+(v132&0x7ffffffffffffu))+(v138>>51));
-	word v141=v140&0x7ffffffffffffu, v142=SUM(SUM(v133+(v132&0x7ffffffffffffu))+(v140>>51))&0x7ffffffffffffu, v143=v142<<12;
-	put(s_out_r,SUM(v135+(v137<<51)));
-	put(s_out_r+8,SUM((v137>>13)+(v139<<38)));
-	put(s_out_r+16,SUM((v139>>26)+(v141<<25)));
+	word v141=v140&0x7ffffffffffffu, v142=SUM(SUM(v133+(v132&0x7ffffffffffffu))+(v140>>51))&0x7ffffffffffffu, v143=SUM(v142<<12);
+	put(s_out_r,SUM(v135+SUM(v137<<51)));
+	put(s_out_r+8,SUM((v137>>13)+SUM(v139<<38)));
+	put(s_out_r+16,SUM((v139>>26)+SUM(v141<<25)));
 	put(s_out_r+24,SUM((v141>>39)+v143));
 	if (use) use->bytes = deepest(use);
 }
@@ -785,9 +785,9 @@ ROUTINE void run_fp_inv_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM(((v0>>30)&0x3fffffffu)+0x20000000u);
-	word v5=SUM((SUM((v0>>60)+(v1<<4))&0x3fffffffu)+0x20000000u), v6=SUM(((v1>>26)&0x3fffffffu)+0x20000000u);
-	word v7=SUM((SUM((v1>>56)+(v2<<8))&0x3fffffffu)+0x20000000u), v8=SUM(((v2>>22)&0x3fffffffu)+0x20000000u);
-	word v9=SUM((SUM((v2>>52)+(v3<<12))&0x3fffffffu)+0x20000000u), v10=SUM(((v3>>18)&0x3fffffffu)+0x20000000u);
+	word v5=SUM((SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu)+0x20000000u), v6=SUM(((v1>>26)&0x3fffffffu)+0x20000000u);
+	word v7=SUM((SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu)+0x20000000u), v8=SUM(((v2>>22)&0x3fffffffu)+0x20000000u);
+	word v9=SUM((SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu)+0x20000000u), v10=SUM(((v3>>18)&0x3fffffffu)+0x20000000u);
 	/* To canonical words */
 	word v11=v3>>48, v12=mul((v11>>9),0x10u)>>10, v13=SUM(MAC((v0&0x3fffffffu),0x13u,v12)+0x20000000u), v14=MAC(v11,0xffff8000u,v12), v15=SUM(v4+(v13>>30));
 	word v16=SUM(SUM((v13&0x3fffffffu)+0xffffffffe0000000u)+0x40000013u), v17=SUM(v5+(v15>>30)), v18=SUM(SUM((v15&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu);
@@ -796,15 +796,15 @@ ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r,
 	word v25=SUM(v9+(v23>>30)), v26=SUM(SUM((v23&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v27=SUM(v10+(v25>>30));
 	word v28=SUM(SUM((v25&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v29=SUM(SUM(v14+(v27>>30))+0xffffffffffff7fffu);
 	word v30=SUM(SUM((v27&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v31=SUM(v18+(v16>>30)), v32=v16&0x3fffffffu, v33=SUM(v20+(v31>>30));
-	word v34=SUM(v32+((v31&0x3fffffffu)<<30)), v35=SUM(v22+(v33>>30)), v36=v33&0x3fffffffu, v37=SUM(v24+(v35>>30)), v38=SUM(v36+((v35&0x3fffffffu)<<30));
-	word v39=SUM(v26+(v37>>30)), v40=v37&0x3fffffffu, v41=SUM(v28+(v39>>30)), v42=SUM(v40+((v39&0x3fffffffu)<<30)), v43=SUM(v30+(v41>>30)), v44=v41&0x3fffffffu;
-	word v45=SUM(v29+(v43>>30)), v46=SUM(v44+((v43&0x3fffffffu)<<30)), v47=sign(v45), v48=v45&0x3fffffffu, v49=SUM(v34+(v47&0xfffffffffffffedu));
+	word v34=SUM(v32+SUM((v31&0x3fffffffu)<<30)), v35=SUM(v22+(v33>>30)), v36=v33&0x3fffffffu, v37=SUM(v24+(v35>>30)), v38=SUM(v36+SUM((v35&0x3fffffffu)<<30));
+	word v39=SUM(v26+(v37>>30)), v40=v37&0x3fffffffu, v41=SUM(v28+(v39>>30)), v42=SUM(v40+SUM((v39&0x3fffffffu)<<30)), v43=SUM(v30+(v41>>30)), v44=v41&0x3fffffffu;
+	word v45=SUM(v29+(v43>>30)), v46=SUM(v44+SUM((v43&0x3fffffffu)<<30)), v47=sign(v45), v48=v45&0x3fffffffu, v49=SUM(v34+(v47&0xfffffffffffffedu));
 	word v50=v49&0xfffffffffffffffu, v51=SUM(SUM(v38+(v47&0xfffffffffffffffu))+(v49>>60)), v52=v51&0xfffffffffffffffu;
 	word v53=SUM(SUM(v42+(v47&0xfffffffffffffffu))+(v51>>60)), v54=v53&0xfffffffffffffffu, v55=SUM(SUM(v46+(v47&0xfffffffffffffffu))+(v53>>60));
-	word v56=v55&0xfffffffffffffffu, v57=(SUM(SUM(v48+(v47&0x7fffu))+(v55>>60))&0x7fffu)<<48;
-	put(s_out_r,SUM(v50+(v52<<60)));
-	put(s_out_r+8,SUM((v52>>4)+(v54<<56)));
-	put(s_out_r+16,SUM((v54>>8)+(v56<<52)));
+	word v56=v55&0xfffffffffffffffu, v57=SUM((SUM(SUM(v48+(v47&0x7fffu))+(v55>>60))&0x7fffu)<<48);
+	put(s_out_r,SUM(v50+SUM(v52<<60)));
+	put(s_out_r+8,SUM((v52>>4)+SUM(v54<<56)));
+	put(s_out_r+16,SUM((v54>>8)+SUM(v56<<52)));
 	put(s_out_r+24,SUM((v56>>12)+v57));
 	if (use) use->bytes = deepest(use);
 }
@@ -973,11 +973,11 @@ ROUTINE void run_decode_integer256_little_C(stack_use *use, unsigned char *s_r, 
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
@@ -989,22 +989,22 @@ ROUTINE void run_integer252_a420e607_C(stack_use *use, unsigned char *s_r, unsig
 {
 	word v0=get(s_a0), v1=get(s_a0+8), v2=get(s_a0+16), v3=get(s_a0+24), v4=get(s_a0+32), v5=get(s_a0+40), v6=get(s_a0+48), v7=get(s_a0+56), v8=get(s_a0+64);
 	word v9=get(s_a0+72), v10=mul(v0,0x1u)>>3, v11=mul(v1,0x1u);
-	put(s_r,(SUM(v10+(v11<<25))&0xfffffffu));
+	put(s_r,(SUM(v10+SUM(v11<<25))&0xfffffffu));
 	word v12=v11>>3, v13=mul(v2,0x1u);
-	put(s_r+8,(SUM(v12+(v13<<25))&0xfffffffu));
+	put(s_r+8,(SUM(v12+SUM(v13<<25))&0xfffffffu));
 	word v14=v13>>3, v15=mul(v3,0x1u);
-	put(s_r+16,(SUM(v14+(v15<<25))&0xfffffffu));
+	put(s_r+16,(SUM(v14+SUM(v15<<25))&0xfffffffu));
 	word v16=v15>>3, v17=mul(v4,0x1u);
-	put(s_r+24,(SUM(v16+(v17<<25))&0xfffffffu));
+	put(s_r+24,(SUM(v16+SUM(v17<<25))&0xfffffffu));
 	word v18=v17>>3, v19=mul(v5,0x1u);
-	put(s_r+32,(SUM(v18+(v19<<25))&0xfffffffu));
+	put(s_r+32,(SUM(v18+SUM(v19<<25))&0xfffffffu));
 	word v20=v19>>3, v21=mul(v6,0x1u);
-	put(s_r+40,(SUM(v20+(v21<<25))&0xfffffffu));
+	put(s_r+40,(SUM(v20+SUM(v21<<25))&0xfffffffu));
 	word v22=v21>>3, v23=mul(v7,0x1u);
-	put(s_r+48,(SUM(v22+(v23<<25))&0xfffffffu));
+	put(s_r+48,(SUM(v22+SUM(v23<<25))&0xfffffffu));
 	word v24=v23>>3, v25=mul(v8,0x1u);
-	put(s_r+56,(SUM(v24+(v25<<25))&0xfffffffu));
-	put(s_r+64,(SUM((v25>>3)+(mul(v9,0x1u)<<25))&0xfffffffu));
+	put(s_r+56,(SUM(v24+SUM(v25<<25))&0xfffffffu));
+	put(s_r+64,(SUM((v25>>3)+SUM(mul(v9,0x1u)<<25))&0xfffffffu));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -1089,10 +1089,10 @@ ROUTINE void run_encode_integer256_little_C(stack_use *use, unsigned char *s_r, 
 	(void)s_at_1;
 	word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
 	word v9=get(s_a+72);
-	put(frame,SUM(SUM(v0+(v1<<28))+(v2<<56)));
-	put(frame+8,SUM(SUM((v2>>8)+(v3<<20))+(v4<<48)));
-	put(frame+16,SUM(SUM((v4>>16)+(v5<<12))+(v6<<40)));
-	word v10=SUM(SUM(SUM((v6>>24)+(v7<<4))+(v8<<32))+(v9<<60));
+	put(frame,SUM(SUM(v0+SUM(v1<<28))+SUM(v2<<56)));
+	put(frame+8,SUM(SUM((v2>>8)+SUM(v3<<20))+SUM(v4<<48)));
+	put(frame+16,SUM(SUM((v4>>16)+SUM(v5<<12))+SUM(v6<<40)));
+	word v10=SUM(SUM(SUM((v6>>24)+SUM(v7<<4))+SUM(v8<<32))+SUM(v9<<60));
 	put(frame+24,v10);
 	s_at_1 = s_r;
 	for (s_i_1 = 0; s_i_1 < 8; s_i_1 += 8) {
@@ -1125,13 +1125,13 @@ ROUTINE void run_decode_little_sliced26_folded255_C(stack_use *use, unsigned cha
 		}
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>26)&0x1ffffffu;
 		put(s_r+8,v4);
-		word v5=SUM((v0>>51)+(v1<<13))&0x3ffffffu;
+		word v5=SUM((v0>>51)+SUM(v1<<13))&0x3ffffffu;
 		put(s_r+16,v5);
 		word v6=(v1>>13)&0x1ffffffu;
 		put(s_r+24,v6);
 		word v7=(v2>>25)&0x3ffffffu;
 		put(s_r+48,v7);
-		word v8=SUM((v2>>51)+(v3<<13))&0x1ffffffu;
+		word v8=SUM((v2>>51)+SUM(v3<<13))&0x1ffffffu;
 		put(s_r+56,v8);
 		word v9=(v3>>12)&0x3ffffffu;
 		put(s_r+64,v9);
@@ -1264,7 +1264,7 @@ ROUTINE void run_integer255_beff7c59_C(stack_use *use, unsigned char *s_r, unsig
 
 ROUTINE void run_integer28_f8230033_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
 {
-	word v0=get(s_a0+64), v1=get(s_a0+72), v2=SUM(SUM((mul(v0,0x1u)>>3)+(mul(v1,0x1u)<<25))+0x8000000u);
+	word v0=get(s_a0+64), v1=get(s_a0+72), v2=SUM(SUM((mul(v0,0x1u)>>3)+SUM(mul(v1,0x1u)<<25))+0x8000000u);
 	put(s_r,SUM((v2&0xfffffffu)+0xfffffffff8000000u));
 	if (use) use->bytes = deepest(use);
 }
@@ -1353,7 +1353,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v222=SUM(v209+(v208>>26)), v223=v208&0x3ffffffu, v224=SUM(v219+(v218>>25)), v225=v218&0x1ffffffu, v226=SUM(v213+(v222>>25)), v227=v222&0x1ffffffu;
 	word v228=SUM(v220+(v224>>26)), v229=v224&0x3ffffffu, v230=SUM(v214+(v226>>26)), v231=v226&0x3ffffffu, v232=SUM(v221+(v228>>25)), v233=v228&0x1ffffffu;
 	word v234=SUM(v217+(v230>>25)), v235=v230&0x1ffffffu, v236=SUM(v202+(v232>>26)), v237=v232&0x3ffffffu, v238=SUM(v225+(v234>>26)), v239=v234&0x3ffffffu;
-	word v240=v236>>25, v241=v236&0x1ffffffu, v242=SUM(v223+SUM(SUM(v240+SUM(v240+v240))+(v240<<4))), v243=SUM(v227+(v242>>26)), v244=v242&0x3ffffffu;
+	word v240=v236>>25, v241=v236&0x1ffffffu, v242=SUM(v223+SUM(SUM(v240+SUM(v240+v240))+SUM(v240<<4))), v243=SUM(v227+(v242>>26)), v244=v242&0x3ffffffu;
 	word v245=SUM(v229+(v238>>25)), v246=v238&0x1ffffffu;
 	/* products 3: R.D*R.A */
 	word v247=SUM(SUM(v20-v30)+0x7ffffdau), v248=SUM(SUM(v21-v31)+0x3fffffeu), v249=SUM(SUM(v22-v32)+0x7fffffeu), v250=SUM(SUM(v23-v33)+0x3fffffeu);
@@ -1379,7 +1379,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v334=SUM(v329+mul_wide((uint32_t)v306,(uint32_t)v327)), v335=SUM(v324+mul_wide((uint32_t)v306,(uint32_t)v322)), v336=MAC(v331,v307,v308);
 	word v337=SUM(v333+mul_wide((uint32_t)v307,(uint32_t)mul(v309,0x13u))), v338=SUM(v334+mul_wide((uint32_t)v307,(uint32_t)v332));
 	word v339=SUM(v335+mul_wide((uint32_t)v307,(uint32_t)v327)), v340=SUM(v330+mul_wide((uint32_t)v307,(uint32_t)v322));
-	word v341=SUM(SUM(v298+SUM(v298+v298))+(v298<<4)), v342=SUM(v276+SUM(v341+v341)), v343=SUM(v337-SUM(v276+v299)), v344=SUM(v338-SUM(v277+v300));
+	word v341=SUM(SUM(v298+SUM(v298+v298))+SUM(v298<<4)), v342=SUM(v276+SUM(v341+v341)), v343=SUM(v337-SUM(v276+v299)), v344=SUM(v338-SUM(v277+v300));
 	word v345=SUM(v277+SUM(v299+v299)), v346=SUM(v339-SUM(v278+v301)), v347=SUM(v278+SUM(v300+v300)), v348=SUM(v340-SUM(v279+v302)), v349=SUM(v279+SUM(v301+v301));
 	word v350=SUM(v336-SUM(v275+v298)), v351=SUM(v275+SUM(v302+v302));
 	/* products 4: R.C*R.B */
@@ -1405,7 +1405,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v441=SUM(v436+mul_wide((uint32_t)v418,(uint32_t)v434)), v442=SUM(v431+mul_wide((uint32_t)v418,(uint32_t)v429)), v443=MAC(v438,v419,v410);
 	word v444=SUM(v440+mul_wide((uint32_t)v419,(uint32_t)mul(v411,0x13u))), v445=SUM(v441+mul_wide((uint32_t)v419,(uint32_t)v439));
 	word v446=SUM(v442+mul_wide((uint32_t)v419,(uint32_t)v434)), v447=SUM(v437+mul_wide((uint32_t)v419,(uint32_t)v429));
-	word v448=SUM(SUM(v405+SUM(v405+v405))+(v405<<4)), v449=SUM(v377+SUM(v448+v448)), v450=SUM(v444-SUM(v377+v406)), v451=SUM(v445-SUM(v378+v407));
+	word v448=SUM(SUM(v405+SUM(v405+v405))+SUM(v405<<4)), v449=SUM(v377+SUM(v448+v448)), v450=SUM(v444-SUM(v377+v406)), v451=SUM(v445-SUM(v378+v407));
 	word v452=SUM(v378+SUM(v406+v406)), v453=SUM(v446-SUM(v379+v408)), v454=SUM(v379+SUM(v407+v407)), v455=SUM(v447-SUM(v380+v409)), v456=SUM(v380+SUM(v408+v408));
 	word v457=SUM(v443-SUM(v376+v405)), v458=SUM(v376+SUM(v409+v409));
 	/* products 5: R.A*R.A*R.B*R.B */
@@ -1424,7 +1424,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v524=MAC(v518,v523,v506), v525=MAC(v519,v523,v508), v526=MAC(v520,v523,v510), v527=mul(v512,0x13u), v528=MAC(v522,v523,v527), v529=MAC(v517,v523,v521);
 	word v530=SUM(v146+v134), v531=MAC(v525,v530,v506), v532=MAC(v526,v530,v508), v533=mul(v510,0x13u), v534=MAC(v528,v530,v533), v535=MAC(v529,v530,v527);
 	word v536=MAC(v524,v530,v521), v537=SUM(v138+v142), v538=MAC(v532,v537,v506), v539=MAC(v534,v537,mul(v508,0x13u)), v540=MAC(v535,v537,v533);
-	word v541=MAC(v536,v537,v527), v542=MAC(v531,v537,v521), v543=SUM(SUM(v500+SUM(v500+v500))+(v500<<4)), v544=SUM(v478+SUM(v543+v543));
+	word v541=MAC(v536,v537,v527), v542=MAC(v531,v537,v521), v543=SUM(SUM(v500+SUM(v500+v500))+SUM(v500<<4)), v544=SUM(v478+SUM(v543+v543));
 	word v545=SUM(v539-SUM(v478+v501)), v546=SUM(v540-SUM(v479+v502)), v547=SUM(v479+SUM(v501+v501)), v548=SUM(v541-SUM(v480+v503)), v549=SUM(v480+SUM(v502+v502));
 	word v550=SUM(v542-SUM(v481+v504)), v551=SUM(v481+SUM(v503+v503)), v552=SUM(v538-SUM(v477+v500)), v553=SUM(v477+SUM(v504+v504));
 	/* reductions 3: R.A*R.A*R.B*R.B% */
@@ -1456,7 +1456,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v665=MAC(v655,v646,v664), v666=MAC(v661,v647,v650), v667=MAC(v662,v647,v651), v668=MAC(v663,v647,v652), v669=mul(v653,0x13u), v670=MAC(v665,v647,v669);
 	word v671=MAC(v660,v647,v664), v672=MAC(v667,v648,v650), v673=MAC(v668,v648,v651), v674=mul(v652,0x13u), v675=MAC(v670,v648,v674), v676=MAC(v671,v648,v669);
 	word v677=MAC(v666,v648,v664), v678=MAC(v673,v649,v650), v679=MAC(v675,v649,mul(v651,0x13u)), v680=MAC(v676,v649,v674), v681=MAC(v677,v649,v669);
-	word v682=MAC(v672,v649,v664), v683=SUM(SUM(v640+SUM(v640+v640))+(v640<<4)), v684=SUM(v618+SUM(v683+v683)), v685=SUM(v679-SUM(v618+v641));
+	word v682=MAC(v672,v649,v664), v683=SUM(SUM(v640+SUM(v640+v640))+SUM(v640<<4)), v684=SUM(v618+SUM(v683+v683)), v685=SUM(v679-SUM(v618+v641));
 	word v686=SUM(v680-SUM(v619+v642)), v687=SUM(v619+SUM(v641+v641)), v688=SUM(v681-SUM(v620+v643)), v689=SUM(v620+SUM(v642+v642)), v690=SUM(v682-SUM(v621+v644));
 	word v691=SUM(v621+SUM(v643+v643)), v692=SUM(v678-SUM(v617+v640)), v693=SUM(v617+SUM(v644+v644));
 	/* reductions 5: R.E*(R.A*R.A+R.E*121665)% */
@@ -1465,7 +1465,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v700=SUM(v698+(v699>>25)), v701=v699&0x1ffffffu, v702=SUM(SUM(v345+v452)+(v696>>25)), v703=v696&0x1ffffffu, v704=SUM(SUM(v348+v455)+(v700>>26));
 	word v705=v700&0x3ffffffu, v706=SUM(SUM(v344+v451)+(v702>>26)), v707=v702&0x3ffffffu, v708=SUM(SUM(v351+v458)+(v704>>25)), v709=v704&0x1ffffffu;
 	word v710=SUM(SUM(v347+v454)+(v706>>25)), v711=v706&0x1ffffffu, v712=SUM(SUM(v350+v457)+(v708>>26)), v713=v708&0x3ffffffu, v714=SUM(v701+(v710>>26));
-	word v715=v710&0x3ffffffu, v716=v712>>25, v717=v712&0x1ffffffu, v718=SUM(v697+SUM(SUM(v716+SUM(v716+v716))+(v716<<4))), v719=SUM(v703+(v718>>26));
+	word v715=v710&0x3ffffffu, v716=v712>>25, v717=v712&0x1ffffffu, v718=SUM(v697+SUM(SUM(v716+SUM(v716+v716))+SUM(v716<<4))), v719=SUM(v703+(v718>>26));
 	word v720=v718&0x3ffffffu, v721=SUM(v705+(v714>>25)), v722=v714&0x1ffffffu;
 	/* products 8: (R.D*R.A+R.C*R.B)*(R.D*R.A+R.C*R.B) */
 	word v723=mul(v720,v720), v724=SUM(v720+v720), v725=mul(v724,v719), v726=mul(v724,v707), v727=mul(v724,v711), v728=mul(v724,v715), v729=mul(v724,v722);
@@ -1488,7 +1488,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v797=SUM(SUM(v350-v457)+0x1e5027ef7ddefa2u), v798=SUM(v789+(v788>>26)), v799=v788&0x3ffffffu, v800=SUM(v794+(v793>>25)), v801=v793&0x1ffffffu;
 	word v802=SUM(v790+(v798>>25)), v803=v798&0x1ffffffu, v804=SUM(v795+(v800>>26)), v805=v800&0x3ffffffu, v806=SUM(v791+(v802>>26)), v807=v802&0x3ffffffu;
 	word v808=SUM(v796+(v804>>25)), v809=v804&0x1ffffffu, v810=SUM(v792+(v806>>25)), v811=v806&0x1ffffffu, v812=SUM(v797+(v808>>26)), v813=v808&0x3ffffffu;
-	word v814=SUM(v801+(v810>>26)), v815=v810&0x3ffffffu, v816=v812>>25, v817=v812&0x1ffffffu, v818=SUM(v799+SUM(SUM(v816+SUM(v816+v816))+(v816<<4)));
+	word v814=SUM(v801+(v810>>26)), v815=v810&0x3ffffffu, v816=v812>>25, v817=v812&0x1ffffffu, v818=SUM(v799+SUM(SUM(v816+SUM(v816+v816))+SUM(v816<<4)));
 	word v819=SUM(v803+(v818>>26)), v820=v818&0x3ffffffu, v821=SUM(v805+(v814>>25)), v822=v814&0x1ffffffu;
 	/* products 9: (R.D*R.A-R.C*R.B)*(R.D*R.A-R.C*R.B) */
 	word v823=mul(v820,v820), v824=SUM(v820+v820), v825=mul(v824,v819), v826=mul(v824,v807), v827=mul(v824,v811), v828=mul(v824,v815), v829=mul(v824,v822);
@@ -1525,7 +1525,7 @@ ROUTINE void run_kernel_ladder_turn_each_C(stack_use *use, unsigned char *s_out_
 	word v980=MAC(v974,v977,v961), v981=mul(v962,0x13u), v982=MAC(v976,v977,v981), v983=MAC(v971,v977,v975), v984=SUM(v46+v47), v985=MAC(v979,v984,v959);
 	word v986=MAC(v980,v984,v960), v987=mul(v961,0x13u), v988=MAC(v982,v984,v987), v989=MAC(v983,v984,v981), v990=MAC(v978,v984,v975), v991=SUM(v48+v49);
 	word v992=MAC(v986,v991,v959), v993=MAC(v988,v991,mul(v960,0x13u)), v994=MAC(v989,v991,v987), v995=MAC(v990,v991,v981), v996=MAC(v985,v991,v975);
-	word v997=SUM(SUM(v954+SUM(v954+v954))+(v954<<4)), v998=SUM(v932+SUM(v997+v997)), v999=SUM(v993-SUM(v932+v955)), v1000=SUM(v994-SUM(v933+v956));
+	word v997=SUM(SUM(v954+SUM(v954+v954))+SUM(v954<<4)), v998=SUM(v932+SUM(v997+v997)), v999=SUM(v993-SUM(v932+v955)), v1000=SUM(v994-SUM(v933+v956));
 	word v1001=SUM(v933+SUM(v955+v955)), v1002=SUM(v995-SUM(v934+v957)), v1003=SUM(v934+SUM(v956+v956)), v1004=SUM(v996-SUM(v935+v958));
 	word v1005=SUM(v935+SUM(v957+v957)), v1006=SUM(v992-SUM(v931+v954)), v1007=SUM(v931+SUM(v958+v958));
 	/* reductions 10: x1*(R.D*R.A-R.C*R.B)*(R.D*R.A-R.C*R.B)% */
@@ -1679,20 +1679,20 @@ ROUTINE void run_kernel_inline_fp_bc3d491102_each_C(stack_use *use, unsigned cha
 	word v0=get(s_in_a0+80), v1=get(s_in_a0+88), v2=get(s_in_a0+96), v3=get(s_in_a0+104), v4=get(s_in_a0+112), v5=get(s_in_a0+120), v6=get(s_in_a0+128);
 	word v7=get(s_in_a0+136), v8=get(s_in_a0+144), v9=get(s_in_a0+152);
 	/* inverses 1: r */
-	word v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+((v11&0x1ffffffu)<<26)), v15=SUM(v3+(v13>>26));
-	word v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu, v21=SUM(v6+(v19>>25));
-	word v22=SUM(v20+((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25)), v26=SUM(v24+((v23&0x1ffffffu)<<26));
-	word v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27), v30=SUM(v28+((v27&0x1ffffffu)<<26));
+	word v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+SUM((v11&0x1ffffffu)<<26)), v15=SUM(v3+(v13>>26));
+	word v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+SUM((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu, v21=SUM(v6+(v19>>25));
+	word v22=SUM(v20+SUM((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25)), v26=SUM(v24+SUM((v23&0x1ffffffu)<<26));
+	word v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27), v30=SUM(v28+SUM((v27&0x1ffffffu)<<26));
 	word v31=SUM(v14+(v29&0x7ffffffffffedu)), v32=v31&0x7ffffffffffffu, v33=SUM(SUM(v18+(v29&0x7ffffffffffffu))+(v31>>51)), v34=v33&0x7ffffffffffffu;
 	word v35=SUM(SUM(v22+(v29&0x7ffffffffffffu))+(v33>>51)), v36=v35&0x7ffffffffffffu, v37=SUM(SUM(v26+(v29&0x7ffffffffffffu))+(v35>>51));
 	word v38=v37&0x7ffffffffffffu, v39=SUM(SUM(v30+(v29&0x7ffffffffffffu))+(v37>>51))&0x7ffffffffffffu;
 	put(frame+72,(v32&0x3fffffffu));
-	put(frame+80,(SUM((v32>>30)+(v34<<21))&0x3fffffffu));
+	put(frame+80,(SUM((v32>>30)+SUM(v34<<21))&0x3fffffffu));
 	put(frame+88,((v34>>9)&0x3fffffffu));
-	put(frame+96,(SUM((v34>>39)+(v36<<12))&0x3fffffffu));
+	put(frame+96,(SUM((v34>>39)+SUM(v36<<12))&0x3fffffffu));
 	put(frame+104,((v36>>18)&0x3fffffffu));
-	put(frame+112,(SUM((v36>>48)+(v38<<3))&0x3fffffffu));
-	put(frame+120,(SUM((v38>>27)+(v39<<24))&0x3fffffffu));
+	put(frame+112,(SUM((v36>>48)+SUM(v38<<3))&0x3fffffffu));
+	put(frame+120,(SUM((v38>>27)+SUM(v39<<24))&0x3fffffffu));
 	put(frame+128,((v39>>6)&0x3fffffffu));
 	put(frame+136,(v39>>36));
 	put(frame+216,0x1u);
@@ -1716,17 +1716,17 @@ ROUTINE void run_kernel_inline_fp_bc3d491102_each_C(stack_use *use, unsigned cha
 	word v69=SUM(SUM((v67&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v70=SUM(SUM(v46+0x5fffffffu)+v68), v71=v70>>30;
 	word v72=SUM(SUM((v70&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v73=SUM(SUM(v47+0x5fffffffu)+v71), v74=SUM(SUM(v52+(v73>>30))+0xffffffffffff7fffu);
 	word v75=SUM(SUM((v73&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v76=SUM(v57+(v54>>30)), v77=v54&0x3fffffffu, v78=SUM(v60+(v76>>30));
-	word v79=SUM(v77+((v76&0x3fffffffu)<<30)), v80=SUM(v63+(v78>>30)), v81=v78&0x3fffffffu, v82=SUM(v66+(v80>>30)), v83=SUM(v81+((v80&0x3fffffffu)<<30));
-	word v84=SUM(v69+(v82>>30)), v85=v82&0x3fffffffu, v86=SUM(v72+(v84>>30)), v87=SUM(v85+((v84&0x3fffffffu)<<30)), v88=SUM(v75+(v86>>30)), v89=v86&0x3fffffffu;
-	word v90=SUM(v74+(v88>>30)), v91=SUM(v89+((v88&0x3fffffffu)<<30)), v92=sign(v90), v93=v90&0x3fffffffu, v94=SUM(v79+(v92&0xfffffffffffffedu));
+	word v79=SUM(v77+SUM((v76&0x3fffffffu)<<30)), v80=SUM(v63+(v78>>30)), v81=v78&0x3fffffffu, v82=SUM(v66+(v80>>30)), v83=SUM(v81+SUM((v80&0x3fffffffu)<<30));
+	word v84=SUM(v69+(v82>>30)), v85=v82&0x3fffffffu, v86=SUM(v72+(v84>>30)), v87=SUM(v85+SUM((v84&0x3fffffffu)<<30)), v88=SUM(v75+(v86>>30)), v89=v86&0x3fffffffu;
+	word v90=SUM(v74+(v88>>30)), v91=SUM(v89+SUM((v88&0x3fffffffu)<<30)), v92=sign(v90), v93=v90&0x3fffffffu, v94=SUM(v79+(v92&0xfffffffffffffedu));
 	word v95=v94&0xfffffffffffffffu, v96=SUM(SUM(v83+(v92&0xfffffffffffffffu))+(v94>>60)), v97=v96&0xfffffffffffffffu;
 	word v98=SUM(SUM(v87+(v92&0xfffffffffffffffu))+(v96>>60)), v99=v98&0xfffffffffffffffu, v100=SUM(SUM(v91+(v92&0xfffffffffffffffu))+(v98>>60));
-	word v101=v100&0xfffffffffffffffu, v102=(SUM(SUM(v93+(v92&0x7fffu))+(v100>>60))&0x7fffu)<<10;
+	word v101=v100&0xfffffffffffffffu, v102=SUM((SUM(SUM(v93+(v92&0x7fffu))+(v100>>60))&0x7fffu)<<10);
 	put(s_out_r,(v95&0x3ffffffu));
 	put(s_out_r+8,((v95>>26)&0x1ffffffu));
-	put(s_out_r+16,(SUM((v95>>51)+(v97<<9))&0x3ffffffu));
+	put(s_out_r+16,(SUM((v95>>51)+SUM(v97<<9))&0x3ffffffu));
 	put(s_out_r+24,((v97>>17)&0x1ffffffu));
-	put(s_out_r+32,(SUM((v97>>42)+(v99<<18))&0x3ffffffu));
+	put(s_out_r+32,(SUM((v97>>42)+SUM(v99<<18))&0x3ffffffu));
 	put(s_out_r+40,((v99>>8)&0x1ffffffu));
 	put(s_out_r+48,((v99>>33)&0x3ffffffu));
 	put(s_out_r+56,(SUM((v99>>59)+SUM(v101+v101))&0x1ffffffu));
@@ -1753,7 +1753,7 @@ ROUTINE void run_kernel_inline_fp_0d1a48d8cc_each_C(stack_use *use, unsigned cha
 	word v80=MAC(v74,v77,v71), v81=MAC(v76,v77,v73), v82=mul(v75,0x13u), v83=MAC(v68,v77,v82), v84=SUM(v4+v5), v85=MAC(v79,v84,v67), v86=MAC(v80,v84,v69);
 	word v87=MAC(v81,v84,v71), v88=mul(v73,0x13u), v89=MAC(v83,v84,v88), v90=MAC(v78,v84,v82), v91=SUM(v6+v7), v92=MAC(v86,v91,v67), v93=MAC(v87,v91,v69);
 	word v94=mul(v71,0x13u), v95=MAC(v89,v91,v94), v96=MAC(v90,v91,v88), v97=MAC(v85,v91,v82), v98=SUM(v8+v9), v99=MAC(v93,v98,v67);
-	word v100=MAC(v95,v98,mul(v69,0x13u)), v101=MAC(v96,v98,v94), v102=MAC(v97,v98,v88), v103=MAC(v92,v98,v82), v104=SUM(SUM(v61+SUM(v61+v61))+(v61<<4));
+	word v100=MAC(v95,v98,mul(v69,0x13u)), v101=MAC(v96,v98,v94), v102=MAC(v97,v98,v88), v103=MAC(v92,v98,v82), v104=SUM(SUM(v61+SUM(v61+v61))+SUM(v61<<4));
 	word v105=SUM(v39+SUM(v104+v104)), v106=SUM(v100-SUM(v39+v62)), v107=SUM(v101-SUM(v40+v63)), v108=SUM(v40+SUM(v62+v62)), v109=SUM(v102-SUM(v41+v64));
 	word v110=SUM(v41+SUM(v63+v63)), v111=SUM(v103-SUM(v42+v65)), v112=SUM(v42+SUM(v64+v64)), v113=SUM(v99-SUM(v38+v61)), v114=SUM(v38+SUM(v65+v65));
 	/* reductions 1: a0*a1% */
@@ -1857,17 +1857,17 @@ ROUTINE void run_encode_little_sliced26_folded255_C(stack_use *use, unsigned cha
 	(void)s_r; (void)s_a; (void)s_at_1;
 	for (s_i_1 = 0; s_i_1 < s_count; s_i_1 += 1) {
 		word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
-		word v9=get(s_a+72), v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+((v11&0x1ffffffu)<<26));
-		word v15=SUM(v3+(v13>>26)), v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu;
-		word v21=SUM(v6+(v19>>25)), v22=SUM(v20+((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25));
-		word v26=SUM(v24+((v23&0x1ffffffu)<<26)), v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27);
-		word v30=SUM(v28+((v27&0x1ffffffu)<<26)), v31=SUM(v14+(v29&0x7ffffffffffedu)), v32=v31&0x7ffffffffffffu, v33=SUM(SUM(v18+(v29&0x7ffffffffffffu))+(v31>>51));
-		word v34=v33&0x7ffffffffffffu, v35=SUM(SUM(v22+(v29&0x7ffffffffffffu))+(v33>>51)), v36=v35&0x7ffffffffffffu;
-		word v37=SUM(SUM(v26+(v29&0x7ffffffffffffu))+(v35>>51)), v38=v37&0x7ffffffffffffu, v39=SUM(SUM(v30+(v29&0x7ffffffffffffu))+(v37>>51))&0x7ffffffffffffu;
-		word v40=v39<<12;
-		put(frame,SUM(v32+(v34<<51)));
-		put(frame+8,SUM((v34>>13)+(v36<<38)));
-		put(frame+16,SUM((v36>>26)+(v38<<25)));
+		word v9=get(s_a+72), v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+SUM((v11&0x1ffffffu)<<26));
+		word v15=SUM(v3+(v13>>26)), v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+SUM((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu;
+		word v21=SUM(v6+(v19>>25)), v22=SUM(v20+SUM((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25));
+		word v26=SUM(v24+SUM((v23&0x1ffffffu)<<26)), v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27);
+		word v30=SUM(v28+SUM((v27&0x1ffffffu)<<26)), v31=SUM(v14+(v29&0x7ffffffffffedu)), v32=v31&0x7ffffffffffffu;
+		word v33=SUM(SUM(v18+(v29&0x7ffffffffffffu))+(v31>>51)), v34=v33&0x7ffffffffffffu, v35=SUM(SUM(v22+(v29&0x7ffffffffffffu))+(v33>>51));
+		word v36=v35&0x7ffffffffffffu, v37=SUM(SUM(v26+(v29&0x7ffffffffffffu))+(v35>>51)), v38=v37&0x7ffffffffffffu;
+		word v39=SUM(SUM(v30+(v29&0x7ffffffffffffu))+(v37>>51))&0x7ffffffffffffu, v40=SUM(v39<<12);
+		put(frame,SUM(v32+SUM(v34<<51)));
+		put(frame+8,SUM((v34>>13)+SUM(v36<<38)));
+		put(frame+16,SUM((v36>>26)+SUM(v38<<25)));
 		put(frame+24,SUM((v38>>39)+v40));
 		s_at_1 = s_r;
 		for (s_i_2 = 0; s_i_2 < 8; s_i_2 += 8) {
@@ -1891,15 +1891,15 @@ ROUTINE void run_is_zero_sliced26_folded255_C(stack_use *use, unsigned char *s_f
 	put(s_flag,0xffffffffffffffffu);
 	for (s_i_1 = 0; s_i_1 < s_count; s_i_1 += 1) {
 		word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
-		word v9=get(s_a+72), v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+((v11&0x1ffffffu)<<26));
-		word v15=SUM(v3+(v13>>26)), v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu;
-		word v21=SUM(v6+(v19>>25)), v22=SUM(v20+((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25));
-		word v26=SUM(v24+((v23&0x1ffffffu)<<26)), v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27);
-		word v30=SUM(v28+((v27&0x1ffffffu)<<26)), v31=SUM(v14+(v29&0x7ffffffffffedu)), v32=v31&0x7ffffffffffffu, v33=SUM(SUM(v18+(v29&0x7ffffffffffffu))+(v31>>51));
-		word v34=v33&0x7ffffffffffffu, v35=SUM(SUM(v22+(v29&0x7ffffffffffffu))+(v33>>51)), v36=v35&0x7ffffffffffffu;
-		word v37=SUM(SUM(v26+(v29&0x7ffffffffffffu))+(v35>>51)), v38=v37&0x7ffffffffffffu, v39=SUM(SUM(v30+(v29&0x7ffffffffffffu))+(v37>>51))&0x7ffffffffffffu;
-		word v40=((0x0u|(v32&0x3ffffffu))|(v32>>26))|(v34&0x3ffffffu), v41=(((v40|(v34>>26))|(v36&0x3ffffffu))|(v36>>26))|(v38&0x3ffffffu);
-		word v42=SUM((((v41|(v38>>26))|(v39&0x3ffffffu))|(v39>>26))+0xffffffffffffffffu);
+		word v9=get(s_a+72), v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+SUM((v11&0x1ffffffu)<<26));
+		word v15=SUM(v3+(v13>>26)), v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+SUM((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu;
+		word v21=SUM(v6+(v19>>25)), v22=SUM(v20+SUM((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25));
+		word v26=SUM(v24+SUM((v23&0x1ffffffu)<<26)), v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27);
+		word v30=SUM(v28+SUM((v27&0x1ffffffu)<<26)), v31=SUM(v14+(v29&0x7ffffffffffedu)), v32=v31&0x7ffffffffffffu;
+		word v33=SUM(SUM(v18+(v29&0x7ffffffffffffu))+(v31>>51)), v34=v33&0x7ffffffffffffu, v35=SUM(SUM(v22+(v29&0x7ffffffffffffu))+(v33>>51));
+		word v36=v35&0x7ffffffffffffu, v37=SUM(SUM(v26+(v29&0x7ffffffffffffu))+(v35>>51)), v38=v37&0x7ffffffffffffu;
+		word v39=SUM(SUM(v30+(v29&0x7ffffffffffffu))+(v37>>51))&0x7ffffffffffffu, v40=((0x0u|(v32&0x3ffffffu))|(v32>>26))|(v34&0x3ffffffu);
+		word v41=(((v40|(v34>>26))|(v36&0x3ffffffu))|(v36>>26))|(v38&0x3ffffffu), v42=SUM((((v41|(v38>>26))|(v39&0x3ffffffu))|(v39>>26))+0xffffffffffffffffu);
 		put(s_flag,(sign(v42)&get(s_flag)));
 		s_a = s_a + 80;
 	}
@@ -2063,9 +2063,9 @@ ROUTINE void run_kernel_inline_fp_9c7214e237_each_C(stack_use *use, unsigned cha
 	word v67=MAC(v52,v61,v66), v68=SUM(v4+v5), v69=MAC(v63,v68,v51), v70=MAC(v64,v68,v53), v71=MAC(v65,v68,v55), v72=mul(v57,0x13u), v73=MAC(v67,v68,v72);
 	word v74=MAC(v62,v68,v66), v75=SUM(v6+v7), v76=MAC(v70,v75,v51), v77=MAC(v71,v75,v53), v78=mul(v55,0x13u), v79=MAC(v73,v75,v78), v80=MAC(v74,v75,v72);
 	word v81=MAC(v69,v75,v66), v82=SUM(v8+v9), v83=MAC(v77,v82,v51), v84=MAC(v79,v82,mul(v53,0x13u)), v85=MAC(v80,v82,v78), v86=MAC(v81,v82,v72);
-	word v87=MAC(v76,v82,v66), v88=SUM(SUM(v45+SUM(v45+v45))+(v45<<4)), v89=SUM(SUM(v26+SUM(v88+v88))+0x1u), v90=SUM(v84-SUM(v26+v46)), v91=SUM(v85-SUM(v27+v47));
-	word v92=SUM(v27+SUM(v46+v46)), v93=SUM(v86-SUM(v28+v48)), v94=SUM(v28+SUM(v47+v47)), v95=SUM(v87-SUM(v29+v49)), v96=SUM(v29+SUM(v48+v48));
-	word v97=SUM(v83-SUM(v25+v45)), v98=SUM(v25+SUM(v49+v49));
+	word v87=MAC(v76,v82,v66), v88=SUM(SUM(v45+SUM(v45+v45))+SUM(v45<<4)), v89=SUM(SUM(v26+SUM(v88+v88))+0x1u), v90=SUM(v84-SUM(v26+v46));
+	word v91=SUM(v85-SUM(v27+v47)), v92=SUM(v27+SUM(v46+v46)), v93=SUM(v86-SUM(v28+v48)), v94=SUM(v28+SUM(v47+v47)), v95=SUM(v87-SUM(v29+v49));
+	word v96=SUM(v29+SUM(v48+v48)), v97=SUM(v83-SUM(v25+v45)), v98=SUM(v25+SUM(v49+v49));
 	/* reductions 1: r% */
 	word v99=SUM(v90+(v89>>26)), v100=v89&0x3ffffffu, v101=SUM(v96+(v93>>25)), v102=v93&0x1ffffffu, v103=SUM(v92+(v99>>25)), v104=v99&0x1ffffffu;
 	word v105=SUM(v95+(v101>>26)), v106=v101&0x3ffffffu, v107=SUM(v91+(v103>>26));
@@ -2108,8 +2108,8 @@ ROUTINE void run_kernel_inline_fp_06d7dd96fd_each_C(stack_use *use, unsigned cha
 	word v90=MAC(v84,v87,v81), v91=MAC(v86,v87,v83), v92=mul(v85,0x13u), v93=MAC(v78,v87,v92), v94=SUM(v4+v5), v95=MAC(v89,v94,v77), v96=MAC(v90,v94,v79);
 	word v97=MAC(v91,v94,v81), v98=mul(v83,0x13u), v99=MAC(v93,v94,v98), v100=MAC(v88,v94,v92), v101=SUM(v6+v7), v102=MAC(v96,v101,v77), v103=MAC(v97,v101,v79);
 	word v104=mul(v81,0x13u), v105=MAC(v99,v101,v104), v106=MAC(v100,v101,v98), v107=MAC(v95,v101,v92), v108=SUM(v8+v9), v109=MAC(v103,v108,v77);
-	word v110=MAC(v105,v108,mul(v79,0x13u)), v111=MAC(v106,v108,v104), v112=MAC(v107,v108,v98), v113=MAC(v102,v108,v92), v114=SUM(SUM(v71+SUM(v71+v71))+(v71<<4));
-	word v115=SUM(SUM(SUM(v49+SUM(v114+v114))-v20)+0x7ffffdau), v116=SUM(SUM(SUM(v110-SUM(v49+v72))-v21)+0x3fffffeu);
+	word v110=MAC(v105,v108,mul(v79,0x13u)), v111=MAC(v106,v108,v104), v112=MAC(v107,v108,v98), v113=MAC(v102,v108,v92);
+	word v114=SUM(SUM(v71+SUM(v71+v71))+SUM(v71<<4)), v115=SUM(SUM(SUM(v49+SUM(v114+v114))-v20)+0x7ffffdau), v116=SUM(SUM(SUM(v110-SUM(v49+v72))-v21)+0x3fffffeu);
 	word v117=SUM(SUM(SUM(v111-SUM(v50+v73))-v23)+0x3fffffeu), v118=SUM(SUM(SUM(v50+SUM(v72+v72))-v22)+0x7fffffeu);
 	word v119=SUM(SUM(SUM(v112-SUM(v51+v74))-v25)+0x3fffffeu), v120=SUM(SUM(SUM(v51+SUM(v73+v73))-v24)+0x7fffffeu);
 	word v121=SUM(SUM(SUM(v113-SUM(v52+v75))-v27)+0x3fffffeu), v122=SUM(SUM(SUM(v52+SUM(v74+v74))-v26)+0x7fffffeu);
@@ -2339,7 +2339,7 @@ ROUTINE void run_kernel_inline_point_e1c91c9925_each_C(stack_use *use, unsigned 
 	word v80=MAC(v74,v77,v71), v81=MAC(v76,v77,v73), v82=mul(v75,0x13u), v83=MAC(v68,v77,v82), v84=SUM(v4+v5), v85=MAC(v79,v84,v67), v86=MAC(v80,v84,v69);
 	word v87=MAC(v81,v84,v71), v88=mul(v73,0x13u), v89=MAC(v83,v84,v88), v90=MAC(v78,v84,v82), v91=SUM(v6+v7), v92=MAC(v86,v91,v67), v93=MAC(v87,v91,v69);
 	word v94=mul(v71,0x13u), v95=MAC(v89,v91,v94), v96=MAC(v90,v91,v88), v97=MAC(v85,v91,v82), v98=SUM(v8+v9), v99=MAC(v93,v98,v67);
-	word v100=MAC(v95,v98,mul(v69,0x13u)), v101=MAC(v96,v98,v94), v102=MAC(v97,v98,v88), v103=MAC(v92,v98,v82), v104=SUM(SUM(v61+SUM(v61+v61))+(v61<<4));
+	word v100=MAC(v95,v98,mul(v69,0x13u)), v101=MAC(v96,v98,v94), v102=MAC(v97,v98,v88), v103=MAC(v92,v98,v82), v104=SUM(SUM(v61+SUM(v61+v61))+SUM(v61<<4));
 	word v105=SUM(v39+SUM(v104+v104)), v106=SUM(v100-SUM(v39+v62)), v107=SUM(v101-SUM(v40+v63)), v108=SUM(v40+SUM(v62+v62)), v109=SUM(v102-SUM(v41+v64));
 	word v110=SUM(v41+SUM(v63+v63)), v111=SUM(v103-SUM(v42+v65)), v112=SUM(v42+SUM(v64+v64)), v113=SUM(v99-SUM(v38+v61)), v114=SUM(v38+SUM(v65+v65));
 	/* reductions 1: a0*a1% */
@@ -2669,7 +2669,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v501=MAC(v495,v500,v483), v502=MAC(v496,v500,v485), v503=MAC(v497,v500,v487), v504=mul(v489,0x13u), v505=MAC(v499,v500,v504), v506=MAC(v494,v500,v498);
 	word v507=SUM(v339+v327), v508=MAC(v502,v507,v483), v509=MAC(v503,v507,v485), v510=mul(v487,0x13u), v511=MAC(v505,v507,v510), v512=MAC(v506,v507,v504);
 	word v513=MAC(v501,v507,v498), v514=SUM(v331+v335), v515=MAC(v509,v514,v483), v516=MAC(v511,v514,mul(v485,0x13u)), v517=MAC(v512,v514,v510);
-	word v518=MAC(v513,v514,v504), v519=MAC(v508,v514,v498), v520=SUM(SUM(v477+SUM(v477+v477))+(v477<<4)), v521=SUM(v455+SUM(v520+v520));
+	word v518=MAC(v513,v514,v504), v519=MAC(v508,v514,v498), v520=SUM(SUM(v477+SUM(v477+v477))+SUM(v477<<4)), v521=SUM(v455+SUM(v520+v520));
 	word v522=SUM(v516-SUM(v455+v478)), v523=SUM(v517-SUM(v456+v479)), v524=SUM(v456+SUM(v478+v478)), v525=SUM(v518-SUM(v457+v480)), v526=SUM(v457+SUM(v479+v479));
 	word v527=SUM(v519-SUM(v458+v481)), v528=SUM(v458+SUM(v480+v480)), v529=SUM(v515-SUM(v454+v477)), v530=SUM(v454+SUM(v481+v481));
 	/* reductions 5: E*F% */
@@ -2689,7 +2689,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v596=MAC(v590,v595,v578), v597=MAC(v591,v595,v580), v598=MAC(v592,v595,v582), v599=mul(v584,0x13u), v600=MAC(v594,v595,v599), v601=MAC(v589,v595,v593);
 	word v602=SUM(v374+v362), v603=MAC(v597,v602,v578), v604=MAC(v598,v602,v580), v605=mul(v582,0x13u), v606=MAC(v600,v602,v605), v607=MAC(v601,v602,v599);
 	word v608=MAC(v596,v602,v593), v609=SUM(v366+v370), v610=MAC(v604,v609,v578), v611=MAC(v606,v609,mul(v580,0x13u)), v612=MAC(v607,v609,v605);
-	word v613=MAC(v608,v609,v599), v614=MAC(v603,v609,v593), v615=SUM(SUM(v572+SUM(v572+v572))+(v572<<4)), v616=SUM(v550+SUM(v615+v615));
+	word v613=MAC(v608,v609,v599), v614=MAC(v603,v609,v593), v615=SUM(SUM(v572+SUM(v572+v572))+SUM(v572<<4)), v616=SUM(v550+SUM(v615+v615));
 	word v617=SUM(v611-SUM(v550+v573)), v618=SUM(v612-SUM(v551+v574)), v619=SUM(v551+SUM(v573+v573)), v620=SUM(v613-SUM(v552+v575)), v621=SUM(v552+SUM(v574+v574));
 	word v622=SUM(v614-SUM(v553+v576)), v623=SUM(v553+SUM(v575+v575)), v624=SUM(v610-SUM(v549+v572)), v625=SUM(v549+SUM(v576+v576));
 	/* reductions 6: G*H% */
@@ -2709,7 +2709,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v692=MAC(v682,v673,v691), v693=MAC(v688,v674,v677), v694=MAC(v689,v674,v678), v695=MAC(v690,v674,v679), v696=mul(v680,0x13u), v697=MAC(v692,v674,v696);
 	word v698=MAC(v687,v674,v691), v699=MAC(v694,v675,v677), v700=MAC(v695,v675,v678), v701=mul(v679,0x13u), v702=MAC(v697,v675,v701), v703=MAC(v698,v675,v696);
 	word v704=MAC(v693,v675,v691), v705=MAC(v700,v676,v677), v706=MAC(v702,v676,mul(v678,0x13u)), v707=MAC(v703,v676,v701), v708=MAC(v704,v676,v696);
-	word v709=MAC(v699,v676,v691), v710=SUM(SUM(v667+SUM(v667+v667))+(v667<<4)), v711=SUM(v645+SUM(v710+v710)), v712=SUM(v706-SUM(v645+v668));
+	word v709=MAC(v699,v676,v691), v710=SUM(SUM(v667+SUM(v667+v667))+SUM(v667<<4)), v711=SUM(v645+SUM(v710+v710)), v712=SUM(v706-SUM(v645+v668));
 	word v713=SUM(v707-SUM(v646+v669)), v714=SUM(v646+SUM(v668+v668)), v715=SUM(v708-SUM(v647+v670)), v716=SUM(v647+SUM(v669+v669)), v717=SUM(v709-SUM(v648+v671));
 	word v718=SUM(v648+SUM(v670+v670)), v719=SUM(v705-SUM(v644+v667)), v720=SUM(v644+SUM(v671+v671));
 	/* reductions 7: F*G% */
@@ -2729,7 +2729,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v787=MAC(v777,v768,v786), v788=MAC(v783,v769,v772), v789=MAC(v784,v769,v773), v790=MAC(v785,v769,v774), v791=mul(v775,0x13u), v792=MAC(v787,v769,v791);
 	word v793=MAC(v782,v769,v786), v794=MAC(v789,v770,v772), v795=MAC(v790,v770,v773), v796=mul(v774,0x13u), v797=MAC(v792,v770,v796), v798=MAC(v793,v770,v791);
 	word v799=MAC(v788,v770,v786), v800=MAC(v795,v771,v772), v801=MAC(v797,v771,mul(v773,0x13u)), v802=MAC(v798,v771,v796), v803=MAC(v799,v771,v791);
-	word v804=MAC(v794,v771,v786), v805=SUM(SUM(v762+SUM(v762+v762))+(v762<<4)), v806=SUM(v740+SUM(v805+v805)), v807=SUM(v801-SUM(v740+v763));
+	word v804=MAC(v794,v771,v786), v805=SUM(SUM(v762+SUM(v762+v762))+SUM(v762<<4)), v806=SUM(v740+SUM(v805+v805)), v807=SUM(v801-SUM(v740+v763));
 	word v808=SUM(v802-SUM(v741+v764)), v809=SUM(v741+SUM(v763+v763)), v810=SUM(v803-SUM(v742+v765)), v811=SUM(v742+SUM(v764+v764)), v812=SUM(v804-SUM(v743+v766));
 	word v813=SUM(v743+SUM(v765+v765)), v814=SUM(v800-SUM(v739+v762)), v815=SUM(v739+SUM(v766+v766));
 	/* reductions 8: E*H% */
@@ -2840,7 +2840,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v157=MAC(v152,v138,v141), v158=MAC(v153,v138,v143), v159=MAC(v154,v138,v145), v160=mul(v147,0x13u), v161=MAC(v156,v138,v160), v162=MAC(v151,v138,v155);
 	word v163=MAC(v158,v139,v141), v164=MAC(v159,v139,v143), v165=mul(v145,0x13u), v166=MAC(v161,v139,v165), v167=MAC(v162,v139,v160), v168=MAC(v157,v139,v155);
 	word v169=MAC(v164,v140,v141), v170=MAC(v166,v140,mul(v143,0x13u)), v171=MAC(v167,v140,v165), v172=MAC(v168,v140,v160), v173=MAC(v163,v140,v155);
-	word v174=SUM(SUM(v131+SUM(v131+v131))+(v131<<4)), v175=SUM(v109+SUM(v174+v174)), v176=SUM(v170-SUM(v109+v132)), v177=SUM(v171-SUM(v110+v133));
+	word v174=SUM(SUM(v131+SUM(v131+v131))+SUM(v131<<4)), v175=SUM(v109+SUM(v174+v174)), v176=SUM(v170-SUM(v109+v132)), v177=SUM(v171-SUM(v110+v133));
 	word v178=SUM(v110+SUM(v132+v132)), v179=SUM(v172-SUM(v111+v134)), v180=SUM(v111+SUM(v133+v133)), v181=SUM(v173-SUM(v112+v135)), v182=SUM(v112+SUM(v134+v134));
 	word v183=SUM(v169-SUM(v108+v131)), v184=SUM(v108+SUM(v135+v135));
 	/* products 2: (P[0]+P[1])*Q[1] */
@@ -2861,7 +2861,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v266=MAC(v261,v245,v252), v267=mul(v254,0x13u), v268=MAC(v263,v245,v267), v269=MAC(v258,v245,v262), v270=MAC(v265,v246,v248), v271=MAC(v266,v246,v250);
 	word v272=mul(v252,0x13u), v273=MAC(v268,v246,v272), v274=MAC(v269,v246,v267), v275=MAC(v264,v246,v262), v276=MAC(v271,v247,v248);
 	word v277=MAC(v273,v247,mul(v250,0x13u)), v278=MAC(v274,v247,v272), v279=MAC(v275,v247,v267), v280=MAC(v270,v247,v262);
-	word v281=SUM(SUM(v238+SUM(v238+v238))+(v238<<4)), v282=SUM(v210+SUM(v281+v281)), v283=SUM(v277-SUM(v210+v239)), v284=SUM(v278-SUM(v211+v240));
+	word v281=SUM(SUM(v238+SUM(v238+v238))+SUM(v238<<4)), v282=SUM(v210+SUM(v281+v281)), v283=SUM(v277-SUM(v210+v239)), v284=SUM(v278-SUM(v211+v240));
 	word v285=SUM(v211+SUM(v239+v239)), v286=SUM(v279-SUM(v212+v241)), v287=SUM(v212+SUM(v240+v240)), v288=SUM(v280-SUM(v213+v242)), v289=SUM(v213+SUM(v241+v241));
 	word v290=SUM(v276-SUM(v209+v238)), v291=SUM(v209+SUM(v242+v242));
 	/* products 3: P[2]*Q[2] */
@@ -2879,9 +2879,9 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v356=SUM(v24+v25), v357=MAC(v351,v356,v339), v358=MAC(v352,v356,v341), v359=MAC(v353,v356,v343), v360=mul(v345,0x13u), v361=MAC(v355,v356,v360);
 	word v362=MAC(v350,v356,v354), v363=SUM(v26+v27), v364=MAC(v358,v363,v339), v365=MAC(v359,v363,v341), v366=mul(v343,0x13u), v367=MAC(v361,v363,v366);
 	word v368=MAC(v362,v363,v360), v369=MAC(v357,v363,v354), v370=SUM(v28+v29), v371=MAC(v365,v370,v339), v372=MAC(v367,v370,mul(v341,0x13u));
-	word v373=MAC(v368,v370,v366), v374=MAC(v369,v370,v360), v375=MAC(v364,v370,v354), v376=SUM(SUM(v333+SUM(v333+v333))+(v333<<4)), v377=SUM(v311+SUM(v376+v376));
-	word v378=SUM(v372-SUM(v311+v334)), v379=SUM(v373-SUM(v312+v335)), v380=SUM(v312+SUM(v334+v334)), v381=SUM(v374-SUM(v313+v336)), v382=SUM(v313+SUM(v335+v335));
-	word v383=SUM(v375-SUM(v314+v337)), v384=SUM(v314+SUM(v336+v336)), v385=SUM(v371-SUM(v310+v333)), v386=SUM(v310+SUM(v337+v337));
+	word v373=MAC(v368,v370,v366), v374=MAC(v369,v370,v360), v375=MAC(v364,v370,v354), v376=SUM(SUM(v333+SUM(v333+v333))+SUM(v333<<4));
+	word v377=SUM(v311+SUM(v376+v376)), v378=SUM(v372-SUM(v311+v334)), v379=SUM(v373-SUM(v312+v335)), v380=SUM(v312+SUM(v334+v334)), v381=SUM(v374-SUM(v313+v336));
+	word v382=SUM(v313+SUM(v335+v335)), v383=SUM(v375-SUM(v314+v337)), v384=SUM(v314+SUM(v336+v336)), v385=SUM(v371-SUM(v310+v333)), v386=SUM(v310+SUM(v337+v337));
 	/* products 4: P[3]*Q[3] */
 	word v387=MAC(mul(v30,v72),v32,v70), v388=MAC(mul(v30,v74),v32,v72), v389=MAC(mul(v30,v76),v32,v74), v390=MAC(mul(v30,v78),v32,v76), v391=mul(v78,0x13u);
 	word v392=MAC(mul(v30,v70),v32,v391), v393=MAC(v388,v34,v70), v394=MAC(v389,v34,v72), v395=MAC(v390,v34,v74), v396=mul(v76,0x13u), v397=MAC(v392,v34,v396);
@@ -2897,9 +2897,9 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v451=SUM(v34+v35), v452=MAC(v446,v451,v434), v453=MAC(v447,v451,v436), v454=MAC(v448,v451,v438), v455=mul(v440,0x13u), v456=MAC(v450,v451,v455);
 	word v457=MAC(v445,v451,v449), v458=SUM(v36+v37), v459=MAC(v453,v458,v434), v460=MAC(v454,v458,v436), v461=mul(v438,0x13u), v462=MAC(v456,v458,v461);
 	word v463=MAC(v457,v458,v455), v464=MAC(v452,v458,v449), v465=SUM(v38+v39), v466=MAC(v460,v465,v434), v467=MAC(v462,v465,mul(v436,0x13u));
-	word v468=MAC(v463,v465,v461), v469=MAC(v464,v465,v455), v470=MAC(v459,v465,v449), v471=SUM(SUM(v428+SUM(v428+v428))+(v428<<4)), v472=SUM(v406+SUM(v471+v471));
-	word v473=SUM(v467-SUM(v406+v429)), v474=SUM(v468-SUM(v407+v430)), v475=SUM(v407+SUM(v429+v429)), v476=SUM(v469-SUM(v408+v431)), v477=SUM(v408+SUM(v430+v430));
-	word v478=SUM(v470-SUM(v409+v432)), v479=SUM(v409+SUM(v431+v431)), v480=SUM(v466-SUM(v405+v428)), v481=SUM(v405+SUM(v432+v432));
+	word v468=MAC(v463,v465,v461), v469=MAC(v464,v465,v455), v470=MAC(v459,v465,v449), v471=SUM(SUM(v428+SUM(v428+v428))+SUM(v428<<4));
+	word v472=SUM(v406+SUM(v471+v471)), v473=SUM(v467-SUM(v406+v429)), v474=SUM(v468-SUM(v407+v430)), v475=SUM(v407+SUM(v429+v429)), v476=SUM(v469-SUM(v408+v431));
+	word v477=SUM(v408+SUM(v430+v430)), v478=SUM(v470-SUM(v409+v432)), v479=SUM(v409+SUM(v431+v431)), v480=SUM(v466-SUM(v405+v428)), v481=SUM(v405+SUM(v432+v432));
 	/* reductions 1: E% */
 	word v482=SUM(SUM(v282-v175)+0x17965f1a04341d7au), v483=SUM(SUM(v283-v176)+0xe96933c1468373fu), v484=SUM(SUM(v285-v178)+0x1278d85b28b65f03u);
 	word v485=SUM(SUM(v284-v177)+0xb2d8ebcefc9e763u), v486=SUM(SUM(v287-v180)+0xd5b519c49389f39u), v487=SUM(SUM(v286-v179)+0x7c48a3dc92b9788u);
@@ -2948,7 +2948,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v687=MAC(v681,v686,v669), v688=MAC(v682,v686,v671), v689=MAC(v683,v686,v673), v690=mul(v675,0x13u), v691=MAC(v685,v686,v690), v692=MAC(v680,v686,v684);
 	word v693=SUM(v515+v503), v694=MAC(v688,v693,v669), v695=MAC(v689,v693,v671), v696=mul(v673,0x13u), v697=MAC(v691,v693,v696), v698=MAC(v692,v693,v690);
 	word v699=MAC(v687,v693,v684), v700=SUM(v507+v511), v701=MAC(v695,v700,v669), v702=MAC(v697,v700,mul(v671,0x13u)), v703=MAC(v698,v700,v696);
-	word v704=MAC(v699,v700,v690), v705=MAC(v694,v700,v684), v706=SUM(SUM(v663+SUM(v663+v663))+(v663<<4)), v707=SUM(v641+SUM(v706+v706));
+	word v704=MAC(v699,v700,v690), v705=MAC(v694,v700,v684), v706=SUM(SUM(v663+SUM(v663+v663))+SUM(v663<<4)), v707=SUM(v641+SUM(v706+v706));
 	word v708=SUM(v702-SUM(v641+v664)), v709=SUM(v703-SUM(v642+v665)), v710=SUM(v642+SUM(v664+v664)), v711=SUM(v704-SUM(v643+v666)), v712=SUM(v643+SUM(v665+v665));
 	word v713=SUM(v705-SUM(v644+v667)), v714=SUM(v644+SUM(v666+v666)), v715=SUM(v701-SUM(v640+v663)), v716=SUM(v640+SUM(v667+v667));
 	/* reductions 5: E*F% */
@@ -2968,7 +2968,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v782=MAC(v776,v781,v764), v783=MAC(v777,v781,v766), v784=MAC(v778,v781,v768), v785=mul(v770,0x13u), v786=MAC(v780,v781,v785), v787=MAC(v775,v781,v779);
 	word v788=SUM(v585+v573), v789=MAC(v783,v788,v764), v790=MAC(v784,v788,v766), v791=mul(v768,0x13u), v792=MAC(v786,v788,v791), v793=MAC(v787,v788,v785);
 	word v794=MAC(v782,v788,v779), v795=SUM(v577+v581), v796=MAC(v790,v795,v764), v797=MAC(v792,v795,mul(v766,0x13u)), v798=MAC(v793,v795,v791);
-	word v799=MAC(v794,v795,v785), v800=MAC(v789,v795,v779), v801=SUM(SUM(v758+SUM(v758+v758))+(v758<<4)), v802=SUM(v736+SUM(v801+v801));
+	word v799=MAC(v794,v795,v785), v800=MAC(v789,v795,v779), v801=SUM(SUM(v758+SUM(v758+v758))+SUM(v758<<4)), v802=SUM(v736+SUM(v801+v801));
 	word v803=SUM(v797-SUM(v736+v759)), v804=SUM(v798-SUM(v737+v760)), v805=SUM(v737+SUM(v759+v759)), v806=SUM(v799-SUM(v738+v761)), v807=SUM(v738+SUM(v760+v760));
 	word v808=SUM(v800-SUM(v739+v762)), v809=SUM(v739+SUM(v761+v761)), v810=SUM(v796-SUM(v735+v758)), v811=SUM(v735+SUM(v762+v762));
 	/* reductions 6: G*H% */
@@ -2988,7 +2988,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v878=MAC(v868,v859,v877), v879=MAC(v874,v860,v863), v880=MAC(v875,v860,v864), v881=MAC(v876,v860,v865), v882=mul(v866,0x13u), v883=MAC(v878,v860,v882);
 	word v884=MAC(v873,v860,v877), v885=MAC(v880,v861,v863), v886=MAC(v881,v861,v864), v887=mul(v865,0x13u), v888=MAC(v883,v861,v887), v889=MAC(v884,v861,v882);
 	word v890=MAC(v879,v861,v877), v891=MAC(v886,v862,v863), v892=MAC(v888,v862,mul(v864,0x13u)), v893=MAC(v889,v862,v887), v894=MAC(v890,v862,v882);
-	word v895=MAC(v885,v862,v877), v896=SUM(SUM(v853+SUM(v853+v853))+(v853<<4)), v897=SUM(v831+SUM(v896+v896)), v898=SUM(v892-SUM(v831+v854));
+	word v895=MAC(v885,v862,v877), v896=SUM(SUM(v853+SUM(v853+v853))+SUM(v853<<4)), v897=SUM(v831+SUM(v896+v896)), v898=SUM(v892-SUM(v831+v854));
 	word v899=SUM(v893-SUM(v832+v855)), v900=SUM(v832+SUM(v854+v854)), v901=SUM(v894-SUM(v833+v856)), v902=SUM(v833+SUM(v855+v855)), v903=SUM(v895-SUM(v834+v857));
 	word v904=SUM(v834+SUM(v856+v856)), v905=SUM(v891-SUM(v830+v853)), v906=SUM(v830+SUM(v857+v857));
 	/* reductions 7: F*G% */
@@ -3008,7 +3008,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v973=MAC(v963,v954,v972), v974=MAC(v969,v955,v958), v975=MAC(v970,v955,v959), v976=MAC(v971,v955,v960), v977=mul(v961,0x13u), v978=MAC(v973,v955,v977);
 	word v979=MAC(v968,v955,v972), v980=MAC(v975,v956,v958), v981=MAC(v976,v956,v959), v982=mul(v960,0x13u), v983=MAC(v978,v956,v982), v984=MAC(v979,v956,v977);
 	word v985=MAC(v974,v956,v972), v986=MAC(v981,v957,v958), v987=MAC(v983,v957,mul(v959,0x13u)), v988=MAC(v984,v957,v982), v989=MAC(v985,v957,v977);
-	word v990=MAC(v980,v957,v972), v991=SUM(SUM(v948+SUM(v948+v948))+(v948<<4)), v992=SUM(v926+SUM(v991+v991)), v993=SUM(v987-SUM(v926+v949));
+	word v990=MAC(v980,v957,v972), v991=SUM(SUM(v948+SUM(v948+v948))+SUM(v948<<4)), v992=SUM(v926+SUM(v991+v991)), v993=SUM(v987-SUM(v926+v949));
 	word v994=SUM(v988-SUM(v927+v950)), v995=SUM(v927+SUM(v949+v949)), v996=SUM(v989-SUM(v928+v951)), v997=SUM(v928+SUM(v950+v950)), v998=SUM(v990-SUM(v929+v952));
 	word v999=SUM(v929+SUM(v951+v951)), v1000=SUM(v986-SUM(v925+v948)), v1001=SUM(v925+SUM(v952+v952));
 	/* reductions 8: E*H% */
@@ -3382,20 +3382,20 @@ ROUTINE void run_kernel_inline_fp_44d61c9454_each_C(stack_use *use, unsigned cha
 	word v0=get(s_in_a0+160), v1=get(s_in_a0+168), v2=get(s_in_a0+176), v3=get(s_in_a0+184), v4=get(s_in_a0+192), v5=get(s_in_a0+200), v6=get(s_in_a0+208);
 	word v7=get(s_in_a0+216), v8=get(s_in_a0+224), v9=get(s_in_a0+232);
 	/* inverses 1: r */
-	word v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+((v11&0x1ffffffu)<<26)), v15=SUM(v3+(v13>>26));
-	word v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu, v21=SUM(v6+(v19>>25));
-	word v22=SUM(v20+((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25)), v26=SUM(v24+((v23&0x1ffffffu)<<26));
-	word v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27), v30=SUM(v28+((v27&0x1ffffffu)<<26));
+	word v10=SUM(v0+0x13u), v11=SUM(v1+(v10>>26)), v12=v10&0x3ffffffu, v13=SUM(v2+(v11>>25)), v14=SUM(v12+SUM((v11&0x1ffffffu)<<26)), v15=SUM(v3+(v13>>26));
+	word v16=v13&0x3ffffffu, v17=SUM(v4+(v15>>25)), v18=SUM(v16+SUM((v15&0x1ffffffu)<<26)), v19=SUM(v5+(v17>>26)), v20=v17&0x3ffffffu, v21=SUM(v6+(v19>>25));
+	word v22=SUM(v20+SUM((v19&0x1ffffffu)<<26)), v23=SUM(v7+(v21>>26)), v24=v21&0x3ffffffu, v25=SUM(v8+(v23>>25)), v26=SUM(v24+SUM((v23&0x1ffffffu)<<26));
+	word v27=SUM(SUM(v9+0xfffffffffe000000u)+(v25>>26)), v28=v25&0x3ffffffu, v29=sign(v27), v30=SUM(v28+SUM((v27&0x1ffffffu)<<26));
 	word v31=SUM(v14+(v29&0x7ffffffffffedu)), v32=v31&0x7ffffffffffffu, v33=SUM(SUM(v18+(v29&0x7ffffffffffffu))+(v31>>51)), v34=v33&0x7ffffffffffffu;
 	word v35=SUM(SUM(v22+(v29&0x7ffffffffffffu))+(v33>>51)), v36=v35&0x7ffffffffffffu, v37=SUM(SUM(v26+(v29&0x7ffffffffffffu))+(v35>>51));
 	word v38=v37&0x7ffffffffffffu, v39=SUM(SUM(v30+(v29&0x7ffffffffffffu))+(v37>>51))&0x7ffffffffffffu;
 	put(frame+72,(v32&0x3fffffffu));
-	put(frame+80,(SUM((v32>>30)+(v34<<21))&0x3fffffffu));
+	put(frame+80,(SUM((v32>>30)+SUM(v34<<21))&0x3fffffffu));
 	put(frame+88,((v34>>9)&0x3fffffffu));
-	put(frame+96,(SUM((v34>>39)+(v36<<12))&0x3fffffffu));
+	put(frame+96,(SUM((v34>>39)+SUM(v36<<12))&0x3fffffffu));
 	put(frame+104,((v36>>18)&0x3fffffffu));
-	put(frame+112,(SUM((v36>>48)+(v38<<3))&0x3fffffffu));
-	put(frame+120,(SUM((v38>>27)+(v39<<24))&0x3fffffffu));
+	put(frame+112,(SUM((v36>>48)+SUM(v38<<3))&0x3fffffffu));
+	put(frame+120,(SUM((v38>>27)+SUM(v39<<24))&0x3fffffffu));
 	put(frame+128,((v39>>6)&0x3fffffffu));
 	put(frame+136,(v39>>36));
 	put(frame+216,0x1u);
@@ -3419,17 +3419,17 @@ ROUTINE void run_kernel_inline_fp_44d61c9454_each_C(stack_use *use, unsigned cha
 	word v69=SUM(SUM((v67&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v70=SUM(SUM(v46+0x5fffffffu)+v68), v71=v70>>30;
 	word v72=SUM(SUM((v70&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v73=SUM(SUM(v47+0x5fffffffu)+v71), v74=SUM(SUM(v52+(v73>>30))+0xffffffffffff7fffu);
 	word v75=SUM(SUM((v73&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v76=SUM(v57+(v54>>30)), v77=v54&0x3fffffffu, v78=SUM(v60+(v76>>30));
-	word v79=SUM(v77+((v76&0x3fffffffu)<<30)), v80=SUM(v63+(v78>>30)), v81=v78&0x3fffffffu, v82=SUM(v66+(v80>>30)), v83=SUM(v81+((v80&0x3fffffffu)<<30));
-	word v84=SUM(v69+(v82>>30)), v85=v82&0x3fffffffu, v86=SUM(v72+(v84>>30)), v87=SUM(v85+((v84&0x3fffffffu)<<30)), v88=SUM(v75+(v86>>30)), v89=v86&0x3fffffffu;
-	word v90=SUM(v74+(v88>>30)), v91=SUM(v89+((v88&0x3fffffffu)<<30)), v92=sign(v90), v93=v90&0x3fffffffu, v94=SUM(v79+(v92&0xfffffffffffffedu));
+	word v79=SUM(v77+SUM((v76&0x3fffffffu)<<30)), v80=SUM(v63+(v78>>30)), v81=v78&0x3fffffffu, v82=SUM(v66+(v80>>30)), v83=SUM(v81+SUM((v80&0x3fffffffu)<<30));
+	word v84=SUM(v69+(v82>>30)), v85=v82&0x3fffffffu, v86=SUM(v72+(v84>>30)), v87=SUM(v85+SUM((v84&0x3fffffffu)<<30)), v88=SUM(v75+(v86>>30)), v89=v86&0x3fffffffu;
+	word v90=SUM(v74+(v88>>30)), v91=SUM(v89+SUM((v88&0x3fffffffu)<<30)), v92=sign(v90), v93=v90&0x3fffffffu, v94=SUM(v79+(v92&0xfffffffffffffedu));
 	word v95=v94&0xfffffffffffffffu, v96=SUM(SUM(v83+(v92&0xfffffffffffffffu))+(v94>>60)), v97=v96&0xfffffffffffffffu;
 	word v98=SUM(SUM(v87+(v92&0xfffffffffffffffu))+(v96>>60)), v99=v98&0xfffffffffffffffu, v100=SUM(SUM(v91+(v92&0xfffffffffffffffu))+(v98>>60));
-	word v101=v100&0xfffffffffffffffu, v102=(SUM(SUM(v93+(v92&0x7fffu))+(v100>>60))&0x7fffu)<<10;
+	word v101=v100&0xfffffffffffffffu, v102=SUM((SUM(SUM(v93+(v92&0x7fffu))+(v100>>60))&0x7fffu)<<10);
 	put(s_out_r,(v95&0x3ffffffu));
 	put(s_out_r+8,((v95>>26)&0x1ffffffu));
-	put(s_out_r+16,(SUM((v95>>51)+(v97<<9))&0x3ffffffu));
+	put(s_out_r+16,(SUM((v95>>51)+SUM(v97<<9))&0x3ffffffu));
 	put(s_out_r+24,((v97>>17)&0x1ffffffu));
-	put(s_out_r+32,(SUM((v97>>42)+(v99<<18))&0x3ffffffu));
+	put(s_out_r+32,(SUM((v97>>42)+SUM(v99<<18))&0x3ffffffu));
 	put(s_out_r+40,((v99>>8)&0x1ffffffu));
 	put(s_out_r+48,((v99>>33)&0x3ffffffu));
 	put(s_out_r+56,(SUM((v99>>59)+SUM(v101+v101))&0x1ffffffu));
@@ -3601,7 +3601,7 @@ ROUTINE void run_integer28_135eaf92_C(stack_use *use, unsigned char *s_r, unsign
 {
 	(void)use;
 	word v0=get(s_a0+64), v1=get(s_a0+72);
-	put(s_r,SUM((mul(v0,0x1u)>>5)+(mul(v1,0x1u)<<23)));
+	put(s_r,SUM((mul(v0,0x1u)>>5)+SUM(mul(v1,0x1u)<<23)));
 }
 
 ROUTINE void run_integer257_af515283_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
@@ -3679,7 +3679,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v157=MAC(v152,v138,v141), v158=MAC(v153,v138,v143), v159=MAC(v154,v138,v145), v160=mul(v147,0x13u), v161=MAC(v156,v138,v160), v162=MAC(v151,v138,v155);
 	word v163=MAC(v158,v139,v141), v164=MAC(v159,v139,v143), v165=mul(v145,0x13u), v166=MAC(v161,v139,v165), v167=MAC(v162,v139,v160), v168=MAC(v157,v139,v155);
 	word v169=MAC(v164,v140,v141), v170=MAC(v166,v140,mul(v143,0x13u)), v171=MAC(v167,v140,v165), v172=MAC(v168,v140,v160), v173=MAC(v163,v140,v155);
-	word v174=SUM(SUM(v131+SUM(v131+v131))+(v131<<4)), v175=SUM(v109+SUM(v174+v174)), v176=SUM(v170-SUM(v109+v132)), v177=SUM(v171-SUM(v110+v133));
+	word v174=SUM(SUM(v131+SUM(v131+v131))+SUM(v131<<4)), v175=SUM(v109+SUM(v174+v174)), v176=SUM(v170-SUM(v109+v132)), v177=SUM(v171-SUM(v110+v133));
 	word v178=SUM(v110+SUM(v132+v132)), v179=SUM(v172-SUM(v111+v134)), v180=SUM(v111+SUM(v133+v133)), v181=SUM(v173-SUM(v112+v135)), v182=SUM(v112+SUM(v134+v134));
 	word v183=SUM(v169-SUM(v108+v131)), v184=SUM(v108+SUM(v135+v135));
 	/* products 2: (P[0]+P[1])*Q[0] */
@@ -3700,7 +3700,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v266=MAC(v261,v245,v252), v267=mul(v254,0x13u), v268=MAC(v263,v245,v267), v269=MAC(v258,v245,v262), v270=MAC(v265,v246,v248), v271=MAC(v266,v246,v250);
 	word v272=mul(v252,0x13u), v273=MAC(v268,v246,v272), v274=MAC(v269,v246,v267), v275=MAC(v264,v246,v262), v276=MAC(v271,v247,v248);
 	word v277=MAC(v273,v247,mul(v250,0x13u)), v278=MAC(v274,v247,v272), v279=MAC(v275,v247,v267), v280=MAC(v270,v247,v262);
-	word v281=SUM(SUM(v238+SUM(v238+v238))+(v238<<4)), v282=SUM(v210+SUM(v281+v281)), v283=SUM(v277-SUM(v210+v239)), v284=SUM(v278-SUM(v211+v240));
+	word v281=SUM(SUM(v238+SUM(v238+v238))+SUM(v238<<4)), v282=SUM(v210+SUM(v281+v281)), v283=SUM(v277-SUM(v210+v239)), v284=SUM(v278-SUM(v211+v240));
 	word v285=SUM(v211+SUM(v239+v239)), v286=SUM(v279-SUM(v212+v241)), v287=SUM(v212+SUM(v240+v240)), v288=SUM(v280-SUM(v213+v242)), v289=SUM(v213+SUM(v241+v241));
 	word v290=SUM(v276-SUM(v209+v238)), v291=SUM(v209+SUM(v242+v242));
 	/* products 3: P[2]*Q[2] */
@@ -3718,9 +3718,9 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v356=SUM(v24+v25), v357=MAC(v351,v356,v339), v358=MAC(v352,v356,v341), v359=MAC(v353,v356,v343), v360=mul(v345,0x13u), v361=MAC(v355,v356,v360);
 	word v362=MAC(v350,v356,v354), v363=SUM(v26+v27), v364=MAC(v358,v363,v339), v365=MAC(v359,v363,v341), v366=mul(v343,0x13u), v367=MAC(v361,v363,v366);
 	word v368=MAC(v362,v363,v360), v369=MAC(v357,v363,v354), v370=SUM(v28+v29), v371=MAC(v365,v370,v339), v372=MAC(v367,v370,mul(v341,0x13u));
-	word v373=MAC(v368,v370,v366), v374=MAC(v369,v370,v360), v375=MAC(v364,v370,v354), v376=SUM(SUM(v333+SUM(v333+v333))+(v333<<4)), v377=SUM(v311+SUM(v376+v376));
-	word v378=SUM(v372-SUM(v311+v334)), v379=SUM(v373-SUM(v312+v335)), v380=SUM(v312+SUM(v334+v334)), v381=SUM(v374-SUM(v313+v336)), v382=SUM(v313+SUM(v335+v335));
-	word v383=SUM(v375-SUM(v314+v337)), v384=SUM(v314+SUM(v336+v336)), v385=SUM(v371-SUM(v310+v333)), v386=SUM(v310+SUM(v337+v337));
+	word v373=MAC(v368,v370,v366), v374=MAC(v369,v370,v360), v375=MAC(v364,v370,v354), v376=SUM(SUM(v333+SUM(v333+v333))+SUM(v333<<4));
+	word v377=SUM(v311+SUM(v376+v376)), v378=SUM(v372-SUM(v311+v334)), v379=SUM(v373-SUM(v312+v335)), v380=SUM(v312+SUM(v334+v334)), v381=SUM(v374-SUM(v313+v336));
+	word v382=SUM(v313+SUM(v335+v335)), v383=SUM(v375-SUM(v314+v337)), v384=SUM(v314+SUM(v336+v336)), v385=SUM(v371-SUM(v310+v333)), v386=SUM(v310+SUM(v337+v337));
 	/* products 4: P[3]*r.R[3] */
 	word v387=SUM(SUM(0x0u-v70)+0x7ffffdau), v388=SUM(SUM(0x0u-v71)+0x3fffffeu), v389=SUM(SUM(0x0u-v72)+0x7fffffeu), v390=SUM(SUM(0x0u-v73)+0x3fffffeu);
 	word v391=SUM(SUM(0x0u-v74)+0x7fffffeu), v392=SUM(SUM(0x0u-v75)+0x3fffffeu), v393=SUM(SUM(0x0u-v76)+0x7fffffeu), v394=SUM(SUM(0x0u-v77)+0x3fffffeu);
@@ -3745,7 +3745,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v474=SUM(v462+mul_wide((uint32_t)v468,(uint32_t)v459)), v475=SUM(v38+v39), v476=MAC(v470,v475,v443);
 	word v477=SUM(v472+mul_wide((uint32_t)v475,(uint32_t)mul(v444,0x13u))), v478=SUM(v473+mul_wide((uint32_t)v475,(uint32_t)v471));
 	word v479=SUM(v474+mul_wide((uint32_t)v475,(uint32_t)v465)), v480=SUM(v469+mul_wide((uint32_t)v475,(uint32_t)v459));
-	word v481=SUM(SUM(v438+SUM(v438+v438))+(v438<<4)), v482=SUM(v416+SUM(v481+v481)), v483=SUM(v477-SUM(v416+v439)), v484=SUM(v478-SUM(v417+v440));
+	word v481=SUM(SUM(v438+SUM(v438+v438))+SUM(v438<<4)), v482=SUM(v416+SUM(v481+v481)), v483=SUM(v477-SUM(v416+v439)), v484=SUM(v478-SUM(v417+v440));
 	word v485=SUM(v417+SUM(v439+v439)), v486=SUM(v479-SUM(v418+v441)), v487=SUM(v418+SUM(v440+v440)), v488=SUM(v480-SUM(v419+v442)), v489=SUM(v419+SUM(v441+v441));
 	word v490=SUM(v476-SUM(v415+v438)), v491=SUM(v415+SUM(v442+v442));
 	/* reductions 1: r.E% */
@@ -3796,7 +3796,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v697=MAC(v691,v696,v679), v698=MAC(v692,v696,v681), v699=MAC(v693,v696,v683), v700=mul(v685,0x13u), v701=MAC(v695,v696,v700), v702=MAC(v690,v696,v694);
 	word v703=SUM(v525+v513), v704=MAC(v698,v703,v679), v705=MAC(v699,v703,v681), v706=mul(v683,0x13u), v707=MAC(v701,v703,v706), v708=MAC(v702,v703,v700);
 	word v709=MAC(v697,v703,v694), v710=SUM(v517+v521), v711=MAC(v705,v710,v679), v712=MAC(v707,v710,mul(v681,0x13u)), v713=MAC(v708,v710,v706);
-	word v714=MAC(v709,v710,v700), v715=MAC(v704,v710,v694), v716=SUM(SUM(v673+SUM(v673+v673))+(v673<<4)), v717=SUM(v651+SUM(v716+v716));
+	word v714=MAC(v709,v710,v700), v715=MAC(v704,v710,v694), v716=SUM(SUM(v673+SUM(v673+v673))+SUM(v673<<4)), v717=SUM(v651+SUM(v716+v716));
 	word v718=SUM(v712-SUM(v651+v674)), v719=SUM(v713-SUM(v652+v675)), v720=SUM(v652+SUM(v674+v674)), v721=SUM(v714-SUM(v653+v676)), v722=SUM(v653+SUM(v675+v675));
 	word v723=SUM(v715-SUM(v654+v677)), v724=SUM(v654+SUM(v676+v676)), v725=SUM(v711-SUM(v650+v673)), v726=SUM(v650+SUM(v677+v677));
 	/* reductions 5: r.E*r.F% */
@@ -3816,7 +3816,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v792=MAC(v786,v791,v774), v793=MAC(v787,v791,v776), v794=MAC(v788,v791,v778), v795=mul(v780,0x13u), v796=MAC(v790,v791,v795), v797=MAC(v785,v791,v789);
 	word v798=SUM(v595+v583), v799=MAC(v793,v798,v774), v800=MAC(v794,v798,v776), v801=mul(v778,0x13u), v802=MAC(v796,v798,v801), v803=MAC(v797,v798,v795);
 	word v804=MAC(v792,v798,v789), v805=SUM(v587+v591), v806=MAC(v800,v805,v774), v807=MAC(v802,v805,mul(v776,0x13u)), v808=MAC(v803,v805,v801);
-	word v809=MAC(v804,v805,v795), v810=MAC(v799,v805,v789), v811=SUM(SUM(v768+SUM(v768+v768))+(v768<<4)), v812=SUM(v746+SUM(v811+v811));
+	word v809=MAC(v804,v805,v795), v810=MAC(v799,v805,v789), v811=SUM(SUM(v768+SUM(v768+v768))+SUM(v768<<4)), v812=SUM(v746+SUM(v811+v811));
 	word v813=SUM(v807-SUM(v746+v769)), v814=SUM(v808-SUM(v747+v770)), v815=SUM(v747+SUM(v769+v769)), v816=SUM(v809-SUM(v748+v771)), v817=SUM(v748+SUM(v770+v770));
 	word v818=SUM(v810-SUM(v749+v772)), v819=SUM(v749+SUM(v771+v771)), v820=SUM(v806-SUM(v745+v768)), v821=SUM(v745+SUM(v772+v772));
 	/* reductions 6: r.G*r.H% */
@@ -3836,7 +3836,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v888=MAC(v878,v869,v887), v889=MAC(v884,v870,v873), v890=MAC(v885,v870,v874), v891=MAC(v886,v870,v875), v892=mul(v876,0x13u), v893=MAC(v888,v870,v892);
 	word v894=MAC(v883,v870,v887), v895=MAC(v890,v871,v873), v896=MAC(v891,v871,v874), v897=mul(v875,0x13u), v898=MAC(v893,v871,v897), v899=MAC(v894,v871,v892);
 	word v900=MAC(v889,v871,v887), v901=MAC(v896,v872,v873), v902=MAC(v898,v872,mul(v874,0x13u)), v903=MAC(v899,v872,v897), v904=MAC(v900,v872,v892);
-	word v905=MAC(v895,v872,v887), v906=SUM(SUM(v863+SUM(v863+v863))+(v863<<4)), v907=SUM(v841+SUM(v906+v906)), v908=SUM(v902-SUM(v841+v864));
+	word v905=MAC(v895,v872,v887), v906=SUM(SUM(v863+SUM(v863+v863))+SUM(v863<<4)), v907=SUM(v841+SUM(v906+v906)), v908=SUM(v902-SUM(v841+v864));
 	word v909=SUM(v903-SUM(v842+v865)), v910=SUM(v842+SUM(v864+v864)), v911=SUM(v904-SUM(v843+v866)), v912=SUM(v843+SUM(v865+v865)), v913=SUM(v905-SUM(v844+v867));
 	word v914=SUM(v844+SUM(v866+v866)), v915=SUM(v901-SUM(v840+v863)), v916=SUM(v840+SUM(v867+v867));
 	/* reductions 7: r.F*r.G% */
@@ -3856,7 +3856,7 @@ ROUTINE void run_kernel_ed_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v983=MAC(v973,v964,v982), v984=MAC(v979,v965,v968), v985=MAC(v980,v965,v969), v986=MAC(v981,v965,v970), v987=mul(v971,0x13u), v988=MAC(v983,v965,v987);
 	word v989=MAC(v978,v965,v982), v990=MAC(v985,v966,v968), v991=MAC(v986,v966,v969), v992=mul(v970,0x13u), v993=MAC(v988,v966,v992), v994=MAC(v989,v966,v987);
 	word v995=MAC(v984,v966,v982), v996=MAC(v991,v967,v968), v997=MAC(v993,v967,mul(v969,0x13u)), v998=MAC(v994,v967,v992), v999=MAC(v995,v967,v987);
-	word v1000=MAC(v990,v967,v982), v1001=SUM(SUM(v958+SUM(v958+v958))+(v958<<4)), v1002=SUM(v936+SUM(v1001+v1001)), v1003=SUM(v997-SUM(v936+v959));
+	word v1000=MAC(v990,v967,v982), v1001=SUM(SUM(v958+SUM(v958+v958))+SUM(v958<<4)), v1002=SUM(v936+SUM(v1001+v1001)), v1003=SUM(v997-SUM(v936+v959));
 	word v1004=SUM(v998-SUM(v937+v960)), v1005=SUM(v937+SUM(v959+v959)), v1006=SUM(v999-SUM(v938+v961)), v1007=SUM(v938+SUM(v960+v960));
 	word v1008=SUM(v1000-SUM(v939+v962)), v1009=SUM(v939+SUM(v961+v961)), v1010=SUM(v996-SUM(v935+v958)), v1011=SUM(v935+SUM(v962+v962));
 	/* reductions 8: r.E*r.H% */
@@ -4314,18 +4314,18 @@ ROUTINE void run_decode_integer512_little_C(stack_use *use, unsigned char *s_r, 
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=get(frame+32), v5=get(frame+40), v6=get(frame+48), v7=get(frame+56);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
-	put(s_r+72,(SUM((v3>>60)+(v4<<4))&0xfffffffu));
+	put(s_r+72,(SUM((v3>>60)+SUM(v4<<4))&0xfffffffu));
 	put(s_r+80,((v4>>24)&0xfffffffu));
-	put(s_r+88,(SUM((v4>>52)+(v5<<12))&0xfffffffu));
+	put(s_r+88,(SUM((v4>>52)+SUM(v5<<12))&0xfffffffu));
 	put(s_r+96,((v5>>16)&0xfffffffu));
-	put(s_r+104,(SUM((v5>>44)+(v6<<20))&0xfffffffu));
+	put(s_r+104,(SUM((v5>>44)+SUM(v6<<20))&0xfffffffu));
 	put(s_r+112,((v6>>8)&0xfffffffu));
 	put(s_r+136,((v7>>28)&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
@@ -4371,15 +4371,15 @@ ROUTINE void run_integer260_adab6b05_C(stack_use *use, unsigned char *s_r, unsig
 	word v114=(v103&0xfffffffu)>>8, v115=SUM(v105+(v113>>28)), v116=v113&0xfffffffu, v117=SUM(v106+(v115>>28)), v118=v115&0xfffffffu, v119=SUM(v107+(v117>>28));
 	word v120=v117&0xfffffffu, v121=SUM(v108+(v119>>28)), v122=v119&0xfffffffu, v123=SUM(v109+(v121>>28)), v124=v121&0xfffffffu, v125=SUM(v110+(v123>>28));
 	word v126=v123&0xfffffffu, v127=SUM(v111+(v125>>28)), v128=v125&0xfffffffu, v129=SUM(v112+(v127>>28))&0xfffffffu, v130=v127&0xfffffffu;
-	put(s_r,(SUM(v114+(v116<<20))&0xfffffffu));
-	put(s_r+8,(SUM((v116>>8)+(v118<<20))&0xfffffffu));
-	put(s_r+16,(SUM((v118>>8)+(v120<<20))&0xfffffffu));
-	put(s_r+24,(SUM((v120>>8)+(v122<<20))&0xfffffffu));
-	put(s_r+32,(SUM((v122>>8)+(v124<<20))&0xfffffffu));
-	put(s_r+40,(SUM((v124>>8)+(v126<<20))&0xfffffffu));
-	put(s_r+48,(SUM((v126>>8)+(v128<<20))&0xfffffffu));
-	put(s_r+56,(SUM((v128>>8)+(v130<<20))&0xfffffffu));
-	put(s_r+64,(SUM((v130>>8)+(v129<<20))&0xfffffffu));
+	put(s_r,(SUM(v114+SUM(v116<<20))&0xfffffffu));
+	put(s_r+8,(SUM((v116>>8)+SUM(v118<<20))&0xfffffffu));
+	put(s_r+16,(SUM((v118>>8)+SUM(v120<<20))&0xfffffffu));
+	put(s_r+24,(SUM((v120>>8)+SUM(v122<<20))&0xfffffffu));
+	put(s_r+32,(SUM((v122>>8)+SUM(v124<<20))&0xfffffffu));
+	put(s_r+40,(SUM((v124>>8)+SUM(v126<<20))&0xfffffffu));
+	put(s_r+48,(SUM((v126>>8)+SUM(v128<<20))&0xfffffffu));
+	put(s_r+56,(SUM((v128>>8)+SUM(v130<<20))&0xfffffffu));
+	put(s_r+64,(SUM((v130>>8)+SUM(v129<<20))&0xfffffffu));
 	put(s_r+72,((v129>>8)&0xffu));
 }
 
@@ -4707,7 +4707,7 @@ ROUTINE void run_integer255_f2ca095a_C(stack_use *use, unsigned char *s_r, unsig
 ROUTINE void run_integer5_b28a71f2_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
 {
 	(void)use;
-	word v0=get(s_a0+64), v1=(SUM(mul(get(s_a0+72),0x1u)+0xffffffcu)&0xfffffffu)<<2, v2=SUM((SUM((mul(v0,0x1u)>>26)+v1)&0xfffffffu)+0x10u)&0x1fu;
+	word v0=get(s_a0+64), v1=SUM((SUM(mul(get(s_a0+72),0x1u)+0xffffffcu)&0xfffffffu)<<2), v2=SUM((SUM((mul(v0,0x1u)>>26)+v1)&0xfffffffu)+0x10u)&0x1fu;
 	put(s_r,SUM(v2+0xfffffffffffffff0u));
 }
 
@@ -4858,7 +4858,7 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v502=MAC(v488,v483,v501), v503=MAC(v498,v484,v487), v504=MAC(v499,v484,v489), v505=MAC(v500,v484,v491), v506=mul(v493,0x13u), v507=MAC(v502,v484,v506);
 	word v508=MAC(v497,v484,v501), v509=MAC(v504,v485,v487), v510=MAC(v505,v485,v489), v511=mul(v491,0x13u), v512=MAC(v507,v485,v511), v513=MAC(v508,v485,v506);
 	word v514=MAC(v503,v485,v501), v515=MAC(v510,v486,v487), v516=MAC(v512,v486,mul(v489,0x13u)), v517=MAC(v513,v486,v511), v518=MAC(v514,v486,v506);
-	word v519=MAC(v509,v486,v501), v520=SUM(SUM(v477+SUM(v477+v477))+(v477<<4)), v521=SUM(v455+SUM(v520+v520)), v522=SUM(v516-SUM(v455+v478));
+	word v519=MAC(v509,v486,v501), v520=SUM(SUM(v477+SUM(v477+v477))+SUM(v477<<4)), v521=SUM(v455+SUM(v520+v520)), v522=SUM(v516-SUM(v455+v478));
 	word v523=SUM(v517-SUM(v456+v479)), v524=SUM(v456+SUM(v478+v478)), v525=SUM(v518-SUM(v457+v480)), v526=SUM(v457+SUM(v479+v479)), v527=SUM(v519-SUM(v458+v481));
 	word v528=SUM(v458+SUM(v480+v480)), v529=SUM(v515-SUM(v454+v477)), v530=SUM(v454+SUM(v481+v481));
 	/* reductions 5: R.E*R.F% */
@@ -4878,7 +4878,7 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v596=MAC(v590,v595,v577), v597=MAC(v591,v595,v578), v598=MAC(v592,v595,v579), v599=mul(v580,0x13u), v600=MAC(v594,v595,v599), v601=MAC(v589,v595,v593);
 	word v602=SUM(v374+v362), v603=MAC(v597,v602,v577), v604=MAC(v598,v602,v578), v605=mul(v579,0x13u), v606=MAC(v600,v602,v605), v607=MAC(v601,v602,v599);
 	word v608=MAC(v596,v602,v593), v609=SUM(v366+v370), v610=MAC(v604,v609,v577), v611=MAC(v606,v609,mul(v578,0x13u)), v612=MAC(v607,v609,v605);
-	word v613=MAC(v608,v609,v599), v614=MAC(v603,v609,v593), v615=SUM(SUM(v572+SUM(v572+v572))+(v572<<4)), v616=SUM(v550+SUM(v615+v615));
+	word v613=MAC(v608,v609,v599), v614=MAC(v603,v609,v593), v615=SUM(SUM(v572+SUM(v572+v572))+SUM(v572<<4)), v616=SUM(v550+SUM(v615+v615));
 	word v617=SUM(v611-SUM(v550+v573)), v618=SUM(v612-SUM(v551+v574)), v619=SUM(v551+SUM(v573+v573)), v620=SUM(v613-SUM(v552+v575)), v621=SUM(v552+SUM(v574+v574));
 	word v622=SUM(v614-SUM(v553+v576)), v623=SUM(v553+SUM(v575+v575)), v624=SUM(v610-SUM(v549+v572)), v625=SUM(v549+SUM(v576+v576));
 	/* reductions 6: R.G*R.H% */
@@ -4898,7 +4898,7 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v692=MAC(v682,v673,v691), v693=MAC(v688,v674,v677), v694=MAC(v689,v674,v678), v695=MAC(v690,v674,v679), v696=mul(v680,0x13u), v697=MAC(v692,v674,v696);
 	word v698=MAC(v687,v674,v691), v699=MAC(v694,v675,v677), v700=MAC(v695,v675,v678), v701=mul(v679,0x13u), v702=MAC(v697,v675,v701), v703=MAC(v698,v675,v696);
 	word v704=MAC(v693,v675,v691), v705=MAC(v700,v676,v677), v706=MAC(v702,v676,mul(v678,0x13u)), v707=MAC(v703,v676,v701), v708=MAC(v704,v676,v696);
-	word v709=MAC(v699,v676,v691), v710=SUM(SUM(v667+SUM(v667+v667))+(v667<<4)), v711=SUM(v645+SUM(v710+v710)), v712=SUM(v706-SUM(v645+v668));
+	word v709=MAC(v699,v676,v691), v710=SUM(SUM(v667+SUM(v667+v667))+SUM(v667<<4)), v711=SUM(v645+SUM(v710+v710)), v712=SUM(v706-SUM(v645+v668));
 	word v713=SUM(v707-SUM(v646+v669)), v714=SUM(v646+SUM(v668+v668)), v715=SUM(v708-SUM(v647+v670)), v716=SUM(v647+SUM(v669+v669)), v717=SUM(v709-SUM(v648+v671));
 	word v718=SUM(v648+SUM(v670+v670)), v719=SUM(v705-SUM(v644+v667)), v720=SUM(v644+SUM(v671+v671));
 	/* reductions 7: R.F*R.G% */
@@ -5086,7 +5086,7 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	word v148=MAC(v143,v128,v133), v149=MAC(v144,v128,v135), v150=mul(v137,0x13u), v151=MAC(v146,v128,v150), v152=MAC(v141,v128,v145), v153=MAC(v148,v129,v131);
 	word v154=MAC(v149,v129,v133), v155=mul(v135,0x13u), v156=MAC(v151,v129,v155), v157=MAC(v152,v129,v150), v158=MAC(v147,v129,v145), v159=MAC(v154,v130,v131);
 	word v160=MAC(v156,v130,mul(v133,0x13u)), v161=MAC(v157,v130,v155), v162=MAC(v158,v130,v150), v163=MAC(v153,v130,v145);
-	word v164=SUM(SUM(v121+SUM(v121+v121))+(v121<<4)), v165=SUM(v99+SUM(v164+v164)), v166=SUM(v160-SUM(v99+v122)), v167=SUM(v161-SUM(v100+v123));
+	word v164=SUM(SUM(v121+SUM(v121+v121))+SUM(v121<<4)), v165=SUM(v99+SUM(v164+v164)), v166=SUM(v160-SUM(v99+v122)), v167=SUM(v161-SUM(v100+v123));
 	word v168=SUM(v100+SUM(v122+v122)), v169=SUM(v162-SUM(v101+v124)), v170=SUM(v101+SUM(v123+v123)), v171=SUM(v163-SUM(v102+v125)), v172=SUM(v102+SUM(v124+v124));
 	word v173=SUM(v159-SUM(v98+v121)), v174=SUM(v98+SUM(v125+v125));
 	/* products 2: (P[0]+P[1])*Q[1] */
@@ -5107,7 +5107,7 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	word v256=MAC(v251,v235,v242), v257=mul(v244,0x13u), v258=MAC(v253,v235,v257), v259=MAC(v248,v235,v252), v260=MAC(v255,v236,v238), v261=MAC(v256,v236,v240);
 	word v262=mul(v242,0x13u), v263=MAC(v258,v236,v262), v264=MAC(v259,v236,v257), v265=MAC(v254,v236,v252), v266=MAC(v261,v237,v238);
 	word v267=MAC(v263,v237,mul(v240,0x13u)), v268=MAC(v264,v237,v262), v269=MAC(v265,v237,v257), v270=MAC(v260,v237,v252);
-	word v271=SUM(SUM(v228+SUM(v228+v228))+(v228<<4)), v272=SUM(v200+SUM(v271+v271)), v273=SUM(v267-SUM(v200+v229)), v274=SUM(v268-SUM(v201+v230));
+	word v271=SUM(SUM(v228+SUM(v228+v228))+SUM(v228<<4)), v272=SUM(v200+SUM(v271+v271)), v273=SUM(v267-SUM(v200+v229)), v274=SUM(v268-SUM(v201+v230));
 	word v275=SUM(v201+SUM(v229+v229)), v276=SUM(v269-SUM(v202+v231)), v277=SUM(v202+SUM(v230+v230)), v278=SUM(v270-SUM(v203+v232)), v279=SUM(v203+SUM(v231+v231));
 	word v280=SUM(v266-SUM(v199+v228)), v281=SUM(v199+SUM(v232+v232));
 	/* products 3: P[3]*Q[2] */
@@ -5125,9 +5125,9 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	word v346=SUM(v34+v35), v347=MAC(v341,v346,v329), v348=MAC(v342,v346,v331), v349=MAC(v343,v346,v333), v350=mul(v335,0x13u), v351=MAC(v345,v346,v350);
 	word v352=MAC(v340,v346,v344), v353=SUM(v36+v37), v354=MAC(v348,v353,v329), v355=MAC(v349,v353,v331), v356=mul(v333,0x13u), v357=MAC(v351,v353,v356);
 	word v358=MAC(v352,v353,v350), v359=MAC(v347,v353,v344), v360=SUM(v38+v39), v361=MAC(v355,v360,v329), v362=MAC(v357,v360,mul(v331,0x13u));
-	word v363=MAC(v358,v360,v356), v364=MAC(v359,v360,v350), v365=MAC(v354,v360,v344), v366=SUM(SUM(v323+SUM(v323+v323))+(v323<<4)), v367=SUM(v301+SUM(v366+v366));
-	word v368=SUM(v362-SUM(v301+v324)), v369=SUM(v363-SUM(v302+v325)), v370=SUM(v302+SUM(v324+v324)), v371=SUM(v364-SUM(v303+v326)), v372=SUM(v303+SUM(v325+v325));
-	word v373=SUM(v365-SUM(v304+v327)), v374=SUM(v304+SUM(v326+v326)), v375=SUM(v361-SUM(v300+v323)), v376=SUM(v300+SUM(v327+v327));
+	word v363=MAC(v358,v360,v356), v364=MAC(v359,v360,v350), v365=MAC(v354,v360,v344), v366=SUM(SUM(v323+SUM(v323+v323))+SUM(v323<<4));
+	word v367=SUM(v301+SUM(v366+v366)), v368=SUM(v362-SUM(v301+v324)), v369=SUM(v363-SUM(v302+v325)), v370=SUM(v302+SUM(v324+v324)), v371=SUM(v364-SUM(v303+v326));
+	word v372=SUM(v303+SUM(v325+v325)), v373=SUM(v365-SUM(v304+v327)), v374=SUM(v304+SUM(v326+v326)), v375=SUM(v361-SUM(v300+v323)), v376=SUM(v300+SUM(v327+v327));
 	/* reductions 1: P[3]*Q[2]% */
 	word v377=SUM(v368+(v367>>26)), v378=v367&0x3ffffffu, v379=SUM(v374+(v371>>25)), v380=v371&0x1ffffffu, v381=SUM(v370+(v377>>25)), v382=v377&0x1ffffffu;
 	word v383=SUM(v373+(v379>>26)), v384=v379&0x3ffffffu, v385=SUM(v369+(v381>>26)), v386=v381&0x3ffffffu, v387=SUM(v376+(v383>>25)), v388=v383&0x1ffffffu;
@@ -5172,7 +5172,7 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	word v549=MAC(v543,v546,v530), v550=mul(v531,0x13u), v551=MAC(v545,v546,v550), v552=MAC(v540,v546,v544), v553=SUM(v478+v479), v554=MAC(v548,v553,v528);
 	word v555=MAC(v549,v553,v529), v556=mul(v530,0x13u), v557=MAC(v551,v553,v556), v558=MAC(v552,v553,v550), v559=MAC(v547,v553,v544), v560=SUM(v480+v481);
 	word v561=MAC(v555,v560,v528), v562=MAC(v557,v560,mul(v529,0x13u)), v563=MAC(v558,v560,v556), v564=MAC(v559,v560,v550), v565=MAC(v554,v560,v544);
-	word v566=SUM(SUM(v523+SUM(v523+v523))+(v523<<4)), v567=SUM(v501+SUM(v566+v566)), v568=SUM(v562-SUM(v501+v524)), v569=SUM(v563-SUM(v502+v525));
+	word v566=SUM(SUM(v523+SUM(v523+v523))+SUM(v523<<4)), v567=SUM(v501+SUM(v566+v566)), v568=SUM(v562-SUM(v501+v524)), v569=SUM(v563-SUM(v502+v525));
 	word v570=SUM(v502+SUM(v524+v524)), v571=SUM(v564-SUM(v503+v526)), v572=SUM(v503+SUM(v525+v525)), v573=SUM(v565-SUM(v504+v527)), v574=SUM(v504+SUM(v526+v526));
 	word v575=SUM(v561-SUM(v500+v523)), v576=SUM(v500+SUM(v527+v527));
 	/* reductions 4: r.R.E*r.R.F% */
@@ -5194,7 +5194,7 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	word v652=MAC(v646,v651,v633), v653=MAC(v647,v651,v634), v654=MAC(v648,v651,v635), v655=mul(v636,0x13u), v656=MAC(v650,v651,v655), v657=MAC(v645,v651,v649);
 	word v658=SUM(v583+v584), v659=MAC(v653,v658,v633), v660=MAC(v654,v658,v634), v661=mul(v635,0x13u), v662=MAC(v656,v658,v661), v663=MAC(v657,v658,v655);
 	word v664=MAC(v652,v658,v649), v665=SUM(v585+v586), v666=MAC(v660,v665,v633), v667=MAC(v662,v665,mul(v634,0x13u)), v668=MAC(v663,v665,v661);
-	word v669=MAC(v664,v665,v655), v670=MAC(v659,v665,v649), v671=SUM(SUM(v628+SUM(v628+v628))+(v628<<4)), v672=SUM(v606+SUM(v671+v671));
+	word v669=MAC(v664,v665,v655), v670=MAC(v659,v665,v649), v671=SUM(SUM(v628+SUM(v628+v628))+SUM(v628<<4)), v672=SUM(v606+SUM(v671+v671));
 	word v673=SUM(v667-SUM(v606+v629)), v674=SUM(v668-SUM(v607+v630)), v675=SUM(v607+SUM(v629+v629)), v676=SUM(v669-SUM(v608+v631)), v677=SUM(v608+SUM(v630+v630));
 	word v678=SUM(v670-SUM(v609+v632)), v679=SUM(v609+SUM(v631+v631)), v680=SUM(v666-SUM(v605+v628)), v681=SUM(v605+SUM(v632+v632));
 	/* reductions 5: r.R.G*r.R.H% */
@@ -5216,9 +5216,9 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	word v742=mul(v728,v737), v743=MAC(v739,v729,v733), v744=MAC(v740,v729,v734), v745=MAC(v741,v729,v735), v746=MAC(v742,v729,v736), v747=mul(v729,v737);
 	word v748=MAC(v744,v730,v733), v749=MAC(v745,v730,v734), v750=MAC(v746,v730,v735), v751=MAC(v747,v730,v736), v752=mul(v730,v737), v753=MAC(v749,v731,v733);
 	word v754=MAC(v750,v731,v734), v755=MAC(v751,v731,v735), v756=MAC(v752,v731,v736), v757=mul(v731,v737), v758=MAC(v754,v732,v733), v759=MAC(v755,v732,v734);
-	word v760=MAC(v756,v732,v735), v761=MAC(v757,v732,v736), v762=mul(v732,v737), v763=SUM(v753+SUM(SUM(v762+SUM(v762+v762))+(v762<<4)));
-	word v764=SUM(v748+SUM(SUM(v761+SUM(v761+v761))+(v761<<4))), v765=SUM(v743+SUM(SUM(v760+SUM(v760+v760))+(v760<<4)));
-	word v766=SUM(v738+SUM(SUM(v759+SUM(v759+v759))+(v759<<4))), v767=SUM(SUM(v723+SUM(v723+v723))+(v723<<4)), v768=SUM(v701+SUM(v767+v767));
+	word v760=MAC(v756,v732,v735), v761=MAC(v757,v732,v736), v762=mul(v732,v737), v763=SUM(v753+SUM(SUM(v762+SUM(v762+v762))+SUM(v762<<4)));
+	word v764=SUM(v748+SUM(SUM(v761+SUM(v761+v761))+SUM(v761<<4))), v765=SUM(v743+SUM(SUM(v760+SUM(v760+v760))+SUM(v760<<4)));
+	word v766=SUM(v738+SUM(SUM(v759+SUM(v759+v759))+SUM(v759<<4))), v767=SUM(SUM(v723+SUM(v723+v723))+SUM(v723<<4)), v768=SUM(v701+SUM(v767+v767));
 	word v769=SUM(v766-SUM(v701+v724)), v770=SUM(v765-SUM(v702+v725)), v771=SUM(v702+SUM(v724+v724)), v772=SUM(v764-SUM(v703+v726)), v773=SUM(v703+SUM(v725+v725));
 	word v774=SUM(v763-SUM(v704+v727)), v775=SUM(v704+SUM(v726+v726)), v776=SUM(v758-SUM(v700+v723)), v777=SUM(v700+SUM(v727+v727));
 	/* reductions 6: r.R.F*r.R.G% */
@@ -5271,7 +5271,7 @@ ROUTINE void run_kernel_ed_add_base_each_C(stack_use *use, unsigned char *s_out_
 	put(s_out_r+192,(v818&0x3ffffffu));
 	word v821=v819>>25;
 	put(s_out_r+232,(v819&0x1ffffffu));
-	word v822=SUM(v809+SUM(SUM(v821+SUM(v821+v821))+(v821<<4)));
+	word v822=SUM(v809+SUM(SUM(v821+SUM(v821+v821))+SUM(v821<<4)));
 	put(s_out_r+168,SUM(v813+(v822>>26)));
 	put(s_out_r+160,(v822&0x3ffffffu));
 	put(s_out_r+208,SUM(v815+(v820>>25)));
@@ -5813,13 +5813,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }
@@ -6212,6 +6224,20 @@ int lg_curve25519_ed_double_mul_vartime(uint8_t *r, const uint8_t *a, const uint
 
 enum { TARGET_IFMA, TARGET_AVX2_ADX, TARGET_AVX2, TARGET_NEON, TARGET_AARCH64, TARGET_C };
 typedef struct { int target; stack_use *use; } context;
+
+/* For counts. Some 32-bit CPUs cannot divide, and `/` would call the compiler's library. */
+HELPER size_t divided(size_t a, size_t b)
+{
+#if SIZE_MAX > 0xffffffffu
+	return a / b;
+#else
+	size_t quotient = 0;
+	for (int bit = 31; bit >= 0; bit--)
+		if (a >> bit >= b) a -= b << bit, quotient |= (size_t)1 << bit;
+	return quotient;
+#endif
+}
+HELPER size_t divided_up(size_t a, size_t b) { return divided(a + b - 1, b); }
 
 /* A target's variant has a few functions of its own, and takes the rest from its home. */
 HELPER int best_variant(int home)

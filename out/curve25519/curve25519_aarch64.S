@@ -1170,107 +1170,6 @@ STPX(3,4,x0,16)
 ret
 LG_END
 
-/* r = (a + b) * (a + b) - c - d + 2 p modulo p. Takes r, a, b, c, d. */
-LG_ROUTINE(lg_curve25519_reduced_square_2fde3db0_aarch64):
-LG_READY
-LDPX(5,6,x1,0)
-LDPX(7,8,x2,0)
-ADDS(5,7)
-ADCS(6,8)
-LDPX(7,1,x1,16)
-LDPX(8,2,x2,16)
-ADCS(7,8)
-adc x1,x1,x2
-MUL(2,8,5,6)
-MUL(9,10,5,1)
-MAC_FIRST(8,9,11,12,5,7)
-csinc x10,x10,x10,cc
-MAC_FIRST(9,10,11,12,6,7)
-cset x11,cs
-MUL(12,13,6,1)
-ADDS(10,12)
-adc x11,x11,x13
-MUL(12,13,7,1)
-ADDS(11,12)
-csinc x12,x13,x13,cc
-ADDS(2,2)
-ADCS2(8,8,9,9)
-ADCS2(10,10,11,11)
-ADCS(12,12)
-cset x13,cs
-MUL(14,5,5,5)
-ADDS(2,5)
-MUL(5,6,6,6)
-adcs x5,x8,x5
-adcs x6,x9,x6
-MUL(8,7,7,7)
-adcs x8,x10,x8
-adcs x7,x11,x7
-MUL(9,1,1,1)
-adcs x9,x12,x9
-adc x1,x13,x1
-mov x10,38
-mul x11,x8,x10
-umulh x8,x10,x8
-adds x11,x14,x11
-ADCS(2,8)
-mul x8,x9,x10
-umulh x9,x10,x9
-ADCS2(5,8,6,9)
-cset x8,cs
-mul x9,x7,x10
-umulh x7,x10,x7
-ADDS(2,9)
-ADCS(5,7)
-mul x7,x1,x10
-umulh x1,x10,x1
-ADCS(6,7)
-adc x1,x8,x1
-mov x7,-38
-adds x7,x11,x7
-mov x8,-1
-ADCS2(2,8,5,8)
-ADCS(6,8)
-csinc x1,x1,x1,cc
-LDPX(8,9,x3,0)
-subs x7,x7,x8
-SBCS(2,9)
-LDPX(8,3,x3,16)
-SBCS(5,8)
-sbcs x3,x6,x3
-cset x6,cc
-sub x1,x1,x6
-LDPX(6,8,x4,0)
-subs x6,x7,x6
-SBCS(2,8)
-LDPX(7,4,x4,16)
-SBCS(5,7)
-SBCS(3,4)
-cset x4,cc
-sub x1,x1,x4
-and x4,x3,0x7fffffffffffffff
-add x1,x1,x1
-add x1,x1,x3,lsr 63
-mov x3,19
-mul x1,x1,x3
-adds x1,x6,x1
-adcs x2,x2,xzr
-adcs x3,x5,xzr
-csinc x4,x4,x4,cc
-adds x5,x1,19
-adcs x6,x2,xzr
-adcs x7,x3,xzr
-mov x8,0x8000000000000000
-adcs x8,x4,x8
-csel x1,x5,x1,cs
-csel x2,x6,x2,cs
-csel x3,x7,x3,cs
-csel x4,x8,x4,cs
-STPX(1,2,x0,0)
-STPX(3,4,x0,16)
-ret
-LG_END
-
 /* r = a * b / 2^256 modulo p. Takes r, a, b. */
 LG_ROUTINE(lg_curve25519_reduced_product_d609970a_aarch64):
 LG_READY
@@ -1650,6 +1549,109 @@ STPX(3,4,x0,16)
 ret
 LG_END
 
+/* r = (a + b) * (a + b) - c - d + 3 p modulo p. Takes r, a, b, c, d. */
+LG_ROUTINE(lg_curve25519_reduced_square_43a79263_aarch64):
+LG_READY
+LDPX(5,6,x1,0)
+LDPX(7,8,x2,0)
+ADDS(5,7)
+ADCS(6,8)
+LDPX(7,1,x1,16)
+LDPX(8,2,x2,16)
+ADCS(7,8)
+adc x1,x1,x2
+MUL(2,8,5,6)
+MUL(9,10,5,1)
+MAC_FIRST(8,9,11,12,5,7)
+csinc x10,x10,x10,cc
+MAC_FIRST(9,10,11,12,6,7)
+cset x11,cs
+MUL(12,13,6,1)
+ADDS(10,12)
+adc x11,x11,x13
+MUL(12,13,7,1)
+ADDS(11,12)
+csinc x12,x13,x13,cc
+ADDS(2,2)
+ADCS2(8,8,9,9)
+ADCS2(10,10,11,11)
+ADCS(12,12)
+cset x13,cs
+MUL(14,5,5,5)
+ADDS(2,5)
+MUL(5,6,6,6)
+adcs x5,x8,x5
+adcs x6,x9,x6
+MUL(8,7,7,7)
+adcs x8,x10,x8
+adcs x7,x11,x7
+MUL(9,1,1,1)
+adcs x9,x12,x9
+adc x1,x13,x1
+mov x10,38
+mul x11,x8,x10
+umulh x8,x10,x8
+adds x11,x14,x11
+ADCS(2,8)
+mul x8,x9,x10
+umulh x9,x10,x9
+ADCS2(5,8,6,9)
+cset x8,cs
+mul x9,x7,x10
+umulh x7,x10,x7
+ADDS(2,9)
+ADCS(5,7)
+mul x7,x1,x10
+umulh x1,x10,x1
+ADCS(6,7)
+adc x1,x8,x1
+mov x7,-57
+adds x7,x11,x7
+mov x8,-1
+ADCS2(2,8,5,8)
+mov x8,0x7fffffffffffffff
+ADCS(6,8)
+mov x8,1
+adc x1,x1,x8
+LDPX(8,9,x3,0)
+subs x7,x7,x8
+SBCS(2,9)
+LDPX(8,3,x3,16)
+SBCS(5,8)
+sbcs x3,x6,x3
+cset x6,cc
+sub x1,x1,x6
+LDPX(6,8,x4,0)
+subs x6,x7,x6
+SBCS(2,8)
+LDPX(7,4,x4,16)
+SBCS(5,7)
+SBCS(3,4)
+cset x4,cc
+sub x1,x1,x4
+and x4,x3,0x7fffffffffffffff
+add x1,x1,x1
+add x1,x1,x3,lsr 63
+mov x3,19
+mul x1,x1,x3
+adds x1,x6,x1
+adcs x2,x2,xzr
+adcs x3,x5,xzr
+csinc x4,x4,x4,cc
+adds x5,x1,19
+adcs x6,x2,xzr
+adcs x7,x3,xzr
+mov x8,0x8000000000000000
+adcs x8,x4,x8
+csel x1,x5,x1,cs
+csel x2,x6,x2,cs
+csel x3,x7,x3,cs
+csel x4,x8,x4,cs
+STPX(1,2,x0,0)
+STPX(3,4,x0,16)
+ret
+LG_END
+
 /* r = a * b + c modulo p. Takes r, a, b, c. */
 LG_ROUTINE(lg_curve25519_reduced_product_7b8cf9c2_aarch64):
 LG_READY
@@ -1763,96 +1765,6 @@ csel x1,x7,x1,cs
 csel x4,x8,x4,cs
 STPX(3,2,x0,0)
 STPX(1,4,x0,16)
-ret
-LG_END
-
-/* r = a * b - c + p modulo p. Takes r, a, b, c. */
-LG_ROUTINE(lg_curve25519_reduced_product_58d0c43d_aarch64):
-LG_READY
-LDPX(4,5,x1,0)
-LDPX(6,7,x2,0)
-MUL(8,9,4,6)
-LDPX(10,2,x2,16)
-MUL(11,12,4,10)
-MAC_FIRST(9,11,13,14,4,7)
-MUL(13,4,4,2)
-ADCS(12,13)
-csinc x4,x4,x4,cc
-ROW2(5,13,14,6,10,9,11,12,4)
-cset x13,cs
-MAC_FIRST(11,12,14,15,5,7)
-MUL(14,5,5,2)
-ADCS(4,14)
-adc x5,x13,x5
-LDPX(13,1,x1,16)
-ROW2(13,14,15,6,10,11,12,4,5)
-cset x14,cs
-MAC_FIRST(12,4,15,16,13,7)
-MUL(15,13,13,2)
-ADCS(5,15)
-adc x13,x14,x13
-MAC_FIRST(12,4,14,6,1,6)
-MUL(6,10,1,10)
-ADCS(5,6)
-adcs x6,x13,x10
-cset x10,cs
-MAC_FIRST(4,5,13,7,1,7)
-MUL(7,1,1,2)
-adcs x2,x6,x7
-adc x1,x10,x1
-mov x6,38
-mul x7,x4,x6
-umulh x4,x6,x4
-adds x7,x8,x7
-adcs x4,x9,x4
-mul x8,x2,x6
-umulh x2,x6,x2
-adcs x8,x11,x8
-adcs x2,x12,x2
-cset x9,cs
-mul x10,x5,x6
-umulh x5,x6,x5
-ADDS(4,10)
-adcs x5,x8,x5
-mul x8,x1,x6
-umulh x1,x6,x1
-ADCS(2,8)
-adc x1,x9,x1
-mov x6,-19
-adds x6,x7,x6
-mov x7,-1
-ADCS2(4,7,5,7)
-mov x7,0x7fffffffffffffff
-ADCS(2,7)
-csinc x1,x1,x1,cc
-LDPX(7,8,x3,0)
-subs x6,x6,x7
-SBCS(4,8)
-LDPX(7,3,x3,16)
-SBCS(5,7)
-SBCS(2,3)
-cset x3,cc
-sub x1,x1,x3
-and x3,x2,0x7fffffffffffffff
-add x1,x1,x1
-add x1,x1,x2,lsr 63
-mov x2,19
-mul x1,x1,x2
-adds x1,x6,x1
-adcs x2,x4,xzr
-adcs x4,x5,xzr
-csinc x3,x3,x3,cc
-adds x5,x1,19
-adcs x6,x2,xzr
-adcs x7,x4,xzr
-mov x8,0x8000000000000000
-adcs x8,x3,x8
-csel x1,x5,x1,cs
-csel x2,x6,x2,cs
-csel x4,x7,x4,cs
-csel x3,x8,x3,cs
-STPX(1,2,x0,0)
-STPX(4,3,x0,16)
 ret
 LG_END
 
@@ -1995,6 +1907,95 @@ adcs x2,x5,x2
 adc x1,x1,x7
 STPX(3,4,x0,0)
 STPX(2,1,x0,16)
+ret
+LG_END
+
+/* r = a * b - c + 2 p modulo p. Takes r, a, b, c. */
+LG_ROUTINE(lg_curve25519_reduced_product_0816d8d7_aarch64):
+LG_READY
+LDPX(4,5,x1,0)
+LDPX(6,7,x2,0)
+MUL(8,9,4,6)
+LDPX(10,2,x2,16)
+MUL(11,12,4,10)
+MAC_FIRST(9,11,13,14,4,7)
+MUL(13,4,4,2)
+ADCS(12,13)
+csinc x4,x4,x4,cc
+ROW2(5,13,14,6,10,9,11,12,4)
+cset x13,cs
+MAC_FIRST(11,12,14,15,5,7)
+MUL(14,5,5,2)
+ADCS(4,14)
+adc x5,x13,x5
+LDPX(13,1,x1,16)
+ROW2(13,14,15,6,10,11,12,4,5)
+cset x14,cs
+MAC_FIRST(12,4,15,16,13,7)
+MUL(15,13,13,2)
+ADCS(5,15)
+adc x13,x14,x13
+MAC_FIRST(12,4,14,6,1,6)
+MUL(6,10,1,10)
+ADCS(5,6)
+adcs x6,x13,x10
+cset x10,cs
+MAC_FIRST(4,5,13,7,1,7)
+MUL(7,1,1,2)
+adcs x2,x6,x7
+adc x1,x10,x1
+mov x6,38
+mul x7,x4,x6
+umulh x4,x6,x4
+adds x7,x8,x7
+adcs x4,x9,x4
+mul x8,x2,x6
+umulh x2,x6,x2
+adcs x8,x11,x8
+adcs x2,x12,x2
+cset x9,cs
+mul x10,x5,x6
+umulh x5,x6,x5
+ADDS(4,10)
+adcs x5,x8,x5
+mul x8,x1,x6
+umulh x1,x6,x1
+ADCS(2,8)
+adc x1,x9,x1
+mov x6,-38
+adds x6,x7,x6
+mov x7,-1
+ADCS2(4,7,5,7)
+ADCS(2,7)
+csinc x1,x1,x1,cc
+LDPX(7,8,x3,0)
+subs x6,x6,x7
+SBCS(4,8)
+LDPX(7,3,x3,16)
+SBCS(5,7)
+SBCS(2,3)
+cset x3,cc
+sub x1,x1,x3
+and x3,x2,0x7fffffffffffffff
+add x1,x1,x1
+add x1,x1,x2,lsr 63
+mov x2,19
+mul x1,x1,x2
+adds x1,x6,x1
+adcs x2,x4,xzr
+adcs x4,x5,xzr
+csinc x3,x3,x3,cc
+adds x5,x1,19
+adcs x6,x2,xzr
+adcs x7,x4,xzr
+mov x8,0x8000000000000000
+adcs x8,x3,x8
+csel x1,x5,x1,cs
+csel x2,x6,x2,cs
+csel x4,x7,x4,cs
+csel x3,x8,x3,cs
+STPX(1,2,x0,0)
+STPX(4,3,x0,16)
 ret
 LG_END
 
@@ -5793,7 +5794,7 @@ CALL2(reduced_square_ad194c8a,F(0),V(15))
 	/* P[1]*P[1] */
 CALL2(reduced_square_ad194c8a,F(32),A(x15,32))
 	/* E */
-CALL5(reduced_square_2fde3db0,F(64),V(15),A(x15,32),F(0),F(32))
+CALL5(reduced_square_43a79263,F(64),V(15),A(x15,32),F(0),F(32))
 	/* G */
 CALL3(unreduced_sum_4faf82e1,F(96),F(32),F(0))
 	/* H */
@@ -5831,7 +5832,7 @@ CALL3(unreduced_sum_4faf82e1,F(64),F(32),F(0))
 CALL2(reduced_square_ad194c8a,F(96),A(x15,64))
 CALL3(unreduced_sum_213c067d,F(128),F(64),F(96))
 	/* R.E*R.F */
-CALL5(reduced_square_2fde3db0,F(96),V(15),A(x15,32),F(0),F(32))
+CALL5(reduced_square_43a79263,F(96),V(15),A(x15,32),F(0),F(32))
 CALL2(reduced_sum_7291fb40,F(168),F(128))
 CALL3(reduced_product_6d242793,V(28),F(96),F(168))
 	/* R.G*R.H */
@@ -7925,7 +7926,7 @@ CALL3(reduced_product_6d242793,V(25),V(26),F(480))
 	/* square = r^2 */
 CALL2(reduced_square_ad194c8a,F(32),V(25))
 	/* _0 = b * square - a */
-CALL4(reduced_product_58d0c43d,F(0),V(27),F(32),V(26))
+CALL4(reduced_product_0816d8d7,F(0),V(27),F(32),V(26))
 	/* _5 = _0 == 0 */
 CALL3(is_zero_sliced64,F(64),F(0),N(1))
 	/* _0 = CONSTANT */
@@ -7965,7 +7966,7 @@ CALL3(reduced_product_6d242793,V(25),V(25),F(0))
 	/* square = r^2 */
 CALL2(reduced_square_ad194c8a,F(32),V(25))
 	/* _0 = b * square - a */
-CALL4(reduced_product_58d0c43d,F(0),V(27),F(32),V(26))
+CALL4(reduced_product_0816d8d7,F(0),V(27),F(32),V(26))
 	/* ok = _0 == 0 */
 CALL3(is_zero_sliced64,V(24),F(0),N(1))
 mov sp,x29

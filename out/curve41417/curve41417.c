@@ -135,7 +135,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -305,12 +305,13 @@ static const word element_d7dd3605[] = {0x1u,0x0u,0x0u,0x0u,0x0u,0x0u,0x0u,0x0u,
 ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48);
-	word v7=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v8=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v9=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu;
-	word v10=SUM((v3>>48)+(v4<<16))&0xfffffffffffffffu, v11=SUM((v4>>44)+(v5<<20))&0xfffffffffffffffu, v12=get(s_in_b), v13=get(s_in_b+8), v14=get(s_in_b+16);
-	word v15=get(s_in_b+24), v16=get(s_in_b+32), v17=get(s_in_b+40), v18=get(s_in_b+48), v19=SUM(SUM((v0&0xfffffffffffffffu)+(v12&0xfffffffffffffffu))+0x11u);
-	word v20=SUM(v7+(SUM((v12>>60)+(v13<<4))&0xfffffffffffffffu)), v21=SUM(v8+(SUM((v13>>56)+(v14<<8))&0xfffffffffffffffu));
-	word v22=SUM(v9+(SUM((v14>>52)+(v15<<12))&0xfffffffffffffffu)), v23=SUM(v10+(SUM((v15>>48)+(v16<<16))&0xfffffffffffffffu));
-	word v24=SUM(v11+(SUM((v16>>44)+(v17<<20))&0xfffffffffffffffu)), v25=SUM(SUM((v5>>40)+(v6<<24))+SUM((v17>>40)+(v18<<24))), v26=SUM(v25+0xffc0000000000000u);
+	word v7=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v8=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v9=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu;
+	word v10=SUM((v3>>48)+SUM(v4<<16))&0xfffffffffffffffu, v11=SUM((v4>>44)+SUM(v5<<20))&0xfffffffffffffffu, v12=get(s_in_b), v13=get(s_in_b+8);
+	word v14=get(s_in_b+16), v15=get(s_in_b+24), v16=get(s_in_b+32), v17=get(s_in_b+40), v18=get(s_in_b+48);
+	word v19=SUM(SUM((v0&0xfffffffffffffffu)+(v12&0xfffffffffffffffu))+0x11u), v20=SUM(v7+(SUM((v12>>60)+SUM(v13<<4))&0xfffffffffffffffu));
+	word v21=SUM(v8+(SUM((v13>>56)+SUM(v14<<8))&0xfffffffffffffffu)), v22=SUM(v9+(SUM((v14>>52)+SUM(v15<<12))&0xfffffffffffffffu));
+	word v23=SUM(v10+(SUM((v15>>48)+SUM(v16<<16))&0xfffffffffffffffu)), v24=SUM(v11+(SUM((v16>>44)+SUM(v17<<20))&0xfffffffffffffffu));
+	word v25=SUM(SUM((v5>>40)+SUM(v6<<24))+SUM((v17>>40)+SUM(v18<<24))), v26=SUM(v25+0xffc0000000000000u);
 	/* r[0] to canonical words */
 	word v27=SUM(v20+(v19>>60)), v28=v19&0xfffffffffffffffu, v29=SUM(v21+(v27>>60)), v30=v27&0xfffffffffffffffu, v31=SUM(v22+(v29>>60));
 	word v32=v29&0xfffffffffffffffu, v33=SUM(v23+(v31>>60)), v34=v31&0xfffffffffffffffu, v35=SUM(v24+(v33>>60)), v36=v33&0xfffffffffffffffu;
@@ -319,12 +320,12 @@ ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v45=SUM(SUM(v32+(v39&0xfffffffffffffffu))+(v43>>60)), v46=v45&0xfffffffffffffffu, v47=SUM(SUM(v34+(v39&0xfffffffffffffffu))+(v45>>60));
 	word v48=v47&0xfffffffffffffffu, v49=SUM(SUM(v36+(v39&0xfffffffffffffffu))+(v47>>60)), v50=v49&0xfffffffffffffffu;
 	word v51=SUM(SUM(v38+(v39&0xfffffffffffffffu))+(v49>>60)), v52=v51&0xfffffffffffffffu, v53=SUM(SUM(v40+(v39&0x3fffffffffffffu))+(v51>>60))&0x3fffffffffffffu;
-	put(s_out_r,SUM(v42+(v44<<60)));
-	put(s_out_r+8,SUM((v44>>4)+(v46<<56)));
-	put(s_out_r+16,SUM((v46>>8)+(v48<<52)));
-	put(s_out_r+24,SUM((v48>>12)+(v50<<48)));
-	put(s_out_r+32,SUM((v50>>16)+(v52<<44)));
-	put(s_out_r+40,SUM((v52>>20)+(v53<<40)));
+	put(s_out_r,SUM(v42+SUM(v44<<60)));
+	put(s_out_r+8,SUM((v44>>4)+SUM(v46<<56)));
+	put(s_out_r+16,SUM((v46>>8)+SUM(v48<<52)));
+	put(s_out_r+24,SUM((v48>>12)+SUM(v50<<48)));
+	put(s_out_r+32,SUM((v50>>16)+SUM(v52<<44)));
+	put(s_out_r+40,SUM((v52>>20)+SUM(v53<<40)));
 	put(s_out_r+48,(v53>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -346,14 +347,15 @@ ROUTINE void run_fp_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48);
-	word v7=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v8=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v9=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu;
-	word v10=SUM((v3>>48)+(v4<<16))&0xfffffffffffffffu, v11=SUM((v4>>44)+(v5<<20))&0xfffffffffffffffu, v12=get(s_in_b), v13=get(s_in_b+8), v14=get(s_in_b+16);
-	word v15=get(s_in_b+24), v16=get(s_in_b+32), v17=get(s_in_b+40), v18=get(s_in_b+48);
-	word v19=SUM(SUM((v0&0xfffffffffffffffu)-(v12&0xfffffffffffffffu))+0x1000000000000000u), v20=SUM(v7-(SUM((v12>>60)+(v13<<4))&0xfffffffffffffffu));
-	word v21=SUM(v20+0xfffffffffffffffu), v22=SUM(v8-(SUM((v13>>56)+(v14<<8))&0xfffffffffffffffu)), v23=SUM(v22+0xfffffffffffffffu);
-	word v24=SUM(v9-(SUM((v14>>52)+(v15<<12))&0xfffffffffffffffu)), v25=SUM(v24+0xfffffffffffffffu), v26=SUM(v10-(SUM((v15>>48)+(v16<<16))&0xfffffffffffffffu));
-	word v27=SUM(v26+0xfffffffffffffffu), v28=SUM(v11-(SUM((v16>>44)+(v17<<20))&0xfffffffffffffffu)), v29=SUM(v28+0xfffffffffffffffu);
-	word v30=SUM(SUM((v5>>40)+(v6<<24))-SUM((v17>>40)+(v18<<24))), v31=SUM(v30+0xffffffffffffffffu);
+	word v7=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v8=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v9=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu;
+	word v10=SUM((v3>>48)+SUM(v4<<16))&0xfffffffffffffffu, v11=SUM((v4>>44)+SUM(v5<<20))&0xfffffffffffffffu, v12=get(s_in_b), v13=get(s_in_b+8);
+	word v14=get(s_in_b+16), v15=get(s_in_b+24), v16=get(s_in_b+32), v17=get(s_in_b+40), v18=get(s_in_b+48);
+	word v19=SUM(SUM((v0&0xfffffffffffffffu)-(v12&0xfffffffffffffffu))+0x1000000000000000u), v20=SUM(v7-(SUM((v12>>60)+SUM(v13<<4))&0xfffffffffffffffu));
+	word v21=SUM(v20+0xfffffffffffffffu), v22=SUM(v8-(SUM((v13>>56)+SUM(v14<<8))&0xfffffffffffffffu)), v23=SUM(v22+0xfffffffffffffffu);
+	word v24=SUM(v9-(SUM((v14>>52)+SUM(v15<<12))&0xfffffffffffffffu)), v25=SUM(v24+0xfffffffffffffffu);
+	word v26=SUM(v10-(SUM((v15>>48)+SUM(v16<<16))&0xfffffffffffffffu)), v27=SUM(v26+0xfffffffffffffffu);
+	word v28=SUM(v11-(SUM((v16>>44)+SUM(v17<<20))&0xfffffffffffffffu)), v29=SUM(v28+0xfffffffffffffffu);
+	word v30=SUM(SUM((v5>>40)+SUM(v6<<24))-SUM((v17>>40)+SUM(v18<<24))), v31=SUM(v30+0xffffffffffffffffu);
 	/* r[0] to canonical words */
 	word v32=SUM(v21+(v19>>60)), v33=v19&0xfffffffffffffffu, v34=SUM(v23+(v32>>60)), v35=v32&0xfffffffffffffffu, v36=SUM(v25+(v34>>60));
 	word v37=v34&0xfffffffffffffffu, v38=SUM(v27+(v36>>60)), v39=v36&0xfffffffffffffffu, v40=SUM(v29+(v38>>60)), v41=v38&0xfffffffffffffffu;
@@ -362,12 +364,12 @@ ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v50=SUM(SUM(v37+(v44&0xfffffffffffffffu))+(v48>>60)), v51=v50&0xfffffffffffffffu, v52=SUM(SUM(v39+(v44&0xfffffffffffffffu))+(v50>>60));
 	word v53=v52&0xfffffffffffffffu, v54=SUM(SUM(v41+(v44&0xfffffffffffffffu))+(v52>>60)), v55=v54&0xfffffffffffffffu;
 	word v56=SUM(SUM(v43+(v44&0xfffffffffffffffu))+(v54>>60)), v57=v56&0xfffffffffffffffu, v58=SUM(SUM(v45+(v44&0x3fffffffffffffu))+(v56>>60))&0x3fffffffffffffu;
-	put(s_out_r,SUM(v47+(v49<<60)));
-	put(s_out_r+8,SUM((v49>>4)+(v51<<56)));
-	put(s_out_r+16,SUM((v51>>8)+(v53<<52)));
-	put(s_out_r+24,SUM((v53>>12)+(v55<<48)));
-	put(s_out_r+32,SUM((v55>>16)+(v57<<44)));
-	put(s_out_r+40,SUM((v57>>20)+(v58<<40)));
+	put(s_out_r,SUM(v47+SUM(v49<<60)));
+	put(s_out_r+8,SUM((v49>>4)+SUM(v51<<56)));
+	put(s_out_r+16,SUM((v51>>8)+SUM(v53<<52)));
+	put(s_out_r+24,SUM((v53>>12)+SUM(v55<<48)));
+	put(s_out_r+32,SUM((v55>>16)+SUM(v57<<44)));
+	put(s_out_r+40,SUM((v57>>20)+SUM(v58<<40)));
 	put(s_out_r+48,(v58>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -389,13 +391,13 @@ ROUTINE void run_fp_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=(v0>>30)&0x3fffffffu;
-	word v8=SUM((v0>>60)+(v1<<4))&0x3fffffffu, v9=(v1>>26)&0x3fffffffu, v10=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v11=(v2>>22)&0x3fffffffu;
-	word v12=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v13=(v3>>18)&0x3fffffffu, v14=SUM((v3>>48)+(v4<<16))&0x3fffffffu, v15=(v4>>14)&0x3fffffffu;
-	word v16=SUM((v4>>44)+(v5<<20))&0x3fffffffu, v17=(v5>>10)&0x3fffffffu, v18=SUM((v5>>40)+(v6<<24))&0x3fffffffu, v19=get(s_in_b), v20=get(s_in_b+8);
+	word v8=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu, v9=(v1>>26)&0x3fffffffu, v10=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu, v11=(v2>>22)&0x3fffffffu;
+	word v12=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu, v13=(v3>>18)&0x3fffffffu, v14=SUM((v3>>48)+SUM(v4<<16))&0x3fffffffu, v15=(v4>>14)&0x3fffffffu;
+	word v16=SUM((v4>>44)+SUM(v5<<20))&0x3fffffffu, v17=(v5>>10)&0x3fffffffu, v18=SUM((v5>>40)+SUM(v6<<24))&0x3fffffffu, v19=get(s_in_b), v20=get(s_in_b+8);
 	word v21=get(s_in_b+16), v22=get(s_in_b+24), v23=get(s_in_b+32), v24=get(s_in_b+40), v25=get(s_in_b+48), v26=(v19>>30)&0x3fffffffu;
-	word v27=SUM((v19>>60)+(v20<<4))&0x3fffffffu, v28=(v20>>26)&0x3fffffffu, v29=SUM((v20>>56)+(v21<<8))&0x3fffffffu, v30=(v21>>22)&0x3fffffffu;
-	word v31=SUM((v21>>52)+(v22<<12))&0x3fffffffu, v32=(v22>>18)&0x3fffffffu, v33=SUM((v22>>48)+(v23<<16))&0x3fffffffu, v34=(v23>>14)&0x3fffffffu;
-	word v35=SUM((v23>>44)+(v24<<20))&0x3fffffffu, v36=(v24>>10)&0x3fffffffu, v37=SUM((v24>>40)+(v25<<24))&0x3fffffffu;
+	word v27=SUM((v19>>60)+SUM(v20<<4))&0x3fffffffu, v28=(v20>>26)&0x3fffffffu, v29=SUM((v20>>56)+SUM(v21<<8))&0x3fffffffu, v30=(v21>>22)&0x3fffffffu;
+	word v31=SUM((v21>>52)+SUM(v22<<12))&0x3fffffffu, v32=(v22>>18)&0x3fffffffu, v33=SUM((v22>>48)+SUM(v23<<16))&0x3fffffffu, v34=(v23>>14)&0x3fffffffu;
+	word v35=SUM((v23>>44)+SUM(v24<<20))&0x3fffffffu, v36=(v24>>10)&0x3fffffffu, v37=SUM((v24>>40)+SUM(v25<<24))&0x3fffffffu;
 	/* products 1: a*b */
 	word v38=v0&0x3fffffffu, v39=v19&0x3fffffffu, v40=mul(v38,v39), v41=MAC(mul(v38,v26),v7,v39), v42=MAC(MAC(mul(v38,v27),v7,v26),v8,v39);
 	word v43=MAC(MAC(MAC(mul(v38,v28),v7,v27),v8,v26),v9,v39), v44=MAC(MAC(MAC(MAC(mul(v38,v29),v7,v28),v8,v27),v9,v26),v10,v39);
@@ -425,30 +427,30 @@ ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v123=SUM(v115+(v121>>30)), v124=v123&0x3fffffffu, v125=SUM(v116+(v123>>30)), v126=v125&0x3fffffffu, v127=SUM(v117+(v125>>30)), v128=v127&0x3fffffffu;
 	word v129=SUM(v67+(v127>>30)), v130=v129&0x3fffffffu, v131=SUM(v69+(v129>>30)), v132=v131&0x3fffffffu, v133=SUM(v70+(v131>>30)), v134=v133&0x3fffffffu;
 	word v135=SUM(v71+(v133>>30)), v136=v135&0x3fffffffu, v137=SUM(v72+(v135>>30)), v138=v137&0x3fffffffu, v139=SUM(v73+(v137>>30)), v140=v139&0x3fffffffu;
-	word v141=SUM(v74+(v139>>30)), v142=SUM(v110+SUM((v141<<6)+(v141<<10))), v143=MAC(v109,v140,0x440u), v144=MAC(v108,v138,0x440u), v145=MAC(v107,v136,0x440u);
-	word v146=MAC(v106,v134,0x440u), v147=MAC(v105,v132,0x440u), v148=MAC(v48,v130,0x440u), v149=MAC(v46,v128,0x440u), v150=MAC(v44,v126,0x440u);
-	word v151=MAC(v43,v124,0x440u), v152=MAC(v42,v122,0x440u), v153=MAC(v41,v120,0x440u), v154=MAC(v40,v118,0x440u);
+	word v141=SUM(v74+(v139>>30)), v142=SUM(v110+SUM(SUM(v141<<6)+SUM(v141<<10))), v143=MAC(v109,v140,0x440u), v144=MAC(v108,v138,0x440u);
+	word v145=MAC(v107,v136,0x440u), v146=MAC(v106,v134,0x440u), v147=MAC(v105,v132,0x440u), v148=MAC(v48,v130,0x440u), v149=MAC(v46,v128,0x440u);
+	word v150=MAC(v44,v126,0x440u), v151=MAC(v43,v124,0x440u), v152=MAC(v42,v122,0x440u), v153=MAC(v41,v120,0x440u), v154=MAC(v40,v118,0x440u);
 	/* reductions 1: a*b% */
 	/* r[0] to canonical words */
 	word v155=v142&0x3fffffffu, v156=SUM(v111+(v142>>30)), v157=SUM((v156&0xffffffu)+0xffffffffff000000u), v158=v156>>24;
-	word v159=SUM(SUM(v154+SUM(v158+(v158<<4)))+0x11u), v160=SUM(v153+(v159>>30)), v161=v159&0x3fffffffu, v162=SUM(v152+(v160>>30));
-	word v163=SUM(v161+((v160&0x3fffffffu)<<30)), v164=SUM(v151+(v162>>30)), v165=v162&0x3fffffffu, v166=SUM(v150+(v164>>30));
-	word v167=SUM(v165+((v164&0x3fffffffu)<<30)), v168=SUM(v149+(v166>>30)), v169=v166&0x3fffffffu, v170=SUM(v148+(v168>>30));
-	word v171=SUM(v169+((v168&0x3fffffffu)<<30)), v172=SUM(v147+(v170>>30)), v173=v170&0x3fffffffu, v174=SUM(v146+(v172>>30));
-	word v175=SUM(v173+((v172&0x3fffffffu)<<30)), v176=SUM(v145+(v174>>30)), v177=v174&0x3fffffffu, v178=SUM(v144+(v176>>30));
-	word v179=SUM(v177+((v176&0x3fffffffu)<<30)), v180=SUM(v143+(v178>>30)), v181=v178&0x3fffffffu, v182=SUM(v155+(v180>>30));
-	word v183=SUM(v181+((v180&0x3fffffffu)<<30)), v184=SUM(v157+(v182>>30)), v185=v182&0x3fffffffu, v186=sign(v184), v187=SUM(v185+((v184&0x3fffffffu)<<30));
+	word v159=SUM(SUM(v154+SUM(v158+SUM(v158<<4)))+0x11u), v160=SUM(v153+(v159>>30)), v161=v159&0x3fffffffu, v162=SUM(v152+(v160>>30));
+	word v163=SUM(v161+SUM((v160&0x3fffffffu)<<30)), v164=SUM(v151+(v162>>30)), v165=v162&0x3fffffffu, v166=SUM(v150+(v164>>30));
+	word v167=SUM(v165+SUM((v164&0x3fffffffu)<<30)), v168=SUM(v149+(v166>>30)), v169=v166&0x3fffffffu, v170=SUM(v148+(v168>>30));
+	word v171=SUM(v169+SUM((v168&0x3fffffffu)<<30)), v172=SUM(v147+(v170>>30)), v173=v170&0x3fffffffu, v174=SUM(v146+(v172>>30));
+	word v175=SUM(v173+SUM((v172&0x3fffffffu)<<30)), v176=SUM(v145+(v174>>30)), v177=v174&0x3fffffffu, v178=SUM(v144+(v176>>30));
+	word v179=SUM(v177+SUM((v176&0x3fffffffu)<<30)), v180=SUM(v143+(v178>>30)), v181=v178&0x3fffffffu, v182=SUM(v155+(v180>>30));
+	word v183=SUM(v181+SUM((v180&0x3fffffffu)<<30)), v184=SUM(v157+(v182>>30)), v185=v182&0x3fffffffu, v186=sign(v184), v187=SUM(v185+SUM((v184&0x3fffffffu)<<30));
 	word v188=SUM(v163+(v186&0xfffffffffffffefu)), v189=v188&0xfffffffffffffffu, v190=SUM(SUM(v167+(v186&0xfffffffffffffffu))+(v188>>60));
 	word v191=v190&0xfffffffffffffffu, v192=SUM(SUM(v171+(v186&0xfffffffffffffffu))+(v190>>60)), v193=v192&0xfffffffffffffffu;
 	word v194=SUM(SUM(v175+(v186&0xfffffffffffffffu))+(v192>>60)), v195=v194&0xfffffffffffffffu, v196=SUM(SUM(v179+(v186&0xfffffffffffffffu))+(v194>>60));
 	word v197=v196&0xfffffffffffffffu, v198=SUM(SUM(v183+(v186&0xfffffffffffffffu))+(v196>>60)), v199=v198&0xfffffffffffffffu;
 	word v200=SUM(SUM(v187+(v186&0x3fffffffffffffu))+(v198>>60))&0x3fffffffffffffu;
-	put(s_out_r,SUM(v189+(v191<<60)));
-	put(s_out_r+8,SUM((v191>>4)+(v193<<56)));
-	put(s_out_r+16,SUM((v193>>8)+(v195<<52)));
-	put(s_out_r+24,SUM((v195>>12)+(v197<<48)));
-	put(s_out_r+32,SUM((v197>>16)+(v199<<44)));
-	put(s_out_r+40,SUM((v199>>20)+(v200<<40)));
+	put(s_out_r,SUM(v189+SUM(v191<<60)));
+	put(s_out_r+8,SUM((v191>>4)+SUM(v193<<56)));
+	put(s_out_r+16,SUM((v193>>8)+SUM(v195<<52)));
+	put(s_out_r+24,SUM((v195>>12)+SUM(v197<<48)));
+	put(s_out_r+32,SUM((v197>>16)+SUM(v199<<44)));
+	put(s_out_r+40,SUM((v199>>20)+SUM(v200<<40)));
 	put(s_out_r+48,(v200>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -471,12 +473,12 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_b);
 	word v8=get(s_in_b+8), v9=get(s_in_b+16), v10=get(s_in_b+24), v11=get(s_in_b+32), v12=get(s_in_b+40), v13=get(s_in_b+48), v14=(v7>>30)&0x3fffffffu;
-	word v15=SUM((v7>>60)+(v8<<4))&0x3fffffffu, v16=(v8>>26)&0x3fffffffu, v17=SUM((v8>>56)+(v9<<8))&0x3fffffffu, v18=(v9>>22)&0x3fffffffu;
-	word v19=SUM((v9>>52)+(v10<<12))&0x3fffffffu, v20=(v10>>18)&0x3fffffffu, v21=SUM((v10>>48)+(v11<<16))&0x3fffffffu, v22=(v11>>14)&0x3fffffffu;
-	word v23=SUM((v11>>44)+(v12<<20))&0x3fffffffu, v24=(v12>>10)&0x3fffffffu, v25=SUM((v12>>40)+(v13<<24))&0x3fffffffu, v26=(v0<<2)&0x3fffffffu;
-	word v27=(v0>>28)&0x3fffffffu, v28=SUM((v0>>58)+(v1<<6))&0x3fffffffu, v29=(v1>>24)&0x3fffffffu, v30=SUM((v1>>54)+(v2<<10))&0x3fffffffu;
-	word v31=(v2>>20)&0x3fffffffu, v32=SUM((v2>>50)+(v3<<14))&0x3fffffffu, v33=(v3>>16)&0x3fffffffu, v34=SUM((v3>>46)+(v4<<18))&0x3fffffffu;
-	word v35=(v4>>12)&0x3fffffffu, v36=SUM((v4>>42)+(v5<<22))&0x3fffffffu, v37=(v5>>8)&0x3fffffffu, v38=SUM((v5>>38)+(v6<<26))&0x3fffffffu;
+	word v15=SUM((v7>>60)+SUM(v8<<4))&0x3fffffffu, v16=(v8>>26)&0x3fffffffu, v17=SUM((v8>>56)+SUM(v9<<8))&0x3fffffffu, v18=(v9>>22)&0x3fffffffu;
+	word v19=SUM((v9>>52)+SUM(v10<<12))&0x3fffffffu, v20=(v10>>18)&0x3fffffffu, v21=SUM((v10>>48)+SUM(v11<<16))&0x3fffffffu, v22=(v11>>14)&0x3fffffffu;
+	word v23=SUM((v11>>44)+SUM(v12<<20))&0x3fffffffu, v24=(v12>>10)&0x3fffffffu, v25=SUM((v12>>40)+SUM(v13<<24))&0x3fffffffu, v26=SUM(v0<<2)&0x3fffffffu;
+	word v27=(v0>>28)&0x3fffffffu, v28=SUM((v0>>58)+SUM(v1<<6))&0x3fffffffu, v29=(v1>>24)&0x3fffffffu, v30=SUM((v1>>54)+SUM(v2<<10))&0x3fffffffu;
+	word v31=(v2>>20)&0x3fffffffu, v32=SUM((v2>>50)+SUM(v3<<14))&0x3fffffffu, v33=(v3>>16)&0x3fffffffu, v34=SUM((v3>>46)+SUM(v4<<18))&0x3fffffffu;
+	word v35=(v4>>12)&0x3fffffffu, v36=SUM((v4>>42)+SUM(v5<<22))&0x3fffffffu, v37=(v5>>8)&0x3fffffffu, v38=SUM((v5>>38)+SUM(v6<<26))&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -531,23 +533,23 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 	word v302=SUM(MAC(v286,v38,v288)+0x3c0000030ffffffu), v303=SUM(MAC(MAC(v287,v55,v288),0x1000000u,v290)+0x30ffffffu), v304=mul(v291,0x30f0f0f1u)&0x3fffffffu;
 	word v305=SUM(0xfffffffff0ffffeeu+(MAC(v291,0xffffffefu,v304)>>30)), v306=SUM(SUM(v292+v305)+0x3c0000040000011u), v307=SUM(mul(0x1000000u,v304)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v308=SUM(v293+(v306>>30)), v309=v306&0x3fffffffu, v310=SUM(v294+(v308>>30)), v311=SUM(v309+((v308&0x3fffffffu)<<30)), v312=SUM(v295+(v310>>30));
-	word v313=v310&0x3fffffffu, v314=SUM(v296+(v312>>30)), v315=SUM(v313+((v312&0x3fffffffu)<<30)), v316=SUM(v297+(v314>>30)), v317=v314&0x3fffffffu;
-	word v318=SUM(v298+(v316>>30)), v319=SUM(v317+((v316&0x3fffffffu)<<30)), v320=SUM(v299+(v318>>30)), v321=v318&0x3fffffffu, v322=SUM(v300+(v320>>30));
-	word v323=SUM(v321+((v320&0x3fffffffu)<<30)), v324=SUM(v301+(v322>>30)), v325=v322&0x3fffffffu, v326=SUM(v302+(v324>>30));
-	word v327=SUM(v325+((v324&0x3fffffffu)<<30)), v328=SUM(v303+(v326>>30)), v329=v326&0x3fffffffu, v330=SUM(v307+(v328>>30));
-	word v331=SUM(v329+((v328&0x3fffffffu)<<30)), v332=SUM(0xfffffffffeffffffu+(v330>>30)), v333=v330&0x3fffffffu, v334=sign(v332);
-	word v335=SUM(v333+((v332&0x3fffffffu)<<30)), v336=SUM(v311+(v334&0xfffffffffffffefu)), v337=v336&0xfffffffffffffffu;
+	word v308=SUM(v293+(v306>>30)), v309=v306&0x3fffffffu, v310=SUM(v294+(v308>>30)), v311=SUM(v309+SUM((v308&0x3fffffffu)<<30)), v312=SUM(v295+(v310>>30));
+	word v313=v310&0x3fffffffu, v314=SUM(v296+(v312>>30)), v315=SUM(v313+SUM((v312&0x3fffffffu)<<30)), v316=SUM(v297+(v314>>30)), v317=v314&0x3fffffffu;
+	word v318=SUM(v298+(v316>>30)), v319=SUM(v317+SUM((v316&0x3fffffffu)<<30)), v320=SUM(v299+(v318>>30)), v321=v318&0x3fffffffu, v322=SUM(v300+(v320>>30));
+	word v323=SUM(v321+SUM((v320&0x3fffffffu)<<30)), v324=SUM(v301+(v322>>30)), v325=v322&0x3fffffffu, v326=SUM(v302+(v324>>30));
+	word v327=SUM(v325+SUM((v324&0x3fffffffu)<<30)), v328=SUM(v303+(v326>>30)), v329=v326&0x3fffffffu, v330=SUM(v307+(v328>>30));
+	word v331=SUM(v329+SUM((v328&0x3fffffffu)<<30)), v332=SUM(0xfffffffffeffffffu+(v330>>30)), v333=v330&0x3fffffffu, v334=sign(v332);
+	word v335=SUM(v333+SUM((v332&0x3fffffffu)<<30)), v336=SUM(v311+(v334&0xfffffffffffffefu)), v337=v336&0xfffffffffffffffu;
 	word v338=SUM(SUM(v315+(v334&0xfffffffffffffffu))+(v336>>60)), v339=v338&0xfffffffffffffffu, v340=SUM(SUM(v319+(v334&0xfffffffffffffffu))+(v338>>60));
 	word v341=v340&0xfffffffffffffffu, v342=SUM(SUM(v323+(v334&0xfffffffffffffffu))+(v340>>60)), v343=v342&0xfffffffffffffffu;
 	word v344=SUM(SUM(v327+(v334&0xfffffffffffffffu))+(v342>>60)), v345=v344&0xfffffffffffffffu, v346=SUM(SUM(v331+(v334&0xfffffffffffffffu))+(v344>>60));
 	word v347=v346&0xfffffffffffffffu, v348=SUM(SUM(v335+(v334&0x3fffffffffffffu))+(v346>>60))&0x3fffffffffffffu;
-	put(s_out_r,SUM(v337+(v339<<60)));
-	put(s_out_r+8,SUM((v339>>4)+(v341<<56)));
-	put(s_out_r+16,SUM((v341>>8)+(v343<<52)));
-	put(s_out_r+24,SUM((v343>>12)+(v345<<48)));
-	put(s_out_r+32,SUM((v345>>16)+(v347<<44)));
-	put(s_out_r+40,SUM((v347>>20)+(v348<<40)));
+	put(s_out_r,SUM(v337+SUM(v339<<60)));
+	put(s_out_r+8,SUM((v339>>4)+SUM(v341<<56)));
+	put(s_out_r+16,SUM((v341>>8)+SUM(v343<<52)));
+	put(s_out_r+24,SUM((v343>>12)+SUM(v345<<48)));
+	put(s_out_r+32,SUM((v345>>16)+SUM(v347<<44)));
+	put(s_out_r+40,SUM((v347>>20)+SUM(v348<<40)));
 	put(s_out_r+48,(v348>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -796,17 +798,17 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 {
 	unsigned char frame[456];
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48);
-	word v7=SUM((v0&0x3fffffffu)+0x11u), v8=(v0>>30)&0x3fffffffu, v9=SUM((v0>>60)+(v1<<4))&0x3fffffffu, v10=(v1>>26)&0x3fffffffu;
-	word v11=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v12=(v2>>22)&0x3fffffffu, v13=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v14=(v3>>18)&0x3fffffffu;
-	word v15=SUM((v3>>48)+(v4<<16))&0x3fffffffu, v16=(v4>>14)&0x3fffffffu, v17=SUM((v4>>44)+(v5<<20))&0x3fffffffu, v18=(v5>>10)&0x3fffffffu;
-	word v19=SUM((v5>>40)+(v6<<24))&0x3fffffffu, v20=SUM((v6>>6)+0xffffffffff000000u);
+	word v7=SUM((v0&0x3fffffffu)+0x11u), v8=(v0>>30)&0x3fffffffu, v9=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu, v10=(v1>>26)&0x3fffffffu;
+	word v11=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu, v12=(v2>>22)&0x3fffffffu, v13=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu, v14=(v3>>18)&0x3fffffffu;
+	word v15=SUM((v3>>48)+SUM(v4<<16))&0x3fffffffu, v16=(v4>>14)&0x3fffffffu, v17=SUM((v4>>44)+SUM(v5<<20))&0x3fffffffu, v18=(v5>>10)&0x3fffffffu;
+	word v19=SUM((v5>>40)+SUM(v6<<24))&0x3fffffffu, v20=SUM((v6>>6)+0xffffffffff000000u);
 	/* inverses 1: r */
-	word v21=SUM(v8+(v7>>30)), v22=v7&0x3fffffffu, v23=SUM(v9+(v21>>30)), v24=SUM(v22+((v21&0x3fffffffu)<<30)), v25=SUM(v10+(v23>>30)), v26=v23&0x3fffffffu;
-	word v27=SUM(v11+(v25>>30)), v28=SUM(v26+((v25&0x3fffffffu)<<30)), v29=SUM(v12+(v27>>30)), v30=v27&0x3fffffffu, v31=SUM(v13+(v29>>30));
-	word v32=SUM(v30+((v29&0x3fffffffu)<<30)), v33=SUM(v14+(v31>>30)), v34=v31&0x3fffffffu, v35=SUM(v15+(v33>>30)), v36=SUM(v34+((v33&0x3fffffffu)<<30));
-	word v37=SUM(v16+(v35>>30)), v38=v35&0x3fffffffu, v39=SUM(v17+(v37>>30)), v40=SUM(v38+((v37&0x3fffffffu)<<30)), v41=SUM(v18+(v39>>30)), v42=v39&0x3fffffffu;
-	word v43=SUM(v19+(v41>>30)), v44=SUM(v42+((v41&0x3fffffffu)<<30)), v45=SUM(v20+(v43>>30)), v46=v43&0x3fffffffu, v47=sign(v45);
-	word v48=SUM(v46+((v45&0x3fffffffu)<<30)), v49=SUM(v24+(v47&0xfffffffffffffefu)), v50=v49&0xfffffffffffffffu;
+	word v21=SUM(v8+(v7>>30)), v22=v7&0x3fffffffu, v23=SUM(v9+(v21>>30)), v24=SUM(v22+SUM((v21&0x3fffffffu)<<30)), v25=SUM(v10+(v23>>30)), v26=v23&0x3fffffffu;
+	word v27=SUM(v11+(v25>>30)), v28=SUM(v26+SUM((v25&0x3fffffffu)<<30)), v29=SUM(v12+(v27>>30)), v30=v27&0x3fffffffu, v31=SUM(v13+(v29>>30));
+	word v32=SUM(v30+SUM((v29&0x3fffffffu)<<30)), v33=SUM(v14+(v31>>30)), v34=v31&0x3fffffffu, v35=SUM(v15+(v33>>30)), v36=SUM(v34+SUM((v33&0x3fffffffu)<<30));
+	word v37=SUM(v16+(v35>>30)), v38=v35&0x3fffffffu, v39=SUM(v17+(v37>>30)), v40=SUM(v38+SUM((v37&0x3fffffffu)<<30)), v41=SUM(v18+(v39>>30)), v42=v39&0x3fffffffu;
+	word v43=SUM(v19+(v41>>30)), v44=SUM(v42+SUM((v41&0x3fffffffu)<<30)), v45=SUM(v20+(v43>>30)), v46=v43&0x3fffffffu, v47=sign(v45);
+	word v48=SUM(v46+SUM((v45&0x3fffffffu)<<30)), v49=SUM(v24+(v47&0xfffffffffffffefu)), v50=v49&0xfffffffffffffffu;
 	word v51=SUM(SUM(v28+(v47&0xfffffffffffffffu))+(v49>>60)), v52=v51&0xfffffffffffffffu, v53=SUM(SUM(v32+(v47&0xfffffffffffffffu))+(v51>>60));
 	word v54=v53&0xfffffffffffffffu, v55=SUM(SUM(v36+(v47&0xfffffffffffffffu))+(v53>>60)), v56=v55&0xfffffffffffffffu;
 	word v57=SUM(SUM(v40+(v47&0xfffffffffffffffu))+(v55>>60)), v58=v57&0xfffffffffffffffu, v59=SUM(SUM(v44+(v47&0xfffffffffffffffu))+(v57>>60));
@@ -857,12 +859,12 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v111=SUM(SUM((v109&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v112=SUM(SUM(v73+0x5fffffffu)+v110), v113=v112>>30;
 	word v114=SUM(SUM((v112&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v115=SUM(SUM(v74+0x5fffffffu)+v113), v116=SUM(SUM(v79+(v115>>30))+0xfffffffffeffffffu);
 	word v117=SUM(SUM((v115&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v118=SUM(v84+(v81>>30)), v119=v81&0x3fffffffu, v120=SUM(v87+(v118>>30));
-	word v121=SUM(v119+((v118&0x3fffffffu)<<30)), v122=SUM(v90+(v120>>30)), v123=v120&0x3fffffffu, v124=SUM(v93+(v122>>30));
-	word v125=SUM(v123+((v122&0x3fffffffu)<<30)), v126=SUM(v96+(v124>>30)), v127=v124&0x3fffffffu, v128=SUM(v99+(v126>>30));
-	word v129=SUM(v127+((v126&0x3fffffffu)<<30)), v130=SUM(v102+(v128>>30)), v131=v128&0x3fffffffu, v132=SUM(v105+(v130>>30));
-	word v133=SUM(v131+((v130&0x3fffffffu)<<30)), v134=SUM(v108+(v132>>30)), v135=v132&0x3fffffffu, v136=SUM(v111+(v134>>30));
-	word v137=SUM(v135+((v134&0x3fffffffu)<<30)), v138=SUM(v114+(v136>>30)), v139=v136&0x3fffffffu, v140=SUM(v117+(v138>>30));
-	word v141=SUM(v139+((v138&0x3fffffffu)<<30)), v142=SUM(v116+(v140>>30)), v143=v140&0x3fffffffu, v144=sign(v142), v145=SUM(v143+((v142&0x3fffffffu)<<30));
+	word v121=SUM(v119+SUM((v118&0x3fffffffu)<<30)), v122=SUM(v90+(v120>>30)), v123=v120&0x3fffffffu, v124=SUM(v93+(v122>>30));
+	word v125=SUM(v123+SUM((v122&0x3fffffffu)<<30)), v126=SUM(v96+(v124>>30)), v127=v124&0x3fffffffu, v128=SUM(v99+(v126>>30));
+	word v129=SUM(v127+SUM((v126&0x3fffffffu)<<30)), v130=SUM(v102+(v128>>30)), v131=v128&0x3fffffffu, v132=SUM(v105+(v130>>30));
+	word v133=SUM(v131+SUM((v130&0x3fffffffu)<<30)), v134=SUM(v108+(v132>>30)), v135=v132&0x3fffffffu, v136=SUM(v111+(v134>>30));
+	word v137=SUM(v135+SUM((v134&0x3fffffffu)<<30)), v138=SUM(v114+(v136>>30)), v139=v136&0x3fffffffu, v140=SUM(v117+(v138>>30));
+	word v141=SUM(v139+SUM((v138&0x3fffffffu)<<30)), v142=SUM(v116+(v140>>30)), v143=v140&0x3fffffffu, v144=sign(v142), v145=SUM(v143+SUM((v142&0x3fffffffu)<<30));
 	word v146=SUM(v121+(v144&0xfffffffffffffefu)), v147=v146&0xfffffffffffffffu, v148=SUM(SUM(v125+(v144&0xfffffffffffffffu))+(v146>>60));
 	word v149=v148&0xfffffffffffffffu, v150=SUM(SUM(v129+(v144&0xfffffffffffffffu))+(v148>>60)), v151=v150&0xfffffffffffffffu;
 	word v152=SUM(SUM(v133+(v144&0xfffffffffffffffu))+(v150>>60)), v153=v152&0xfffffffffffffffu, v154=SUM(SUM(v137+(v144&0xfffffffffffffffu))+(v152>>60));
@@ -871,23 +873,23 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v162=v149>>30, v163=v151&0x3fffffffu, v164=v151>>30, v165=v153&0x3fffffffu, v166=v153>>30, v167=v155&0x3fffffffu, v168=v155>>30, v169=v157&0x3fffffffu;
 	word v170=v157>>30, v171=v158&0x3fffffffu, v172=SUM((v158>>30)+0xffffffffff000000u);
 	/* r[0] to canonical words */
-	word v173=SUM(v160+(v159>>30)), v174=v159&0x3fffffffu, v175=SUM(v161+(v173>>30)), v176=SUM(v174+((v173&0x3fffffffu)<<30)), v177=SUM(v162+(v175>>30));
-	word v178=v175&0x3fffffffu, v179=SUM(v163+(v177>>30)), v180=SUM(v178+((v177&0x3fffffffu)<<30)), v181=SUM(v164+(v179>>30)), v182=v179&0x3fffffffu;
-	word v183=SUM(v165+(v181>>30)), v184=SUM(v182+((v181&0x3fffffffu)<<30)), v185=SUM(v166+(v183>>30)), v186=v183&0x3fffffffu, v187=SUM(v167+(v185>>30));
-	word v188=SUM(v186+((v185&0x3fffffffu)<<30)), v189=SUM(v168+(v187>>30)), v190=v187&0x3fffffffu, v191=SUM(v169+(v189>>30));
-	word v192=SUM(v190+((v189&0x3fffffffu)<<30)), v193=SUM(v170+(v191>>30)), v194=v191&0x3fffffffu, v195=SUM(v171+(v193>>30));
-	word v196=SUM(v194+((v193&0x3fffffffu)<<30)), v197=SUM(v172+(v195>>30)), v198=v195&0x3fffffffu, v199=sign(v197), v200=SUM(v198+((v197&0x3fffffffu)<<30));
+	word v173=SUM(v160+(v159>>30)), v174=v159&0x3fffffffu, v175=SUM(v161+(v173>>30)), v176=SUM(v174+SUM((v173&0x3fffffffu)<<30)), v177=SUM(v162+(v175>>30));
+	word v178=v175&0x3fffffffu, v179=SUM(v163+(v177>>30)), v180=SUM(v178+SUM((v177&0x3fffffffu)<<30)), v181=SUM(v164+(v179>>30)), v182=v179&0x3fffffffu;
+	word v183=SUM(v165+(v181>>30)), v184=SUM(v182+SUM((v181&0x3fffffffu)<<30)), v185=SUM(v166+(v183>>30)), v186=v183&0x3fffffffu, v187=SUM(v167+(v185>>30));
+	word v188=SUM(v186+SUM((v185&0x3fffffffu)<<30)), v189=SUM(v168+(v187>>30)), v190=v187&0x3fffffffu, v191=SUM(v169+(v189>>30));
+	word v192=SUM(v190+SUM((v189&0x3fffffffu)<<30)), v193=SUM(v170+(v191>>30)), v194=v191&0x3fffffffu, v195=SUM(v171+(v193>>30));
+	word v196=SUM(v194+SUM((v193&0x3fffffffu)<<30)), v197=SUM(v172+(v195>>30)), v198=v195&0x3fffffffu, v199=sign(v197), v200=SUM(v198+SUM((v197&0x3fffffffu)<<30));
 	word v201=SUM(v176+(v199&0xfffffffffffffefu)), v202=v201&0xfffffffffffffffu, v203=SUM(SUM(v180+(v199&0xfffffffffffffffu))+(v201>>60));
 	word v204=v203&0xfffffffffffffffu, v205=SUM(SUM(v184+(v199&0xfffffffffffffffu))+(v203>>60)), v206=v205&0xfffffffffffffffu;
 	word v207=SUM(SUM(v188+(v199&0xfffffffffffffffu))+(v205>>60)), v208=v207&0xfffffffffffffffu, v209=SUM(SUM(v192+(v199&0xfffffffffffffffu))+(v207>>60));
 	word v210=v209&0xfffffffffffffffu, v211=SUM(SUM(v196+(v199&0xfffffffffffffffu))+(v209>>60)), v212=v211&0xfffffffffffffffu;
 	word v213=SUM(SUM(v200+(v199&0x3fffffffffffffu))+(v211>>60))&0x3fffffffffffffu;
-	put(s_out_r,SUM(v202+(v204<<60)));
-	put(s_out_r+8,SUM((v204>>4)+(v206<<56)));
-	put(s_out_r+16,SUM((v206>>8)+(v208<<52)));
-	put(s_out_r+24,SUM((v208>>12)+(v210<<48)));
-	put(s_out_r+32,SUM((v210>>16)+(v212<<44)));
-	put(s_out_r+40,SUM((v212>>20)+(v213<<40)));
+	put(s_out_r,SUM(v202+SUM(v204<<60)));
+	put(s_out_r+8,SUM((v204>>4)+SUM(v206<<56)));
+	put(s_out_r+16,SUM((v206>>8)+SUM(v208<<52)));
+	put(s_out_r+24,SUM((v208>>12)+SUM(v210<<48)));
+	put(s_out_r+32,SUM((v210>>16)+SUM(v212<<44)));
+	put(s_out_r+40,SUM((v212>>20)+SUM(v213<<40)));
 	put(s_out_r+48,(v213>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -909,14 +911,14 @@ ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r,
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48);
 	/* Each piece from bit 434 on, times its weight modulo p */
-	word v7=SUM(((v0>>30)&0x3fffffffu)+0x20000000u), v8=SUM((SUM((v0>>60)+(v1<<4))&0x3fffffffu)+0x20000000u), v9=SUM(((v1>>26)&0x3fffffffu)+0x20000000u);
-	word v10=SUM((SUM((v1>>56)+(v2<<8))&0x3fffffffu)+0x20000000u), v11=SUM(((v2>>22)&0x3fffffffu)+0x20000000u);
-	word v12=SUM((SUM((v2>>52)+(v3<<12))&0x3fffffffu)+0x20000000u), v13=SUM(((v3>>18)&0x3fffffffu)+0x20000000u);
-	word v14=SUM((SUM((v3>>48)+(v4<<16))&0x3fffffffu)+0x20000000u), v15=SUM(((v4>>14)&0x3fffffffu)+0x20000000u);
-	word v16=SUM((SUM((v4>>44)+(v5<<20))&0x3fffffffu)+0x20000000u), v17=SUM(((v5>>10)&0x3fffffffu)+0x20000000u), v18=v5>>40, v19=v6&0x3ffffffffffffu;
-	word v20=SUM((SUM(v18+(v19<<24))&0x3fffffffu)+0x20000000u), v21=(v19>>6)&0x3fffffffu, v22=v19>>36, v23=MAC((v0&0x3fffffffu),0x1100000u,(v6>>50));
+	word v7=SUM(((v0>>30)&0x3fffffffu)+0x20000000u), v8=SUM((SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu)+0x20000000u), v9=SUM(((v1>>26)&0x3fffffffu)+0x20000000u);
+	word v10=SUM((SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu)+0x20000000u), v11=SUM(((v2>>22)&0x3fffffffu)+0x20000000u);
+	word v12=SUM((SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu)+0x20000000u), v13=SUM(((v3>>18)&0x3fffffffu)+0x20000000u);
+	word v14=SUM((SUM((v3>>48)+SUM(v4<<16))&0x3fffffffu)+0x20000000u), v15=SUM(((v4>>14)&0x3fffffffu)+0x20000000u);
+	word v16=SUM((SUM((v4>>44)+SUM(v5<<20))&0x3fffffffu)+0x20000000u), v17=SUM(((v5>>10)&0x3fffffffu)+0x20000000u), v18=v5>>40, v19=v6&0x3ffffffffffffu;
+	word v20=SUM((SUM(v18+SUM(v19<<24))&0x3fffffffu)+0x20000000u), v21=(v19>>6)&0x3fffffffu, v22=v19>>36, v23=MAC((v0&0x3fffffffu),0x1100000u,(v6>>50));
 	/* To canonical words */
-	word v24=mul(SUM((v21>>18)+(v22<<12)),0x800000u)>>29, v25=SUM(MAC(v23,0x11u,v24)+0x20000000u), v26=MAC(v21,0xff000000u,v24), v27=SUM(v7+(v25>>30));
+	word v24=mul(SUM((v21>>18)+SUM(v22<<12)),0x800000u)>>29, v25=SUM(MAC(v23,0x11u,v24)+0x20000000u), v26=MAC(v21,0xff000000u,v24), v27=SUM(v7+(v25>>30));
 	word v28=SUM(SUM((v25&0x3fffffffu)+0xffffffffe0000000u)+0x40000011u), v29=SUM(v8+(v27>>30)), v30=SUM(SUM((v27&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu);
 	word v31=SUM(v9+(v29>>30)), v32=SUM(SUM((v29&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v33=SUM(v10+(v31>>30));
 	word v34=SUM(SUM((v31&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v35=SUM(v11+(v33>>30)), v36=SUM(SUM((v33&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu);
@@ -925,22 +927,22 @@ ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r,
 	word v43=SUM(v15+(v41>>30)), v44=SUM(SUM((v41&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v45=SUM(v16+(v43>>30));
 	word v46=SUM(SUM((v43&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v47=SUM(v17+(v45>>30)), v48=SUM(SUM((v45&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu);
 	word v49=SUM(v20+(v47>>30)), v50=SUM(SUM((v47&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v51=SUM(v26+(v49>>30));
-	word v52=SUM(SUM((v49&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v53=SUM(SUM(v51+(v22<<30))+0xfffffffffeffffffu), v54=SUM(v30+(v28>>30));
-	word v55=v28&0x3fffffffu, v56=SUM(v32+(v54>>30)), v57=SUM(v55+((v54&0x3fffffffu)<<30)), v58=SUM(v34+(v56>>30)), v59=v56&0x3fffffffu, v60=SUM(v36+(v58>>30));
-	word v61=SUM(v59+((v58&0x3fffffffu)<<30)), v62=SUM(v38+(v60>>30)), v63=v60&0x3fffffffu, v64=SUM(v40+(v62>>30)), v65=SUM(v63+((v62&0x3fffffffu)<<30));
-	word v66=SUM(v42+(v64>>30)), v67=v64&0x3fffffffu, v68=SUM(v44+(v66>>30)), v69=SUM(v67+((v66&0x3fffffffu)<<30)), v70=SUM(v46+(v68>>30)), v71=v68&0x3fffffffu;
-	word v72=SUM(v48+(v70>>30)), v73=SUM(v71+((v70&0x3fffffffu)<<30)), v74=SUM(v50+(v72>>30)), v75=v72&0x3fffffffu, v76=SUM(v52+(v74>>30));
-	word v77=SUM(v75+((v74&0x3fffffffu)<<30)), v78=SUM(v53+(v76>>30)), v79=v76&0x3fffffffu, v80=sign(v78), v81=SUM(v79+((v78&0x3fffffffu)<<30));
+	word v52=SUM(SUM((v49&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v53=SUM(SUM(v51+SUM(v22<<30))+0xfffffffffeffffffu), v54=SUM(v30+(v28>>30));
+	word v55=v28&0x3fffffffu, v56=SUM(v32+(v54>>30)), v57=SUM(v55+SUM((v54&0x3fffffffu)<<30)), v58=SUM(v34+(v56>>30)), v59=v56&0x3fffffffu, v60=SUM(v36+(v58>>30));
+	word v61=SUM(v59+SUM((v58&0x3fffffffu)<<30)), v62=SUM(v38+(v60>>30)), v63=v60&0x3fffffffu, v64=SUM(v40+(v62>>30)), v65=SUM(v63+SUM((v62&0x3fffffffu)<<30));
+	word v66=SUM(v42+(v64>>30)), v67=v64&0x3fffffffu, v68=SUM(v44+(v66>>30)), v69=SUM(v67+SUM((v66&0x3fffffffu)<<30)), v70=SUM(v46+(v68>>30)), v71=v68&0x3fffffffu;
+	word v72=SUM(v48+(v70>>30)), v73=SUM(v71+SUM((v70&0x3fffffffu)<<30)), v74=SUM(v50+(v72>>30)), v75=v72&0x3fffffffu, v76=SUM(v52+(v74>>30));
+	word v77=SUM(v75+SUM((v74&0x3fffffffu)<<30)), v78=SUM(v53+(v76>>30)), v79=v76&0x3fffffffu, v80=sign(v78), v81=SUM(v79+SUM((v78&0x3fffffffu)<<30));
 	word v82=SUM(v57+(v80&0xfffffffffffffefu)), v83=v82&0xfffffffffffffffu, v84=SUM(SUM(v61+(v80&0xfffffffffffffffu))+(v82>>60)), v85=v84&0xfffffffffffffffu;
 	word v86=SUM(SUM(v65+(v80&0xfffffffffffffffu))+(v84>>60)), v87=v86&0xfffffffffffffffu, v88=SUM(SUM(v69+(v80&0xfffffffffffffffu))+(v86>>60));
 	word v89=v88&0xfffffffffffffffu, v90=SUM(SUM(v73+(v80&0xfffffffffffffffu))+(v88>>60)), v91=v90&0xfffffffffffffffu;
 	word v92=SUM(SUM(v77+(v80&0xfffffffffffffffu))+(v90>>60)), v93=v92&0xfffffffffffffffu, v94=SUM(SUM(v81+(v80&0x3fffffffffffffu))+(v92>>60))&0x3fffffffffffffu;
-	put(s_out_r,SUM(v83+(v85<<60)));
-	put(s_out_r+8,SUM((v85>>4)+(v87<<56)));
-	put(s_out_r+16,SUM((v87>>8)+(v89<<52)));
-	put(s_out_r+24,SUM((v89>>12)+(v91<<48)));
-	put(s_out_r+32,SUM((v91>>16)+(v93<<44)));
-	put(s_out_r+40,SUM((v93>>20)+(v94<<40)));
+	put(s_out_r,SUM(v83+SUM(v85<<60)));
+	put(s_out_r+8,SUM((v85>>4)+SUM(v87<<56)));
+	put(s_out_r+16,SUM((v87>>8)+SUM(v89<<52)));
+	put(s_out_r+24,SUM((v89>>12)+SUM(v91<<48)));
+	put(s_out_r+32,SUM((v91>>16)+SUM(v93<<44)));
+	put(s_out_r+40,SUM((v93>>20)+SUM(v94<<40)));
 	put(s_out_r+48,(v94>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -1309,27 +1311,27 @@ ROUTINE void run_decode_big_sliced30_folded420_C(stack_use *use, unsigned char *
 		}
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=get(frame+32), v5=get(frame+40), v6=get(frame+48), v7=(v0>>30)&0x3fffffffu;
 		put(s_r+8,v7);
-		word v8=SUM((v0>>60)+(v1<<4))&0x3fffffffu;
+		word v8=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu;
 		put(s_r+16,v8);
 		word v9=(v1>>26)&0x3fffffffu;
 		put(s_r+24,v9);
-		word v10=SUM((v1>>56)+(v2<<8))&0x3fffffffu;
+		word v10=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu;
 		put(s_r+32,v10);
 		word v11=(v2>>22)&0x3fffffffu;
 		put(s_r+40,v11);
-		word v12=SUM((v2>>52)+(v3<<12))&0x3fffffffu;
+		word v12=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu;
 		put(s_r+48,v12);
 		word v13=(v3>>18)&0x3fffffffu;
 		put(s_r+56,v13);
-		word v14=SUM((v3>>48)+(v4<<16))&0x3fffffffu;
+		word v14=SUM((v3>>48)+SUM(v4<<16))&0x3fffffffu;
 		put(s_r+64,v14);
 		word v15=(v4>>14)&0x3fffffffu;
 		put(s_r+72,v15);
-		word v16=SUM((v4>>44)+(v5<<20))&0x3fffffffu;
+		word v16=SUM((v4>>44)+SUM(v5<<20))&0x3fffffffu;
 		put(s_r+80,v16);
 		word v17=(v5>>10)&0x3fffffffu;
 		put(s_r+88,v17);
-		word v18=SUM((v5>>40)+(v6<<24))&0x3fffffffu;
+		word v18=SUM((v5>>40)+SUM(v6<<24))&0x3fffffffu;
 		put(s_r+96,v18);
 		word v19=v0&0x3fffffffu, v20=SUM(v9+(SUM(v8+(SUM(v7+(SUM(v19+0x11u)>>30))>>30))>>30)), v21=SUM(v12+(SUM(v11+(SUM(v10+(v20>>30))>>30))>>30))>>30;
 		word v22=SUM(v16+(SUM(v15+(SUM(v14+(SUM(v13+v21)>>30))>>30))>>30)), v23=SUM(v18+(SUM(v17+(v22>>30))>>30))>>30, v24=v6>>6;
@@ -1415,7 +1417,7 @@ ROUTINE void run_kernel_inline_fp_0d1a48d8cc_each_C(stack_use *use, unsigned cha
 	put(s_out_r+64,(v173&0x3fffffffu));
 	word v176=v174>>26;
 	put(s_out_r+104,(v174&0x3ffffffu));
-	word v177=SUM(v158+SUM((v176<<2)+(v176<<6)));
+	word v177=SUM(v158+SUM(SUM(v176<<2)+SUM(v176<<6)));
 	put(s_out_r+8,SUM(v164+(v177>>30)));
 	put(s_out_r,(v177&0x3fffffffu));
 	put(s_out_r+80,SUM(v168+(v175>>30)));
@@ -1574,7 +1576,7 @@ ROUTINE void run_kernel_inline_fp_b85b172458_each_C(stack_use *use, unsigned cha
 	word v459=SUM(v443+(v453>>30)), v460=v453&0x3fffffffu, v461=SUM(v439+(v455>>30)), v462=v455&0x3fffffffu, v463=SUM(v434+(v457>>30)), v464=v457&0x3fffffffu;
 	word v465=SUM(v450+(v459>>30)), v466=v459&0x3fffffffu, v467=SUM(v438+(v461>>30)), v468=v461&0x3fffffffu, v469=SUM(v433+(v463>>30)), v470=v463&0x3fffffffu;
 	word v471=SUM(v456+(v465>>30)), v472=v465&0x3fffffffu, v473=SUM(v452+(v467>>30)), v474=v467&0x3fffffffu, v475=v469>>26, v476=v469&0x3ffffffu;
-	word v477=SUM(v448+SUM((v475<<2)+(v475<<6))), v478=SUM(v454+(v477>>30)), v479=v477&0x3fffffffu, v480=SUM(v458+(v473>>30)), v481=v473&0x3fffffffu;
+	word v477=SUM(v448+SUM(SUM(v475<<2)+SUM(v475<<6))), v478=SUM(v454+(v477>>30)), v479=v477&0x3fffffffu, v480=SUM(v458+(v473>>30)), v481=v473&0x3fffffffu;
 	/* products 4: a2*a2*3617 */
 	word v482=mul(v479,0xe21u), v483=mul(v478,0xe21u), v484=mul(v460,0xe21u), v485=mul(v466,0xe21u), v486=mul(v472,0xe21u), v487=mul(v471,0xe21u);
 	word v488=mul(v462,0xe21u), v489=mul(v468,0xe21u), v490=mul(v474,0xe21u), v491=mul(v481,0xe21u), v492=mul(v480,0xe21u), v493=mul(v464,0xe21u);
@@ -1585,7 +1587,7 @@ ROUTINE void run_kernel_inline_fp_b85b172458_each_C(stack_use *use, unsigned cha
 	word v508=SUM(v173+(v502>>30)), v509=v502&0x3fffffffu, v510=SUM(v169+(v504>>30)), v511=v504&0x3fffffffu, v512=SUM(v164+(v506>>30)), v513=v506&0x3fffffffu;
 	word v514=SUM(v499+(v508>>30)), v515=v508&0x3fffffffu, v516=SUM(v168+(v510>>30)), v517=v510&0x3fffffffu, v518=SUM(v163+(v512>>30)), v519=v512&0x3fffffffu;
 	word v520=SUM(v505+(v514>>30)), v521=v514&0x3fffffffu, v522=SUM(v501+(v516>>30)), v523=v516&0x3fffffffu, v524=v518>>26, v525=v518&0x3ffffffu;
-	word v526=SUM(v497+SUM((v524<<2)+(v524<<6))), v527=SUM(v503+(v526>>30)), v528=v526&0x3fffffffu, v529=SUM(v507+(v522>>30)), v530=v522&0x3fffffffu;
+	word v526=SUM(v497+SUM(SUM(v524<<2)+SUM(v524<<6))), v527=SUM(v503+(v526>>30)), v528=v526&0x3fffffffu, v529=SUM(v507+(v522>>30)), v530=v522&0x3fffffffu;
 	word v531=SUM(v310+(v311>>30)), v532=v311&0x3fffffffu, v533=SUM(v306+(v307>>30)), v534=v307&0x3fffffffu, v535=SUM(v301+(v302>>30)), v536=v302&0x3fffffffu;
 	word v537=SUM(v309+(v531>>30)), v538=v531&0x3fffffffu, v539=SUM(v305+(v533>>30)), v540=v533&0x3fffffffu, v541=SUM(v300+(v535>>30)), v542=v535&0x3fffffffu;
 	word v543=SUM(v308+(v537>>30)), v544=SUM(SUM(v509+(v537&0x3fffffffu))+0x3fffffffu), v545=SUM(v304+(v539>>30));
@@ -1594,7 +1596,7 @@ ROUTINE void run_kernel_inline_fp_b85b172458_each_C(stack_use *use, unsigned cha
 	word v552=SUM(SUM(v517+(v545&0x3fffffffu))+0x3fffffffu), v553=SUM(v298+(v547>>30)), v554=SUM(SUM(v519+(v547&0x3fffffffu))+0x3fffffffu);
 	word v555=SUM(SUM(v520+SUM(v540+(v549>>30)))+0x3fffffffu), v556=SUM(SUM(v521+(v549&0x3fffffffu))+0x3fffffffu), v557=SUM(v536+(v551>>30));
 	word v558=SUM(SUM(v523+(v551&0x3fffffffu))+0x3fffffffu), v559=v553>>26, v560=SUM(SUM(v525+(v553&0x3ffffffu))+0xffffffu);
-	word v561=SUM(v532+SUM((v559<<2)+(v559<<6))), v562=SUM(SUM(v527+SUM(v538+(v561>>30)))+0x3fffffffu), v563=SUM(SUM(v528+(v561&0x3fffffffu))+0x3fffffeeu);
+	word v561=SUM(v532+SUM(SUM(v559<<2)+SUM(v559<<6))), v562=SUM(SUM(v527+SUM(v538+(v561>>30)))+0x3fffffffu), v563=SUM(SUM(v528+(v561&0x3fffffffu))+0x3fffffeeu);
 	word v564=SUM(SUM(v529+SUM(v542+(v557>>30)))+0x3fffffffu), v565=SUM(SUM(v530+(v557&0x3fffffffu))+0x3fffffffu), v566=v482>>30, v567=v482&0x3fffffffu;
 	word v568=v483>>30, v569=SUM(SUM(v562-SUM((v483&0x3fffffffu)+v566))+0x3fffffffu), v570=v484>>30, v571=SUM(SUM(v544-SUM((v484&0x3fffffffu)+v568))+0x3fffffffu);
 	word v572=v485>>30, v573=SUM(SUM(v550-SUM((v485&0x3fffffffu)+v570))+0x3fffffffu), v574=v486>>30, v575=SUM(SUM(v556-SUM((v486&0x3fffffffu)+v572))+0x3fffffffu);
@@ -1641,12 +1643,12 @@ ROUTINE void run_is_zero_sliced30_folded420_C(stack_use *use, unsigned char *s_f
 	for (s_i_1 = 0; s_i_1 < s_count; s_i_1 += 1) {
 		word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
 		word v9=get(s_a+72), v10=get(s_a+80), v11=get(s_a+88), v12=get(s_a+96), v13=get(s_a+104), v14=SUM((v13&0xffffffu)+0xffffffffff000000u);
-		word v15=SUM(MAC(v0,(v13>>24),0x11u)+0x11u), v16=SUM(v1+(v15>>30)), v17=v15&0x3fffffffu, v18=SUM(v2+(v16>>30)), v19=SUM(v17+((v16&0x3fffffffu)<<30));
-		word v20=SUM(v3+(v18>>30)), v21=v18&0x3fffffffu, v22=SUM(v4+(v20>>30)), v23=SUM(v21+((v20&0x3fffffffu)<<30)), v24=SUM(v5+(v22>>30)), v25=v22&0x3fffffffu;
-		word v26=SUM(v6+(v24>>30)), v27=SUM(v25+((v24&0x3fffffffu)<<30)), v28=SUM(v7+(v26>>30)), v29=v26&0x3fffffffu, v30=SUM(v8+(v28>>30));
-		word v31=SUM(v29+((v28&0x3fffffffu)<<30)), v32=SUM(v9+(v30>>30)), v33=v30&0x3fffffffu, v34=SUM(v10+(v32>>30)), v35=SUM(v33+((v32&0x3fffffffu)<<30));
-		word v36=SUM(v11+(v34>>30)), v37=v34&0x3fffffffu, v38=SUM(v12+(v36>>30)), v39=SUM(v37+((v36&0x3fffffffu)<<30)), v40=SUM(v14+(v38>>30)), v41=v38&0x3fffffffu;
-		word v42=sign(v40), v43=SUM(v41+((v40&0x3fffffffu)<<30)), v44=SUM(v19+(v42&0xfffffffffffffefu)), v45=v44&0xfffffffffffffffu;
+		word v15=SUM(MAC(v0,(v13>>24),0x11u)+0x11u), v16=SUM(v1+(v15>>30)), v17=v15&0x3fffffffu, v18=SUM(v2+(v16>>30)), v19=SUM(v17+SUM((v16&0x3fffffffu)<<30));
+		word v20=SUM(v3+(v18>>30)), v21=v18&0x3fffffffu, v22=SUM(v4+(v20>>30)), v23=SUM(v21+SUM((v20&0x3fffffffu)<<30)), v24=SUM(v5+(v22>>30)), v25=v22&0x3fffffffu;
+		word v26=SUM(v6+(v24>>30)), v27=SUM(v25+SUM((v24&0x3fffffffu)<<30)), v28=SUM(v7+(v26>>30)), v29=v26&0x3fffffffu, v30=SUM(v8+(v28>>30));
+		word v31=SUM(v29+SUM((v28&0x3fffffffu)<<30)), v32=SUM(v9+(v30>>30)), v33=v30&0x3fffffffu, v34=SUM(v10+(v32>>30)), v35=SUM(v33+SUM((v32&0x3fffffffu)<<30));
+		word v36=SUM(v11+(v34>>30)), v37=v34&0x3fffffffu, v38=SUM(v12+(v36>>30)), v39=SUM(v37+SUM((v36&0x3fffffffu)<<30)), v40=SUM(v14+(v38>>30));
+		word v41=v38&0x3fffffffu, v42=sign(v40), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30)), v44=SUM(v19+(v42&0xfffffffffffffefu)), v45=v44&0xfffffffffffffffu;
 		word v46=SUM(SUM(v23+(v42&0xfffffffffffffffu))+(v44>>60)), v47=v46&0xfffffffffffffffu, v48=SUM(SUM(v27+(v42&0xfffffffffffffffu))+(v46>>60));
 		word v49=v48&0xfffffffffffffffu, v50=SUM(SUM(v31+(v42&0xfffffffffffffffu))+(v48>>60)), v51=v50&0xfffffffffffffffu;
 		word v52=SUM(SUM(v35+(v42&0xfffffffffffffffu))+(v50>>60)), v53=v52&0xfffffffffffffffu, v54=SUM(SUM(v39+(v42&0xfffffffffffffffu))+(v52>>60));
@@ -1684,18 +1686,18 @@ ROUTINE void run_decode_integer416_C(stack_use *use, unsigned char *s_r, unsigne
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=get(frame+32), v5=get(frame+40), v6=get(frame+48);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
-	put(s_r+72,(SUM((v3>>60)+(v4<<4))&0xfffffffu));
+	put(s_r+72,(SUM((v3>>60)+SUM(v4<<4))&0xfffffffu));
 	put(s_r+80,((v4>>24)&0xfffffffu));
-	put(s_r+88,(SUM((v4>>52)+(v5<<12))&0xfffffffu));
+	put(s_r+88,(SUM((v4>>52)+SUM(v5<<12))&0xfffffffu));
 	put(s_r+96,((v5>>16)&0xfffffffu));
-	put(s_r+104,(SUM((v5>>44)+(v6<<20))&0xfffffffu));
+	put(s_r+104,(SUM((v5>>44)+SUM(v6<<20))&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
 	put(s_r+112,(v6>>8));
 	if (use) use->bytes = deepest(use);
@@ -2057,22 +2059,22 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v622=SUM(v169+(v616>>30)), v623=v616&0x3fffffffu, v624=SUM(v164+(v618>>30)), v625=v618&0x3fffffffu, v626=SUM((v172&0x3fffffffu)+(v620>>30));
 	word v627=v620&0x3fffffffu, v628=SUM(v168+(v622>>30)), v629=v622&0x3fffffffu, v630=SUM(v163+(v624>>30)), v631=v624&0x3fffffffu, v632=SUM(v617+(v626>>30));
 	word v633=v626&0x3fffffffu, v634=SUM((v167&0x3fffffffu)+(v628>>30)), v635=v628&0x3fffffffu, v636=v630>>26, v637=v630&0x3ffffffu;
-	word v638=SUM((v176&0x3fffffffu)+SUM((v636<<2)+(v636<<6))), v639=SUM(v615+(v638>>30)), v640=v638&0x3fffffffu, v641=SUM(v619+(v634>>30)), v642=v634&0x3fffffffu;
-	word v643=SUM(v310+(v311>>30)), v644=SUM(v306+(v307>>30)), v645=SUM(v301+(v302>>30)), v646=SUM(v309+(v643>>30)), v647=v643&0x3fffffffu;
+	word v638=SUM((v176&0x3fffffffu)+SUM(SUM(v636<<2)+SUM(v636<<6))), v639=SUM(v615+(v638>>30)), v640=v638&0x3fffffffu, v641=SUM(v619+(v634>>30));
+	word v642=v634&0x3fffffffu, v643=SUM(v310+(v311>>30)), v644=SUM(v306+(v307>>30)), v645=SUM(v301+(v302>>30)), v646=SUM(v309+(v643>>30)), v647=v643&0x3fffffffu;
 	word v648=SUM(v305+(v644>>30)), v649=v644&0x3fffffffu, v650=SUM(v300+(v645>>30)), v651=v645&0x3fffffffu, v652=SUM(v308+(v646>>30)), v653=v646&0x3fffffffu;
 	word v654=SUM(v304+(v648>>30)), v655=v648&0x3fffffffu, v656=SUM(v299+(v650>>30)), v657=v650&0x3fffffffu, v658=SUM((v307&0x3fffffffu)+(v652>>30));
 	word v659=v652&0x3fffffffu, v660=SUM(v303+(v654>>30)), v661=v654&0x3fffffffu, v662=SUM(v298+(v656>>30)), v663=v656&0x3fffffffu, v664=SUM(v649+(v658>>30));
 	word v665=v658&0x3fffffffu, v666=SUM((v302&0x3fffffffu)+(v660>>30)), v667=v660&0x3fffffffu, v668=v662>>26, v669=v662&0x3ffffffu;
-	word v670=SUM((v311&0x3fffffffu)+SUM((v668<<2)+(v668<<6))), v671=SUM(v647+(v670>>30)), v672=v670&0x3fffffffu, v673=SUM(v651+(v666>>30)), v674=v666&0x3fffffffu;
-	word v675=SUM(v609+(v610>>30)), v676=v610&0x3fffffffu, v677=SUM(v605+(v606>>30)), v678=v606&0x3fffffffu, v679=SUM(v600+(v601>>30)), v680=v601&0x3fffffffu;
-	word v681=SUM(v608+(v675>>30)), v682=v675&0x3fffffffu, v683=SUM(v604+(v677>>30)), v684=v677&0x3fffffffu, v685=SUM(v599+(v679>>30)), v686=v679&0x3fffffffu;
-	word v687=SUM(v607+(v681>>30)), v688=SUM(SUM(SUM((v681&0x3fffffffu)-v621)-v653)+0xbffffffdu), v689=SUM(v603+(v683>>30));
+	word v670=SUM((v311&0x3fffffffu)+SUM(SUM(v668<<2)+SUM(v668<<6))), v671=SUM(v647+(v670>>30)), v672=v670&0x3fffffffu, v673=SUM(v651+(v666>>30));
+	word v674=v666&0x3fffffffu, v675=SUM(v609+(v610>>30)), v676=v610&0x3fffffffu, v677=SUM(v605+(v606>>30)), v678=v606&0x3fffffffu, v679=SUM(v600+(v601>>30));
+	word v680=v601&0x3fffffffu, v681=SUM(v608+(v675>>30)), v682=v675&0x3fffffffu, v683=SUM(v604+(v677>>30)), v684=v677&0x3fffffffu, v685=SUM(v599+(v679>>30));
+	word v686=v679&0x3fffffffu, v687=SUM(v607+(v681>>30)), v688=SUM(SUM(SUM((v681&0x3fffffffu)-v621)-v653)+0xbffffffdu), v689=SUM(v603+(v683>>30));
 	word v690=SUM(SUM(SUM((v683&0x3fffffffu)-v623)-v655)+0xbffffffdu), v691=SUM(v598+(v685>>30)), v692=SUM(SUM(SUM((v685&0x3fffffffu)-v625)-v657)+0xbffffffdu);
 	word v693=SUM(v678+(v687>>30)), v694=SUM(SUM(SUM((v687&0x3fffffffu)-v627)-v659)+0xbffffffdu), v695=SUM(v602+(v689>>30));
 	word v696=SUM(SUM(SUM((v689&0x3fffffffu)-v629)-v661)+0xbffffffdu), v697=SUM(v597+(v691>>30)), v698=SUM(SUM(SUM((v691&0x3fffffffu)-v631)-v663)+0xbffffffdu);
 	word v699=SUM(SUM(SUM(SUM(v684+(v693>>30))-v632)-v664)+0xbffffffdu), v700=SUM(SUM(SUM((v693&0x3fffffffu)-v633)-v665)+0xbffffffdu), v701=SUM(v680+(v695>>30));
 	word v702=SUM(SUM(SUM((v695&0x3fffffffu)-v635)-v667)+0xbffffffdu), v703=v697>>26, v704=SUM(SUM(SUM((v697&0x3ffffffu)-v637)-v669)+0x8fffffdu);
-	word v705=SUM(v676+SUM((v703<<2)+(v703<<6))), v706=SUM(SUM(SUM(SUM(v682+(v705>>30))-v639)-v671)+0xbffffffdu);
+	word v705=SUM(v676+SUM(SUM(v703<<2)+SUM(v703<<6))), v706=SUM(SUM(SUM(SUM(v682+(v705>>30))-v639)-v671)+0xbffffffdu);
 	word v707=SUM(SUM(SUM((v705&0x3fffffffu)-v640)-v672)+0xbfffff67u), v708=SUM(SUM(SUM(SUM(v686+(v701>>30))-v641)-v673)+0xbffffffdu);
 	word v709=SUM(SUM(SUM((v701&0x3fffffffu)-v642)-v674)+0xbffffffdu), v710=v707>>30, v711=v707&0x3fffffffu, v712=v706>>30, v713=SUM((v706&0x3fffffffu)+v710);
 	word v714=v688>>30, v715=SUM((v688&0x3fffffffu)+v712), v716=v694>>30, v717=SUM((v694&0x3fffffffu)+v714), v718=v700>>30, v719=SUM((v700&0x3fffffffu)+v716);
@@ -2086,14 +2088,14 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v750=SUM(v169+(v744>>30)), v751=v744&0x3fffffffu, v752=SUM(v164+(v746>>30)), v753=v746&0x3fffffffu, v754=SUM((v172&0x3fffffffu)+(v748>>30));
 	word v755=v748&0x3fffffffu, v756=SUM(v168+(v750>>30)), v757=v750&0x3fffffffu, v758=SUM(v163+(v752>>30)), v759=v752&0x3fffffffu, v760=SUM(v745+(v754>>30));
 	word v761=v754&0x3fffffffu, v762=SUM((v167&0x3fffffffu)+(v756>>30)), v763=v756&0x3fffffffu, v764=v758>>26, v765=v758&0x3ffffffu;
-	word v766=SUM((v176&0x3fffffffu)+SUM((v764<<2)+(v764<<6))), v767=SUM(v743+(v766>>30)), v768=v766&0x3fffffffu, v769=SUM(v747+(v762>>30)), v770=v762&0x3fffffffu;
-	word v771=SUM(v310+(v311>>30)), v772=SUM(v306+(v307>>30)), v773=SUM(v301+(v302>>30)), v774=SUM(v309+(v771>>30)), v775=v771&0x3fffffffu;
+	word v766=SUM((v176&0x3fffffffu)+SUM(SUM(v764<<2)+SUM(v764<<6))), v767=SUM(v743+(v766>>30)), v768=v766&0x3fffffffu, v769=SUM(v747+(v762>>30));
+	word v770=v762&0x3fffffffu, v771=SUM(v310+(v311>>30)), v772=SUM(v306+(v307>>30)), v773=SUM(v301+(v302>>30)), v774=SUM(v309+(v771>>30)), v775=v771&0x3fffffffu;
 	word v776=SUM(v305+(v772>>30)), v777=v772&0x3fffffffu, v778=SUM(v300+(v773>>30)), v779=v773&0x3fffffffu, v780=SUM(v308+(v774>>30));
 	word v781=SUM(v749+(v774&0x3fffffffu)), v782=SUM(v304+(v776>>30)), v783=SUM(v751+(v776&0x3fffffffu)), v784=SUM(v299+(v778>>30));
 	word v785=SUM(v753+(v778&0x3fffffffu)), v786=SUM((v307&0x3fffffffu)+(v780>>30)), v787=SUM(v755+(v780&0x3fffffffu)), v788=SUM(v303+(v782>>30));
 	word v789=SUM(v757+(v782&0x3fffffffu)), v790=SUM(v298+(v784>>30)), v791=SUM(v759+(v784&0x3fffffffu)), v792=SUM(v760+SUM(v777+(v786>>30)));
 	word v793=SUM(v761+(v786&0x3fffffffu)), v794=SUM((v302&0x3fffffffu)+(v788>>30)), v795=SUM(v763+(v788&0x3fffffffu)), v796=v790>>26;
-	word v797=SUM(v765+(v790&0x3ffffffu)), v798=SUM((v311&0x3fffffffu)+SUM((v796<<2)+(v796<<6))), v799=SUM(v767+SUM(v775+(v798>>30)));
+	word v797=SUM(v765+(v790&0x3ffffffu)), v798=SUM((v311&0x3fffffffu)+SUM(SUM(v796<<2)+SUM(v796<<6))), v799=SUM(v767+SUM(v775+(v798>>30)));
 	word v800=SUM(v768+(v798&0x3fffffffu)), v801=SUM(v769+SUM(v779+(v794>>30))), v802=SUM(v770+(v794&0x3fffffffu)), v803=v800>>30, v804=v800&0x3fffffffu;
 	word v805=v799>>30, v806=SUM((v799&0x3fffffffu)+v803), v807=v781>>30, v808=SUM((v781&0x3fffffffu)+v805), v809=v787>>30, v810=SUM((v787&0x3fffffffu)+v807);
 	word v811=v793>>30, v812=SUM((v793&0x3fffffffu)+v809), v813=v792>>30, v814=SUM((v792&0x3fffffffu)+v811), v815=v783>>30, v816=SUM((v783&0x3fffffffu)+v813);
@@ -2106,15 +2108,15 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v843=SUM(v169+(v837>>30)), v844=v837&0x3fffffffu, v845=SUM(v164+(v839>>30)), v846=v839&0x3fffffffu, v847=SUM((v172&0x3fffffffu)+(v841>>30));
 	word v848=v841&0x3fffffffu, v849=SUM(v168+(v843>>30)), v850=v843&0x3fffffffu, v851=SUM(v163+(v845>>30)), v852=v845&0x3fffffffu, v853=SUM(v838+(v847>>30));
 	word v854=v847&0x3fffffffu, v855=SUM((v167&0x3fffffffu)+(v849>>30)), v856=v849&0x3fffffffu, v857=v851>>26, v858=v851&0x3ffffffu;
-	word v859=SUM((v176&0x3fffffffu)+SUM((v857<<2)+(v857<<6))), v860=SUM(v836+(v859>>30)), v861=v859&0x3fffffffu, v862=SUM(v840+(v855>>30)), v863=v855&0x3fffffffu;
-	word v864=SUM(v310+(v311>>30)), v865=SUM(v306+(v307>>30)), v866=SUM(v301+(v302>>30)), v867=SUM(v309+(v864>>30)), v868=v864&0x3fffffffu;
+	word v859=SUM((v176&0x3fffffffu)+SUM(SUM(v857<<2)+SUM(v857<<6))), v860=SUM(v836+(v859>>30)), v861=v859&0x3fffffffu, v862=SUM(v840+(v855>>30));
+	word v863=v855&0x3fffffffu, v864=SUM(v310+(v311>>30)), v865=SUM(v306+(v307>>30)), v866=SUM(v301+(v302>>30)), v867=SUM(v309+(v864>>30)), v868=v864&0x3fffffffu;
 	word v869=SUM(v305+(v865>>30)), v870=v865&0x3fffffffu, v871=SUM(v300+(v866>>30)), v872=v866&0x3fffffffu, v873=SUM(v308+(v867>>30));
 	word v874=SUM(SUM(v842-(v867&0x3fffffffu))+0x7ffffffeu), v875=SUM(v304+(v869>>30)), v876=SUM(SUM(v844-(v869&0x3fffffffu))+0x7ffffffeu);
 	word v877=SUM(v299+(v871>>30)), v878=SUM(SUM(v846-(v871&0x3fffffffu))+0x7ffffffeu), v879=SUM((v307&0x3fffffffu)+(v873>>30));
 	word v880=SUM(SUM(v848-(v873&0x3fffffffu))+0x7ffffffeu), v881=SUM(v303+(v875>>30)), v882=SUM(SUM(v850-(v875&0x3fffffffu))+0x7ffffffeu);
 	word v883=SUM(v298+(v877>>30)), v884=SUM(SUM(v852-(v877&0x3fffffffu))+0x7ffffffeu), v885=SUM(SUM(v853-SUM(v870+(v879>>30)))+0x7ffffffeu);
 	word v886=SUM(SUM(v854-(v879&0x3fffffffu))+0x7ffffffeu), v887=SUM((v302&0x3fffffffu)+(v881>>30)), v888=SUM(SUM(v856-(v881&0x3fffffffu))+0x7ffffffeu);
-	word v889=v883>>26, v890=SUM(SUM(v858-(v883&0x3ffffffu))+0x4fffffeu), v891=SUM((v311&0x3fffffffu)+SUM((v889<<2)+(v889<<6)));
+	word v889=v883>>26, v890=SUM(SUM(v858-(v883&0x3ffffffu))+0x4fffffeu), v891=SUM((v311&0x3fffffffu)+SUM(SUM(v889<<2)+SUM(v889<<6)));
 	word v892=SUM(SUM(v860-SUM(v868+(v891>>30)))+0x7ffffffeu), v893=SUM(SUM(v861-(v891&0x3fffffffu))+0x7fffffabu);
 	word v894=SUM(SUM(v862-SUM(v872+(v887>>30)))+0x7ffffffeu), v895=SUM(SUM(v863-(v887&0x3fffffffu))+0x7ffffffeu), v896=v893>>30, v897=v893&0x3fffffffu;
 	word v898=v892>>30, v899=SUM((v892&0x3fffffffu)+v896), v900=v874>>30, v901=SUM((v874&0x3fffffffu)+v898), v902=v880>>30, v903=SUM((v880&0x3fffffffu)+v900);
@@ -2130,32 +2132,33 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	word v947=SUM(0x0u-(v937&0x3fffffffu)), v948=SUM(v947+v947), v949=SUM(v438+(v940>>30)), v950=SUM(0x0u-(v940&0x3fffffffu)), v951=SUM(v950+v950);
 	word v952=SUM(v433+(v943>>30)), v953=SUM(0x0u-(v943&0x3fffffffu)), v954=SUM(v953+v953), v955=SUM(0x0u-SUM(v934+(v946>>30))), v956=SUM(v955+v955);
 	word v957=SUM(0x0u-(v946&0x3fffffffu)), v958=SUM(v957+v957), v959=SUM(v930+(v949>>30)), v960=SUM(0x0u-(v949&0x3fffffffu)), v961=SUM(v960+v960), v962=v952>>26;
-	word v963=SUM(0x0u-(v952&0x3ffffffu)), v964=SUM(v963+v963), v965=SUM(v926+SUM((v962<<2)+(v962<<6))), v966=SUM(0x0u-SUM(v932+(v965>>30))), v967=SUM(v966+v966);
-	word v968=SUM(0x0u-(v965&0x3fffffffu)), v969=SUM(v968+v968), v970=SUM(0x0u-SUM(v936+(v959>>30))), v971=SUM(v970+v970), v972=SUM(0x0u-(v959&0x3fffffffu));
-	word v973=SUM(v972+v972), v974=SUM(v175+(v176>>30)), v975=v176&0x3fffffffu, v976=SUM(v171+(v172>>30)), v977=v172&0x3fffffffu, v978=SUM(v166+(v167>>30));
-	word v979=v167&0x3fffffffu, v980=SUM(v174+(v974>>30)), v981=v974&0x3fffffffu, v982=SUM(v170+(v976>>30)), v983=v976&0x3fffffffu, v984=SUM(v165+(v978>>30));
-	word v985=v978&0x3fffffffu, v986=SUM(v173+(v980>>30)), v987=SUM(v939+(v980&0x3fffffffu)), v988=SUM(v169+(v982>>30)), v989=SUM(v942+(v982&0x3fffffffu));
-	word v990=SUM(v164+(v984>>30)), v991=SUM(v945+(v984&0x3fffffffu)), v992=SUM(v977+(v986>>30)), v993=SUM(v948+(v986&0x3fffffffu)), v994=SUM(v168+(v988>>30));
-	word v995=SUM(v951+(v988&0x3fffffffu)), v996=SUM(v163+(v990>>30)), v997=SUM(v954+(v990&0x3fffffffu)), v998=SUM(v956+SUM(v983+(v992>>30)));
-	word v999=SUM(v958+(v992&0x3fffffffu)), v1000=SUM(v979+(v994>>30)), v1001=SUM(v961+(v994&0x3fffffffu)), v1002=v996>>26, v1003=SUM(v964+(v996&0x3ffffffu));
-	word v1004=SUM(v975+SUM((v1002<<2)+(v1002<<6))), v1005=SUM(v967+SUM(v981+(v1004>>30))), v1006=SUM(v969+(v1004&0x3fffffffu));
-	word v1007=SUM(v971+SUM(v985+(v1000>>30))), v1008=SUM(v973+(v1000&0x3fffffffu)), v1009=SUM(v310+(v311>>30)), v1010=v311&0x3fffffffu;
-	word v1011=SUM(v306+(v307>>30)), v1012=v307&0x3fffffffu, v1013=SUM(v301+(v302>>30)), v1014=v302&0x3fffffffu, v1015=SUM(v309+(v1009>>30));
-	word v1016=v1009&0x3fffffffu, v1017=SUM(v305+(v1011>>30)), v1018=v1011&0x3fffffffu, v1019=SUM(v300+(v1013>>30)), v1020=v1013&0x3fffffffu;
-	word v1021=SUM(v308+(v1015>>30)), v1022=SUM(SUM(v987+(v1015&0x3fffffffu))+0xbffffffdu), v1023=SUM(v304+(v1017>>30));
-	word v1024=SUM(SUM(v989+(v1017&0x3fffffffu))+0xbffffffdu), v1025=SUM(v299+(v1019>>30)), v1026=SUM(SUM(v991+(v1019&0x3fffffffu))+0xbffffffdu);
-	word v1027=SUM(v1012+(v1021>>30)), v1028=SUM(SUM(v993+(v1021&0x3fffffffu))+0xbffffffdu), v1029=SUM(v303+(v1023>>30));
-	word v1030=SUM(SUM(v995+(v1023&0x3fffffffu))+0xbffffffdu), v1031=SUM(v298+(v1025>>30)), v1032=SUM(SUM(v997+(v1025&0x3fffffffu))+0xbffffffdu);
-	word v1033=SUM(SUM(v998+SUM(v1018+(v1027>>30)))+0xbffffffdu), v1034=SUM(SUM(v999+(v1027&0x3fffffffu))+0xbffffffdu), v1035=SUM(v1014+(v1029>>30));
-	word v1036=SUM(SUM(v1001+(v1029&0x3fffffffu))+0xbffffffdu), v1037=v1031>>26, v1038=SUM(SUM(v1003+(v1031&0x3ffffffu))+0x8fffffdu);
-	word v1039=SUM(v1010+SUM((v1037<<2)+(v1037<<6))), v1040=SUM(SUM(v1005+SUM(v1016+(v1039>>30)))+0xbffffffdu);
-	word v1041=SUM(SUM(v1006+(v1039&0x3fffffffu))+0xbfffff67u), v1042=SUM(SUM(v1007+SUM(v1020+(v1035>>30)))+0xbffffffdu);
-	word v1043=SUM(SUM(v1008+(v1035&0x3fffffffu))+0xbffffffdu), v1044=v1041>>30, v1045=v1041&0x3fffffffu, v1046=v1040>>30, v1047=SUM((v1040&0x3fffffffu)+v1044);
-	word v1048=v1022>>30, v1049=SUM((v1022&0x3fffffffu)+v1046), v1050=v1028>>30, v1051=SUM((v1028&0x3fffffffu)+v1048), v1052=v1034>>30;
-	word v1053=SUM((v1034&0x3fffffffu)+v1050), v1054=v1033>>30, v1055=SUM((v1033&0x3fffffffu)+v1052), v1056=v1024>>30, v1057=SUM((v1024&0x3fffffffu)+v1054);
-	word v1058=v1030>>30, v1059=SUM((v1030&0x3fffffffu)+v1056), v1060=v1036>>30, v1061=SUM((v1036&0x3fffffffu)+v1058), v1062=v1043>>30;
-	word v1063=SUM((v1043&0x3fffffffu)+v1060), v1064=v1042>>30, v1065=SUM((v1042&0x3fffffffu)+v1062), v1066=v1026>>30, v1067=SUM((v1026&0x3fffffffu)+v1064);
-	word v1068=v1032>>30, v1069=SUM((v1032&0x3fffffffu)+v1066), v1070=v1038>>26, v1071=SUM((v1038&0x3ffffffu)+v1068), v1072=MAC(v1045,v1070,0x44u);
+	word v963=SUM(0x0u-(v952&0x3ffffffu)), v964=SUM(v963+v963), v965=SUM(v926+SUM(SUM(v962<<2)+SUM(v962<<6))), v966=SUM(0x0u-SUM(v932+(v965>>30)));
+	word v967=SUM(v966+v966), v968=SUM(0x0u-(v965&0x3fffffffu)), v969=SUM(v968+v968), v970=SUM(0x0u-SUM(v936+(v959>>30))), v971=SUM(v970+v970);
+	word v972=SUM(0x0u-(v959&0x3fffffffu)), v973=SUM(v972+v972), v974=SUM(v175+(v176>>30)), v975=v176&0x3fffffffu, v976=SUM(v171+(v172>>30));
+	word v977=v172&0x3fffffffu, v978=SUM(v166+(v167>>30)), v979=v167&0x3fffffffu, v980=SUM(v174+(v974>>30)), v981=v974&0x3fffffffu, v982=SUM(v170+(v976>>30));
+	word v983=v976&0x3fffffffu, v984=SUM(v165+(v978>>30)), v985=v978&0x3fffffffu, v986=SUM(v173+(v980>>30)), v987=SUM(v939+(v980&0x3fffffffu));
+	word v988=SUM(v169+(v982>>30)), v989=SUM(v942+(v982&0x3fffffffu)), v990=SUM(v164+(v984>>30)), v991=SUM(v945+(v984&0x3fffffffu)), v992=SUM(v977+(v986>>30));
+	word v993=SUM(v948+(v986&0x3fffffffu)), v994=SUM(v168+(v988>>30)), v995=SUM(v951+(v988&0x3fffffffu)), v996=SUM(v163+(v990>>30));
+	word v997=SUM(v954+(v990&0x3fffffffu)), v998=SUM(v956+SUM(v983+(v992>>30))), v999=SUM(v958+(v992&0x3fffffffu)), v1000=SUM(v979+(v994>>30));
+	word v1001=SUM(v961+(v994&0x3fffffffu)), v1002=v996>>26, v1003=SUM(v964+(v996&0x3ffffffu)), v1004=SUM(v975+SUM(SUM(v1002<<2)+SUM(v1002<<6)));
+	word v1005=SUM(v967+SUM(v981+(v1004>>30))), v1006=SUM(v969+(v1004&0x3fffffffu)), v1007=SUM(v971+SUM(v985+(v1000>>30))), v1008=SUM(v973+(v1000&0x3fffffffu));
+	word v1009=SUM(v310+(v311>>30)), v1010=v311&0x3fffffffu, v1011=SUM(v306+(v307>>30)), v1012=v307&0x3fffffffu, v1013=SUM(v301+(v302>>30));
+	word v1014=v302&0x3fffffffu, v1015=SUM(v309+(v1009>>30)), v1016=v1009&0x3fffffffu, v1017=SUM(v305+(v1011>>30)), v1018=v1011&0x3fffffffu;
+	word v1019=SUM(v300+(v1013>>30)), v1020=v1013&0x3fffffffu, v1021=SUM(v308+(v1015>>30)), v1022=SUM(SUM(v987+(v1015&0x3fffffffu))+0xbffffffdu);
+	word v1023=SUM(v304+(v1017>>30)), v1024=SUM(SUM(v989+(v1017&0x3fffffffu))+0xbffffffdu), v1025=SUM(v299+(v1019>>30));
+	word v1026=SUM(SUM(v991+(v1019&0x3fffffffu))+0xbffffffdu), v1027=SUM(v1012+(v1021>>30)), v1028=SUM(SUM(v993+(v1021&0x3fffffffu))+0xbffffffdu);
+	word v1029=SUM(v303+(v1023>>30)), v1030=SUM(SUM(v995+(v1023&0x3fffffffu))+0xbffffffdu), v1031=SUM(v298+(v1025>>30));
+	word v1032=SUM(SUM(v997+(v1025&0x3fffffffu))+0xbffffffdu), v1033=SUM(SUM(v998+SUM(v1018+(v1027>>30)))+0xbffffffdu);
+	word v1034=SUM(SUM(v999+(v1027&0x3fffffffu))+0xbffffffdu), v1035=SUM(v1014+(v1029>>30)), v1036=SUM(SUM(v1001+(v1029&0x3fffffffu))+0xbffffffdu);
+	word v1037=v1031>>26, v1038=SUM(SUM(v1003+(v1031&0x3ffffffu))+0x8fffffdu), v1039=SUM(v1010+SUM(SUM(v1037<<2)+SUM(v1037<<6)));
+	word v1040=SUM(SUM(v1005+SUM(v1016+(v1039>>30)))+0xbffffffdu), v1041=SUM(SUM(v1006+(v1039&0x3fffffffu))+0xbfffff67u);
+	word v1042=SUM(SUM(v1007+SUM(v1020+(v1035>>30)))+0xbffffffdu), v1043=SUM(SUM(v1008+(v1035&0x3fffffffu))+0xbffffffdu), v1044=v1041>>30, v1045=v1041&0x3fffffffu;
+	word v1046=v1040>>30, v1047=SUM((v1040&0x3fffffffu)+v1044), v1048=v1022>>30, v1049=SUM((v1022&0x3fffffffu)+v1046), v1050=v1028>>30;
+	word v1051=SUM((v1028&0x3fffffffu)+v1048), v1052=v1034>>30, v1053=SUM((v1034&0x3fffffffu)+v1050), v1054=v1033>>30, v1055=SUM((v1033&0x3fffffffu)+v1052);
+	word v1056=v1024>>30, v1057=SUM((v1024&0x3fffffffu)+v1054), v1058=v1030>>30, v1059=SUM((v1030&0x3fffffffu)+v1056), v1060=v1036>>30;
+	word v1061=SUM((v1036&0x3fffffffu)+v1058), v1062=v1043>>30, v1063=SUM((v1043&0x3fffffffu)+v1060), v1064=v1042>>30, v1065=SUM((v1042&0x3fffffffu)+v1062);
+	word v1066=v1026>>30, v1067=SUM((v1026&0x3fffffffu)+v1064), v1068=v1032>>30, v1069=SUM((v1032&0x3fffffffu)+v1066), v1070=v1038>>26;
+	word v1071=SUM((v1038&0x3ffffffu)+v1068), v1072=MAC(v1045,v1070,0x44u);
 	/* products 5: E*F */
 	word v1073=MAC(mul(v738,v1047),v713,v1072), v1074=MAC(MAC(mul(v738,v1049),v713,v1047),v715,v1072);
 	word v1075=MAC(MAC(MAC(mul(v738,v1051),v713,v1049),v715,v1047),v717,v1072), v1076=MAC(MAC(MAC(mul(v738,v1053),v713,v1051),v715,v1049),v717,v1047);
@@ -2402,7 +2405,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	put(s_out_R+64,(v1615&0x3fffffffu));
 	word v1618=v1616>>26;
 	put(s_out_R+104,(v1616&0x3ffffffu));
-	word v1619=SUM(v1600+SUM((v1618<<2)+(v1618<<6)));
+	word v1619=SUM(v1600+SUM(SUM(v1618<<2)+SUM(v1618<<6)));
 	put(s_out_R+8,SUM(v1606+(v1619>>30)));
 	put(s_out_R,(v1619&0x3fffffffu));
 	put(s_out_R+80,SUM(v1610+(v1617>>30)));
@@ -2427,7 +2430,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	put(s_out_R+176,(v1636&0x3fffffffu));
 	word v1639=v1637>>26;
 	put(s_out_R+216,(v1637&0x3ffffffu));
-	word v1640=SUM(v1621+SUM((v1639<<2)+(v1639<<6)));
+	word v1640=SUM(v1621+SUM(SUM(v1639<<2)+SUM(v1639<<6)));
 	put(s_out_R+120,SUM(v1627+(v1640>>30)));
 	put(s_out_R+112,(v1640&0x3fffffffu));
 	put(s_out_R+192,SUM(v1631+(v1638>>30)));
@@ -2452,7 +2455,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	put(s_out_R+288,(v1657&0x3fffffffu));
 	word v1660=v1658>>26;
 	put(s_out_R+328,(v1658&0x3ffffffu));
-	word v1661=SUM(v1642+SUM((v1660<<2)+(v1660<<6)));
+	word v1661=SUM(v1642+SUM(SUM(v1660<<2)+SUM(v1660<<6)));
 	put(s_out_R+232,SUM(v1648+(v1661>>30)));
 	put(s_out_R+224,(v1661&0x3fffffffu));
 	put(s_out_R+304,SUM(v1652+(v1659>>30)));
@@ -2477,7 +2480,7 @@ ROUTINE void run_kernel_ed_double_each_C(stack_use *use, unsigned char *s_out_R,
 	put(s_out_R+400,(v1678&0x3fffffffu));
 	word v1681=v1679>>26;
 	put(s_out_R+440,(v1679&0x3ffffffu));
-	word v1682=SUM(v1663+SUM((v1681<<2)+(v1681<<6)));
+	word v1682=SUM(v1663+SUM(SUM(v1681<<2)+SUM(v1681<<6)));
 	put(s_out_R+344,SUM(v1669+(v1682>>30)));
 	put(s_out_R+336,(v1682&0x3fffffffu));
 	put(s_out_R+416,SUM(v1673+(v1680>>30)));
@@ -2763,22 +2766,22 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v831=SUM(v233+(v825>>30)), v832=v825&0x3fffffffu, v833=SUM(v228+(v827>>30)), v834=v827&0x3fffffffu, v835=SUM((v236&0x3fffffffu)+(v829>>30));
 	word v836=v829&0x3fffffffu, v837=SUM(v232+(v831>>30)), v838=v831&0x3fffffffu, v839=SUM(v227+(v833>>30)), v840=v833&0x3fffffffu, v841=SUM(v826+(v835>>30));
 	word v842=v835&0x3fffffffu, v843=SUM((v231&0x3fffffffu)+(v837>>30)), v844=v837&0x3fffffffu, v845=v839>>26, v846=v839&0x3ffffffu;
-	word v847=SUM((v240&0x3fffffffu)+SUM((v845<<2)+(v845<<6))), v848=SUM(v824+(v847>>30)), v849=v847&0x3fffffffu, v850=SUM(v828+(v843>>30)), v851=v843&0x3fffffffu;
-	word v852=SUM(v368+(v369>>30)), v853=SUM(v364+(v365>>30)), v854=SUM(v359+(v360>>30)), v855=SUM(v367+(v852>>30)), v856=v852&0x3fffffffu;
+	word v847=SUM((v240&0x3fffffffu)+SUM(SUM(v845<<2)+SUM(v845<<6))), v848=SUM(v824+(v847>>30)), v849=v847&0x3fffffffu, v850=SUM(v828+(v843>>30));
+	word v851=v843&0x3fffffffu, v852=SUM(v368+(v369>>30)), v853=SUM(v364+(v365>>30)), v854=SUM(v359+(v360>>30)), v855=SUM(v367+(v852>>30)), v856=v852&0x3fffffffu;
 	word v857=SUM(v363+(v853>>30)), v858=v853&0x3fffffffu, v859=SUM(v358+(v854>>30)), v860=v854&0x3fffffffu, v861=SUM(v366+(v855>>30)), v862=v855&0x3fffffffu;
 	word v863=SUM(v362+(v857>>30)), v864=v857&0x3fffffffu, v865=SUM(v357+(v859>>30)), v866=v859&0x3fffffffu, v867=SUM((v365&0x3fffffffu)+(v861>>30));
 	word v868=v861&0x3fffffffu, v869=SUM(v361+(v863>>30)), v870=v863&0x3fffffffu, v871=SUM(v356+(v865>>30)), v872=v865&0x3fffffffu, v873=SUM(v858+(v867>>30));
 	word v874=v867&0x3fffffffu, v875=SUM((v360&0x3fffffffu)+(v869>>30)), v876=v869&0x3fffffffu, v877=v871>>26, v878=v871&0x3ffffffu;
-	word v879=SUM((v369&0x3fffffffu)+SUM((v877<<2)+(v877<<6))), v880=SUM(v856+(v879>>30)), v881=v879&0x3fffffffu, v882=SUM(v860+(v875>>30)), v883=v875&0x3fffffffu;
-	word v884=SUM(v818+(v819>>30)), v885=v819&0x3fffffffu, v886=SUM(v814+(v815>>30)), v887=v815&0x3fffffffu, v888=SUM(v809+(v810>>30)), v889=v810&0x3fffffffu;
-	word v890=SUM(v817+(v884>>30)), v891=v884&0x3fffffffu, v892=SUM(v813+(v886>>30)), v893=v886&0x3fffffffu, v894=SUM(v808+(v888>>30)), v895=v888&0x3fffffffu;
-	word v896=SUM(v816+(v890>>30)), v897=SUM(SUM(SUM((v890&0x3fffffffu)-v830)-v862)+0xbffffffdu), v898=SUM(v812+(v892>>30));
+	word v879=SUM((v369&0x3fffffffu)+SUM(SUM(v877<<2)+SUM(v877<<6))), v880=SUM(v856+(v879>>30)), v881=v879&0x3fffffffu, v882=SUM(v860+(v875>>30));
+	word v883=v875&0x3fffffffu, v884=SUM(v818+(v819>>30)), v885=v819&0x3fffffffu, v886=SUM(v814+(v815>>30)), v887=v815&0x3fffffffu, v888=SUM(v809+(v810>>30));
+	word v889=v810&0x3fffffffu, v890=SUM(v817+(v884>>30)), v891=v884&0x3fffffffu, v892=SUM(v813+(v886>>30)), v893=v886&0x3fffffffu, v894=SUM(v808+(v888>>30));
+	word v895=v888&0x3fffffffu, v896=SUM(v816+(v890>>30)), v897=SUM(SUM(SUM((v890&0x3fffffffu)-v830)-v862)+0xbffffffdu), v898=SUM(v812+(v892>>30));
 	word v899=SUM(SUM(SUM((v892&0x3fffffffu)-v832)-v864)+0xbffffffdu), v900=SUM(v807+(v894>>30)), v901=SUM(SUM(SUM((v894&0x3fffffffu)-v834)-v866)+0xbffffffdu);
 	word v902=SUM(v887+(v896>>30)), v903=SUM(SUM(SUM((v896&0x3fffffffu)-v836)-v868)+0xbffffffdu), v904=SUM(v811+(v898>>30));
 	word v905=SUM(SUM(SUM((v898&0x3fffffffu)-v838)-v870)+0xbffffffdu), v906=SUM(v806+(v900>>30)), v907=SUM(SUM(SUM((v900&0x3fffffffu)-v840)-v872)+0xbffffffdu);
 	word v908=SUM(SUM(SUM(SUM(v893+(v902>>30))-v841)-v873)+0xbffffffdu), v909=SUM(SUM(SUM((v902&0x3fffffffu)-v842)-v874)+0xbffffffdu), v910=SUM(v889+(v904>>30));
 	word v911=SUM(SUM(SUM((v904&0x3fffffffu)-v844)-v876)+0xbffffffdu), v912=v906>>26, v913=SUM(SUM(SUM((v906&0x3ffffffu)-v846)-v878)+0x8fffffdu);
-	word v914=SUM(v885+SUM((v912<<2)+(v912<<6))), v915=SUM(SUM(SUM(SUM(v891+(v914>>30))-v848)-v880)+0xbffffffdu);
+	word v914=SUM(v885+SUM(SUM(v912<<2)+SUM(v912<<6))), v915=SUM(SUM(SUM(SUM(v891+(v914>>30))-v848)-v880)+0xbffffffdu);
 	word v916=SUM(SUM(SUM((v914&0x3fffffffu)-v849)-v881)+0xbfffff67u), v917=SUM(SUM(SUM(SUM(v895+(v910>>30))-v850)-v882)+0xbffffffdu);
 	word v918=SUM(SUM(SUM((v910&0x3fffffffu)-v851)-v883)+0xbffffffdu), v919=v916>>30, v920=v916&0x3fffffffu, v921=v915>>30, v922=SUM((v915&0x3fffffffu)+v919);
 	word v923=v897>>30, v924=SUM((v897&0x3fffffffu)+v921), v925=v903>>30, v926=SUM((v903&0x3fffffffu)+v923), v927=v909>>30, v928=SUM((v909&0x3fffffffu)+v925);
@@ -2792,15 +2795,15 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v959=SUM(v491+(v953>>30)), v960=v953&0x3fffffffu, v961=SUM(v486+(v955>>30)), v962=v955&0x3fffffffu, v963=SUM((v494&0x3fffffffu)+(v957>>30));
 	word v964=v957&0x3fffffffu, v965=SUM(v490+(v959>>30)), v966=v959&0x3fffffffu, v967=SUM(v485+(v961>>30)), v968=v961&0x3fffffffu, v969=SUM(v954+(v963>>30));
 	word v970=v963&0x3fffffffu, v971=SUM((v489&0x3fffffffu)+(v965>>30)), v972=v965&0x3fffffffu, v973=v967>>26, v974=v967&0x3ffffffu;
-	word v975=SUM((v498&0x3fffffffu)+SUM((v973<<2)+(v973<<6))), v976=SUM(v952+(v975>>30)), v977=v975&0x3fffffffu, v978=SUM(v956+(v971>>30)), v979=v971&0x3fffffffu;
-	word v980=SUM(v630+(v631>>30)), v981=SUM(v626+(v627>>30)), v982=SUM(v621+(v622>>30)), v983=SUM(v629+(v980>>30)), v984=v980&0x3fffffffu;
+	word v975=SUM((v498&0x3fffffffu)+SUM(SUM(v973<<2)+SUM(v973<<6))), v976=SUM(v952+(v975>>30)), v977=v975&0x3fffffffu, v978=SUM(v956+(v971>>30));
+	word v979=v971&0x3fffffffu, v980=SUM(v630+(v631>>30)), v981=SUM(v626+(v627>>30)), v982=SUM(v621+(v622>>30)), v983=SUM(v629+(v980>>30)), v984=v980&0x3fffffffu;
 	word v985=SUM(v625+(v981>>30)), v986=v981&0x3fffffffu, v987=SUM(v620+(v982>>30)), v988=v982&0x3fffffffu, v989=SUM(v628+(v983>>30));
 	word v990=SUM(SUM(v958-(v983&0x3fffffffu))+0x7ffffffeu), v991=SUM(v624+(v985>>30)), v992=SUM(SUM(v960-(v985&0x3fffffffu))+0x7ffffffeu);
 	word v993=SUM(v619+(v987>>30)), v994=SUM(SUM(v962-(v987&0x3fffffffu))+0x7ffffffeu), v995=SUM((v627&0x3fffffffu)+(v989>>30));
 	word v996=SUM(SUM(v964-(v989&0x3fffffffu))+0x7ffffffeu), v997=SUM(v623+(v991>>30)), v998=SUM(SUM(v966-(v991&0x3fffffffu))+0x7ffffffeu);
 	word v999=SUM(v618+(v993>>30)), v1000=SUM(SUM(v968-(v993&0x3fffffffu))+0x7ffffffeu), v1001=SUM(SUM(v969-SUM(v986+(v995>>30)))+0x7ffffffeu);
 	word v1002=SUM(SUM(v970-(v995&0x3fffffffu))+0x7ffffffeu), v1003=SUM((v622&0x3fffffffu)+(v997>>30)), v1004=SUM(SUM(v972-(v997&0x3fffffffu))+0x7ffffffeu);
-	word v1005=v999>>26, v1006=SUM(SUM(v974-(v999&0x3ffffffu))+0x4fffffeu), v1007=SUM((v631&0x3fffffffu)+SUM((v1005<<2)+(v1005<<6)));
+	word v1005=v999>>26, v1006=SUM(SUM(v974-(v999&0x3ffffffu))+0x4fffffeu), v1007=SUM((v631&0x3fffffffu)+SUM(SUM(v1005<<2)+SUM(v1005<<6)));
 	word v1008=SUM(SUM(v976-SUM(v984+(v1007>>30)))+0x7ffffffeu), v1009=SUM(SUM(v977-(v1007&0x3fffffffu))+0x7fffffabu);
 	word v1010=SUM(SUM(v978-SUM(v988+(v1003>>30)))+0x7ffffffeu), v1011=SUM(SUM(v979-(v1003&0x3fffffffu))+0x7ffffffeu), v1012=v1009>>30, v1013=v1009&0x3fffffffu;
 	word v1014=v1008>>30, v1015=SUM((v1008&0x3fffffffu)+v1012), v1016=v990>>30, v1017=SUM((v990&0x3fffffffu)+v1014), v1018=v996>>30;
@@ -2816,21 +2819,22 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v1056=v1049&0x3fffffffu, v1057=SUM(v486+(v1051>>30)), v1058=v1051&0x3fffffffu, v1059=SUM(v1044+(v1053>>30)), v1060=v1053&0x3fffffffu;
 	word v1061=SUM(v490+(v1055>>30)), v1062=v1055&0x3fffffffu, v1063=SUM(v485+(v1057>>30)), v1064=v1057&0x3fffffffu, v1065=SUM(v1050+(v1059>>30));
 	word v1066=v1059&0x3fffffffu, v1067=SUM(v1046+(v1061>>30)), v1068=v1061&0x3fffffffu, v1069=v1063>>26, v1070=v1063&0x3ffffffu;
-	word v1071=SUM(v1042+SUM((v1069<<2)+(v1069<<6))), v1072=SUM(v1048+(v1071>>30)), v1073=v1071&0x3fffffffu, v1074=SUM(v1052+(v1067>>30)), v1075=v1067&0x3fffffffu;
-	word v1076=SUM(v630+(v631>>30)), v1077=v631&0x3fffffffu, v1078=SUM(v626+(v627>>30)), v1079=v627&0x3fffffffu, v1080=SUM(v621+(v622>>30));
-	word v1081=v622&0x3fffffffu, v1082=SUM(v629+(v1076>>30)), v1083=v1076&0x3fffffffu, v1084=SUM(v625+(v1078>>30)), v1085=v1078&0x3fffffffu;
-	word v1086=SUM(v620+(v1080>>30)), v1087=v1080&0x3fffffffu, v1088=SUM(v628+(v1082>>30)), v1089=SUM(v1054+(v1082&0x3fffffffu)), v1090=SUM(v624+(v1084>>30));
-	word v1091=SUM(v1056+(v1084&0x3fffffffu)), v1092=SUM(v619+(v1086>>30)), v1093=SUM(v1058+(v1086&0x3fffffffu)), v1094=SUM(v1079+(v1088>>30));
-	word v1095=SUM(v1060+(v1088&0x3fffffffu)), v1096=SUM(v623+(v1090>>30)), v1097=SUM(v1062+(v1090&0x3fffffffu)), v1098=SUM(v618+(v1092>>30));
-	word v1099=SUM(v1064+(v1092&0x3fffffffu)), v1100=SUM(v1065+SUM(v1085+(v1094>>30))), v1101=SUM(v1066+(v1094&0x3fffffffu)), v1102=SUM(v1081+(v1096>>30));
-	word v1103=SUM(v1068+(v1096&0x3fffffffu)), v1104=v1098>>26, v1105=SUM(v1070+(v1098&0x3ffffffu)), v1106=SUM(v1077+SUM((v1104<<2)+(v1104<<6)));
-	word v1107=SUM(v1072+SUM(v1083+(v1106>>30))), v1108=SUM(v1073+(v1106&0x3fffffffu)), v1109=SUM(v1074+SUM(v1087+(v1102>>30)));
-	word v1110=SUM(v1075+(v1102&0x3fffffffu)), v1111=v1108>>30, v1112=v1108&0x3fffffffu, v1113=v1107>>30, v1114=SUM((v1107&0x3fffffffu)+v1111), v1115=v1089>>30;
-	word v1116=SUM((v1089&0x3fffffffu)+v1113), v1117=v1095>>30, v1118=SUM((v1095&0x3fffffffu)+v1115), v1119=v1101>>30, v1120=SUM((v1101&0x3fffffffu)+v1117);
-	word v1121=v1100>>30, v1122=SUM((v1100&0x3fffffffu)+v1119), v1123=v1091>>30, v1124=SUM((v1091&0x3fffffffu)+v1121), v1125=v1097>>30;
-	word v1126=SUM((v1097&0x3fffffffu)+v1123), v1127=v1103>>30, v1128=SUM((v1103&0x3fffffffu)+v1125), v1129=v1110>>30, v1130=SUM((v1110&0x3fffffffu)+v1127);
-	word v1131=v1109>>30, v1132=SUM((v1109&0x3fffffffu)+v1129), v1133=v1093>>30, v1134=SUM((v1093&0x3fffffffu)+v1131), v1135=v1099>>30;
-	word v1136=SUM((v1099&0x3fffffffu)+v1133), v1137=v1105>>26, v1138=SUM((v1105&0x3ffffffu)+v1135), v1139=MAC(v1112,v1137,0x44u);
+	word v1071=SUM(v1042+SUM(SUM(v1069<<2)+SUM(v1069<<6))), v1072=SUM(v1048+(v1071>>30)), v1073=v1071&0x3fffffffu, v1074=SUM(v1052+(v1067>>30));
+	word v1075=v1067&0x3fffffffu, v1076=SUM(v630+(v631>>30)), v1077=v631&0x3fffffffu, v1078=SUM(v626+(v627>>30)), v1079=v627&0x3fffffffu;
+	word v1080=SUM(v621+(v622>>30)), v1081=v622&0x3fffffffu, v1082=SUM(v629+(v1076>>30)), v1083=v1076&0x3fffffffu, v1084=SUM(v625+(v1078>>30));
+	word v1085=v1078&0x3fffffffu, v1086=SUM(v620+(v1080>>30)), v1087=v1080&0x3fffffffu, v1088=SUM(v628+(v1082>>30)), v1089=SUM(v1054+(v1082&0x3fffffffu));
+	word v1090=SUM(v624+(v1084>>30)), v1091=SUM(v1056+(v1084&0x3fffffffu)), v1092=SUM(v619+(v1086>>30)), v1093=SUM(v1058+(v1086&0x3fffffffu));
+	word v1094=SUM(v1079+(v1088>>30)), v1095=SUM(v1060+(v1088&0x3fffffffu)), v1096=SUM(v623+(v1090>>30)), v1097=SUM(v1062+(v1090&0x3fffffffu));
+	word v1098=SUM(v618+(v1092>>30)), v1099=SUM(v1064+(v1092&0x3fffffffu)), v1100=SUM(v1065+SUM(v1085+(v1094>>30))), v1101=SUM(v1066+(v1094&0x3fffffffu));
+	word v1102=SUM(v1081+(v1096>>30)), v1103=SUM(v1068+(v1096&0x3fffffffu)), v1104=v1098>>26, v1105=SUM(v1070+(v1098&0x3ffffffu));
+	word v1106=SUM(v1077+SUM(SUM(v1104<<2)+SUM(v1104<<6))), v1107=SUM(v1072+SUM(v1083+(v1106>>30))), v1108=SUM(v1073+(v1106&0x3fffffffu));
+	word v1109=SUM(v1074+SUM(v1087+(v1102>>30))), v1110=SUM(v1075+(v1102&0x3fffffffu)), v1111=v1108>>30, v1112=v1108&0x3fffffffu, v1113=v1107>>30;
+	word v1114=SUM((v1107&0x3fffffffu)+v1111), v1115=v1089>>30, v1116=SUM((v1089&0x3fffffffu)+v1113), v1117=v1095>>30, v1118=SUM((v1095&0x3fffffffu)+v1115);
+	word v1119=v1101>>30, v1120=SUM((v1101&0x3fffffffu)+v1117), v1121=v1100>>30, v1122=SUM((v1100&0x3fffffffu)+v1119), v1123=v1091>>30;
+	word v1124=SUM((v1091&0x3fffffffu)+v1121), v1125=v1097>>30, v1126=SUM((v1097&0x3fffffffu)+v1123), v1127=v1103>>30, v1128=SUM((v1103&0x3fffffffu)+v1125);
+	word v1129=v1110>>30, v1130=SUM((v1110&0x3fffffffu)+v1127), v1131=v1109>>30, v1132=SUM((v1109&0x3fffffffu)+v1129), v1133=v1093>>30;
+	word v1134=SUM((v1093&0x3fffffffu)+v1131), v1135=v1099>>30, v1136=SUM((v1099&0x3fffffffu)+v1133), v1137=v1105>>26, v1138=SUM((v1105&0x3ffffffu)+v1135);
+	word v1139=MAC(v1112,v1137,0x44u);
 	/* reductions 4: H% */
 	word v1140=SUM(v239+(v240>>30)), v1141=v240&0x3fffffffu, v1142=SUM(v235+(v236>>30)), v1143=v236&0x3fffffffu, v1144=SUM(v230+(v231>>30));
 	word v1145=v231&0x3fffffffu, v1146=SUM(v238+(v1140>>30)), v1147=v1140&0x3fffffffu, v1148=SUM(v234+(v1142>>30)), v1149=v1142&0x3fffffffu;
@@ -2838,16 +2842,16 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	word v1155=v1148&0x3fffffffu, v1156=SUM(v228+(v1150>>30)), v1157=v1150&0x3fffffffu, v1158=SUM(v1143+(v1152>>30)), v1159=v1152&0x3fffffffu;
 	word v1160=SUM(v232+(v1154>>30)), v1161=v1154&0x3fffffffu, v1162=SUM(v227+(v1156>>30)), v1163=v1156&0x3fffffffu, v1164=SUM(v1149+(v1158>>30));
 	word v1165=v1158&0x3fffffffu, v1166=SUM(v1145+(v1160>>30)), v1167=v1160&0x3fffffffu, v1168=v1162>>26, v1169=v1162&0x3ffffffu;
-	word v1170=SUM(v1141+SUM((v1168<<2)+(v1168<<6))), v1171=SUM(v1147+(v1170>>30)), v1172=v1170&0x3fffffffu, v1173=SUM(v1151+(v1166>>30)), v1174=v1166&0x3fffffffu;
-	word v1175=SUM(v368+(v369>>30)), v1176=v369&0x3fffffffu, v1177=SUM(v364+(v365>>30)), v1178=v365&0x3fffffffu, v1179=SUM(v359+(v360>>30));
-	word v1180=v360&0x3fffffffu, v1181=SUM(v367+(v1175>>30)), v1182=v1175&0x3fffffffu, v1183=SUM(v363+(v1177>>30)), v1184=v1177&0x3fffffffu;
-	word v1185=SUM(v358+(v1179>>30)), v1186=v1179&0x3fffffffu, v1187=SUM(v366+(v1181>>30)), v1188=SUM(SUM((v1181&0x3fffffffu)-v1153)+0x7ffffffeu);
-	word v1189=SUM(v362+(v1183>>30)), v1190=SUM(SUM((v1183&0x3fffffffu)-v1155)+0x7ffffffeu), v1191=SUM(v357+(v1185>>30));
-	word v1192=SUM(SUM((v1185&0x3fffffffu)-v1157)+0x7ffffffeu), v1193=SUM(v1178+(v1187>>30)), v1194=SUM(SUM((v1187&0x3fffffffu)-v1159)+0x7ffffffeu);
-	word v1195=SUM(v361+(v1189>>30)), v1196=SUM(SUM((v1189&0x3fffffffu)-v1161)+0x7ffffffeu), v1197=SUM(v356+(v1191>>30));
-	word v1198=SUM(SUM((v1191&0x3fffffffu)-v1163)+0x7ffffffeu), v1199=SUM(SUM(SUM(v1184+(v1193>>30))-v1164)+0x7ffffffeu);
+	word v1170=SUM(v1141+SUM(SUM(v1168<<2)+SUM(v1168<<6))), v1171=SUM(v1147+(v1170>>30)), v1172=v1170&0x3fffffffu, v1173=SUM(v1151+(v1166>>30));
+	word v1174=v1166&0x3fffffffu, v1175=SUM(v368+(v369>>30)), v1176=v369&0x3fffffffu, v1177=SUM(v364+(v365>>30)), v1178=v365&0x3fffffffu;
+	word v1179=SUM(v359+(v360>>30)), v1180=v360&0x3fffffffu, v1181=SUM(v367+(v1175>>30)), v1182=v1175&0x3fffffffu, v1183=SUM(v363+(v1177>>30));
+	word v1184=v1177&0x3fffffffu, v1185=SUM(v358+(v1179>>30)), v1186=v1179&0x3fffffffu, v1187=SUM(v366+(v1181>>30));
+	word v1188=SUM(SUM((v1181&0x3fffffffu)-v1153)+0x7ffffffeu), v1189=SUM(v362+(v1183>>30)), v1190=SUM(SUM((v1183&0x3fffffffu)-v1155)+0x7ffffffeu);
+	word v1191=SUM(v357+(v1185>>30)), v1192=SUM(SUM((v1185&0x3fffffffu)-v1157)+0x7ffffffeu), v1193=SUM(v1178+(v1187>>30));
+	word v1194=SUM(SUM((v1187&0x3fffffffu)-v1159)+0x7ffffffeu), v1195=SUM(v361+(v1189>>30)), v1196=SUM(SUM((v1189&0x3fffffffu)-v1161)+0x7ffffffeu);
+	word v1197=SUM(v356+(v1191>>30)), v1198=SUM(SUM((v1191&0x3fffffffu)-v1163)+0x7ffffffeu), v1199=SUM(SUM(SUM(v1184+(v1193>>30))-v1164)+0x7ffffffeu);
 	word v1200=SUM(SUM((v1193&0x3fffffffu)-v1165)+0x7ffffffeu), v1201=SUM(v1180+(v1195>>30)), v1202=SUM(SUM((v1195&0x3fffffffu)-v1167)+0x7ffffffeu);
-	word v1203=v1197>>26, v1204=SUM(SUM((v1197&0x3ffffffu)-v1169)+0x4fffffeu), v1205=SUM(v1176+SUM((v1203<<2)+(v1203<<6)));
+	word v1203=v1197>>26, v1204=SUM(SUM((v1197&0x3ffffffu)-v1169)+0x4fffffeu), v1205=SUM(v1176+SUM(SUM(v1203<<2)+SUM(v1203<<6)));
 	word v1206=SUM(SUM(SUM(v1182+(v1205>>30))-v1171)+0x7ffffffeu), v1207=SUM(SUM((v1205&0x3fffffffu)-v1172)+0x7fffffabu);
 	word v1208=SUM(SUM(SUM(v1186+(v1201>>30))-v1173)+0x7ffffffeu), v1209=SUM(SUM((v1201&0x3fffffffu)-v1174)+0x7ffffffeu), v1210=v1207>>30, v1211=v1207&0x3fffffffu;
 	word v1212=v1206>>30, v1213=SUM((v1206&0x3fffffffu)+v1210), v1214=v1188>>30, v1215=SUM((v1188&0x3fffffffu)+v1212), v1216=v1194>>30;
@@ -3103,7 +3107,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	put(s_out_R+64,(v1781&0x3fffffffu));
 	word v1784=v1782>>26;
 	put(s_out_R+104,(v1782&0x3ffffffu));
-	word v1785=SUM(v1766+SUM((v1784<<2)+(v1784<<6)));
+	word v1785=SUM(v1766+SUM(SUM(v1784<<2)+SUM(v1784<<6)));
 	put(s_out_R+8,SUM(v1772+(v1785>>30)));
 	put(s_out_R,(v1785&0x3fffffffu));
 	put(s_out_R+80,SUM(v1776+(v1783>>30)));
@@ -3128,7 +3132,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	put(s_out_R+176,(v1802&0x3fffffffu));
 	word v1805=v1803>>26;
 	put(s_out_R+216,(v1803&0x3ffffffu));
-	word v1806=SUM(v1787+SUM((v1805<<2)+(v1805<<6)));
+	word v1806=SUM(v1787+SUM(SUM(v1805<<2)+SUM(v1805<<6)));
 	put(s_out_R+120,SUM(v1793+(v1806>>30)));
 	put(s_out_R+112,(v1806&0x3fffffffu));
 	put(s_out_R+192,SUM(v1797+(v1804>>30)));
@@ -3153,7 +3157,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	put(s_out_R+288,(v1823&0x3fffffffu));
 	word v1826=v1824>>26;
 	put(s_out_R+328,(v1824&0x3ffffffu));
-	word v1827=SUM(v1808+SUM((v1826<<2)+(v1826<<6)));
+	word v1827=SUM(v1808+SUM(SUM(v1826<<2)+SUM(v1826<<6)));
 	put(s_out_R+232,SUM(v1814+(v1827>>30)));
 	put(s_out_R+224,(v1827&0x3fffffffu));
 	put(s_out_R+304,SUM(v1818+(v1825>>30)));
@@ -3178,7 +3182,7 @@ ROUTINE void run_kernel_ed_add_each_C(stack_use *use, unsigned char *s_out_R, un
 	put(s_out_R+400,(v1844&0x3fffffffu));
 	word v1847=v1845>>26;
 	put(s_out_R+440,(v1845&0x3ffffffu));
-	word v1848=SUM(v1829+SUM((v1847<<2)+(v1847<<6)));
+	word v1848=SUM(v1829+SUM(SUM(v1847<<2)+SUM(v1847<<6)));
 	put(s_out_R+344,SUM(v1835+(v1848>>30)));
 	put(s_out_R+336,(v1848&0x3fffffffu));
 	put(s_out_R+416,SUM(v1839+(v1846>>30)));
@@ -3608,22 +3612,22 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v622=SUM(v169+(v616>>30)), v623=v616&0x3fffffffu, v624=SUM(v164+(v618>>30)), v625=v618&0x3fffffffu, v626=SUM((v172&0x3fffffffu)+(v620>>30));
 	word v627=v620&0x3fffffffu, v628=SUM(v168+(v622>>30)), v629=v622&0x3fffffffu, v630=SUM(v163+(v624>>30)), v631=v624&0x3fffffffu, v632=SUM(v617+(v626>>30));
 	word v633=v626&0x3fffffffu, v634=SUM((v167&0x3fffffffu)+(v628>>30)), v635=v628&0x3fffffffu, v636=v630>>26, v637=v630&0x3ffffffu;
-	word v638=SUM((v176&0x3fffffffu)+SUM((v636<<2)+(v636<<6))), v639=SUM(v615+(v638>>30)), v640=v638&0x3fffffffu, v641=SUM(v619+(v634>>30)), v642=v634&0x3fffffffu;
-	word v643=SUM(v310+(v311>>30)), v644=SUM(v306+(v307>>30)), v645=SUM(v301+(v302>>30)), v646=SUM(v309+(v643>>30)), v647=v643&0x3fffffffu;
+	word v638=SUM((v176&0x3fffffffu)+SUM(SUM(v636<<2)+SUM(v636<<6))), v639=SUM(v615+(v638>>30)), v640=v638&0x3fffffffu, v641=SUM(v619+(v634>>30));
+	word v642=v634&0x3fffffffu, v643=SUM(v310+(v311>>30)), v644=SUM(v306+(v307>>30)), v645=SUM(v301+(v302>>30)), v646=SUM(v309+(v643>>30)), v647=v643&0x3fffffffu;
 	word v648=SUM(v305+(v644>>30)), v649=v644&0x3fffffffu, v650=SUM(v300+(v645>>30)), v651=v645&0x3fffffffu, v652=SUM(v308+(v646>>30)), v653=v646&0x3fffffffu;
 	word v654=SUM(v304+(v648>>30)), v655=v648&0x3fffffffu, v656=SUM(v299+(v650>>30)), v657=v650&0x3fffffffu, v658=SUM((v307&0x3fffffffu)+(v652>>30));
 	word v659=v652&0x3fffffffu, v660=SUM(v303+(v654>>30)), v661=v654&0x3fffffffu, v662=SUM(v298+(v656>>30)), v663=v656&0x3fffffffu, v664=SUM(v649+(v658>>30));
 	word v665=v658&0x3fffffffu, v666=SUM((v302&0x3fffffffu)+(v660>>30)), v667=v660&0x3fffffffu, v668=v662>>26, v669=v662&0x3ffffffu;
-	word v670=SUM((v311&0x3fffffffu)+SUM((v668<<2)+(v668<<6))), v671=SUM(v647+(v670>>30)), v672=v670&0x3fffffffu, v673=SUM(v651+(v666>>30)), v674=v666&0x3fffffffu;
-	word v675=SUM(v609+(v610>>30)), v676=v610&0x3fffffffu, v677=SUM(v605+(v606>>30)), v678=v606&0x3fffffffu, v679=SUM(v600+(v601>>30)), v680=v601&0x3fffffffu;
-	word v681=SUM(v608+(v675>>30)), v682=v675&0x3fffffffu, v683=SUM(v604+(v677>>30)), v684=v677&0x3fffffffu, v685=SUM(v599+(v679>>30)), v686=v679&0x3fffffffu;
-	word v687=SUM(v607+(v681>>30)), v688=SUM(SUM(SUM((v681&0x3fffffffu)-v621)-v653)+0xbffffffdu), v689=SUM(v603+(v683>>30));
+	word v670=SUM((v311&0x3fffffffu)+SUM(SUM(v668<<2)+SUM(v668<<6))), v671=SUM(v647+(v670>>30)), v672=v670&0x3fffffffu, v673=SUM(v651+(v666>>30));
+	word v674=v666&0x3fffffffu, v675=SUM(v609+(v610>>30)), v676=v610&0x3fffffffu, v677=SUM(v605+(v606>>30)), v678=v606&0x3fffffffu, v679=SUM(v600+(v601>>30));
+	word v680=v601&0x3fffffffu, v681=SUM(v608+(v675>>30)), v682=v675&0x3fffffffu, v683=SUM(v604+(v677>>30)), v684=v677&0x3fffffffu, v685=SUM(v599+(v679>>30));
+	word v686=v679&0x3fffffffu, v687=SUM(v607+(v681>>30)), v688=SUM(SUM(SUM((v681&0x3fffffffu)-v621)-v653)+0xbffffffdu), v689=SUM(v603+(v683>>30));
 	word v690=SUM(SUM(SUM((v683&0x3fffffffu)-v623)-v655)+0xbffffffdu), v691=SUM(v598+(v685>>30)), v692=SUM(SUM(SUM((v685&0x3fffffffu)-v625)-v657)+0xbffffffdu);
 	word v693=SUM(v678+(v687>>30)), v694=SUM(SUM(SUM((v687&0x3fffffffu)-v627)-v659)+0xbffffffdu), v695=SUM(v602+(v689>>30));
 	word v696=SUM(SUM(SUM((v689&0x3fffffffu)-v629)-v661)+0xbffffffdu), v697=SUM(v597+(v691>>30)), v698=SUM(SUM(SUM((v691&0x3fffffffu)-v631)-v663)+0xbffffffdu);
 	word v699=SUM(SUM(SUM(SUM(v684+(v693>>30))-v632)-v664)+0xbffffffdu), v700=SUM(SUM(SUM((v693&0x3fffffffu)-v633)-v665)+0xbffffffdu), v701=SUM(v680+(v695>>30));
 	word v702=SUM(SUM(SUM((v695&0x3fffffffu)-v635)-v667)+0xbffffffdu), v703=v697>>26, v704=SUM(SUM(SUM((v697&0x3ffffffu)-v637)-v669)+0x8fffffdu);
-	word v705=SUM(v676+SUM((v703<<2)+(v703<<6))), v706=SUM(SUM(SUM(SUM(v682+(v705>>30))-v639)-v671)+0xbffffffdu);
+	word v705=SUM(v676+SUM(SUM(v703<<2)+SUM(v703<<6))), v706=SUM(SUM(SUM(SUM(v682+(v705>>30))-v639)-v671)+0xbffffffdu);
 	word v707=SUM(SUM(SUM((v705&0x3fffffffu)-v640)-v672)+0xbfffff67u), v708=SUM(SUM(SUM(SUM(v686+(v701>>30))-v641)-v673)+0xbffffffdu);
 	word v709=SUM(SUM(SUM((v701&0x3fffffffu)-v642)-v674)+0xbffffffdu), v710=v707>>30, v711=v707&0x3fffffffu, v712=v706>>30, v713=SUM((v706&0x3fffffffu)+v710);
 	word v714=v688>>30, v715=SUM((v688&0x3fffffffu)+v712), v716=v694>>30, v717=SUM((v694&0x3fffffffu)+v714), v718=v700>>30, v719=SUM((v700&0x3fffffffu)+v716);
@@ -3637,14 +3641,14 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v750=SUM(v169+(v744>>30)), v751=v744&0x3fffffffu, v752=SUM(v164+(v746>>30)), v753=v746&0x3fffffffu, v754=SUM((v172&0x3fffffffu)+(v748>>30));
 	word v755=v748&0x3fffffffu, v756=SUM(v168+(v750>>30)), v757=v750&0x3fffffffu, v758=SUM(v163+(v752>>30)), v759=v752&0x3fffffffu, v760=SUM(v745+(v754>>30));
 	word v761=v754&0x3fffffffu, v762=SUM((v167&0x3fffffffu)+(v756>>30)), v763=v756&0x3fffffffu, v764=v758>>26, v765=v758&0x3ffffffu;
-	word v766=SUM((v176&0x3fffffffu)+SUM((v764<<2)+(v764<<6))), v767=SUM(v743+(v766>>30)), v768=v766&0x3fffffffu, v769=SUM(v747+(v762>>30)), v770=v762&0x3fffffffu;
-	word v771=SUM(v310+(v311>>30)), v772=SUM(v306+(v307>>30)), v773=SUM(v301+(v302>>30)), v774=SUM(v309+(v771>>30)), v775=v771&0x3fffffffu;
+	word v766=SUM((v176&0x3fffffffu)+SUM(SUM(v764<<2)+SUM(v764<<6))), v767=SUM(v743+(v766>>30)), v768=v766&0x3fffffffu, v769=SUM(v747+(v762>>30));
+	word v770=v762&0x3fffffffu, v771=SUM(v310+(v311>>30)), v772=SUM(v306+(v307>>30)), v773=SUM(v301+(v302>>30)), v774=SUM(v309+(v771>>30)), v775=v771&0x3fffffffu;
 	word v776=SUM(v305+(v772>>30)), v777=v772&0x3fffffffu, v778=SUM(v300+(v773>>30)), v779=v773&0x3fffffffu, v780=SUM(v308+(v774>>30));
 	word v781=SUM(v749+(v774&0x3fffffffu)), v782=SUM(v304+(v776>>30)), v783=SUM(v751+(v776&0x3fffffffu)), v784=SUM(v299+(v778>>30));
 	word v785=SUM(v753+(v778&0x3fffffffu)), v786=SUM((v307&0x3fffffffu)+(v780>>30)), v787=SUM(v755+(v780&0x3fffffffu)), v788=SUM(v303+(v782>>30));
 	word v789=SUM(v757+(v782&0x3fffffffu)), v790=SUM(v298+(v784>>30)), v791=SUM(v759+(v784&0x3fffffffu)), v792=SUM(v760+SUM(v777+(v786>>30)));
 	word v793=SUM(v761+(v786&0x3fffffffu)), v794=SUM((v302&0x3fffffffu)+(v788>>30)), v795=SUM(v763+(v788&0x3fffffffu)), v796=v790>>26;
-	word v797=SUM(v765+(v790&0x3ffffffu)), v798=SUM((v311&0x3fffffffu)+SUM((v796<<2)+(v796<<6))), v799=SUM(v767+SUM(v775+(v798>>30)));
+	word v797=SUM(v765+(v790&0x3ffffffu)), v798=SUM((v311&0x3fffffffu)+SUM(SUM(v796<<2)+SUM(v796<<6))), v799=SUM(v767+SUM(v775+(v798>>30)));
 	word v800=SUM(v768+(v798&0x3fffffffu)), v801=SUM(v769+SUM(v779+(v794>>30))), v802=SUM(v770+(v794&0x3fffffffu)), v803=v800>>30, v804=v800&0x3fffffffu;
 	word v805=v799>>30, v806=SUM((v799&0x3fffffffu)+v803), v807=v781>>30, v808=SUM((v781&0x3fffffffu)+v805), v809=v787>>30, v810=SUM((v787&0x3fffffffu)+v807);
 	word v811=v793>>30, v812=SUM((v793&0x3fffffffu)+v809), v813=v792>>30, v814=SUM((v792&0x3fffffffu)+v811), v815=v783>>30, v816=SUM((v783&0x3fffffffu)+v813);
@@ -3657,15 +3661,15 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v843=SUM(v169+(v837>>30)), v844=v837&0x3fffffffu, v845=SUM(v164+(v839>>30)), v846=v839&0x3fffffffu, v847=SUM((v172&0x3fffffffu)+(v841>>30));
 	word v848=v841&0x3fffffffu, v849=SUM(v168+(v843>>30)), v850=v843&0x3fffffffu, v851=SUM(v163+(v845>>30)), v852=v845&0x3fffffffu, v853=SUM(v838+(v847>>30));
 	word v854=v847&0x3fffffffu, v855=SUM((v167&0x3fffffffu)+(v849>>30)), v856=v849&0x3fffffffu, v857=v851>>26, v858=v851&0x3ffffffu;
-	word v859=SUM((v176&0x3fffffffu)+SUM((v857<<2)+(v857<<6))), v860=SUM(v836+(v859>>30)), v861=v859&0x3fffffffu, v862=SUM(v840+(v855>>30)), v863=v855&0x3fffffffu;
-	word v864=SUM(v310+(v311>>30)), v865=SUM(v306+(v307>>30)), v866=SUM(v301+(v302>>30)), v867=SUM(v309+(v864>>30)), v868=v864&0x3fffffffu;
+	word v859=SUM((v176&0x3fffffffu)+SUM(SUM(v857<<2)+SUM(v857<<6))), v860=SUM(v836+(v859>>30)), v861=v859&0x3fffffffu, v862=SUM(v840+(v855>>30));
+	word v863=v855&0x3fffffffu, v864=SUM(v310+(v311>>30)), v865=SUM(v306+(v307>>30)), v866=SUM(v301+(v302>>30)), v867=SUM(v309+(v864>>30)), v868=v864&0x3fffffffu;
 	word v869=SUM(v305+(v865>>30)), v870=v865&0x3fffffffu, v871=SUM(v300+(v866>>30)), v872=v866&0x3fffffffu, v873=SUM(v308+(v867>>30));
 	word v874=SUM(SUM(v842-(v867&0x3fffffffu))+0x7ffffffeu), v875=SUM(v304+(v869>>30)), v876=SUM(SUM(v844-(v869&0x3fffffffu))+0x7ffffffeu);
 	word v877=SUM(v299+(v871>>30)), v878=SUM(SUM(v846-(v871&0x3fffffffu))+0x7ffffffeu), v879=SUM((v307&0x3fffffffu)+(v873>>30));
 	word v880=SUM(SUM(v848-(v873&0x3fffffffu))+0x7ffffffeu), v881=SUM(v303+(v875>>30)), v882=SUM(SUM(v850-(v875&0x3fffffffu))+0x7ffffffeu);
 	word v883=SUM(v298+(v877>>30)), v884=SUM(SUM(v852-(v877&0x3fffffffu))+0x7ffffffeu), v885=SUM(SUM(v853-SUM(v870+(v879>>30)))+0x7ffffffeu);
 	word v886=SUM(SUM(v854-(v879&0x3fffffffu))+0x7ffffffeu), v887=SUM((v302&0x3fffffffu)+(v881>>30)), v888=SUM(SUM(v856-(v881&0x3fffffffu))+0x7ffffffeu);
-	word v889=v883>>26, v890=SUM(SUM(v858-(v883&0x3ffffffu))+0x4fffffeu), v891=SUM((v311&0x3fffffffu)+SUM((v889<<2)+(v889<<6)));
+	word v889=v883>>26, v890=SUM(SUM(v858-(v883&0x3ffffffu))+0x4fffffeu), v891=SUM((v311&0x3fffffffu)+SUM(SUM(v889<<2)+SUM(v889<<6)));
 	word v892=SUM(SUM(v860-SUM(v868+(v891>>30)))+0x7ffffffeu), v893=SUM(SUM(v861-(v891&0x3fffffffu))+0x7fffffabu);
 	word v894=SUM(SUM(v862-SUM(v872+(v887>>30)))+0x7ffffffeu), v895=SUM(SUM(v863-(v887&0x3fffffffu))+0x7ffffffeu), v896=v893>>30, v897=v893&0x3fffffffu;
 	word v898=v892>>30, v899=SUM((v892&0x3fffffffu)+v896), v900=v874>>30, v901=SUM((v874&0x3fffffffu)+v898), v902=v880>>30, v903=SUM((v880&0x3fffffffu)+v900);
@@ -3681,32 +3685,33 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	word v947=SUM(0x0u-(v937&0x3fffffffu)), v948=SUM(v947+v947), v949=SUM(v438+(v940>>30)), v950=SUM(0x0u-(v940&0x3fffffffu)), v951=SUM(v950+v950);
 	word v952=SUM(v433+(v943>>30)), v953=SUM(0x0u-(v943&0x3fffffffu)), v954=SUM(v953+v953), v955=SUM(0x0u-SUM(v934+(v946>>30))), v956=SUM(v955+v955);
 	word v957=SUM(0x0u-(v946&0x3fffffffu)), v958=SUM(v957+v957), v959=SUM(v930+(v949>>30)), v960=SUM(0x0u-(v949&0x3fffffffu)), v961=SUM(v960+v960), v962=v952>>26;
-	word v963=SUM(0x0u-(v952&0x3ffffffu)), v964=SUM(v963+v963), v965=SUM(v926+SUM((v962<<2)+(v962<<6))), v966=SUM(0x0u-SUM(v932+(v965>>30))), v967=SUM(v966+v966);
-	word v968=SUM(0x0u-(v965&0x3fffffffu)), v969=SUM(v968+v968), v970=SUM(0x0u-SUM(v936+(v959>>30))), v971=SUM(v970+v970), v972=SUM(0x0u-(v959&0x3fffffffu));
-	word v973=SUM(v972+v972), v974=SUM(v175+(v176>>30)), v975=v176&0x3fffffffu, v976=SUM(v171+(v172>>30)), v977=v172&0x3fffffffu, v978=SUM(v166+(v167>>30));
-	word v979=v167&0x3fffffffu, v980=SUM(v174+(v974>>30)), v981=v974&0x3fffffffu, v982=SUM(v170+(v976>>30)), v983=v976&0x3fffffffu, v984=SUM(v165+(v978>>30));
-	word v985=v978&0x3fffffffu, v986=SUM(v173+(v980>>30)), v987=SUM(v939+(v980&0x3fffffffu)), v988=SUM(v169+(v982>>30)), v989=SUM(v942+(v982&0x3fffffffu));
-	word v990=SUM(v164+(v984>>30)), v991=SUM(v945+(v984&0x3fffffffu)), v992=SUM(v977+(v986>>30)), v993=SUM(v948+(v986&0x3fffffffu)), v994=SUM(v168+(v988>>30));
-	word v995=SUM(v951+(v988&0x3fffffffu)), v996=SUM(v163+(v990>>30)), v997=SUM(v954+(v990&0x3fffffffu)), v998=SUM(v956+SUM(v983+(v992>>30)));
-	word v999=SUM(v958+(v992&0x3fffffffu)), v1000=SUM(v979+(v994>>30)), v1001=SUM(v961+(v994&0x3fffffffu)), v1002=v996>>26, v1003=SUM(v964+(v996&0x3ffffffu));
-	word v1004=SUM(v975+SUM((v1002<<2)+(v1002<<6))), v1005=SUM(v967+SUM(v981+(v1004>>30))), v1006=SUM(v969+(v1004&0x3fffffffu));
-	word v1007=SUM(v971+SUM(v985+(v1000>>30))), v1008=SUM(v973+(v1000&0x3fffffffu)), v1009=SUM(v310+(v311>>30)), v1010=v311&0x3fffffffu;
-	word v1011=SUM(v306+(v307>>30)), v1012=v307&0x3fffffffu, v1013=SUM(v301+(v302>>30)), v1014=v302&0x3fffffffu, v1015=SUM(v309+(v1009>>30));
-	word v1016=v1009&0x3fffffffu, v1017=SUM(v305+(v1011>>30)), v1018=v1011&0x3fffffffu, v1019=SUM(v300+(v1013>>30)), v1020=v1013&0x3fffffffu;
-	word v1021=SUM(v308+(v1015>>30)), v1022=SUM(SUM(v987+(v1015&0x3fffffffu))+0xbffffffdu), v1023=SUM(v304+(v1017>>30));
-	word v1024=SUM(SUM(v989+(v1017&0x3fffffffu))+0xbffffffdu), v1025=SUM(v299+(v1019>>30)), v1026=SUM(SUM(v991+(v1019&0x3fffffffu))+0xbffffffdu);
-	word v1027=SUM(v1012+(v1021>>30)), v1028=SUM(SUM(v993+(v1021&0x3fffffffu))+0xbffffffdu), v1029=SUM(v303+(v1023>>30));
-	word v1030=SUM(SUM(v995+(v1023&0x3fffffffu))+0xbffffffdu), v1031=SUM(v298+(v1025>>30)), v1032=SUM(SUM(v997+(v1025&0x3fffffffu))+0xbffffffdu);
-	word v1033=SUM(SUM(v998+SUM(v1018+(v1027>>30)))+0xbffffffdu), v1034=SUM(SUM(v999+(v1027&0x3fffffffu))+0xbffffffdu), v1035=SUM(v1014+(v1029>>30));
-	word v1036=SUM(SUM(v1001+(v1029&0x3fffffffu))+0xbffffffdu), v1037=v1031>>26, v1038=SUM(SUM(v1003+(v1031&0x3ffffffu))+0x8fffffdu);
-	word v1039=SUM(v1010+SUM((v1037<<2)+(v1037<<6))), v1040=SUM(SUM(v1005+SUM(v1016+(v1039>>30)))+0xbffffffdu);
-	word v1041=SUM(SUM(v1006+(v1039&0x3fffffffu))+0xbfffff67u), v1042=SUM(SUM(v1007+SUM(v1020+(v1035>>30)))+0xbffffffdu);
-	word v1043=SUM(SUM(v1008+(v1035&0x3fffffffu))+0xbffffffdu), v1044=v1041>>30, v1045=v1041&0x3fffffffu, v1046=v1040>>30, v1047=SUM((v1040&0x3fffffffu)+v1044);
-	word v1048=v1022>>30, v1049=SUM((v1022&0x3fffffffu)+v1046), v1050=v1028>>30, v1051=SUM((v1028&0x3fffffffu)+v1048), v1052=v1034>>30;
-	word v1053=SUM((v1034&0x3fffffffu)+v1050), v1054=v1033>>30, v1055=SUM((v1033&0x3fffffffu)+v1052), v1056=v1024>>30, v1057=SUM((v1024&0x3fffffffu)+v1054);
-	word v1058=v1030>>30, v1059=SUM((v1030&0x3fffffffu)+v1056), v1060=v1036>>30, v1061=SUM((v1036&0x3fffffffu)+v1058), v1062=v1043>>30;
-	word v1063=SUM((v1043&0x3fffffffu)+v1060), v1064=v1042>>30, v1065=SUM((v1042&0x3fffffffu)+v1062), v1066=v1026>>30, v1067=SUM((v1026&0x3fffffffu)+v1064);
-	word v1068=v1032>>30, v1069=SUM((v1032&0x3fffffffu)+v1066), v1070=v1038>>26, v1071=SUM((v1038&0x3ffffffu)+v1068), v1072=MAC(v1045,v1070,0x44u);
+	word v963=SUM(0x0u-(v952&0x3ffffffu)), v964=SUM(v963+v963), v965=SUM(v926+SUM(SUM(v962<<2)+SUM(v962<<6))), v966=SUM(0x0u-SUM(v932+(v965>>30)));
+	word v967=SUM(v966+v966), v968=SUM(0x0u-(v965&0x3fffffffu)), v969=SUM(v968+v968), v970=SUM(0x0u-SUM(v936+(v959>>30))), v971=SUM(v970+v970);
+	word v972=SUM(0x0u-(v959&0x3fffffffu)), v973=SUM(v972+v972), v974=SUM(v175+(v176>>30)), v975=v176&0x3fffffffu, v976=SUM(v171+(v172>>30));
+	word v977=v172&0x3fffffffu, v978=SUM(v166+(v167>>30)), v979=v167&0x3fffffffu, v980=SUM(v174+(v974>>30)), v981=v974&0x3fffffffu, v982=SUM(v170+(v976>>30));
+	word v983=v976&0x3fffffffu, v984=SUM(v165+(v978>>30)), v985=v978&0x3fffffffu, v986=SUM(v173+(v980>>30)), v987=SUM(v939+(v980&0x3fffffffu));
+	word v988=SUM(v169+(v982>>30)), v989=SUM(v942+(v982&0x3fffffffu)), v990=SUM(v164+(v984>>30)), v991=SUM(v945+(v984&0x3fffffffu)), v992=SUM(v977+(v986>>30));
+	word v993=SUM(v948+(v986&0x3fffffffu)), v994=SUM(v168+(v988>>30)), v995=SUM(v951+(v988&0x3fffffffu)), v996=SUM(v163+(v990>>30));
+	word v997=SUM(v954+(v990&0x3fffffffu)), v998=SUM(v956+SUM(v983+(v992>>30))), v999=SUM(v958+(v992&0x3fffffffu)), v1000=SUM(v979+(v994>>30));
+	word v1001=SUM(v961+(v994&0x3fffffffu)), v1002=v996>>26, v1003=SUM(v964+(v996&0x3ffffffu)), v1004=SUM(v975+SUM(SUM(v1002<<2)+SUM(v1002<<6)));
+	word v1005=SUM(v967+SUM(v981+(v1004>>30))), v1006=SUM(v969+(v1004&0x3fffffffu)), v1007=SUM(v971+SUM(v985+(v1000>>30))), v1008=SUM(v973+(v1000&0x3fffffffu));
+	word v1009=SUM(v310+(v311>>30)), v1010=v311&0x3fffffffu, v1011=SUM(v306+(v307>>30)), v1012=v307&0x3fffffffu, v1013=SUM(v301+(v302>>30));
+	word v1014=v302&0x3fffffffu, v1015=SUM(v309+(v1009>>30)), v1016=v1009&0x3fffffffu, v1017=SUM(v305+(v1011>>30)), v1018=v1011&0x3fffffffu;
+	word v1019=SUM(v300+(v1013>>30)), v1020=v1013&0x3fffffffu, v1021=SUM(v308+(v1015>>30)), v1022=SUM(SUM(v987+(v1015&0x3fffffffu))+0xbffffffdu);
+	word v1023=SUM(v304+(v1017>>30)), v1024=SUM(SUM(v989+(v1017&0x3fffffffu))+0xbffffffdu), v1025=SUM(v299+(v1019>>30));
+	word v1026=SUM(SUM(v991+(v1019&0x3fffffffu))+0xbffffffdu), v1027=SUM(v1012+(v1021>>30)), v1028=SUM(SUM(v993+(v1021&0x3fffffffu))+0xbffffffdu);
+	word v1029=SUM(v303+(v1023>>30)), v1030=SUM(SUM(v995+(v1023&0x3fffffffu))+0xbffffffdu), v1031=SUM(v298+(v1025>>30));
+	word v1032=SUM(SUM(v997+(v1025&0x3fffffffu))+0xbffffffdu), v1033=SUM(SUM(v998+SUM(v1018+(v1027>>30)))+0xbffffffdu);
+	word v1034=SUM(SUM(v999+(v1027&0x3fffffffu))+0xbffffffdu), v1035=SUM(v1014+(v1029>>30)), v1036=SUM(SUM(v1001+(v1029&0x3fffffffu))+0xbffffffdu);
+	word v1037=v1031>>26, v1038=SUM(SUM(v1003+(v1031&0x3ffffffu))+0x8fffffdu), v1039=SUM(v1010+SUM(SUM(v1037<<2)+SUM(v1037<<6)));
+	word v1040=SUM(SUM(v1005+SUM(v1016+(v1039>>30)))+0xbffffffdu), v1041=SUM(SUM(v1006+(v1039&0x3fffffffu))+0xbfffff67u);
+	word v1042=SUM(SUM(v1007+SUM(v1020+(v1035>>30)))+0xbffffffdu), v1043=SUM(SUM(v1008+(v1035&0x3fffffffu))+0xbffffffdu), v1044=v1041>>30, v1045=v1041&0x3fffffffu;
+	word v1046=v1040>>30, v1047=SUM((v1040&0x3fffffffu)+v1044), v1048=v1022>>30, v1049=SUM((v1022&0x3fffffffu)+v1046), v1050=v1028>>30;
+	word v1051=SUM((v1028&0x3fffffffu)+v1048), v1052=v1034>>30, v1053=SUM((v1034&0x3fffffffu)+v1050), v1054=v1033>>30, v1055=SUM((v1033&0x3fffffffu)+v1052);
+	word v1056=v1024>>30, v1057=SUM((v1024&0x3fffffffu)+v1054), v1058=v1030>>30, v1059=SUM((v1030&0x3fffffffu)+v1056), v1060=v1036>>30;
+	word v1061=SUM((v1036&0x3fffffffu)+v1058), v1062=v1043>>30, v1063=SUM((v1043&0x3fffffffu)+v1060), v1064=v1042>>30, v1065=SUM((v1042&0x3fffffffu)+v1062);
+	word v1066=v1026>>30, v1067=SUM((v1026&0x3fffffffu)+v1064), v1068=v1032>>30, v1069=SUM((v1032&0x3fffffffu)+v1066), v1070=v1038>>26;
+	word v1071=SUM((v1038&0x3ffffffu)+v1068), v1072=MAC(v1045,v1070,0x44u);
 	/* products 5: R.E*R.F */
 	word v1073=mul(v738,v1072), v1074=MAC(mul(v738,v1047),v713,v1072), v1075=MAC(MAC(mul(v738,v1049),v713,v1047),v715,v1072);
 	word v1076=MAC(MAC(MAC(mul(v738,v1051),v713,v1049),v715,v1047),v717,v1072), v1077=MAC(MAC(MAC(mul(v738,v1053),v713,v1051),v715,v1049),v717,v1047);
@@ -3896,7 +3901,7 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	put(s_out_R+64,(v1481&0x3fffffffu));
 	word v1484=v1482>>26;
 	put(s_out_R+104,(v1482&0x3ffffffu));
-	word v1485=SUM(v1466+SUM((v1484<<2)+(v1484<<6)));
+	word v1485=SUM(v1466+SUM(SUM(v1484<<2)+SUM(v1484<<6)));
 	put(s_out_R+8,SUM(v1472+(v1485>>30)));
 	put(s_out_R,(v1485&0x3fffffffu));
 	put(s_out_R+80,SUM(v1476+(v1483>>30)));
@@ -3921,7 +3926,7 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	put(s_out_R+176,(v1502&0x3fffffffu));
 	word v1505=v1503>>26;
 	put(s_out_R+216,(v1503&0x3ffffffu));
-	word v1506=SUM(v1487+SUM((v1505<<2)+(v1505<<6)));
+	word v1506=SUM(v1487+SUM(SUM(v1505<<2)+SUM(v1505<<6)));
 	put(s_out_R+120,SUM(v1493+(v1506>>30)));
 	put(s_out_R+112,(v1506&0x3fffffffu));
 	put(s_out_R+192,SUM(v1497+(v1504>>30)));
@@ -3946,7 +3951,7 @@ ROUTINE void run_kernel_ed_double_xyz_each_C(stack_use *use, unsigned char *s_ou
 	put(s_out_R+288,(v1523&0x3fffffffu));
 	word v1526=v1524>>26;
 	put(s_out_R+328,(v1524&0x3ffffffu));
-	word v1527=SUM(v1508+SUM((v1526<<2)+(v1526<<6)));
+	word v1527=SUM(v1508+SUM(SUM(v1526<<2)+SUM(v1526<<6)));
 	put(s_out_R+232,SUM(v1514+(v1527>>30)));
 	put(s_out_R+224,(v1527&0x3fffffffu));
 	put(s_out_R+304,SUM(v1518+(v1525>>30)));
@@ -4246,22 +4251,22 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	word v831=SUM(v233+(v825>>30)), v832=v825&0x3fffffffu, v833=SUM(v228+(v827>>30)), v834=v827&0x3fffffffu, v835=SUM((v236&0x3fffffffu)+(v829>>30));
 	word v836=v829&0x3fffffffu, v837=SUM(v232+(v831>>30)), v838=v831&0x3fffffffu, v839=SUM(v227+(v833>>30)), v840=v833&0x3fffffffu, v841=SUM(v826+(v835>>30));
 	word v842=v835&0x3fffffffu, v843=SUM((v231&0x3fffffffu)+(v837>>30)), v844=v837&0x3fffffffu, v845=v839>>26, v846=v839&0x3ffffffu;
-	word v847=SUM((v240&0x3fffffffu)+SUM((v845<<2)+(v845<<6))), v848=SUM(v824+(v847>>30)), v849=v847&0x3fffffffu, v850=SUM(v828+(v843>>30)), v851=v843&0x3fffffffu;
-	word v852=SUM(v368+(v369>>30)), v853=SUM(v364+(v365>>30)), v854=SUM(v359+(v360>>30)), v855=SUM(v367+(v852>>30)), v856=v852&0x3fffffffu;
+	word v847=SUM((v240&0x3fffffffu)+SUM(SUM(v845<<2)+SUM(v845<<6))), v848=SUM(v824+(v847>>30)), v849=v847&0x3fffffffu, v850=SUM(v828+(v843>>30));
+	word v851=v843&0x3fffffffu, v852=SUM(v368+(v369>>30)), v853=SUM(v364+(v365>>30)), v854=SUM(v359+(v360>>30)), v855=SUM(v367+(v852>>30)), v856=v852&0x3fffffffu;
 	word v857=SUM(v363+(v853>>30)), v858=v853&0x3fffffffu, v859=SUM(v358+(v854>>30)), v860=v854&0x3fffffffu, v861=SUM(v366+(v855>>30)), v862=v855&0x3fffffffu;
 	word v863=SUM(v362+(v857>>30)), v864=v857&0x3fffffffu, v865=SUM(v357+(v859>>30)), v866=v859&0x3fffffffu, v867=SUM((v365&0x3fffffffu)+(v861>>30));
 	word v868=v861&0x3fffffffu, v869=SUM(v361+(v863>>30)), v870=v863&0x3fffffffu, v871=SUM(v356+(v865>>30)), v872=v865&0x3fffffffu, v873=SUM(v858+(v867>>30));
 	word v874=v867&0x3fffffffu, v875=SUM((v360&0x3fffffffu)+(v869>>30)), v876=v869&0x3fffffffu, v877=v871>>26, v878=v871&0x3ffffffu;
-	word v879=SUM((v369&0x3fffffffu)+SUM((v877<<2)+(v877<<6))), v880=SUM(v856+(v879>>30)), v881=v879&0x3fffffffu, v882=SUM(v860+(v875>>30)), v883=v875&0x3fffffffu;
-	word v884=SUM(v818+(v819>>30)), v885=v819&0x3fffffffu, v886=SUM(v814+(v815>>30)), v887=v815&0x3fffffffu, v888=SUM(v809+(v810>>30)), v889=v810&0x3fffffffu;
-	word v890=SUM(v817+(v884>>30)), v891=v884&0x3fffffffu, v892=SUM(v813+(v886>>30)), v893=v886&0x3fffffffu, v894=SUM(v808+(v888>>30)), v895=v888&0x3fffffffu;
-	word v896=SUM(v816+(v890>>30)), v897=SUM(SUM(SUM((v890&0x3fffffffu)-v830)-v862)+0xbffffffdu), v898=SUM(v812+(v892>>30));
+	word v879=SUM((v369&0x3fffffffu)+SUM(SUM(v877<<2)+SUM(v877<<6))), v880=SUM(v856+(v879>>30)), v881=v879&0x3fffffffu, v882=SUM(v860+(v875>>30));
+	word v883=v875&0x3fffffffu, v884=SUM(v818+(v819>>30)), v885=v819&0x3fffffffu, v886=SUM(v814+(v815>>30)), v887=v815&0x3fffffffu, v888=SUM(v809+(v810>>30));
+	word v889=v810&0x3fffffffu, v890=SUM(v817+(v884>>30)), v891=v884&0x3fffffffu, v892=SUM(v813+(v886>>30)), v893=v886&0x3fffffffu, v894=SUM(v808+(v888>>30));
+	word v895=v888&0x3fffffffu, v896=SUM(v816+(v890>>30)), v897=SUM(SUM(SUM((v890&0x3fffffffu)-v830)-v862)+0xbffffffdu), v898=SUM(v812+(v892>>30));
 	word v899=SUM(SUM(SUM((v892&0x3fffffffu)-v832)-v864)+0xbffffffdu), v900=SUM(v807+(v894>>30)), v901=SUM(SUM(SUM((v894&0x3fffffffu)-v834)-v866)+0xbffffffdu);
 	word v902=SUM(v887+(v896>>30)), v903=SUM(SUM(SUM((v896&0x3fffffffu)-v836)-v868)+0xbffffffdu), v904=SUM(v811+(v898>>30));
 	word v905=SUM(SUM(SUM((v898&0x3fffffffu)-v838)-v870)+0xbffffffdu), v906=SUM(v806+(v900>>30)), v907=SUM(SUM(SUM((v900&0x3fffffffu)-v840)-v872)+0xbffffffdu);
 	word v908=SUM(SUM(SUM(SUM(v893+(v902>>30))-v841)-v873)+0xbffffffdu), v909=SUM(SUM(SUM((v902&0x3fffffffu)-v842)-v874)+0xbffffffdu), v910=SUM(v889+(v904>>30));
 	word v911=SUM(SUM(SUM((v904&0x3fffffffu)-v844)-v876)+0xbffffffdu), v912=v906>>26, v913=SUM(SUM(SUM((v906&0x3ffffffu)-v846)-v878)+0x8fffffdu);
-	word v914=SUM(v885+SUM((v912<<2)+(v912<<6))), v915=SUM(SUM(SUM(SUM(v891+(v914>>30))-v848)-v880)+0xbffffffdu);
+	word v914=SUM(v885+SUM(SUM(v912<<2)+SUM(v912<<6))), v915=SUM(SUM(SUM(SUM(v891+(v914>>30))-v848)-v880)+0xbffffffdu);
 	word v916=SUM(SUM(SUM((v914&0x3fffffffu)-v849)-v881)+0xbfffff67u), v917=SUM(SUM(SUM(SUM(v895+(v910>>30))-v850)-v882)+0xbffffffdu);
 	word v918=SUM(SUM(SUM((v910&0x3fffffffu)-v851)-v883)+0xbffffffdu), v919=v916>>30, v920=v916&0x3fffffffu, v921=v915>>30, v922=SUM((v915&0x3fffffffu)+v919);
 	word v923=v897>>30, v924=SUM((v897&0x3fffffffu)+v921), v925=v903>>30, v926=SUM((v903&0x3fffffffu)+v923), v927=v909>>30, v928=SUM((v909&0x3fffffffu)+v925);
@@ -4275,15 +4280,15 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	word v959=SUM(v491+(v953>>30)), v960=v953&0x3fffffffu, v961=SUM(v486+(v955>>30)), v962=v955&0x3fffffffu, v963=SUM((v494&0x3fffffffu)+(v957>>30));
 	word v964=v957&0x3fffffffu, v965=SUM(v490+(v959>>30)), v966=v959&0x3fffffffu, v967=SUM(v485+(v961>>30)), v968=v961&0x3fffffffu, v969=SUM(v954+(v963>>30));
 	word v970=v963&0x3fffffffu, v971=SUM((v489&0x3fffffffu)+(v965>>30)), v972=v965&0x3fffffffu, v973=v967>>26, v974=v967&0x3ffffffu;
-	word v975=SUM((v498&0x3fffffffu)+SUM((v973<<2)+(v973<<6))), v976=SUM(v952+(v975>>30)), v977=v975&0x3fffffffu, v978=SUM(v956+(v971>>30)), v979=v971&0x3fffffffu;
-	word v980=SUM(v630+(v631>>30)), v981=SUM(v626+(v627>>30)), v982=SUM(v621+(v622>>30)), v983=SUM(v629+(v980>>30)), v984=v980&0x3fffffffu;
+	word v975=SUM((v498&0x3fffffffu)+SUM(SUM(v973<<2)+SUM(v973<<6))), v976=SUM(v952+(v975>>30)), v977=v975&0x3fffffffu, v978=SUM(v956+(v971>>30));
+	word v979=v971&0x3fffffffu, v980=SUM(v630+(v631>>30)), v981=SUM(v626+(v627>>30)), v982=SUM(v621+(v622>>30)), v983=SUM(v629+(v980>>30)), v984=v980&0x3fffffffu;
 	word v985=SUM(v625+(v981>>30)), v986=v981&0x3fffffffu, v987=SUM(v620+(v982>>30)), v988=v982&0x3fffffffu, v989=SUM(v628+(v983>>30));
 	word v990=SUM(SUM(v958-(v983&0x3fffffffu))+0x7ffffffeu), v991=SUM(v624+(v985>>30)), v992=SUM(SUM(v960-(v985&0x3fffffffu))+0x7ffffffeu);
 	word v993=SUM(v619+(v987>>30)), v994=SUM(SUM(v962-(v987&0x3fffffffu))+0x7ffffffeu), v995=SUM((v627&0x3fffffffu)+(v989>>30));
 	word v996=SUM(SUM(v964-(v989&0x3fffffffu))+0x7ffffffeu), v997=SUM(v623+(v991>>30)), v998=SUM(SUM(v966-(v991&0x3fffffffu))+0x7ffffffeu);
 	word v999=SUM(v618+(v993>>30)), v1000=SUM(SUM(v968-(v993&0x3fffffffu))+0x7ffffffeu), v1001=SUM(SUM(v969-SUM(v986+(v995>>30)))+0x7ffffffeu);
 	word v1002=SUM(SUM(v970-(v995&0x3fffffffu))+0x7ffffffeu), v1003=SUM((v622&0x3fffffffu)+(v997>>30)), v1004=SUM(SUM(v972-(v997&0x3fffffffu))+0x7ffffffeu);
-	word v1005=v999>>26, v1006=SUM(SUM(v974-(v999&0x3ffffffu))+0x4fffffeu), v1007=SUM((v631&0x3fffffffu)+SUM((v1005<<2)+(v1005<<6)));
+	word v1005=v999>>26, v1006=SUM(SUM(v974-(v999&0x3ffffffu))+0x4fffffeu), v1007=SUM((v631&0x3fffffffu)+SUM(SUM(v1005<<2)+SUM(v1005<<6)));
 	word v1008=SUM(SUM(v976-SUM(v984+(v1007>>30)))+0x7ffffffeu), v1009=SUM(SUM(v977-(v1007&0x3fffffffu))+0x7fffffabu);
 	word v1010=SUM(SUM(v978-SUM(v988+(v1003>>30)))+0x7ffffffeu), v1011=SUM(SUM(v979-(v1003&0x3fffffffu))+0x7ffffffeu), v1012=v1009>>30, v1013=v1009&0x3fffffffu;
 	word v1014=v1008>>30, v1015=SUM((v1008&0x3fffffffu)+v1012), v1016=v990>>30, v1017=SUM((v990&0x3fffffffu)+v1014), v1018=v996>>30;
@@ -4299,21 +4304,22 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	word v1056=v1049&0x3fffffffu, v1057=SUM(v486+(v1051>>30)), v1058=v1051&0x3fffffffu, v1059=SUM(v1044+(v1053>>30)), v1060=v1053&0x3fffffffu;
 	word v1061=SUM(v490+(v1055>>30)), v1062=v1055&0x3fffffffu, v1063=SUM(v485+(v1057>>30)), v1064=v1057&0x3fffffffu, v1065=SUM(v1050+(v1059>>30));
 	word v1066=v1059&0x3fffffffu, v1067=SUM(v1046+(v1061>>30)), v1068=v1061&0x3fffffffu, v1069=v1063>>26, v1070=v1063&0x3ffffffu;
-	word v1071=SUM(v1042+SUM((v1069<<2)+(v1069<<6))), v1072=SUM(v1048+(v1071>>30)), v1073=v1071&0x3fffffffu, v1074=SUM(v1052+(v1067>>30)), v1075=v1067&0x3fffffffu;
-	word v1076=SUM(v630+(v631>>30)), v1077=v631&0x3fffffffu, v1078=SUM(v626+(v627>>30)), v1079=v627&0x3fffffffu, v1080=SUM(v621+(v622>>30));
-	word v1081=v622&0x3fffffffu, v1082=SUM(v629+(v1076>>30)), v1083=v1076&0x3fffffffu, v1084=SUM(v625+(v1078>>30)), v1085=v1078&0x3fffffffu;
-	word v1086=SUM(v620+(v1080>>30)), v1087=v1080&0x3fffffffu, v1088=SUM(v628+(v1082>>30)), v1089=SUM(v1054+(v1082&0x3fffffffu)), v1090=SUM(v624+(v1084>>30));
-	word v1091=SUM(v1056+(v1084&0x3fffffffu)), v1092=SUM(v619+(v1086>>30)), v1093=SUM(v1058+(v1086&0x3fffffffu)), v1094=SUM(v1079+(v1088>>30));
-	word v1095=SUM(v1060+(v1088&0x3fffffffu)), v1096=SUM(v623+(v1090>>30)), v1097=SUM(v1062+(v1090&0x3fffffffu)), v1098=SUM(v618+(v1092>>30));
-	word v1099=SUM(v1064+(v1092&0x3fffffffu)), v1100=SUM(v1065+SUM(v1085+(v1094>>30))), v1101=SUM(v1066+(v1094&0x3fffffffu)), v1102=SUM(v1081+(v1096>>30));
-	word v1103=SUM(v1068+(v1096&0x3fffffffu)), v1104=v1098>>26, v1105=SUM(v1070+(v1098&0x3ffffffu)), v1106=SUM(v1077+SUM((v1104<<2)+(v1104<<6)));
-	word v1107=SUM(v1072+SUM(v1083+(v1106>>30))), v1108=SUM(v1073+(v1106&0x3fffffffu)), v1109=SUM(v1074+SUM(v1087+(v1102>>30)));
-	word v1110=SUM(v1075+(v1102&0x3fffffffu)), v1111=v1108>>30, v1112=v1108&0x3fffffffu, v1113=v1107>>30, v1114=SUM((v1107&0x3fffffffu)+v1111), v1115=v1089>>30;
-	word v1116=SUM((v1089&0x3fffffffu)+v1113), v1117=v1095>>30, v1118=SUM((v1095&0x3fffffffu)+v1115), v1119=v1101>>30, v1120=SUM((v1101&0x3fffffffu)+v1117);
-	word v1121=v1100>>30, v1122=SUM((v1100&0x3fffffffu)+v1119), v1123=v1091>>30, v1124=SUM((v1091&0x3fffffffu)+v1121), v1125=v1097>>30;
-	word v1126=SUM((v1097&0x3fffffffu)+v1123), v1127=v1103>>30, v1128=SUM((v1103&0x3fffffffu)+v1125), v1129=v1110>>30, v1130=SUM((v1110&0x3fffffffu)+v1127);
-	word v1131=v1109>>30, v1132=SUM((v1109&0x3fffffffu)+v1129), v1133=v1093>>30, v1134=SUM((v1093&0x3fffffffu)+v1131), v1135=v1099>>30;
-	word v1136=SUM((v1099&0x3fffffffu)+v1133), v1137=v1105>>26, v1138=SUM((v1105&0x3ffffffu)+v1135), v1139=MAC(v1112,v1137,0x44u);
+	word v1071=SUM(v1042+SUM(SUM(v1069<<2)+SUM(v1069<<6))), v1072=SUM(v1048+(v1071>>30)), v1073=v1071&0x3fffffffu, v1074=SUM(v1052+(v1067>>30));
+	word v1075=v1067&0x3fffffffu, v1076=SUM(v630+(v631>>30)), v1077=v631&0x3fffffffu, v1078=SUM(v626+(v627>>30)), v1079=v627&0x3fffffffu;
+	word v1080=SUM(v621+(v622>>30)), v1081=v622&0x3fffffffu, v1082=SUM(v629+(v1076>>30)), v1083=v1076&0x3fffffffu, v1084=SUM(v625+(v1078>>30));
+	word v1085=v1078&0x3fffffffu, v1086=SUM(v620+(v1080>>30)), v1087=v1080&0x3fffffffu, v1088=SUM(v628+(v1082>>30)), v1089=SUM(v1054+(v1082&0x3fffffffu));
+	word v1090=SUM(v624+(v1084>>30)), v1091=SUM(v1056+(v1084&0x3fffffffu)), v1092=SUM(v619+(v1086>>30)), v1093=SUM(v1058+(v1086&0x3fffffffu));
+	word v1094=SUM(v1079+(v1088>>30)), v1095=SUM(v1060+(v1088&0x3fffffffu)), v1096=SUM(v623+(v1090>>30)), v1097=SUM(v1062+(v1090&0x3fffffffu));
+	word v1098=SUM(v618+(v1092>>30)), v1099=SUM(v1064+(v1092&0x3fffffffu)), v1100=SUM(v1065+SUM(v1085+(v1094>>30))), v1101=SUM(v1066+(v1094&0x3fffffffu));
+	word v1102=SUM(v1081+(v1096>>30)), v1103=SUM(v1068+(v1096&0x3fffffffu)), v1104=v1098>>26, v1105=SUM(v1070+(v1098&0x3ffffffu));
+	word v1106=SUM(v1077+SUM(SUM(v1104<<2)+SUM(v1104<<6))), v1107=SUM(v1072+SUM(v1083+(v1106>>30))), v1108=SUM(v1073+(v1106&0x3fffffffu));
+	word v1109=SUM(v1074+SUM(v1087+(v1102>>30))), v1110=SUM(v1075+(v1102&0x3fffffffu)), v1111=v1108>>30, v1112=v1108&0x3fffffffu, v1113=v1107>>30;
+	word v1114=SUM((v1107&0x3fffffffu)+v1111), v1115=v1089>>30, v1116=SUM((v1089&0x3fffffffu)+v1113), v1117=v1095>>30, v1118=SUM((v1095&0x3fffffffu)+v1115);
+	word v1119=v1101>>30, v1120=SUM((v1101&0x3fffffffu)+v1117), v1121=v1100>>30, v1122=SUM((v1100&0x3fffffffu)+v1119), v1123=v1091>>30;
+	word v1124=SUM((v1091&0x3fffffffu)+v1121), v1125=v1097>>30, v1126=SUM((v1097&0x3fffffffu)+v1123), v1127=v1103>>30, v1128=SUM((v1103&0x3fffffffu)+v1125);
+	word v1129=v1110>>30, v1130=SUM((v1110&0x3fffffffu)+v1127), v1131=v1109>>30, v1132=SUM((v1109&0x3fffffffu)+v1129), v1133=v1093>>30;
+	word v1134=SUM((v1093&0x3fffffffu)+v1131), v1135=v1099>>30, v1136=SUM((v1099&0x3fffffffu)+v1133), v1137=v1105>>26, v1138=SUM((v1105&0x3ffffffu)+v1135);
+	word v1139=MAC(v1112,v1137,0x44u);
 	/* reductions 4: R.H% */
 	word v1140=SUM(v239+(v240>>30)), v1141=v240&0x3fffffffu, v1142=SUM(v235+(v236>>30)), v1143=v236&0x3fffffffu, v1144=SUM(v230+(v231>>30));
 	word v1145=v231&0x3fffffffu, v1146=SUM(v238+(v1140>>30)), v1147=v1140&0x3fffffffu, v1148=SUM(v234+(v1142>>30)), v1149=v1142&0x3fffffffu;
@@ -4321,16 +4327,16 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	word v1155=v1148&0x3fffffffu, v1156=SUM(v228+(v1150>>30)), v1157=v1150&0x3fffffffu, v1158=SUM(v1143+(v1152>>30)), v1159=v1152&0x3fffffffu;
 	word v1160=SUM(v232+(v1154>>30)), v1161=v1154&0x3fffffffu, v1162=SUM(v227+(v1156>>30)), v1163=v1156&0x3fffffffu, v1164=SUM(v1149+(v1158>>30));
 	word v1165=v1158&0x3fffffffu, v1166=SUM(v1145+(v1160>>30)), v1167=v1160&0x3fffffffu, v1168=v1162>>26, v1169=v1162&0x3ffffffu;
-	word v1170=SUM(v1141+SUM((v1168<<2)+(v1168<<6))), v1171=SUM(v1147+(v1170>>30)), v1172=v1170&0x3fffffffu, v1173=SUM(v1151+(v1166>>30)), v1174=v1166&0x3fffffffu;
-	word v1175=SUM(v368+(v369>>30)), v1176=v369&0x3fffffffu, v1177=SUM(v364+(v365>>30)), v1178=v365&0x3fffffffu, v1179=SUM(v359+(v360>>30));
-	word v1180=v360&0x3fffffffu, v1181=SUM(v367+(v1175>>30)), v1182=v1175&0x3fffffffu, v1183=SUM(v363+(v1177>>30)), v1184=v1177&0x3fffffffu;
-	word v1185=SUM(v358+(v1179>>30)), v1186=v1179&0x3fffffffu, v1187=SUM(v366+(v1181>>30)), v1188=SUM(SUM((v1181&0x3fffffffu)-v1153)+0x7ffffffeu);
-	word v1189=SUM(v362+(v1183>>30)), v1190=SUM(SUM((v1183&0x3fffffffu)-v1155)+0x7ffffffeu), v1191=SUM(v357+(v1185>>30));
-	word v1192=SUM(SUM((v1185&0x3fffffffu)-v1157)+0x7ffffffeu), v1193=SUM(v1178+(v1187>>30)), v1194=SUM(SUM((v1187&0x3fffffffu)-v1159)+0x7ffffffeu);
-	word v1195=SUM(v361+(v1189>>30)), v1196=SUM(SUM((v1189&0x3fffffffu)-v1161)+0x7ffffffeu), v1197=SUM(v356+(v1191>>30));
-	word v1198=SUM(SUM((v1191&0x3fffffffu)-v1163)+0x7ffffffeu), v1199=SUM(SUM(SUM(v1184+(v1193>>30))-v1164)+0x7ffffffeu);
+	word v1170=SUM(v1141+SUM(SUM(v1168<<2)+SUM(v1168<<6))), v1171=SUM(v1147+(v1170>>30)), v1172=v1170&0x3fffffffu, v1173=SUM(v1151+(v1166>>30));
+	word v1174=v1166&0x3fffffffu, v1175=SUM(v368+(v369>>30)), v1176=v369&0x3fffffffu, v1177=SUM(v364+(v365>>30)), v1178=v365&0x3fffffffu;
+	word v1179=SUM(v359+(v360>>30)), v1180=v360&0x3fffffffu, v1181=SUM(v367+(v1175>>30)), v1182=v1175&0x3fffffffu, v1183=SUM(v363+(v1177>>30));
+	word v1184=v1177&0x3fffffffu, v1185=SUM(v358+(v1179>>30)), v1186=v1179&0x3fffffffu, v1187=SUM(v366+(v1181>>30));
+	word v1188=SUM(SUM((v1181&0x3fffffffu)-v1153)+0x7ffffffeu), v1189=SUM(v362+(v1183>>30)), v1190=SUM(SUM((v1183&0x3fffffffu)-v1155)+0x7ffffffeu);
+	word v1191=SUM(v357+(v1185>>30)), v1192=SUM(SUM((v1185&0x3fffffffu)-v1157)+0x7ffffffeu), v1193=SUM(v1178+(v1187>>30));
+	word v1194=SUM(SUM((v1187&0x3fffffffu)-v1159)+0x7ffffffeu), v1195=SUM(v361+(v1189>>30)), v1196=SUM(SUM((v1189&0x3fffffffu)-v1161)+0x7ffffffeu);
+	word v1197=SUM(v356+(v1191>>30)), v1198=SUM(SUM((v1191&0x3fffffffu)-v1163)+0x7ffffffeu), v1199=SUM(SUM(SUM(v1184+(v1193>>30))-v1164)+0x7ffffffeu);
 	word v1200=SUM(SUM((v1193&0x3fffffffu)-v1165)+0x7ffffffeu), v1201=SUM(v1180+(v1195>>30)), v1202=SUM(SUM((v1195&0x3fffffffu)-v1167)+0x7ffffffeu);
-	word v1203=v1197>>26, v1204=SUM(SUM((v1197&0x3ffffffu)-v1169)+0x4fffffeu), v1205=SUM(v1176+SUM((v1203<<2)+(v1203<<6)));
+	word v1203=v1197>>26, v1204=SUM(SUM((v1197&0x3ffffffu)-v1169)+0x4fffffeu), v1205=SUM(v1176+SUM(SUM(v1203<<2)+SUM(v1203<<6)));
 	word v1206=SUM(SUM(SUM(v1182+(v1205>>30))-v1171)+0x7ffffffeu), v1207=SUM(SUM((v1205&0x3fffffffu)-v1172)+0x7fffffabu);
 	word v1208=SUM(SUM(SUM(v1186+(v1201>>30))-v1173)+0x7ffffffeu), v1209=SUM(SUM((v1201&0x3fffffffu)-v1174)+0x7ffffffeu), v1210=v1207>>30, v1211=v1207&0x3fffffffu;
 	word v1212=v1206>>30, v1213=SUM((v1206&0x3fffffffu)+v1210), v1214=v1188>>30, v1215=SUM((v1188&0x3fffffffu)+v1212), v1216=v1194>>30;
@@ -4529,7 +4535,7 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	put(s_out_r+64,(v1647&0x3fffffffu));
 	word v1650=v1648>>26;
 	put(s_out_r+104,(v1648&0x3ffffffu));
-	word v1651=SUM(v1632+SUM((v1650<<2)+(v1650<<6)));
+	word v1651=SUM(v1632+SUM(SUM(v1650<<2)+SUM(v1650<<6)));
 	put(s_out_r+8,SUM(v1638+(v1651>>30)));
 	put(s_out_r,(v1651&0x3fffffffu));
 	put(s_out_r+80,SUM(v1642+(v1649>>30)));
@@ -4554,7 +4560,7 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	put(s_out_r+176,(v1668&0x3fffffffu));
 	word v1671=v1669>>26;
 	put(s_out_r+216,(v1669&0x3ffffffu));
-	word v1672=SUM(v1653+SUM((v1671<<2)+(v1671<<6)));
+	word v1672=SUM(v1653+SUM(SUM(v1671<<2)+SUM(v1671<<6)));
 	put(s_out_r+120,SUM(v1659+(v1672>>30)));
 	put(s_out_r+112,(v1672&0x3fffffffu));
 	put(s_out_r+192,SUM(v1663+(v1670>>30)));
@@ -4579,7 +4585,7 @@ ROUTINE void run_kernel_ed_add_xyz_each_C(stack_use *use, unsigned char *s_out_r
 	put(s_out_r+288,(v1689&0x3fffffffu));
 	word v1692=v1690>>26;
 	put(s_out_r+328,(v1690&0x3ffffffu));
-	word v1693=SUM(v1674+SUM((v1692<<2)+(v1692<<6)));
+	word v1693=SUM(v1674+SUM(SUM(v1692<<2)+SUM(v1692<<6)));
 	put(s_out_r+232,SUM(v1680+(v1693>>30)));
 	put(s_out_r+224,(v1693&0x3fffffffu));
 	put(s_out_r+304,SUM(v1684+(v1691>>30)));
@@ -4744,11 +4750,11 @@ ROUTINE void run_kernel_inline_fp_44d61c9454_each_C(stack_use *use, unsigned cha
 	word v7=get(s_in_a0+280), v8=get(s_in_a0+288), v9=get(s_in_a0+296), v10=get(s_in_a0+304), v11=get(s_in_a0+312), v12=get(s_in_a0+320), v13=get(s_in_a0+328);
 	/* inverses 1: r */
 	word v14=SUM((v13&0xffffffu)+0xffffffffff000000u), v15=SUM(MAC(v0,(v13>>24),0x11u)+0x11u), v16=SUM(v1+(v15>>30)), v17=v15&0x3fffffffu, v18=SUM(v2+(v16>>30));
-	word v19=SUM(v17+((v16&0x3fffffffu)<<30)), v20=SUM(v3+(v18>>30)), v21=v18&0x3fffffffu, v22=SUM(v4+(v20>>30)), v23=SUM(v21+((v20&0x3fffffffu)<<30));
-	word v24=SUM(v5+(v22>>30)), v25=v22&0x3fffffffu, v26=SUM(v6+(v24>>30)), v27=SUM(v25+((v24&0x3fffffffu)<<30)), v28=SUM(v7+(v26>>30)), v29=v26&0x3fffffffu;
-	word v30=SUM(v8+(v28>>30)), v31=SUM(v29+((v28&0x3fffffffu)<<30)), v32=SUM(v9+(v30>>30)), v33=v30&0x3fffffffu, v34=SUM(v10+(v32>>30));
-	word v35=SUM(v33+((v32&0x3fffffffu)<<30)), v36=SUM(v11+(v34>>30)), v37=v34&0x3fffffffu, v38=SUM(v12+(v36>>30)), v39=SUM(v37+((v36&0x3fffffffu)<<30));
-	word v40=SUM(v14+(v38>>30)), v41=v38&0x3fffffffu, v42=sign(v40), v43=SUM(v41+((v40&0x3fffffffu)<<30)), v44=SUM(v19+(v42&0xfffffffffffffefu));
+	word v19=SUM(v17+SUM((v16&0x3fffffffu)<<30)), v20=SUM(v3+(v18>>30)), v21=v18&0x3fffffffu, v22=SUM(v4+(v20>>30)), v23=SUM(v21+SUM((v20&0x3fffffffu)<<30));
+	word v24=SUM(v5+(v22>>30)), v25=v22&0x3fffffffu, v26=SUM(v6+(v24>>30)), v27=SUM(v25+SUM((v24&0x3fffffffu)<<30)), v28=SUM(v7+(v26>>30)), v29=v26&0x3fffffffu;
+	word v30=SUM(v8+(v28>>30)), v31=SUM(v29+SUM((v28&0x3fffffffu)<<30)), v32=SUM(v9+(v30>>30)), v33=v30&0x3fffffffu, v34=SUM(v10+(v32>>30));
+	word v35=SUM(v33+SUM((v32&0x3fffffffu)<<30)), v36=SUM(v11+(v34>>30)), v37=v34&0x3fffffffu, v38=SUM(v12+(v36>>30)), v39=SUM(v37+SUM((v36&0x3fffffffu)<<30));
+	word v40=SUM(v14+(v38>>30)), v41=v38&0x3fffffffu, v42=sign(v40), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30)), v44=SUM(v19+(v42&0xfffffffffffffefu));
 	word v45=v44&0xfffffffffffffffu, v46=SUM(SUM(v23+(v42&0xfffffffffffffffu))+(v44>>60)), v47=v46&0xfffffffffffffffu;
 	word v48=SUM(SUM(v27+(v42&0xfffffffffffffffu))+(v46>>60)), v49=v48&0xfffffffffffffffu, v50=SUM(SUM(v31+(v42&0xfffffffffffffffu))+(v48>>60));
 	word v51=v50&0xfffffffffffffffu, v52=SUM(SUM(v35+(v42&0xfffffffffffffffu))+(v50>>60)), v53=v52&0xfffffffffffffffu;
@@ -4799,12 +4805,12 @@ ROUTINE void run_kernel_inline_fp_44d61c9454_each_C(stack_use *use, unsigned cha
 	word v106=SUM(SUM((v104&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v107=SUM(SUM(v68+0x5fffffffu)+v105), v108=v107>>30;
 	word v109=SUM(SUM((v107&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v110=SUM(SUM(v69+0x5fffffffu)+v108), v111=SUM(SUM(v74+(v110>>30))+0xfffffffffeffffffu);
 	word v112=SUM(SUM((v110&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v113=SUM(v79+(v76>>30)), v114=v76&0x3fffffffu, v115=SUM(v82+(v113>>30));
-	word v116=SUM(v114+((v113&0x3fffffffu)<<30)), v117=SUM(v85+(v115>>30)), v118=v115&0x3fffffffu, v119=SUM(v88+(v117>>30));
-	word v120=SUM(v118+((v117&0x3fffffffu)<<30)), v121=SUM(v91+(v119>>30)), v122=v119&0x3fffffffu, v123=SUM(v94+(v121>>30));
-	word v124=SUM(v122+((v121&0x3fffffffu)<<30)), v125=SUM(v97+(v123>>30)), v126=v123&0x3fffffffu, v127=SUM(v100+(v125>>30));
-	word v128=SUM(v126+((v125&0x3fffffffu)<<30)), v129=SUM(v103+(v127>>30)), v130=v127&0x3fffffffu, v131=SUM(v106+(v129>>30));
-	word v132=SUM(v130+((v129&0x3fffffffu)<<30)), v133=SUM(v109+(v131>>30)), v134=v131&0x3fffffffu, v135=SUM(v112+(v133>>30));
-	word v136=SUM(v134+((v133&0x3fffffffu)<<30)), v137=SUM(v111+(v135>>30)), v138=v135&0x3fffffffu, v139=sign(v137), v140=SUM(v138+((v137&0x3fffffffu)<<30));
+	word v116=SUM(v114+SUM((v113&0x3fffffffu)<<30)), v117=SUM(v85+(v115>>30)), v118=v115&0x3fffffffu, v119=SUM(v88+(v117>>30));
+	word v120=SUM(v118+SUM((v117&0x3fffffffu)<<30)), v121=SUM(v91+(v119>>30)), v122=v119&0x3fffffffu, v123=SUM(v94+(v121>>30));
+	word v124=SUM(v122+SUM((v121&0x3fffffffu)<<30)), v125=SUM(v97+(v123>>30)), v126=v123&0x3fffffffu, v127=SUM(v100+(v125>>30));
+	word v128=SUM(v126+SUM((v125&0x3fffffffu)<<30)), v129=SUM(v103+(v127>>30)), v130=v127&0x3fffffffu, v131=SUM(v106+(v129>>30));
+	word v132=SUM(v130+SUM((v129&0x3fffffffu)<<30)), v133=SUM(v109+(v131>>30)), v134=v131&0x3fffffffu, v135=SUM(v112+(v133>>30));
+	word v136=SUM(v134+SUM((v133&0x3fffffffu)<<30)), v137=SUM(v111+(v135>>30)), v138=v135&0x3fffffffu, v139=sign(v137), v140=SUM(v138+SUM((v137&0x3fffffffu)<<30));
 	word v141=SUM(v116+(v139&0xfffffffffffffefu)), v142=v141&0xfffffffffffffffu, v143=SUM(SUM(v120+(v139&0xfffffffffffffffu))+(v141>>60));
 	word v144=v143&0xfffffffffffffffu, v145=SUM(SUM(v124+(v139&0xfffffffffffffffu))+(v143>>60)), v146=v145&0xfffffffffffffffu;
 	word v147=SUM(SUM(v128+(v139&0xfffffffffffffffu))+(v145>>60)), v148=v147&0xfffffffffffffffu, v149=SUM(SUM(v132+(v139&0xfffffffffffffffu))+(v147>>60));
@@ -4894,22 +4900,22 @@ ROUTINE void run_encode_big_sliced30_folded420_C(stack_use *use, unsigned char *
 	for (s_i_1 = 0; s_i_1 < s_count; s_i_1 += 1) {
 		word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
 		word v9=get(s_a+72), v10=get(s_a+80), v11=get(s_a+88), v12=get(s_a+96), v13=get(s_a+104), v14=SUM((v13&0xffffffu)+0xffffffffff000000u);
-		word v15=SUM(MAC(v0,(v13>>24),0x11u)+0x11u), v16=SUM(v1+(v15>>30)), v17=v15&0x3fffffffu, v18=SUM(v2+(v16>>30)), v19=SUM(v17+((v16&0x3fffffffu)<<30));
-		word v20=SUM(v3+(v18>>30)), v21=v18&0x3fffffffu, v22=SUM(v4+(v20>>30)), v23=SUM(v21+((v20&0x3fffffffu)<<30)), v24=SUM(v5+(v22>>30)), v25=v22&0x3fffffffu;
-		word v26=SUM(v6+(v24>>30)), v27=SUM(v25+((v24&0x3fffffffu)<<30)), v28=SUM(v7+(v26>>30)), v29=v26&0x3fffffffu, v30=SUM(v8+(v28>>30));
-		word v31=SUM(v29+((v28&0x3fffffffu)<<30)), v32=SUM(v9+(v30>>30)), v33=v30&0x3fffffffu, v34=SUM(v10+(v32>>30)), v35=SUM(v33+((v32&0x3fffffffu)<<30));
-		word v36=SUM(v11+(v34>>30)), v37=v34&0x3fffffffu, v38=SUM(v12+(v36>>30)), v39=SUM(v37+((v36&0x3fffffffu)<<30)), v40=SUM(v14+(v38>>30)), v41=v38&0x3fffffffu;
-		word v42=sign(v40), v43=SUM(v41+((v40&0x3fffffffu)<<30)), v44=SUM(v19+(v42&0xfffffffffffffefu)), v45=v44&0xfffffffffffffffu;
+		word v15=SUM(MAC(v0,(v13>>24),0x11u)+0x11u), v16=SUM(v1+(v15>>30)), v17=v15&0x3fffffffu, v18=SUM(v2+(v16>>30)), v19=SUM(v17+SUM((v16&0x3fffffffu)<<30));
+		word v20=SUM(v3+(v18>>30)), v21=v18&0x3fffffffu, v22=SUM(v4+(v20>>30)), v23=SUM(v21+SUM((v20&0x3fffffffu)<<30)), v24=SUM(v5+(v22>>30)), v25=v22&0x3fffffffu;
+		word v26=SUM(v6+(v24>>30)), v27=SUM(v25+SUM((v24&0x3fffffffu)<<30)), v28=SUM(v7+(v26>>30)), v29=v26&0x3fffffffu, v30=SUM(v8+(v28>>30));
+		word v31=SUM(v29+SUM((v28&0x3fffffffu)<<30)), v32=SUM(v9+(v30>>30)), v33=v30&0x3fffffffu, v34=SUM(v10+(v32>>30)), v35=SUM(v33+SUM((v32&0x3fffffffu)<<30));
+		word v36=SUM(v11+(v34>>30)), v37=v34&0x3fffffffu, v38=SUM(v12+(v36>>30)), v39=SUM(v37+SUM((v36&0x3fffffffu)<<30)), v40=SUM(v14+(v38>>30));
+		word v41=v38&0x3fffffffu, v42=sign(v40), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30)), v44=SUM(v19+(v42&0xfffffffffffffefu)), v45=v44&0xfffffffffffffffu;
 		word v46=SUM(SUM(v23+(v42&0xfffffffffffffffu))+(v44>>60)), v47=v46&0xfffffffffffffffu, v48=SUM(SUM(v27+(v42&0xfffffffffffffffu))+(v46>>60));
 		word v49=v48&0xfffffffffffffffu, v50=SUM(SUM(v31+(v42&0xfffffffffffffffu))+(v48>>60)), v51=v50&0xfffffffffffffffu;
 		word v52=SUM(SUM(v35+(v42&0xfffffffffffffffu))+(v50>>60)), v53=v52&0xfffffffffffffffu, v54=SUM(SUM(v39+(v42&0xfffffffffffffffu))+(v52>>60));
 		word v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v42&0x3fffffffffffffu))+(v54>>60))&0x3fffffffffffffu;
-		put(frame,SUM(v45+(v47<<60)));
-		put(frame+8,SUM((v47>>4)+(v49<<56)));
-		put(frame+16,SUM((v49>>8)+(v51<<52)));
-		put(frame+24,SUM((v51>>12)+(v53<<48)));
-		put(frame+32,SUM((v53>>16)+(v55<<44)));
-		put(frame+40,SUM((v55>>20)+(v56<<40)));
+		put(frame,SUM(v45+SUM(v47<<60)));
+		put(frame+8,SUM((v47>>4)+SUM(v49<<56)));
+		put(frame+16,SUM((v49>>8)+SUM(v51<<52)));
+		put(frame+24,SUM((v51>>12)+SUM(v53<<48)));
+		put(frame+32,SUM((v53>>16)+SUM(v55<<44)));
+		put(frame+40,SUM((v55>>20)+SUM(v56<<40)));
 		put(frame+48,(v56>>24));
 		s_at_1 = s_r;
 		for (s_i_2 = 0; s_i_2 < 8; s_i_2 += 8) {
@@ -5303,13 +5309,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }

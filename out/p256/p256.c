@@ -161,7 +161,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -350,22 +350,21 @@ static const word rescale_a2cb342b[] = {0xc00u,0x0u,0xffffffffffff0000u,0xffffff
 
 ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
-	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x1u);
-	word v12=SUM(SUM(v4+(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0xffffff000000000u);
-	word v13=SUM(SUM(v5+(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0xfffffffffffffffu), v14=SUM(v6+(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
-	word v15=SUM(v14+0xfffffffefffu), v16=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x1u), v12=SUM(v4+(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu));
+	word v13=SUM(v12+0xffffff000000000u), v14=SUM(v5+(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu)), v15=SUM(v14+0xfffffffffffffffu);
+	word v16=SUM(v6+(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xfffffffefffu), v18=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0xfffffffffffffffu)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xfffffffffu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(v22+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xffff00000001000u))+(v31>>60)), v34=v33&0xfffffffffffffffu;
-	word v35=(SUM(SUM(v26+(v25&0xffffu))+(v33>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0xfffffffffffffffu)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xfffffffffu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(v24+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xffff00000001000u))+(v33>>60)), v36=v35&0xfffffffffffffffu;
+	word v37=SUM((SUM(SUM(v28+(v27&0xffffu))+(v35>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -385,22 +384,22 @@ ROUTINE void run_fp_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)-(v7&0xfffffffffffffffu))+0x1000000000000000u);
-	word v12=SUM(SUM(v4-(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0xfffffffffffffffu);
-	word v13=SUM(SUM(v5-(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0xfffffffffffffffu), v14=SUM(v6-(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
-	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
+	word v12=SUM(v4-(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0xfffffffffffffffu), v14=SUM(v5-(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(v6-(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xfffffffffffffffu);
+	word v18=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0xfffffffffffffffu)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xfffffffffu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(v22+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xffff00000001000u))+(v31>>60)), v34=v33&0xfffffffffffffffu;
-	word v35=(SUM(SUM(v26+(v25&0xffffu))+(v33>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0xfffffffffffffffu)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xfffffffffu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(v24+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xffff00000001000u))+(v33>>60)), v36=v35&0xfffffffffffffffu;
+	word v37=SUM((SUM(SUM(v28+(v27&0xffffu))+(v35>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -420,11 +419,11 @@ ROUTINE void run_fp_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+(v1<<4))&0x3fffffffu;
-	word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v10=(v3>>18)&0x3fffffffu;
-	word v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>30)&0x3fffffffu, v16=SUM((v11>>60)+(v12<<4))&0x3fffffffu;
-	word v17=(v12>>26)&0x3fffffffu, v18=SUM((v12>>56)+(v13<<8))&0x3fffffffu, v19=(v13>>22)&0x3fffffffu, v20=SUM((v13>>52)+(v14<<12))&0x3fffffffu;
-	word v21=(v14>>18)&0x3fffffffu;
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu;
+	word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu;
+	word v10=(v3>>18)&0x3fffffffu, v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>30)&0x3fffffffu;
+	word v16=SUM((v11>>60)+SUM(v12<<4))&0x3fffffffu, v17=(v12>>26)&0x3fffffffu, v18=SUM((v12>>56)+SUM(v13<<8))&0x3fffffffu, v19=(v13>>22)&0x3fffffffu;
+	word v20=SUM((v13>>52)+SUM(v14<<12))&0x3fffffffu, v21=(v14>>18)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -468,16 +467,16 @@ ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v220=SUM(SUM(v208+v219)+0x5540000001u), v221=SUM(MAC(v209,0x40u,v218)+0x5001fffebffecu), v222=SUM(MAC(v216,0x1000u,v218)+0x5562003b001000u);
 	word v223=SUM(MAC(v217,0xffffc000u,v218)+0x10003eaa67ffu), v224=SUM(mul(0x10000u,v218)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v225=SUM(v214+(v220>>30)), v226=v220&0x3fffffffu, v227=SUM(v221+(v225>>30)), v228=SUM(v226+((v225&0x3fffffffu)<<30)), v229=SUM(v210+(v227>>30));
-	word v230=v227&0x3fffffffu, v231=SUM(v215+(v229>>30)), v232=SUM(v230+((v229&0x3fffffffu)<<30)), v233=SUM(v222+(v231>>30)), v234=v231&0x3fffffffu;
-	word v235=SUM(v223+(v233>>30)), v236=SUM(v234+((v233&0x3fffffffu)<<30)), v237=SUM(v224+(v235>>30)), v238=v235&0x3fffffffu;
-	word v239=SUM(0xfffffffffffeffffu+(v237>>30)), v240=SUM(v238+((v237&0x3fffffffu)<<30)), v241=sign(v239), v242=v239&0x3fffffffu;
+	word v225=SUM(v214+(v220>>30)), v226=v220&0x3fffffffu, v227=SUM(v221+(v225>>30)), v228=SUM(v226+SUM((v225&0x3fffffffu)<<30)), v229=SUM(v210+(v227>>30));
+	word v230=v227&0x3fffffffu, v231=SUM(v215+(v229>>30)), v232=SUM(v230+SUM((v229&0x3fffffffu)<<30)), v233=SUM(v222+(v231>>30)), v234=v231&0x3fffffffu;
+	word v235=SUM(v223+(v233>>30)), v236=SUM(v234+SUM((v233&0x3fffffffu)<<30)), v237=SUM(v224+(v235>>30)), v238=v235&0x3fffffffu;
+	word v239=SUM(0xfffffffffffeffffu+(v237>>30)), v240=SUM(v238+SUM((v237&0x3fffffffu)<<30)), v241=sign(v239), v242=v239&0x3fffffffu;
 	word v243=SUM(v228+(v241&0xfffffffffffffffu)), v244=v243&0xfffffffffffffffu, v245=SUM(SUM(v232+(v241&0xfffffffffu))+(v243>>60)), v246=v245&0xfffffffffffffffu;
 	word v247=SUM(v236+(v245>>60)), v248=v247&0xfffffffffffffffu, v249=SUM(SUM(v240+(v241&0xffff00000001000u))+(v247>>60)), v250=v249&0xfffffffffffffffu;
-	word v251=(SUM(SUM(v242+(v241&0xffffu))+(v249>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v244+(v246<<60)));
-	put(s_out_r+8,SUM((v246>>4)+(v248<<56)));
-	put(s_out_r+16,SUM((v248>>8)+(v250<<52)));
+	word v251=SUM((SUM(SUM(v242+(v241&0xffffu))+(v249>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v244+SUM(v246<<60)));
+	put(s_out_r+8,SUM((v246>>4)+SUM(v248<<56)));
+	put(s_out_r+16,SUM((v248>>8)+SUM(v250<<52)));
 	put(s_out_r+24,SUM((v250>>12)+v251));
 	if (use) use->bytes = deepest(use);
 }
@@ -499,10 +498,10 @@ ROUTINE void run_fp_mul_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16), v7=get(s_in_b+24);
-	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+(v6<<8))&0x3fffffffu, v12=(v6>>22)&0x3fffffffu;
-	word v13=SUM((v6>>52)+(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
-	word v17=SUM((v0>>46)+(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
-	word v21=SUM((v2>>38)+(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
+	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+SUM(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+SUM(v6<<8))&0x3fffffffu;
+	word v12=(v6>>22)&0x3fffffffu, v13=SUM((v6>>52)+SUM(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=SUM(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
+	word v17=SUM((v0>>46)+SUM(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+SUM(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
+	word v21=SUM((v2>>38)+SUM(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -533,16 +532,16 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 	word v157=SUM(MAC(v151,0x40u,v147)+0xfffffffc000u), v158=SUM(MAC(v154,0x1000u,v147)+0x10003fffbfffu), v159=SUM(MAC(v155,0xffffc000u,v147)+0x10003fffafffu);
 	word v160=SUM(MAC(v156,0x10000u,v147)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v161=SUM(v150+(v149>>30)), v162=v149&0x3fffffffu, v163=SUM(v157+(v161>>30)), v164=SUM(v162+((v161&0x3fffffffu)<<30)), v165=SUM(v152+(v163>>30));
-	word v166=v163&0x3fffffffu, v167=SUM(v153+(v165>>30)), v168=SUM(v166+((v165&0x3fffffffu)<<30)), v169=SUM(v158+(v167>>30)), v170=v167&0x3fffffffu;
-	word v171=SUM(v159+(v169>>30)), v172=SUM(v170+((v169&0x3fffffffu)<<30)), v173=SUM(v160+(v171>>30)), v174=v171&0x3fffffffu;
-	word v175=SUM(0xfffffffffffeffffu+(v173>>30)), v176=SUM(v174+((v173&0x3fffffffu)<<30)), v177=sign(v175), v178=v175&0x3fffffffu;
+	word v161=SUM(v150+(v149>>30)), v162=v149&0x3fffffffu, v163=SUM(v157+(v161>>30)), v164=SUM(v162+SUM((v161&0x3fffffffu)<<30)), v165=SUM(v152+(v163>>30));
+	word v166=v163&0x3fffffffu, v167=SUM(v153+(v165>>30)), v168=SUM(v166+SUM((v165&0x3fffffffu)<<30)), v169=SUM(v158+(v167>>30)), v170=v167&0x3fffffffu;
+	word v171=SUM(v159+(v169>>30)), v172=SUM(v170+SUM((v169&0x3fffffffu)<<30)), v173=SUM(v160+(v171>>30)), v174=v171&0x3fffffffu;
+	word v175=SUM(0xfffffffffffeffffu+(v173>>30)), v176=SUM(v174+SUM((v173&0x3fffffffu)<<30)), v177=sign(v175), v178=v175&0x3fffffffu;
 	word v179=SUM(v164+(v177&0xfffffffffffffffu)), v180=v179&0xfffffffffffffffu, v181=SUM(SUM(v168+(v177&0xfffffffffu))+(v179>>60)), v182=v181&0xfffffffffffffffu;
 	word v183=SUM(v172+(v181>>60)), v184=v183&0xfffffffffffffffu, v185=SUM(SUM(v176+(v177&0xffff00000001000u))+(v183>>60)), v186=v185&0xfffffffffffffffu;
-	word v187=(SUM(SUM(v178+(v177&0xffffu))+(v185>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v180+(v182<<60)));
-	put(s_out_r+8,SUM((v182>>4)+(v184<<56)));
-	put(s_out_r+16,SUM((v184>>8)+(v186<<52)));
+	word v187=SUM((SUM(SUM(v178+(v177&0xffffu))+(v185>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v180+SUM(v182<<60)));
+	put(s_out_r+8,SUM((v182>>4)+SUM(v184<<56)));
+	put(s_out_r+16,SUM((v184>>8)+SUM(v186<<52)));
 	put(s_out_r+24,SUM((v186>>12)+v187));
 	if (use) use->bytes = deepest(use);
 }
@@ -564,17 +563,17 @@ ROUTINE void run_fp_mul_mont_array_C(stack_use *use, unsigned char *s_out_r, uns
 ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0&0xfffffffffffffffu)+0x1u);
-	word v5=SUM((SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu)+0xffffff000000000u), v6=SUM((SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu)+0xfffffffffffffffu);
-	word v7=SUM((SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu)+0xfffffffefffu), v8=SUM((v3>>48)+0xffffffffffff0000u);
+	word v5=SUM((SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu)+0xffffff000000000u), v6=SUM((SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu)+0xfffffffffffffffu);
+	word v7=SUM((SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu)+0xfffffffefffu), v8=SUM((v3>>48)+0xffffffffffff0000u);
 	/* To canonical words */
 	word v9=SUM(v5+(v4>>60)), v10=v4&0xfffffffffffffffu, v11=SUM(v6+(v9>>60)), v12=v9&0xfffffffffffffffu, v13=SUM(v7+(v11>>60)), v14=v11&0xfffffffffffffffu;
 	word v15=SUM(v8+(v13>>60)), v16=v13&0xfffffffffffffffu, v17=sign(v15), v18=v15&0xfffffffffffffffu, v19=SUM(v10+(v17&0xfffffffffffffffu));
 	word v20=v19&0xfffffffffffffffu, v21=SUM(SUM(v12+(v17&0xfffffffffu))+(v19>>60)), v22=v21&0xfffffffffffffffu, v23=SUM(v14+(v21>>60));
 	word v24=v23&0xfffffffffffffffu, v25=SUM(SUM(v16+(v17&0xffff00000001000u))+(v23>>60)), v26=v25&0xfffffffffffffffu;
-	word v27=(SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v20+(v22<<60)));
-	put(s_out_r+8,SUM((v22>>4)+(v24<<56)));
-	put(s_out_r+16,SUM((v24>>8)+(v26<<52)));
+	word v27=SUM((SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v20+SUM(v22<<60)));
+	put(s_out_r+8,SUM((v22>>4)+SUM(v24<<56)));
+	put(s_out_r+16,SUM((v24>>8)+SUM(v26<<52)));
 	put(s_out_r+24,SUM((v26>>12)+v27));
 	if (use) use->bytes = deepest(use);
 }
@@ -706,21 +705,22 @@ ROUTINE void run_fp_sqr_mont_C(stack_use *use, unsigned char *s_r, unsigned char
 
 ROUTINE void run_fr_add_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0xc46353d039cdaafu);
-	word v12=SUM(SUM(v4+(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0x19055258e8617b0u), v13=SUM(SUM(v5+(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0x43u);
-	word v14=SUM(v6+(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu)), v15=SUM(v14+0xffffffff000u), v16=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
+	word v12=SUM(v4+(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0x19055258e8617b0u), v14=SUM(v5+(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0x43u), v16=SUM(v6+(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xffffffff000u);
+	word v18=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0x3b9cac2fc632551u)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xe6faada7179e84fu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(SUM(v22+(v25&0xfffffffffffffbcu))+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xffff00000000fffu))+(v31>>60));
-	word v34=v33&0xfffffffffffffffu, v35=(SUM(SUM(v26+(v25&0xffffu))+(v33>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0x3b9cac2fc632551u)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xe6faada7179e84fu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(SUM(v24+(v27&0xfffffffffffffbcu))+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xffff00000000fffu))+(v33>>60));
+	word v36=v35&0xfffffffffffffffu, v37=SUM((SUM(SUM(v28+(v27&0xffffu))+(v35>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -740,22 +740,22 @@ ROUTINE void run_fr_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fr_sub_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)-(v7&0xfffffffffffffffu))+0x1000000000000000u);
-	word v12=SUM(SUM(v4-(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0xfffffffffffffffu);
-	word v13=SUM(SUM(v5-(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0xfffffffffffffffu), v14=SUM(v6-(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
-	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
+	word v12=SUM(v4-(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0xfffffffffffffffu), v14=SUM(v5-(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(v6-(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xfffffffffffffffu);
+	word v18=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0x3b9cac2fc632551u)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xe6faada7179e84fu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(SUM(v22+(v25&0xfffffffffffffbcu))+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xffff00000000fffu))+(v31>>60));
-	word v34=v33&0xfffffffffffffffu, v35=(SUM(SUM(v26+(v25&0xffffu))+(v33>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0x3b9cac2fc632551u)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xe6faada7179e84fu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(SUM(v24+(v27&0xfffffffffffffbcu))+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xffff00000000fffu))+(v33>>60));
+	word v36=v35&0xfffffffffffffffu, v37=SUM((SUM(SUM(v28+(v27&0xffffu))+(v35>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -775,11 +775,11 @@ ROUTINE void run_fr_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fr_mul_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+(v1<<4))&0x3fffffffu;
-	word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v10=(v3>>18)&0x3fffffffu;
-	word v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>30)&0x3fffffffu, v16=SUM((v11>>60)+(v12<<4))&0x3fffffffu;
-	word v17=(v12>>26)&0x3fffffffu, v18=SUM((v12>>56)+(v13<<8))&0x3fffffffu, v19=(v13>>22)&0x3fffffffu, v20=SUM((v13>>52)+(v14<<12))&0x3fffffffu;
-	word v21=(v14>>18)&0x3fffffffu;
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu;
+	word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu;
+	word v10=(v3>>18)&0x3fffffffu, v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>30)&0x3fffffffu;
+	word v16=SUM((v11>>60)+SUM(v12<<4))&0x3fffffffu, v17=(v12>>26)&0x3fffffffu, v18=SUM((v12>>56)+SUM(v13<<8))&0x3fffffffu, v19=(v13>>22)&0x3fffffffu;
+	word v20=SUM((v13>>52)+SUM(v14<<12))&0x3fffffffu, v21=(v14>>18)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -832,16 +832,16 @@ ROUTINE void run_fr_mul_array_block__mod_fr_C(stack_use *use, unsigned char *s_o
 	word v244=SUM(MAC(v236,0xf9beab6au,v240)+0x89e370e4a5ee359u), v245=SUM(MAC(v229,0xffffffbdu,v240)+0x70de1e8a3c8785cu);
 	word v246=SUM(MAC(v238,0x1000u,v240)+0x108619acac7b6017u), v247=SUM(MAC(v239,0xffffc000u,v240)+0x10003de7894cu), v248=SUM(mul(0x10000u,v240)+0x3ffffffeu);
 	/* r[0] to canonical words */
-	word v249=SUM(v243+(v242>>30)), v250=v242&0x3fffffffu, v251=SUM(v244+(v249>>30)), v252=SUM(v250+((v249&0x3fffffffu)<<30)), v253=SUM(v245+(v251>>30));
-	word v254=v251&0x3fffffffu, v255=SUM(v237+(v253>>30)), v256=SUM(v254+((v253&0x3fffffffu)<<30)), v257=SUM(v246+(v255>>30)), v258=v255&0x3fffffffu;
-	word v259=SUM(v247+(v257>>30)), v260=SUM(v258+((v257&0x3fffffffu)<<30)), v261=SUM(v248+(v259>>30)), v262=v259&0x3fffffffu;
-	word v263=SUM(0xfffffffffffeffffu+(v261>>30)), v264=SUM(v262+((v261&0x3fffffffu)<<30)), v265=sign(v263), v266=v263&0x3fffffffu;
+	word v249=SUM(v243+(v242>>30)), v250=v242&0x3fffffffu, v251=SUM(v244+(v249>>30)), v252=SUM(v250+SUM((v249&0x3fffffffu)<<30)), v253=SUM(v245+(v251>>30));
+	word v254=v251&0x3fffffffu, v255=SUM(v237+(v253>>30)), v256=SUM(v254+SUM((v253&0x3fffffffu)<<30)), v257=SUM(v246+(v255>>30)), v258=v255&0x3fffffffu;
+	word v259=SUM(v247+(v257>>30)), v260=SUM(v258+SUM((v257&0x3fffffffu)<<30)), v261=SUM(v248+(v259>>30)), v262=v259&0x3fffffffu;
+	word v263=SUM(0xfffffffffffeffffu+(v261>>30)), v264=SUM(v262+SUM((v261&0x3fffffffu)<<30)), v265=sign(v263), v266=v263&0x3fffffffu;
 	word v267=SUM(v252+(v265&0x3b9cac2fc632551u)), v268=v267&0xfffffffffffffffu, v269=SUM(SUM(v256+(v265&0xe6faada7179e84fu))+(v267>>60));
 	word v270=v269&0xfffffffffffffffu, v271=SUM(SUM(v260+(v265&0xfffffffffffffbcu))+(v269>>60)), v272=v271&0xfffffffffffffffu;
-	word v273=SUM(SUM(v264+(v265&0xffff00000000fffu))+(v271>>60)), v274=v273&0xfffffffffffffffu, v275=(SUM(SUM(v266+(v265&0xffffu))+(v273>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v268+(v270<<60)));
-	put(s_out_r+8,SUM((v270>>4)+(v272<<56)));
-	put(s_out_r+16,SUM((v272>>8)+(v274<<52)));
+	word v273=SUM(SUM(v264+(v265&0xffff00000000fffu))+(v271>>60)), v274=v273&0xfffffffffffffffu, v275=SUM((SUM(SUM(v266+(v265&0xffffu))+(v273>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v268+SUM(v270<<60)));
+	put(s_out_r+8,SUM((v270>>4)+SUM(v272<<56)));
+	put(s_out_r+16,SUM((v272>>8)+SUM(v274<<52)));
 	put(s_out_r+24,SUM((v274>>12)+v275));
 	if (use) use->bytes = deepest(use);
 }
@@ -863,10 +863,10 @@ ROUTINE void run_fr_mul_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fr_mul_mont_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16), v7=get(s_in_b+24);
-	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+(v6<<8))&0x3fffffffu, v12=(v6>>22)&0x3fffffffu;
-	word v13=SUM((v6>>52)+(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
-	word v17=SUM((v0>>46)+(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
-	word v21=SUM((v2>>38)+(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
+	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+SUM(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+SUM(v6<<8))&0x3fffffffu;
+	word v12=(v6>>22)&0x3fffffffu, v13=SUM((v6>>52)+SUM(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=SUM(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
+	word v17=SUM((v0>>46)+SUM(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+SUM(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
+	word v21=SUM((v2>>38)+SUM(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -906,16 +906,16 @@ ROUTINE void run_fr_mul_mont_array_block__mod_fr_C(stack_use *use, unsigned char
 	word v183=SUM(MAC(v175,0xf9beab6au,v171)+0x190653679be6b26u), v184=SUM(MAC(v176,0xffffffbdu,v171)+0x1010ffffbfbcu);
 	word v185=SUM(MAC(v178,0x1000u,v171)+0x10003fffbfffu), v186=SUM(MAC(v179,0xffffc000u,v171)+0x10003fffafffu), v187=SUM(MAC(v180,0x10000u,v171)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v188=SUM(v182+(v181>>30)), v189=v181&0x3fffffffu, v190=SUM(v183+(v188>>30)), v191=SUM(v189+((v188&0x3fffffffu)<<30)), v192=SUM(v184+(v190>>30));
-	word v193=v190&0x3fffffffu, v194=SUM(v177+(v192>>30)), v195=SUM(v193+((v192&0x3fffffffu)<<30)), v196=SUM(v185+(v194>>30)), v197=v194&0x3fffffffu;
-	word v198=SUM(v186+(v196>>30)), v199=SUM(v197+((v196&0x3fffffffu)<<30)), v200=SUM(v187+(v198>>30)), v201=v198&0x3fffffffu;
-	word v202=SUM(0xfffffffffffeffffu+(v200>>30)), v203=SUM(v201+((v200&0x3fffffffu)<<30)), v204=sign(v202), v205=v202&0x3fffffffu;
+	word v188=SUM(v182+(v181>>30)), v189=v181&0x3fffffffu, v190=SUM(v183+(v188>>30)), v191=SUM(v189+SUM((v188&0x3fffffffu)<<30)), v192=SUM(v184+(v190>>30));
+	word v193=v190&0x3fffffffu, v194=SUM(v177+(v192>>30)), v195=SUM(v193+SUM((v192&0x3fffffffu)<<30)), v196=SUM(v185+(v194>>30)), v197=v194&0x3fffffffu;
+	word v198=SUM(v186+(v196>>30)), v199=SUM(v197+SUM((v196&0x3fffffffu)<<30)), v200=SUM(v187+(v198>>30)), v201=v198&0x3fffffffu;
+	word v202=SUM(0xfffffffffffeffffu+(v200>>30)), v203=SUM(v201+SUM((v200&0x3fffffffu)<<30)), v204=sign(v202), v205=v202&0x3fffffffu;
 	word v206=SUM(v191+(v204&0x3b9cac2fc632551u)), v207=v206&0xfffffffffffffffu, v208=SUM(SUM(v195+(v204&0xe6faada7179e84fu))+(v206>>60));
 	word v209=v208&0xfffffffffffffffu, v210=SUM(SUM(v199+(v204&0xfffffffffffffbcu))+(v208>>60)), v211=v210&0xfffffffffffffffu;
-	word v212=SUM(SUM(v203+(v204&0xffff00000000fffu))+(v210>>60)), v213=v212&0xfffffffffffffffu, v214=(SUM(SUM(v205+(v204&0xffffu))+(v212>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v207+(v209<<60)));
-	put(s_out_r+8,SUM((v209>>4)+(v211<<56)));
-	put(s_out_r+16,SUM((v211>>8)+(v213<<52)));
+	word v212=SUM(SUM(v203+(v204&0xffff00000000fffu))+(v210>>60)), v213=v212&0xfffffffffffffffu, v214=SUM((SUM(SUM(v205+(v204&0xffffu))+(v212>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v207+SUM(v209<<60)));
+	put(s_out_r+8,SUM((v209>>4)+SUM(v211<<56)));
+	put(s_out_r+16,SUM((v211>>8)+SUM(v213<<52)));
 	put(s_out_r+24,SUM((v213>>12)+v214));
 	if (use) use->bytes = deepest(use);
 }
@@ -937,17 +937,17 @@ ROUTINE void run_fr_mul_mont_array_C(stack_use *use, unsigned char *s_out_r, uns
 ROUTINE void run_fr_reduce_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0&0xfffffffffffffffu)+0xc46353d039cdaafu);
-	word v5=SUM((SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu)+0x19055258e8617b0u), v6=SUM((SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu)+0x43u);
-	word v7=SUM((SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu)+0xffffffff000u), v8=SUM((v3>>48)+0xffffffffffff0000u);
+	word v5=SUM((SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu)+0x19055258e8617b0u), v6=SUM((SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu)+0x43u);
+	word v7=SUM((SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu)+0xffffffff000u), v8=SUM((v3>>48)+0xffffffffffff0000u);
 	/* To canonical words */
 	word v9=SUM(v5+(v4>>60)), v10=v4&0xfffffffffffffffu, v11=SUM(v6+(v9>>60)), v12=v9&0xfffffffffffffffu, v13=SUM(v7+(v11>>60)), v14=v11&0xfffffffffffffffu;
 	word v15=SUM(v8+(v13>>60)), v16=v13&0xfffffffffffffffu, v17=sign(v15), v18=v15&0xfffffffffffffffu, v19=SUM(v10+(v17&0x3b9cac2fc632551u));
 	word v20=v19&0xfffffffffffffffu, v21=SUM(SUM(v12+(v17&0xe6faada7179e84fu))+(v19>>60)), v22=v21&0xfffffffffffffffu;
 	word v23=SUM(SUM(v14+(v17&0xfffffffffffffbcu))+(v21>>60)), v24=v23&0xfffffffffffffffu, v25=SUM(SUM(v16+(v17&0xffff00000000fffu))+(v23>>60));
-	word v26=v25&0xfffffffffffffffu, v27=(SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v20+(v22<<60)));
-	put(s_out_r+8,SUM((v22>>4)+(v24<<56)));
-	put(s_out_r+16,SUM((v24>>8)+(v26<<52)));
+	word v26=v25&0xfffffffffffffffu, v27=SUM((SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v20+SUM(v22<<60)));
+	put(s_out_r+8,SUM((v22>>4)+SUM(v24<<56)));
+	put(s_out_r+16,SUM((v24>>8)+SUM(v26<<52)));
 	put(s_out_r+24,SUM((v26>>12)+v27));
 	if (use) use->bytes = deepest(use);
 }
@@ -1117,11 +1117,11 @@ ROUTINE void run_decode_integer256_C(stack_use *use, unsigned char *s_r, unsigne
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
@@ -1676,7 +1676,7 @@ ROUTINE void run_integer257_5af19143_C(stack_use *use, unsigned char *s_r, unsig
 
 ROUTINE void run_integer28_0ab18aaa_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
 {
-	word v0=get(s_a0+64), v1=get(s_a0+72), v2=SUM(SUM((mul(v0,0x1u)>>5)+(mul(v1,0x1u)<<23))+0x8000000u);
+	word v0=get(s_a0+64), v1=get(s_a0+72), v2=SUM(SUM((mul(v0,0x1u)>>5)+SUM(mul(v1,0x1u)<<23))+0x8000000u);
 	put(s_r,SUM((v2&0xfffffffu)+0xfffffffff8000000u));
 	if (use) use->bytes = deepest(use);
 }
@@ -2106,10 +2106,10 @@ ROUTINE void run_kernel_inline_fp_0c1a311e02_each_C(stack_use *use, unsigned cha
 	word v7=get(s_in_a0+56), v8=get(s_in_a0+64), v9=get(s_in_a1), v10=get(s_in_a1+8), v11=get(s_in_a1+16), v12=get(s_in_a1+24), v13=get(s_in_a1+32);
 	word v14=get(s_in_a1+40), v15=get(s_in_a1+48), v16=get(s_in_a1+56), v17=get(s_in_a1+64), v18=get(s_in_a2), v19=get(s_in_a2+8), v20=get(s_in_a2+16);
 	word v21=get(s_in_a2+24), v22=get(s_in_a2+32), v23=get(s_in_a2+40), v24=get(s_in_a2+48), v25=get(s_in_a2+56), v26=get(s_in_a2+64);
-	word v27=SUM((SUM(SUM(0x0u-v9)-v18)<<2)+v0), v28=SUM(SUM((SUM(SUM(0x0u-v10)-v19)<<2)+v1)+0x8ffffffbu);
-	word v29=SUM(SUM((SUM(SUM(0x0u-v11)-v20)<<2)+v2)+0x8ffffffcu), v30=SUM((SUM(SUM(0x0u-v12)-v21)<<2)+v3);
-	word v31=SUM(SUM((SUM(SUM(0x0u-v13)-v22)<<2)+v4)+0x8ffffffbu), v32=SUM(SUM((SUM(SUM(0x0u-v14)-v23)<<2)+v5)+0x8ffffffcu);
-	word v33=SUM((SUM(SUM(0x0u-v15)-v24)<<2)+v6), v34=SUM((SUM(SUM(0x0u-v16)-v25)<<2)+v7), v35=SUM((SUM(SUM(0x0u-v17)-v26)<<2)+v8);
+	word v27=SUM(SUM(SUM(SUM(0x0u-v9)-v18)<<2)+v0), v28=SUM(SUM(SUM(SUM(SUM(0x0u-v10)-v19)<<2)+v1)+0x8ffffffbu);
+	word v29=SUM(SUM(SUM(SUM(SUM(0x0u-v11)-v20)<<2)+v2)+0x8ffffffcu), v30=SUM(SUM(SUM(SUM(0x0u-v12)-v21)<<2)+v3);
+	word v31=SUM(SUM(SUM(SUM(SUM(0x0u-v13)-v22)<<2)+v4)+0x8ffffffbu), v32=SUM(SUM(SUM(SUM(SUM(0x0u-v14)-v23)<<2)+v5)+0x8ffffffcu);
+	word v33=SUM(SUM(SUM(SUM(0x0u-v15)-v24)<<2)+v6), v34=SUM(SUM(SUM(SUM(0x0u-v16)-v25)<<2)+v7), v35=SUM(SUM(SUM(SUM(0x0u-v17)-v26)<<2)+v8);
 	word v36=SUM(SUM(0xfffffffffffffb80u+(SUM(v35+0x12000000u)>>18))+0x480u), v37=SUM((SUM(mul(v36,0x200u)+0x7fffu)>>15)+0xffffffffffffffedu);
 	word v38=SUM(MAC(v27,0x1u,v37)+0xb0000000u), v39=SUM(MAC(v30,0xfffffe00u,v37)+0xaffffffcu), v40=SUM(MAC(v33,0xfffc0000u,v37)+0xaffffffcu);
 	word v41=SUM(MAC(v34,0x200000u,v37)+0xaffffffbu), v42=SUM(MAC(v35,0xff000000u,v37)+0xfffffffffffffffbu), v43=SUM(v28+(v38>>29));
@@ -2137,15 +2137,15 @@ ROUTINE void run_kernel_inline_fp_88d4c3ba6e_each_C(stack_use *use, unsigned cha
 	word v7=get(s_in_a0+56), v8=get(s_in_a0+64), v9=get(s_in_a1), v10=get(s_in_a1+8), v11=get(s_in_a1+16), v12=get(s_in_a1+24), v13=get(s_in_a1+32);
 	word v14=get(s_in_a1+40), v15=get(s_in_a1+48), v16=get(s_in_a1+56), v17=get(s_in_a1+64), v18=get(s_in_a2), v19=get(s_in_a2+8), v20=get(s_in_a2+16);
 	word v21=get(s_in_a2+24), v22=get(s_in_a2+32), v23=get(s_in_a2+40), v24=get(s_in_a2+48), v25=get(s_in_a2+56), v26=get(s_in_a2+64);
-	word v27=SUM(SUM(SUM(v0+v0)+v0)+v9), v28=SUM((SUM(SUM(v27+v27)+v9)<<3)-v18), v29=SUM(SUM(SUM(v1+v1)+v1)+v10);
-	word v30=SUM(SUM((SUM(SUM(v29+v29)+v10)<<3)-v19)+0x4afffffdbu), v31=SUM(SUM(SUM(v2+v2)+v2)+v11), v32=SUM(SUM((SUM(SUM(v31+v31)+v11)<<3)-v20)+0x4afffffdbu);
-	word v33=SUM(SUM(SUM(v3+v3)+v3)+v12), v34=SUM((SUM(SUM(v33+v33)+v12)<<3)-v21), v35=SUM(SUM(SUM(v4+v4)+v4)+v13);
-	word v36=SUM(SUM((SUM(SUM(v35+v35)+v13)<<3)-v22)+0x4afffffdbu), v37=SUM(SUM(SUM(v5+v5)+v5)+v14), v38=SUM(SUM((SUM(SUM(v37+v37)+v14)<<3)-v23)+0x4afffffdbu);
-	word v39=SUM(SUM(SUM(v6+v6)+v6)+v15), v40=SUM((SUM(SUM(v39+v39)+v15)<<3)-v24), v41=SUM(SUM(SUM(v7+v7)+v7)+v16), v42=SUM((SUM(SUM(v41+v41)+v16)<<3)-v25);
-	word v43=SUM(SUM(SUM(v8+v8)+v8)+v17), v44=SUM((SUM(SUM(v43+v43)+v17)<<3)-v26), v45=SUM(SUM(0xffffffffffffdb80u+(SUM(v44+0x92000000u)>>18))+0x2480u);
-	word v46=SUM((SUM(mul(v45,0x1000u)+0x3ffffu)>>18)+0xffffffffffffff6du), v47=SUM(MAC(v28,0x1u,v46)+0x4b0000000u);
-	word v48=SUM(MAC(v34,0xfffffe00u,v46)+0x4afffffdbu), v49=SUM(MAC(v40,0xfffc0000u,v46)+0x4afffffdbu), v50=SUM(MAC(v42,0x200000u,v46)+0x4afffffdbu);
-	word v51=SUM(MAC(v44,0xff000000u,v46)+0xffffffffffffffdbu), v52=SUM(v30+(v47>>29));
+	word v27=SUM(SUM(SUM(v0+v0)+v0)+v9), v28=SUM(SUM(SUM(SUM(v27+v27)+v9)<<3)-v18), v29=SUM(SUM(SUM(v1+v1)+v1)+v10);
+	word v30=SUM(SUM(SUM(SUM(SUM(v29+v29)+v10)<<3)-v19)+0x4afffffdbu), v31=SUM(SUM(SUM(v2+v2)+v2)+v11);
+	word v32=SUM(SUM(SUM(SUM(SUM(v31+v31)+v11)<<3)-v20)+0x4afffffdbu), v33=SUM(SUM(SUM(v3+v3)+v3)+v12), v34=SUM(SUM(SUM(SUM(v33+v33)+v12)<<3)-v21);
+	word v35=SUM(SUM(SUM(v4+v4)+v4)+v13), v36=SUM(SUM(SUM(SUM(SUM(v35+v35)+v13)<<3)-v22)+0x4afffffdbu), v37=SUM(SUM(SUM(v5+v5)+v5)+v14);
+	word v38=SUM(SUM(SUM(SUM(SUM(v37+v37)+v14)<<3)-v23)+0x4afffffdbu), v39=SUM(SUM(SUM(v6+v6)+v6)+v15), v40=SUM(SUM(SUM(SUM(v39+v39)+v15)<<3)-v24);
+	word v41=SUM(SUM(SUM(v7+v7)+v7)+v16), v42=SUM(SUM(SUM(SUM(v41+v41)+v16)<<3)-v25), v43=SUM(SUM(SUM(v8+v8)+v8)+v17), v44=SUM(SUM(SUM(SUM(v43+v43)+v17)<<3)-v26);
+	word v45=SUM(SUM(0xffffffffffffdb80u+(SUM(v44+0x92000000u)>>18))+0x2480u), v46=SUM((SUM(mul(v45,0x1000u)+0x3ffffu)>>18)+0xffffffffffffff6du);
+	word v47=SUM(MAC(v28,0x1u,v46)+0x4b0000000u), v48=SUM(MAC(v34,0xfffffe00u,v46)+0x4afffffdbu), v49=SUM(MAC(v40,0xfffc0000u,v46)+0x4afffffdbu);
+	word v50=SUM(MAC(v42,0x200000u,v46)+0x4afffffdbu), v51=SUM(MAC(v44,0xff000000u,v46)+0xffffffffffffffdbu), v52=SUM(v30+(v47>>29));
 	put(s_out_r,SUM((v47&0x1fffffffu)+0xfffffffff0000000u));
 	word v53=SUM(v32+(v52>>29));
 	put(s_out_r+8,SUM((v52&0x1fffffffu)+0xfffffffff0000000u));
@@ -2347,20 +2347,20 @@ ROUTINE void run_kernel_fp_inv_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v30=SUM(v13+(v29>>29)), v31=SUM(SUM((v29&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v32=SUM(v14+(v30>>29));
 	word v33=SUM(SUM((v30&0x1fffffffu)+0xfffffffff0000000u)+0x1ffbffffu), v34=SUM(SUM(v15+(v32>>29))+0xfffffffffeffffffu);
 	word v35=SUM(SUM((v32&0x1fffffffu)+0xfffffffff0000000u)+0x201fffffu), v36=SUM(v20+(v17>>29)), v37=v17&0x1fffffffu, v38=SUM(v23+(v36>>29));
-	word v39=SUM(v37+((v36&0x1fffffffu)<<29)), v40=SUM(v25+(v38>>29)), v41=v38&0x1fffffffu, v42=SUM(v28+(v40>>29)), v43=SUM(v41+((v40&0x1fffffffu)<<29));
-	word v44=SUM(v31+(v42>>29)), v45=v42&0x1fffffffu, v46=SUM(v33+(v44>>29)), v47=SUM(v45+((v44&0x1fffffffu)<<29)), v48=SUM(v35+(v46>>29)), v49=v46&0x1fffffffu;
-	word v50=SUM(v34+(v48>>29)), v51=SUM(v49+((v48&0x1fffffffu)<<29)), v52=sign(v50), v53=v50&0x1fffffffu, v54=SUM(v39+(v52&0x3ffffffffffffffu));
+	word v39=SUM(v37+SUM((v36&0x1fffffffu)<<29)), v40=SUM(v25+(v38>>29)), v41=v38&0x1fffffffu, v42=SUM(v28+(v40>>29)), v43=SUM(v41+SUM((v40&0x1fffffffu)<<29));
+	word v44=SUM(v31+(v42>>29)), v45=v42&0x1fffffffu, v46=SUM(v33+(v44>>29)), v47=SUM(v45+SUM((v44&0x1fffffffu)<<29)), v48=SUM(v35+(v46>>29)), v49=v46&0x1fffffffu;
+	word v50=SUM(v34+(v48>>29)), v51=SUM(v49+SUM((v48&0x1fffffffu)<<29)), v52=sign(v50), v53=v50&0x1fffffffu, v54=SUM(v39+(v52&0x3ffffffffffffffu));
 	word v55=v54&0x3ffffffffffffffu, v56=SUM(SUM(v43+(v52&0x3fffffffffu))+(v54>>58)), v57=v56&0x3ffffffffffffffu, v58=SUM(v47+(v56>>58));
 	word v59=v58&0x3ffffffffffffffu, v60=SUM(SUM(v51+(v52&0x3fc000000040000u))+(v58>>58)), v61=v60&0x3ffffffffffffffu;
 	word v62=SUM(SUM(v53+(v52&0xffffffu))+(v60>>58))&0xffffffu;
 	put(frame+72,(v55&0x3fffffffu));
-	put(frame+80,(SUM((v55>>30)+(v57<<28))&0x3fffffffu));
+	put(frame+80,(SUM((v55>>30)+SUM(v57<<28))&0x3fffffffu));
 	put(frame+88,((v57>>2)&0x3fffffffu));
-	put(frame+96,(SUM((v57>>32)+(v59<<26))&0x3fffffffu));
+	put(frame+96,(SUM((v57>>32)+SUM(v59<<26))&0x3fffffffu));
 	put(frame+104,((v59>>4)&0x3fffffffu));
-	put(frame+112,(SUM((v59>>34)+(v61<<24))&0x3fffffffu));
+	put(frame+112,(SUM((v59>>34)+SUM(v61<<24))&0x3fffffffu));
 	put(frame+120,((v61>>6)&0x3fffffffu));
-	put(frame+128,(SUM((v61>>36)+(v62<<22))&0x3fffffffu));
+	put(frame+128,(SUM((v61>>36)+SUM(v62<<22))&0x3fffffffu));
 	put(frame+136,(v62>>8));
 	put(frame+216,0xc00u);
 	put(frame+224,0x0u);
@@ -2383,16 +2383,17 @@ ROUTINE void run_kernel_fp_inv_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v93=SUM(v76+(v92>>30)), v94=SUM(SUM((v92&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v95=SUM(v77+(v93>>30));
 	word v96=SUM(SUM((v93&0x3fffffffu)+0xffffffffe0000000u)+0x3fffefffu), v97=SUM(SUM(v78+(v95>>30))+0xfffffffffffeffffu);
 	word v98=SUM(SUM((v95&0x3fffffffu)+0xffffffffe0000000u)+0x40003fffu), v99=SUM(v83+(v80>>30)), v100=v80&0x3fffffffu, v101=SUM(v86+(v99>>30));
-	word v102=SUM(v100+((v99&0x3fffffffu)<<30)), v103=SUM(v88+(v101>>30)), v104=v101&0x3fffffffu, v105=SUM(v91+(v103>>30));
-	word v106=SUM(v104+((v103&0x3fffffffu)<<30)), v107=SUM(v94+(v105>>30)), v108=v105&0x3fffffffu, v109=SUM(v96+(v107>>30));
-	word v110=SUM(v108+((v107&0x3fffffffu)<<30)), v111=SUM(v98+(v109>>30)), v112=v109&0x3fffffffu, v113=SUM(v97+(v111>>30));
-	word v114=SUM(v112+((v111&0x3fffffffu)<<30)), v115=sign(v113), v116=v113&0x3fffffffu, v117=SUM(v102+(v115&0xfffffffffffffffu)), v118=v117&0xfffffffffffffffu;
-	word v119=SUM(SUM(v106+(v115&0xfffffffffu))+(v117>>60)), v120=v119&0xfffffffffffffffu, v121=SUM(v110+(v119>>60)), v122=v121&0xfffffffffffffffu;
-	word v123=SUM(SUM(v114+(v115&0xffff00000001000u))+(v121>>60)), v124=v123&0xfffffffffffffffu, v125=(SUM(SUM(v116+(v115&0xffffu))+(v123>>60))&0xffffu)<<8;
-	word v126=SUM((v118&0x1fffffffu)+0x10000000u), v127=SUM(((v118>>29)&0x1fffffffu)+0x10000000u), v128=SUM((SUM((v118>>58)+(v120<<2))&0x1fffffffu)+0x10000000u);
-	word v129=SUM(((v120>>27)&0x1fffffffu)+0x10000000u), v130=SUM((SUM((v120>>56)+(v122<<4))&0x1fffffffu)+0x10000000u);
-	word v131=SUM(((v122>>25)&0x1fffffffu)+0x10000000u), v132=SUM((SUM((v122>>54)+(v124<<6))&0x1fffffffu)+0x10000000u);
-	word v133=SUM(((v124>>23)&0x1fffffffu)+0x10000000u), v134=SUM((v124>>52)+v125), v135=SUM(v127+(v126>>29));
+	word v102=SUM(v100+SUM((v99&0x3fffffffu)<<30)), v103=SUM(v88+(v101>>30)), v104=v101&0x3fffffffu, v105=SUM(v91+(v103>>30));
+	word v106=SUM(v104+SUM((v103&0x3fffffffu)<<30)), v107=SUM(v94+(v105>>30)), v108=v105&0x3fffffffu, v109=SUM(v96+(v107>>30));
+	word v110=SUM(v108+SUM((v107&0x3fffffffu)<<30)), v111=SUM(v98+(v109>>30)), v112=v109&0x3fffffffu, v113=SUM(v97+(v111>>30));
+	word v114=SUM(v112+SUM((v111&0x3fffffffu)<<30)), v115=sign(v113), v116=v113&0x3fffffffu, v117=SUM(v102+(v115&0xfffffffffffffffu));
+	word v118=v117&0xfffffffffffffffu, v119=SUM(SUM(v106+(v115&0xfffffffffu))+(v117>>60)), v120=v119&0xfffffffffffffffu, v121=SUM(v110+(v119>>60));
+	word v122=v121&0xfffffffffffffffu, v123=SUM(SUM(v114+(v115&0xffff00000001000u))+(v121>>60)), v124=v123&0xfffffffffffffffu;
+	word v125=SUM((SUM(SUM(v116+(v115&0xffffu))+(v123>>60))&0xffffu)<<8), v126=SUM((v118&0x1fffffffu)+0x10000000u), v127=SUM(((v118>>29)&0x1fffffffu)+0x10000000u);
+	word v128=SUM((SUM((v118>>58)+SUM(v120<<2))&0x1fffffffu)+0x10000000u), v129=SUM(((v120>>27)&0x1fffffffu)+0x10000000u);
+	word v130=SUM((SUM((v120>>56)+SUM(v122<<4))&0x1fffffffu)+0x10000000u), v131=SUM(((v122>>25)&0x1fffffffu)+0x10000000u);
+	word v132=SUM((SUM((v122>>54)+SUM(v124<<6))&0x1fffffffu)+0x10000000u), v133=SUM(((v124>>23)&0x1fffffffu)+0x10000000u), v134=SUM((v124>>52)+v125);
+	word v135=SUM(v127+(v126>>29));
 	put(s_out_r,SUM((v126&0x1fffffffu)+0xfffffffff0000000u));
 	word v136=SUM(v128+(v135>>29));
 	put(s_out_r+8,SUM((v135&0x1fffffffu)+0xfffffffff0000000u));
@@ -2632,15 +2633,15 @@ ROUTINE void run_words_of_9_limbs_of_29_C(stack_use *use, unsigned char *s_r, un
 	word v58=MAC(v53,0xffe00000u,v54), v59=mul(0x1000000u,v54), v60=v55&0x1fffffffu, v61=SUM(0xffffffffffdffffeu+(MAC(v55,0xffffffffu,v60)>>29));
 	word v62=SUM(SUM(v50+v61)+0x4000020000001u), v63=SUM(MAC(v45,0x200u,v60)+0x400001fdfffffu), v64=SUM(MAC(v58,0x40000u,v60)+0x400001fdfffffu);
 	word v65=SUM(MAC(v59,0xffe00000u,v60)+0x400001fdbffffu), v66=SUM(mul(0x1000000u,v60)+0x1fffffffu), v67=SUM(v56+(v62>>29)), v68=v62&0x1fffffffu;
-	word v69=SUM(v63+(v67>>29)), v70=SUM(v68+((v67&0x1fffffffu)<<29)), v71=SUM(v51+(v69>>29)), v72=v69&0x1fffffffu, v73=SUM(v57+(v71>>29));
-	word v74=SUM(v72+((v71&0x1fffffffu)<<29)), v75=SUM(v64+(v73>>29)), v76=v73&0x1fffffffu, v77=SUM(v65+(v75>>29)), v78=SUM(v76+((v75&0x1fffffffu)<<29));
-	word v79=SUM(v66+(v77>>29)), v80=v77&0x1fffffffu, v81=SUM(0xfffffffffeffffffu+(v79>>29)), v82=SUM(v80+((v79&0x1fffffffu)<<29)), v83=sign(v81);
+	word v69=SUM(v63+(v67>>29)), v70=SUM(v68+SUM((v67&0x1fffffffu)<<29)), v71=SUM(v51+(v69>>29)), v72=v69&0x1fffffffu, v73=SUM(v57+(v71>>29));
+	word v74=SUM(v72+SUM((v71&0x1fffffffu)<<29)), v75=SUM(v64+(v73>>29)), v76=v73&0x1fffffffu, v77=SUM(v65+(v75>>29)), v78=SUM(v76+SUM((v75&0x1fffffffu)<<29));
+	word v79=SUM(v66+(v77>>29)), v80=v77&0x1fffffffu, v81=SUM(0xfffffffffeffffffu+(v79>>29)), v82=SUM(v80+SUM((v79&0x1fffffffu)<<29)), v83=sign(v81);
 	word v84=v81&0x1fffffffu, v85=SUM(v70+(v83&0x3ffffffffffffffu)), v86=v85&0x3ffffffffffffffu, v87=SUM(SUM(v74+(v83&0x3fffffffffu))+(v85>>58));
 	word v88=v87&0x3ffffffffffffffu, v89=SUM(v78+(v87>>58)), v90=v89&0x3ffffffffffffffu, v91=SUM(SUM(v82+(v83&0x3fc000000040000u))+(v89>>58));
-	word v92=v91&0x3ffffffffffffffu, v93=(SUM(SUM(v84+(v83&0xffffffu))+(v91>>58))&0xffffffu)<<40;
-	put(s_r,SUM(v86+(v88<<58)));
-	put(s_r+8,SUM((v88>>6)+(v90<<52)));
-	put(s_r+16,SUM((v90>>12)+(v92<<46)));
+	word v92=v91&0x3ffffffffffffffu, v93=SUM((SUM(SUM(v84+(v83&0xffffffu))+(v91>>58))&0xffffffu)<<40);
+	put(s_r,SUM(v86+SUM(v88<<58)));
+	put(s_r+8,SUM((v88>>6)+SUM(v90<<52)));
+	put(s_r+16,SUM((v90>>12)+SUM(v92<<46)));
 	put(s_r+24,SUM((v92>>18)+v93));
 	if (use) use->bytes = deepest(use);
 }
@@ -2811,15 +2812,15 @@ ROUTINE void run_decode_big_sliced29_C(stack_use *use, unsigned char *s_r, unsig
 		}
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>29)&0x1fffffffu;
 		put(frame+104,v4);
-		word v5=SUM((v0>>58)+(v1<<6))&0x1fffffffu;
+		word v5=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu;
 		put(frame+112,v5);
 		word v6=(v1>>23)&0x1fffffffu;
 		put(frame+120,v6);
-		word v7=SUM((v1>>52)+(v2<<12))&0x1fffffffu;
+		word v7=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu;
 		put(frame+128,v7);
 		word v8=(v2>>17)&0x1fffffffu;
 		put(frame+136,v8);
-		word v9=SUM((v2>>46)+(v3<<18))&0x1fffffffu;
+		word v9=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu;
 		put(frame+144,v9);
 		word v10=(v3>>11)&0x1fffffffu;
 		put(frame+152,v10);
@@ -2951,11 +2952,11 @@ ROUTINE void run_is_zero_sliced29_C(stack_use *use, unsigned char *s_flag, unsig
 		word v30=SUM(v13+(v29>>29)), v31=SUM(SUM((v29&0x1fffffffu)+0xfffffffff0000000u)+0x1fffffffu), v32=SUM(v14+(v30>>29));
 		word v33=SUM(SUM((v30&0x1fffffffu)+0xfffffffff0000000u)+0x1ffbffffu), v34=SUM(SUM(v15+(v32>>29))+0xfffffffffeffffffu);
 		word v35=SUM(SUM((v32&0x1fffffffu)+0xfffffffff0000000u)+0x201fffffu), v36=SUM(v20+(v17>>29)), v37=v17&0x1fffffffu, v38=SUM(v23+(v36>>29));
-		word v39=SUM(v37+((v36&0x1fffffffu)<<29)), v40=SUM(v25+(v38>>29)), v41=v38&0x1fffffffu, v42=SUM(v28+(v40>>29)), v43=SUM(v41+((v40&0x1fffffffu)<<29));
-		word v44=SUM(v31+(v42>>29)), v45=v42&0x1fffffffu, v46=SUM(v33+(v44>>29)), v47=SUM(v45+((v44&0x1fffffffu)<<29)), v48=SUM(v35+(v46>>29)), v49=v46&0x1fffffffu;
-		word v50=SUM(v34+(v48>>29)), v51=SUM(v49+((v48&0x1fffffffu)<<29)), v52=sign(v50), v53=v50&0x1fffffffu, v54=SUM(v39+(v52&0x3ffffffffffffffu));
-		word v55=v54&0x3ffffffffffffffu, v56=SUM(SUM(v43+(v52&0x3fffffffffu))+(v54>>58)), v57=v56&0x3ffffffffffffffu, v58=SUM(v47+(v56>>58));
-		word v59=v58&0x3ffffffffffffffu, v60=SUM(SUM(v51+(v52&0x3fc000000040000u))+(v58>>58)), v61=v60&0x3ffffffffffffffu;
+		word v39=SUM(v37+SUM((v36&0x1fffffffu)<<29)), v40=SUM(v25+(v38>>29)), v41=v38&0x1fffffffu, v42=SUM(v28+(v40>>29)), v43=SUM(v41+SUM((v40&0x1fffffffu)<<29));
+		word v44=SUM(v31+(v42>>29)), v45=v42&0x1fffffffu, v46=SUM(v33+(v44>>29)), v47=SUM(v45+SUM((v44&0x1fffffffu)<<29)), v48=SUM(v35+(v46>>29));
+		word v49=v46&0x1fffffffu, v50=SUM(v34+(v48>>29)), v51=SUM(v49+SUM((v48&0x1fffffffu)<<29)), v52=sign(v50), v53=v50&0x1fffffffu;
+		word v54=SUM(v39+(v52&0x3ffffffffffffffu)), v55=v54&0x3ffffffffffffffu, v56=SUM(SUM(v43+(v52&0x3fffffffffu))+(v54>>58)), v57=v56&0x3ffffffffffffffu;
+		word v58=SUM(v47+(v56>>58)), v59=v58&0x3ffffffffffffffu, v60=SUM(SUM(v51+(v52&0x3fc000000040000u))+(v58>>58)), v61=v60&0x3ffffffffffffffu;
 		word v62=SUM(SUM(v53+(v52&0xffffffu))+(v60>>58))&0xffffffu, v63=((0x0u|(v55&0x1fffffffu))|(v55>>29))|(v57&0x1fffffffu);
 		word v64=(((v63|(v57>>29))|(v59&0x1fffffffu))|(v59>>29))|(v61&0x1fffffffu), v65=sign(SUM(((v64|(v61>>29))|v62)+0xffffffffffffffffu))&get(s_flag);
 		put(s_flag,v65);
@@ -3073,11 +3074,11 @@ ROUTINE void run_decode_big_sliced30__mod_fr_C(stack_use *use, unsigned char *s_
 			s_at_1 = s_at_1 + s_stride;
 			KEEP_LOOP;
 		}
-		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+(v1<<4))&0x3fffffffu;
-		word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v10=(v3>>18)&0x3fffffffu;
-		word v11=v0&0x3fffffffu, v12=SUM(SUM(v4+0x3118d4f4u)+(SUM(v11+0x39cdaafu)>>30))>>30, v13=SUM(SUM(v6+0x6415496u)+(SUM(SUM(v5+0xe8617b0u)+v12)>>30));
-		word v14=SUM(SUM(v9+0x3ffff000u)+(SUM(v8+(SUM(SUM(v7+0x43u)+(v13>>30))>>30))>>30)), v15=SUM(SUM(v10+0x3fffu)+(v14>>30))>>30, v16=v3>>48;
-		word v17=sign(SUM(SUM(v16+0xffffffffffff0000u)+v15))&get(s_flag);
+		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu;
+		word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu;
+		word v10=(v3>>18)&0x3fffffffu, v11=v0&0x3fffffffu, v12=SUM(SUM(v4+0x3118d4f4u)+(SUM(v11+0x39cdaafu)>>30))>>30;
+		word v13=SUM(SUM(v6+0x6415496u)+(SUM(SUM(v5+0xe8617b0u)+v12)>>30)), v14=SUM(SUM(v9+0x3ffff000u)+(SUM(v8+(SUM(SUM(v7+0x43u)+(v13>>30))>>30))>>30));
+		word v15=SUM(SUM(v10+0x3fffu)+(v14>>30))>>30, v16=v3>>48, v17=sign(SUM(SUM(v16+0xffffffffffff0000u)+v15))&get(s_flag);
 		put(s_flag,v17);
 		word v18=SUM(mul(0x887ac57u,v11)+0xe736abc0000000u), v19=mul(v18,0x2e00bc4fu)&0x3fffffffu, v20=MAC(v18,0xfc632551u,v19)>>30, v21=mul(0x5d911a5u,v11);
 		word v22=mul(0x130785e0u,v11), v23=mul(0xea328ab8u,v11), v24=mul(0x19076a9fu,v11), v25=mul(0x1afb1658u,v11), v26=mul(0xe484a92bu,v11);
@@ -3156,10 +3157,10 @@ ROUTINE void run_is_zero_sliced30__mod_fr_C(stack_use *use, unsigned char *s_fla
 		word v29=SUM(SUM(v5+0x5fffffffu)+v27), v30=SUM(v16+(v29>>30)), v31=SUM(SUM((v29&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v32=SUM(v17+(v30>>30));
 		word v33=SUM(SUM((v30&0x3fffffffu)+0xffffffffe0000000u)+0x3fffefffu), v34=SUM(SUM(v18+(v32>>30))+0xfffffffffffeffffu);
 		word v35=SUM(SUM((v32&0x3fffffffu)+0xffffffffe0000000u)+0x40003fffu), v36=SUM(v22+(v20>>30)), v37=v20&0x3fffffffu, v38=SUM(v24+(v36>>30));
-		word v39=SUM(v37+((v36&0x3fffffffu)<<30)), v40=SUM(v26+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v28+(v40>>30)), v43=SUM(v41+((v40&0x3fffffffu)<<30));
-		word v44=SUM(v31+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v33+(v44>>30)), v47=SUM(v45+((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30)), v49=v46&0x3fffffffu;
-		word v50=SUM(v34+(v48>>30)), v51=SUM(v49+((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu, v54=SUM(v39+(v52&0x3b9cac2fc632551u));
-		word v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v52&0xe6faada7179e84fu))+(v54>>60)), v57=v56&0xfffffffffffffffu;
+		word v39=SUM(v37+SUM((v36&0x3fffffffu)<<30)), v40=SUM(v26+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v28+(v40>>30)), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30));
+		word v44=SUM(v31+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v33+(v44>>30)), v47=SUM(v45+SUM((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30));
+		word v49=v46&0x3fffffffu, v50=SUM(v34+(v48>>30)), v51=SUM(v49+SUM((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu;
+		word v54=SUM(v39+(v52&0x3b9cac2fc632551u)), v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v52&0xe6faada7179e84fu))+(v54>>60)), v57=v56&0xfffffffffffffffu;
 		word v58=SUM(SUM(v47+(v52&0xfffffffffffffbcu))+(v56>>60)), v59=v58&0xfffffffffffffffu, v60=SUM(SUM(v51+(v52&0xffff00000000fffu))+(v58>>60));
 		word v61=v60&0xfffffffffffffffu, v62=SUM(SUM(v53+(v52&0xffffu))+(v60>>60))&0xffffu, v63=((0x0u|(v55&0x3fffffffu))|(v55>>30))|(v57&0x3fffffffu);
 		word v64=(((v63|(v57>>30))|(v59&0x3fffffffu))|(v59>>30))|(v61&0x3fffffffu), v65=sign(SUM(((v64|(v61>>30))|v62)+0xffffffffffffffffu))&get(s_flag);
@@ -3351,9 +3352,9 @@ ROUTINE void run_kernel_fr_inv_each__mod_fr_C(stack_use *use, unsigned char *s_o
 	word v29=SUM(SUM(v5+0x5fffffffu)+v27), v30=SUM(v16+(v29>>30)), v31=SUM(SUM((v29&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v32=SUM(v17+(v30>>30));
 	word v33=SUM(SUM((v30&0x3fffffffu)+0xffffffffe0000000u)+0x3fffefffu), v34=SUM(SUM(v18+(v32>>30))+0xfffffffffffeffffu);
 	word v35=SUM(SUM((v32&0x3fffffffu)+0xffffffffe0000000u)+0x40003fffu), v36=SUM(v22+(v20>>30)), v37=v20&0x3fffffffu, v38=SUM(v24+(v36>>30));
-	word v39=SUM(v37+((v36&0x3fffffffu)<<30)), v40=SUM(v26+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v28+(v40>>30)), v43=SUM(v41+((v40&0x3fffffffu)<<30));
-	word v44=SUM(v31+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v33+(v44>>30)), v47=SUM(v45+((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30)), v49=v46&0x3fffffffu;
-	word v50=SUM(v34+(v48>>30)), v51=SUM(v49+((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu, v54=SUM(v39+(v52&0x3b9cac2fc632551u));
+	word v39=SUM(v37+SUM((v36&0x3fffffffu)<<30)), v40=SUM(v26+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v28+(v40>>30)), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30));
+	word v44=SUM(v31+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v33+(v44>>30)), v47=SUM(v45+SUM((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30)), v49=v46&0x3fffffffu;
+	word v50=SUM(v34+(v48>>30)), v51=SUM(v49+SUM((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu, v54=SUM(v39+(v52&0x3b9cac2fc632551u));
 	word v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v52&0xe6faada7179e84fu))+(v54>>60)), v57=v56&0xfffffffffffffffu;
 	word v58=SUM(SUM(v47+(v52&0xfffffffffffffbcu))+(v56>>60)), v59=v58&0xfffffffffffffffu, v60=SUM(SUM(v51+(v52&0xffff00000000fffu))+(v58>>60));
 	word v61=v60&0xfffffffffffffffu;
@@ -3387,15 +3388,15 @@ ROUTINE void run_kernel_fr_inv_each__mod_fr_C(stack_use *use, unsigned char *s_o
 	word v89=v87>>30, v90=SUM(SUM((v87&0x3fffffffu)+0xffffffffe0000000u)+0x40000042u), v91=SUM(SUM(v67+0x5fffffffu)+v89), v92=SUM(v78+(v91>>30));
 	word v93=SUM(SUM((v91&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v94=SUM(v79+(v92>>30)), v95=SUM(SUM((v92&0x3fffffffu)+0xffffffffe0000000u)+0x3fffefffu);
 	word v96=SUM(SUM(v80+(v94>>30))+0xfffffffffffeffffu), v97=SUM(SUM((v94&0x3fffffffu)+0xffffffffe0000000u)+0x40003fffu), v98=SUM(v84+(v82>>30));
-	word v99=v82&0x3fffffffu, v100=SUM(v86+(v98>>30)), v101=SUM(v99+((v98&0x3fffffffu)<<30)), v102=SUM(v88+(v100>>30)), v103=v100&0x3fffffffu;
-	word v104=SUM(v90+(v102>>30)), v105=SUM(v103+((v102&0x3fffffffu)<<30)), v106=SUM(v93+(v104>>30)), v107=v104&0x3fffffffu, v108=SUM(v95+(v106>>30));
-	word v109=SUM(v107+((v106&0x3fffffffu)<<30)), v110=SUM(v97+(v108>>30)), v111=v108&0x3fffffffu, v112=SUM(v96+(v110>>30));
-	word v113=SUM(v111+((v110&0x3fffffffu)<<30)), v114=sign(v112), v115=v112&0x3fffffffu, v116=SUM(v101+(v114&0x3b9cac2fc632551u)), v117=v116&0xfffffffffffffffu;
-	word v118=SUM(SUM(v105+(v114&0xe6faada7179e84fu))+(v116>>60)), v119=v118&0xfffffffffffffffu, v120=SUM(SUM(v109+(v114&0xfffffffffffffbcu))+(v118>>60));
-	word v121=v120&0xfffffffffffffffu, v122=SUM(SUM(v113+(v114&0xffff00000000fffu))+(v120>>60)), v123=v122&0xfffffffffffffffu;
-	word v124=SUM(SUM(v115+(v114&0xffffu))+(v122>>60))&0xffffu, v125=SUM((v117&0x3fffffffu)+0x20000000u), v126=SUM((v117>>30)+0x20000000u);
-	word v127=SUM((v119&0x3fffffffu)+0x20000000u), v128=SUM((v119>>30)+0x20000000u), v129=SUM((v121&0x3fffffffu)+0x20000000u), v130=SUM((v121>>30)+0x20000000u);
-	word v131=SUM((v123&0x3fffffffu)+0x20000000u), v132=SUM((v123>>30)+0x20000000u), v133=SUM(v126+(v125>>30));
+	word v99=v82&0x3fffffffu, v100=SUM(v86+(v98>>30)), v101=SUM(v99+SUM((v98&0x3fffffffu)<<30)), v102=SUM(v88+(v100>>30)), v103=v100&0x3fffffffu;
+	word v104=SUM(v90+(v102>>30)), v105=SUM(v103+SUM((v102&0x3fffffffu)<<30)), v106=SUM(v93+(v104>>30)), v107=v104&0x3fffffffu, v108=SUM(v95+(v106>>30));
+	word v109=SUM(v107+SUM((v106&0x3fffffffu)<<30)), v110=SUM(v97+(v108>>30)), v111=v108&0x3fffffffu, v112=SUM(v96+(v110>>30));
+	word v113=SUM(v111+SUM((v110&0x3fffffffu)<<30)), v114=sign(v112), v115=v112&0x3fffffffu, v116=SUM(v101+(v114&0x3b9cac2fc632551u));
+	word v117=v116&0xfffffffffffffffu, v118=SUM(SUM(v105+(v114&0xe6faada7179e84fu))+(v116>>60)), v119=v118&0xfffffffffffffffu;
+	word v120=SUM(SUM(v109+(v114&0xfffffffffffffbcu))+(v118>>60)), v121=v120&0xfffffffffffffffu, v122=SUM(SUM(v113+(v114&0xffff00000000fffu))+(v120>>60));
+	word v123=v122&0xfffffffffffffffu, v124=SUM(SUM(v115+(v114&0xffffu))+(v122>>60))&0xffffu, v125=SUM((v117&0x3fffffffu)+0x20000000u);
+	word v126=SUM((v117>>30)+0x20000000u), v127=SUM((v119&0x3fffffffu)+0x20000000u), v128=SUM((v119>>30)+0x20000000u), v129=SUM((v121&0x3fffffffu)+0x20000000u);
+	word v130=SUM((v121>>30)+0x20000000u), v131=SUM((v123&0x3fffffffu)+0x20000000u), v132=SUM((v123>>30)+0x20000000u), v133=SUM(v126+(v125>>30));
 	put(s_out_r,SUM((v125&0x3fffffffu)+0xffffffffe0000000u));
 	word v134=SUM(v127+(v133>>30));
 	put(s_out_r+8,SUM((v133&0x3fffffffu)+0xffffffffe0000000u));
@@ -3732,16 +3733,16 @@ ROUTINE void run_words_of_9_limbs_of_30__mod_fr_C(stack_use *use, unsigned char 
 	word v89=SUM(0xffffffffea01a73eu+(MAC(v81,0xfc632551u,v88)>>30)), v90=SUM(SUM(MAC(v82,0xee72b0cu,v88)+v89)+0x839e570c39cdaafu);
 	word v91=SUM(MAC(v83,0xf179e84fu,v88)+0x9ca3a9650313f31u), v92=SUM(MAC(v84,0xf9beab6au,v88)+0x27ca0c2a75d2d57u);
 	word v93=SUM(MAC(v76,0xffffffbdu,v88)+0xec4b913c4ed18bu), v94=SUM(MAC(v86,0x1000u,v88)+0xec5b803c4ed1feu), v95=SUM(MAC(v87,0xffffc000u,v88)+0x10003c4e81ffu);
-	word v96=SUM(mul(0x10000u,v88)+0x3fffffffu), v97=SUM(v91+(v90>>30)), v98=v90&0x3fffffffu, v99=SUM(v92+(v97>>30)), v100=SUM(v98+((v97&0x3fffffffu)<<30));
-	word v101=SUM(v93+(v99>>30)), v102=v99&0x3fffffffu, v103=SUM(v85+(v101>>30)), v104=SUM(v102+((v101&0x3fffffffu)<<30)), v105=SUM(v94+(v103>>30));
-	word v106=v103&0x3fffffffu, v107=SUM(v95+(v105>>30)), v108=SUM(v106+((v105&0x3fffffffu)<<30)), v109=SUM(v96+(v107>>30)), v110=v107&0x3fffffffu;
-	word v111=SUM(0xfffffffffffeffffu+(v109>>30)), v112=SUM(v110+((v109&0x3fffffffu)<<30)), v113=sign(v111), v114=v111&0x3fffffffu;
+	word v96=SUM(mul(0x10000u,v88)+0x3fffffffu), v97=SUM(v91+(v90>>30)), v98=v90&0x3fffffffu, v99=SUM(v92+(v97>>30)), v100=SUM(v98+SUM((v97&0x3fffffffu)<<30));
+	word v101=SUM(v93+(v99>>30)), v102=v99&0x3fffffffu, v103=SUM(v85+(v101>>30)), v104=SUM(v102+SUM((v101&0x3fffffffu)<<30)), v105=SUM(v94+(v103>>30));
+	word v106=v103&0x3fffffffu, v107=SUM(v95+(v105>>30)), v108=SUM(v106+SUM((v105&0x3fffffffu)<<30)), v109=SUM(v96+(v107>>30)), v110=v107&0x3fffffffu;
+	word v111=SUM(0xfffffffffffeffffu+(v109>>30)), v112=SUM(v110+SUM((v109&0x3fffffffu)<<30)), v113=sign(v111), v114=v111&0x3fffffffu;
 	word v115=SUM(v100+(v113&0x3b9cac2fc632551u)), v116=v115&0xfffffffffffffffu, v117=SUM(SUM(v104+(v113&0xe6faada7179e84fu))+(v115>>60));
 	word v118=v117&0xfffffffffffffffu, v119=SUM(SUM(v108+(v113&0xfffffffffffffbcu))+(v117>>60)), v120=v119&0xfffffffffffffffu;
-	word v121=SUM(SUM(v112+(v113&0xffff00000000fffu))+(v119>>60)), v122=v121&0xfffffffffffffffu, v123=(SUM(SUM(v114+(v113&0xffffu))+(v121>>60))&0xffffu)<<48;
-	put(s_r,SUM(v116+(v118<<60)));
-	put(s_r+8,SUM((v118>>4)+(v120<<56)));
-	put(s_r+16,SUM((v120>>8)+(v122<<52)));
+	word v121=SUM(SUM(v112+(v113&0xffff00000000fffu))+(v119>>60)), v122=v121&0xfffffffffffffffu, v123=SUM((SUM(SUM(v114+(v113&0xffffu))+(v121>>60))&0xffffu)<<48);
+	put(s_r,SUM(v116+SUM(v118<<60)));
+	put(s_r+8,SUM((v118>>4)+SUM(v120<<56)));
+	put(s_r+16,SUM((v120>>8)+SUM(v122<<52)));
 	put(s_r+24,SUM((v122>>12)+v123));
 }
 
@@ -3800,11 +3801,11 @@ ROUTINE void run_decode_integer256_little_C(stack_use *use, unsigned char *s_r, 
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
@@ -4711,10 +4712,10 @@ ROUTINE void run_encode_integer256_little_C(stack_use *use, unsigned char *s_r, 
 	(void)use; (void)s_at_1;
 	word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
 	word v9=get(s_a+72);
-	put(frame,SUM(SUM(v0+(v1<<28))+(v2<<56)));
-	put(frame+8,SUM(SUM((v2>>8)+(v3<<20))+(v4<<48)));
-	put(frame+16,SUM(SUM((v4>>16)+(v5<<12))+(v6<<40)));
-	word v10=SUM(SUM(SUM((v6>>24)+(v7<<4))+(v8<<32))+(v9<<60));
+	put(frame,SUM(SUM(v0+SUM(v1<<28))+SUM(v2<<56)));
+	put(frame+8,SUM(SUM((v2>>8)+SUM(v3<<20))+SUM(v4<<48)));
+	put(frame+16,SUM(SUM((v4>>16)+SUM(v5<<12))+SUM(v6<<40)));
+	word v10=SUM(SUM(SUM((v6>>24)+SUM(v7<<4))+SUM(v8<<32))+SUM(v9<<60));
 	put(frame+24,v10);
 	s_at_1 = s_r;
 	for (s_i_1 = 0; s_i_1 < 8; s_i_1 += 8) {
@@ -4746,15 +4747,15 @@ ROUTINE void run_decode_little_sliced29_C(stack_use *use, unsigned char *s_r, un
 		}
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>29)&0x1fffffffu;
 		put(frame+104,v4);
-		word v5=SUM((v0>>58)+(v1<<6))&0x1fffffffu;
+		word v5=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu;
 		put(frame+112,v5);
 		word v6=(v1>>23)&0x1fffffffu;
 		put(frame+120,v6);
-		word v7=SUM((v1>>52)+(v2<<12))&0x1fffffffu;
+		word v7=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu;
 		put(frame+128,v7);
 		word v8=(v2>>17)&0x1fffffffu;
 		put(frame+136,v8);
-		word v9=SUM((v2>>46)+(v3<<18))&0x1fffffffu;
+		word v9=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu;
 		put(frame+144,v9);
 		word v10=(v3>>11)&0x1fffffffu;
 		put(frame+152,v10);
@@ -5216,7 +5217,7 @@ ROUTINE void run_integer28_135eaf92_C(stack_use *use, unsigned char *s_r, unsign
 {
 	(void)use;
 	word v0=get(s_a0+64), v1=get(s_a0+72);
-	put(s_r,SUM((mul(v0,0x1u)>>5)+(mul(v1,0x1u)<<23)));
+	put(s_r,SUM((mul(v0,0x1u)>>5)+SUM(mul(v1,0x1u)<<23)));
 }
 
 ROUTINE void run_integer257_af515283_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
@@ -6001,23 +6002,23 @@ ROUTINE void run_kernel_point_add_each_C(stack_use *use, unsigned char *s_out_R,
 	word v232=get(frame+344), v233=get(frame+352), v234=get(frame), v235=get(frame+8), v236=get(frame+16), v237=get(frame+24), v238=get(frame+32);
 	word v239=get(frame+40), v240=get(frame+48), v241=get(frame+56), v242=get(frame+64), v243=get(frame+144), v244=get(frame+152), v245=get(frame+160);
 	word v246=get(frame+168), v247=get(frame+176), v248=get(frame+184), v249=get(frame+192), v250=get(frame+200), v251=get(frame+208);
-	word v252=SUM((SUM(0x0u-v243)<<2)-v234);
+	word v252=SUM(SUM(SUM(0x0u-v243)<<2)-v234);
 	put(frame+576,SUM(SUM(SUM(SUM(v252+v252)+v225)-v234)-v243));
-	word v253=SUM((SUM(0x0u-v244)<<2)-v235);
+	word v253=SUM(SUM(SUM(0x0u-v244)<<2)-v235);
 	put(frame+584,SUM(SUM(SUM(SUM(v253+v253)+v226)-v235)-v244));
-	word v254=SUM((SUM(0x0u-v245)<<2)-v236);
+	word v254=SUM(SUM(SUM(0x0u-v245)<<2)-v236);
 	put(frame+592,SUM(SUM(SUM(SUM(v254+v254)+v227)-v236)-v245));
-	word v255=SUM((SUM(0x0u-v246)<<2)-v237);
+	word v255=SUM(SUM(SUM(0x0u-v246)<<2)-v237);
 	put(frame+600,SUM(SUM(SUM(SUM(v255+v255)+v228)-v237)-v246));
-	word v256=SUM((SUM(0x0u-v247)<<2)-v238);
+	word v256=SUM(SUM(SUM(0x0u-v247)<<2)-v238);
 	put(frame+608,SUM(SUM(SUM(SUM(v256+v256)+v229)-v238)-v247));
-	word v257=SUM((SUM(0x0u-v248)<<2)-v239);
+	word v257=SUM(SUM(SUM(0x0u-v248)<<2)-v239);
 	put(frame+616,SUM(SUM(SUM(SUM(v257+v257)+v230)-v239)-v248));
-	word v258=SUM((SUM(0x0u-v249)<<2)-v240);
+	word v258=SUM(SUM(SUM(0x0u-v249)<<2)-v240);
 	put(frame+624,SUM(SUM(SUM(SUM(v258+v258)+v231)-v240)-v249));
-	word v259=SUM((SUM(0x0u-v250)<<2)-v241);
+	word v259=SUM(SUM(SUM(0x0u-v250)<<2)-v241);
 	put(frame+632,SUM(SUM(SUM(SUM(v259+v259)+v232)-v241)-v250));
-	word v260=SUM((SUM(0x0u-v251)<<2)-v242);
+	word v260=SUM(SUM(SUM(0x0u-v251)<<2)-v242);
 	put(frame+640,SUM(SUM(SUM(SUM(v260+v260)+v233)-v242)-v251));
 	word v261=get(frame+72), v262=get(frame+80), v263=get(frame+88), v264=get(frame+96), v265=get(frame+104), v266=get(frame+112), v267=get(frame+120);
 	word v268=get(frame+128), v269=get(frame+136), v270=get(frame+144), v271=get(frame+152), v272=get(frame+160), v273=get(frame+168), v274=get(frame+176);
@@ -6919,13 +6920,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }
@@ -7482,6 +7495,20 @@ int lg_p256_ecdsa_verify_vartime(const uint8_t *sig_, const uint8_t *digest_, co
 
 enum { TARGET_IFMA, TARGET_AVX2_ADX, TARGET_AVX2, TARGET_NEON, TARGET_AARCH64, TARGET_C };
 typedef struct { int target; stack_use *use; } context;
+
+/* For counts. Some 32-bit CPUs cannot divide, and `/` would call the compiler's library. */
+HELPER size_t divided(size_t a, size_t b)
+{
+#if SIZE_MAX > 0xffffffffu
+	return a / b;
+#else
+	size_t quotient = 0;
+	for (int bit = 31; bit >= 0; bit--)
+		if (a >> bit >= b) a -= b << bit, quotient |= (size_t)1 << bit;
+	return quotient;
+#endif
+}
+HELPER size_t divided_up(size_t a, size_t b) { return divided(a + b - 1, b); }
 
 /* A target's variant has a few functions of its own, and takes the rest from its home. */
 HELPER int best_variant(int home)

@@ -135,7 +135,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -305,23 +305,23 @@ ROUTINE void run_fp_pack_1x1_C(stack_use *use, unsigned char *s_r, unsigned char
 {
 	(void)use;
 	word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=(v0>>26)&0x3ffffffu;
-	put(s_r+16,(SUM((v0>>52)+(v1<<12))&0x3ffffffu));
+	put(s_r+16,(SUM((v0>>52)+SUM(v1<<12))&0x3ffffffu));
 	word v4=v1>>14;
 	put(s_r+8,v3);
 	put(s_r+24,(v4&0x3ffffffu));
 	put(s_r,(v0&0x3ffffffu));
-	put(s_r+32,SUM((v1>>40)+(v2<<24)));
+	put(s_r+32,SUM((v1>>40)+SUM(v2<<24)));
 }
 
 ROUTINE void run_fp_unpack_1x1_C(stack_use *use, unsigned char *s_r, unsigned char *s_a)
 {
 	(void)use;
 	word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=SUM(v0+0x5u), v6=SUM(v1+(v5>>26)), v7=v5&0x3ffffffu, v8=SUM(v2+(v6>>26));
-	word v9=SUM(v7+((v6&0x3ffffffu)<<26)), v10=SUM(v3+(v8>>26)), v11=v8&0x3ffffffu, v12=SUM(SUM(v4+0xfffffffffc000000u)+(v10>>26));
-	word v13=SUM(v11+((v10&0x3ffffffu)<<26)), v14=sign(v12), v15=v12&0x3ffffffu, v16=SUM(v9+(v14&0xffffffffffffbu)), v17=v16&0xfffffffffffffu;
+	word v9=SUM(v7+SUM((v6&0x3ffffffu)<<26)), v10=SUM(v3+(v8>>26)), v11=v8&0x3ffffffu, v12=SUM(SUM(v4+0xfffffffffc000000u)+(v10>>26));
+	word v13=SUM(v11+SUM((v10&0x3ffffffu)<<26)), v14=sign(v12), v15=v12&0x3ffffffu, v16=SUM(v9+(v14&0xffffffffffffbu)), v17=v16&0xfffffffffffffu;
 	word v18=SUM(SUM(v13+(v14&0xfffffffffffffu))+(v16>>52)), v19=v18&0xfffffffffffffu, v20=SUM(SUM(v15+(v14&0x3ffffffu))+(v18>>52))&0x3ffffffu;
-	put(s_r,SUM(v17+(v19<<52)));
-	put(s_r+8,SUM((v19>>12)+(v20<<40)));
+	put(s_r,SUM(v17+SUM(v19<<52)));
+	put(s_r+8,SUM((v19>>12)+SUM(v20<<40)));
 	put(s_r+16,(v20>>24));
 }
 
@@ -521,14 +521,14 @@ ROUTINE void run_fp_inv_1x1_C(stack_use *use, unsigned char *s_out_r, unsigned c
 	unsigned char frame[168];
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32);
 	/* inverses 1: r */
-	word v5=SUM(v0+0x5u), v6=SUM(v1+(v5>>26)), v7=v5&0x3ffffffu, v8=SUM(v2+(v6>>26)), v9=SUM(v7+((v6&0x3ffffffu)<<26)), v10=SUM(v3+(v8>>26)), v11=v8&0x3ffffffu;
-	word v12=SUM(SUM(v4+0xfffffffffc000000u)+(v10>>26)), v13=SUM(v11+((v10&0x3ffffffu)<<26)), v14=sign(v12), v15=v12&0x3ffffffu;
+	word v5=SUM(v0+0x5u), v6=SUM(v1+(v5>>26)), v7=v5&0x3ffffffu, v8=SUM(v2+(v6>>26)), v9=SUM(v7+SUM((v6&0x3ffffffu)<<26)), v10=SUM(v3+(v8>>26)), v11=v8&0x3ffffffu;
+	word v12=SUM(SUM(v4+0xfffffffffc000000u)+(v10>>26)), v13=SUM(v11+SUM((v10&0x3ffffffu)<<26)), v14=sign(v12), v15=v12&0x3ffffffu;
 	word v16=SUM(v9+(v14&0xffffffffffffbu)), v17=v16&0xfffffffffffffu, v18=SUM(SUM(v13+(v14&0xfffffffffffffu))+(v16>>52)), v19=v18&0xfffffffffffffu;
 	word v20=SUM(SUM(v15+(v14&0x3ffffffu))+(v18>>52))&0x3ffffffu;
 	put(frame+40,(v17&0x3fffffffu));
-	put(frame+48,(SUM((v17>>30)+(v19<<22))&0x3fffffffu));
+	put(frame+48,(SUM((v17>>30)+SUM(v19<<22))&0x3fffffffu));
 	put(frame+56,((v19>>8)&0x3fffffffu));
-	put(frame+64,(SUM((v19>>38)+(v20<<14))&0x3fffffffu));
+	put(frame+64,(SUM((v19>>38)+SUM(v20<<14))&0x3fffffffu));
 	put(frame+72,(v20>>16));
 	put(frame+120,0x1u);
 	put(frame+128,0x0u);
@@ -543,27 +543,27 @@ ROUTINE void run_fp_inv_1x1_C(stack_use *use, unsigned char *s_out_r, unsigned c
 	word v34=SUM(SUM((v32&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v35=SUM(SUM(v23+0x5fffffffu)+v33), v36=v35>>30;
 	word v37=SUM(SUM((v35&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v38=SUM(SUM(v24+0x5fffffffu)+v36), v39=SUM(SUM(v29+(v38>>30))+0xfffffffffffffbffu);
 	word v40=SUM(SUM((v38&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v41=SUM(v34+(v31>>30)), v42=v31&0x3fffffffu, v43=SUM(v37+(v41>>30));
-	word v44=SUM(v42+((v41&0x3fffffffu)<<30)), v45=SUM(v40+(v43>>30)), v46=v43&0x3fffffffu, v47=SUM(v39+(v45>>30)), v48=SUM(v46+((v45&0x3fffffffu)<<30));
+	word v44=SUM(v42+SUM((v41&0x3fffffffu)<<30)), v45=SUM(v40+(v43>>30)), v46=v43&0x3fffffffu, v47=SUM(v39+(v45>>30)), v48=SUM(v46+SUM((v45&0x3fffffffu)<<30));
 	word v49=sign(v47), v50=v47&0x3fffffffu, v51=SUM(v44+(v49&0xffffffffffffffbu)), v52=v51&0xfffffffffffffffu;
-	word v53=SUM(SUM(v48+(v49&0xfffffffffffffffu))+(v51>>60)), v54=v53&0xfffffffffffffffu, v55=(SUM(SUM(v50+(v49&0x3ffu))+(v53>>60))&0x3ffu)<<16;
+	word v53=SUM(SUM(v48+(v49&0xfffffffffffffffu))+(v51>>60)), v54=v53&0xfffffffffffffffu, v55=SUM((SUM(SUM(v50+(v49&0x3ffu))+(v53>>60))&0x3ffu)<<16);
 	put(s_out_r,(v52&0x3ffffffu));
 	put(s_out_r+8,((v52>>26)&0x3ffffffu));
-	put(s_out_r+16,(SUM((v52>>52)+(v54<<8))&0x3ffffffu));
+	put(s_out_r+16,(SUM((v52>>52)+SUM(v54<<8))&0x3ffffffu));
 	put(s_out_r+24,((v54>>18)&0x3ffffffu));
 	put(s_out_r+32,SUM((v54>>44)+v55));
 }
 
 ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16);
-	word v7=SUM(SUM((v0&0xfffffffffffffffu)+(v4&0xfffffffffffffffu))+0x5u), v8=SUM(v3+(SUM((v4>>60)+(v5<<4))&0xfffffffffffffffu));
-	word v9=SUM(SUM((v1>>56)+(v2<<8))+SUM((v5>>56)+(v6<<8))), v10=SUM(v9+0xfffffffffffffc00u);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16);
+	word v7=SUM(SUM((v0&0xfffffffffffffffu)+(v4&0xfffffffffffffffu))+0x5u), v8=SUM(v3+(SUM((v4>>60)+SUM(v5<<4))&0xfffffffffffffffu));
+	word v9=SUM(SUM((v1>>56)+SUM(v2<<8))+SUM((v5>>56)+SUM(v6<<8))), v10=SUM(v9+0xfffffffffffffc00u);
 	/* r[0] to canonical words */
 	word v11=SUM(v8+(v7>>60)), v12=v7&0xfffffffffffffffu, v13=SUM(v10+(v11>>60)), v14=v11&0xfffffffffffffffu, v15=sign(v13), v16=v13&0xfffffffffffffffu;
 	word v17=SUM(v12+(v15&0xffffffffffffffbu)), v18=v17&0xfffffffffffffffu, v19=SUM(SUM(v14+(v15&0xfffffffffffffffu))+(v17>>60)), v20=v19&0xfffffffffffffffu;
 	word v21=SUM(SUM(v16+(v15&0x3ffu))+(v19>>60))&0x3ffu;
-	put(s_out_r,SUM(v18+(v20<<60)));
-	put(s_out_r+8,SUM((v20>>4)+(v21<<56)));
+	put(s_out_r,SUM(v18+SUM(v20<<60)));
+	put(s_out_r+8,SUM((v20>>4)+SUM(v21<<56)));
 	put(s_out_r+16,(v21>>8));
 	if (use) use->bytes = deepest(use);
 }
@@ -584,17 +584,16 @@ ROUTINE void run_fp_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16);
-	word v7=SUM(SUM((v0&0xfffffffffffffffu)-(v4&0xfffffffffffffffu))+0x1000000000000000u);
-	word v8=SUM(SUM(v3-(SUM((v4>>60)+(v5<<4))&0xfffffffffffffffu))+0xfffffffffffffffu), v9=SUM(SUM((v1>>56)+(v2<<8))-SUM((v5>>56)+(v6<<8)));
-	word v10=SUM(v9+0xffffffffffffffffu);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16);
+	word v7=SUM(SUM((v0&0xfffffffffffffffu)-(v4&0xfffffffffffffffu))+0x1000000000000000u), v8=SUM(v3-(SUM((v4>>60)+SUM(v5<<4))&0xfffffffffffffffu));
+	word v9=SUM(v8+0xfffffffffffffffu), v10=SUM(SUM((v1>>56)+SUM(v2<<8))-SUM((v5>>56)+SUM(v6<<8))), v11=SUM(v10+0xffffffffffffffffu);
 	/* r[0] to canonical words */
-	word v11=SUM(v8+(v7>>60)), v12=v7&0xfffffffffffffffu, v13=SUM(v10+(v11>>60)), v14=v11&0xfffffffffffffffu, v15=sign(v13), v16=v13&0xfffffffffffffffu;
-	word v17=SUM(v12+(v15&0xffffffffffffffbu)), v18=v17&0xfffffffffffffffu, v19=SUM(SUM(v14+(v15&0xfffffffffffffffu))+(v17>>60)), v20=v19&0xfffffffffffffffu;
-	word v21=SUM(SUM(v16+(v15&0x3ffu))+(v19>>60))&0x3ffu;
-	put(s_out_r,SUM(v18+(v20<<60)));
-	put(s_out_r+8,SUM((v20>>4)+(v21<<56)));
-	put(s_out_r+16,(v21>>8));
+	word v12=SUM(v9+(v7>>60)), v13=v7&0xfffffffffffffffu, v14=SUM(v11+(v12>>60)), v15=v12&0xfffffffffffffffu, v16=sign(v14), v17=v14&0xfffffffffffffffu;
+	word v18=SUM(v13+(v16&0xffffffffffffffbu)), v19=v18&0xfffffffffffffffu, v20=SUM(SUM(v15+(v16&0xfffffffffffffffu))+(v18>>60)), v21=v20&0xfffffffffffffffu;
+	word v22=SUM(SUM(v17+(v16&0x3ffu))+(v20>>60))&0x3ffu;
+	put(s_out_r,SUM(v19+SUM(v21<<60)));
+	put(s_out_r+8,SUM((v21>>4)+SUM(v22<<56)));
+	put(s_out_r+16,(v22>>8));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -614,22 +613,22 @@ ROUTINE void run_fp_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=(v0>>26)&0x3ffffffu, v4=SUM((v0>>52)+(v1<<12))&0x3ffffffu, v5=(v1>>14)&0x3ffffffu, v6=get(s_in_b);
-	word v7=get(s_in_b+8), v8=get(s_in_b+16), v9=(v6>>26)&0x3ffffffu, v10=SUM((v6>>52)+(v7<<12))&0x3ffffffu, v11=(v7>>14)&0x3ffffffu;
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=(v0>>26)&0x3ffffffu, v4=SUM((v0>>52)+SUM(v1<<12))&0x3ffffffu, v5=(v1>>14)&0x3ffffffu;
+	word v6=get(s_in_b), v7=get(s_in_b+8), v8=get(s_in_b+16), v9=(v6>>26)&0x3ffffffu, v10=SUM((v6>>52)+SUM(v7<<12))&0x3ffffffu, v11=(v7>>14)&0x3ffffffu;
 	/* products 1: a*b */
-	word v12=v0&0x3ffffffu, v13=v6&0x3ffffffu, v14=mul(v12,v13), v15=mul(v12,v9), v16=mul(v12,v10), v17=mul(v12,v11), v18=SUM((v7>>40)+(v8<<24)), v19=mul(v12,v18);
-	word v20=MAC(v15,v3,v13), v21=MAC(v16,v3,v9), v22=MAC(v17,v3,v10), v23=MAC(v19,v3,v11), v24=mul(v18,0x5u), v25=MAC(v14,v3,v24), v26=MAC(v21,v4,v13);
-	word v27=MAC(v22,v4,v9), v28=MAC(v23,v4,v10), v29=mul(v11,0x5u), v30=MAC(v25,v4,v29), v31=MAC(v20,v4,v24), v32=MAC(v27,v5,v13), v33=MAC(v28,v5,v9);
-	word v34=mul(v10,0x5u), v35=MAC(v30,v5,v34), v36=MAC(v31,v5,v29), v37=MAC(v26,v5,v24), v38=SUM((v1>>40)+(v2<<24)), v39=MAC(v33,v38,v13);
+	word v12=v0&0x3ffffffu, v13=v6&0x3ffffffu, v14=mul(v12,v13), v15=mul(v12,v9), v16=mul(v12,v10), v17=mul(v12,v11), v18=SUM((v7>>40)+SUM(v8<<24));
+	word v19=mul(v12,v18), v20=MAC(v15,v3,v13), v21=MAC(v16,v3,v9), v22=MAC(v17,v3,v10), v23=MAC(v19,v3,v11), v24=mul(v18,0x5u), v25=MAC(v14,v3,v24);
+	word v26=MAC(v21,v4,v13), v27=MAC(v22,v4,v9), v28=MAC(v23,v4,v10), v29=mul(v11,0x5u), v30=MAC(v25,v4,v29), v31=MAC(v20,v4,v24), v32=MAC(v27,v5,v13);
+	word v33=MAC(v28,v5,v9), v34=mul(v10,0x5u), v35=MAC(v30,v5,v34), v36=MAC(v31,v5,v29), v37=MAC(v26,v5,v24), v38=SUM((v1>>40)+SUM(v2<<24)), v39=MAC(v33,v38,v13);
 	word v40=MAC(v35,v38,mul(v9,0x5u)), v41=MAC(v36,v38,v34), v42=MAC(v37,v38,v29), v43=MAC(v32,v38,v24);
 	/* reductions 1: a*b% */
 	/* r[0] to canonical words */
 	word v44=v43&0x3ffffffu, v45=SUM(v39+(v43>>26)), v46=SUM((v45&0x3ffffffu)+0xfffffffffc000000u), v47=SUM(MAC(v40,(v45>>26),0x5u)+0x5u), v48=SUM(v41+(v47>>26));
-	word v49=v47&0x3ffffffu, v50=SUM(v42+(v48>>26)), v51=SUM(v49+((v48&0x3ffffffu)<<26)), v52=SUM(v44+(v50>>26)), v53=v50&0x3ffffffu, v54=SUM(v46+(v52>>26));
-	word v55=SUM(v53+((v52&0x3ffffffu)<<26)), v56=sign(v54), v57=v54&0x3ffffffu, v58=SUM(v51+(v56&0xffffffffffffbu)), v59=v58&0xfffffffffffffu;
+	word v49=v47&0x3ffffffu, v50=SUM(v42+(v48>>26)), v51=SUM(v49+SUM((v48&0x3ffffffu)<<26)), v52=SUM(v44+(v50>>26)), v53=v50&0x3ffffffu, v54=SUM(v46+(v52>>26));
+	word v55=SUM(v53+SUM((v52&0x3ffffffu)<<26)), v56=sign(v54), v57=v54&0x3ffffffu, v58=SUM(v51+(v56&0xffffffffffffbu)), v59=v58&0xfffffffffffffu;
 	word v60=SUM(SUM(v55+(v56&0xfffffffffffffu))+(v58>>52)), v61=v60&0xfffffffffffffu, v62=SUM(SUM(v57+(v56&0x3ffffffu))+(v60>>52))&0x3ffffffu;
-	put(s_out_r,SUM(v59+(v61<<52)));
-	put(s_out_r+8,SUM((v61>>12)+(v62<<40)));
+	put(s_out_r,SUM(v59+SUM(v61<<52)));
+	put(s_out_r+8,SUM((v61>>12)+SUM(v62<<40)));
 	put(s_out_r+16,(v62>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -651,30 +650,30 @@ ROUTINE void run_fp_mul_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_b), v4=get(s_in_b+8), v5=get(s_in_b+16), v6=(v3>>30)&0x3fffffffu;
-	word v7=SUM((v3>>60)+(v4<<4))&0x3fffffffu, v8=(v4>>26)&0x3fffffffu, v9=(v0<<18)&0x3fffffffu, v10=(v0>>12)&0x3fffffffu, v11=SUM((v0>>42)+(v1<<22))&0x3fffffffu;
-	word v12=(v1>>8)&0x3fffffffu;
+	word v7=SUM((v3>>60)+SUM(v4<<4))&0x3fffffffu, v8=(v4>>26)&0x3fffffffu, v9=SUM(v0<<18)&0x3fffffffu, v10=(v0>>12)&0x3fffffffu;
+	word v11=SUM((v0>>42)+SUM(v1<<22))&0x3fffffffu, v12=(v1>>8)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
-	word v13=v3&0x3fffffffu, v14=mul(v9,v13), v15=v14&0x3fffffffu, v16=v14>>30, v17=mul(v10,v13), v18=mul(v11,v13), v19=mul(v12,v13), v20=SUM((v1>>38)+(v2<<26));
-	word v21=mul(v20,v13), v22=MAC(v17,0xffffffffu,v15), v23=MAC(v21,0xf3333400u,v15), v24=mul(0xcdu,v15), v25=SUM(SUM(MAC(v22,v9,v6)+0x40000000u)+v16);
-	word v26=v25&0x3fffffffu, v27=v25>>30, v28=MAC(v18,v10,v6), v29=MAC(v19,v11,v6), v30=MAC(v23,v12,v6), v31=MAC(v24,v20,v6), v32=MAC(v28,0xffffffffu,v26);
-	word v33=MAC(v31,0xf3333400u,v26), v34=mul(0xcdu,v26), v35=SUM(SUM(MAC(v32,v9,v7)+0x3fffffffu)+v27), v36=v35&0x3fffffffu, v37=v35>>30, v38=MAC(v29,v10,v7);
-	word v39=MAC(v30,v11,v7), v40=MAC(v33,v12,v7), v41=MAC(v34,v20,v7), v42=MAC(v38,0xffffffffu,v36), v43=MAC(v41,0xf3333400u,v36), v44=mul(0xcdu,v36);
-	word v45=SUM(SUM(MAC(v42,v9,v8)+0x3fffffffu)+v37), v46=v45&0x3fffffffu, v47=v45>>30, v48=MAC(v39,v10,v8), v49=MAC(v40,v11,v8), v50=MAC(v43,v12,v8);
-	word v51=MAC(v44,v20,v8), v52=MAC(v48,0xffffffffu,v46), v53=MAC(v51,0xf3333400u,v46), v54=mul(0xcdu,v46), v55=SUM((v4>>56)+(v5<<8));
-	word v56=SUM(SUM(MAC(v52,v9,v55)+0x33333003fffffffu)+v47), v57=v56&0x3fffffffu, v58=v56>>30, v59=MAC(v49,v10,v55);
+	word v13=v3&0x3fffffffu, v14=mul(v9,v13), v15=v14&0x3fffffffu, v16=v14>>30, v17=mul(v10,v13), v18=mul(v11,v13), v19=mul(v12,v13);
+	word v20=SUM((v1>>38)+SUM(v2<<26)), v21=mul(v20,v13), v22=MAC(v17,0xffffffffu,v15), v23=MAC(v21,0xf3333400u,v15), v24=mul(0xcdu,v15);
+	word v25=SUM(SUM(MAC(v22,v9,v6)+0x40000000u)+v16), v26=v25&0x3fffffffu, v27=v25>>30, v28=MAC(v18,v10,v6), v29=MAC(v19,v11,v6), v30=MAC(v23,v12,v6);
+	word v31=MAC(v24,v20,v6), v32=MAC(v28,0xffffffffu,v26), v33=MAC(v31,0xf3333400u,v26), v34=mul(0xcdu,v26), v35=SUM(SUM(MAC(v32,v9,v7)+0x3fffffffu)+v27);
+	word v36=v35&0x3fffffffu, v37=v35>>30, v38=MAC(v29,v10,v7), v39=MAC(v30,v11,v7), v40=MAC(v33,v12,v7), v41=MAC(v34,v20,v7), v42=MAC(v38,0xffffffffu,v36);
+	word v43=MAC(v41,0xf3333400u,v36), v44=mul(0xcdu,v36), v45=SUM(SUM(MAC(v42,v9,v8)+0x3fffffffu)+v37), v46=v45&0x3fffffffu, v47=v45>>30, v48=MAC(v39,v10,v8);
+	word v49=MAC(v40,v11,v8), v50=MAC(v43,v12,v8), v51=MAC(v44,v20,v8), v52=MAC(v48,0xffffffffu,v46), v53=MAC(v51,0xf3333400u,v46), v54=mul(0xcdu,v46);
+	word v55=SUM((v4>>56)+SUM(v5<<8)), v56=SUM(SUM(MAC(v52,v9,v55)+0x33333003fffffffu)+v47), v57=v56&0x3fffffffu, v58=v56>>30, v59=MAC(v49,v10,v55);
 	word v60=SUM(MAC(v50,v11,v55)+0x3333301733333fau), v61=MAC(v53,v12,v55), v62=MAC(v54,v20,v55), v63=SUM(SUM(MAC(v59,0xffffffffu,v57)+0x3333301733333ffu)+v58);
 	word v64=SUM(MAC(v62,0xf3333400u,v57)+0x3333300333333ffu), v65=mul(0xcdu,v57), v66=mul(v63,0xccccccdu)&0x3fffffffu;
 	word v67=SUM(v60+(MAC(v63,0xfffffffbu,v66)>>30)), v68=SUM(MAC(v65,0x400u,v66)+0x333333ffu), v69=mul(v67,0xccccccdu)&0x3fffffffu;
 	word v70=SUM(0xfffffffff33333fau+(MAC(v67,0xfffffffbu,v69)>>30)), v71=SUM(SUM(v61+v70)+0x333330040000005u), v72=SUM(mul(0x400u,v69)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v73=SUM(v64+(v71>>30)), v74=v71&0x3fffffffu, v75=SUM(v68+(v73>>30)), v76=SUM(v74+((v73&0x3fffffffu)<<30)), v77=SUM(v72+(v75>>30)), v78=v75&0x3fffffffu;
-	word v79=SUM(0xfffffffffffffbffu+(v77>>30)), v80=SUM(v78+((v77&0x3fffffffu)<<30)), v81=sign(v79), v82=v79&0x3fffffffu, v83=SUM(v76+(v81&0xffffffffffffffbu));
-	word v84=v83&0xfffffffffffffffu, v85=SUM(SUM(v80+(v81&0xfffffffffffffffu))+(v83>>60)), v86=v85&0xfffffffffffffffu;
+	word v73=SUM(v64+(v71>>30)), v74=v71&0x3fffffffu, v75=SUM(v68+(v73>>30)), v76=SUM(v74+SUM((v73&0x3fffffffu)<<30)), v77=SUM(v72+(v75>>30)), v78=v75&0x3fffffffu;
+	word v79=SUM(0xfffffffffffffbffu+(v77>>30)), v80=SUM(v78+SUM((v77&0x3fffffffu)<<30)), v81=sign(v79), v82=v79&0x3fffffffu;
+	word v83=SUM(v76+(v81&0xffffffffffffffbu)), v84=v83&0xfffffffffffffffu, v85=SUM(SUM(v80+(v81&0xfffffffffffffffu))+(v83>>60)), v86=v85&0xfffffffffffffffu;
 	word v87=SUM(SUM(v82+(v81&0x3ffu))+(v85>>60))&0x3ffu;
-	put(s_out_r,SUM(v84+(v86<<60)));
-	put(s_out_r+8,SUM((v86>>4)+(v87<<56)));
+	put(s_out_r,SUM(v84+SUM(v86<<60)));
+	put(s_out_r+8,SUM((v86>>4)+SUM(v87<<56)));
 	put(s_out_r+16,(v87>>8));
 	if (use) use->bytes = deepest(use);
 }
@@ -696,17 +695,17 @@ ROUTINE void run_fp_mul_mont_array_C(stack_use *use, unsigned char *s_out_r, uns
 ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	unsigned char frame[168];
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=SUM((v0&0x3ffffffu)+0x5u), v4=(v0>>26)&0x3ffffffu, v5=SUM((v0>>52)+(v1<<12))&0x3ffffffu;
-	word v6=(v1>>14)&0x3ffffffu, v7=SUM(SUM((v1>>40)+(v2<<24))+0xfffffffffc000000u);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=SUM((v0&0x3ffffffu)+0x5u), v4=(v0>>26)&0x3ffffffu, v5=SUM((v0>>52)+SUM(v1<<12))&0x3ffffffu;
+	word v6=(v1>>14)&0x3ffffffu, v7=SUM(SUM((v1>>40)+SUM(v2<<24))+0xfffffffffc000000u);
 	/* inverses 1: r */
-	word v8=SUM(v4+(v3>>26)), v9=v3&0x3ffffffu, v10=SUM(v5+(v8>>26)), v11=SUM(v9+((v8&0x3ffffffu)<<26)), v12=SUM(v6+(v10>>26)), v13=v10&0x3ffffffu;
-	word v14=SUM(v7+(v12>>26)), v15=SUM(v13+((v12&0x3ffffffu)<<26)), v16=sign(v14), v17=v14&0x3ffffffu, v18=SUM(v11+(v16&0xffffffffffffbu));
+	word v8=SUM(v4+(v3>>26)), v9=v3&0x3ffffffu, v10=SUM(v5+(v8>>26)), v11=SUM(v9+SUM((v8&0x3ffffffu)<<26)), v12=SUM(v6+(v10>>26)), v13=v10&0x3ffffffu;
+	word v14=SUM(v7+(v12>>26)), v15=SUM(v13+SUM((v12&0x3ffffffu)<<26)), v16=sign(v14), v17=v14&0x3ffffffu, v18=SUM(v11+(v16&0xffffffffffffbu));
 	word v19=v18&0xfffffffffffffu, v20=SUM(SUM(v15+(v16&0xfffffffffffffu))+(v18>>52)), v21=v20&0xfffffffffffffu;
 	word v22=SUM(SUM(v17+(v16&0x3ffffffu))+(v20>>52))&0x3ffffffu;
 	put(frame+40,(v19&0x3fffffffu));
-	put(frame+48,(SUM((v19>>30)+(v21<<22))&0x3fffffffu));
+	put(frame+48,(SUM((v19>>30)+SUM(v21<<22))&0x3fffffffu));
 	put(frame+56,((v21>>8)&0x3fffffffu));
-	put(frame+64,(SUM((v21>>38)+(v22<<14))&0x3fffffffu));
+	put(frame+64,(SUM((v21>>38)+SUM(v22<<14))&0x3fffffffu));
 	put(frame+72,(v22>>16));
 	put(frame+120,0x1u);
 	put(frame+128,0x0u);
@@ -721,18 +720,18 @@ ROUTINE void run_fp_inv_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v36=SUM(SUM((v34&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v37=SUM(SUM(v25+0x5fffffffu)+v35), v38=v37>>30;
 	word v39=SUM(SUM((v37&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v40=SUM(SUM(v26+0x5fffffffu)+v38), v41=SUM(SUM(v31+(v40>>30))+0xfffffffffffffbffu);
 	word v42=SUM(SUM((v40&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v43=SUM(v36+(v33>>30)), v44=v33&0x3fffffffu, v45=SUM(v39+(v43>>30));
-	word v46=SUM(v44+((v43&0x3fffffffu)<<30)), v47=SUM(v42+(v45>>30)), v48=v45&0x3fffffffu, v49=SUM(v41+(v47>>30)), v50=SUM(v48+((v47&0x3fffffffu)<<30));
+	word v46=SUM(v44+SUM((v43&0x3fffffffu)<<30)), v47=SUM(v42+(v45>>30)), v48=v45&0x3fffffffu, v49=SUM(v41+(v47>>30)), v50=SUM(v48+SUM((v47&0x3fffffffu)<<30));
 	word v51=sign(v49), v52=v49&0x3fffffffu, v53=SUM(v46+(v51&0xffffffffffffffbu)), v54=v53&0xfffffffffffffffu;
-	word v55=SUM(SUM(v50+(v51&0xfffffffffffffffu))+(v53>>60)), v56=v55&0xfffffffffffffffu, v57=(SUM(SUM(v52+(v51&0x3ffu))+(v55>>60))&0x3ffu)<<16;
-	word v58=SUM((v54&0x3ffffffu)+0x5u), v59=(v54>>26)&0x3ffffffu, v60=SUM((v54>>52)+(v56<<8))&0x3ffffffu, v61=(v56>>18)&0x3ffffffu;
+	word v55=SUM(SUM(v50+(v51&0xfffffffffffffffu))+(v53>>60)), v56=v55&0xfffffffffffffffu, v57=SUM((SUM(SUM(v52+(v51&0x3ffu))+(v55>>60))&0x3ffu)<<16);
+	word v58=SUM((v54&0x3ffffffu)+0x5u), v59=(v54>>26)&0x3ffffffu, v60=SUM((v54>>52)+SUM(v56<<8))&0x3ffffffu, v61=(v56>>18)&0x3ffffffu;
 	word v62=SUM(SUM((v56>>44)+v57)+0xfffffffffc000000u);
 	/* r[0] to canonical words */
-	word v63=SUM(v59+(v58>>26)), v64=v58&0x3ffffffu, v65=SUM(v60+(v63>>26)), v66=SUM(v64+((v63&0x3ffffffu)<<26)), v67=SUM(v61+(v65>>26)), v68=v65&0x3ffffffu;
-	word v69=SUM(v62+(v67>>26)), v70=SUM(v68+((v67&0x3ffffffu)<<26)), v71=sign(v69), v72=v69&0x3ffffffu, v73=SUM(v66+(v71&0xffffffffffffbu));
+	word v63=SUM(v59+(v58>>26)), v64=v58&0x3ffffffu, v65=SUM(v60+(v63>>26)), v66=SUM(v64+SUM((v63&0x3ffffffu)<<26)), v67=SUM(v61+(v65>>26)), v68=v65&0x3ffffffu;
+	word v69=SUM(v62+(v67>>26)), v70=SUM(v68+SUM((v67&0x3ffffffu)<<26)), v71=sign(v69), v72=v69&0x3ffffffu, v73=SUM(v66+(v71&0xffffffffffffbu));
 	word v74=v73&0xfffffffffffffu, v75=SUM(SUM(v70+(v71&0xfffffffffffffu))+(v73>>52)), v76=v75&0xfffffffffffffu;
 	word v77=SUM(SUM(v72+(v71&0x3ffffffu))+(v75>>52))&0x3ffffffu;
-	put(s_out_r,SUM(v74+(v76<<52)));
-	put(s_out_r+8,SUM((v76>>12)+(v77<<40)));
+	put(s_out_r,SUM(v74+SUM(v76<<52)));
+	put(s_out_r+8,SUM((v76>>12)+SUM(v77<<40)));
 	put(s_out_r+16,(v77>>24));
 	if (use) use->bytes = deepest(use);
 }
@@ -754,18 +753,18 @@ ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r,
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16);
 	/* Each piece from bit 150 on, times its weight modulo p */
-	word v3=(v0>>30)&0x3fffffffu, v4=SUM((v0>>60)+(v1<<4))&0x3fffffffu, v5=SUM(((v1>>26)&0x3fffffffu)+0x20000000u), v6=v2>>22, v7=v6&0xfffffu;
+	word v3=(v0>>30)&0x3fffffffu, v4=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu, v5=SUM(((v1>>26)&0x3fffffffu)+0x20000000u), v6=v2>>22, v7=v6&0xfffffu;
 	word v8=(v6>>20)&0xfffffu, v9=v6>>40, v10=MAC((v0&0x3fffffffu),0x500000u,v7), v11=SUM(MAC(v3,0x1400u,v8)+0x20000000u), v12=SUM(MAC(v4,0x5u,v9)+0x20000000u);
 	/* To canonical words */
-	word v13=SUM((v1>>56)+((v2&0x3fffffu)<<8)), v14=mul((v13>>4),0x800000u)>>29, v15=SUM(MAC(v10,0x5u,v14)+0x20000000u), v16=MAC(v13,0xfffffc00u,v14);
+	word v13=SUM((v1>>56)+SUM((v2&0x3fffffu)<<8)), v14=mul((v13>>4),0x800000u)>>29, v15=SUM(MAC(v10,0x5u,v14)+0x20000000u), v16=MAC(v13,0xfffffc00u,v14);
 	word v17=SUM(v11+(v15>>30)), v18=SUM(SUM((v15&0x3fffffffu)+0xffffffffe0000000u)+0x40000005u), v19=SUM(v12+(v17>>30));
 	word v20=SUM(SUM((v17&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v21=SUM(v5+(v19>>30)), v22=SUM(SUM((v19&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu);
 	word v23=SUM(SUM(v16+(v21>>30))+0xfffffffffffffbffu), v24=SUM(SUM((v21&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v25=SUM(v20+(v18>>30));
-	word v26=v18&0x3fffffffu, v27=SUM(v22+(v25>>30)), v28=SUM(v26+((v25&0x3fffffffu)<<30)), v29=SUM(v24+(v27>>30)), v30=v27&0x3fffffffu, v31=SUM(v23+(v29>>30));
-	word v32=SUM(v30+((v29&0x3fffffffu)<<30)), v33=sign(v31), v34=v31&0x3fffffffu, v35=SUM(v28+(v33&0xffffffffffffffbu)), v36=v35&0xfffffffffffffffu;
+	word v26=v18&0x3fffffffu, v27=SUM(v22+(v25>>30)), v28=SUM(v26+SUM((v25&0x3fffffffu)<<30)), v29=SUM(v24+(v27>>30)), v30=v27&0x3fffffffu, v31=SUM(v23+(v29>>30));
+	word v32=SUM(v30+SUM((v29&0x3fffffffu)<<30)), v33=sign(v31), v34=v31&0x3fffffffu, v35=SUM(v28+(v33&0xffffffffffffffbu)), v36=v35&0xfffffffffffffffu;
 	word v37=SUM(SUM(v32+(v33&0xfffffffffffffffu))+(v35>>60)), v38=v37&0xfffffffffffffffu, v39=SUM(SUM(v34+(v33&0x3ffu))+(v37>>60))&0x3ffu;
-	put(s_out_r,SUM(v36+(v38<<60)));
-	put(s_out_r+8,SUM((v38>>4)+(v39<<56)));
+	put(s_out_r,SUM(v36+SUM(v38<<60)));
+	put(s_out_r+8,SUM((v38>>4)+SUM(v39<<56)));
 	put(s_out_r+16,(v39>>8));
 	if (use) use->bytes = deepest(use);
 }
@@ -898,41 +897,42 @@ ROUTINE void run_mac_C(stack_use *use, unsigned char *s_tag, unsigned char *s_ms
 			if (s_len >= 12) {
 				if (s_len >= 14) {
 					if (s_len >= 15) {
-						word v39=get_bytes(s_msg,8), v40=SUM(SUM(get_bytes(s_msg+8,4)+(get_bytes(s_msg+12,2)<<32))+(get_bytes(s_msg+14,1)<<48)), v41=SUM(v40+0x100000000000000u);
+						word v39=get_bytes(s_msg,8), v40=SUM(get_bytes(s_msg+8,4)+SUM(get_bytes(s_msg+12,2)<<32));
+						word v41=SUM(SUM(v40+SUM(get_bytes(s_msg+14,1)<<48))+0x100000000000000u);
 						put(frame+24,v39);
 						put(frame+32,v41);
 					} else {
-						word v42=get_bytes(s_msg,8), v43=SUM(SUM(get_bytes(s_msg+8,4)+(get_bytes(s_msg+12,2)<<32))+0x1000000000000u);
+						word v42=get_bytes(s_msg,8), v43=SUM(get_bytes(s_msg+8,4)+SUM(get_bytes(s_msg+12,2)<<32)), v44=SUM(v43+0x1000000000000u);
 						put(frame+24,v42);
-						put(frame+32,v43);
+						put(frame+32,v44);
 					}
 				} else {
 					if (s_len >= 13) {
-						word v44=get_bytes(s_msg,8), v45=SUM(SUM(get_bytes(s_msg+8,4)+(get_bytes(s_msg+12,1)<<32))+0x10000000000u);
-						put(frame+24,v44);
-						put(frame+32,v45);
-					} else {
-						word v46=get_bytes(s_msg,8), v47=SUM(get_bytes(s_msg+8,4)+0x100000000u);
-						put(frame+24,v46);
+						word v45=get_bytes(s_msg,8), v46=SUM(get_bytes(s_msg+8,4)+SUM(get_bytes(s_msg+12,1)<<32)), v47=SUM(v46+0x10000000000u);
+						put(frame+24,v45);
 						put(frame+32,v47);
+					} else {
+						word v48=get_bytes(s_msg,8), v49=SUM(get_bytes(s_msg+8,4)+0x100000000u);
+						put(frame+24,v48);
+						put(frame+32,v49);
 					}
 				}
 			} else {
 				if (s_len >= 10) {
 					if (s_len >= 11) {
-						word v48=get_bytes(s_msg,8), v49=SUM(SUM(get_bytes(s_msg+8,2)+(get_bytes(s_msg+10,1)<<16))+0x1000000u);
-						put(frame+24,v48);
-						put(frame+32,v49);
-					} else {
-						word v50=get_bytes(s_msg,8), v51=SUM(get_bytes(s_msg+8,2)+0x10000u);
+						word v50=get_bytes(s_msg,8), v51=SUM(get_bytes(s_msg+8,2)+SUM(get_bytes(s_msg+10,1)<<16)), v52=SUM(v51+0x1000000u);
 						put(frame+24,v50);
-						put(frame+32,v51);
+						put(frame+32,v52);
+					} else {
+						word v53=get_bytes(s_msg,8), v54=SUM(get_bytes(s_msg+8,2)+0x10000u);
+						put(frame+24,v53);
+						put(frame+32,v54);
 					}
 				} else {
 					if (s_len >= 9) {
-						word v52=get_bytes(s_msg,8), v53=SUM(get_bytes(s_msg+8,1)+0x100u);
-						put(frame+24,v52);
-						put(frame+32,v53);
+						word v55=get_bytes(s_msg,8), v56=SUM(get_bytes(s_msg+8,1)+0x100u);
+						put(frame+24,v55);
+						put(frame+32,v56);
 					} else {
 						put(frame+24,get_bytes(s_msg,8));
 						put(frame+32,0x1u);
@@ -943,18 +943,18 @@ ROUTINE void run_mac_C(stack_use *use, unsigned char *s_tag, unsigned char *s_ms
 			if (s_len >= 4) {
 				if (s_len >= 6) {
 					if (s_len >= 7) {
-						word v54=SUM(SUM(get_bytes(s_msg,4)+(get_bytes(s_msg+4,2)<<32))+(get_bytes(s_msg+6,1)<<48));
-						put(frame+24,SUM(v54+0x100000000000000u));
+						word v57=SUM(SUM(get_bytes(s_msg,4)+SUM(get_bytes(s_msg+4,2)<<32))+SUM(get_bytes(s_msg+6,1)<<48));
+						put(frame+24,SUM(v57+0x100000000000000u));
 						put(frame+32,0x0u);
 					} else {
-						word v55=SUM(SUM(get_bytes(s_msg,4)+(get_bytes(s_msg+4,2)<<32))+0x1000000000000u);
-						put(frame+24,v55);
+						word v58=SUM(SUM(get_bytes(s_msg,4)+SUM(get_bytes(s_msg+4,2)<<32))+0x1000000000000u);
+						put(frame+24,v58);
 						put(frame+32,0x0u);
 					}
 				} else {
 					if (s_len >= 5) {
-						word v56=SUM(SUM(get_bytes(s_msg,4)+(get_bytes(s_msg+4,1)<<32))+0x10000000000u);
-						put(frame+24,v56);
+						word v59=SUM(SUM(get_bytes(s_msg,4)+SUM(get_bytes(s_msg+4,1)<<32))+0x10000000000u);
+						put(frame+24,v59);
 						put(frame+32,0x0u);
 					} else {
 						put(frame+24,SUM(get_bytes(s_msg,4)+0x100000000u));
@@ -964,8 +964,8 @@ ROUTINE void run_mac_C(stack_use *use, unsigned char *s_tag, unsigned char *s_ms
 			} else {
 				if (s_len >= 2) {
 					if (s_len >= 3) {
-						word v57=SUM(SUM(get_bytes(s_msg,2)+(get_bytes(s_msg+2,1)<<16))+0x1000000u);
-						put(frame+24,v57);
+						word v60=SUM(SUM(get_bytes(s_msg,2)+SUM(get_bytes(s_msg+2,1)<<16))+0x1000000u);
+						put(frame+24,v60);
 						put(frame+32,0x0u);
 					} else {
 						put(frame+24,SUM(get_bytes(s_msg,2)+0x10000u));
@@ -977,24 +977,24 @@ ROUTINE void run_mac_C(stack_use *use, unsigned char *s_tag, unsigned char *s_ms
 				}
 			}
 		}
-		word v58=get(frame+24), v59=get(frame+32), v60=get(frame), v61=get(frame+8), v62=get(frame+16), v63=get(frame+56), v64=get(frame+40), v65=get(frame+48);
-		word v66=SUM((v62>>2)+(v62&0xfffffffffffffffcu)), v67=v62&0x3u, v68=SUM(v60+v58), v69=SUM(v61+v59+carry(v68,v60,v58)), v70=SUM(v67+carry(v69,v61,v59));
-		word v71=SUM(v68+v66), v72=carry(v71,v68,v66), v73=SUM(v69+v72), v74=SUM(v70+carry(v73,v69,v72)), v75=mul_low(v71,v64), v76=mul_high(v71,v64);
-		word v77=mul_low(v71,v65), v78=mul_high(v71,v65), v79=mul_low(v73,v63), v80=mul_high(v73,v63), v81=SUM(v75+v79), v82=SUM(v76+v80+carry(v81,v75,v79));
-		word v83=mul_low(v73,v64), v84=mul_high(v73,v64), v85=SUM(v77+v83), v86=SUM(v78+v84+carry(v85,v77,v83)), v87=mul_low(v74,v63), v88=mul_low(v74,v64);
-		word v89=SUM(v87+v82), v90=SUM(v89+v85), v91=SUM(v88+v86+carry(v90,v89,v85));
-		put(frame,v81);
-		put(frame+8,v90);
-		put(frame+16,v91);
+		word v61=get(frame+24), v62=get(frame+32), v63=get(frame), v64=get(frame+8), v65=get(frame+16), v66=get(frame+56), v67=get(frame+40), v68=get(frame+48);
+		word v69=SUM((v65>>2)+(v65&0xfffffffffffffffcu)), v70=v65&0x3u, v71=SUM(v63+v61), v72=SUM(v64+v62+carry(v71,v63,v61)), v73=SUM(v70+carry(v72,v64,v62));
+		word v74=SUM(v71+v69), v75=carry(v74,v71,v69), v76=SUM(v72+v75), v77=SUM(v73+carry(v76,v72,v75)), v78=mul_low(v74,v67), v79=mul_high(v74,v67);
+		word v80=mul_low(v74,v68), v81=mul_high(v74,v68), v82=mul_low(v76,v66), v83=mul_high(v76,v66), v84=SUM(v78+v82), v85=SUM(v79+v83+carry(v84,v78,v82));
+		word v86=mul_low(v76,v67), v87=mul_high(v76,v67), v88=SUM(v80+v86), v89=SUM(v81+v87+carry(v88,v80,v86)), v90=mul_low(v77,v66), v91=mul_low(v77,v67);
+		word v92=SUM(v90+v85), v93=SUM(v92+v88), v94=SUM(v91+v89+carry(v93,v92,v88));
+		put(frame,v84);
+		put(frame+8,v93);
+		put(frame+16,v94);
 	}
-	word v92=get_bytes(s_key+16,8), v93=get_bytes(s_key+24,8);
+	word v95=get_bytes(s_key+16,8), v96=get_bytes(s_key+24,8);
 	/* The remainder modulo p, plus the addend */
-	word v94=get(frame), v95=get(frame+8), v96=get(frame+16), v97=SUM((v96>>2)+(v96&0xfffffffffffffffcu)), v98=v96&0x3u, v99=SUM(v94+v97), v100=carry(v99,v94,v97);
-	word v101=SUM(v95+v100), v102=SUM(v98+carry(v101,v95,v100)), v103=carry(SUM(v99+0x5u),v99,0x5u), v104=SUM(v102+carry(SUM(v101+v103),v101,v103));
-	word v105=SUM((v104>>2)+(v104&0xfffffffffffffffcu)), v106=SUM(v99+v92), v107=SUM(v101+v93+carry(v106,v99,v92)), v108=SUM(v106+v105);
-	word v109=SUM(v107+carry(v108,v106,v105));
-	put_bytes(s_tag,v108,8);
-	put_bytes(s_tag+8,v109,8);
+	word v97=get(frame), v98=get(frame+8), v99=get(frame+16), v100=SUM((v99>>2)+(v99&0xfffffffffffffffcu)), v101=v99&0x3u, v102=SUM(v97+v100);
+	word v103=carry(v102,v97,v100), v104=SUM(v98+v103), v105=SUM(v101+carry(v104,v98,v103)), v106=carry(SUM(v102+0x5u),v102,0x5u);
+	word v107=SUM(v105+carry(SUM(v104+v106),v104,v106)), v108=SUM((v107>>2)+(v107&0xfffffffffffffffcu)), v109=SUM(v102+v95);
+	word v110=SUM(v104+v96+carry(v109,v102,v95)), v111=SUM(v109+v108), v112=SUM(v110+carry(v111,v109,v108));
+	put_bytes(s_tag,v111,8);
+	put_bytes(s_tag+8,v112,8);
 	if (use) use->bytes = deepest(use);
 }
 
@@ -1106,18 +1106,18 @@ ROUTINE void run_final_C(stack_use *use, unsigned char *s_state, unsigned char *
 			if (s_t_1 >= 12) {
 				if (s_t_1 >= 14) {
 					if (s_t_1 >= 15) {
-						word v6=get_bytes(s_state+64,8), v7=SUM(get_bytes(s_state+72,4)+(get_bytes(s_state+76,2)<<32));
-						word v8=SUM(SUM(v7+(get_bytes(s_state+78,1)<<48))+0x100000000000000u);
+						word v6=get_bytes(s_state+64,8), v7=SUM(get_bytes(s_state+72,4)+SUM(get_bytes(s_state+76,2)<<32));
+						word v8=SUM(SUM(v7+SUM(get_bytes(s_state+78,1)<<48))+0x100000000000000u);
 						put(frame+24,v6);
 						put(frame+32,v8);
 					} else {
-						word v9=get_bytes(s_state+64,8), v10=SUM(get_bytes(s_state+72,4)+(get_bytes(s_state+76,2)<<32)), v11=SUM(v10+0x1000000000000u);
+						word v9=get_bytes(s_state+64,8), v10=SUM(get_bytes(s_state+72,4)+SUM(get_bytes(s_state+76,2)<<32)), v11=SUM(v10+0x1000000000000u);
 						put(frame+24,v9);
 						put(frame+32,v11);
 					}
 				} else {
 					if (s_t_1 >= 13) {
-						word v12=get_bytes(s_state+64,8), v13=SUM(get_bytes(s_state+72,4)+(get_bytes(s_state+76,1)<<32)), v14=SUM(v13+0x10000000000u);
+						word v12=get_bytes(s_state+64,8), v13=SUM(get_bytes(s_state+72,4)+SUM(get_bytes(s_state+76,1)<<32)), v14=SUM(v13+0x10000000000u);
 						put(frame+24,v12);
 						put(frame+32,v14);
 					} else {
@@ -1129,7 +1129,7 @@ ROUTINE void run_final_C(stack_use *use, unsigned char *s_state, unsigned char *
 			} else {
 				if (s_t_1 >= 10) {
 					if (s_t_1 >= 11) {
-						word v17=get_bytes(s_state+64,8), v18=SUM(get_bytes(s_state+72,2)+(get_bytes(s_state+74,1)<<16)), v19=SUM(v18+0x1000000u);
+						word v17=get_bytes(s_state+64,8), v18=SUM(get_bytes(s_state+72,2)+SUM(get_bytes(s_state+74,1)<<16)), v19=SUM(v18+0x1000000u);
 						put(frame+24,v17);
 						put(frame+32,v19);
 					} else {
@@ -1152,17 +1152,17 @@ ROUTINE void run_final_C(stack_use *use, unsigned char *s_state, unsigned char *
 			if (s_t_1 >= 4) {
 				if (s_t_1 >= 6) {
 					if (s_t_1 >= 7) {
-						word v24=SUM(get_bytes(s_state+64,4)+(get_bytes(s_state+68,2)<<32)), v25=SUM(SUM(v24+(get_bytes(s_state+70,1)<<48))+0x100000000000000u);
+						word v24=SUM(get_bytes(s_state+64,4)+SUM(get_bytes(s_state+68,2)<<32)), v25=SUM(SUM(v24+SUM(get_bytes(s_state+70,1)<<48))+0x100000000000000u);
 						put(frame+24,v25);
 						put(frame+32,0x0u);
 					} else {
-						word v26=SUM(get_bytes(s_state+64,4)+(get_bytes(s_state+68,2)<<32));
+						word v26=SUM(get_bytes(s_state+64,4)+SUM(get_bytes(s_state+68,2)<<32));
 						put(frame+24,SUM(v26+0x1000000000000u));
 						put(frame+32,0x0u);
 					}
 				} else {
 					if (s_t_1 >= 5) {
-						word v27=SUM(get_bytes(s_state+64,4)+(get_bytes(s_state+68,1)<<32));
+						word v27=SUM(get_bytes(s_state+64,4)+SUM(get_bytes(s_state+68,1)<<32));
 						put(frame+24,SUM(v27+0x10000000000u));
 						put(frame+32,0x0u);
 					} else {
@@ -1173,7 +1173,7 @@ ROUTINE void run_final_C(stack_use *use, unsigned char *s_state, unsigned char *
 			} else {
 				if (s_t_1 >= 2) {
 					if (s_t_1 >= 3) {
-						word v28=SUM(get_bytes(s_state+64,2)+(get_bytes(s_state+66,1)<<16));
+						word v28=SUM(get_bytes(s_state+64,2)+SUM(get_bytes(s_state+66,1)<<16));
 						put(frame+24,SUM(v28+0x1000000u));
 						put(frame+32,0x0u);
 					} else {
@@ -1600,13 +1600,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }

@@ -161,7 +161,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -349,20 +349,20 @@ static const word precomputed_d1ed834e[] = {0x17d90682u,0x14b1ce7eu,0x14a87f5cu,
 
 ROUTINE void run_fp_add_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
-	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x1000003d1u), v12=SUM(v4+(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu));
-	word v13=SUM(v5+(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu)), v14=SUM(v6+(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x1000003d1u), v12=SUM(v4+(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu));
+	word v13=SUM(v5+(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu)), v14=SUM(v6+(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu));
 	word v15=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
 	/* r[0] to canonical words */
 	word v16=SUM(v12+(v11>>60)), v17=v11&0xfffffffffffffffu, v18=SUM(v13+(v16>>60)), v19=v16&0xfffffffffffffffu, v20=SUM(v14+(v18>>60));
 	word v21=v18&0xfffffffffffffffu, v22=SUM(v15+(v20>>60)), v23=v20&0xfffffffffffffffu, v24=sign(v22), v25=v22&0xfffffffffffffffu;
 	word v26=SUM(v17+(v24&0xffffffefffffc2fu)), v27=v26&0xfffffffffffffffu, v28=SUM(SUM(v19+(v24&0xfffffffffffffffu))+(v26>>60)), v29=v28&0xfffffffffffffffu;
 	word v30=SUM(SUM(v21+(v24&0xfffffffffffffffu))+(v28>>60)), v31=v30&0xfffffffffffffffu, v32=SUM(SUM(v23+(v24&0xfffffffffffffffu))+(v30>>60));
-	word v33=v32&0xfffffffffffffffu, v34=(SUM(SUM(v25+(v24&0xffffu))+(v32>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v27+(v29<<60)));
-	put(s_out_r+8,SUM((v29>>4)+(v31<<56)));
-	put(s_out_r+16,SUM((v31>>8)+(v33<<52)));
+	word v33=v32&0xfffffffffffffffu, v34=SUM((SUM(SUM(v25+(v24&0xffffu))+(v32>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v27+SUM(v29<<60)));
+	put(s_out_r+8,SUM((v29>>4)+SUM(v31<<56)));
+	put(s_out_r+16,SUM((v31>>8)+SUM(v33<<52)));
 	put(s_out_r+24,SUM((v33>>12)+v34));
 	if (use) use->bytes = deepest(use);
 }
@@ -383,22 +383,22 @@ ROUTINE void run_fp_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_sub_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)-(v7&0xfffffffffffffffu))+0x1000000000000000u);
-	word v12=SUM(SUM(v4-(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0xfffffffffffffffu);
-	word v13=SUM(SUM(v5-(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0xfffffffffffffffu), v14=SUM(v6-(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
-	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
+	word v12=SUM(v4-(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0xfffffffffffffffu), v14=SUM(v5-(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(v6-(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xfffffffffffffffu);
+	word v18=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0xffffffefffffc2fu)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xfffffffffffffffu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(SUM(v22+(v25&0xfffffffffffffffu))+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xfffffffffffffffu))+(v31>>60));
-	word v34=v33&0xfffffffffffffffu, v35=(SUM(SUM(v26+(v25&0xffffu))+(v33>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0xffffffefffffc2fu)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xfffffffffffffffu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(SUM(v24+(v27&0xfffffffffffffffu))+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xfffffffffffffffu))+(v33>>60));
+	word v36=v35&0xfffffffffffffffu, v37=SUM((SUM(SUM(v28+(v27&0xffffu))+(v35>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -418,11 +418,11 @@ ROUTINE void run_fp_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>29)&0x1fffffffu, v5=SUM((v0>>58)+(v1<<6))&0x1fffffffu;
-	word v6=(v1>>23)&0x1fffffffu, v7=SUM((v1>>52)+(v2<<12))&0x1fffffffu, v8=(v2>>17)&0x1fffffffu, v9=SUM((v2>>46)+(v3<<18))&0x1fffffffu, v10=(v3>>11)&0x1fffffffu;
-	word v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>29)&0x1fffffffu, v16=SUM((v11>>58)+(v12<<6))&0x1fffffffu;
-	word v17=(v12>>23)&0x1fffffffu, v18=SUM((v12>>52)+(v13<<12))&0x1fffffffu, v19=(v13>>17)&0x1fffffffu, v20=SUM((v13>>46)+(v14<<18))&0x1fffffffu;
-	word v21=(v14>>11)&0x1fffffffu;
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>29)&0x1fffffffu, v5=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu;
+	word v6=(v1>>23)&0x1fffffffu, v7=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu, v8=(v2>>17)&0x1fffffffu, v9=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu;
+	word v10=(v3>>11)&0x1fffffffu, v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>29)&0x1fffffffu;
+	word v16=SUM((v11>>58)+SUM(v12<<6))&0x1fffffffu, v17=(v12>>23)&0x1fffffffu, v18=SUM((v12>>52)+SUM(v13<<12))&0x1fffffffu, v19=(v13>>17)&0x1fffffffu;
+	word v20=SUM((v13>>46)+SUM(v14<<18))&0x1fffffffu, v21=(v14>>11)&0x1fffffffu;
 	/* products 1: a*b */
 	word v22=v0&0x1fffffffu, v23=v11&0x1fffffffu, v24=mul(v22,v23), v25=MAC(mul(v22,v15),v4,v23), v26=MAC(mul(v22,v16),v4,v15), v27=MAC(mul(v22,v17),v4,v16);
 	word v28=MAC(mul(v22,v18),v4,v17), v29=MAC(v26,v5,v23), v30=MAC(v27,v5,v15), v31=MAC(v28,v5,v16), v32=MAC(mul(v4,v18),v5,v17), v33=MAC(v30,v6,v23);
@@ -438,24 +438,24 @@ ROUTINE void run_fp_mul_array_block_C(stack_use *use, unsigned char *s_out_r, un
 	word v92=SUM(v83-SUM(v52+v37)), v93=SUM(v84-SUM(v53+v41)), v94=SUM(v85-SUM(v54+v44)), v95=v92&0x1fffffffu, v96=SUM(v93+(v92>>29)), v97=v96&0x1fffffffu;
 	word v98=SUM(v94+(v96>>29)), v99=v98&0x1fffffffu, v100=SUM(v86+(v98>>29)), v101=v100&0x1fffffffu, v102=SUM(v87+(v100>>29)), v103=v102&0x1fffffffu;
 	word v104=SUM(v52+(v102>>29)), v105=v104&0x1fffffffu, v106=SUM(v53+(v104>>29)), v107=v106&0x1fffffffu, v108=SUM(v54+(v106>>29)), v109=v108&0x1fffffffu;
-	word v110=v108>>29, v111=MAC(v91,v110,0x7a20u), v112=SUM(v95+(v110<<8)), v113=MAC(v90,v109,0x7a20u), v114=SUM(v111+(v109<<8)), v115=MAC(v89,v107,0x7a20u);
-	word v116=SUM(v113+(v107<<8)), v117=MAC(v88,v105,0x7a20u), v118=SUM(v115+(v105<<8)), v119=MAC(v37,v103,0x7a20u), v120=SUM(v117+(v103<<8));
-	word v121=MAC(v33,v101,0x7a20u), v122=SUM(v119+(v101<<8)), v123=MAC(v29,v99,0x7a20u), v124=SUM(v121+(v99<<8)), v125=MAC(v25,v97,0x7a20u);
-	word v126=SUM(v123+(v97<<8)), v127=MAC(v24,v112,0x7a20u), v128=SUM(v125+(v112<<8));
+	word v110=v108>>29, v111=MAC(v91,v110,0x7a20u), v112=SUM(v95+SUM(v110<<8)), v113=MAC(v90,v109,0x7a20u), v114=SUM(v111+SUM(v109<<8));
+	word v115=MAC(v89,v107,0x7a20u), v116=SUM(v113+SUM(v107<<8)), v117=MAC(v88,v105,0x7a20u), v118=SUM(v115+SUM(v105<<8)), v119=MAC(v37,v103,0x7a20u);
+	word v120=SUM(v117+SUM(v103<<8)), v121=MAC(v33,v101,0x7a20u), v122=SUM(v119+SUM(v101<<8)), v123=MAC(v29,v99,0x7a20u), v124=SUM(v121+SUM(v99<<8));
+	word v125=MAC(v25,v97,0x7a20u), v126=SUM(v123+SUM(v97<<8)), v127=MAC(v24,v112,0x7a20u), v128=SUM(v125+SUM(v112<<8));
 	/* reductions 1: a*b% */
 	/* r[0] to canonical words */
 	word v129=v116&0x1fffffffu, v130=SUM(v114+(v116>>29)), v131=SUM((v130&0xffffffu)+0xffffffffff000000u), v132=v130>>24;
-	word v133=SUM(MAC(v127,(v132&0x1fffffffu),0x3d1u)+0x3d1u), v134=SUM(SUM(MAC(v128,(v132>>29),0x3d1u)+(v132<<3))+0x8u), v135=SUM(v134+(v133>>29));
-	word v136=v133&0x1fffffffu, v137=SUM(v126+(v135>>29)), v138=SUM(v136+((v135&0x1fffffffu)<<29)), v139=SUM(v124+(v137>>29)), v140=v137&0x1fffffffu;
-	word v141=SUM(v122+(v139>>29)), v142=SUM(v140+((v139&0x1fffffffu)<<29)), v143=SUM(v120+(v141>>29)), v144=v141&0x1fffffffu, v145=SUM(v118+(v143>>29));
-	word v146=SUM(v144+((v143&0x1fffffffu)<<29)), v147=SUM(v129+(v145>>29)), v148=v145&0x1fffffffu, v149=SUM(v131+(v147>>29));
-	word v150=SUM(v148+((v147&0x1fffffffu)<<29)), v151=sign(v149), v152=v149&0x1fffffffu, v153=SUM(v138+(v151&0x3fffffefffffc2fu)), v154=v153&0x3ffffffffffffffu;
-	word v155=SUM(SUM(v142+(v151&0x3ffffffffffffffu))+(v153>>58)), v156=v155&0x3ffffffffffffffu, v157=SUM(SUM(v146+(v151&0x3ffffffffffffffu))+(v155>>58));
-	word v158=v157&0x3ffffffffffffffu, v159=SUM(SUM(v150+(v151&0x3ffffffffffffffu))+(v157>>58)), v160=v159&0x3ffffffffffffffu;
-	word v161=SUM(SUM(v152+(v151&0xffffffu))+(v159>>58))&0xffffffu, v162=v161<<40;
-	put(s_out_r,SUM(v154+(v156<<58)));
-	put(s_out_r+8,SUM((v156>>6)+(v158<<52)));
-	put(s_out_r+16,SUM((v158>>12)+(v160<<46)));
+	word v133=SUM(MAC(v127,(v132&0x1fffffffu),0x3d1u)+0x3d1u), v134=SUM(SUM(MAC(v128,(v132>>29),0x3d1u)+SUM(v132<<3))+0x8u), v135=SUM(v134+(v133>>29));
+	word v136=v133&0x1fffffffu, v137=SUM(v126+(v135>>29)), v138=SUM(v136+SUM((v135&0x1fffffffu)<<29)), v139=SUM(v124+(v137>>29)), v140=v137&0x1fffffffu;
+	word v141=SUM(v122+(v139>>29)), v142=SUM(v140+SUM((v139&0x1fffffffu)<<29)), v143=SUM(v120+(v141>>29)), v144=v141&0x1fffffffu, v145=SUM(v118+(v143>>29));
+	word v146=SUM(v144+SUM((v143&0x1fffffffu)<<29)), v147=SUM(v129+(v145>>29)), v148=v145&0x1fffffffu, v149=SUM(v131+(v147>>29));
+	word v150=SUM(v148+SUM((v147&0x1fffffffu)<<29)), v151=sign(v149), v152=v149&0x1fffffffu, v153=SUM(v138+(v151&0x3fffffefffffc2fu));
+	word v154=v153&0x3ffffffffffffffu, v155=SUM(SUM(v142+(v151&0x3ffffffffffffffu))+(v153>>58)), v156=v155&0x3ffffffffffffffu;
+	word v157=SUM(SUM(v146+(v151&0x3ffffffffffffffu))+(v155>>58)), v158=v157&0x3ffffffffffffffu, v159=SUM(SUM(v150+(v151&0x3ffffffffffffffu))+(v157>>58));
+	word v160=v159&0x3ffffffffffffffu, v161=SUM(SUM(v152+(v151&0xffffffu))+(v159>>58))&0xffffffu, v162=SUM(v161<<40);
+	put(s_out_r,SUM(v154+SUM(v156<<58)));
+	put(s_out_r+8,SUM((v156>>6)+SUM(v158<<52)));
+	put(s_out_r+16,SUM((v158>>12)+SUM(v160<<46)));
 	put(s_out_r+24,SUM((v160>>18)+v162));
 	if (use) use->bytes = deepest(use);
 }
@@ -477,10 +477,10 @@ ROUTINE void run_fp_mul_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16), v7=get(s_in_b+24);
-	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+(v6<<8))&0x3fffffffu, v12=(v6>>22)&0x3fffffffu;
-	word v13=SUM((v6>>52)+(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
-	word v17=SUM((v0>>46)+(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
-	word v21=SUM((v2>>38)+(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
+	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+SUM(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+SUM(v6<<8))&0x3fffffffu;
+	word v12=(v6>>22)&0x3fffffffu, v13=SUM((v6>>52)+SUM(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=SUM(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
+	word v17=SUM((v0>>46)+SUM(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+SUM(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
+	word v21=SUM((v2>>38)+SUM(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -509,16 +509,16 @@ ROUTINE void run_fp_mul_mont_array_block_C(stack_use *use, unsigned char *s_out_
 	word v136=MAC(v123,v19,v129), v137=MAC(v124,v20,v129), v138=MAC(v125,v21,v129), v139=MAC(v128,v22,v129), v140=mul(v34,v129);
 	word v141=SUM(SUM(MAC(v133,0xfffffffcu,v131)+v132)+0x1000003d1u), v142=MAC(v140,0x10000u,v131);
 	/* r[0] to canonical words */
-	word v143=SUM(v134+(v141>>30)), v144=v141&0x3fffffffu, v145=SUM(v135+(v143>>30)), v146=SUM(v144+((v143&0x3fffffffu)<<30)), v147=SUM(v136+(v145>>30));
-	word v148=v145&0x3fffffffu, v149=SUM(v137+(v147>>30)), v150=SUM(v148+((v147&0x3fffffffu)<<30)), v151=SUM(v138+(v149>>30)), v152=v149&0x3fffffffu;
-	word v153=SUM(v139+(v151>>30)), v154=SUM(v152+((v151&0x3fffffffu)<<30)), v155=SUM(v142+(v153>>30)), v156=v153&0x3fffffffu;
-	word v157=SUM(0xffffffffffff0000u+(v155>>30)), v158=SUM(v156+((v155&0x3fffffffu)<<30)), v159=sign(v157), v160=v157&0x3fffffffu;
+	word v143=SUM(v134+(v141>>30)), v144=v141&0x3fffffffu, v145=SUM(v135+(v143>>30)), v146=SUM(v144+SUM((v143&0x3fffffffu)<<30)), v147=SUM(v136+(v145>>30));
+	word v148=v145&0x3fffffffu, v149=SUM(v137+(v147>>30)), v150=SUM(v148+SUM((v147&0x3fffffffu)<<30)), v151=SUM(v138+(v149>>30)), v152=v149&0x3fffffffu;
+	word v153=SUM(v139+(v151>>30)), v154=SUM(v152+SUM((v151&0x3fffffffu)<<30)), v155=SUM(v142+(v153>>30)), v156=v153&0x3fffffffu;
+	word v157=SUM(0xffffffffffff0000u+(v155>>30)), v158=SUM(v156+SUM((v155&0x3fffffffu)<<30)), v159=sign(v157), v160=v157&0x3fffffffu;
 	word v161=SUM(v146+(v159&0xffffffefffffc2fu)), v162=v161&0xfffffffffffffffu, v163=SUM(SUM(v150+(v159&0xfffffffffffffffu))+(v161>>60));
 	word v164=v163&0xfffffffffffffffu, v165=SUM(SUM(v154+(v159&0xfffffffffffffffu))+(v163>>60)), v166=v165&0xfffffffffffffffu;
-	word v167=SUM(SUM(v158+(v159&0xfffffffffffffffu))+(v165>>60)), v168=v167&0xfffffffffffffffu, v169=(SUM(SUM(v160+(v159&0xffffu))+(v167>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v162+(v164<<60)));
-	put(s_out_r+8,SUM((v164>>4)+(v166<<56)));
-	put(s_out_r+16,SUM((v166>>8)+(v168<<52)));
+	word v167=SUM(SUM(v158+(v159&0xfffffffffffffffu))+(v165>>60)), v168=v167&0xfffffffffffffffu, v169=SUM((SUM(SUM(v160+(v159&0xffffu))+(v167>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v162+SUM(v164<<60)));
+	put(s_out_r+8,SUM((v164>>4)+SUM(v166<<56)));
+	put(s_out_r+16,SUM((v166>>8)+SUM(v168<<52)));
 	put(s_out_r+24,SUM((v168>>12)+v169));
 	if (use) use->bytes = deepest(use);
 }
@@ -540,17 +540,17 @@ ROUTINE void run_fp_mul_mont_array_C(stack_use *use, unsigned char *s_out_r, uns
 ROUTINE void run_fp_reduce_array_block_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0&0xfffffffffffffffu)+0x1000003d1u);
-	word v5=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu, v6=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v7=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu;
+	word v5=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu, v6=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v7=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu;
 	word v8=SUM((v3>>48)+0xffffffffffff0000u);
 	/* To canonical words */
 	word v9=SUM(v5+(v4>>60)), v10=v4&0xfffffffffffffffu, v11=SUM(v6+(v9>>60)), v12=v9&0xfffffffffffffffu, v13=SUM(v7+(v11>>60)), v14=v11&0xfffffffffffffffu;
 	word v15=SUM(v8+(v13>>60)), v16=v13&0xfffffffffffffffu, v17=sign(v15), v18=v15&0xfffffffffffffffu, v19=SUM(v10+(v17&0xffffffefffffc2fu));
 	word v20=v19&0xfffffffffffffffu, v21=SUM(SUM(v12+(v17&0xfffffffffffffffu))+(v19>>60)), v22=v21&0xfffffffffffffffu;
 	word v23=SUM(SUM(v14+(v17&0xfffffffffffffffu))+(v21>>60)), v24=v23&0xfffffffffffffffu, v25=SUM(SUM(v16+(v17&0xfffffffffffffffu))+(v23>>60));
-	word v26=v25&0xfffffffffffffffu, v27=(SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v20+(v22<<60)));
-	put(s_out_r+8,SUM((v22>>4)+(v24<<56)));
-	put(s_out_r+16,SUM((v24>>8)+(v26<<52)));
+	word v26=v25&0xfffffffffffffffu, v27=SUM((SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v20+SUM(v22<<60)));
+	put(s_out_r+8,SUM((v22>>4)+SUM(v24<<56)));
+	put(s_out_r+16,SUM((v24>>8)+SUM(v26<<52)));
 	put(s_out_r+24,SUM((v26>>12)+v27));
 	if (use) use->bytes = deepest(use);
 }
@@ -711,21 +711,21 @@ ROUTINE void run_fp_sqr_mont_C(stack_use *use, unsigned char *s_r, unsigned char
 
 ROUTINE void run_fr_add_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)+(v7&0xfffffffffffffffu))+0x2da1732fc9bebfu);
-	word v12=SUM(SUM(v4+(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0x51231950b75fc44u), v13=SUM(SUM(v5+(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0x145u);
-	word v14=SUM(v6+(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu)), v15=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
+	word v12=SUM(v4+(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0x51231950b75fc44u), v14=SUM(v5+(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0x145u), v16=SUM(v6+(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(SUM((v3>>48)+(v10>>48))+0xffffffffffff0000u);
 	/* r[0] to canonical words */
-	word v16=SUM(v12+(v11>>60)), v17=v11&0xfffffffffffffffu, v18=SUM(v13+(v16>>60)), v19=v16&0xfffffffffffffffu, v20=SUM(v14+(v18>>60));
-	word v21=v18&0xfffffffffffffffu, v22=SUM(v15+(v20>>60)), v23=v20&0xfffffffffffffffu, v24=sign(v22), v25=v22&0xfffffffffffffffu;
-	word v26=SUM(v17+(v24&0xfd25e8cd0364141u)), v27=v26&0xfffffffffffffffu, v28=SUM(SUM(v19+(v24&0xaedce6af48a03bbu))+(v26>>60)), v29=v28&0xfffffffffffffffu;
-	word v30=SUM(SUM(v21+(v24&0xffffffffffffebau))+(v28>>60)), v31=v30&0xfffffffffffffffu, v32=SUM(SUM(v23+(v24&0xfffffffffffffffu))+(v30>>60));
-	word v33=v32&0xfffffffffffffffu, v34=(SUM(SUM(v25+(v24&0xffffu))+(v32>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v27+(v29<<60)));
-	put(s_out_r+8,SUM((v29>>4)+(v31<<56)));
-	put(s_out_r+16,SUM((v31>>8)+(v33<<52)));
-	put(s_out_r+24,SUM((v33>>12)+v34));
+	word v18=SUM(v13+(v11>>60)), v19=v11&0xfffffffffffffffu, v20=SUM(v15+(v18>>60)), v21=v18&0xfffffffffffffffu, v22=SUM(v16+(v20>>60));
+	word v23=v20&0xfffffffffffffffu, v24=SUM(v17+(v22>>60)), v25=v22&0xfffffffffffffffu, v26=sign(v24), v27=v24&0xfffffffffffffffu;
+	word v28=SUM(v19+(v26&0xfd25e8cd0364141u)), v29=v28&0xfffffffffffffffu, v30=SUM(SUM(v21+(v26&0xaedce6af48a03bbu))+(v28>>60)), v31=v30&0xfffffffffffffffu;
+	word v32=SUM(SUM(v23+(v26&0xffffffffffffebau))+(v30>>60)), v33=v32&0xfffffffffffffffu, v34=SUM(SUM(v25+(v26&0xfffffffffffffffu))+(v32>>60));
+	word v35=v34&0xfffffffffffffffu, v36=SUM((SUM(SUM(v27+(v26&0xffffu))+(v34>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v29+SUM(v31<<60)));
+	put(s_out_r+8,SUM((v31>>4)+SUM(v33<<56)));
+	put(s_out_r+16,SUM((v33>>8)+SUM(v35<<52)));
+	put(s_out_r+24,SUM((v35>>12)+v36));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -745,22 +745,22 @@ ROUTINE void run_fr_add_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fr_sub_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu;
-	word v5=SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu;
+	word v5=SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu, v6=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v7=get(s_in_b), v8=get(s_in_b+8), v9=get(s_in_b+16);
 	word v10=get(s_in_b+24), v11=SUM(SUM((v0&0xfffffffffffffffu)-(v7&0xfffffffffffffffu))+0x1000000000000000u);
-	word v12=SUM(SUM(v4-(SUM((v7>>60)+(v8<<4))&0xfffffffffffffffu))+0xfffffffffffffffu);
-	word v13=SUM(SUM(v5-(SUM((v8>>56)+(v9<<8))&0xfffffffffffffffu))+0xfffffffffffffffu), v14=SUM(v6-(SUM((v9>>52)+(v10<<12))&0xfffffffffffffffu));
-	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
+	word v12=SUM(v4-(SUM((v7>>60)+SUM(v8<<4))&0xfffffffffffffffu)), v13=SUM(v12+0xfffffffffffffffu), v14=SUM(v5-(SUM((v8>>56)+SUM(v9<<8))&0xfffffffffffffffu));
+	word v15=SUM(v14+0xfffffffffffffffu), v16=SUM(v6-(SUM((v9>>52)+SUM(v10<<12))&0xfffffffffffffffu)), v17=SUM(v16+0xfffffffffffffffu);
+	word v18=SUM(SUM((v3>>48)-(v10>>48))+0xffffffffffffffffu);
 	/* r[0] to canonical words */
-	word v17=SUM(v12+(v11>>60)), v18=v11&0xfffffffffffffffu, v19=SUM(v13+(v17>>60)), v20=v17&0xfffffffffffffffu, v21=SUM(v15+(v19>>60));
-	word v22=v19&0xfffffffffffffffu, v23=SUM(v16+(v21>>60)), v24=v21&0xfffffffffffffffu, v25=sign(v23), v26=v23&0xfffffffffffffffu;
-	word v27=SUM(v18+(v25&0xfd25e8cd0364141u)), v28=v27&0xfffffffffffffffu, v29=SUM(SUM(v20+(v25&0xaedce6af48a03bbu))+(v27>>60)), v30=v29&0xfffffffffffffffu;
-	word v31=SUM(SUM(v22+(v25&0xffffffffffffebau))+(v29>>60)), v32=v31&0xfffffffffffffffu, v33=SUM(SUM(v24+(v25&0xfffffffffffffffu))+(v31>>60));
-	word v34=v33&0xfffffffffffffffu, v35=(SUM(SUM(v26+(v25&0xffffu))+(v33>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v28+(v30<<60)));
-	put(s_out_r+8,SUM((v30>>4)+(v32<<56)));
-	put(s_out_r+16,SUM((v32>>8)+(v34<<52)));
-	put(s_out_r+24,SUM((v34>>12)+v35));
+	word v19=SUM(v13+(v11>>60)), v20=v11&0xfffffffffffffffu, v21=SUM(v15+(v19>>60)), v22=v19&0xfffffffffffffffu, v23=SUM(v17+(v21>>60));
+	word v24=v21&0xfffffffffffffffu, v25=SUM(v18+(v23>>60)), v26=v23&0xfffffffffffffffu, v27=sign(v25), v28=v25&0xfffffffffffffffu;
+	word v29=SUM(v20+(v27&0xfd25e8cd0364141u)), v30=v29&0xfffffffffffffffu, v31=SUM(SUM(v22+(v27&0xaedce6af48a03bbu))+(v29>>60)), v32=v31&0xfffffffffffffffu;
+	word v33=SUM(SUM(v24+(v27&0xffffffffffffebau))+(v31>>60)), v34=v33&0xfffffffffffffffu, v35=SUM(SUM(v26+(v27&0xfffffffffffffffu))+(v33>>60));
+	word v36=v35&0xfffffffffffffffu, v37=SUM((SUM(SUM(v28+(v27&0xffffu))+(v35>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v30+SUM(v32<<60)));
+	put(s_out_r+8,SUM((v32>>4)+SUM(v34<<56)));
+	put(s_out_r+16,SUM((v34>>8)+SUM(v36<<52)));
+	put(s_out_r+24,SUM((v36>>12)+v37));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -780,11 +780,11 @@ ROUTINE void run_fr_sub_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 
 ROUTINE void run_fr_mul_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
-	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>29)&0x1fffffffu, v5=SUM((v0>>58)+(v1<<6))&0x1fffffffu;
-	word v6=(v1>>23)&0x1fffffffu, v7=SUM((v1>>52)+(v2<<12))&0x1fffffffu, v8=(v2>>17)&0x1fffffffu, v9=SUM((v2>>46)+(v3<<18))&0x1fffffffu, v10=(v3>>11)&0x1fffffffu;
-	word v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>29)&0x1fffffffu, v16=SUM((v11>>58)+(v12<<6))&0x1fffffffu;
-	word v17=(v12>>23)&0x1fffffffu, v18=SUM((v12>>52)+(v13<<12))&0x1fffffffu, v19=(v13>>17)&0x1fffffffu, v20=SUM((v13>>46)+(v14<<18))&0x1fffffffu;
-	word v21=(v14>>11)&0x1fffffffu;
+	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=(v0>>29)&0x1fffffffu, v5=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu;
+	word v6=(v1>>23)&0x1fffffffu, v7=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu, v8=(v2>>17)&0x1fffffffu, v9=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu;
+	word v10=(v3>>11)&0x1fffffffu, v11=get(s_in_b), v12=get(s_in_b+8), v13=get(s_in_b+16), v14=get(s_in_b+24), v15=(v11>>29)&0x1fffffffu;
+	word v16=SUM((v11>>58)+SUM(v12<<6))&0x1fffffffu, v17=(v12>>23)&0x1fffffffu, v18=SUM((v12>>52)+SUM(v13<<12))&0x1fffffffu, v19=(v13>>17)&0x1fffffffu;
+	word v20=SUM((v13>>46)+SUM(v14<<18))&0x1fffffffu, v21=(v14>>11)&0x1fffffffu;
 	/* products 1: a*b */
 	word v22=v0&0x1fffffffu, v23=v11&0x1fffffffu, v24=mul(v22,v23), v25=MAC(mul(v22,v15),v4,v23), v26=MAC(MAC(mul(v22,v16),v4,v15),v5,v23);
 	word v27=MAC(MAC(MAC(mul(v22,v17),v4,v16),v5,v15),v6,v23), v28=MAC(MAC(MAC(MAC(mul(v22,v18),v4,v17),v5,v16),v6,v15),v7,v23);
@@ -822,16 +822,16 @@ ROUTINE void run_fr_mul_array_block__mod_fr_C(stack_use *use, unsigned char *s_o
 	word v134=SUM(v133+0x16d0b99u), v135=MAC(MAC(v121,(v131>>29),0x16d0b99u),(v131&0x1fffffffu),0xdd7f110u), v136=SUM(v135+0xdd7f110u);
 	word v137=MAC(MAC(v122,(v131>>29),0xdd7f110u),(v131&0x1fffffffu),0x24632a1u), v138=SUM(v137+0x24632a1u), v139=MAC(v126,(v131>>29),0x24632a1u);
 	word v140=v131&0x1fffffffu, v141=v131>>29, v142=SUM(MAC(v139,v140,0x1455u)+0x1455u), v143=MAC(v127,v141,0x1455u), v144=SUM(v134+(v132>>29));
-	word v145=v132&0x1fffffffu, v146=SUM(v136+(v144>>29)), v147=SUM(v145+((v144&0x1fffffffu)<<29)), v148=SUM(v138+(v146>>29)), v149=v146&0x1fffffffu;
-	word v150=SUM(v142+(v148>>29)), v151=SUM(v149+((v148&0x1fffffffu)<<29)), v152=SUM(v143+(v150>>29)), v153=v150&0x1fffffffu, v154=SUM(v118+(v152>>29));
-	word v155=SUM(v153+((v152&0x1fffffffu)<<29)), v156=SUM(v128+(v154>>29)), v157=v154&0x1fffffffu, v158=SUM(v130+(v156>>29));
-	word v159=SUM(v157+((v156&0x1fffffffu)<<29)), v160=sign(v158), v161=v158&0x1fffffffu, v162=SUM(v147+(v160&0x3d25e8cd0364141u)), v163=v162&0x3ffffffffffffffu;
-	word v164=SUM(SUM(v151+(v160&0x3b739abd2280eefu))+(v162>>58)), v165=v164&0x3ffffffffffffffu, v166=SUM(SUM(v155+(v160&0x3ffffffffffebaau))+(v164>>58));
-	word v167=v166&0x3ffffffffffffffu, v168=SUM(SUM(v159+(v160&0x3ffffffffffffffu))+(v166>>58)), v169=v168&0x3ffffffffffffffu;
-	word v170=SUM(SUM(v161+(v160&0xffffffu))+(v168>>58))&0xffffffu, v171=v170<<40;
-	put(s_out_r,SUM(v163+(v165<<58)));
-	put(s_out_r+8,SUM((v165>>6)+(v167<<52)));
-	put(s_out_r+16,SUM((v167>>12)+(v169<<46)));
+	word v145=v132&0x1fffffffu, v146=SUM(v136+(v144>>29)), v147=SUM(v145+SUM((v144&0x1fffffffu)<<29)), v148=SUM(v138+(v146>>29)), v149=v146&0x1fffffffu;
+	word v150=SUM(v142+(v148>>29)), v151=SUM(v149+SUM((v148&0x1fffffffu)<<29)), v152=SUM(v143+(v150>>29)), v153=v150&0x1fffffffu, v154=SUM(v118+(v152>>29));
+	word v155=SUM(v153+SUM((v152&0x1fffffffu)<<29)), v156=SUM(v128+(v154>>29)), v157=v154&0x1fffffffu, v158=SUM(v130+(v156>>29));
+	word v159=SUM(v157+SUM((v156&0x1fffffffu)<<29)), v160=sign(v158), v161=v158&0x1fffffffu, v162=SUM(v147+(v160&0x3d25e8cd0364141u));
+	word v163=v162&0x3ffffffffffffffu, v164=SUM(SUM(v151+(v160&0x3b739abd2280eefu))+(v162>>58)), v165=v164&0x3ffffffffffffffu;
+	word v166=SUM(SUM(v155+(v160&0x3ffffffffffebaau))+(v164>>58)), v167=v166&0x3ffffffffffffffu, v168=SUM(SUM(v159+(v160&0x3ffffffffffffffu))+(v166>>58));
+	word v169=v168&0x3ffffffffffffffu, v170=SUM(SUM(v161+(v160&0xffffffu))+(v168>>58))&0xffffffu, v171=SUM(v170<<40);
+	put(s_out_r,SUM(v163+SUM(v165<<58)));
+	put(s_out_r+8,SUM((v165>>6)+SUM(v167<<52)));
+	put(s_out_r+16,SUM((v167>>12)+SUM(v169<<46)));
 	put(s_out_r+24,SUM((v169>>18)+v171));
 	if (use) use->bytes = deepest(use);
 }
@@ -853,10 +853,10 @@ ROUTINE void run_fr_mul_array_C(stack_use *use, unsigned char *s_out_r, unsigned
 ROUTINE void run_fr_mul_mont_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_b), v5=get(s_in_b+8), v6=get(s_in_b+16), v7=get(s_in_b+24);
-	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+(v6<<8))&0x3fffffffu, v12=(v6>>22)&0x3fffffffu;
-	word v13=SUM((v6>>52)+(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
-	word v17=SUM((v0>>46)+(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
-	word v21=SUM((v2>>38)+(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
+	word v8=(v4>>30)&0x3fffffffu, v9=SUM((v4>>60)+SUM(v5<<4))&0x3fffffffu, v10=(v5>>26)&0x3fffffffu, v11=SUM((v5>>56)+SUM(v6<<8))&0x3fffffffu;
+	word v12=(v6>>22)&0x3fffffffu, v13=SUM((v6>>52)+SUM(v7<<12))&0x3fffffffu, v14=(v7>>18)&0x3fffffffu, v15=SUM(v0<<14)&0x3fffffffu, v16=(v0>>16)&0x3fffffffu;
+	word v17=SUM((v0>>46)+SUM(v1<<18))&0x3fffffffu, v18=(v1>>12)&0x3fffffffu, v19=SUM((v1>>42)+SUM(v2<<22))&0x3fffffffu, v20=(v2>>8)&0x3fffffffu;
+	word v21=SUM((v2>>38)+SUM(v3<<26))&0x3fffffffu, v22=(v3>>4)&0x3fffffffu;
 	/* These rounds are interleaved: */
 	/* products 1: a*b */
 	/* reductions 1: a*b% */
@@ -892,16 +892,16 @@ ROUTINE void run_fr_mul_mont_array_block__mod_fr_C(stack_use *use, unsigned char
 	word v166=SUM(MAC(v158,0xf48a03bcu,v155)+0x7efb0f760413c22u), v167=SUM(MAC(v159,0xebb739acu,v155)+0x51231e66bb73866u);
 	word v168=SUM(MAC(v160,0xfffffebbu,v155)+0x517ffffebau), v169=SUM(MAC(v164,0x10000u,v155)+0x3fffffffu);
 	/* r[0] to canonical words */
-	word v170=SUM(v166+(v165>>30)), v171=v165&0x3fffffffu, v172=SUM(v167+(v170>>30)), v173=SUM(v171+((v170&0x3fffffffu)<<30)), v174=SUM(v168+(v172>>30));
-	word v175=v172&0x3fffffffu, v176=SUM(v161+(v174>>30)), v177=SUM(v175+((v174&0x3fffffffu)<<30)), v178=SUM(v162+(v176>>30)), v179=v176&0x3fffffffu;
-	word v180=SUM(v163+(v178>>30)), v181=SUM(v179+((v178&0x3fffffffu)<<30)), v182=SUM(v169+(v180>>30)), v183=v180&0x3fffffffu;
-	word v184=SUM(0xfffffffffffeffffu+(v182>>30)), v185=SUM(v183+((v182&0x3fffffffu)<<30)), v186=sign(v184), v187=v184&0x3fffffffu;
+	word v170=SUM(v166+(v165>>30)), v171=v165&0x3fffffffu, v172=SUM(v167+(v170>>30)), v173=SUM(v171+SUM((v170&0x3fffffffu)<<30)), v174=SUM(v168+(v172>>30));
+	word v175=v172&0x3fffffffu, v176=SUM(v161+(v174>>30)), v177=SUM(v175+SUM((v174&0x3fffffffu)<<30)), v178=SUM(v162+(v176>>30)), v179=v176&0x3fffffffu;
+	word v180=SUM(v163+(v178>>30)), v181=SUM(v179+SUM((v178&0x3fffffffu)<<30)), v182=SUM(v169+(v180>>30)), v183=v180&0x3fffffffu;
+	word v184=SUM(0xfffffffffffeffffu+(v182>>30)), v185=SUM(v183+SUM((v182&0x3fffffffu)<<30)), v186=sign(v184), v187=v184&0x3fffffffu;
 	word v188=SUM(v173+(v186&0xfd25e8cd0364141u)), v189=v188&0xfffffffffffffffu, v190=SUM(SUM(v177+(v186&0xaedce6af48a03bbu))+(v188>>60));
 	word v191=v190&0xfffffffffffffffu, v192=SUM(SUM(v181+(v186&0xffffffffffffebau))+(v190>>60)), v193=v192&0xfffffffffffffffu;
-	word v194=SUM(SUM(v185+(v186&0xfffffffffffffffu))+(v192>>60)), v195=v194&0xfffffffffffffffu, v196=(SUM(SUM(v187+(v186&0xffffu))+(v194>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v189+(v191<<60)));
-	put(s_out_r+8,SUM((v191>>4)+(v193<<56)));
-	put(s_out_r+16,SUM((v193>>8)+(v195<<52)));
+	word v194=SUM(SUM(v185+(v186&0xfffffffffffffffu))+(v192>>60)), v195=v194&0xfffffffffffffffu, v196=SUM((SUM(SUM(v187+(v186&0xffffu))+(v194>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v189+SUM(v191<<60)));
+	put(s_out_r+8,SUM((v191>>4)+SUM(v193<<56)));
+	put(s_out_r+16,SUM((v193>>8)+SUM(v195<<52)));
 	put(s_out_r+24,SUM((v195>>12)+v196));
 	if (use) use->bytes = deepest(use);
 }
@@ -923,17 +923,17 @@ ROUTINE void run_fr_mul_mont_array_C(stack_use *use, unsigned char *s_out_r, uns
 ROUTINE void run_fr_reduce_array_block__mod_fr_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a)
 {
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=SUM((v0&0xfffffffffffffffu)+0x2da1732fc9bebfu);
-	word v5=SUM((SUM((v0>>60)+(v1<<4))&0xfffffffffffffffu)+0x51231950b75fc44u), v6=SUM((SUM((v1>>56)+(v2<<8))&0xfffffffffffffffu)+0x145u);
-	word v7=SUM((v2>>52)+(v3<<12))&0xfffffffffffffffu, v8=SUM((v3>>48)+0xffffffffffff0000u);
+	word v5=SUM((SUM((v0>>60)+SUM(v1<<4))&0xfffffffffffffffu)+0x51231950b75fc44u), v6=SUM((SUM((v1>>56)+SUM(v2<<8))&0xfffffffffffffffu)+0x145u);
+	word v7=SUM((v2>>52)+SUM(v3<<12))&0xfffffffffffffffu, v8=SUM((v3>>48)+0xffffffffffff0000u);
 	/* To canonical words */
 	word v9=SUM(v5+(v4>>60)), v10=v4&0xfffffffffffffffu, v11=SUM(v6+(v9>>60)), v12=v9&0xfffffffffffffffu, v13=SUM(v7+(v11>>60)), v14=v11&0xfffffffffffffffu;
 	word v15=SUM(v8+(v13>>60)), v16=v13&0xfffffffffffffffu, v17=sign(v15), v18=v15&0xfffffffffffffffu, v19=SUM(v10+(v17&0xfd25e8cd0364141u));
 	word v20=v19&0xfffffffffffffffu, v21=SUM(SUM(v12+(v17&0xaedce6af48a03bbu))+(v19>>60)), v22=v21&0xfffffffffffffffu;
 	word v23=SUM(SUM(v14+(v17&0xffffffffffffebau))+(v21>>60)), v24=v23&0xfffffffffffffffu, v25=SUM(SUM(v16+(v17&0xfffffffffffffffu))+(v23>>60));
-	word v26=v25&0xfffffffffffffffu, v27=(SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48;
-	put(s_out_r,SUM(v20+(v22<<60)));
-	put(s_out_r+8,SUM((v22>>4)+(v24<<56)));
-	put(s_out_r+16,SUM((v24>>8)+(v26<<52)));
+	word v26=v25&0xfffffffffffffffu, v27=SUM((SUM(SUM(v18+(v17&0xffffu))+(v25>>60))&0xffffu)<<48);
+	put(s_out_r,SUM(v20+SUM(v22<<60)));
+	put(s_out_r+8,SUM((v22>>4)+SUM(v24<<56)));
+	put(s_out_r+16,SUM((v24>>8)+SUM(v26<<52)));
 	put(s_out_r+24,SUM((v26>>12)+v27));
 	if (use) use->bytes = deepest(use);
 }
@@ -1100,11 +1100,11 @@ ROUTINE void run_decode_integer256_C(stack_use *use, unsigned char *s_r, unsigne
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
@@ -1254,15 +1254,16 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v53=mul(SUM(v16+v16),v17), v54=v43&0x1fffffffu, v55=SUM(v44+(v43>>29)), v56=v55&0x1fffffffu, v57=SUM(v47+(v55>>29)), v58=v57&0x1fffffffu;
 	word v59=SUM(v48+(v57>>29)), v60=v59&0x1fffffffu, v61=SUM(v51+(v59>>29)), v62=v61&0x1fffffffu, v63=SUM(v52+(v61>>29)), v64=v63&0x1fffffffu;
 	word v65=SUM(v53+(v63>>29)), v66=v65&0x1fffffffu, v67=SUM(mul(v17,v17)+(v65>>29)), v68=v67&0x1fffffffu, v69=v67>>29, v70=MAC(v40,v69,0x7a20u);
-	word v71=SUM(v54+(v69<<8)), v72=MAC(v39,v68,0x7a20u), v73=SUM(v70+(v68<<8)), v74=MAC(v36,v66,0x7a20u), v75=SUM(v72+(v66<<8)), v76=MAC(v35,v64,0x7a20u);
-	word v77=SUM(v74+(v64<<8)), v78=MAC(v32,v62,0x7a20u), v79=SUM(v76+(v62<<8)), v80=MAC(v31,v60,0x7a20u), v81=SUM(v78+(v60<<8)), v82=MAC(v29,v58,0x7a20u);
-	word v83=SUM(v80+(v58<<8)), v84=MAC(v28,v56,0x7a20u), v85=SUM(v82+(v56<<8)), v86=MAC(mul(v9,v9),v71,0x7a20u), v87=SUM(v84+(v71<<8));
+	word v71=SUM(v54+SUM(v69<<8)), v72=MAC(v39,v68,0x7a20u), v73=SUM(v70+SUM(v68<<8)), v74=MAC(v36,v66,0x7a20u), v75=SUM(v72+SUM(v66<<8));
+	word v76=MAC(v35,v64,0x7a20u), v77=SUM(v74+SUM(v64<<8)), v78=MAC(v32,v62,0x7a20u), v79=SUM(v76+SUM(v62<<8)), v80=MAC(v31,v60,0x7a20u);
+	word v81=SUM(v78+SUM(v60<<8)), v82=MAC(v29,v58,0x7a20u), v83=SUM(v80+SUM(v58<<8)), v84=MAC(v28,v56,0x7a20u), v85=SUM(v82+SUM(v56<<8));
+	word v86=MAC(mul(v9,v9),v71,0x7a20u), v87=SUM(v84+SUM(v71<<8));
 	/* reductions 1: P[1]*P[1]% */
 	word v88=SUM(v83+(v85>>29)), v89=v85&0x1fffffffu, v90=SUM(v77+(v79>>29)), v91=v79&0x1fffffffu, v92=v73>>25, v93=v73&0x1ffffffu;
-	word v94=MAC(v86,(v92&0x1fffffffu),0x7a2u), v95=SUM(SUM(MAC(v87,(v92>>29),0x7a2u)+(v92<<4))+(v94>>29)), v96=v94&0x1fffffffu, v97=SUM(v81+(v88>>29));
+	word v94=MAC(v86,(v92&0x1fffffffu),0x7a2u), v95=SUM(SUM(MAC(v87,(v92>>29),0x7a2u)+SUM(v92<<4))+(v94>>29)), v96=v94&0x1fffffffu, v97=SUM(v81+(v88>>29));
 	word v98=v88&0x1fffffffu, v99=SUM(v75+(v90>>29)), v100=v90&0x1fffffffu, v101=SUM(v89+(v95>>29)), v102=v95&0x1fffffffu, v103=SUM(v91+(v97>>29));
 	word v104=v97&0x1fffffffu, v105=SUM(v93+(v99>>29)), v106=v99&0x1fffffffu, v107=SUM(v98+(v101>>29)), v108=v101&0x1fffffffu, v109=SUM(v100+(v103>>29));
-	word v110=v103&0x1fffffffu, v111=v105>>25, v112=v105&0x1ffffffu, v113=MAC(v96,v111,0x7a2u), v114=SUM(v102+(v111<<4));
+	word v110=v103&0x1fffffffu, v111=v105>>25, v112=v105&0x1ffffffu, v113=MAC(v96,v111,0x7a2u), v114=SUM(v102+SUM(v111<<4));
 	/* products 2: P[2]*P[2] */
 	word v115=SUM(v18+v18), v116=mul(v115,v19), v117=MAC(mul(v115,v20),v19,v19), v118=SUM(v19+v19), v119=MAC(mul(v115,v21),v118,v20);
 	word v120=MAC(MAC(mul(v115,v22),v118,v21),v20,v20), v121=MAC(mul(v115,v23),v118,v22), v122=SUM(v20+v20), v123=MAC(v121,v122,v21);
@@ -1273,16 +1274,16 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v141=MAC(mul(v139,v26),v25,v25), v142=mul(SUM(v25+v25),v26), v143=v132&0x1fffffffu, v144=SUM(v133+(v132>>29)), v145=v144&0x1fffffffu;
 	word v146=SUM(v136+(v144>>29)), v147=v146&0x1fffffffu, v148=SUM(v137+(v146>>29)), v149=v148&0x1fffffffu, v150=SUM(v140+(v148>>29)), v151=v150&0x1fffffffu;
 	word v152=SUM(v141+(v150>>29)), v153=v152&0x1fffffffu, v154=SUM(v142+(v152>>29)), v155=v154&0x1fffffffu, v156=SUM(mul(v26,v26)+(v154>>29));
-	word v157=v156&0x1fffffffu, v158=v156>>29, v159=MAC(v129,v158,0x7a20u), v160=SUM(v143+(v158<<8)), v161=MAC(v127,v157,0x7a20u), v162=SUM(v159+(v157<<8));
-	word v163=MAC(v124,v155,0x7a20u), v164=SUM(v161+(v155<<8)), v165=MAC(v123,v153,0x7a20u), v166=SUM(v163+(v153<<8)), v167=MAC(v120,v151,0x7a20u);
-	word v168=SUM(v165+(v151<<8)), v169=MAC(v119,v149,0x7a20u), v170=SUM(v167+(v149<<8)), v171=MAC(v117,v147,0x7a20u), v172=SUM(v169+(v147<<8));
-	word v173=MAC(v116,v145,0x7a20u), v174=SUM(v171+(v145<<8)), v175=MAC(mul(v18,v18),v160,0x7a20u), v176=SUM(v173+(v160<<8));
+	word v157=v156&0x1fffffffu, v158=v156>>29, v159=MAC(v129,v158,0x7a20u), v160=SUM(v143+SUM(v158<<8)), v161=MAC(v127,v157,0x7a20u), v162=SUM(v159+SUM(v157<<8));
+	word v163=MAC(v124,v155,0x7a20u), v164=SUM(v161+SUM(v155<<8)), v165=MAC(v123,v153,0x7a20u), v166=SUM(v163+SUM(v153<<8)), v167=MAC(v120,v151,0x7a20u);
+	word v168=SUM(v165+SUM(v151<<8)), v169=MAC(v119,v149,0x7a20u), v170=SUM(v167+SUM(v149<<8)), v171=MAC(v117,v147,0x7a20u), v172=SUM(v169+SUM(v147<<8));
+	word v173=MAC(v116,v145,0x7a20u), v174=SUM(v171+SUM(v145<<8)), v175=MAC(mul(v18,v18),v160,0x7a20u), v176=SUM(v173+SUM(v160<<8));
 	/* reductions 2: P[2]*P[2]% */
 	word v177=SUM(v172+(v174>>29)), v178=v174&0x1fffffffu, v179=SUM(v166+(v168>>29)), v180=v168&0x1fffffffu, v181=v162>>25, v182=v162&0x1ffffffu;
-	word v183=MAC(v175,(v181&0x1fffffffu),0x7a2u), v184=SUM(SUM(MAC(v176,(v181>>29),0x7a2u)+(v181<<4))+(v183>>29)), v185=v183&0x1fffffffu;
+	word v183=MAC(v175,(v181&0x1fffffffu),0x7a2u), v184=SUM(SUM(MAC(v176,(v181>>29),0x7a2u)+SUM(v181<<4))+(v183>>29)), v185=v183&0x1fffffffu;
 	word v186=SUM(v170+(v177>>29)), v187=v177&0x1fffffffu, v188=SUM(v164+(v179>>29)), v189=v179&0x1fffffffu, v190=SUM(v178+(v184>>29)), v191=v184&0x1fffffffu;
 	word v192=SUM(v180+(v186>>29)), v193=v186&0x1fffffffu, v194=SUM(v182+(v188>>29)), v195=v188&0x1fffffffu, v196=SUM(v187+(v190>>29)), v197=v190&0x1fffffffu;
-	word v198=SUM(v189+(v192>>29)), v199=v192&0x1fffffffu, v200=v194>>25, v201=v194&0x1ffffffu, v202=MAC(v185,v200,0x7a2u), v203=SUM(v191+(v200<<4));
+	word v198=SUM(v189+(v192>>29)), v199=v192&0x1fffffffu, v200=v194>>25, v201=v194&0x1ffffffu, v202=MAC(v185,v200,0x7a2u), v203=SUM(v191+SUM(v200<<4));
 	/* products 3: P[0]*P[1] */
 	word v204=MAC(mul(v0,v10),v1,v9), v205=MAC(mul(v0,v11),v1,v10), v206=MAC(mul(v0,v12),v1,v11), v207=MAC(mul(v0,v13),v1,v12), v208=MAC(v205,v2,v9);
 	word v209=MAC(v206,v2,v10), v210=MAC(v207,v2,v11), v211=MAC(mul(v1,v13),v2,v12), v212=MAC(v209,v3,v9), v213=MAC(v210,v3,v10), v214=MAC(v211,v3,v11);
@@ -1299,16 +1300,16 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v271=SUM(v260-SUM(v270+v221)), v272=v268&0x1fffffffu, v273=SUM(v269+(v268>>29)), v274=v273&0x1fffffffu, v275=SUM(v271+(v273>>29)), v276=v275&0x1fffffffu;
 	word v277=SUM(v261+(v275>>29)), v278=v277&0x1fffffffu, v279=SUM(v262+(v277>>29)), v280=v279&0x1fffffffu, v281=SUM(v228+(v279>>29)), v282=v281&0x1fffffffu;
 	word v283=SUM(v229+(v281>>29)), v284=v283&0x1fffffffu, v285=SUM(v270+(v283>>29)), v286=v285&0x1fffffffu, v287=v285>>29, v288=MAC(v267,v287,0x7a20u);
-	word v289=SUM(v272+(v287<<8)), v290=MAC(v266,v286,0x7a20u), v291=SUM(v288+(v286<<8)), v292=MAC(v265,v284,0x7a20u), v293=SUM(v290+(v284<<8));
-	word v294=MAC(v264,v282,0x7a20u), v295=SUM(v292+(v282<<8)), v296=MAC(v216,v280,0x7a20u), v297=SUM(v294+(v280<<8)), v298=MAC(v212,v278,0x7a20u);
-	word v299=SUM(v296+(v278<<8)), v300=MAC(v208,v276,0x7a20u), v301=SUM(v298+(v276<<8)), v302=MAC(v204,v274,0x7a20u), v303=SUM(v300+(v274<<8));
-	word v304=MAC(v263,v289,0x7a20u), v305=SUM(v302+(v289<<8));
+	word v289=SUM(v272+SUM(v287<<8)), v290=MAC(v266,v286,0x7a20u), v291=SUM(v288+SUM(v286<<8)), v292=MAC(v265,v284,0x7a20u), v293=SUM(v290+SUM(v284<<8));
+	word v294=MAC(v264,v282,0x7a20u), v295=SUM(v292+SUM(v282<<8)), v296=MAC(v216,v280,0x7a20u), v297=SUM(v294+SUM(v280<<8)), v298=MAC(v212,v278,0x7a20u);
+	word v299=SUM(v296+SUM(v278<<8)), v300=MAC(v208,v276,0x7a20u), v301=SUM(v298+SUM(v276<<8)), v302=MAC(v204,v274,0x7a20u), v303=SUM(v300+SUM(v274<<8));
+	word v304=MAC(v263,v289,0x7a20u), v305=SUM(v302+SUM(v289<<8));
 	/* reductions 3: P[0]*P[1]% */
 	word v306=SUM(v301+(v303>>29)), v307=v303&0x1fffffffu, v308=SUM(v295+(v297>>29)), v309=v297&0x1fffffffu, v310=v291>>25, v311=v291&0x1ffffffu;
-	word v312=MAC(v304,(v310&0x1fffffffu),0x7a2u), v313=SUM(SUM(MAC(v305,(v310>>29),0x7a2u)+(v310<<4))+(v312>>29)), v314=v312&0x1fffffffu;
+	word v312=MAC(v304,(v310&0x1fffffffu),0x7a2u), v313=SUM(SUM(MAC(v305,(v310>>29),0x7a2u)+SUM(v310<<4))+(v312>>29)), v314=v312&0x1fffffffu;
 	word v315=SUM(v299+(v306>>29)), v316=v306&0x1fffffffu, v317=SUM(v293+(v308>>29)), v318=v308&0x1fffffffu, v319=SUM(v307+(v313>>29)), v320=v313&0x1fffffffu;
 	word v321=SUM(v309+(v315>>29)), v322=v315&0x1fffffffu, v323=SUM(v311+(v317>>29)), v324=v317&0x1fffffffu, v325=SUM(v316+(v319>>29)), v326=v319&0x1fffffffu;
-	word v327=SUM(v318+(v321>>29)), v328=v321&0x1fffffffu, v329=v323>>25, v330=v323&0x1ffffffu, v331=MAC(v314,v329,0x7a2u), v332=SUM(v320+(v329<<4));
+	word v327=SUM(v318+(v321>>29)), v328=v321&0x1fffffffu, v329=v323>>25, v330=v323&0x1ffffffu, v331=MAC(v314,v329,0x7a2u), v332=SUM(v320+SUM(v329<<4));
 	/* products 4: P[1]*P[2] */
 	word v333=MAC(mul(v9,v19),v10,v18), v334=MAC(mul(v9,v20),v10,v19), v335=MAC(mul(v9,v21),v10,v20), v336=MAC(mul(v9,v22),v10,v21), v337=MAC(v334,v11,v18);
 	word v338=MAC(v335,v11,v19), v339=MAC(v336,v11,v20), v340=MAC(mul(v10,v22),v11,v21), v341=MAC(v338,v12,v18), v342=MAC(v339,v12,v19), v343=MAC(v340,v12,v20);
@@ -1325,16 +1326,16 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v399=mul(v17,v26), v400=SUM(v389-SUM(v399+v350)), v401=v397&0x1fffffffu, v402=SUM(v398+(v397>>29)), v403=v402&0x1fffffffu, v404=SUM(v400+(v402>>29));
 	word v405=v404&0x1fffffffu, v406=SUM(v390+(v404>>29)), v407=v406&0x1fffffffu, v408=SUM(v391+(v406>>29)), v409=v408&0x1fffffffu, v410=SUM(v357+(v408>>29));
 	word v411=v410&0x1fffffffu, v412=SUM(v358+(v410>>29)), v413=v412&0x1fffffffu, v414=SUM(v399+(v412>>29)), v415=v414&0x1fffffffu, v416=v414>>29;
-	word v417=MAC(v396,v416,0x7a20u), v418=SUM(v401+(v416<<8)), v419=MAC(v395,v415,0x7a20u), v420=SUM(v417+(v415<<8)), v421=MAC(v394,v413,0x7a20u);
-	word v422=SUM(v419+(v413<<8)), v423=MAC(v393,v411,0x7a20u), v424=SUM(v421+(v411<<8)), v425=MAC(v345,v409,0x7a20u), v426=SUM(v423+(v409<<8));
-	word v427=MAC(v341,v407,0x7a20u), v428=SUM(v425+(v407<<8)), v429=MAC(v337,v405,0x7a20u), v430=SUM(v427+(v405<<8)), v431=MAC(v333,v403,0x7a20u);
-	word v432=SUM(v429+(v403<<8)), v433=MAC(v392,v418,0x7a20u), v434=SUM(v431+(v418<<8));
+	word v417=MAC(v396,v416,0x7a20u), v418=SUM(v401+SUM(v416<<8)), v419=MAC(v395,v415,0x7a20u), v420=SUM(v417+SUM(v415<<8)), v421=MAC(v394,v413,0x7a20u);
+	word v422=SUM(v419+SUM(v413<<8)), v423=MAC(v393,v411,0x7a20u), v424=SUM(v421+SUM(v411<<8)), v425=MAC(v345,v409,0x7a20u), v426=SUM(v423+SUM(v409<<8));
+	word v427=MAC(v341,v407,0x7a20u), v428=SUM(v425+SUM(v407<<8)), v429=MAC(v337,v405,0x7a20u), v430=SUM(v427+SUM(v405<<8)), v431=MAC(v333,v403,0x7a20u);
+	word v432=SUM(v429+SUM(v403<<8)), v433=MAC(v392,v418,0x7a20u), v434=SUM(v431+SUM(v418<<8));
 	/* reductions 4: P[1]*P[2]% */
 	word v435=SUM(v430+(v432>>29)), v436=v432&0x1fffffffu, v437=SUM(v424+(v426>>29)), v438=v426&0x1fffffffu, v439=v420>>25, v440=v420&0x1ffffffu;
-	word v441=MAC(v433,(v439&0x1fffffffu),0x7a2u), v442=SUM(SUM(MAC(v434,(v439>>29),0x7a2u)+(v439<<4))+(v441>>29)), v443=v441&0x1fffffffu;
+	word v441=MAC(v433,(v439&0x1fffffffu),0x7a2u), v442=SUM(SUM(MAC(v434,(v439>>29),0x7a2u)+SUM(v439<<4))+(v441>>29)), v443=v441&0x1fffffffu;
 	word v444=SUM(v428+(v435>>29)), v445=v435&0x1fffffffu, v446=SUM(v422+(v437>>29)), v447=v437&0x1fffffffu, v448=SUM(v436+(v442>>29)), v449=v442&0x1fffffffu;
 	word v450=SUM(v438+(v444>>29)), v451=v444&0x1fffffffu, v452=SUM(v440+(v446>>29)), v453=v446&0x1fffffffu, v454=SUM(v445+(v448>>29)), v455=v448&0x1fffffffu;
-	word v456=SUM(v447+(v450>>29)), v457=v450&0x1fffffffu, v458=v452>>25, v459=v452&0x1ffffffu, v460=MAC(v443,v458,0x7a2u), v461=SUM(v449+(v458<<4));
+	word v456=SUM(v447+(v450>>29)), v457=v450&0x1fffffffu, v458=v452>>25, v459=v452&0x1ffffffu, v460=MAC(v443,v458,0x7a2u), v461=SUM(v449+SUM(v458<<4));
 	/* products 5: P[0]*P[1]*(P[1]*P[1]-3*P[2]*P[2]) */
 	word v462=SUM(0x0u-v202), v463=SUM(SUM(SUM(SUM(v462+v462)+v113)-v202)+0x7fffe549u), v464=SUM(0x0u-v203);
 	word v465=SUM(SUM(SUM(SUM(v464+v464)+v114)-v203)+0x7fffffc4u), v466=SUM(0x0u-v197), v467=SUM(SUM(SUM(SUM(v466+v466)+v108)-v197)+0x7ffffffcu);
@@ -1345,7 +1346,7 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v481=v463&0x1fffffffu, v482=v465>>29, v483=SUM((v465&0x1fffffffu)+v480), v484=v467>>29, v485=SUM((v467&0x1fffffffu)+v482), v486=v469>>29;
 	word v487=SUM((v469&0x1fffffffu)+v484), v488=v471>>29, v489=SUM((v471&0x1fffffffu)+v486), v490=v473>>29, v491=SUM((v473&0x1fffffffu)+v488), v492=v475>>29;
 	word v493=SUM((v475&0x1fffffffu)+v490), v494=v477>>29, v495=SUM((v477&0x1fffffffu)+v492), v496=v479>>25, v497=SUM((v479&0x1ffffffu)+v494);
-	word v498=MAC(v481,v496,0x7a2u), v499=SUM(v483+(v496<<4)), v500=mul(v331,v498), v501=MAC(mul(v331,v499),v332,v498), v502=MAC(mul(v331,v485),v332,v499);
+	word v498=MAC(v481,v496,0x7a2u), v499=SUM(v483+SUM(v496<<4)), v500=mul(v331,v498), v501=MAC(mul(v331,v499),v332,v498), v502=MAC(mul(v331,v485),v332,v499);
 	word v503=MAC(mul(v331,v487),v332,v485), v504=MAC(mul(v331,v489),v332,v487), v505=MAC(v502,v326,v498), v506=MAC(v503,v326,v499), v507=MAC(v504,v326,v485);
 	word v508=MAC(mul(v332,v489),v326,v487), v509=MAC(v506,v325,v498), v510=MAC(v507,v325,v499), v511=MAC(v508,v325,v485), v512=MAC(mul(v326,v489),v325,v487);
 	word v513=MAC(v510,v322,v498), v514=MAC(v511,v322,v499), v515=MAC(v512,v322,v485), v516=MAC(mul(v325,v489),v322,v487), v517=SUM(v514-mul(v328,v491));
@@ -1361,11 +1362,11 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v567=SUM(v558-SUM(v527+v518)), v568=v565&0x1fffffffu, v569=SUM(v566+(v565>>29)), v570=v569&0x1fffffffu, v571=SUM(v567+(v569>>29)), v572=v571&0x1fffffffu;
 	word v573=SUM(v559+(v571>>29)), v574=v573&0x1fffffffu, v575=SUM(v560+(v573>>29)), v576=v575&0x1fffffffu, v577=SUM(v525+(v575>>29)), v578=v577&0x1fffffffu;
 	word v579=SUM(v526+(v577>>29)), v580=v579&0x1fffffffu, v581=SUM(v527+(v579>>29)), v582=v581&0x1fffffffu, v583=v581>>29, v584=MAC(v564,v583,0x7a20u);
-	word v585=SUM(v568+(v583<<8)), v586=MAC(v563,v582,0x7a20u), v587=SUM(v584+(v582<<8)), v588=SUM(v587+v587), v589=MAC(v562,v580,0x7a20u);
-	word v590=SUM(v586+(v580<<8)), v591=SUM(v590+v590), v592=MAC(v561,v578,0x7a20u), v593=SUM(v589+(v578<<8)), v594=SUM(v593+v593), v595=MAC(v513,v576,0x7a20u);
-	word v596=SUM(v592+(v576<<8)), v597=SUM(v596+v596), v598=MAC(v509,v574,0x7a20u), v599=SUM(v595+(v574<<8)), v600=SUM(v599+v599), v601=MAC(v505,v572,0x7a20u);
-	word v602=SUM(v598+(v572<<8)), v603=SUM(v602+v602), v604=MAC(v501,v570,0x7a20u), v605=SUM(v601+(v570<<8)), v606=SUM(v605+v605), v607=MAC(v500,v585,0x7a20u);
-	word v608=SUM(v607+v607), v609=SUM(v604+(v585<<8)), v610=SUM(v609+v609);
+	word v585=SUM(v568+SUM(v583<<8)), v586=MAC(v563,v582,0x7a20u), v587=SUM(v584+SUM(v582<<8)), v588=SUM(v587+v587), v589=MAC(v562,v580,0x7a20u);
+	word v590=SUM(v586+SUM(v580<<8)), v591=SUM(v590+v590), v592=MAC(v561,v578,0x7a20u), v593=SUM(v589+SUM(v578<<8)), v594=SUM(v593+v593);
+	word v595=MAC(v513,v576,0x7a20u), v596=SUM(v592+SUM(v576<<8)), v597=SUM(v596+v596), v598=MAC(v509,v574,0x7a20u), v599=SUM(v595+SUM(v574<<8));
+	word v600=SUM(v599+v599), v601=MAC(v505,v572,0x7a20u), v602=SUM(v598+SUM(v572<<8)), v603=SUM(v602+v602), v604=MAC(v501,v570,0x7a20u);
+	word v605=SUM(v601+SUM(v570<<8)), v606=SUM(v605+v605), v607=MAC(v500,v585,0x7a20u), v608=SUM(v607+v607), v609=SUM(v604+SUM(v585<<8)), v610=SUM(v609+v609);
 	/* reductions 5: X% */
 	/* products 6: X.Y3 */
 	word v611=SUM(SUM(SUM(v202+v202)+v113)+v202), v612=SUM(SUM(SUM(v203+v203)+v114)+v203), v613=SUM(SUM(SUM(v197+v197)+v108)+v197);
@@ -1374,9 +1375,9 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v621=v611&0x1fffffffu, v622=v612>>29, v623=SUM((v612&0x1fffffffu)+v620), v624=v613>>29, v625=SUM((v613&0x1fffffffu)+v622), v626=v614>>29;
 	word v627=SUM((v614&0x1fffffffu)+v624), v628=v615>>29, v629=SUM((v615&0x1fffffffu)+v626), v630=v616>>29, v631=SUM((v616&0x1fffffffu)+v628), v632=v617>>29;
 	word v633=SUM((v617&0x1fffffffu)+v630), v634=v618>>29, v635=SUM((v618&0x1fffffffu)+v632), v636=v619>>25, v637=SUM((v619&0x1ffffffu)+v634);
-	word v638=MAC(v621,v636,0x7a2u), v639=SUM(v623+(v636<<4)), v640=mul(v638,v638), v641=SUM(v638+v638), v642=mul(v641,v639), v643=MAC(mul(v641,v625),v639,v639);
-	word v644=SUM(v639+v639), v645=MAC(mul(v641,v627),v644,v625), v646=MAC(MAC(mul(v641,v629),v644,v627),v625,v625), v647=MAC(mul(v641,v631),v644,v629);
-	word v648=SUM(v625+v625), v649=MAC(v647,v648,v627), v650=MAC(MAC(MAC(mul(v641,v633),v644,v631),v648,v629),v627,v627);
+	word v638=MAC(v621,v636,0x7a2u), v639=SUM(v623+SUM(v636<<4)), v640=mul(v638,v638), v641=SUM(v638+v638), v642=mul(v641,v639);
+	word v643=MAC(mul(v641,v625),v639,v639), v644=SUM(v639+v639), v645=MAC(mul(v641,v627),v644,v625), v646=MAC(MAC(mul(v641,v629),v644,v627),v625,v625);
+	word v647=MAC(mul(v641,v631),v644,v629), v648=SUM(v625+v625), v649=MAC(v647,v648,v627), v650=MAC(MAC(MAC(mul(v641,v633),v644,v631),v648,v629),v627,v627);
 	word v651=MAC(MAC(mul(v641,v635),v644,v633),v648,v631), v652=SUM(v627+v627), v653=MAC(v651,v652,v629);
 	word v654=MAC(MAC(MAC(mul(v641,v637),v644,v635),v648,v633),v652,v631), v655=MAC(v654,v629,v629), v656=MAC(MAC(mul(v644,v637),v648,v635),v652,v633);
 	word v657=SUM(v629+v629), v658=MAC(v656,v657,v631), v659=MAC(MAC(MAC(mul(v648,v637),v652,v635),v657,v633),v631,v631), v660=MAC(mul(v652,v637),v657,v635);
@@ -1384,10 +1385,10 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v666=MAC(v664,v665,v635), v667=MAC(mul(v665,v637),v635,v635), v668=mul(SUM(v635+v635),v637), v669=mul(v637,v637), v670=v658&0x1fffffffu;
 	word v671=SUM(v659+(v658>>29)), v672=v671&0x1fffffffu, v673=SUM(v662+(v671>>29)), v674=v673&0x1fffffffu, v675=SUM(v663+(v673>>29)), v676=v675&0x1fffffffu;
 	word v677=SUM(v666+(v675>>29)), v678=v677&0x1fffffffu, v679=SUM(v667+(v677>>29)), v680=v679&0x1fffffffu, v681=SUM(v668+(v679>>29)), v682=v681&0x1fffffffu;
-	word v683=SUM(v669+(v681>>29)), v684=v683&0x1fffffffu, v685=v683>>29, v686=MAC(v655,v685,0x7a20u), v687=SUM(v670+(v685<<8)), v688=MAC(v653,v684,0x7a20u);
-	word v689=SUM(v686+(v684<<8)), v690=MAC(v650,v682,0x7a20u), v691=SUM(v688+(v682<<8)), v692=MAC(v649,v680,0x7a20u), v693=SUM(v690+(v680<<8));
-	word v694=MAC(v646,v678,0x7a20u), v695=SUM(v692+(v678<<8)), v696=MAC(v645,v676,0x7a20u), v697=SUM(v694+(v676<<8)), v698=MAC(v643,v674,0x7a20u);
-	word v699=SUM(v696+(v674<<8)), v700=MAC(v642,v672,0x7a20u), v701=SUM(v698+(v672<<8)), v702=MAC(v640,v687,0x7a20u), v703=SUM(v700+(v687<<8));
+	word v683=SUM(v669+(v681>>29)), v684=v683&0x1fffffffu, v685=v683>>29, v686=MAC(v655,v685,0x7a20u), v687=SUM(v670+SUM(v685<<8)), v688=MAC(v653,v684,0x7a20u);
+	word v689=SUM(v686+SUM(v684<<8)), v690=MAC(v650,v682,0x7a20u), v691=SUM(v688+SUM(v682<<8)), v692=MAC(v649,v680,0x7a20u), v693=SUM(v690+SUM(v680<<8));
+	word v694=MAC(v646,v678,0x7a20u), v695=SUM(v692+SUM(v678<<8)), v696=MAC(v645,v676,0x7a20u), v697=SUM(v694+SUM(v676<<8)), v698=MAC(v643,v674,0x7a20u);
+	word v699=SUM(v696+SUM(v674<<8)), v700=MAC(v642,v672,0x7a20u), v701=SUM(v698+SUM(v672<<8)), v702=MAC(v640,v687,0x7a20u), v703=SUM(v700+SUM(v687<<8));
 	/* products 7: P[2]*P[2]*P[2]*P[2] */
 	word v704=mul(v202,v202), v705=SUM(v202+v202), v706=mul(v705,v203), v707=MAC(mul(v705,v197),v203,v203), v708=SUM(v203+v203);
 	word v709=MAC(mul(v705,v196),v708,v197), v710=MAC(MAC(mul(v705,v193),v708,v196),v197,v197), v711=MAC(mul(v705,v199),v708,v193), v712=SUM(v197+v197);
@@ -1399,27 +1400,27 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v732=mul(SUM(v195+v195),v201), v733=mul(v201,v201), v734=v722&0x1fffffffu, v735=SUM(v723+(v722>>29)), v736=v735&0x1fffffffu, v737=SUM(v726+(v735>>29));
 	word v738=v737&0x1fffffffu, v739=SUM(v727+(v737>>29)), v740=v739&0x1fffffffu, v741=SUM(v730+(v739>>29)), v742=v741&0x1fffffffu, v743=SUM(v731+(v741>>29));
 	word v744=v743&0x1fffffffu, v745=SUM(v732+(v743>>29)), v746=v745&0x1fffffffu, v747=SUM(v733+(v745>>29)), v748=v747&0x1fffffffu, v749=v747>>29;
-	word v750=MAC(v719,v749,0x7a20u), v751=SUM(v734+(v749<<8)), v752=MAC(v717,v748,0x7a20u), v753=SUM(v750+(v748<<8)), v754=MAC(v714,v746,0x7a20u);
-	word v755=SUM(v752+(v746<<8)), v756=MAC(v713,v744,0x7a20u), v757=SUM(v754+(v744<<8)), v758=MAC(v710,v742,0x7a20u), v759=SUM(v756+(v742<<8));
-	word v760=MAC(v709,v740,0x7a20u), v761=SUM(v758+(v740<<8)), v762=MAC(v707,v738,0x7a20u), v763=SUM(v760+(v738<<8)), v764=MAC(v706,v736,0x7a20u);
-	word v765=SUM(v762+(v736<<8)), v766=MAC(v704,v751,0x7a20u), v767=SUM(v764+(v751<<8));
+	word v750=MAC(v719,v749,0x7a20u), v751=SUM(v734+SUM(v749<<8)), v752=MAC(v717,v748,0x7a20u), v753=SUM(v750+SUM(v748<<8)), v754=MAC(v714,v746,0x7a20u);
+	word v755=SUM(v752+SUM(v746<<8)), v756=MAC(v713,v744,0x7a20u), v757=SUM(v754+SUM(v744<<8)), v758=MAC(v710,v742,0x7a20u), v759=SUM(v756+SUM(v742<<8));
+	word v760=MAC(v709,v740,0x7a20u), v761=SUM(v758+SUM(v740<<8)), v762=MAC(v707,v738,0x7a20u), v763=SUM(v760+SUM(v738<<8)), v764=MAC(v706,v736,0x7a20u);
+	word v765=SUM(v762+SUM(v736<<8)), v766=MAC(v704,v751,0x7a20u), v767=SUM(v764+SUM(v751<<8));
 	/* reductions 6: Y% */
 	word v768=SUM(v699+(v701>>29)), v769=v701&0x1fffffffu, v770=SUM(v693+(v695>>29)), v771=v695&0x1fffffffu, v772=v689>>25, v773=v689&0x1ffffffu;
-	word v774=MAC(v702,(v772&0x1fffffffu),0x7a2u), v775=SUM(SUM(MAC(v703,(v772>>29),0x7a2u)+(v772<<4))+(v774>>29)), v776=v774&0x1fffffffu;
+	word v774=MAC(v702,(v772&0x1fffffffu),0x7a2u), v775=SUM(SUM(MAC(v703,(v772>>29),0x7a2u)+SUM(v772<<4))+(v774>>29)), v776=v774&0x1fffffffu;
 	word v777=SUM(v697+(v768>>29)), v778=v768&0x1fffffffu, v779=SUM(v691+(v770>>29)), v780=v770&0x1fffffffu, v781=SUM(v769+(v775>>29)), v782=v775&0x1fffffffu;
 	word v783=SUM(v771+(v777>>29)), v784=v777&0x1fffffffu, v785=SUM(v773+(v779>>29)), v786=v779&0x1fffffffu, v787=SUM(v778+(v781>>29)), v788=v781&0x1fffffffu;
-	word v789=SUM(v780+(v783>>29)), v790=v783&0x1fffffffu, v791=v785>>25, v792=v785&0x1ffffffu, v793=MAC(v776,v791,0x7a2u), v794=SUM(v782+(v791<<4));
+	word v789=SUM(v780+(v783>>29)), v790=v783&0x1fffffffu, v791=v785>>25, v792=v785&0x1ffffffu, v793=MAC(v776,v791,0x7a2u), v794=SUM(v782+SUM(v791<<4));
 	word v795=SUM(v763+(v765>>29)), v796=v765&0x1fffffffu, v797=SUM(v757+(v759>>29)), v798=v759&0x1fffffffu, v799=v753>>25, v800=v753&0x1ffffffu;
-	word v801=MAC(v766,(v799&0x1fffffffu),0x7a2u), v802=SUM(SUM(MAC(v767,(v799>>29),0x7a2u)+(v799<<4))+(v801>>29)), v803=v801&0x1fffffffu;
+	word v801=MAC(v766,(v799&0x1fffffffu),0x7a2u), v802=SUM(SUM(MAC(v767,(v799>>29),0x7a2u)+SUM(v799<<4))+(v801>>29)), v803=v801&0x1fffffffu;
 	word v804=SUM(v761+(v795>>29)), v805=v795&0x1fffffffu, v806=SUM(v755+(v797>>29)), v807=v797&0x1fffffffu, v808=SUM(v796+(v802>>29)), v809=v802&0x1fffffffu;
 	word v810=SUM(v798+(v804>>29)), v811=v804&0x1fffffffu, v812=SUM(v800+(v806>>29)), v813=v806&0x1fffffffu, v814=SUM(v805+(v808>>29)), v815=v808&0x1fffffffu;
-	word v816=SUM(v807+(v810>>29)), v817=v810&0x1fffffffu, v818=v812>>25, v819=v812&0x1ffffffu, v820=MAC(v803,v818,0x7a2u), v821=SUM(v809+(v818<<4));
-	word v822=SUM(0x0u-v820), v823=SUM(SUM((SUM(SUM(v822+v822)-v820)<<2)+v793)+0x19fffa097u), v824=SUM(0x0u-v821);
-	word v825=SUM(SUM((SUM(SUM(v824+v824)-v821)<<2)+v794)+0x19fffff2bu), v826=SUM(0x0u-v815), v827=SUM(SUM((SUM(SUM(v826+v826)-v815)<<2)+v788)+0x19ffffff3u);
-	word v828=SUM(0x0u-v814), v829=SUM(SUM((SUM(SUM(v828+v828)-v814)<<2)+v787)+0x19ffffff3u), v830=SUM(0x0u-v811);
-	word v831=SUM(SUM((SUM(SUM(v830+v830)-v811)<<2)+v784)+0x19ffffff3u), v832=SUM(0x0u-v817), v833=SUM(SUM((SUM(SUM(v832+v832)-v817)<<2)+v790)+0x19ffffff3u);
-	word v834=SUM(0x0u-v816), v835=SUM(SUM((SUM(SUM(v834+v834)-v816)<<2)+v789)+0x19ffffff3u), v836=SUM(0x0u-v813);
-	word v837=SUM(SUM((SUM(SUM(v836+v836)-v813)<<2)+v786)+0x19ffffff3u), v838=SUM(0x0u-v819), v839=SUM(SUM((SUM(SUM(v838+v838)-v819)<<2)+v792)+0x18fffff3u);
+	word v816=SUM(v807+(v810>>29)), v817=v810&0x1fffffffu, v818=v812>>25, v819=v812&0x1ffffffu, v820=MAC(v803,v818,0x7a2u), v821=SUM(v809+SUM(v818<<4));
+	word v822=SUM(0x0u-v820), v823=SUM(SUM(SUM(SUM(SUM(v822+v822)-v820)<<2)+v793)+0x19fffa097u), v824=SUM(0x0u-v821);
+	word v825=SUM(SUM(SUM(SUM(SUM(v824+v824)-v821)<<2)+v794)+0x19fffff2bu), v826=SUM(0x0u-v815), v827=SUM(SUM(SUM(SUM(SUM(v826+v826)-v815)<<2)+v788)+0x19ffffff3u);
+	word v828=SUM(0x0u-v814), v829=SUM(SUM(SUM(SUM(SUM(v828+v828)-v814)<<2)+v787)+0x19ffffff3u), v830=SUM(0x0u-v811);
+	word v831=SUM(SUM(SUM(SUM(SUM(v830+v830)-v811)<<2)+v784)+0x19ffffff3u), v832=SUM(0x0u-v817), v833=SUM(SUM(SUM(SUM(SUM(v832+v832)-v817)<<2)+v790)+0x19ffffff3u);
+	word v834=SUM(0x0u-v816), v835=SUM(SUM(SUM(SUM(SUM(v834+v834)-v816)<<2)+v789)+0x19ffffff3u), v836=SUM(0x0u-v813);
+	word v837=SUM(SUM(SUM(SUM(SUM(v836+v836)-v813)<<2)+v786)+0x19ffffff3u), v838=SUM(0x0u-v819), v839=SUM(SUM(SUM(SUM(SUM(v838+v838)-v819)<<2)+v792)+0x18fffff3u);
 	/* products 8: P[1]*P[1]*P[1]*P[2] */
 	word v840=mul(v113,v460), v841=MAC(mul(v113,v461),v114,v460), v842=MAC(mul(v113,v455),v114,v461), v843=MAC(mul(v113,v454),v114,v455);
 	word v844=MAC(mul(v113,v451),v114,v454), v845=MAC(v842,v108,v460), v846=MAC(v843,v108,v461), v847=MAC(v844,v108,v455), v848=MAC(mul(v114,v451),v108,v454);
@@ -1437,19 +1438,19 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v907=SUM(v898-SUM(v867+v858)), v908=v905&0x1fffffffu, v909=SUM(v906+(v905>>29)), v910=v909&0x1fffffffu, v911=SUM(v907+(v909>>29)), v912=v911&0x1fffffffu;
 	word v913=SUM(v899+(v911>>29)), v914=v913&0x1fffffffu, v915=SUM(v900+(v913>>29)), v916=v915&0x1fffffffu, v917=SUM(v865+(v915>>29)), v918=v917&0x1fffffffu;
 	word v919=SUM(v866+(v917>>29)), v920=v919&0x1fffffffu, v921=SUM(v867+(v919>>29)), v922=v921&0x1fffffffu, v923=v921>>29, v924=MAC(v904,v923,0x7a20u);
-	word v925=SUM(v908+(v923<<8)), v926=MAC(v903,v922,0x7a20u), v927=SUM(v924+(v922<<8)), v928=MAC(v902,v920,0x7a20u), v929=SUM(v926+(v920<<8));
-	word v930=MAC(v901,v918,0x7a20u), v931=SUM(v928+(v918<<8)), v932=MAC(v853,v916,0x7a20u), v933=SUM(v930+(v916<<8)), v934=MAC(v849,v914,0x7a20u);
-	word v935=SUM(v932+(v914<<8)), v936=MAC(v845,v912,0x7a20u), v937=SUM(v934+(v912<<8)), v938=MAC(v841,v910,0x7a20u), v939=SUM(v936+(v910<<8));
-	word v940=MAC(v840,v925,0x7a20u), v941=SUM(v938+(v925<<8));
+	word v925=SUM(v908+SUM(v923<<8)), v926=MAC(v903,v922,0x7a20u), v927=SUM(v924+SUM(v922<<8)), v928=MAC(v902,v920,0x7a20u), v929=SUM(v926+SUM(v920<<8));
+	word v930=MAC(v901,v918,0x7a20u), v931=SUM(v928+SUM(v918<<8)), v932=MAC(v853,v916,0x7a20u), v933=SUM(v930+SUM(v916<<8)), v934=MAC(v849,v914,0x7a20u);
+	word v935=SUM(v932+SUM(v914<<8)), v936=MAC(v845,v912,0x7a20u), v937=SUM(v934+SUM(v912<<8)), v938=MAC(v841,v910,0x7a20u), v939=SUM(v936+SUM(v910<<8));
+	word v940=MAC(v840,v925,0x7a20u), v941=SUM(v938+SUM(v925<<8));
 	/* reductions 7: Z% */
 	word v942=SUM(v937+(v939>>29)), v943=v939&0x1fffffffu, v944=SUM(v931+(v933>>29)), v945=v933&0x1fffffffu, v946=v927>>25, v947=v927&0x1ffffffu;
-	word v948=MAC(v940,(v946&0x1fffffffu),0x7a2u), v949=SUM(SUM(MAC(v941,(v946>>29),0x7a2u)+(v946<<4))+(v948>>29)), v950=v948&0x1fffffffu;
+	word v948=MAC(v940,(v946&0x1fffffffu),0x7a2u), v949=SUM(SUM(MAC(v941,(v946>>29),0x7a2u)+SUM(v946<<4))+(v948>>29)), v950=v948&0x1fffffffu;
 	word v951=SUM(v935+(v942>>29)), v952=v942&0x1fffffffu, v953=SUM(v929+(v944>>29)), v954=v944&0x1fffffffu, v955=SUM(v943+(v949>>29)), v956=v949&0x1fffffffu;
-	word v957=SUM(v945+(v951>>29)), v958=(v951&0x1fffffffu)<<3, v959=SUM(v947+(v953>>29)), v960=(v953&0x1fffffffu)<<3, v961=SUM(v952+(v955>>29))<<3;
-	word v962=(v955&0x1fffffffu)<<3, v963=SUM(v954+(v957>>29))<<3, v964=(v957&0x1fffffffu)<<3, v965=v959>>25, v966=(v959&0x1ffffffu)<<3;
-	word v967=MAC(v950,v965,0x7a2u)<<3, v968=SUM(v956+(v965<<4))<<3, v969=SUM(v603+(v606>>29)), v970=v606&0x1fffffffu, v971=SUM(v594+(v597>>29));
+	word v957=SUM(v945+(v951>>29)), v958=SUM((v951&0x1fffffffu)<<3), v959=SUM(v947+(v953>>29)), v960=SUM((v953&0x1fffffffu)<<3), v961=SUM(SUM(v952+(v955>>29))<<3);
+	word v962=SUM((v955&0x1fffffffu)<<3), v963=SUM(SUM(v954+(v957>>29))<<3), v964=SUM((v957&0x1fffffffu)<<3), v965=v959>>25, v966=SUM((v959&0x1ffffffu)<<3);
+	word v967=SUM(MAC(v950,v965,0x7a2u)<<3), v968=SUM(SUM(v956+SUM(v965<<4))<<3), v969=SUM(v603+(v606>>29)), v970=v606&0x1fffffffu, v971=SUM(v594+(v597>>29));
 	word v972=v597&0x1fffffffu, v973=v588>>25, v974=v588&0x1ffffffu, v975=MAC(v608,(v973&0x1fffffffu),0x7a2u);
-	word v976=SUM(SUM(MAC(v610,(v973>>29),0x7a2u)+(v973<<4))+(v975>>29)), v977=v975&0x1fffffffu, v978=SUM(v600+(v969>>29)), v979=v969&0x1fffffffu;
+	word v976=SUM(SUM(MAC(v610,(v973>>29),0x7a2u)+SUM(v973<<4))+(v975>>29)), v977=v975&0x1fffffffu, v978=SUM(v600+(v969>>29)), v979=v969&0x1fffffffu;
 	word v980=SUM(v591+(v971>>29)), v981=v971&0x1fffffffu, v982=SUM(v970+(v976>>29)), v983=v976&0x1fffffffu, v984=SUM(v972+(v978>>29));
 	put(s_out_R+32,(v978&0x1fffffffu));
 	word v985=SUM(v974+(v980>>29));
@@ -1461,7 +1462,7 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v986=v985>>25;
 	put(s_out_R+64,(v985&0x1ffffffu));
 	put(s_out_R,MAC(v977,v986,0x7a2u));
-	put(s_out_R+8,SUM(v983+(v986<<4)));
+	put(s_out_R+8,SUM(v983+SUM(v986<<4)));
 	word v987=v823>>29, v988=v823&0x1fffffffu, v989=v825>>29, v990=SUM((v825&0x1fffffffu)+v987), v991=v827>>29;
 	put(s_out_R+88,SUM((v827&0x1fffffffu)+v989));
 	word v992=v829>>29;
@@ -1477,7 +1478,7 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v997=v839>>25;
 	put(s_out_R+136,SUM((v839&0x1ffffffu)+v996));
 	put(s_out_R+72,MAC(v988,v997,0x7a2u));
-	put(s_out_R+80,SUM(v990+(v997<<4)));
+	put(s_out_R+80,SUM(v990+SUM(v997<<4)));
 	word v998=v967>>29, v999=v967&0x1fffffffu, v1000=v968>>29, v1001=SUM((v968&0x1fffffffu)+v998), v1002=v962>>29;
 	put(s_out_R+160,SUM((v962&0x1fffffffu)+v1000));
 	word v1003=v961>>29;
@@ -1493,7 +1494,7 @@ ROUTINE void run_kernel_point_double_each_C(stack_use *use, unsigned char *s_out
 	word v1008=v966>>25;
 	put(s_out_R+208,SUM((v966&0x1ffffffu)+v1007));
 	put(s_out_R+144,MAC(v999,v1008,0x7a2u));
-	put(s_out_R+152,SUM(v1001+(v1008<<4)));
+	put(s_out_R+152,SUM(v1001+SUM(v1008<<4)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -1519,12 +1520,12 @@ ROUTINE void run_step_product_sliced29_folded261_C(stack_use *use, unsigned char
 	word v82=SUM(v72-SUM(v42+v30)), v83=SUM(v73-SUM(v43+v34)), v84=mul(v8,v17), v85=SUM(v74-SUM(v84+v35)), v86=v82&0x1fffffffu, v87=SUM(v83+(v82>>29));
 	word v88=v87&0x1fffffffu, v89=SUM(v85+(v87>>29)), v90=v89&0x1fffffffu, v91=SUM(v75+(v89>>29)), v92=v91&0x1fffffffu, v93=SUM(v76+(v91>>29));
 	word v94=v93&0x1fffffffu, v95=SUM(v42+(v93>>29)), v96=v95&0x1fffffffu, v97=SUM(v43+(v95>>29)), v98=v97&0x1fffffffu, v99=SUM(v84+(v97>>29));
-	word v100=v99&0x1fffffffu, v101=v99>>29, v102=MAC(v81,v101,0x7a20u), v103=SUM(v86+(v101<<8)), v104=MAC(v80,v100,0x7a20u), v105=SUM(v102+(v100<<8));
-	word v106=MAC(v79,v98,0x7a20u), v107=SUM(v104+(v98<<8)), v108=MAC(v78,v96,0x7a20u), v109=SUM(v106+(v96<<8)), v110=MAC(v30,v94,0x7a20u);
-	word v111=SUM(v108+(v94<<8)), v112=MAC(v26,v92,0x7a20u), v113=SUM(v110+(v92<<8)), v114=MAC(v22,v90,0x7a20u), v115=SUM(v112+(v90<<8));
-	word v116=MAC(v18,v88,0x7a20u), v117=SUM(v114+(v88<<8)), v118=SUM(v77+mul_wide((uint32_t)v103,(uint32_t)0x7a20u)), v119=SUM(v116+(v103<<8));
+	word v100=v99&0x1fffffffu, v101=v99>>29, v102=MAC(v81,v101,0x7a20u), v103=SUM(v86+SUM(v101<<8)), v104=MAC(v80,v100,0x7a20u), v105=SUM(v102+SUM(v100<<8));
+	word v106=MAC(v79,v98,0x7a20u), v107=SUM(v104+SUM(v98<<8)), v108=MAC(v78,v96,0x7a20u), v109=SUM(v106+SUM(v96<<8)), v110=MAC(v30,v94,0x7a20u);
+	word v111=SUM(v108+SUM(v94<<8)), v112=MAC(v26,v92,0x7a20u), v113=SUM(v110+SUM(v92<<8)), v114=MAC(v22,v90,0x7a20u), v115=SUM(v112+SUM(v90<<8));
+	word v116=MAC(v18,v88,0x7a20u), v117=SUM(v114+SUM(v88<<8)), v118=SUM(v77+mul_wide((uint32_t)v103,(uint32_t)0x7a20u)), v119=SUM(v116+SUM(v103<<8));
 	word v120=SUM(v115+(v117>>29)), v121=v117&0x1fffffffu, v122=SUM(v109+(v111>>29)), v123=v111&0x1fffffffu, v124=v105>>25, v125=v105&0x1ffffffu;
-	word v126=MAC(v118,(v124&0x1fffffffu),0x7a2u), v127=SUM(SUM(MAC(v119,(v124>>29),0x7a2u)+(v124<<4))+(v126>>29)), v128=v126&0x1fffffffu;
+	word v126=MAC(v118,(v124&0x1fffffffu),0x7a2u), v127=SUM(SUM(MAC(v119,(v124>>29),0x7a2u)+SUM(v124<<4))+(v126>>29)), v128=v126&0x1fffffffu;
 	word v129=SUM(v113+(v120>>29)), v130=v120&0x1fffffffu, v131=SUM(v107+(v122>>29)), v132=v122&0x1fffffffu, v133=SUM(v121+(v127>>29)), v134=v127&0x1fffffffu;
 	word v135=SUM(v123+(v129>>29));
 	put(s_r+32,(v129&0x1fffffffu));
@@ -1537,7 +1538,7 @@ ROUTINE void run_step_product_sliced29_folded261_C(stack_use *use, unsigned char
 	word v137=v136>>25;
 	put(s_r+64,(v136&0x1ffffffu));
 	put(s_r,MAC(v128,v137,0x7a2u));
-	put(s_r+8,SUM(v134+(v137<<4)));
+	put(s_r+8,SUM(v134+SUM(v137<<4)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -1559,7 +1560,7 @@ ROUTINE void run_step_sum_sliced29_folded261_C(stack_use *use, unsigned char *s_
 	word v28=SUM(v26+v27), v29=v8>>25;
 	put(s_r+64,v28);
 	put(s_r,MAC((v0&0x1fffffffu),v29,0x7a2u));
-	put(s_r+8,SUM(v9+(v29<<4)));
+	put(s_r+8,SUM(v9+SUM(v29<<4)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -1857,10 +1858,10 @@ ROUTINE void run_integer127_7bda1567_C(stack_use *use, unsigned char *s_r, unsig
 	word v47=SUM(MAC(v39,v7,0xffcf792eu)+0x24b0419db4fbe6u), v48=SUM(MAC(mul(v9,0xfde582b9u),v8,0xffcf792eu)+0x3086d4db4fbe6u);
 	word v49=SUM(mul(v9,0xffcf792eu)+0xfcf792bu), v50=SUM(v46+(v45>>28)), v51=(v45&0xfffffffu)>>12, v52=SUM(v47+(v50>>28)), v53=v50&0xfffffffu;
 	word v54=SUM(v48+(v52>>28)), v55=v52&0xfffffffu, v56=SUM(v49+(v54>>28))&0xfffffffu, v57=v54&0xfffffffu;
-	put(s_r,(SUM(v51+(v53<<16))&0xfffffffu));
-	put(s_r+8,(SUM((v53>>12)+(v55<<16))&0xfffffffu));
-	put(s_r+16,(SUM((v55>>12)+(v57<<16))&0xfffffffu));
-	put(s_r+24,(SUM((v57>>12)+(v56<<16))&0xfffffffu));
+	put(s_r,(SUM(v51+SUM(v53<<16))&0xfffffffu));
+	put(s_r+8,(SUM((v53>>12)+SUM(v55<<16))&0xfffffffu));
+	put(s_r+16,(SUM((v55>>12)+SUM(v57<<16))&0xfffffffu));
+	put(s_r+24,(SUM((v57>>12)+SUM(v56<<16))&0xfffffffu));
 	word v58=SUM((SUM((v56>>12)+0x4000u)&0x7fffu)+0xffffffffffffc000u);
 	put(s_r+32,v58);
 	if (use) use->bytes = deepest(use);
@@ -1884,10 +1885,10 @@ ROUTINE void run_integer128_a2acb467_C(stack_use *use, unsigned char *s_r, unsig
 	word v48=SUM(MAC(v40,v7,0xe4437fu)+0x29fef1e588803cu), v49=SUM(MAC(mul(v9,0xfd6010e9u),v8,0xe4437fu)+0x2d6010e1u), v50=SUM(mul(v9,0xe4437fu)+0xffffffdu);
 	word v51=SUM(v47+(v46>>28)), v52=(v46&0xfffffffu)>>12, v53=SUM(v48+(v51>>28)), v54=v51&0xfffffffu, v55=SUM(v49+(v53>>28)), v56=v53&0xfffffffu;
 	word v57=SUM(v50+(v55>>28))&0xfffffffu, v58=v55&0xfffffffu;
-	put(s_r,(SUM(v52+(v54<<16))&0xfffffffu));
-	put(s_r+8,(SUM((v54>>12)+(v56<<16))&0xfffffffu));
-	put(s_r+16,(SUM((v56>>12)+(v58<<16))&0xfffffffu));
-	put(s_r+24,(SUM((v58>>12)+(v57<<16))&0xfffffffu));
+	put(s_r,(SUM(v52+SUM(v54<<16))&0xfffffffu));
+	put(s_r+8,(SUM((v54>>12)+SUM(v56<<16))&0xfffffffu));
+	put(s_r+16,(SUM((v56>>12)+SUM(v58<<16))&0xfffffffu));
+	put(s_r+24,(SUM((v58>>12)+SUM(v57<<16))&0xfffffffu));
 	put(s_r+32,(v57>>12));
 	if (use) use->bytes = deepest(use);
 }
@@ -2037,7 +2038,7 @@ ROUTINE void run_kernel_point_negate_each_C(stack_use *use, unsigned char *s_out
 	word v46=v35>>25;
 	put(s_out_r+136,SUM((v35&0x1ffffffu)+v45));
 	put(s_out_r+72,MAC(v37,v46,0x7a2u));
-	put(s_out_r+80,SUM(v39+(v46<<4)));
+	put(s_out_r+80,SUM(v39+SUM(v46<<4)));
 	put(s_out_r+144,v18);
 	put(s_out_r+152,v19);
 	put(s_out_r+160,v20);
@@ -2096,13 +2097,13 @@ ROUTINE void run_kernel_point_endomorphism_each_C(stack_use *use, unsigned char 
 	word v94=SUM(v83-SUM(v93+v44)), v95=v91&0x1fffffffu, v96=SUM(v92+(v91>>29)), v97=v96&0x1fffffffu, v98=SUM(v94+(v96>>29)), v99=v98&0x1fffffffu;
 	word v100=SUM(v84+(v98>>29)), v101=v100&0x1fffffffu, v102=SUM(v85+(v100>>29)), v103=v102&0x1fffffffu, v104=SUM(v51+(v102>>29)), v105=v104&0x1fffffffu;
 	word v106=SUM(v52+(v104>>29)), v107=v106&0x1fffffffu, v108=SUM(v93+(v106>>29)), v109=v108&0x1fffffffu, v110=v108>>29, v111=MAC(v90,v110,0x7a20u);
-	word v112=SUM(v95+(v110<<8)), v113=MAC(v89,v109,0x7a20u), v114=SUM(v111+(v109<<8)), v115=MAC(v88,v107,0x7a20u), v116=SUM(v113+(v107<<8));
-	word v117=MAC(v87,v105,0x7a20u), v118=SUM(v115+(v105<<8)), v119=MAC(v39,v103,0x7a20u), v120=SUM(v117+(v103<<8)), v121=MAC(v35,v101,0x7a20u);
-	word v122=SUM(v119+(v101<<8)), v123=MAC(v31,v99,0x7a20u), v124=SUM(v121+(v99<<8)), v125=MAC(v27,v97,0x7a20u), v126=SUM(v123+(v97<<8));
-	word v127=MAC(v86,v112,0x7a20u), v128=SUM(v125+(v112<<8));
+	word v112=SUM(v95+SUM(v110<<8)), v113=MAC(v89,v109,0x7a20u), v114=SUM(v111+SUM(v109<<8)), v115=MAC(v88,v107,0x7a20u), v116=SUM(v113+SUM(v107<<8));
+	word v117=MAC(v87,v105,0x7a20u), v118=SUM(v115+SUM(v105<<8)), v119=MAC(v39,v103,0x7a20u), v120=SUM(v117+SUM(v103<<8)), v121=MAC(v35,v101,0x7a20u);
+	word v122=SUM(v119+SUM(v101<<8)), v123=MAC(v31,v99,0x7a20u), v124=SUM(v121+SUM(v99<<8)), v125=MAC(v27,v97,0x7a20u), v126=SUM(v123+SUM(v97<<8));
+	word v127=MAC(v86,v112,0x7a20u), v128=SUM(v125+SUM(v112<<8));
 	/* reductions 1: P[0]*0x7ae96a..% */
 	word v129=SUM(v124+(v126>>29)), v130=v126&0x1fffffffu, v131=SUM(v118+(v120>>29)), v132=v120&0x1fffffffu, v133=v114>>25, v134=v114&0x1ffffffu;
-	word v135=MAC(v127,(v133&0x1fffffffu),0x7a2u), v136=SUM(SUM(MAC(v128,(v133>>29),0x7a2u)+(v133<<4))+(v135>>29)), v137=v135&0x1fffffffu;
+	word v135=MAC(v127,(v133&0x1fffffffu),0x7a2u), v136=SUM(SUM(MAC(v128,(v133>>29),0x7a2u)+SUM(v133<<4))+(v135>>29)), v137=v135&0x1fffffffu;
 	word v138=SUM(v122+(v129>>29)), v139=v129&0x1fffffffu, v140=SUM(v116+(v131>>29)), v141=v131&0x1fffffffu, v142=SUM(v130+(v136>>29)), v143=v136&0x1fffffffu;
 	word v144=SUM(v132+(v138>>29));
 	put(s_out_r+32,(v138&0x1fffffffu));
@@ -2115,7 +2116,7 @@ ROUTINE void run_kernel_point_endomorphism_each_C(stack_use *use, unsigned char 
 	word v146=v145>>25;
 	put(s_out_r+64,(v145&0x1ffffffu));
 	put(s_out_r,MAC(v137,v146,0x7a2u));
-	put(s_out_r+8,SUM(v143+(v146<<4)));
+	put(s_out_r+8,SUM(v143+SUM(v146<<4)));
 	put(s_out_r+72,v9);
 	put(s_out_r+80,v10);
 	put(s_out_r+88,v11);
@@ -2326,21 +2327,21 @@ ROUTINE void run_kernel_fp_inv_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v0=get(s_in_a), v1=get(s_in_a+8), v2=get(s_in_a+16), v3=get(s_in_a+24), v4=get(s_in_a+32), v5=get(s_in_a+40), v6=get(s_in_a+48), v7=get(s_in_a+56);
 	word v8=get(s_in_a+64);
 	/* inverses 1: r */
-	word v9=SUM((v8&0xffffffu)+0xffffffffff000000u), v10=v8>>24, v11=SUM(MAC(v0,v10,0x3d1u)+0x3d1u), v12=SUM(SUM(SUM(v1+(v10<<3))+0x8u)+(v11>>29));
-	word v13=v11&0x1fffffffu, v14=SUM(v2+(v12>>29)), v15=SUM(v13+((v12&0x1fffffffu)<<29)), v16=SUM(v3+(v14>>29)), v17=v14&0x1fffffffu, v18=SUM(v4+(v16>>29));
-	word v19=SUM(v17+((v16&0x1fffffffu)<<29)), v20=SUM(v5+(v18>>29)), v21=v18&0x1fffffffu, v22=SUM(v6+(v20>>29)), v23=SUM(v21+((v20&0x1fffffffu)<<29));
-	word v24=SUM(v7+(v22>>29)), v25=v22&0x1fffffffu, v26=SUM(v9+(v24>>29)), v27=SUM(v25+((v24&0x1fffffffu)<<29)), v28=sign(v26), v29=v26&0x1fffffffu;
+	word v9=SUM((v8&0xffffffu)+0xffffffffff000000u), v10=v8>>24, v11=SUM(MAC(v0,v10,0x3d1u)+0x3d1u), v12=SUM(SUM(SUM(v1+SUM(v10<<3))+0x8u)+(v11>>29));
+	word v13=v11&0x1fffffffu, v14=SUM(v2+(v12>>29)), v15=SUM(v13+SUM((v12&0x1fffffffu)<<29)), v16=SUM(v3+(v14>>29)), v17=v14&0x1fffffffu, v18=SUM(v4+(v16>>29));
+	word v19=SUM(v17+SUM((v16&0x1fffffffu)<<29)), v20=SUM(v5+(v18>>29)), v21=v18&0x1fffffffu, v22=SUM(v6+(v20>>29)), v23=SUM(v21+SUM((v20&0x1fffffffu)<<29));
+	word v24=SUM(v7+(v22>>29)), v25=v22&0x1fffffffu, v26=SUM(v9+(v24>>29)), v27=SUM(v25+SUM((v24&0x1fffffffu)<<29)), v28=sign(v26), v29=v26&0x1fffffffu;
 	word v30=SUM(v15+(v28&0x3fffffefffffc2fu)), v31=v30&0x3ffffffffffffffu, v32=SUM(SUM(v19+(v28&0x3ffffffffffffffu))+(v30>>58)), v33=v32&0x3ffffffffffffffu;
 	word v34=SUM(SUM(v23+(v28&0x3ffffffffffffffu))+(v32>>58)), v35=v34&0x3ffffffffffffffu, v36=SUM(SUM(v27+(v28&0x3ffffffffffffffu))+(v34>>58));
 	word v37=v36&0x3ffffffffffffffu, v38=SUM(SUM(v29+(v28&0xffffffu))+(v36>>58))&0xffffffu;
 	put(frame+72,(v31&0x3fffffffu));
-	put(frame+80,(SUM((v31>>30)+(v33<<28))&0x3fffffffu));
+	put(frame+80,(SUM((v31>>30)+SUM(v33<<28))&0x3fffffffu));
 	put(frame+88,((v33>>2)&0x3fffffffu));
-	put(frame+96,(SUM((v33>>32)+(v35<<26))&0x3fffffffu));
+	put(frame+96,(SUM((v33>>32)+SUM(v35<<26))&0x3fffffffu));
 	put(frame+104,((v35>>4)&0x3fffffffu));
-	put(frame+112,(SUM((v35>>34)+(v37<<24))&0x3fffffffu));
+	put(frame+112,(SUM((v35>>34)+SUM(v37<<24))&0x3fffffffu));
 	put(frame+120,((v37>>6)&0x3fffffffu));
-	put(frame+128,(SUM((v37>>36)+(v38<<22))&0x3fffffffu));
+	put(frame+128,(SUM((v37>>36)+SUM(v38<<22))&0x3fffffffu));
 	put(frame+136,(v38>>8));
 	put(frame+216,0x1u);
 	put(frame+224,0x0u);
@@ -2363,19 +2364,19 @@ ROUTINE void run_kernel_fp_inv_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v68=SUM(SUM((v66&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v69=SUM(SUM(v45+0x5fffffffu)+v67), v70=v69>>30;
 	word v71=SUM(SUM((v69&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v72=SUM(SUM(v46+0x5fffffffu)+v70), v73=SUM(SUM(v52+(v72>>30))+0xfffffffffffeffffu);
 	word v74=SUM(SUM((v72&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v75=SUM(v56+(v54>>30)), v76=v54&0x3fffffffu, v77=SUM(v59+(v75>>30));
-	word v78=SUM(v76+((v75&0x3fffffffu)<<30)), v79=SUM(v62+(v77>>30)), v80=v77&0x3fffffffu, v81=SUM(v65+(v79>>30)), v82=SUM(v80+((v79&0x3fffffffu)<<30));
-	word v83=SUM(v68+(v81>>30)), v84=v81&0x3fffffffu, v85=SUM(v71+(v83>>30)), v86=SUM(v84+((v83&0x3fffffffu)<<30)), v87=SUM(v74+(v85>>30)), v88=v85&0x3fffffffu;
-	word v89=SUM(v73+(v87>>30)), v90=SUM(v88+((v87&0x3fffffffu)<<30)), v91=sign(v89), v92=v89&0x3fffffffu, v93=SUM(v78+(v91&0xffffffefffffc2fu));
+	word v78=SUM(v76+SUM((v75&0x3fffffffu)<<30)), v79=SUM(v62+(v77>>30)), v80=v77&0x3fffffffu, v81=SUM(v65+(v79>>30)), v82=SUM(v80+SUM((v79&0x3fffffffu)<<30));
+	word v83=SUM(v68+(v81>>30)), v84=v81&0x3fffffffu, v85=SUM(v71+(v83>>30)), v86=SUM(v84+SUM((v83&0x3fffffffu)<<30)), v87=SUM(v74+(v85>>30)), v88=v85&0x3fffffffu;
+	word v89=SUM(v73+(v87>>30)), v90=SUM(v88+SUM((v87&0x3fffffffu)<<30)), v91=sign(v89), v92=v89&0x3fffffffu, v93=SUM(v78+(v91&0xffffffefffffc2fu));
 	word v94=v93&0xfffffffffffffffu, v95=SUM(SUM(v82+(v91&0xfffffffffffffffu))+(v93>>60)), v96=v95&0xfffffffffffffffu;
 	word v97=SUM(SUM(v86+(v91&0xfffffffffffffffu))+(v95>>60)), v98=v97&0xfffffffffffffffu, v99=SUM(SUM(v90+(v91&0xfffffffffffffffu))+(v97>>60));
-	word v100=v99&0xfffffffffffffffu, v101=(SUM(SUM(v92+(v91&0xffffu))+(v99>>60))&0xffffu)<<8;
+	word v100=v99&0xfffffffffffffffu, v101=SUM((SUM(SUM(v92+(v91&0xffffu))+(v99>>60))&0xffffu)<<8);
 	put(s_out_r,(v94&0x1fffffffu));
 	put(s_out_r+8,((v94>>29)&0x1fffffffu));
-	put(s_out_r+16,(SUM((v94>>58)+(v96<<2))&0x1fffffffu));
+	put(s_out_r+16,(SUM((v94>>58)+SUM(v96<<2))&0x1fffffffu));
 	put(s_out_r+24,((v96>>27)&0x1fffffffu));
-	put(s_out_r+32,(SUM((v96>>56)+(v98<<4))&0x1fffffffu));
+	put(s_out_r+32,(SUM((v96>>56)+SUM(v98<<4))&0x1fffffffu));
 	put(s_out_r+40,((v98>>25)&0x1fffffffu));
-	put(s_out_r+48,(SUM((v98>>54)+(v100<<6))&0x1fffffffu));
+	put(s_out_r+48,(SUM((v98>>54)+SUM(v100<<6))&0x1fffffffu));
 	put(s_out_r+56,((v100>>23)&0x1fffffffu));
 	put(s_out_r+64,SUM((v100>>52)+v101));
 	if (use) use->bytes = deepest(use);
@@ -2416,13 +2417,13 @@ ROUTINE void run_kernel_fp_mul_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v81=SUM(SUM(v41-v26)+v67), v82=SUM(v72-SUM(v42+v30)), v83=SUM(v73-SUM(v43+v34)), v84=mul(v8,v17), v85=SUM(v74-SUM(v84+v35)), v86=v82&0x1fffffffu;
 	word v87=SUM(v83+(v82>>29)), v88=v87&0x1fffffffu, v89=SUM(v85+(v87>>29)), v90=v89&0x1fffffffu, v91=SUM(v75+(v89>>29)), v92=v91&0x1fffffffu;
 	word v93=SUM(v76+(v91>>29)), v94=v93&0x1fffffffu, v95=SUM(v42+(v93>>29)), v96=v95&0x1fffffffu, v97=SUM(v43+(v95>>29)), v98=v97&0x1fffffffu;
-	word v99=SUM(v84+(v97>>29)), v100=v99&0x1fffffffu, v101=v99>>29, v102=MAC(v81,v101,0x7a20u), v103=SUM(v86+(v101<<8)), v104=MAC(v80,v100,0x7a20u);
-	word v105=SUM(v102+(v100<<8)), v106=MAC(v79,v98,0x7a20u), v107=SUM(v104+(v98<<8)), v108=MAC(v78,v96,0x7a20u), v109=SUM(v106+(v96<<8));
-	word v110=MAC(v30,v94,0x7a20u), v111=SUM(v108+(v94<<8)), v112=MAC(v26,v92,0x7a20u), v113=SUM(v110+(v92<<8)), v114=MAC(v22,v90,0x7a20u);
-	word v115=SUM(v112+(v90<<8)), v116=MAC(v18,v88,0x7a20u), v117=SUM(v114+(v88<<8)), v118=MAC(v77,v103,0x7a20u), v119=SUM(v116+(v103<<8));
+	word v99=SUM(v84+(v97>>29)), v100=v99&0x1fffffffu, v101=v99>>29, v102=MAC(v81,v101,0x7a20u), v103=SUM(v86+SUM(v101<<8)), v104=MAC(v80,v100,0x7a20u);
+	word v105=SUM(v102+SUM(v100<<8)), v106=MAC(v79,v98,0x7a20u), v107=SUM(v104+SUM(v98<<8)), v108=MAC(v78,v96,0x7a20u), v109=SUM(v106+SUM(v96<<8));
+	word v110=MAC(v30,v94,0x7a20u), v111=SUM(v108+SUM(v94<<8)), v112=MAC(v26,v92,0x7a20u), v113=SUM(v110+SUM(v92<<8)), v114=MAC(v22,v90,0x7a20u);
+	word v115=SUM(v112+SUM(v90<<8)), v116=MAC(v18,v88,0x7a20u), v117=SUM(v114+SUM(v88<<8)), v118=MAC(v77,v103,0x7a20u), v119=SUM(v116+SUM(v103<<8));
 	/* reductions 1: a*b% */
 	word v120=SUM(v115+(v117>>29)), v121=v117&0x1fffffffu, v122=SUM(v109+(v111>>29)), v123=v111&0x1fffffffu, v124=v105>>25, v125=v105&0x1ffffffu;
-	word v126=MAC(v118,(v124&0x1fffffffu),0x7a2u), v127=SUM(SUM(MAC(v119,(v124>>29),0x7a2u)+(v124<<4))+(v126>>29)), v128=v126&0x1fffffffu;
+	word v126=MAC(v118,(v124&0x1fffffffu),0x7a2u), v127=SUM(SUM(MAC(v119,(v124>>29),0x7a2u)+SUM(v124<<4))+(v126>>29)), v128=v126&0x1fffffffu;
 	word v129=SUM(v113+(v120>>29)), v130=v120&0x1fffffffu, v131=SUM(v107+(v122>>29)), v132=v122&0x1fffffffu, v133=SUM(v121+(v127>>29)), v134=v127&0x1fffffffu;
 	word v135=SUM(v123+(v129>>29));
 	put(s_out_r+32,(v129&0x1fffffffu));
@@ -2435,7 +2436,7 @@ ROUTINE void run_kernel_fp_mul_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v137=v136>>25;
 	put(s_out_r+64,(v136&0x1ffffffu));
 	put(s_out_r,MAC(v128,v137,0x7a2u));
-	put(s_out_r+8,SUM(v134+(v137<<4)));
+	put(s_out_r+8,SUM(v134+SUM(v137<<4)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -2558,16 +2559,16 @@ ROUTINE void run_encode_big_sliced29_folded261_C(stack_use *use, unsigned char *
 	(void)s_r; (void)s_a; (void)s_at_1;
 	for (s_i_1 = 0; s_i_1 < s_count; s_i_1 += 1) {
 		word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
-		word v9=SUM((v8&0xffffffu)+0xffffffffff000000u), v10=v8>>24, v11=SUM(MAC(v0,v10,0x3d1u)+0x3d1u), v12=SUM(SUM(SUM(v1+(v10<<3))+0x8u)+(v11>>29));
-		word v13=v11&0x1fffffffu, v14=SUM(v2+(v12>>29)), v15=SUM(v13+((v12&0x1fffffffu)<<29)), v16=SUM(v3+(v14>>29)), v17=v14&0x1fffffffu, v18=SUM(v4+(v16>>29));
-		word v19=SUM(v17+((v16&0x1fffffffu)<<29)), v20=SUM(v5+(v18>>29)), v21=v18&0x1fffffffu, v22=SUM(v6+(v20>>29)), v23=SUM(v21+((v20&0x1fffffffu)<<29));
-		word v24=SUM(v7+(v22>>29)), v25=v22&0x1fffffffu, v26=SUM(v9+(v24>>29)), v27=SUM(v25+((v24&0x1fffffffu)<<29)), v28=sign(v26), v29=v26&0x1fffffffu;
+		word v9=SUM((v8&0xffffffu)+0xffffffffff000000u), v10=v8>>24, v11=SUM(MAC(v0,v10,0x3d1u)+0x3d1u), v12=SUM(SUM(SUM(v1+SUM(v10<<3))+0x8u)+(v11>>29));
+		word v13=v11&0x1fffffffu, v14=SUM(v2+(v12>>29)), v15=SUM(v13+SUM((v12&0x1fffffffu)<<29)), v16=SUM(v3+(v14>>29)), v17=v14&0x1fffffffu, v18=SUM(v4+(v16>>29));
+		word v19=SUM(v17+SUM((v16&0x1fffffffu)<<29)), v20=SUM(v5+(v18>>29)), v21=v18&0x1fffffffu, v22=SUM(v6+(v20>>29)), v23=SUM(v21+SUM((v20&0x1fffffffu)<<29));
+		word v24=SUM(v7+(v22>>29)), v25=v22&0x1fffffffu, v26=SUM(v9+(v24>>29)), v27=SUM(v25+SUM((v24&0x1fffffffu)<<29)), v28=sign(v26), v29=v26&0x1fffffffu;
 		word v30=SUM(v15+(v28&0x3fffffefffffc2fu)), v31=v30&0x3ffffffffffffffu, v32=SUM(SUM(v19+(v28&0x3ffffffffffffffu))+(v30>>58)), v33=v32&0x3ffffffffffffffu;
 		word v34=SUM(SUM(v23+(v28&0x3ffffffffffffffu))+(v32>>58)), v35=v34&0x3ffffffffffffffu, v36=SUM(SUM(v27+(v28&0x3ffffffffffffffu))+(v34>>58));
-		word v37=v36&0x3ffffffffffffffu, v38=(SUM(SUM(v29+(v28&0xffffffu))+(v36>>58))&0xffffffu)<<40;
-		put(frame,SUM(v31+(v33<<58)));
-		put(frame+8,SUM((v33>>6)+(v35<<52)));
-		put(frame+16,SUM((v35>>12)+(v37<<46)));
+		word v37=v36&0x3ffffffffffffffu, v38=SUM((SUM(SUM(v29+(v28&0xffffffu))+(v36>>58))&0xffffffu)<<40);
+		put(frame,SUM(v31+SUM(v33<<58)));
+		put(frame+8,SUM((v33>>6)+SUM(v35<<52)));
+		put(frame+16,SUM((v35>>12)+SUM(v37<<46)));
 		put(frame+24,SUM((v37>>18)+v38));
 		s_at_1 = s_r;
 		for (s_i_2 = 0; s_i_2 < 8; s_i_2 += 8) {
@@ -2673,15 +2674,15 @@ ROUTINE void run_decode_big_sliced29_folded261_C(stack_use *use, unsigned char *
 		}
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>29)&0x1fffffffu;
 		put(s_r+8,v4);
-		word v5=SUM((v0>>58)+(v1<<6))&0x1fffffffu;
+		word v5=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu;
 		put(s_r+16,v5);
 		word v6=(v1>>23)&0x1fffffffu;
 		put(s_r+24,v6);
-		word v7=SUM((v1>>52)+(v2<<12))&0x1fffffffu;
+		word v7=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu;
 		put(s_r+32,v7);
 		word v8=(v2>>17)&0x1fffffffu;
 		put(s_r+40,v8);
-		word v9=SUM((v2>>46)+(v3<<18))&0x1fffffffu;
+		word v9=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu;
 		put(s_r+48,v9);
 		word v10=(v3>>11)&0x1fffffffu;
 		put(s_r+56,v10);
@@ -2717,7 +2718,7 @@ ROUTINE void run_kernel_inline_fp_e2e6a951ac_each_C(stack_use *use, unsigned cha
 	put(s_out_r+64,SUM((v19&0x1ffffffu)+(v18>>29)));
 	word v20=v19>>25;
 	put(s_out_r,MAC(v10,v20,0x7a2u));
-	put(s_out_r+8,SUM(v12+(v20<<4)));
+	put(s_out_r+8,SUM(v12+SUM(v20<<4)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -2743,7 +2744,7 @@ ROUTINE void run_kernel_inline_fp_55a47dee56_each_C(stack_use *use, unsigned cha
 	word v37=v26>>25;
 	put(s_out_r+64,SUM((v26&0x1ffffffu)+v36));
 	put(s_out_r,MAC(v28,v37,0x7a2u));
-	put(s_out_r+8,SUM(v30+(v37<<4)));
+	put(s_out_r+8,SUM(v30+SUM(v37<<4)));
 	if (use) use->bytes = deepest(use);
 }
 
@@ -2754,10 +2755,10 @@ ROUTINE void run_is_zero_sliced29_folded261_C(stack_use *use, unsigned char *s_f
 	put(s_flag,0xffffffffffffffffu);
 	for (s_i_1 = 0; s_i_1 < s_count; s_i_1 += 1) {
 		word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
-		word v9=SUM((v8&0xffffffu)+0xffffffffff000000u), v10=v8>>24, v11=SUM(MAC(v0,v10,0x3d1u)+0x3d1u), v12=SUM(SUM(SUM(v1+(v10<<3))+0x8u)+(v11>>29));
-		word v13=v11&0x1fffffffu, v14=SUM(v2+(v12>>29)), v15=SUM(v13+((v12&0x1fffffffu)<<29)), v16=SUM(v3+(v14>>29)), v17=v14&0x1fffffffu, v18=SUM(v4+(v16>>29));
-		word v19=SUM(v17+((v16&0x1fffffffu)<<29)), v20=SUM(v5+(v18>>29)), v21=v18&0x1fffffffu, v22=SUM(v6+(v20>>29)), v23=SUM(v21+((v20&0x1fffffffu)<<29));
-		word v24=SUM(v7+(v22>>29)), v25=v22&0x1fffffffu, v26=SUM(v9+(v24>>29)), v27=SUM(v25+((v24&0x1fffffffu)<<29)), v28=sign(v26), v29=v26&0x1fffffffu;
+		word v9=SUM((v8&0xffffffu)+0xffffffffff000000u), v10=v8>>24, v11=SUM(MAC(v0,v10,0x3d1u)+0x3d1u), v12=SUM(SUM(SUM(v1+SUM(v10<<3))+0x8u)+(v11>>29));
+		word v13=v11&0x1fffffffu, v14=SUM(v2+(v12>>29)), v15=SUM(v13+SUM((v12&0x1fffffffu)<<29)), v16=SUM(v3+(v14>>29)), v17=v14&0x1fffffffu, v18=SUM(v4+(v16>>29));
+		word v19=SUM(v17+SUM((v16&0x1fffffffu)<<29)), v20=SUM(v5+(v18>>29)), v21=v18&0x1fffffffu, v22=SUM(v6+(v20>>29)), v23=SUM(v21+SUM((v20&0x1fffffffu)<<29));
+		word v24=SUM(v7+(v22>>29)), v25=v22&0x1fffffffu, v26=SUM(v9+(v24>>29)), v27=SUM(v25+SUM((v24&0x1fffffffu)<<29)), v28=sign(v26), v29=v26&0x1fffffffu;
 		word v30=SUM(v15+(v28&0x3fffffefffffc2fu)), v31=v30&0x3ffffffffffffffu, v32=SUM(SUM(v19+(v28&0x3ffffffffffffffu))+(v30>>58)), v33=v32&0x3ffffffffffffffu;
 		word v34=SUM(SUM(v23+(v28&0x3ffffffffffffffu))+(v32>>58)), v35=v34&0x3ffffffffffffffu, v36=SUM(SUM(v27+(v28&0x3ffffffffffffffu))+(v34>>58));
 		word v37=v36&0x3ffffffffffffffu, v38=SUM(SUM(v29+(v28&0xffffffu))+(v36>>58))&0xffffffu, v39=((0x0u|(v31&0x1fffffffu))|(v31>>29))|(v33&0x1fffffffu);
@@ -2906,11 +2907,11 @@ ROUTINE void run_decode_big_sliced30__mod_fr_C(stack_use *use, unsigned char *s_
 			s_at_1 = s_at_1 + s_stride;
 			KEEP_LOOP;
 		}
-		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+(v1<<4))&0x3fffffffu;
-		word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+(v3<<12))&0x3fffffffu, v10=(v3>>18)&0x3fffffffu;
-		word v11=v0&0x3fffffffu, v12=SUM(SUM(v4+0xb685ccu)+(SUM(v11+0x2fc9bebfu)>>30))>>30, v13=SUM(SUM(v6+0x1448c654u)+(SUM(SUM(v5+0xb75fc44u)+v12)>>30));
-		word v14=SUM(v9+(SUM(v8+(SUM(SUM(v7+0x145u)+(v13>>30))>>30))>>30)), v15=SUM(v10+(v14>>30))>>30, v16=v3>>48;
-		word v17=sign(SUM(SUM(v16+0xffffffffffff0000u)+v15))&get(s_flag);
+		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>30)&0x3fffffffu, v5=SUM((v0>>60)+SUM(v1<<4))&0x3fffffffu;
+		word v6=(v1>>26)&0x3fffffffu, v7=SUM((v1>>56)+SUM(v2<<8))&0x3fffffffu, v8=(v2>>22)&0x3fffffffu, v9=SUM((v2>>52)+SUM(v3<<12))&0x3fffffffu;
+		word v10=(v3>>18)&0x3fffffffu, v11=v0&0x3fffffffu, v12=SUM(SUM(v4+0xb685ccu)+(SUM(v11+0x2fc9bebfu)>>30))>>30;
+		word v13=SUM(SUM(v6+0x1448c654u)+(SUM(SUM(v5+0xb75fc44u)+v12)>>30)), v14=SUM(v9+(SUM(v8+(SUM(SUM(v7+0x145u)+(v13>>30))>>30))>>30));
+		word v15=SUM(v10+(v14>>30))>>30, v16=v3>>48, v17=sign(SUM(SUM(v16+0xffffffffffff0000u)+v15))&get(s_flag);
 		put(s_flag,v17);
 		word v18=SUM(mul(0xfc6a0df3u,v11)+0xe57c8340000000u), v19=mul(v18,0x1588b13fu)&0x3fffffffu, v20=MAC(v18,0x10364141u,v19)>>30, v21=mul(0x90ea30eu,v11);
 		word v22=mul(0x103606edu,v11), v23=mul(0x17c0c584u,v11), v24=mul(0x1a618aeu,v11), v25=mul(0xf341f1cfu,v11), v26=mul(0x17f5e45cu,v11);
@@ -2986,10 +2987,10 @@ ROUTINE void run_is_zero_sliced30__mod_fr_C(stack_use *use, unsigned char *s_fla
 		word v29=SUM(SUM((v27&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v30=SUM(SUM(v6+0x5fffffffu)+v28), v31=v30>>30;
 		word v32=SUM(SUM((v30&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v33=SUM(SUM(v7+0x5fffffffu)+v31), v34=SUM(SUM(v16+(v33>>30))+0xfffffffffffeffffu);
 		word v35=SUM(SUM((v33&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v36=SUM(v20+(v18>>30)), v37=v18&0x3fffffffu, v38=SUM(v22+(v36>>30));
-		word v39=SUM(v37+((v36&0x3fffffffu)<<30)), v40=SUM(v24+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v26+(v40>>30)), v43=SUM(v41+((v40&0x3fffffffu)<<30));
-		word v44=SUM(v29+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v32+(v44>>30)), v47=SUM(v45+((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30)), v49=v46&0x3fffffffu;
-		word v50=SUM(v34+(v48>>30)), v51=SUM(v49+((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu, v54=SUM(v39+(v52&0xfd25e8cd0364141u));
-		word v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v52&0xaedce6af48a03bbu))+(v54>>60)), v57=v56&0xfffffffffffffffu;
+		word v39=SUM(v37+SUM((v36&0x3fffffffu)<<30)), v40=SUM(v24+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v26+(v40>>30)), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30));
+		word v44=SUM(v29+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v32+(v44>>30)), v47=SUM(v45+SUM((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30));
+		word v49=v46&0x3fffffffu, v50=SUM(v34+(v48>>30)), v51=SUM(v49+SUM((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu;
+		word v54=SUM(v39+(v52&0xfd25e8cd0364141u)), v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v52&0xaedce6af48a03bbu))+(v54>>60)), v57=v56&0xfffffffffffffffu;
 		word v58=SUM(SUM(v47+(v52&0xffffffffffffebau))+(v56>>60)), v59=v58&0xfffffffffffffffu, v60=SUM(SUM(v51+(v52&0xfffffffffffffffu))+(v58>>60));
 		word v61=v60&0xfffffffffffffffu, v62=SUM(SUM(v53+(v52&0xffffu))+(v60>>60))&0xffffu, v63=((0x0u|(v55&0x3fffffffu))|(v55>>30))|(v57&0x3fffffffu);
 		word v64=(((v63|(v57>>30))|(v59&0x3fffffffu))|(v59>>30))|(v61&0x3fffffffu), v65=sign(SUM(((v64|(v61>>30))|v62)+0xffffffffffffffffu))&get(s_flag);
@@ -3181,9 +3182,9 @@ ROUTINE void run_kernel_fr_inv_each__mod_fr_C(stack_use *use, unsigned char *s_o
 	word v29=SUM(SUM((v27&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v30=SUM(SUM(v6+0x5fffffffu)+v28), v31=v30>>30;
 	word v32=SUM(SUM((v30&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v33=SUM(SUM(v7+0x5fffffffu)+v31), v34=SUM(SUM(v16+(v33>>30))+0xfffffffffffeffffu);
 	word v35=SUM(SUM((v33&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v36=SUM(v20+(v18>>30)), v37=v18&0x3fffffffu, v38=SUM(v22+(v36>>30));
-	word v39=SUM(v37+((v36&0x3fffffffu)<<30)), v40=SUM(v24+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v26+(v40>>30)), v43=SUM(v41+((v40&0x3fffffffu)<<30));
-	word v44=SUM(v29+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v32+(v44>>30)), v47=SUM(v45+((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30)), v49=v46&0x3fffffffu;
-	word v50=SUM(v34+(v48>>30)), v51=SUM(v49+((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu, v54=SUM(v39+(v52&0xfd25e8cd0364141u));
+	word v39=SUM(v37+SUM((v36&0x3fffffffu)<<30)), v40=SUM(v24+(v38>>30)), v41=v38&0x3fffffffu, v42=SUM(v26+(v40>>30)), v43=SUM(v41+SUM((v40&0x3fffffffu)<<30));
+	word v44=SUM(v29+(v42>>30)), v45=v42&0x3fffffffu, v46=SUM(v32+(v44>>30)), v47=SUM(v45+SUM((v44&0x3fffffffu)<<30)), v48=SUM(v35+(v46>>30)), v49=v46&0x3fffffffu;
+	word v50=SUM(v34+(v48>>30)), v51=SUM(v49+SUM((v48&0x3fffffffu)<<30)), v52=sign(v50), v53=v50&0x3fffffffu, v54=SUM(v39+(v52&0xfd25e8cd0364141u));
 	word v55=v54&0xfffffffffffffffu, v56=SUM(SUM(v43+(v52&0xaedce6af48a03bbu))+(v54>>60)), v57=v56&0xfffffffffffffffu;
 	word v58=SUM(SUM(v47+(v52&0xffffffffffffebau))+(v56>>60)), v59=v58&0xfffffffffffffffu, v60=SUM(SUM(v51+(v52&0xfffffffffffffffu))+(v58>>60));
 	word v61=v60&0xfffffffffffffffu;
@@ -3217,15 +3218,15 @@ ROUTINE void run_kernel_fr_inv_each__mod_fr_C(stack_use *use, unsigned char *s_o
 	word v89=SUM(SUM(v67+0x5fffffffu)+v87), v90=v89>>30, v91=SUM(SUM((v89&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v92=SUM(SUM(v68+0x5fffffffu)+v90);
 	word v93=v92>>30, v94=SUM(SUM((v92&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v95=SUM(SUM(v69+0x5fffffffu)+v93);
 	word v96=SUM(SUM(v78+(v95>>30))+0xfffffffffffeffffu), v97=SUM(SUM((v95&0x3fffffffu)+0xffffffffe0000000u)+0x3fffffffu), v98=SUM(v82+(v80>>30));
-	word v99=v80&0x3fffffffu, v100=SUM(v84+(v98>>30)), v101=SUM(v99+((v98&0x3fffffffu)<<30)), v102=SUM(v86+(v100>>30)), v103=v100&0x3fffffffu;
-	word v104=SUM(v88+(v102>>30)), v105=SUM(v103+((v102&0x3fffffffu)<<30)), v106=SUM(v91+(v104>>30)), v107=v104&0x3fffffffu, v108=SUM(v94+(v106>>30));
-	word v109=SUM(v107+((v106&0x3fffffffu)<<30)), v110=SUM(v97+(v108>>30)), v111=v108&0x3fffffffu, v112=SUM(v96+(v110>>30));
-	word v113=SUM(v111+((v110&0x3fffffffu)<<30)), v114=sign(v112), v115=v112&0x3fffffffu, v116=SUM(v101+(v114&0xfd25e8cd0364141u)), v117=v116&0xfffffffffffffffu;
-	word v118=SUM(SUM(v105+(v114&0xaedce6af48a03bbu))+(v116>>60)), v119=v118&0xfffffffffffffffu, v120=SUM(SUM(v109+(v114&0xffffffffffffebau))+(v118>>60));
-	word v121=v120&0xfffffffffffffffu, v122=SUM(SUM(v113+(v114&0xfffffffffffffffu))+(v120>>60)), v123=v122&0xfffffffffffffffu;
-	word v124=SUM(SUM(v115+(v114&0xffffu))+(v122>>60))&0xffffu, v125=SUM((v117&0x3fffffffu)+0x20000000u), v126=SUM((v117>>30)+0x20000000u);
-	word v127=SUM((v119&0x3fffffffu)+0x20000000u), v128=SUM((v119>>30)+0x20000000u), v129=SUM((v121&0x3fffffffu)+0x20000000u), v130=SUM((v121>>30)+0x20000000u);
-	word v131=SUM((v123&0x3fffffffu)+0x20000000u), v132=SUM((v123>>30)+0x20000000u), v133=SUM(v126+(v125>>30));
+	word v99=v80&0x3fffffffu, v100=SUM(v84+(v98>>30)), v101=SUM(v99+SUM((v98&0x3fffffffu)<<30)), v102=SUM(v86+(v100>>30)), v103=v100&0x3fffffffu;
+	word v104=SUM(v88+(v102>>30)), v105=SUM(v103+SUM((v102&0x3fffffffu)<<30)), v106=SUM(v91+(v104>>30)), v107=v104&0x3fffffffu, v108=SUM(v94+(v106>>30));
+	word v109=SUM(v107+SUM((v106&0x3fffffffu)<<30)), v110=SUM(v97+(v108>>30)), v111=v108&0x3fffffffu, v112=SUM(v96+(v110>>30));
+	word v113=SUM(v111+SUM((v110&0x3fffffffu)<<30)), v114=sign(v112), v115=v112&0x3fffffffu, v116=SUM(v101+(v114&0xfd25e8cd0364141u));
+	word v117=v116&0xfffffffffffffffu, v118=SUM(SUM(v105+(v114&0xaedce6af48a03bbu))+(v116>>60)), v119=v118&0xfffffffffffffffu;
+	word v120=SUM(SUM(v109+(v114&0xffffffffffffebau))+(v118>>60)), v121=v120&0xfffffffffffffffu, v122=SUM(SUM(v113+(v114&0xfffffffffffffffu))+(v120>>60));
+	word v123=v122&0xfffffffffffffffu, v124=SUM(SUM(v115+(v114&0xffffu))+(v122>>60))&0xffffu, v125=SUM((v117&0x3fffffffu)+0x20000000u);
+	word v126=SUM((v117>>30)+0x20000000u), v127=SUM((v119&0x3fffffffu)+0x20000000u), v128=SUM((v119>>30)+0x20000000u), v129=SUM((v121&0x3fffffffu)+0x20000000u);
+	word v130=SUM((v121>>30)+0x20000000u), v131=SUM((v123&0x3fffffffu)+0x20000000u), v132=SUM((v123>>30)+0x20000000u), v133=SUM(v126+(v125>>30));
 	put(s_out_r,SUM((v125&0x3fffffffu)+0xffffffffe0000000u));
 	word v134=SUM(v127+(v133>>30));
 	put(s_out_r+8,SUM((v133&0x3fffffffu)+0xffffffffe0000000u));
@@ -3352,7 +3353,7 @@ ROUTINE void run_kernel_fp_add_each_C(stack_use *use, unsigned char *s_out_r, un
 	put(s_out_r+64,SUM((v28&0x1ffffffu)+(v27>>29)));
 	word v29=v28>>25;
 	put(s_out_r,MAC(v19,v29,0x7a2u));
-	put(s_out_r+8,SUM(v21+(v29<<4)));
+	put(s_out_r+8,SUM(v21+SUM(v29<<4)));
 }
 
 ROUTINE void run_kernel_inline_fp_959b832467_each_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a0)
@@ -3376,7 +3377,7 @@ ROUTINE void run_kernel_inline_fp_959b832467_each_C(stack_use *use, unsigned cha
 	word v28=v17>>25;
 	put(s_out_r+64,SUM((v17&0x1ffffffu)+v27));
 	put(s_out_r,MAC(v19,v28,0x7a2u));
-	put(s_out_r+8,SUM(v21+(v28<<4)));
+	put(s_out_r+8,SUM(v21+SUM(v28<<4)));
 }
 
 ROUTINE void run_kernel_fp_sub_each_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a, unsigned char *s_in_b)
@@ -3402,7 +3403,7 @@ ROUTINE void run_kernel_fp_sub_each_C(stack_use *use, unsigned char *s_out_r, un
 	word v37=v26>>25;
 	put(s_out_r+64,SUM((v26&0x1ffffffu)+v36));
 	put(s_out_r,MAC(v28,v37,0x7a2u));
-	put(s_out_r+8,SUM(v30+(v37<<4)));
+	put(s_out_r+8,SUM(v30+SUM(v37<<4)));
 }
 
 ROUTINE void run_kernel_inline_affine_2872c6adce_each_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_a0, unsigned char *s_in_a1)
@@ -3436,7 +3437,7 @@ ROUTINE void run_kernel_inline_affine_2872c6adce_each_C(stack_use *use, unsigned
 	put(s_out_r+136,SUM((v28&0x1ffffffu)+(v27>>29)));
 	word v29=v28>>25;
 	put(s_out_r+72,MAC(v19,v29,0x7a2u));
-	put(s_out_r+80,SUM(v21+(v29<<4)));
+	put(s_out_r+80,SUM(v21+SUM(v29<<4)));
 }
 
 ROUTINE void run_program_affine_odd_multiples_each_C(stack_use *use, unsigned char *s_v_table, unsigned char *s_v_x, unsigned char *s_v_y)
@@ -3624,16 +3625,16 @@ ROUTINE void run_words_of_9_limbs_of_30__mod_fr_C(stack_use *use, unsigned char 
 	word v72=mul(v67,0x1588b13fu)&0x3fffffffu, v73=SUM(0xffffffffbfa82cfcu+(MAC(v67,0x10364141u,v72)>>30));
 	word v74=SUM(SUM(MAC(v68,0xff497a33u,v72)+v73)+0x12f373d1efc9bebfu), v75=SUM(MAC(v69,0xf48a03bcu,v72)+0x12f6fef934e8b685u);
 	word v76=SUM(MAC(v70,0xebb739acu,v72)+0x8c272017f9a005eu), v77=SUM(MAC(v48,0xfffffebbu,v72)+0x3b04051713efe4du), v78=SUM(mul(0x10000u,v72)+0x3fffffffu);
-	word v79=SUM(v75+(v74>>30)), v80=v74&0x3fffffffu, v81=SUM(v76+(v79>>30)), v82=SUM(v80+((v79&0x3fffffffu)<<30)), v83=SUM(v77+(v81>>30)), v84=v81&0x3fffffffu;
-	word v85=SUM(v56+(v83>>30)), v86=SUM(v84+((v83&0x3fffffffu)<<30)), v87=SUM(v64+(v85>>30)), v88=v85&0x3fffffffu, v89=SUM(v71+(v87>>30));
-	word v90=SUM(v88+((v87&0x3fffffffu)<<30)), v91=SUM(v78+(v89>>30)), v92=v89&0x3fffffffu, v93=SUM(0xfffffffffffeffffu+(v91>>30));
-	word v94=SUM(v92+((v91&0x3fffffffu)<<30)), v95=sign(v93), v96=v93&0x3fffffffu, v97=SUM(v82+(v95&0xfd25e8cd0364141u)), v98=v97&0xfffffffffffffffu;
+	word v79=SUM(v75+(v74>>30)), v80=v74&0x3fffffffu, v81=SUM(v76+(v79>>30)), v82=SUM(v80+SUM((v79&0x3fffffffu)<<30)), v83=SUM(v77+(v81>>30)), v84=v81&0x3fffffffu;
+	word v85=SUM(v56+(v83>>30)), v86=SUM(v84+SUM((v83&0x3fffffffu)<<30)), v87=SUM(v64+(v85>>30)), v88=v85&0x3fffffffu, v89=SUM(v71+(v87>>30));
+	word v90=SUM(v88+SUM((v87&0x3fffffffu)<<30)), v91=SUM(v78+(v89>>30)), v92=v89&0x3fffffffu, v93=SUM(0xfffffffffffeffffu+(v91>>30));
+	word v94=SUM(v92+SUM((v91&0x3fffffffu)<<30)), v95=sign(v93), v96=v93&0x3fffffffu, v97=SUM(v82+(v95&0xfd25e8cd0364141u)), v98=v97&0xfffffffffffffffu;
 	word v99=SUM(SUM(v86+(v95&0xaedce6af48a03bbu))+(v97>>60)), v100=v99&0xfffffffffffffffu, v101=SUM(SUM(v90+(v95&0xffffffffffffebau))+(v99>>60));
 	word v102=v101&0xfffffffffffffffu, v103=SUM(SUM(v94+(v95&0xfffffffffffffffu))+(v101>>60)), v104=v103&0xfffffffffffffffu;
-	word v105=(SUM(SUM(v96+(v95&0xffffu))+(v103>>60))&0xffffu)<<48;
-	put(s_r,SUM(v98+(v100<<60)));
-	put(s_r+8,SUM((v100>>4)+(v102<<56)));
-	put(s_r+16,SUM((v102>>8)+(v104<<52)));
+	word v105=SUM((SUM(SUM(v96+(v95&0xffffu))+(v103>>60))&0xffffu)<<48);
+	put(s_r,SUM(v98+SUM(v100<<60)));
+	put(s_r+8,SUM((v100>>4)+SUM(v102<<56)));
+	put(s_r+16,SUM((v102>>8)+SUM(v104<<52)));
 	put(s_r+24,SUM((v104>>12)+v105));
 }
 
@@ -3692,11 +3693,11 @@ ROUTINE void run_decode_integer256_little_C(stack_use *use, unsigned char *s_r, 
 	}
 	word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24);
 	put(s_r+8,((v0>>28)&0xfffffffu));
-	put(s_r+16,(SUM((v0>>56)+(v1<<8))&0xfffffffu));
+	put(s_r+16,(SUM((v0>>56)+SUM(v1<<8))&0xfffffffu));
 	put(s_r+24,((v1>>20)&0xfffffffu));
-	put(s_r+32,(SUM((v1>>48)+(v2<<16))&0xfffffffu));
+	put(s_r+32,(SUM((v1>>48)+SUM(v2<<16))&0xfffffffu));
 	put(s_r+40,((v2>>12)&0xfffffffu));
-	put(s_r+48,(SUM((v2>>40)+(v3<<24))&0xfffffffu));
+	put(s_r+48,(SUM((v2>>40)+SUM(v3<<24))&0xfffffffu));
 	put(s_r+56,((v3>>4)&0xfffffffu));
 	put(s_r+64,((v3>>32)&0xfffffffu));
 	put(s_r,(v0&0xfffffffu));
@@ -3822,7 +3823,7 @@ ROUTINE void run_kernel_inline_affine_8335d0333a_each_C(stack_use *use, unsigned
 	word v37=v26>>25;
 	put(s_out_r+136,SUM((v26&0x1ffffffu)+v36));
 	put(s_out_r+72,MAC(v28,v37,0x7a2u));
-	put(s_out_r+80,SUM(v30+(v37<<4)));
+	put(s_out_r+80,SUM(v30+SUM(v37<<4)));
 }
 
 ROUTINE void run_program_affine_pick_each_C(stack_use *use, unsigned char *s_v_Q, unsigned char *s_v_table, unsigned char *s_v_d)
@@ -3919,15 +3920,16 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v51=MAC(v49,v50,v7), v52=MAC(mul(v50,v8),v7,v7), v53=mul(SUM(v7+v7),v8), v54=v43&0x1fffffffu, v55=SUM(v44+(v43>>29)), v56=v55&0x1fffffffu;
 	word v57=SUM(v47+(v55>>29)), v58=v57&0x1fffffffu, v59=SUM(v48+(v57>>29)), v60=v59&0x1fffffffu, v61=SUM(v51+(v59>>29)), v62=v61&0x1fffffffu;
 	word v63=SUM(v52+(v61>>29)), v64=v63&0x1fffffffu, v65=SUM(v53+(v63>>29)), v66=v65&0x1fffffffu, v67=SUM(mul(v8,v8)+(v65>>29)), v68=v67&0x1fffffffu, v69=v67>>29;
-	word v70=MAC(v40,v69,0x7a20u), v71=SUM(v54+(v69<<8)), v72=MAC(v39,v68,0x7a20u), v73=SUM(v70+(v68<<8)), v74=MAC(v36,v66,0x7a20u), v75=SUM(v72+(v66<<8));
-	word v76=MAC(v35,v64,0x7a20u), v77=SUM(v74+(v64<<8)), v78=MAC(v32,v62,0x7a20u), v79=SUM(v76+(v62<<8)), v80=MAC(v31,v60,0x7a20u), v81=SUM(v78+(v60<<8));
-	word v82=MAC(v29,v58,0x7a20u), v83=SUM(v80+(v58<<8)), v84=MAC(v28,v56,0x7a20u), v85=SUM(v82+(v56<<8)), v86=MAC(mul(v0,v0),v71,0x7a20u), v87=SUM(v84+(v71<<8));
+	word v70=MAC(v40,v69,0x7a20u), v71=SUM(v54+SUM(v69<<8)), v72=MAC(v39,v68,0x7a20u), v73=SUM(v70+SUM(v68<<8)), v74=MAC(v36,v66,0x7a20u);
+	word v75=SUM(v72+SUM(v66<<8)), v76=MAC(v35,v64,0x7a20u), v77=SUM(v74+SUM(v64<<8)), v78=MAC(v32,v62,0x7a20u), v79=SUM(v76+SUM(v62<<8));
+	word v80=MAC(v31,v60,0x7a20u), v81=SUM(v78+SUM(v60<<8)), v82=MAC(v29,v58,0x7a20u), v83=SUM(v80+SUM(v58<<8)), v84=MAC(v28,v56,0x7a20u);
+	word v85=SUM(v82+SUM(v56<<8)), v86=MAC(mul(v0,v0),v71,0x7a20u), v87=SUM(v84+SUM(v71<<8));
 	/* reductions 1: P[0]*P[0]% */
 	word v88=SUM(v83+(v85>>29)), v89=v85&0x1fffffffu, v90=SUM(v77+(v79>>29)), v91=v79&0x1fffffffu, v92=v73>>25, v93=v73&0x1ffffffu;
-	word v94=MAC(v86,(v92&0x1fffffffu),0x7a2u), v95=SUM(SUM(MAC(v87,(v92>>29),0x7a2u)+(v92<<4))+(v94>>29)), v96=v94&0x1fffffffu, v97=SUM(v81+(v88>>29));
+	word v94=MAC(v86,(v92&0x1fffffffu),0x7a2u), v95=SUM(SUM(MAC(v87,(v92>>29),0x7a2u)+SUM(v92<<4))+(v94>>29)), v96=v94&0x1fffffffu, v97=SUM(v81+(v88>>29));
 	word v98=v88&0x1fffffffu, v99=SUM(v75+(v90>>29)), v100=v90&0x1fffffffu, v101=SUM(v89+(v95>>29)), v102=v95&0x1fffffffu, v103=SUM(v91+(v97>>29));
 	word v104=v97&0x1fffffffu, v105=SUM(v93+(v99>>29)), v106=v99&0x1fffffffu, v107=SUM(v98+(v101>>29)), v108=v101&0x1fffffffu, v109=SUM(v100+(v103>>29));
-	word v110=v103&0x1fffffffu, v111=v105>>25, v112=v105&0x1ffffffu, v113=MAC(v96,v111,0x7a2u), v114=SUM(v102+(v111<<4));
+	word v110=v103&0x1fffffffu, v111=v105>>25, v112=v105&0x1ffffffu, v113=MAC(v96,v111,0x7a2u), v114=SUM(v102+SUM(v111<<4));
 	/* products 2: P[1]*P[1] */
 	word v115=SUM(v9+v9), v116=mul(v115,v10), v117=MAC(mul(v115,v11),v10,v10), v118=SUM(v10+v10), v119=MAC(mul(v115,v12),v118,v11);
 	word v120=MAC(MAC(mul(v115,v13),v118,v12),v11,v11), v121=MAC(mul(v115,v14),v118,v13), v122=SUM(v11+v11), v123=MAC(v121,v122,v12);
@@ -3938,16 +3940,16 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v141=MAC(mul(v139,v17),v16,v16), v142=mul(SUM(v16+v16),v17), v143=v132&0x1fffffffu, v144=SUM(v133+(v132>>29)), v145=v144&0x1fffffffu;
 	word v146=SUM(v136+(v144>>29)), v147=v146&0x1fffffffu, v148=SUM(v137+(v146>>29)), v149=v148&0x1fffffffu, v150=SUM(v140+(v148>>29)), v151=v150&0x1fffffffu;
 	word v152=SUM(v141+(v150>>29)), v153=v152&0x1fffffffu, v154=SUM(v142+(v152>>29)), v155=v154&0x1fffffffu, v156=SUM(mul(v17,v17)+(v154>>29));
-	word v157=v156&0x1fffffffu, v158=v156>>29, v159=MAC(v129,v158,0x7a20u), v160=SUM(v143+(v158<<8)), v161=MAC(v127,v157,0x7a20u), v162=SUM(v159+(v157<<8));
-	word v163=MAC(v124,v155,0x7a20u), v164=SUM(v161+(v155<<8)), v165=MAC(v123,v153,0x7a20u), v166=SUM(v163+(v153<<8)), v167=MAC(v120,v151,0x7a20u);
-	word v168=SUM(v165+(v151<<8)), v169=MAC(v119,v149,0x7a20u), v170=SUM(v167+(v149<<8)), v171=MAC(v117,v147,0x7a20u), v172=SUM(v169+(v147<<8));
-	word v173=MAC(v116,v145,0x7a20u), v174=SUM(v171+(v145<<8)), v175=MAC(mul(v9,v9),v160,0x7a20u), v176=SUM(v173+(v160<<8));
+	word v157=v156&0x1fffffffu, v158=v156>>29, v159=MAC(v129,v158,0x7a20u), v160=SUM(v143+SUM(v158<<8)), v161=MAC(v127,v157,0x7a20u), v162=SUM(v159+SUM(v157<<8));
+	word v163=MAC(v124,v155,0x7a20u), v164=SUM(v161+SUM(v155<<8)), v165=MAC(v123,v153,0x7a20u), v166=SUM(v163+SUM(v153<<8)), v167=MAC(v120,v151,0x7a20u);
+	word v168=SUM(v165+SUM(v151<<8)), v169=MAC(v119,v149,0x7a20u), v170=SUM(v167+SUM(v149<<8)), v171=MAC(v117,v147,0x7a20u), v172=SUM(v169+SUM(v147<<8));
+	word v173=MAC(v116,v145,0x7a20u), v174=SUM(v171+SUM(v145<<8)), v175=MAC(mul(v9,v9),v160,0x7a20u), v176=SUM(v173+SUM(v160<<8));
 	/* reductions 2: P[1]*P[1]% */
 	word v177=SUM(v172+(v174>>29)), v178=v174&0x1fffffffu, v179=SUM(v166+(v168>>29)), v180=v168&0x1fffffffu, v181=v162>>25, v182=v162&0x1ffffffu;
-	word v183=MAC(v175,(v181&0x1fffffffu),0x7a2u), v184=SUM(SUM(MAC(v176,(v181>>29),0x7a2u)+(v181<<4))+(v183>>29)), v185=v183&0x1fffffffu;
+	word v183=MAC(v175,(v181&0x1fffffffu),0x7a2u), v184=SUM(SUM(MAC(v176,(v181>>29),0x7a2u)+SUM(v181<<4))+(v183>>29)), v185=v183&0x1fffffffu;
 	word v186=SUM(v170+(v177>>29)), v187=v177&0x1fffffffu, v188=SUM(v164+(v179>>29)), v189=v179&0x1fffffffu, v190=SUM(v178+(v184>>29)), v191=v184&0x1fffffffu;
 	word v192=SUM(v180+(v186>>29)), v193=v186&0x1fffffffu, v194=SUM(v182+(v188>>29)), v195=v188&0x1fffffffu, v196=SUM(v187+(v190>>29)), v197=v190&0x1fffffffu;
-	word v198=SUM(v189+(v192>>29)), v199=v192&0x1fffffffu, v200=v194>>25, v201=v194&0x1ffffffu, v202=MAC(v185,v200,0x7a2u), v203=SUM(v191+(v200<<4));
+	word v198=SUM(v189+(v192>>29)), v199=v192&0x1fffffffu, v200=v194>>25, v201=v194&0x1ffffffu, v202=MAC(v185,v200,0x7a2u), v203=SUM(v191+SUM(v200<<4));
 	/* products 3: P[0]*P[1]*P[1] */
 	word v204=MAC(mul(v0,v203),v1,v202), v205=MAC(mul(v0,v197),v1,v203), v206=MAC(mul(v0,v196),v1,v197), v207=MAC(mul(v0,v193),v1,v196), v208=MAC(v205,v2,v202);
 	word v209=MAC(v206,v2,v203), v210=MAC(v207,v2,v197), v211=MAC(mul(v1,v193),v2,v196), v212=MAC(v209,v3,v202), v213=MAC(v210,v3,v203), v214=MAC(v211,v3,v197);
@@ -3964,30 +3966,31 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v269=SUM(v259-SUM(v229+v220)), v270=mul(v8,v201), v271=SUM(v260-SUM(v270+v221)), v272=v268&0x1fffffffu, v273=SUM(v269+(v268>>29)), v274=v273&0x1fffffffu;
 	word v275=SUM(v271+(v273>>29)), v276=v275&0x1fffffffu, v277=SUM(v261+(v275>>29)), v278=v277&0x1fffffffu, v279=SUM(v262+(v277>>29)), v280=v279&0x1fffffffu;
 	word v281=SUM(v228+(v279>>29)), v282=v281&0x1fffffffu, v283=SUM(v229+(v281>>29)), v284=v283&0x1fffffffu, v285=SUM(v270+(v283>>29)), v286=v285&0x1fffffffu;
-	word v287=v285>>29, v288=MAC(v267,v287,0x7a20u), v289=SUM(v272+(v287<<8)), v290=MAC(v266,v286,0x7a20u), v291=SUM(v288+(v286<<8)), v292=MAC(v265,v284,0x7a20u);
-	word v293=SUM(v290+(v284<<8)), v294=MAC(v264,v282,0x7a20u), v295=SUM(v292+(v282<<8)), v296=MAC(v216,v280,0x7a20u), v297=SUM(v294+(v280<<8));
-	word v298=MAC(v212,v278,0x7a20u), v299=SUM(v296+(v278<<8)), v300=MAC(v208,v276,0x7a20u), v301=SUM(v298+(v276<<8)), v302=MAC(v204,v274,0x7a20u);
-	word v303=SUM(v300+(v274<<8)), v304=MAC(v263,v289,0x7a20u), v305=SUM(v302+(v289<<8));
+	word v287=v285>>29, v288=MAC(v267,v287,0x7a20u), v289=SUM(v272+SUM(v287<<8)), v290=MAC(v266,v286,0x7a20u), v291=SUM(v288+SUM(v286<<8));
+	word v292=MAC(v265,v284,0x7a20u), v293=SUM(v290+SUM(v284<<8)), v294=MAC(v264,v282,0x7a20u), v295=SUM(v292+SUM(v282<<8)), v296=MAC(v216,v280,0x7a20u);
+	word v297=SUM(v294+SUM(v280<<8)), v298=MAC(v212,v278,0x7a20u), v299=SUM(v296+SUM(v278<<8)), v300=MAC(v208,v276,0x7a20u), v301=SUM(v298+SUM(v276<<8));
+	word v302=MAC(v204,v274,0x7a20u), v303=SUM(v300+SUM(v274<<8)), v304=MAC(v263,v289,0x7a20u), v305=SUM(v302+SUM(v289<<8));
 	/* products 4: A*A */
 	word v306=SUM(SUM(v113+v113)+v113), v307=SUM(SUM(v114+v114)+v114), v308=SUM(SUM(v108+v108)+v108), v309=SUM(SUM(v107+v107)+v107), v310=SUM(SUM(v104+v104)+v104);
 	word v311=SUM(SUM(v110+v110)+v110), v312=SUM(SUM(v109+v109)+v109), v313=SUM(SUM(v106+v106)+v106), v314=SUM(SUM(v112+v112)+v112), v315=v306>>29;
 	word v316=v306&0x1fffffffu, v317=v307>>29, v318=SUM((v307&0x1fffffffu)+v315), v319=v308>>29, v320=SUM((v308&0x1fffffffu)+v317), v321=v309>>29;
 	word v322=SUM((v309&0x1fffffffu)+v319), v323=v310>>29, v324=SUM((v310&0x1fffffffu)+v321), v325=v311>>29, v326=SUM((v311&0x1fffffffu)+v323), v327=v312>>29;
 	word v328=SUM((v312&0x1fffffffu)+v325), v329=v313>>29, v330=SUM((v313&0x1fffffffu)+v327), v331=v314>>25, v332=SUM((v314&0x1ffffffu)+v329);
-	word v333=MAC(v316,v331,0x7a2u), v334=SUM(v318+(v331<<4)), v335=SUM(v333+v333), v336=mul(v335,v334), v337=MAC(mul(v335,v320),v334,v334), v338=SUM(v334+v334);
-	word v339=MAC(mul(v335,v322),v338,v320), v340=MAC(MAC(mul(v335,v324),v338,v322),v320,v320), v341=MAC(mul(v335,v326),v338,v324), v342=SUM(v320+v320);
-	word v343=MAC(v341,v342,v322), v344=MAC(MAC(MAC(mul(v335,v328),v338,v326),v342,v324),v322,v322), v345=MAC(MAC(mul(v335,v330),v338,v328),v342,v326);
-	word v346=SUM(v322+v322), v347=MAC(v345,v346,v324), v348=MAC(MAC(MAC(mul(v335,v332),v338,v330),v342,v328),v346,v326), v349=MAC(v348,v324,v324);
-	word v350=MAC(MAC(mul(v338,v332),v342,v330),v346,v328), v351=SUM(v324+v324), v352=MAC(v350,v351,v326);
-	word v353=MAC(MAC(MAC(mul(v342,v332),v346,v330),v351,v328),v326,v326), v354=MAC(mul(v346,v332),v351,v330), v355=SUM(v326+v326), v356=MAC(v354,v355,v328);
-	word v357=MAC(MAC(mul(v351,v332),v355,v330),v328,v328), v358=mul(v355,v332), v359=SUM(v328+v328), v360=MAC(v358,v359,v330), v361=MAC(mul(v359,v332),v330,v330);
-	word v362=mul(SUM(v330+v330),v332), v363=v352&0x1fffffffu, v364=SUM(v353+(v352>>29)), v365=v364&0x1fffffffu, v366=SUM(v356+(v364>>29)), v367=v366&0x1fffffffu;
-	word v368=SUM(v357+(v366>>29)), v369=v368&0x1fffffffu, v370=SUM(v360+(v368>>29)), v371=v370&0x1fffffffu, v372=SUM(v361+(v370>>29)), v373=v372&0x1fffffffu;
-	word v374=SUM(v362+(v372>>29)), v375=v374&0x1fffffffu, v376=SUM(mul(v332,v332)+(v374>>29)), v377=v376&0x1fffffffu, v378=v376>>29, v379=MAC(v349,v378,0x7a20u);
-	word v380=SUM(v363+(v378<<8)), v381=MAC(v347,v377,0x7a20u), v382=SUM(v379+(v377<<8)), v383=MAC(v344,v375,0x7a20u), v384=SUM(v381+(v375<<8));
-	word v385=MAC(v343,v373,0x7a20u), v386=SUM(v383+(v373<<8)), v387=MAC(v340,v371,0x7a20u), v388=SUM(v385+(v371<<8)), v389=MAC(v339,v369,0x7a20u);
-	word v390=SUM(v387+(v369<<8)), v391=MAC(v337,v367,0x7a20u), v392=SUM(v389+(v367<<8)), v393=MAC(v336,v365,0x7a20u), v394=SUM(v391+(v365<<8));
-	word v395=MAC(mul(v333,v333),v380,0x7a20u), v396=SUM(v393+(v380<<8));
+	word v333=MAC(v316,v331,0x7a2u), v334=SUM(v318+SUM(v331<<4)), v335=SUM(v333+v333), v336=mul(v335,v334), v337=MAC(mul(v335,v320),v334,v334);
+	word v338=SUM(v334+v334), v339=MAC(mul(v335,v322),v338,v320), v340=MAC(MAC(mul(v335,v324),v338,v322),v320,v320), v341=MAC(mul(v335,v326),v338,v324);
+	word v342=SUM(v320+v320), v343=MAC(v341,v342,v322), v344=MAC(MAC(MAC(mul(v335,v328),v338,v326),v342,v324),v322,v322);
+	word v345=MAC(MAC(mul(v335,v330),v338,v328),v342,v326), v346=SUM(v322+v322), v347=MAC(v345,v346,v324);
+	word v348=MAC(MAC(MAC(mul(v335,v332),v338,v330),v342,v328),v346,v326), v349=MAC(v348,v324,v324), v350=MAC(MAC(mul(v338,v332),v342,v330),v346,v328);
+	word v351=SUM(v324+v324), v352=MAC(v350,v351,v326), v353=MAC(MAC(MAC(mul(v342,v332),v346,v330),v351,v328),v326,v326), v354=MAC(mul(v346,v332),v351,v330);
+	word v355=SUM(v326+v326), v356=MAC(v354,v355,v328), v357=MAC(MAC(mul(v351,v332),v355,v330),v328,v328), v358=mul(v355,v332), v359=SUM(v328+v328);
+	word v360=MAC(v358,v359,v330), v361=MAC(mul(v359,v332),v330,v330), v362=mul(SUM(v330+v330),v332), v363=v352&0x1fffffffu, v364=SUM(v353+(v352>>29));
+	word v365=v364&0x1fffffffu, v366=SUM(v356+(v364>>29)), v367=v366&0x1fffffffu, v368=SUM(v357+(v366>>29)), v369=v368&0x1fffffffu, v370=SUM(v360+(v368>>29));
+	word v371=v370&0x1fffffffu, v372=SUM(v361+(v370>>29)), v373=v372&0x1fffffffu, v374=SUM(v362+(v372>>29)), v375=v374&0x1fffffffu;
+	word v376=SUM(mul(v332,v332)+(v374>>29)), v377=v376&0x1fffffffu, v378=v376>>29, v379=MAC(v349,v378,0x7a20u), v380=SUM(v363+SUM(v378<<8));
+	word v381=MAC(v347,v377,0x7a20u), v382=SUM(v379+SUM(v377<<8)), v383=MAC(v344,v375,0x7a20u), v384=SUM(v381+SUM(v375<<8)), v385=MAC(v343,v373,0x7a20u);
+	word v386=SUM(v383+SUM(v373<<8)), v387=MAC(v340,v371,0x7a20u), v388=SUM(v385+SUM(v371<<8)), v389=MAC(v339,v369,0x7a20u), v390=SUM(v387+SUM(v369<<8));
+	word v391=MAC(v337,v367,0x7a20u), v392=SUM(v389+SUM(v367<<8)), v393=MAC(v336,v365,0x7a20u), v394=SUM(v391+SUM(v365<<8)), v395=MAC(mul(v333,v333),v380,0x7a20u);
+	word v396=SUM(v393+SUM(v380<<8));
 	/* reductions 3: X% */
 	word v397=SUM(0x0u-v304), v398=SUM(SUM(SUM(v397+v397)+v395)+0x811393a4896f9fbu), v399=SUM(0x0u-v305), v400=SUM(SUM(SUM(v399+v399)+v396)+0x10211d058edddca3u);
 	word v401=SUM(0x0u-v303), v402=SUM(SUM(SUM(v401+v401)+v394)+0x18311cc4def70975u), v403=SUM(0x0u-v301), v404=SUM(SUM(SUM(v403+v403)+v392)+0x20411cc55e7719d5u);
@@ -4001,10 +4004,10 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v421=SUM(SUM(SUM(SUM(v295+v295)+v295)-v386)+0x1c00133f1fff6604u), v422=SUM(SUM(SUM(SUM(v293+v293)+v293)-v384)+0x2000133f9fff6601u);
 	word v423=SUM(SUM(SUM(SUM(v291+v291)+v291)-v382)+0x1c80007750ff65fcu), v424=SUM(v418+(v417>>29)), v425=v417&0x1fffffffu, v426=SUM(v421+(v420>>29));
 	word v427=v420&0x1fffffffu, v428=v423>>25, v429=v423&0x1ffffffu, v430=MAC(v415,(v428&0x1fffffffu),0x7a2u);
-	word v431=SUM(SUM(MAC(v416,(v428>>29),0x7a2u)+(v428<<4))+(v430>>29)), v432=v430&0x1fffffffu, v433=SUM(v419+(v424>>29)), v434=v424&0x1fffffffu;
+	word v431=SUM(SUM(MAC(v416,(v428>>29),0x7a2u)+SUM(v428<<4))+(v430>>29)), v432=v430&0x1fffffffu, v433=SUM(v419+(v424>>29)), v434=v424&0x1fffffffu;
 	word v435=SUM(v422+(v426>>29)), v436=v426&0x1fffffffu, v437=SUM(v425+(v431>>29)), v438=v431&0x1fffffffu, v439=SUM(v427+(v433>>29)), v440=v433&0x1fffffffu;
 	word v441=SUM(v429+(v435>>29)), v442=v435&0x1fffffffu, v443=SUM(v434+(v437>>29)), v444=v437&0x1fffffffu, v445=SUM(v436+(v439>>29)), v446=v439&0x1fffffffu;
-	word v447=v441>>25, v448=v441&0x1ffffffu, v449=MAC(v432,v447,0x7a2u), v450=SUM(v438+(v447<<4));
+	word v447=v441>>25, v448=v441&0x1ffffffu, v449=MAC(v432,v447,0x7a2u), v450=SUM(v438+SUM(v447<<4));
 	/* products 5: A*(P[0]*P[1]*P[1]-X) */
 	word v451=mul(v333,v449), v452=MAC(mul(v333,v450),v334,v449), v453=MAC(mul(v333,v444),v334,v450), v454=MAC(mul(v333,v443),v334,v444);
 	word v455=MAC(mul(v333,v440),v334,v443), v456=MAC(v453,v320,v449), v457=MAC(v454,v320,v450), v458=MAC(v455,v320,v444), v459=MAC(mul(v334,v440),v320,v443);
@@ -4022,11 +4025,11 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v518=SUM(v509-SUM(v478+v469)), v519=v516&0x1fffffffu, v520=SUM(v517+(v516>>29)), v521=v520&0x1fffffffu, v522=SUM(v518+(v520>>29)), v523=v522&0x1fffffffu;
 	word v524=SUM(v510+(v522>>29)), v525=v524&0x1fffffffu, v526=SUM(v511+(v524>>29)), v527=v526&0x1fffffffu, v528=SUM(v476+(v526>>29)), v529=v528&0x1fffffffu;
 	word v530=SUM(v477+(v528>>29)), v531=v530&0x1fffffffu, v532=SUM(v478+(v530>>29)), v533=v532&0x1fffffffu, v534=v532>>29, v535=MAC(v515,v534,0x7a20u);
-	word v536=SUM(v519+(v534<<8)), v537=MAC(v514,v533,0x7a20u), v538=SUM(v535+(v533<<8)), v539=SUM(v538+v538), v540=MAC(v513,v531,0x7a20u);
-	word v541=SUM(v537+(v531<<8)), v542=SUM(v541+v541), v543=MAC(v512,v529,0x7a20u), v544=SUM(v540+(v529<<8)), v545=SUM(v544+v544), v546=MAC(v464,v527,0x7a20u);
-	word v547=SUM(v543+(v527<<8)), v548=SUM(v547+v547), v549=MAC(v460,v525,0x7a20u), v550=SUM(v546+(v525<<8)), v551=SUM(v550+v550), v552=MAC(v456,v523,0x7a20u);
-	word v553=SUM(v549+(v523<<8)), v554=SUM(v553+v553), v555=MAC(v452,v521,0x7a20u), v556=SUM(v552+(v521<<8)), v557=SUM(v556+v556), v558=MAC(v451,v536,0x7a20u);
-	word v559=SUM(v558+v558), v560=SUM(v555+(v536<<8)), v561=SUM(v560+v560);
+	word v536=SUM(v519+SUM(v534<<8)), v537=MAC(v514,v533,0x7a20u), v538=SUM(v535+SUM(v533<<8)), v539=SUM(v538+v538), v540=MAC(v513,v531,0x7a20u);
+	word v541=SUM(v537+SUM(v531<<8)), v542=SUM(v541+v541), v543=MAC(v512,v529,0x7a20u), v544=SUM(v540+SUM(v529<<8)), v545=SUM(v544+v544);
+	word v546=MAC(v464,v527,0x7a20u), v547=SUM(v543+SUM(v527<<8)), v548=SUM(v547+v547), v549=MAC(v460,v525,0x7a20u), v550=SUM(v546+SUM(v525<<8));
+	word v551=SUM(v550+v550), v552=MAC(v456,v523,0x7a20u), v553=SUM(v549+SUM(v523<<8)), v554=SUM(v553+v553), v555=MAC(v452,v521,0x7a20u);
+	word v556=SUM(v552+SUM(v521<<8)), v557=SUM(v556+v556), v558=MAC(v451,v536,0x7a20u), v559=SUM(v558+v558), v560=SUM(v555+SUM(v536<<8)), v561=SUM(v560+v560);
 	/* products 6: P[1]*P[1]*P[1]*P[1] */
 	word v562=mul(v202,v202), v563=SUM(v202+v202), v564=mul(v563,v203), v565=MAC(mul(v563,v197),v203,v203), v566=SUM(v203+v203);
 	word v567=MAC(mul(v563,v196),v566,v197), v568=MAC(MAC(mul(v563,v193),v566,v196),v197,v197), v569=MAC(mul(v563,v199),v566,v193), v570=SUM(v197+v197);
@@ -4038,12 +4041,14 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v590=mul(SUM(v195+v195),v201), v591=mul(v201,v201), v592=v580&0x1fffffffu, v593=SUM(v581+(v580>>29)), v594=v593&0x1fffffffu, v595=SUM(v584+(v593>>29));
 	word v596=v595&0x1fffffffu, v597=SUM(v585+(v595>>29)), v598=v597&0x1fffffffu, v599=SUM(v588+(v597>>29)), v600=v599&0x1fffffffu, v601=SUM(v589+(v599>>29));
 	word v602=v601&0x1fffffffu, v603=SUM(v590+(v601>>29)), v604=v603&0x1fffffffu, v605=SUM(v591+(v603>>29)), v606=v605&0x1fffffffu, v607=v605>>29;
-	word v608=MAC(v577,v607,0x7a20u), v609=SUM(v592+(v607<<8)), v610=MAC(v575,v606,0x7a20u), v611=SUM(SUM(v539-SUM(v608+(v606<<8)))+0x1c8011db18f7a4aau);
-	word v612=MAC(v572,v604,0x7a20u), v613=SUM(SUM(v542-SUM(v610+(v604<<8)))+0x20010b69dff7a4a9u), v614=MAC(v571,v602,0x7a20u);
-	word v615=SUM(SUM(v545-SUM(v612+(v602<<8)))+0x1c010b6a1ff7a4b4u), v616=MAC(v568,v600,0x7a20u), v617=SUM(SUM(v548-SUM(v614+(v600<<8)))+0x18010b68dff7a4b3u);
-	word v618=MAC(v567,v598,0x7a20u), v619=SUM(SUM(v551-SUM(v616+(v598<<8)))+0x14010b691ff7a4b2u), v620=MAC(v565,v596,0x7a20u);
-	word v621=SUM(SUM(v554-SUM(v618+(v596<<8)))+0x10010b695ff7a4b7u), v622=MAC(v564,v594,0x7a20u), v623=SUM(SUM(v557-SUM(v620+(v594<<8)))+0xc010b68dff79c94u);
-	word v624=SUM(SUM(v559-MAC(v562,v609,0x7a20u))+0x40118909bd70497u), v625=SUM(SUM(v561-SUM(v622+(v609<<8)))+0x8010b895f64f48du);
+	word v608=MAC(v577,v607,0x7a20u), v609=SUM(v592+SUM(v607<<8)), v610=MAC(v575,v606,0x7a20u), v611=SUM(SUM(v539-SUM(v608+SUM(v606<<8)))+0x1c8011db18f7a4aau);
+	word v612=MAC(v572,v604,0x7a20u), v613=SUM(SUM(v542-SUM(v610+SUM(v604<<8)))+0x20010b69dff7a4a9u), v614=MAC(v571,v602,0x7a20u);
+	word v615=SUM(SUM(v545-SUM(v612+SUM(v602<<8)))+0x1c010b6a1ff7a4b4u), v616=MAC(v568,v600,0x7a20u);
+	word v617=SUM(SUM(v548-SUM(v614+SUM(v600<<8)))+0x18010b68dff7a4b3u), v618=MAC(v567,v598,0x7a20u);
+	word v619=SUM(SUM(v551-SUM(v616+SUM(v598<<8)))+0x14010b691ff7a4b2u), v620=MAC(v565,v596,0x7a20u);
+	word v621=SUM(SUM(v554-SUM(v618+SUM(v596<<8)))+0x10010b695ff7a4b7u), v622=MAC(v564,v594,0x7a20u);
+	word v623=SUM(SUM(v557-SUM(v620+SUM(v594<<8)))+0xc010b68dff79c94u), v624=SUM(SUM(v559-MAC(v562,v609,0x7a20u))+0x40118909bd70497u);
+	word v625=SUM(SUM(v561-SUM(v622+SUM(v609<<8)))+0x8010b895f64f48du);
 	/* reductions 5: R[1]% */
 	/* products 7: P[1]*P[2] */
 	word v626=MAC(mul(v9,v19),v10,v18), v627=MAC(mul(v9,v20),v10,v19), v628=MAC(mul(v9,v21),v10,v20), v629=MAC(mul(v9,v22),v10,v21), v630=MAC(v627,v11,v18);
@@ -4061,13 +4066,13 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v692=mul(v17,v26), v693=SUM(v682-SUM(v692+v643)), v694=v690&0x1fffffffu, v695=SUM(v691+(v690>>29)), v696=v695&0x1fffffffu, v697=SUM(v693+(v695>>29));
 	word v698=v697&0x1fffffffu, v699=SUM(v683+(v697>>29)), v700=v699&0x1fffffffu, v701=SUM(v684+(v699>>29)), v702=v701&0x1fffffffu, v703=SUM(v650+(v701>>29));
 	word v704=v703&0x1fffffffu, v705=SUM(v651+(v703>>29)), v706=v705&0x1fffffffu, v707=SUM(v692+(v705>>29)), v708=v707&0x1fffffffu, v709=v707>>29;
-	word v710=MAC(v689,v709,0x7a20u), v711=SUM(v694+(v709<<8)), v712=MAC(v688,v708,0x7a20u), v713=SUM(v710+(v708<<8)), v714=MAC(v687,v706,0x7a20u);
-	word v715=SUM(v712+(v706<<8)), v716=MAC(v686,v704,0x7a20u), v717=SUM(v714+(v704<<8)), v718=MAC(v638,v702,0x7a20u), v719=SUM(v716+(v702<<8));
-	word v720=MAC(v634,v700,0x7a20u), v721=SUM(v718+(v700<<8)), v722=MAC(v630,v698,0x7a20u), v723=SUM(v720+(v698<<8)), v724=MAC(v626,v696,0x7a20u);
-	word v725=SUM(v722+(v696<<8)), v726=MAC(v685,v711,0x7a20u), v727=SUM(v724+(v711<<8));
+	word v710=MAC(v689,v709,0x7a20u), v711=SUM(v694+SUM(v709<<8)), v712=MAC(v688,v708,0x7a20u), v713=SUM(v710+SUM(v708<<8)), v714=MAC(v687,v706,0x7a20u);
+	word v715=SUM(v712+SUM(v706<<8)), v716=MAC(v686,v704,0x7a20u), v717=SUM(v714+SUM(v704<<8)), v718=MAC(v638,v702,0x7a20u), v719=SUM(v716+SUM(v702<<8));
+	word v720=MAC(v634,v700,0x7a20u), v721=SUM(v718+SUM(v700<<8)), v722=MAC(v630,v698,0x7a20u), v723=SUM(v720+SUM(v698<<8)), v724=MAC(v626,v696,0x7a20u);
+	word v725=SUM(v722+SUM(v696<<8)), v726=MAC(v685,v711,0x7a20u), v727=SUM(v724+SUM(v711<<8));
 	/* reductions 6: P[1]*P[2]% */
 	word v728=SUM(v404+(v402>>29)), v729=v402&0x1fffffffu, v730=SUM(v410+(v408>>29)), v731=v408&0x1fffffffu, v732=v414>>25, v733=v414&0x1ffffffu;
-	word v734=MAC(v398,(v732&0x1fffffffu),0x7a2u), v735=SUM(SUM(MAC(v400,(v732>>29),0x7a2u)+(v732<<4))+(v734>>29)), v736=v734&0x1fffffffu;
+	word v734=MAC(v398,(v732&0x1fffffffu),0x7a2u), v735=SUM(SUM(MAC(v400,(v732>>29),0x7a2u)+SUM(v732<<4))+(v734>>29)), v736=v734&0x1fffffffu;
 	word v737=SUM(v406+(v728>>29)), v738=v728&0x1fffffffu, v739=SUM(v412+(v730>>29)), v740=v730&0x1fffffffu, v741=SUM(v729+(v735>>29)), v742=v735&0x1fffffffu;
 	word v743=SUM(v731+(v737>>29));
 	put(s_out_R+32,(v737&0x1fffffffu));
@@ -4080,9 +4085,9 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v745=v744>>25;
 	put(s_out_R+64,(v744&0x1ffffffu));
 	put(s_out_R,MAC(v736,v745,0x7a2u));
-	put(s_out_R+8,SUM(v742+(v745<<4)));
+	put(s_out_R+8,SUM(v742+SUM(v745<<4)));
 	word v746=SUM(v621+(v623>>29)), v747=v623&0x1fffffffu, v748=SUM(v615+(v617>>29)), v749=v617&0x1fffffffu, v750=v611>>25, v751=v611&0x1ffffffu;
-	word v752=MAC(v624,(v750&0x1fffffffu),0x7a2u), v753=SUM(SUM(MAC(v625,(v750>>29),0x7a2u)+(v750<<4))+(v752>>29)), v754=v752&0x1fffffffu;
+	word v752=MAC(v624,(v750&0x1fffffffu),0x7a2u), v753=SUM(SUM(MAC(v625,(v750>>29),0x7a2u)+SUM(v750<<4))+(v752>>29)), v754=v752&0x1fffffffu;
 	word v755=SUM(v619+(v746>>29)), v756=v746&0x1fffffffu, v757=SUM(v613+(v748>>29)), v758=v748&0x1fffffffu, v759=SUM(v747+(v753>>29)), v760=v753&0x1fffffffu;
 	word v761=SUM(v749+(v755>>29));
 	put(s_out_R+104,(v755&0x1fffffffu));
@@ -4095,9 +4100,9 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v763=v762>>25;
 	put(s_out_R+136,(v762&0x1ffffffu));
 	put(s_out_R+72,MAC(v754,v763,0x7a2u));
-	put(s_out_R+80,SUM(v760+(v763<<4)));
+	put(s_out_R+80,SUM(v760+SUM(v763<<4)));
 	word v764=SUM(v723+(v725>>29)), v765=v725&0x1fffffffu, v766=SUM(v717+(v719>>29)), v767=v719&0x1fffffffu, v768=v713>>25, v769=v713&0x1ffffffu;
-	word v770=MAC(v726,(v768&0x1fffffffu),0x7a2u), v771=SUM(SUM(MAC(v727,(v768>>29),0x7a2u)+(v768<<4))+(v770>>29)), v772=v770&0x1fffffffu;
+	word v770=MAC(v726,(v768&0x1fffffffu),0x7a2u), v771=SUM(SUM(MAC(v727,(v768>>29),0x7a2u)+SUM(v768<<4))+(v770>>29)), v772=v770&0x1fffffffu;
 	word v773=SUM(v721+(v764>>29)), v774=v764&0x1fffffffu, v775=SUM(v715+(v766>>29)), v776=v766&0x1fffffffu, v777=SUM(v765+(v771>>29)), v778=v771&0x1fffffffu;
 	word v779=SUM(v767+(v773>>29));
 	put(s_out_R+176,(v773&0x1fffffffu));
@@ -4110,7 +4115,7 @@ ROUTINE void run_kernel_jacobian_double_xyz_each_C(stack_use *use, unsigned char
 	word v781=v780>>25;
 	put(s_out_R+208,(v780&0x1ffffffu));
 	put(s_out_R+144,MAC(v772,v781,0x7a2u));
-	put(s_out_R+152,SUM(v778+(v781<<4)));
+	put(s_out_R+152,SUM(v778+SUM(v781<<4)));
 	put(s_out_R+216,0x0u);
 	put(s_out_R+224,0x0u);
 	put(s_out_R+232,0x0u);
@@ -4139,9 +4144,10 @@ ROUTINE void run_kernel_inline_jacobian_087828fd48_each_C(stack_use *use, unsign
 	word v53=mul(SUM(v25+v25),v26), v54=v43&0x1fffffffu, v55=SUM(v44+(v43>>29)), v56=v55&0x1fffffffu, v57=SUM(v47+(v55>>29)), v58=v57&0x1fffffffu;
 	word v59=SUM(v48+(v57>>29)), v60=v59&0x1fffffffu, v61=SUM(v51+(v59>>29)), v62=v61&0x1fffffffu, v63=SUM(v52+(v61>>29)), v64=v63&0x1fffffffu;
 	word v65=SUM(v53+(v63>>29)), v66=v65&0x1fffffffu, v67=SUM(mul(v26,v26)+(v65>>29)), v68=v67&0x1fffffffu, v69=v67>>29, v70=MAC(v40,v69,0x7a20u);
-	word v71=SUM(v54+(v69<<8)), v72=MAC(v39,v68,0x7a20u), v73=SUM(v70+(v68<<8)), v74=MAC(v36,v66,0x7a20u), v75=SUM(v72+(v66<<8)), v76=MAC(v35,v64,0x7a20u);
-	word v77=SUM(v74+(v64<<8)), v78=MAC(v32,v62,0x7a20u), v79=SUM(v76+(v62<<8)), v80=MAC(v31,v60,0x7a20u), v81=SUM(v78+(v60<<8)), v82=MAC(v29,v58,0x7a20u);
-	word v83=SUM(v80+(v58<<8)), v84=MAC(v28,v56,0x7a20u), v85=SUM(v82+(v56<<8)), v86=MAC(mul(v18,v18),v71,0x7a20u), v87=SUM(v84+(v71<<8));
+	word v71=SUM(v54+SUM(v69<<8)), v72=MAC(v39,v68,0x7a20u), v73=SUM(v70+SUM(v68<<8)), v74=MAC(v36,v66,0x7a20u), v75=SUM(v72+SUM(v66<<8));
+	word v76=MAC(v35,v64,0x7a20u), v77=SUM(v74+SUM(v64<<8)), v78=MAC(v32,v62,0x7a20u), v79=SUM(v76+SUM(v62<<8)), v80=MAC(v31,v60,0x7a20u);
+	word v81=SUM(v78+SUM(v60<<8)), v82=MAC(v29,v58,0x7a20u), v83=SUM(v80+SUM(v58<<8)), v84=MAC(v28,v56,0x7a20u), v85=SUM(v82+SUM(v56<<8));
+	word v86=MAC(mul(v18,v18),v71,0x7a20u), v87=SUM(v84+SUM(v71<<8));
 	/* reductions 1: a0[2]*a0[2]% */
 	put(s_out_r,v0);
 	put(s_out_r+8,v1);
@@ -4171,7 +4177,7 @@ ROUTINE void run_kernel_inline_jacobian_087828fd48_each_C(stack_use *use, unsign
 	put(s_out_r+200,v25);
 	put(s_out_r+208,v26);
 	word v88=SUM(v83+(v85>>29)), v89=v85&0x1fffffffu, v90=SUM(v77+(v79>>29)), v91=v79&0x1fffffffu, v92=v73>>25, v93=v73&0x1ffffffu;
-	word v94=MAC(v86,(v92&0x1fffffffu),0x7a2u), v95=SUM(SUM(MAC(v87,(v92>>29),0x7a2u)+(v92<<4))+(v94>>29)), v96=v94&0x1fffffffu, v97=SUM(v81+(v88>>29));
+	word v94=MAC(v86,(v92&0x1fffffffu),0x7a2u), v95=SUM(SUM(MAC(v87,(v92>>29),0x7a2u)+SUM(v92<<4))+(v94>>29)), v96=v94&0x1fffffffu, v97=SUM(v81+(v88>>29));
 	word v98=v88&0x1fffffffu, v99=SUM(v75+(v90>>29)), v100=v90&0x1fffffffu, v101=SUM(v89+(v95>>29)), v102=v95&0x1fffffffu, v103=SUM(v91+(v97>>29));
 	put(s_out_r+248,(v97&0x1fffffffu));
 	word v104=SUM(v93+(v99>>29));
@@ -4183,7 +4189,7 @@ ROUTINE void run_kernel_inline_jacobian_087828fd48_each_C(stack_use *use, unsign
 	word v105=v104>>25;
 	put(s_out_r+280,(v104&0x1ffffffu));
 	put(s_out_r+216,MAC(v96,v105,0x7a2u));
-	put(s_out_r+224,SUM(v102+(v105<<4)));
+	put(s_out_r+224,SUM(v102+SUM(v105<<4)));
 }
 
 ROUTINE void run_step_square_sliced29_folded261_C(stack_use *use, unsigned char *s_r, unsigned char *s_a)
@@ -4206,13 +4212,13 @@ ROUTINE void run_step_square_sliced29_folded261_C(stack_use *use, unsigned char 
 	word v42=MAC(mul_wide((uint32_t)v40,(uint32_t)v8),v7,v7), v43=mul_wide((uint32_t)SUM(v7+v7),(uint32_t)v8), v44=v31&0x1fffffffu, v45=SUM(v33+(v31>>29));
 	word v46=v45&0x1fffffffu, v47=SUM(v36+(v45>>29)), v48=v47&0x1fffffffu, v49=SUM(v38+(v47>>29)), v50=v49&0x1fffffffu, v51=SUM(v41+(v49>>29));
 	word v52=v51&0x1fffffffu, v53=SUM(v42+(v51>>29)), v54=v53&0x1fffffffu, v55=SUM(v43+(v53>>29)), v56=v55&0x1fffffffu, v57=SUM(mul(v8,v8)+(v55>>29));
-	word v58=v57&0x1fffffffu, v59=v57>>29, v60=MAC(v27,v59,0x7a20u), v61=SUM(v44+(v59<<8)), v62=MAC(v24,v58,0x7a20u), v63=SUM(v60+(v58<<8));
-	word v64=MAC(v20,v56,0x7a20u), v65=SUM(v62+(v56<<8)), v66=MAC(v18,v54,0x7a20u), v67=SUM(v64+(v54<<8)), v68=MAC(v15,v52,0x7a20u), v69=SUM(v66+(v52<<8));
-	word v70=MAC(v13,v50,0x7a20u), v71=SUM(v68+(v50<<8)), v72=MAC(v11,v48,0x7a20u), v73=SUM(v70+(v48<<8)), v74=MAC(v10,v46,0x7a20u), v75=SUM(v72+(v46<<8));
-	word v76=SUM(mul(v0,v0)+mul_wide((uint32_t)v61,(uint32_t)0x7a20u)), v77=SUM(v74+(v61<<8)), v78=SUM(v73+(v75>>29)), v79=v75&0x1fffffffu, v80=SUM(v67+(v69>>29));
-	word v81=v69&0x1fffffffu, v82=v63>>25, v83=v63&0x1ffffffu, v84=MAC(v76,(v82&0x1fffffffu),0x7a2u), v85=SUM(SUM(MAC(v77,(v82>>29),0x7a2u)+(v82<<4))+(v84>>29));
-	word v86=v84&0x1fffffffu, v87=SUM(v71+(v78>>29)), v88=v78&0x1fffffffu, v89=SUM(v65+(v80>>29)), v90=v80&0x1fffffffu, v91=SUM(v79+(v85>>29));
-	word v92=v85&0x1fffffffu, v93=SUM(v81+(v87>>29));
+	word v58=v57&0x1fffffffu, v59=v57>>29, v60=MAC(v27,v59,0x7a20u), v61=SUM(v44+SUM(v59<<8)), v62=MAC(v24,v58,0x7a20u), v63=SUM(v60+SUM(v58<<8));
+	word v64=MAC(v20,v56,0x7a20u), v65=SUM(v62+SUM(v56<<8)), v66=MAC(v18,v54,0x7a20u), v67=SUM(v64+SUM(v54<<8)), v68=MAC(v15,v52,0x7a20u);
+	word v69=SUM(v66+SUM(v52<<8)), v70=MAC(v13,v50,0x7a20u), v71=SUM(v68+SUM(v50<<8)), v72=MAC(v11,v48,0x7a20u), v73=SUM(v70+SUM(v48<<8));
+	word v74=MAC(v10,v46,0x7a20u), v75=SUM(v72+SUM(v46<<8)), v76=SUM(mul(v0,v0)+mul_wide((uint32_t)v61,(uint32_t)0x7a20u)), v77=SUM(v74+SUM(v61<<8));
+	word v78=SUM(v73+(v75>>29)), v79=v75&0x1fffffffu, v80=SUM(v67+(v69>>29)), v81=v69&0x1fffffffu, v82=v63>>25, v83=v63&0x1ffffffu;
+	word v84=MAC(v76,(v82&0x1fffffffu),0x7a2u), v85=SUM(SUM(MAC(v77,(v82>>29),0x7a2u)+SUM(v82<<4))+(v84>>29)), v86=v84&0x1fffffffu, v87=SUM(v71+(v78>>29));
+	word v88=v78&0x1fffffffu, v89=SUM(v65+(v80>>29)), v90=v80&0x1fffffffu, v91=SUM(v79+(v85>>29)), v92=v85&0x1fffffffu, v93=SUM(v81+(v87>>29));
 	put(s_r+32,(v87&0x1fffffffu));
 	word v94=SUM(v83+(v89>>29));
 	put(s_r+56,(v89&0x1fffffffu));
@@ -4223,7 +4229,7 @@ ROUTINE void run_step_square_sliced29_folded261_C(stack_use *use, unsigned char 
 	word v95=v94>>25;
 	put(s_r+64,(v94&0x1ffffffu));
 	put(s_r,MAC(v86,v95,0x7a2u));
-	put(s_r+8,SUM(v92+(v95<<4)));
+	put(s_r+8,SUM(v92+SUM(v95<<4)));
 }
 
 ROUTINE void run_kernel_jacobian_add_affine_each_C(stack_use *use, unsigned char *s_out_r, unsigned char *s_in_P, unsigned char *s_in_Q)
@@ -4443,13 +4449,13 @@ ROUTINE void run_kernel_affine_endomorphism_each_C(stack_use *use, unsigned char
 	word v85=SUM(v74-SUM(v84+v35)), v86=v82&0x1fffffffu, v87=SUM(v83+(v82>>29)), v88=v87&0x1fffffffu, v89=SUM(v85+(v87>>29)), v90=v89&0x1fffffffu;
 	word v91=SUM(v75+(v89>>29)), v92=v91&0x1fffffffu, v93=SUM(v76+(v91>>29)), v94=v93&0x1fffffffu, v95=SUM(v42+(v93>>29)), v96=v95&0x1fffffffu;
 	word v97=SUM(v43+(v95>>29)), v98=v97&0x1fffffffu, v99=SUM(v84+(v97>>29)), v100=v99&0x1fffffffu, v101=v99>>29, v102=MAC(v81,v101,0x7a20u);
-	word v103=SUM(v86+(v101<<8)), v104=MAC(v80,v100,0x7a20u), v105=SUM(v102+(v100<<8)), v106=MAC(v79,v98,0x7a20u), v107=SUM(v104+(v98<<8));
-	word v108=MAC(v78,v96,0x7a20u), v109=SUM(v106+(v96<<8)), v110=MAC(v30,v94,0x7a20u), v111=SUM(v108+(v94<<8)), v112=MAC(v26,v92,0x7a20u);
-	word v113=SUM(v110+(v92<<8)), v114=MAC(v22,v90,0x7a20u), v115=SUM(v112+(v90<<8)), v116=MAC(v18,v88,0x7a20u), v117=SUM(v114+(v88<<8));
-	word v118=MAC(v77,v103,0x7a20u), v119=SUM(v116+(v103<<8));
+	word v103=SUM(v86+SUM(v101<<8)), v104=MAC(v80,v100,0x7a20u), v105=SUM(v102+SUM(v100<<8)), v106=MAC(v79,v98,0x7a20u), v107=SUM(v104+SUM(v98<<8));
+	word v108=MAC(v78,v96,0x7a20u), v109=SUM(v106+SUM(v96<<8)), v110=MAC(v30,v94,0x7a20u), v111=SUM(v108+SUM(v94<<8)), v112=MAC(v26,v92,0x7a20u);
+	word v113=SUM(v110+SUM(v92<<8)), v114=MAC(v22,v90,0x7a20u), v115=SUM(v112+SUM(v90<<8)), v116=MAC(v18,v88,0x7a20u), v117=SUM(v114+SUM(v88<<8));
+	word v118=MAC(v77,v103,0x7a20u), v119=SUM(v116+SUM(v103<<8));
 	/* reductions 1: Q[0]*0x7ae96a..% */
 	word v120=SUM(v115+(v117>>29)), v121=v117&0x1fffffffu, v122=SUM(v109+(v111>>29)), v123=v111&0x1fffffffu, v124=v105>>25, v125=v105&0x1ffffffu;
-	word v126=MAC(v118,(v124&0x1fffffffu),0x7a2u), v127=SUM(SUM(MAC(v119,(v124>>29),0x7a2u)+(v124<<4))+(v126>>29)), v128=v126&0x1fffffffu;
+	word v126=MAC(v118,(v124&0x1fffffffu),0x7a2u), v127=SUM(SUM(MAC(v119,(v124>>29),0x7a2u)+SUM(v124<<4))+(v126>>29)), v128=v126&0x1fffffffu;
 	word v129=SUM(v113+(v120>>29)), v130=v120&0x1fffffffu, v131=SUM(v107+(v122>>29)), v132=v122&0x1fffffffu, v133=SUM(v121+(v127>>29)), v134=v127&0x1fffffffu;
 	word v135=SUM(v123+(v129>>29));
 	put(s_out_r+32,(v129&0x1fffffffu));
@@ -4462,7 +4468,7 @@ ROUTINE void run_kernel_affine_endomorphism_each_C(stack_use *use, unsigned char
 	word v137=v136>>25;
 	put(s_out_r+64,(v136&0x1ffffffu));
 	put(s_out_r,MAC(v128,v137,0x7a2u));
-	put(s_out_r+8,SUM(v134+(v137<<4)));
+	put(s_out_r+8,SUM(v134+SUM(v137<<4)));
 	put(s_out_r+72,v9);
 	put(s_out_r+80,v10);
 	put(s_out_r+88,v11);
@@ -4627,10 +4633,10 @@ ROUTINE void run_encode_integer256_little_C(stack_use *use, unsigned char *s_r, 
 	(void)use; (void)s_at_1;
 	word v0=get(s_a), v1=get(s_a+8), v2=get(s_a+16), v3=get(s_a+24), v4=get(s_a+32), v5=get(s_a+40), v6=get(s_a+48), v7=get(s_a+56), v8=get(s_a+64);
 	word v9=get(s_a+72);
-	put(frame,SUM(SUM(v0+(v1<<28))+(v2<<56)));
-	put(frame+8,SUM(SUM((v2>>8)+(v3<<20))+(v4<<48)));
-	put(frame+16,SUM(SUM((v4>>16)+(v5<<12))+(v6<<40)));
-	word v10=SUM(SUM(SUM((v6>>24)+(v7<<4))+(v8<<32))+(v9<<60));
+	put(frame,SUM(SUM(v0+SUM(v1<<28))+SUM(v2<<56)));
+	put(frame+8,SUM(SUM((v2>>8)+SUM(v3<<20))+SUM(v4<<48)));
+	put(frame+16,SUM(SUM((v4>>16)+SUM(v5<<12))+SUM(v6<<40)));
+	word v10=SUM(SUM(SUM((v6>>24)+SUM(v7<<4))+SUM(v8<<32))+SUM(v9<<60));
 	put(frame+24,v10);
 	s_at_1 = s_r;
 	for (s_i_1 = 0; s_i_1 < 8; s_i_1 += 8) {
@@ -4662,15 +4668,15 @@ ROUTINE void run_decode_little_sliced29_folded261_C(stack_use *use, unsigned cha
 		}
 		word v0=get(frame), v1=get(frame+8), v2=get(frame+16), v3=get(frame+24), v4=(v0>>29)&0x1fffffffu;
 		put(s_r+8,v4);
-		word v5=SUM((v0>>58)+(v1<<6))&0x1fffffffu;
+		word v5=SUM((v0>>58)+SUM(v1<<6))&0x1fffffffu;
 		put(s_r+16,v5);
 		word v6=(v1>>23)&0x1fffffffu;
 		put(s_r+24,v6);
-		word v7=SUM((v1>>52)+(v2<<12))&0x1fffffffu;
+		word v7=SUM((v1>>52)+SUM(v2<<12))&0x1fffffffu;
 		put(s_r+32,v7);
 		word v8=(v2>>17)&0x1fffffffu;
 		put(s_r+40,v8);
-		word v9=SUM((v2>>46)+(v3<<18))&0x1fffffffu;
+		word v9=SUM((v2>>46)+SUM(v3<<18))&0x1fffffffu;
 		put(s_r+48,v9);
 		word v10=(v3>>11)&0x1fffffffu;
 		put(s_r+56,v10);
@@ -4706,7 +4712,7 @@ ROUTINE void run_kernel_inline_fp_8f72be1b3d_each_C(stack_use *use, unsigned cha
 	put(s_out_r+64,SUM((v19&0x1ffffffu)+(v18>>29)));
 	word v20=v19>>25;
 	put(s_out_r,MAC(v10,v20,0x7a2u));
-	put(s_out_r+8,SUM(v12+(v20<<4)));
+	put(s_out_r+8,SUM(v12+SUM(v20<<4)));
 }
 
 ROUTINE void run_integer257_f45c646d_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
@@ -4898,7 +4904,7 @@ ROUTINE void run_integer28_d6ba044b_C(stack_use *use, unsigned char *s_r, unsign
 {
 	(void)use;
 	word v0=get(s_a0+24), v1=get(s_a0+32);
-	put(s_r,SUM((mul(v0,0x1u)>>17)+(mul(v1,0x1u)<<11)));
+	put(s_r,SUM((mul(v0,0x1u)>>17)+SUM(mul(v1,0x1u)<<11)));
 }
 
 ROUTINE void run_integer129_78d168db_C(stack_use *use, unsigned char *s_r, unsigned char *s_a0)
@@ -5756,13 +5762,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }
@@ -6319,6 +6337,20 @@ int lg_secp256k1_ecdsa_verify_vartime(const uint8_t *sig_, const uint8_t *digest
 
 enum { TARGET_IFMA, TARGET_AVX2_ADX, TARGET_AVX2, TARGET_NEON, TARGET_AARCH64, TARGET_C };
 typedef struct { int target; stack_use *use; } context;
+
+/* For counts. Some 32-bit CPUs cannot divide, and `/` would call the compiler's library. */
+HELPER size_t divided(size_t a, size_t b)
+{
+#if SIZE_MAX > 0xffffffffu
+	return a / b;
+#else
+	size_t quotient = 0;
+	for (int bit = 31; bit >= 0; bit--)
+		if (a >> bit >= b) a -= b << bit, quotient |= (size_t)1 << bit;
+	return quotient;
+#endif
+}
+HELPER size_t divided_up(size_t a, size_t b) { return divided(a + b - 1, b); }
 
 /* A target's variant has a few functions of its own, and takes the rest from its home. */
 HELPER int best_variant(int home)

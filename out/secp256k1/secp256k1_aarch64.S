@@ -1551,101 +1551,91 @@ STPX(4,1,x0,16)
 ret
 LG_END
 
-/* r = a * a - 12 b + 12 p modulo p. Takes r, a, b. */
-LG_ROUTINE(lg_secp256k1_reduced_square_91eb0562_aarch64):
+/* r = a * b - c + 2 p modulo p. Takes r, a, b, c. */
+LG_ROUTINE(lg_secp256k1_reduced_product_9b901276_aarch64):
 LG_READY
-LDPX(3,4,x1,0)
-MUL(5,6,3,4)
-LDPX(1,7,x1,16)
-MUL(8,9,3,7)
-MAC_FIRST(6,8,10,11,3,1)
-csinc x9,x9,x9,cc
-MAC_FIRST(8,9,10,11,4,1)
+LDPX(4,5,x1,0)
+LDPX(6,7,x2,0)
+MUL(8,9,4,6)
+LDPX(10,2,x2,16)
+MUL(11,12,4,10)
+MAC_FIRST(9,11,13,14,4,7)
+MUL(13,4,4,2)
+ADCS(12,13)
+csinc x4,x4,x4,cc
+ROW2(5,13,14,6,10,9,11,12,4)
+cset x13,cs
+MAC_FIRST(11,12,14,15,5,7)
+MUL(14,5,5,2)
+ADCS(4,14)
+adc x5,x13,x5
+LDPX(13,1,x1,16)
+ROW2(13,14,15,6,10,11,12,4,5)
+cset x14,cs
+MAC_FIRST(12,4,15,16,13,7)
+MUL(15,13,13,2)
+ADCS(5,15)
+adc x13,x14,x13
+MAC_FIRST(12,4,14,6,1,6)
+MUL(6,10,1,10)
+ADCS(5,6)
+adcs x6,x13,x10
 cset x10,cs
-MUL(11,12,4,7)
-ADDS(9,11)
-adc x10,x10,x12
-MUL(11,12,1,7)
-ADDS(10,11)
-csinc x11,x12,x12,cc
-ADDS(5,5)
-ADCS2(6,6,8,8)
-ADCS2(9,9,10,10)
-ADCS(11,11)
-cset x12,cs
-MUL(13,3,3,3)
-adds x3,x5,x3
-MUL(5,4,4,4)
-adcs x5,x6,x5
-adcs x4,x8,x4
-MUL(6,1,1,1)
-adcs x6,x9,x6
-adcs x1,x10,x1
-MUL(8,7,7,7)
-adcs x8,x11,x8
-adc x7,x12,x7
-TABLE(x9,constants_103eef9f)
-LDPX(10,9,x9,0)
-mul x11,x6,x10
-umulh x6,x10,x6
-adds x11,x13,x11
-ADCS(3,6)
-mul x6,x8,x10
-umulh x8,x10,x8
-ADCS2(5,6,4,8)
-cset x6,cs
-mul x8,x1,x10
-umulh x1,x10,x1
-ADDS(3,8)
-adcs x1,x5,x1
-mul x5,x7,x10
-umulh x7,x10,x7
-ADCS(4,5)
-adc x5,x6,x7
-adds x6,x11,x9
-mov x7,-1
-ADCS2(3,7,1,7)
-ADCS(4,7)
-mov x8,11
-adc x5,x5,x8
-LDPX(8,9,x2,0)
-mov x11,12
-mul x12,x8,x11
-umulh x8,x11,x8
-LDPX(13,2,x2,16)
-mul x14,x13,x11
-umulh x13,x11,x13
-mul x15,x9,x11
-umulh x9,x11,x9
-ADDS(8,15)
-adcs x9,x14,x9
-mul x14,x2,x11
-umulh x2,x11,x2
-adcs x11,x13,x14
-csinc x2,x2,x2,cc
-subs x6,x6,x12
-SBCS(3,8)
-SBCS(1,9)
-SBCS(4,11)
-sbc x2,x5,x2
-mul x5,x2,x10
-umulh x2,x10,x2
-adds x5,x6,x5
-adcs x2,x3,x2
-adcs x1,x1,xzr
-adcs x3,x4,xzr
-cset x4,cs
-adds x6,x5,x10
-adcs x8,x2,xzr
-adcs x9,x1,xzr
-adcs x10,x3,xzr
-adcs xzr,x4,x7
-csel x4,x6,x5,cs
-csel x2,x8,x2,cs
-csel x1,x9,x1,cs
-csel x3,x10,x3,cs
-STPX(4,2,x0,0)
-STPX(1,3,x0,16)
+MAC_FIRST(4,5,13,7,1,7)
+MUL(7,1,1,2)
+adcs x2,x6,x7
+adc x1,x10,x1
+TABLE(x6,constants_24cc5f22)
+LDPX(7,6,x6,0)
+mul x10,x4,x7
+umulh x4,x7,x4
+ADDS(8,10)
+adcs x4,x9,x4
+mul x9,x2,x7
+umulh x2,x7,x2
+adcs x9,x11,x9
+adcs x2,x12,x2
+cset x10,cs
+mul x11,x5,x7
+umulh x5,x7,x5
+ADDS(4,11)
+adcs x5,x9,x5
+mul x9,x1,x7
+umulh x1,x7,x1
+ADCS(2,9)
+adc x1,x10,x1
+adds x6,x8,x6
+mov x8,-1
+ADCS2(4,8,5,8)
+ADCS(2,8)
+mov x9,1
+adc x1,x1,x9
+LDPX(9,10,x3,0)
+subs x6,x6,x9
+SBCS(4,10)
+LDPX(9,3,x3,16)
+SBCS(5,9)
+SBCS(2,3)
+cset x3,cc
+sub x1,x1,x3
+mul x3,x1,x7
+umulh x1,x7,x1
+adds x3,x6,x3
+adcs x1,x4,x1
+adcs x4,x5,xzr
+adcs x2,x2,xzr
+cset x5,cs
+adds x6,x3,x7
+adcs x7,x1,xzr
+adcs x9,x4,xzr
+adcs x10,x2,xzr
+adcs xzr,x5,x8
+csel x3,x6,x3,cs
+csel x1,x7,x1,cs
+csel x4,x9,x4,cs
+csel x2,x10,x2,cs
+STPX(3,1,x0,0)
+STPX(4,2,x0,16)
 ret
 LG_END
 
@@ -1674,103 +1664,6 @@ csel x4,x8,x5,cs
 csel x1,x9,x1,cs
 STPX(2,3,x0,0)
 STPX(4,1,x0,16)
-ret
-LG_END
-
-/* r = a * a - b - 2 c + 3 p modulo p. Takes r, a, b, c. */
-LG_ROUTINE(lg_secp256k1_reduced_square_e8c0bf67_aarch64):
-LG_READY
-LDPX(4,5,x1,0)
-MUL(6,7,4,5)
-LDPX(1,8,x1,16)
-MUL(9,10,4,8)
-MAC_FIRST(7,9,11,12,4,1)
-csinc x10,x10,x10,cc
-MAC_FIRST(9,10,11,12,5,1)
-cset x11,cs
-MUL(12,13,5,8)
-ADDS(10,12)
-adc x11,x11,x13
-MUL(12,13,1,8)
-ADDS(11,12)
-csinc x12,x13,x13,cc
-ADDS(6,6)
-ADCS2(7,7,9,9)
-ADCS2(10,10,11,11)
-ADCS(12,12)
-cset x13,cs
-MUL(14,4,4,4)
-adds x4,x6,x4
-MUL(6,5,5,5)
-adcs x6,x7,x6
-adcs x5,x9,x5
-MUL(7,1,1,1)
-adcs x7,x10,x7
-adcs x1,x11,x1
-MUL(9,8,8,8)
-adcs x9,x12,x9
-adc x8,x13,x8
-TABLE(x10,constants_ce76e2f9)
-LDPX(11,10,x10,0)
-mul x12,x7,x11
-umulh x7,x11,x7
-adds x12,x14,x12
-ADCS(4,7)
-mul x7,x9,x11
-umulh x9,x11,x9
-ADCS2(6,7,5,9)
-cset x7,cs
-mul x9,x1,x11
-umulh x1,x11,x1
-ADDS(4,9)
-adcs x1,x6,x1
-mul x6,x8,x11
-umulh x8,x11,x8
-ADCS(5,6)
-adc x6,x7,x8
-adds x7,x12,x10
-mov x8,-1
-ADCS2(4,8,1,8)
-ADCS(5,8)
-mov x9,2
-adc x6,x6,x9
-LDPX(9,10,x2,0)
-subs x7,x7,x9
-SBCS(4,10)
-LDPX(9,2,x2,16)
-SBCS(1,9)
-sbcs x2,x5,x2
-cset x5,cc
-sub x5,x6,x5
-LDPX(6,9,x3,0)
-ADDS(6,6)
-ADCS(9,9)
-LDPX(10,3,x3,16)
-ADCS2(10,10,3,3)
-cset x12,cs
-subs x6,x7,x6
-SBCS(4,9)
-SBCS(1,10)
-SBCS(2,3)
-sbc x3,x5,x12
-mul x5,x3,x11
-umulh x3,x11,x3
-adds x5,x6,x5
-adcs x3,x4,x3
-adcs x1,x1,xzr
-adcs x2,x2,xzr
-cset x4,cs
-adds x6,x5,x11
-adcs x7,x3,xzr
-adcs x9,x1,xzr
-adcs x10,x2,xzr
-adcs xzr,x4,x8
-csel x4,x6,x5,cs
-csel x3,x7,x3,cs
-csel x1,x9,x1,cs
-csel x2,x10,x2,cs
-STPX(4,3,x0,0)
-STPX(1,2,x0,16)
 ret
 LG_END
 
@@ -1861,102 +1754,6 @@ STPX(4,1,x0,16)
 ret
 LG_END
 
-/* r = a * b - c - d + 2 p modulo p. Takes r, a, b, c, d. */
-LG_ROUTINE(lg_secp256k1_reduced_product_bb73083b_aarch64):
-LG_READY
-LDPX(5,6,x1,0)
-LDPX(7,8,x2,0)
-MUL(9,10,5,7)
-LDPX(11,2,x2,16)
-MUL(12,13,5,11)
-MAC_FIRST(10,12,14,15,5,8)
-MUL(14,5,5,2)
-ADCS(13,14)
-csinc x5,x5,x5,cc
-ROW2(6,14,15,7,11,10,12,13,5)
-cset x14,cs
-MAC_FIRST(12,13,15,16,6,8)
-MUL(15,6,6,2)
-ADCS(5,15)
-adc x6,x14,x6
-LDPX(14,1,x1,16)
-ROW2(14,15,16,7,11,12,13,5,6)
-cset x15,cs
-MAC_FIRST(13,5,16,17,14,8)
-MUL(16,14,14,2)
-ADCS(6,16)
-adc x14,x15,x14
-MAC_FIRST(13,5,15,7,1,7)
-MUL(7,11,1,11)
-ADCS(6,7)
-adcs x7,x14,x11
-cset x11,cs
-MAC_FIRST(5,6,14,8,1,8)
-MUL(8,1,1,2)
-adcs x2,x7,x8
-adc x1,x11,x1
-TABLE(x7,constants_24cc5f22)
-LDPX(8,7,x7,0)
-mul x11,x5,x8
-umulh x5,x8,x5
-ADDS(9,11)
-adcs x5,x10,x5
-mul x10,x2,x8
-umulh x2,x8,x2
-adcs x10,x12,x10
-adcs x2,x13,x2
-cset x11,cs
-mul x12,x6,x8
-umulh x6,x8,x6
-ADDS(5,12)
-adcs x6,x10,x6
-mul x10,x1,x8
-umulh x1,x8,x1
-ADCS(2,10)
-adc x1,x11,x1
-adds x7,x9,x7
-mov x9,-1
-ADCS2(5,9,6,9)
-ADCS(2,9)
-mov x10,1
-adc x1,x1,x10
-LDPX(10,11,x3,0)
-subs x7,x7,x10
-SBCS(5,11)
-LDPX(10,3,x3,16)
-SBCS(6,10)
-SBCS(2,3)
-cset x3,cc
-sub x1,x1,x3
-LDPX(3,10,x4,0)
-subs x3,x7,x3
-SBCS(5,10)
-LDPX(7,4,x4,16)
-SBCS(6,7)
-SBCS(2,4)
-cset x4,cc
-sub x1,x1,x4
-mul x4,x1,x8
-umulh x1,x8,x1
-ADDS(3,4)
-adcs x1,x5,x1
-adcs x4,x6,xzr
-adcs x2,x2,xzr
-cset x5,cs
-adds x6,x3,x8
-adcs x7,x1,xzr
-adcs x8,x4,xzr
-adcs x10,x2,xzr
-adcs xzr,x5,x9
-csel x3,x6,x3,cs
-csel x1,x7,x1,cs
-csel x4,x8,x4,cs
-csel x2,x10,x2,cs
-STPX(3,1,x0,0)
-STPX(4,2,x0,16)
-ret
-LG_END
-
 /* r = a * b modulo p. Takes r, a, b. */
 LG_ROUTINE(lg_secp256k1_reduced_product_6d242793_aarch64):
 LG_READY
@@ -2029,93 +1826,6 @@ csel x3,x8,x3,cs
 csel x2,x9,x2,cs
 STPX(4,1,x0,0)
 STPX(3,2,x0,16)
-ret
-LG_END
-
-/* r = a * b - c + p modulo p. Takes r, a, b, c. */
-LG_ROUTINE(lg_secp256k1_reduced_product_42125510_aarch64):
-LG_READY
-LDPX(4,5,x1,0)
-LDPX(6,7,x2,0)
-MUL(8,9,4,6)
-LDPX(10,2,x2,16)
-MUL(11,12,4,10)
-MAC_FIRST(9,11,13,14,4,7)
-MUL(13,4,4,2)
-ADCS(12,13)
-csinc x4,x4,x4,cc
-ROW2(5,13,14,6,10,9,11,12,4)
-cset x13,cs
-MAC_FIRST(11,12,14,15,5,7)
-MUL(14,5,5,2)
-ADCS(4,14)
-adc x5,x13,x5
-LDPX(13,1,x1,16)
-ROW2(13,14,15,6,10,11,12,4,5)
-cset x14,cs
-MAC_FIRST(12,4,15,16,13,7)
-MUL(15,13,13,2)
-ADCS(5,15)
-adc x13,x14,x13
-MAC_FIRST(12,4,14,6,1,6)
-MUL(6,10,1,10)
-ADCS(5,6)
-adcs x6,x13,x10
-cset x10,cs
-MAC_FIRST(4,5,13,7,1,7)
-MUL(7,1,1,2)
-adcs x2,x6,x7
-adc x1,x10,x1
-TABLE(x6,constants_a6b1a088)
-LDPX(7,6,x6,0)
-mul x10,x4,x7
-umulh x4,x7,x4
-ADDS(8,10)
-adcs x4,x9,x4
-mul x9,x2,x7
-umulh x2,x7,x2
-adcs x9,x11,x9
-adcs x2,x12,x2
-cset x10,cs
-mul x11,x5,x7
-umulh x5,x7,x5
-ADDS(4,11)
-adcs x5,x9,x5
-mul x9,x1,x7
-umulh x1,x7,x1
-ADCS(2,9)
-adc x1,x10,x1
-adds x6,x8,x6
-mov x8,-1
-ADCS2(4,8,5,8)
-ADCS(2,8)
-csinc x1,x1,x1,cc
-LDPX(9,10,x3,0)
-subs x6,x6,x9
-SBCS(4,10)
-LDPX(9,3,x3,16)
-SBCS(5,9)
-SBCS(2,3)
-cset x3,cc
-sub x1,x1,x3
-mul x3,x1,x7
-umulh x1,x7,x1
-adds x3,x6,x3
-adcs x1,x4,x1
-adcs x4,x5,xzr
-adcs x2,x2,xzr
-cset x5,cs
-adds x6,x3,x7
-adcs x7,x1,xzr
-adcs x9,x4,xzr
-adcs x10,x2,xzr
-adcs xzr,x5,x8
-csel x3,x6,x3,cs
-csel x1,x7,x1,cs
-csel x4,x9,x4,cs
-csel x2,x10,x2,cs
-STPX(3,1,x0,0)
-STPX(4,2,x0,16)
 ret
 LG_END
 
@@ -2487,6 +2197,103 @@ STPX(4,1,x0,16)
 ret
 LG_END
 
+/* r = a * a - b - 2 c + 4 p modulo p. Takes r, a, b, c. */
+LG_ROUTINE(lg_secp256k1_reduced_square_100ad0db_aarch64):
+LG_READY
+LDPX(4,5,x1,0)
+MUL(6,7,4,5)
+LDPX(1,8,x1,16)
+MUL(9,10,4,8)
+MAC_FIRST(7,9,11,12,4,1)
+csinc x10,x10,x10,cc
+MAC_FIRST(9,10,11,12,5,1)
+cset x11,cs
+MUL(12,13,5,8)
+ADDS(10,12)
+adc x11,x11,x13
+MUL(12,13,1,8)
+ADDS(11,12)
+csinc x12,x13,x13,cc
+ADDS(6,6)
+ADCS2(7,7,9,9)
+ADCS2(10,10,11,11)
+ADCS(12,12)
+cset x13,cs
+MUL(14,4,4,4)
+adds x4,x6,x4
+MUL(6,5,5,5)
+adcs x6,x7,x6
+adcs x5,x9,x5
+MUL(7,1,1,1)
+adcs x7,x10,x7
+adcs x1,x11,x1
+MUL(9,8,8,8)
+adcs x9,x12,x9
+adc x8,x13,x8
+TABLE(x10,constants_6f5cdec1)
+LDPX(11,10,x10,0)
+mul x12,x7,x11
+umulh x7,x11,x7
+adds x12,x14,x12
+ADCS(4,7)
+mul x7,x9,x11
+umulh x9,x11,x9
+ADCS2(6,7,5,9)
+cset x7,cs
+mul x9,x1,x11
+umulh x1,x11,x1
+ADDS(4,9)
+adcs x1,x6,x1
+mul x6,x8,x11
+umulh x8,x11,x8
+ADCS(5,6)
+adc x6,x7,x8
+adds x7,x12,x10
+mov x8,-1
+ADCS2(4,8,1,8)
+ADCS(5,8)
+mov x9,3
+adc x6,x6,x9
+LDPX(9,10,x2,0)
+subs x7,x7,x9
+SBCS(4,10)
+LDPX(9,2,x2,16)
+SBCS(1,9)
+sbcs x2,x5,x2
+cset x5,cc
+sub x5,x6,x5
+LDPX(6,9,x3,0)
+ADDS(6,6)
+ADCS(9,9)
+LDPX(10,3,x3,16)
+ADCS2(10,10,3,3)
+cset x12,cs
+subs x6,x7,x6
+SBCS(4,9)
+SBCS(1,10)
+SBCS(2,3)
+sbc x3,x5,x12
+mul x5,x3,x11
+umulh x3,x11,x3
+adds x5,x6,x5
+adcs x3,x4,x3
+adcs x1,x1,xzr
+adcs x2,x2,xzr
+cset x4,cs
+adds x6,x5,x11
+adcs x7,x3,xzr
+adcs x9,x1,xzr
+adcs x10,x2,xzr
+adcs xzr,x4,x8
+csel x4,x6,x5,cs
+csel x3,x7,x3,cs
+csel x1,x9,x1,cs
+csel x2,x10,x2,cs
+STPX(4,3,x0,0)
+STPX(1,2,x0,16)
+ret
+LG_END
+
 /* r = a - b + p modulo p. Takes r, a, b. */
 LG_ROUTINE(lg_secp256k1_reduced_sum__mod_fr_aarch64):
 LG_READY
@@ -2804,95 +2611,6 @@ STPX(4,1,x0,16)
 ret
 LG_END
 
-/* r = a * a - 2 b + 2 p modulo p. Takes r, a, b. */
-LG_ROUTINE(lg_secp256k1_reduced_square_785b9f8a_aarch64):
-LG_READY
-LDPX(3,4,x1,0)
-MUL(5,6,3,4)
-LDPX(1,7,x1,16)
-MUL(8,9,3,7)
-MAC_FIRST(6,8,10,11,3,1)
-csinc x9,x9,x9,cc
-MAC_FIRST(8,9,10,11,4,1)
-cset x10,cs
-MUL(11,12,4,7)
-ADDS(9,11)
-adc x10,x10,x12
-MUL(11,12,1,7)
-ADDS(10,11)
-csinc x11,x12,x12,cc
-ADDS(5,5)
-ADCS2(6,6,8,8)
-ADCS2(9,9,10,10)
-ADCS(11,11)
-cset x12,cs
-MUL(13,3,3,3)
-adds x3,x5,x3
-MUL(5,4,4,4)
-adcs x5,x6,x5
-adcs x4,x8,x4
-MUL(6,1,1,1)
-adcs x6,x9,x6
-adcs x1,x10,x1
-MUL(8,7,7,7)
-adcs x8,x11,x8
-adc x7,x12,x7
-TABLE(x9,constants_24cc5f22)
-LDPX(10,9,x9,0)
-mul x11,x6,x10
-umulh x6,x10,x6
-adds x11,x13,x11
-ADCS(3,6)
-mul x6,x8,x10
-umulh x8,x10,x8
-ADCS2(5,6,4,8)
-cset x6,cs
-mul x8,x1,x10
-umulh x1,x10,x1
-ADDS(3,8)
-adcs x1,x5,x1
-mul x5,x7,x10
-umulh x7,x10,x7
-ADCS(4,5)
-adc x5,x6,x7
-adds x6,x11,x9
-mov x7,-1
-ADCS2(3,7,1,7)
-ADCS(4,7)
-mov x8,1
-adc x5,x5,x8
-LDPX(8,9,x2,0)
-ADDS(8,8)
-ADCS(9,9)
-LDPX(11,2,x2,16)
-ADCS2(11,11,2,2)
-cset x12,cs
-subs x6,x6,x8
-SBCS(3,9)
-SBCS(1,11)
-sbcs x2,x4,x2
-sbc x4,x5,x12
-mul x5,x4,x10
-umulh x4,x10,x4
-adds x5,x6,x5
-ADCS(3,4)
-adcs x1,x1,xzr
-adcs x2,x2,xzr
-cset x4,cs
-adds x6,x5,x10
-adcs x8,x3,xzr
-adcs x9,x1,xzr
-adcs x10,x2,xzr
-adcs xzr,x4,x7
-csel x4,x6,x5,cs
-csel x3,x8,x3,cs
-csel x1,x9,x1,cs
-csel x2,x10,x2,cs
-STPX(4,3,x0,0)
-STPX(1,2,x0,16)
-ret
-LG_END
-
 /* r = - a + p modulo p. Takes r, a. */
 LG_ROUTINE(lg_secp256k1_reduced_sum_3dfcd543_aarch64):
 LG_READY
@@ -3196,6 +2914,288 @@ csel x4,x8,x4,cs
 csel x2,x9,x2,cs
 STPX(1,3,x0,0)
 STPX(4,2,x0,16)
+ret
+LG_END
+
+/* r = a * b - c - d + 3 p modulo p. Takes r, a, b, c, d. */
+LG_ROUTINE(lg_secp256k1_reduced_product_c57609b2_aarch64):
+LG_READY
+LDPX(5,6,x1,0)
+LDPX(7,8,x2,0)
+MUL(9,10,5,7)
+LDPX(11,2,x2,16)
+MUL(12,13,5,11)
+MAC_FIRST(10,12,14,15,5,8)
+MUL(14,5,5,2)
+ADCS(13,14)
+csinc x5,x5,x5,cc
+ROW2(6,14,15,7,11,10,12,13,5)
+cset x14,cs
+MAC_FIRST(12,13,15,16,6,8)
+MUL(15,6,6,2)
+ADCS(5,15)
+adc x6,x14,x6
+LDPX(14,1,x1,16)
+ROW2(14,15,16,7,11,12,13,5,6)
+cset x15,cs
+MAC_FIRST(13,5,16,17,14,8)
+MUL(16,14,14,2)
+ADCS(6,16)
+adc x14,x15,x14
+MAC_FIRST(13,5,15,7,1,7)
+MUL(7,11,1,11)
+ADCS(6,7)
+adcs x7,x14,x11
+cset x11,cs
+MAC_FIRST(5,6,14,8,1,8)
+MUL(8,1,1,2)
+adcs x2,x7,x8
+adc x1,x11,x1
+TABLE(x7,constants_ce76e2f9)
+LDPX(8,7,x7,0)
+mul x11,x5,x8
+umulh x5,x8,x5
+ADDS(9,11)
+adcs x5,x10,x5
+mul x10,x2,x8
+umulh x2,x8,x2
+adcs x10,x12,x10
+adcs x2,x13,x2
+cset x11,cs
+mul x12,x6,x8
+umulh x6,x8,x6
+ADDS(5,12)
+adcs x6,x10,x6
+mul x10,x1,x8
+umulh x1,x8,x1
+ADCS(2,10)
+adc x1,x11,x1
+adds x7,x9,x7
+mov x9,-1
+ADCS2(5,9,6,9)
+ADCS(2,9)
+mov x10,2
+adc x1,x1,x10
+LDPX(10,11,x3,0)
+subs x7,x7,x10
+SBCS(5,11)
+LDPX(10,3,x3,16)
+SBCS(6,10)
+SBCS(2,3)
+cset x3,cc
+sub x1,x1,x3
+LDPX(3,10,x4,0)
+subs x3,x7,x3
+SBCS(5,10)
+LDPX(7,4,x4,16)
+SBCS(6,7)
+SBCS(2,4)
+cset x4,cc
+sub x1,x1,x4
+mul x4,x1,x8
+umulh x1,x8,x1
+ADDS(3,4)
+adcs x1,x5,x1
+adcs x4,x6,xzr
+adcs x2,x2,xzr
+cset x5,cs
+adds x6,x3,x8
+adcs x7,x1,xzr
+adcs x8,x4,xzr
+adcs x10,x2,xzr
+adcs xzr,x5,x9
+csel x3,x6,x3,cs
+csel x1,x7,x1,cs
+csel x4,x8,x4,cs
+csel x2,x10,x2,cs
+STPX(3,1,x0,0)
+STPX(4,2,x0,16)
+ret
+LG_END
+
+/* r = a * a - 2 b + 3 p modulo p. Takes r, a, b. */
+LG_ROUTINE(lg_secp256k1_reduced_square_cd27728a_aarch64):
+LG_READY
+LDPX(3,4,x1,0)
+MUL(5,6,3,4)
+LDPX(1,7,x1,16)
+MUL(8,9,3,7)
+MAC_FIRST(6,8,10,11,3,1)
+csinc x9,x9,x9,cc
+MAC_FIRST(8,9,10,11,4,1)
+cset x10,cs
+MUL(11,12,4,7)
+ADDS(9,11)
+adc x10,x10,x12
+MUL(11,12,1,7)
+ADDS(10,11)
+csinc x11,x12,x12,cc
+ADDS(5,5)
+ADCS2(6,6,8,8)
+ADCS2(9,9,10,10)
+ADCS(11,11)
+cset x12,cs
+MUL(13,3,3,3)
+adds x3,x5,x3
+MUL(5,4,4,4)
+adcs x5,x6,x5
+adcs x4,x8,x4
+MUL(6,1,1,1)
+adcs x6,x9,x6
+adcs x1,x10,x1
+MUL(8,7,7,7)
+adcs x8,x11,x8
+adc x7,x12,x7
+TABLE(x9,constants_ce76e2f9)
+LDPX(10,9,x9,0)
+mul x11,x6,x10
+umulh x6,x10,x6
+adds x11,x13,x11
+ADCS(3,6)
+mul x6,x8,x10
+umulh x8,x10,x8
+ADCS2(5,6,4,8)
+cset x6,cs
+mul x8,x1,x10
+umulh x1,x10,x1
+ADDS(3,8)
+adcs x1,x5,x1
+mul x5,x7,x10
+umulh x7,x10,x7
+ADCS(4,5)
+adc x5,x6,x7
+adds x6,x11,x9
+mov x7,-1
+ADCS2(3,7,1,7)
+ADCS(4,7)
+mov x8,2
+adc x5,x5,x8
+LDPX(8,9,x2,0)
+ADDS(8,8)
+ADCS(9,9)
+LDPX(11,2,x2,16)
+ADCS2(11,11,2,2)
+cset x12,cs
+subs x6,x6,x8
+SBCS(3,9)
+SBCS(1,11)
+sbcs x2,x4,x2
+sbc x4,x5,x12
+mul x5,x4,x10
+umulh x4,x10,x4
+adds x5,x6,x5
+ADCS(3,4)
+adcs x1,x1,xzr
+adcs x2,x2,xzr
+cset x4,cs
+adds x6,x5,x10
+adcs x8,x3,xzr
+adcs x9,x1,xzr
+adcs x10,x2,xzr
+adcs xzr,x4,x7
+csel x4,x6,x5,cs
+csel x3,x8,x3,cs
+csel x1,x9,x1,cs
+csel x2,x10,x2,cs
+STPX(4,3,x0,0)
+STPX(1,2,x0,16)
+ret
+LG_END
+
+/* r = a * a - 12 b + 13 p modulo p. Takes r, a, b. */
+LG_ROUTINE(lg_secp256k1_reduced_square_fe702467_aarch64):
+LG_READY
+LDPX(3,4,x1,0)
+MUL(5,6,3,4)
+LDPX(1,7,x1,16)
+MUL(8,9,3,7)
+MAC_FIRST(6,8,10,11,3,1)
+csinc x9,x9,x9,cc
+MAC_FIRST(8,9,10,11,4,1)
+cset x10,cs
+MUL(11,12,4,7)
+ADDS(9,11)
+adc x10,x10,x12
+MUL(11,12,1,7)
+ADDS(10,11)
+csinc x11,x12,x12,cc
+ADDS(5,5)
+ADCS2(6,6,8,8)
+ADCS2(9,9,10,10)
+ADCS(11,11)
+cset x12,cs
+MUL(13,3,3,3)
+adds x3,x5,x3
+MUL(5,4,4,4)
+adcs x5,x6,x5
+adcs x4,x8,x4
+MUL(6,1,1,1)
+adcs x6,x9,x6
+adcs x1,x10,x1
+MUL(8,7,7,7)
+adcs x8,x11,x8
+adc x7,x12,x7
+TABLE(x9,constants_d884e9f8)
+LDPX(10,9,x9,0)
+mul x11,x6,x10
+umulh x6,x10,x6
+adds x11,x13,x11
+ADCS(3,6)
+mul x6,x8,x10
+umulh x8,x10,x8
+ADCS2(5,6,4,8)
+cset x6,cs
+mul x8,x1,x10
+umulh x1,x10,x1
+ADDS(3,8)
+adcs x1,x5,x1
+mul x5,x7,x10
+umulh x7,x10,x7
+ADCS(4,5)
+adc x5,x6,x7
+adds x6,x11,x9
+mov x7,-1
+ADCS2(3,7,1,7)
+ADCS(4,7)
+mov x8,12
+adc x5,x5,x8
+LDPX(9,11,x2,0)
+mul x12,x9,x8
+umulh x9,x8,x9
+LDPX(13,2,x2,16)
+mul x14,x13,x8
+umulh x13,x8,x13
+mul x15,x11,x8
+umulh x11,x8,x11
+ADDS(9,15)
+adcs x11,x14,x11
+mul x14,x2,x8
+umulh x2,x8,x2
+adcs x8,x13,x14
+csinc x2,x2,x2,cc
+subs x6,x6,x12
+SBCS(3,9)
+SBCS(1,11)
+SBCS(4,8)
+sbc x2,x5,x2
+mul x5,x2,x10
+umulh x2,x10,x2
+adds x5,x6,x5
+adcs x2,x3,x2
+adcs x1,x1,xzr
+adcs x3,x4,xzr
+cset x4,cs
+adds x6,x5,x10
+adcs x8,x2,xzr
+adcs x9,x1,xzr
+adcs x10,x3,xzr
+adcs xzr,x4,x7
+csel x4,x6,x5,cs
+csel x2,x8,x2,cs
+csel x1,x9,x1,cs
+csel x3,x10,x3,cs
+STPX(4,2,x0,0)
+STPX(1,3,x0,16)
 ret
 LG_END
 
@@ -6912,11 +6912,11 @@ mov x26,x0
 mov x28,x1
 mov x27,x2
 	/* r.H */
-CALL4(reduced_product_42125510,F(0),V(27),A(x28,96),V(28))
+CALL4(reduced_product_9b901276,F(0),V(27),A(x28,96),V(28))
 	/* Q[1]*P[2]*P[3] */
 CALL3(reduced_a,F(32),A(x28,64),A(x28,96))
 	/* r.M */
-CALL4(reduced_product_42125510,F(64),A(x27,32),F(32),A(x28,32))
+CALL4(reduced_product_9b901276,F(64),A(x27,32),F(32),A(x28,32))
 	/* (2*r.H) */
 CALL2(unreduced_sum_b4e75221,F(96),F(0))
 	/* (2*r.H)*(2*r.H) */
@@ -6929,7 +6929,7 @@ CALL3(reduced_a,F(32),F(0),F(96))
 	/* P[0]*(2*r.H)*(2*r.H) */
 CALL3(reduced_a,F(0),V(28),F(96))
 	/* r[0] */
-CALL4(reduced_square_e8c0bf67,V(26),F(64),F(32),F(0))
+CALL4(reduced_square_100ad0db,V(26),F(64),F(32),F(0))
 	/* r.M*(P[0]*(2*r.H)*(2*r.H)-r[0]) */
 CALL3(reduced_sum_bc0642da,F(96),F(0),V(26))
 	/* P[1]*(2*r.H*(2*r.H)*(2*r.H)) */
@@ -6960,7 +6960,7 @@ CALL3(reduced_a,F(72),V(28),F(0))
 	/* A*A */
 CALL2(reduced_sum_e6732ec0,F(104),F(32))
 	/* X */
-CALL3(reduced_square_785b9f8a,V(27),F(104),F(72))
+CALL3(reduced_square_cd27728a,V(27),F(104),F(72))
 	/* A*(P[0]*P[1]*P[1]-X) */
 CALL3(reduced_sum_bc0642da,F(32),F(72),V(27))
 	/* R[1] */
@@ -6998,17 +6998,17 @@ CALL3(reduced_a,F(64),A(x28,64),A(x27,64))
 CALL3(reduced_sum_4cf888fc,F(96),V(28),A(x28,32))
 CALL3(reduced_sum_4cf888fc,F(128),V(27),A(x27,32))
 	/* X.XY */
-CALL5(reduced_product_bb73083b,F(160),F(96),F(128),F(0),F(32))
+CALL5(reduced_product_c57609b2,F(160),F(96),F(128),F(0),F(32))
 	/* (P[1]+P[2])*(Q[1]+Q[2]) */
 CALL3(reduced_sum_4cf888fc,F(96),A(x28,32),A(x28,64))
 CALL3(reduced_sum_4cf888fc,F(128),A(x27,32),A(x27,64))
 	/* X.YZ */
-CALL5(reduced_product_bb73083b,F(192),F(96),F(128),F(32),F(64))
+CALL5(reduced_product_c57609b2,F(192),F(96),F(128),F(32),F(64))
 	/* (P[0]+P[2])*(Q[0]+Q[2]) */
 CALL3(reduced_sum_4cf888fc,F(96),V(28),A(x28,64))
 CALL3(reduced_sum_4cf888fc,F(128),V(27),A(x27,64))
 	/* X.XZ */
-CALL5(reduced_product_bb73083b,F(224),F(96),F(128),F(0),F(64))
+CALL5(reduced_product_c57609b2,F(224),F(96),F(128),F(0),F(64))
 	/* X.S */
 CALL3(unreduced_sum_2f8f4e6f,F(96),F(32),F(64))
 	/* X.D */
@@ -7019,7 +7019,7 @@ CALL2(unreduced_sum_9e262b87,F(32),F(0))
 CALL2(reduced_sum_eea1ae48,F(0),F(256))
 	/* X */
 CALL3(reduced_a,F(256),F(224),F(192))
-CALL4(reduced_product_42125510,V(26),F(160),F(0),F(256))
+CALL4(reduced_product_9b901276,V(26),F(160),F(0),F(256))
 	/* X.S*X.D */
 CALL2(reduced_sum_542d8df1,F(256),F(96))
 	/* X.T*X.XZ */
@@ -7054,7 +7054,7 @@ CALL2(reduced_wide_14ef3ef4,V(27),F(128))
 CALL3(reduced_sum_1700a61a,F(64),F(32),F(0))
 	/* Y */
 CALL2(reduced_square_ad194c8a,F(96),F(32))
-CALL3(reduced_square_91eb0562,F(32),F(64),F(96))
+CALL3(reduced_square_fe702467,F(32),F(64),F(96))
 	/* P[1]*P[1]*P[1]*P[2] */
 CALL3(reduced_a,F(64),A(x28,32),A(x28,64))
 	/* Z */
@@ -9129,7 +9129,6 @@ ret
 LG_END
 
 LG_CONSTANT(constants_0c8eea92): .quad 0xd25e8cd0364141,0xdce6af48a03bbf,0xfffffffffebaae,0x27d7d140,0x25b3c851,0x27cf8788,0x525b083,0xd07c674,0x1fd7916f,0x29bc5e69,0x7356071,0xffffffffefc9bebf,0xb685cd,0xb75fc44,0x1448c654,0x2fc9bebf,0xb685cc,0xfd25e8cd0364141,0xaedce6af48a03bb,0xffffffffffffeba
-LG_CONSTANT(constants_103eef9f): .quad 0x1000003d1,0xfffffff3ffffd234
 LG_CONSTANT(constants_24cc5f22): .quad 0x1000003d1,0xfffffffdfffff85e
 LG_CONSTANT(constants_337fca6e): .quad 0xbfd25e8cd0364141,0xbaaedce6af48a03b,0x896cf21467d7d140,0xe697f5e45bcd07c6,0x741496c20e7cf878,0x9d671cd581c69bc5,0x4b0dff665588b13f
 LG_CONSTANT(constants_3c8c7d95): .quad 0x5401b3d,0xfffffffffab8056f,0x177d791,0xfffffffff8129fef,0xfffffffffd7b14eb,0xfffffffff936f1b7,0xfffffffffb943218,0x2dde583
@@ -9142,16 +9141,17 @@ LG_CONSTANT(constants_536b29d2): .quad 0x3ffffc2f,0x3ffffffb,0x3fffbfffbfff,0x7f
 LG_CONSTANT(constants_5a2359e6): .quad 0xffffffffffe4c422,0x7fa90ac,0xfffffffff8286f54,0xfffffffffd6010e9,0xe4437f
 LG_CONSTANT(constants_5ca34d2e): .quad 0xfffffefffffc2f,0xffffffefffffc2f
 LG_CONSTANT(constants_6d96eb2f): .quad 0x4b0dff665588b13f,0xbfd25e8cd0364141,0xbaaedce6af48a03b
+LG_CONSTANT(constants_6f5cdec1): .quad 0x1000003d1,0xfffffffbfffff0bc
 LG_CONSTANT(constants_7892bca8): .quad 0x2da1732fc9bebf,0x51231950b75fc44,0xfd25e8cd0364141,0xaedce6af48a03bb,0xffffffffffffeba
 LG_CONSTANT(constants_7f63f550): .quad 0x1000003d1,0xffffffefffffc2f
 LG_CONSTANT(constants_8c5b41ff): .quad 0x1084210,0x4210842,0x842108,0x2108421,0x21084
-LG_CONSTANT(constants_a6b1a088): .quad 0x1000003d1,0xfffffffefffffc2f
 LG_CONSTANT(constants_aa496c66): .quad 0x284eb15,0x6c90e49,0x46bcde8,0xfffffffffd221a7d,0x2bb3028,0x3eef726,0xfffffffffd0c09a8,0xfffffffffaf08572,0xfffffffffffeeb36
 LG_CONSTANT(constants_aa526014): .quad 0xfc9bebf,0x2da1732,0x75fc440,0x231950b,0x14551
 LG_CONSTANT(constants_b08b2d0e): .quad 0xbfd25e8cd0364141,0xbaaedce6af48a03b
 LG_CONSTANT(constants_c2dcfd1e): .quad 0xfffffffcfffff48d,0x1000003d1
 LG_CONSTANT(constants_ce76e2f9): .quad 0x1000003d1,0xfffffffcfffff48d
 LG_CONSTANT(constants_d046e47d): .quad 0x10364141,0x3f497a33,0x348a03bb,0x2bb739ab,0x3ffffeba,0x3fffbfffbfff,0x7fff7fff7fff,0x1588b13f,0xffffffffff497a33,0xfffffffff48a03bc,0xffffffffebb739ac
+LG_CONSTANT(constants_d884e9f8): .quad 0x1000003d1,0xfffffff2ffffce63
 LG_CONSTANT(constants_ed470140): .quad 0xfffffffffb14eac2,0x6f1b6d8,0x4321793,0xfffffffffde582b9,0xffffffffffcf792e
 LG_CONSTANT(digits_0153bf3e): .quad 0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x9,0xd,0xd,0xb,0xb,0xe,0xe,0xa,0xa,0xf,0xf,0xc,0xc,0x10,0x10,0x9,0x7,0x0,0x0,0x4,0x4,0x1,0x1,0x6,0x6,0x2,0x2,0x5,0x5,0x3,0x3,0x7,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8,0x8
 LG_CONSTANT(digits_0cc50e24): .quad 0xfffffffffffffff1,0xfffffffffffffff3,0xfffffffffffffff5,0xfffffffffffffff7,0xfffffffffffffff9,0xfffffffffffffffb,0xfffffffffffffffd,0xffffffffffffffff,0x0,0x1,0x3,0x5,0x7,0x9,0xb,0xd,0xf

@@ -135,7 +135,7 @@ ROUTINE word mul(word a, word b)
 	return mul_wide(x, y) - ((word)((y & hide32(0 - (x >> 31))) + (x & hide32(0 - (y >> 31)))) << 32);
 }
 
-/* A compiler would make a product of x + 8 x, or of a sum in a loop. */
+/* A compiler would make a product of x + 8 x, or of a sum in a loop. So it sees no sum and no left shift. */
 #define SUM(x) hide(x)
 #endif
 #define MAC(x, a, b) SUM((x) + mul(a, b))
@@ -1820,13 +1820,25 @@ ROUTINE uint32_t find_core(void)
 HELPER uint32_t find_core(void) { return 0; }
 #endif
 
-/* 0 until first asked for. Threads that race all store an answer that is safe on every core. */
+/* 0 until first asked for. */
 static volatile uint32_t core_found;
+#ifdef LG_HWCAP
+/* Racing threads may be on unlike cores. The first answer stands, since a table serves only the target that made it.
+ * The compiler's own compare-and-swap may call a library. */
+HELPER uint32_t settle_core(uint32_t own)
+{
+	uint32_t earlier, failed;
+	__asm__ __volatile__("1: ldxr %w0, %2\n\tcbnz %w0, 2f\n\tstxr %w1, %w3, %2\n\tcbnz %w1, 1b\n2:"
+		: "=&r"(earlier), "=&r"(failed), "+Q"(core_found) : "r"(own));
+	return earlier ? earlier : own;
+}
+#else
+HELPER uint32_t settle_core(uint32_t own) { __atomic_store_n(&core_found, own, __ATOMIC_RELAXED); return own; }
+#endif
 HELPER uint32_t core(void)
 {
-	uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
-	if (!found) __atomic_store_n(&core_found, found = KNOWN | find_core(), __ATOMIC_RELAXED);
-	return found;
+	const uint32_t found = __atomic_load_n(&core_found, __ATOMIC_RELAXED);
+	return found ? found : settle_core(KNOWN | find_core());
 }
 
 HELPER int likes_neon(void) { return (core() & LIKES_NEON) != 0; }
