@@ -87,9 +87,12 @@ def _code(path: Path, manifest: Mapping[str, Any], target: str, cc: Callable[[],
     functions = [_function(function, manifest["prefix"], target) for function in entry["functions"]]
     # The portable file also holds the dispatcher, which refers to every other target.
     linked = manifest["targets"].values() if target == "c" else [entry]
+    # The header has no second copy, whose prototype is that of the name that dispatches.
+    copies = (f for f, e in zip(functions, entry["functions"], strict=True) if e.get("features"))
+    declared = "".join(f"\n__typeof__({f.dispatch}) {f.symbol};" for f in copies if f.dispatch)
     library = Library(
         name=f"lanegen-{target}",
-        prelude=f'#include "{manifest["id"]}.h"',
+        prelude=f'#include "{manifest["id"]}.h"{declared}',
         features=(
             *entry["features"],
             *sorted({name for f in entry["functions"] for name in f.get("features", ())}),

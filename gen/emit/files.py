@@ -122,6 +122,8 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
 def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[str, Any]:
     module = built.module
     names = Names(options.prefix, module.target)
+    # Which functions have a variant follows from the schedules, so the header promises none.
+    is_home = module.target not in VARIANTS.values()
 
     def needs(name: str) -> str:
         if built.costs:
@@ -138,7 +140,7 @@ def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[
         {
             "operation": operation,
             "symbol": names.symbol(operation),
-            "is_public": operation not in module.spec.internal,
+            "is_public": is_home and operation not in module.spec.internal,
             "static": portable.static_name(operation),
             "returns": export.function.result is not None,
             "parameters": c_parameters(names, export),
@@ -161,7 +163,7 @@ def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[
         "id": module.target.id,
         # The target whose file holds its code.
         "home": next((name for name, each in VARIANTS.items() if each == module.target), module.target.id),
-        "is_home": module.target not in VARIANTS.values(),
+        "is_home": is_home,
         "architecture": module.target.architecture,
         "custom": is_extension(module.target.name),
         "features": module.target.features,

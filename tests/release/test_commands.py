@@ -12,7 +12,7 @@ SHAPING = f"{COMMON} --only fp_mul --wipe --reschedule"
 COMMANDS = {
     "gen": f"{SHAPING} --syntax nasm --package rust --check --no-run",
     "check": f"{COMMON} --launcher env --seed 1 --effort 2",
-    "prove": f"{COMMON} --only fp_mul --claim time --no-run",
+    "prove": f"{COMMON} --only fp_mul --claim time --no-run --budget 1",
     "tune": f"{SHAPING} --budget 1 --function fp_mul --package go",
     "show": f"{SHAPING} --level text --function fp_mul",
     "diff": f"old new --prime 101 {PLACE} --json --fail-on-regression 2",
@@ -21,7 +21,7 @@ COMMANDS = {
 VARIABLES = {
     "gen": "NAME OUT TARGET RADIX LAYOUT PREFIX SYNTAX PACKAGE ONLY WIPE RESCHEDULE CHECK NO_RUN",
     "check": "NAME OUT TARGET RADIX LAYOUT PREFIX LAUNCHER SEED EFFORT",
-    "prove": "NAME OUT TARGET RADIX LAYOUT PREFIX ONLY CLAIM NO_RUN",
+    "prove": "NAME OUT TARGET RADIX LAYOUT PREFIX ONLY CLAIM NO_RUN BUDGET",
     "tune": "NAME OUT TARGET RADIX LAYOUT PREFIX ONLY WIPE RESCHEDULE BUDGET FUNCTION PACKAGE",
     "diff": "NAME OUT TARGET JSON FAIL_ON_REGRESSION",
 }

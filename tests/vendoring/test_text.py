@@ -35,7 +35,7 @@ def test_each_file_opens_with_its_origin(wiping):
 def test_each_function_has_its_contract(small):
     for name in ("ifma", "avx2", "c"):
         target = small.target(name)
-        for function in target["functions"]:
+        for function in (each for each in target["functions"] if "features" not in each):
             symbol = function["symbol"]
             contract = own = small.contract(symbol)
             if dispatch := function.get("dispatch"):
@@ -48,6 +48,11 @@ def test_each_function_has_its_contract(small):
                 in_source = small.contract(symbol, target["source"])
                 assert in_source.endswith(own.rpartition("on this target.")[2]) and "overlap" in in_source
     assert "little-endian words below p, holding x * 2^128" in small.contract("lg_small_fp_mul_mont_array")
+
+
+def test_the_header_promises_no_function_that_only_some_schedules_give(small):
+    assert "lg_small_fp_mul_mont_avx2_adx" in {each["symbol"] for each in small.target("avx2")["functions"]}
+    assert not re.search(r"avx2.adx", (small.path / "small.h").read_text(), re.IGNORECASE)
 
 
 def test_a_specs_text_stays_in_comments(small, run):
