@@ -135,7 +135,7 @@ int main(int argc, char **argv) {
         return 0;
     }
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    FILE *calls = fopen(argv[1], "rb"), *outcomes = fopen(argv[2], "wb");
+    FILE *calls = fopen(argv[1], "rb"), *outcomes = fopen(argv[2], "ab");
     if (!calls || !outcomes) fail("fopen");
     static struct region regions[MAX_ARGUMENTS];
     struct { uint64_t function, buffers, arguments, watch, skew, samples; } head;

@@ -58,6 +58,9 @@ class DriverRunner:
 
     def run(self, calls: Sequence[Call]) -> list[Outcome]:
         request, reply = self.program.with_suffix(".calls"), self.program.with_suffix(".outcomes")
+        # Both files are new each time, and the driver appends: ext4 flushes a file that is truncated.
+        for path in (request, reply):
+            path.unlink(missing_ok=True)
         with writing(request), request.open("wb") as stream:
             for call in calls:
                 stream.writelines(_encode(call, self.symbols.index(call.symbol)))
