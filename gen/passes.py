@@ -122,6 +122,15 @@ def list_freedoms(job: Job, part: Part) -> Part:
     return replace(part, freedoms=found)
 
 
+def measure_exports(job: Job, part: Part) -> Part:
+    built = part.built
+    if not built.costs:
+        return part
+    stack = {name: built.costs.stack_bytes(name) for name in built.module.exports}
+    unsteady = BACKENDS[built.module.target.architecture].unsteady(built)
+    return replace(part, built=replace(built, stack=stack, unsteady=unsteady))
+
+
 def write_contract(job: Job, part: Part) -> Part:
     names = Names(job.options.prefix, part.built.module.target)
     return replace(part, contract=manifest_entry(part.built, names))
@@ -140,6 +149,7 @@ PASSES: tuple[Pass, ...] = (
     record_decisions,
     list_freedoms,
     add_wiping,
+    measure_exports,
     write_contract,
     write_assembly,
 )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from .backend.common.built import Built
 from .emit.files import c_files
 from .emit.packages.files import package_files
 from .emit.procedures import Procedures, selectable_names
@@ -34,7 +35,7 @@ def generate(
     files |= c_files(builds, procedures, options)
     files |= package_files(builds, procedures.exports, options)
     made = {name: Schedule(name, part.kernels) for name, part in parts.items()}
-    freedoms = {name: part.freedoms for name, part in parts.items() if part.built.costs}
+    freedoms = {name: part.freedoms for name, part in parts.items() if name != PORTABLE.name}
     contracts = {name: part.contract for name, part in parts.items()}
     if entries := procedures.manifest_entries():
         contracts[PORTABLE.name] |= {"procedures": entries}
@@ -46,8 +47,10 @@ def _generate_target(plan: Plan, operations: Sequence[str], options: Options, st
     built = part.built
     if not built.costs:
         return part
-    # The header needs none of the limb code, which is most of what would be pickled.
-    return replace(part, built=replace(built, functions={}, module=replace(built.module, subroutines={})))
+    # The C files need none of the code, which is most of what would be pickled.
+    module = replace(built.module, subroutines={})
+    outline = Built(module, {}, None, wiping=built.wiping, unsteady=built.unsteady, stack=built.stack)
+    return replace(part, built=outline)
 
 
 def function_names(spec: Spec) -> list[str]:

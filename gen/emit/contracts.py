@@ -139,14 +139,14 @@ def portable_needs(estimate: int) -> str:
 
 def dispatch_needs(builds: Sequence[Built], operation: str, estimate: int) -> str:
     chosen = (built for built in builds if not is_extension(built.module.target.name))
-    assembly = [built for built in chosen if built.costs and operation in built.module.exports]
+    assembly = [built for built in chosen if operation in built.stack]
     if not assembly:
         return portable_needs(estimate)
     return f"Any CPU. Stack: {_stack(assembly, operation)} in assembly, or about {estimate} in C."
 
 
 def _stack(builds: Sequence[Built], operation: str) -> str:
-    most = max(built.costs.stack_bytes(operation) for built in builds if built.costs)
+    most = max(built.stack[operation] for built in builds)
     if builds[0].module.target.architecture != "x86_64":
         return f"at most {most} bytes"
     extra = adapter(len(builds[0].module.exports[operation].parameters)).stack_bytes
@@ -199,6 +199,6 @@ def _function_entry(built: Built, names: Names, operation: str) -> dict[str, Any
         last["name"] += "_"
     if operation in built.wiping:
         entry["wipes"] = True
-    if built.costs:
-        entry["stack"] = built.costs.stack_bytes(operation)
+    if operation in built.stack:
+        entry["stack"] = built.stack[operation]
     return entry

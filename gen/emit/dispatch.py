@@ -8,16 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..backend.common.built import Built
-from ..backend.x86.build import X86Built
-from ..backend.x86.cost import Costs
 from ..field.dag import Inverse, Product
 from ..field.flatten import flatten
 from ..target import VARIANTS
 from ..unit.variants import COPY
 from .contracts import c_names, is_vartime
 
-# Intel's list of the affected instructions has the multiplications, and the counts of leading zeros.
-_UNSTEADY = ("vpmul", "vpmadd", "vpdp", "vplzcnt")
 # NEON takes as long over a shorter array as over four items.
 _NEON_FROM_ITEMS = 3
 
@@ -28,13 +24,12 @@ def with_variants_apart(builds: Sequence[Built]) -> list[Built]:
     for built in builds:
         module = built.module
         copies = {name.removesuffix(COPY): name for name in module.exports if name.endswith(COPY)}
-        if copies and isinstance(built, X86Built):
-            target = VARIANTS[module.target.name]
-            routines = {**built.routines, **{name: built.routines[copy] for name, copy in copies.items()}}
-            variant = replace(
-                module, target=target, exports={n: module.exports[c] for n, c in copies.items()}
-            )
-            apart.append(replace(built, module=variant, routines=routines, costs=Costs(target, routines)))
+        if copies:
+            exports = {name: module.exports[copy] for name, copy in copies.items()}
+            variant = replace(module, target=VARIANTS[module.target.name], exports=exports)
+            stack = {name: built.stack[copy] for name, copy in copies.items()}
+            unsteady = frozenset(name for name, copy in copies.items() if copy in built.unsteady)
+            apart.append(replace(built, module=variant, stack=stack, unsteady=unsteady))
         own = {name: export for name, export in module.exports.items() if not name.endswith(COPY)}
         apart.append(replace(built, module=replace(module, exports=own)))
     return apart
@@ -77,13 +72,6 @@ def timing(builds: Sequence[Built], operation: str) -> Timing:
     counts = [
         int(str(built.module.exports[operation].details.get("lanes_from_bytes", 0)))
         for built in builds
-        if _multiplies(built, operation)
+        if operation in built.unsteady
     ]
     return Timing(not is_vartime(operation), bool(counts), min(counts, default=0))
-
-
-def _multiplies(built: Built, operation: str) -> bool:
-    if not isinstance(built, X86Built) or built.costs is None or operation not in built.module.exports:
-        return False
-    routines = (built.routines[name] for name in built.costs.reached(operation))
-    return any(i.mnemonic.startswith(_UNSTEADY) for routine in routines for i in routine.instructions)

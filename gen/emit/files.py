@@ -126,7 +126,7 @@ def _declarations(built: Built, options: Options, estimates: Estimates) -> dict[
     is_home = module.target not in VARIANTS.values()
 
     def needs(name: str) -> str:
-        if built.costs:
+        if name in built.stack:
             return contracts.assembly_needs(built, name)
         return contracts.portable_needs(estimates.stack(name))
 

@@ -176,10 +176,10 @@ class Procedures:
         export, roles = function.export, self._roles(function.reached).values()
         own = export.stack + _FRAMES_BYTES
         assembly = [
-            built.costs.stack_bytes(operation)
+            built.stack[operation]
             for built in builds
             for role in roles
-            if built.costs and (operation := _operation(role, built.module.target)) in built.module.exports
+            if (operation := _operation(role, built.module.target)) in built.stack
         ]
         portable = [estimates.stack(_operation(role, builds[-1].module.target)) for role in roles]
         timing = "Not constant time." if is_vartime(export.name) else "Constant time."

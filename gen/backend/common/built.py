@@ -22,12 +22,17 @@ class Measures(Protocol):
 
 @dataclass(frozen=True)
 class Built:
-    """The portable target has no costs: a C compiler takes it from `functions`."""
+    """The portable target has no costs: a C compiler takes it from `functions`.
+
+    The last three fields are about exports, and all that the C files need to know of assembly.
+    """
 
     module: Module
     functions: Mapping[str, Function]
     costs: Measures | None
-    wiping: frozenset[str] = field(default=frozenset(), kw_only=True)  # the exports that clear what they used
+    wiping: frozenset[str] = field(default=frozenset(), kw_only=True)  # those that clear what they used
+    unsteady: frozenset[str] = field(default=frozenset(), kw_only=True)  # those that need MXCSR set
+    stack: Mapping[str, int] = field(default_factory=dict, kw_only=True)  # in bytes, for assembly only
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Backend(Generic[_B]):
     wiped: Callable[[_B, Collection[str]], _B]
     lines: Callable[[_B, Names], Mapping[str, Sequence[str]]]
     sources: Callable[[_B, Names, Mapping[str, Sequence[str]], bool], Mapping[str, Source]]
+    unsteady: Callable[[_B], frozenset[str]] = lambda built: frozenset()
 
 
 def unwiped(name: str) -> str:
