@@ -5,7 +5,6 @@ what the limb level does, with no signed overflow and no aliasing for a compiler
 through `hide`, lest a compiler turn their uses into branches.
 """
 
-import re
 from collections.abc import Iterable, Mapping
 
 from ..backend.common.names import comment_text, data_name
@@ -28,6 +27,7 @@ from ..limb.ir import (
     Store,
     Table,
     Value,
+    operands,
     walk,
 )
 from .narrow import NarrowWriter
@@ -53,15 +53,8 @@ def signature(function: Function) -> str:
 
 
 def tables(functions: Iterable[Function]) -> dict[str, tuple[int, ...]]:
-    operands = (
-        operand
-        for function in functions
-        for step in walk(function.body)
-        for operand in (
-            step.arguments if isinstance(step, Call) else (step.left,) if isinstance(step, Assign) else ()
-        )
-    )
-    found = {o.base for o in operands if isinstance(o, Address) and isinstance(o.base, Table)}
+    used = (operand for function in functions for step in walk(function.body) for operand in operands(step))
+    found = {o.base for o in used if isinstance(o, Address) and isinstance(o.base, Table)}
     return dict(sorted((data_name(table), table.words) for table in found))
 
 
@@ -82,10 +75,12 @@ def body_lines(function: Function, wiped: bool) -> list[str]:
     head += [f"\t{_declaration(variable)} = 0;" for variable in variables if variable.pointer]
     counts = [f"{_operand(variable)} = 0" for variable in variables if not variable.pointer]
     head += [f"\tint64_t {', '.join(counts[i : i + 8])};" for i in range(0, len(counts), 8)]
-    # A formula may ignore an input.
-    code = "\n".join(line for line in writer.lines if not line.endswith("*/"))
-    read = set(re.findall(r"\b(?:use|frame|s_\w+)\b", code))
+    # A formula may ignore an input. What is assigned may never be read.
+    read = {name for step in steps for operand in operands(step) for name in _variables(operand)}
+    read |= _variables(function.result) if function.result else set()
     read -= {_operand(step.target) for step in steps if isinstance(step, Assign)}
+    if wiped or any(isinstance(step, Call) for step in steps):
+        read.add("use")
     names = ["use", *map(_operand, (*function.parameters, *variables))]
     names += ["frame"] if function.frame_bytes else []
     if unread := [name for name in names if name not in read]:
@@ -126,13 +121,21 @@ def _operand(operand: Operand) -> str:
     return "+".join([base, *(_operand(part) for part in (operand.index, operand.offset) if part)])
 
 
+def _variables(operand: Operand) -> set[str]:
+    """Those of C that `_operand` writes for it."""
+    parts = (operand.base, operand.index) if isinstance(operand, Address) else (operand,)
+    in_frame = isinstance(operand, Address) and operand.base is None
+    return {_operand(part) for part in parts if isinstance(part, Scalar)} | ({"frame"} if in_frame else set())
+
+
 def _close(code: str) -> str:
     """Spaces would be a tenth of the file."""
     return code.replace(" ", "")
 
 
-def _is_literal(text: str) -> bool:
-    return text.startswith("0x")
+def _constant(value: Value) -> int | None:
+    detail = value.source.detail
+    return detail.words[0] if isinstance(detail, Constant) else None
 
 
 def _copies(step: object) -> bool:
@@ -147,6 +150,7 @@ class _Writer:
         self.lines: list[str] = []
         self._nesting = nesting
         self._nested: dict[Value, str] = {}
+        self._factors: dict[Value, list[str]] = {}
         self._numbers: dict[Value, int] = {}
         self._narrow = NarrowWriter(_operand)
 
@@ -237,9 +241,11 @@ class _Writer:
         if value.op is Op.LOAD:
             return f"get({_operand(value.address)})"
         names = [self._name(argument) for argument in value.args]
+        constants = [_constant(argument) for argument in value.args]
         if value.op is Op.MUL:  # It reads only the low halves.
-            names = [f"{int(name[:-1], 16) % 2**32:#x}u" if _is_literal(name) else name for name in names]
-        elif names and all(map(_is_literal, names)):  # A short literal alone would not be a word.
+            names = [n if c is None else f"{c % 2**32:#x}u" for n, c in zip(names, constants, strict=True)]
+            self._factors[value] = names
+        elif names and None not in constants:  # A short literal alone would not be a word.
             names[0] = f"(word){names[0]}"
         if value.op is Op.CARRY:
             (word,) = value.args
@@ -255,8 +261,10 @@ class _Writer:
             return f"shift_halves({names[0]}, {value.count})"
         if value.op is Op.MUL_UNSIGNED:
             return f"mul_wide((uint32_t){names[0]}, (uint32_t){names[1]})"
-        if value.op is Op.ADD and value.bound != _MASK and len(names) == 2 and names[1].startswith("mul("):
-            return f"MAC({names[0]}, {names[1].removeprefix('mul(')}"
+        if value.op is Op.ADD and value.bound != _MASK and len(names) == 2:
+            term = value.sources[1]
+            if term.op is Op.MUL and term in self._nested:
+                return f"MAC({', '.join((names[0], *self._factors[term]))})"
         if value.op in _SUMS:
             helper = "hide" if value.bound == _MASK else "SUM"
             return f"{helper}({f' {_SUMS[value.op]} '.join(names)})"
@@ -266,8 +274,8 @@ class _Writer:
 
     def _name(self, value: Value) -> str:
         source = value.source
-        if isinstance(source.detail, Constant):
-            return f"{source.detail.words[0]:#x}u"
+        if (constant := _constant(source)) is not None:
+            return f"{constant:#x}u"
         if source in self._nested:
             infix = source.op is Op.SHIFT_RIGHT or source.op in _INFIX
             return f"({self._nested[source]})" if infix else self._nested[source]

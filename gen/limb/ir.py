@@ -282,6 +282,24 @@ class Function:
     variant: Function | None = None  # the same, for the target's variant
 
 
+def operands(step: Step) -> tuple[Operand, ...]:
+    """The scalars, addresses and counts that a step uses, apart from the steps inside it."""
+    match step:
+        case Value(detail=Address() as address) | Store(address):
+            return (address,)
+        case Value(detail=Pairs(addresses)):
+            return addresses
+        case Assign(_, _, left, right) | Branch(left, _, right):
+            return left, right
+        case Move(target, source):
+            return target, source
+        case Loop(counter, stop):
+            return counter, stop
+        case Call(_, arguments):
+            return arguments
+    return ()
+
+
 def walk(block: Block) -> Iterator[Step]:
     for step in block:
         yield step
