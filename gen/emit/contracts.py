@@ -16,6 +16,8 @@ from ..unit.module import Export, LaneType, Module, Parameter
 from ..unit.variants import COPY
 from .subroutines import Subroutines, type_entry
 
+NO_OVERLAP = "The buffers must not overlap."
+
 
 def source_name(module: Module) -> str:
     portable = module.target.architecture == "any"
@@ -62,6 +64,10 @@ def is_vartime(operation: str) -> bool:
     return "vartime" in operation.split("_")
 
 
+def timing_sentence(operation: str) -> str:
+    return "Not constant time." if is_vartime(operation) else "Constant time."
+
+
 def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
     """`needs` says what the function asks of the CPU and the stack."""
     export = module.exports[operation]
@@ -70,14 +76,13 @@ def contract_lines(module: Module, operation: str, needs: str) -> list[str]:
         if parameter.role != "count":
             described.setdefault(buffer_contents(module, export, parameter), []).append(name)
     overlap = "An output may be the very same buffer as an input of its kind and size; no other overlap."
-    timing = "Not constant time." if is_vartime(operation) else "Constant time."
     return comment_lines(
         [
             export.summary,
             *(f"{', '.join(group)}: {contents}." for contents, group in described.items()),
             *range_warning(module, export),
-            "The buffers must not overlap." if export.kind in ("pack", "unpack", "polynomial") else overlap,
-            f"{timing} Buffers need only their C type's alignment.",
+            overlap if export.in_place else NO_OVERLAP,
+            f"{timing_sentence(operation)} Buffers need only their C type's alignment.",
             needs,
         ]
     )
@@ -119,7 +124,7 @@ def encoding_lines(spec: Spec) -> list[str]:
     views = [spec.over(base) for base in called_bases(spec)]
     for view in views if elements - {"mont"} else ():
         over = f" over {view.base}" if len(views) > 1 else ""
-        text += f" A coefficient{over} takes {(view.prime.bit_length() + 7) // 8} bytes."
+        text += f" A coefficient{over} takes {spec.fields[view.base].coefficient_bytes} bytes."
     if len(orders := used - {"mont"}) == 1:
         text += f" Numbers in bytes are {orders.pop()}-endian."
     for view in views if "mont" in used else ():

@@ -14,11 +14,11 @@ from ..backend.common.names import Names, comment_lines
 from ..errors import UserError
 from ..request import Options
 from ..spec.model import Spec
-from ..spec.procedures.model import Export, Parameter, Procedure, Role, lane_layout
+from ..spec.procedures.model import Export, Overlap, Parameter, Procedure, Role, lane_layout
 from ..spec.symbols import reduction_name
 from ..target import VARIANTS, Target
 from ..unit.module import Module
-from .contracts import c_type, is_vartime, lane_types, portable_needs, safe_name
+from .contracts import NO_OVERLAP, c_type, is_vartime, lane_types, portable_needs, safe_name, timing_sentence
 from .estimates import Estimates
 from .linking import SIZES, Linker, Name, c_name
 from .portable import static_name
@@ -182,10 +182,10 @@ class Procedures:
             if (operation := _operation(role, built.module.target)) in built.stack
         ]
         portable = [estimates.stack(_operation(role, builds[-1].module.target)) for role in roles]
-        timing = "Not constant time." if is_vartime(export.name) else "Constant time."
+        alignment = "Buffers need only their C type's alignment, and work space malloc's."
         rules = [
-            export.overlap,
-            f"{timing} Buffers need only their C type's alignment, and work space malloc's.",
+            _overlap_sentence(export),
+            f"{timing_sentence(export.name)} {alignment}",
             portable_needs(own + max([0, *assembly, *portable])),
         ]
         described = [f"{_name(p)}: {p.contents}." for p in export.parameters if p.contents]
@@ -207,6 +207,19 @@ def selectable_names(spec: Spec) -> list[str]:
     return [
         name for p in spec.procedures.values() if p.exports for name in (p.name, *(e.name for e in p.exports))
     ]
+
+
+def _overlap_sentence(export: Export) -> str:
+    match export.overlap:
+        case Overlap.NONE:
+            return NO_OVERLAP
+        case Overlap.SAME:
+            output, input_ = map(_name, export.parameters[:2])
+            return f"{output} may be the very same buffer as {input_}; no other overlap."
+        case Overlap.OUTPUT:
+            return "The output may overlap an input."
+        case Overlap.ANY:
+            return "Any of the buffers may overlap."
 
 
 def _operation(role: Role, target: Target) -> str:

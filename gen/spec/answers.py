@@ -166,7 +166,7 @@ def _items(size: int, value: object, place: Place) -> bytes:
 
 
 def _element(spec: Spec, field: str, value: object, place: Place) -> bytes:
-    data = _sized(spec.fields[field].size * _width(spec), value, place)
+    data = _sized(spec.fields[field].element_bytes, value, place)
     if max(element_of(spec, data)) >= spec.prime:
         raise place.error("a coefficient is not below p; each is big-endian")
     return data
@@ -174,12 +174,8 @@ def _element(spec: Spec, field: str, value: object, place: Place) -> bytes:
 
 def element_of(spec: Spec, data: bytes) -> tuple[int, ...]:
     """The coefficients in one input or output of a formula's answer."""
-    width = _width(spec)
+    width = spec.fields[spec.base].coefficient_bytes
     return tuple(int.from_bytes(data[at : at + width], "big") for at in range(0, len(data), width))
-
-
-def _width(spec: Spec) -> int:
-    return -(-spec.prime.bit_length() // 8)
 
 
 def _coefficients(degree: int, most: int, code: str, value: object, place: Place) -> bytes:

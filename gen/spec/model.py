@@ -39,6 +39,24 @@ class Field:
     modulus: tuple[tuple[int, ...], ...]
     parts: tuple[str, ...] = ()
 
+    @property
+    def coefficient_bytes(self) -> int:
+        """In the encodings `big` and `little`."""
+        return -(-self.prime.bit_length() // 8)
+
+    @property
+    def coefficient_words(self) -> int:
+        """Of 64 bits, in canonical or Montgomery form."""
+        return -(-self.prime.bit_length() // 64)
+
+    @property
+    def element_bytes(self) -> int:
+        return self.size * self.coefficient_bytes
+
+    @property
+    def element_words(self) -> int:
+        return self.size * self.coefficient_words
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -245,4 +263,4 @@ class Spec:
     @property
     def words(self) -> int:
         """64-bit words in a canonical base-field element."""
-        return -(-self.prime.bit_length() // 64)
+        return self.fields[self.base].coefficient_words

@@ -144,6 +144,11 @@ class Export:
         return spec.over(next((p.field for p in self.parameters if p.field), BASE))
 
     @property
+    def in_place(self) -> bool:
+        """Whether an output may be the very same buffer as an input like it."""
+        return self.kind not in ("pack", "unpack", "polynomial")
+
+    @property
     def dispatched(self) -> bool:
         return self.kind in ("element", "array", "program", "ring", "polynomial")
 

@@ -155,7 +155,7 @@ class Chooser:
     def _coefficients(spec: Spec, typical: bytes, words: bool) -> Iterator[tuple[str, bytes, bool]]:
         """The typical value, taken for coefficients, with one of them changed."""
         prime = spec.prime
-        width = 8 * spec.words if words else -(-prime.bit_length() // 8)
+        width = 8 * spec.words if words else spec.fields[spec.base].coefficient_bytes
         starts = range(0, len(typical) - width + 1, width)
         order: Literal["little", "big"] = "little" if words else "big"
         changes = [("plus p", typical, start, prime, start != starts[-1]) for start in starts[-4:]]

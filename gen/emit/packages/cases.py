@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from ...spec.answers import element_of
 from ...spec.model import Answer, Spec
 from ...unit.module import Module
 from .wrappers import Kind, Wrapper
@@ -40,10 +41,10 @@ def cases(module: Module, wrappers: Sequence[Wrapper]) -> Iterator[Case]:
 
 def _in_words(spec: Spec, answer: Answer, montgomery: bool) -> dict[str, bytes]:
     view = spec.over(spec.formulas[answer.name].first_field)
-    size, scale = (view.prime.bit_length() + 7) // 8, 64 * view.words if montgomery else 0
+    scale = 64 * view.words if montgomery else 0
 
     def converted(data: bytes) -> bytes:
-        numbers = (int.from_bytes(data[at : at + size], "big") for at in range(0, len(data), size))
-        return b"".join(((x << scale) % view.prime).to_bytes(8 * view.words, "little") for x in numbers)
+        numbers = ((x << scale) % view.prime for x in element_of(view, data))
+        return b"".join(x.to_bytes(8 * view.words, "little") for x in numbers)
 
     return {name: converted(data) for name, data in {**answer.inputs, **answer.outputs}.items()}

@@ -2,13 +2,10 @@
 
 from dataclasses import replace
 
-from ...spec.model import Spec
 from ...spec.polynomial import STATE_BYTES
-from ...spec.procedures.model import NO_OVERLAP, Export, Parameter
+from ...spec.procedures.model import Export, Overlap, Parameter
 from ...unit import module as unit
 from ..contracts import buffer_contents, range_warning
-
-_IN_PLACE = "An output may be the very same buffer as an input of its size."
 
 
 def generated_exports(module: unit.Module) -> list[Export]:
@@ -27,7 +24,7 @@ def _declared(module: unit.Module, name: str, export: unit.Export) -> Export:
         summary=" ".join([export.summary, *range_warning(module, export)]),
         parameters=tuple(_parameter(module, export, p, count) for p in export.parameters),
         returns="void" if export.function.result is None else "int",
-        overlap=NO_OVERLAP if export.kind == "polynomial" else _IN_PLACE,
+        overlap=Overlap.SAME if export.in_place else Overlap.NONE,
     )
     if not any(parameter.state for parameter in export.parameters):
         return declared
@@ -43,13 +40,9 @@ def _parameter(module: unit.Module, export: unit.Export, parameter: unit.Paramet
         return Parameter(parameter.name, "work", size=STATE_BYTES)
     contents = buffer_contents(module, export, parameter)
     if parameter.field:
-        size = _element_words(module.spec, parameter.field)
+        size = module.spec.fields[parameter.field].element_words
         return Parameter(parameter.name, parameter.role, contents, "uint64_t", size, count)
     element = parameter.element or ("uint8_t" if parameter.octets else "uint64_t")
     return Parameter(
         parameter.name, parameter.role, contents, element, parameter.size, parameter.per and count
     )
-
-
-def _element_words(spec: Spec, field: str) -> int:
-    return spec.fields[field].size * spec.over(field).words

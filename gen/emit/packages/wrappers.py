@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ...spec.procedures.model import NO_OVERLAP, Export, Parameter
-from ..contracts import is_vartime
+from ...spec.procedures.model import Export, Overlap, Parameter
+from ..contracts import is_vartime, timing_sentence
 
 # The fewest items that are worth a thread. Each is whole sets of lanes.
 _GRAINS = {"each": 8, "sum": 32}
@@ -102,7 +102,7 @@ class Wrapper:
 
     @property
     def in_place(self) -> bool:
-        return self.export.overlap != NO_OVERLAP
+        return self.export.overlap is not Overlap.NONE
 
     @property
     def grain(self) -> int:
@@ -116,7 +116,7 @@ class Wrapper:
         return [
             self.export.summary,
             *(f"{', '.join(names)}: {contents}." for contents, names in described.items()),
-            "Constant time." if self.is_secret else "Not constant time.",
+            timing_sentence(self.export.name),
         ]
 
 

@@ -57,7 +57,7 @@ def array_export(
 ) -> Export:
     outputs, inputs = formula_pointers(formula)
     fields = (*formula.outputs.values(), *formula.inputs.values())
-    strides = [8 * module.spec.words * module.spec.fields[field].size for field in fields]
+    strides = [8 * module.spec.fields[field].element_words for field in fields]
     pointers, count = [*outputs.values(), *inputs.values()], Scalar("n")
     b = Builder(module.target)
     module.contracts[name] = over_blocks(b, block, pointers, strides, len(outputs), count, wide)

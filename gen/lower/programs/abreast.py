@@ -130,8 +130,7 @@ class Crossing:
 
     def _encoded(self, variable: Variable) -> int:
         """The bytes of one lane's element, or array of them."""
-        spec = self._module.spec.over(variable.field)
-        return 8 * spec.words * spec.fields[variable.field].size * (variable.length or 1)
+        return 8 * self._module.spec.fields[variable.field].element_words * (variable.length or 1)
 
     def _coder(self, variable: Variable, storage: Storage, encodes: bool) -> str:
         field = self._module.spec.fields[variable.field]

@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal
 
-NO_OVERLAP = "The buffers must not overlap."
+
+class Overlap(Enum):
+    """Which of a function's buffers may share memory."""
+
+    NONE = auto()
+    SAME = auto()  # an output may be the very same buffer as an input like it
+    OUTPUT = auto()  # its one output may lie anywhere
+    ANY = auto()
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class Export:
     returns: Literal["void", "int", "size_t"] = "void"
     stack: int = 0
     neutral: bool = False
-    overlap: str = NO_OVERLAP
+    overlap: Overlap = Overlap.NONE
     needs: tuple[str, ...] = ()  # other exports, without which it is of no use
     makes: str = ""
     spends: bool = False  # its state is of no use afterwards

@@ -13,7 +13,7 @@ def bind_prime_field(keys: Keys) -> Field:
     name = field.name
     if field.over is not None:
         raise keys.place("field").error(f"expected a prime field, and {name} is built over {field.over}")
-    keys.values["words"] = keys.spec.over(name).words
+    keys.values["words"] = field.element_words
     keys.conversions(name)
     keys.kernel("mul", [name], [name, name], f"{name}_mul")
     keys.packed("number", name)

@@ -46,9 +46,8 @@ class Context:
         self.lines: dict[int, int] = {}
         self.sizes: dict[tuple[str, ir.Encoding], int] = {}
         for name, field in self.fields.items():
-            bits = field.prime.bit_length()
-            self.sizes[name, "big"] = self.sizes[name, "little"] = field.size * -(-bits // 8)
-            self.sizes[name, "mont"] = field.size * 8 * -(-bits // 64)
+            self.sizes[name, "big"] = self.sizes[name, "little"] = field.element_bytes
+            self.sizes[name, "mont"] = 8 * field.element_words
         self._scope, self._formula_sizes, self._operators = scope, sizes, operators
         self._leaves: dict[str, ir.Ref] = {}
 

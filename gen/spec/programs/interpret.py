@@ -165,23 +165,22 @@ class Interpreter(ABC):
         return total
 
 
-def _format(prime: int, encoding: ir.Encoding) -> tuple[int, Literal["big", "little"], int]:
+def _format(field: Field, encoding: ir.Encoding) -> tuple[int, Literal["big", "little"], int]:
     """A coefficient's width in bytes, its byte order, and the power of two that scales it."""
     if encoding == "mont":
-        words = -(-prime.bit_length() // 64)
-        return 8 * words, "little", 64 * words
-    return -(-prime.bit_length() // 8), encoding, 0
+        return 8 * field.coefficient_words, "little", 64 * field.coefficient_words
+    return field.coefficient_bytes, encoding, 0
 
 
 def _decode(data: bytes, field: Field, encoding: ir.Encoding) -> tuple[Element, bool]:
-    p, (width, order, shift) = field.prime, _format(field.prime, encoding)
+    p, (width, order, shift) = field.prime, _format(field, encoding)
     stored = [int.from_bytes(data[k * width : (k + 1) * width], order) for k in range(field.size)]
     unscale = pow(2, -shift, p)
     return tuple(value * unscale % p for value in stored), max(stored) < p
 
 
 def _encode(element: Element, field: Field, encoding: ir.Encoding) -> bytes:
-    width, order, shift = _format(field.prime, encoding)
+    width, order, shift = _format(field, encoding)
     return b"".join(((value << shift) % field.prime).to_bytes(width, order) for value in element)
 
 

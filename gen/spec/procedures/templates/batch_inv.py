@@ -1,7 +1,7 @@
 """The inverses of an array over a prime field, from one inversion for many elements."""
 
 from ..keys import Keys
-from ..model import Export, Parameter
+from ..model import Export, Overlap, Parameter
 from ..prime_field import bind_prime_field, stack_bytes, words_of
 
 # For the running products. It stays in the first cache, and leaves an inversion little of the time.
@@ -10,7 +10,7 @@ _TABLE_BYTES = 24 << 10
 
 def describe(keys: Keys) -> list[Export]:
     field = bind_prime_field(keys)
-    name, words = field.name, keys.spec.over(field.name).words
+    name, words = field.name, field.element_words
     keys.kernel("inv", [name], [name], f"{name}_inv")
     keys.values |= {
         "table_words": _TABLE_BYTES // 8,
@@ -29,7 +29,7 @@ def describe(keys: Keys) -> list[Export]:
                 Parameter("n", "count"),
             ),
             stack=_TABLE_BYTES + stack_bytes(words, numbers=3, sets=2),
-            overlap="r may be the very same buffer as a; no other overlap.",
+            overlap=Overlap.SAME,
         )
 
     return [export("", ""), export("_mont", f", holding x * 2^{64 * words}")]

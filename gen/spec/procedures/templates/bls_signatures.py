@@ -7,8 +7,8 @@ Keys are points over `key_field`, and signatures are in the group that `hash` ma
 from dataclasses import replace
 
 from ..keys import Items, Keys
-from ..model import Export, Parameter
-from .hash_to_curve import EXPAND_STACK, MESSAGE, TAG, element_bytes
+from ..model import Export, Overlap, Parameter
+from .hash_to_curve import EXPAND_STACK, MESSAGE, TAG
 
 SECRET_BYTES = 32
 WEIGHT_BYTES = 16
@@ -41,9 +41,8 @@ def describe(keys: Keys) -> list[Export]:
     long += PART * (8 * key_words + 8 * sizes["point_words"])
 
     def export(name: str, summary: str, stack: int, *parameters: Parameter) -> Export:
-        timing = "" if name == "sign" else "_vartime"
-        overlap = "Any of the buffers may overlap."
-        return Export(f"{keys.name}_{name}{timing}", name, summary, parameters, "int", stack, overlap=overlap)
+        public = f"{keys.name}_{name}" if name == "sign" else f"{keys.name}_{name}_vartime"
+        return Export(public, name, summary, parameters, "int", stack, overlap=Overlap.ANY)
 
     valid = "Keys and signatures must be canonical and in their groups, and no key may be infinity."
     sign = (
@@ -87,9 +86,9 @@ def _bind(keys: Keys) -> dict[str, int]:
     spec, hashing = keys.spec, keys.procedure("hash", "hash_to_curve", "g2_hash")
     keys.library("sha256")
     fields = keys.field("key_field", "fp"), spec.fields[str(hashing.values["field"])]
-    pk, sig = (element_bytes(spec, field) for field in fields)
-    key, hashed = (2 * 8 * field.size * spec.over(field.name).words for field in fields)
-    point, product = 2 * sig, element_bytes(spec, keys.field("pairing_field", "fp12"))
+    pk, sig = (field.element_bytes for field in fields)
+    key, hashed = (2 * 8 * field.element_words for field in fields)
+    point, product = 2 * sig, keys.field("pairing_field", "fp12").element_bytes
     uniform = hashing.values["uniform_bytes"]
     assert isinstance(uniform, int)
 

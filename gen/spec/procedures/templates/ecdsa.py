@@ -12,8 +12,7 @@ LEAST_TOGETHER = 3
 
 
 def describe(keys: Keys) -> list[Export]:
-    fields = keys.field("field", "fp"), keys.field("scalars", "fr")
-    coordinate, scalar = (field.size * ((field.prime.bit_length() + 7) // 8) for field in fields)
+    coordinate, scalar = keys.field("field", "fp").element_bytes, keys.field("scalars", "fr").element_bytes
     sizes = [2 * scalar, scalar, 2 * coordinate]
     keys.program("one", [], sizes, flag=True)
     keys.program("many", [1], sizes, flag=True, mode="batch", padded=True)

@@ -1,8 +1,7 @@
 """RFC 9380's hash to a curve: the C expands a message with SHA-256, and a program maps that to a point."""
 
-from ...model import Field, Spec
 from ..keys import Keys
-from ..model import Export, Parameter
+from ..model import Export, Overlap, Parameter
 
 DIGEST_BYTES = 32
 # Beyond a coefficient's own, for 128 bits of strength.
@@ -17,13 +16,9 @@ TAG = (
 )
 
 
-def element_bytes(spec: Spec, field: Field) -> int:
-    return field.size * -(-spec.over(field.name).prime.bit_length() // 8)
-
-
 def describe(keys: Keys) -> list[Export]:
     field = keys.field("field")
-    size = element_bytes(keys.spec, field)
+    size = field.element_bytes
     uniform = keys.values["uniform_bytes"] = 2 * (size + field.size * _SURPLUS_BYTES)
     if uniform % DIGEST_BYTES or uniform > 255 * DIGEST_BYTES:
         cause = f"two elements need {uniform} uniform bytes, which is not up to 255 whole SHA-256 digests"
@@ -32,5 +27,5 @@ def describe(keys: Keys) -> list[Export]:
     keys.library("sha256")
     summary = "Sets p to the hash of msg, as RFC 9380's random oracle with SHA-256, and returns 1."
     parameters = (Parameter("p", "out", f"{2 * size} bytes, x then y", size=2 * size), *MESSAGE, *TAG)
-    overlap = "The output may overlap an input."
-    return [Export(keys.name, "hash", summary, parameters, "int", uniform + EXPAND_STACK, overlap=overlap)]
+    stack = uniform + EXPAND_STACK
+    return [Export(keys.name, "hash", summary, parameters, "int", stack, overlap=Overlap.OUTPUT)]

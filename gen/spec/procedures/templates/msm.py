@@ -25,8 +25,8 @@ _KERNELS = {
 
 def describe(keys: Keys) -> list[Export]:
     name, field = keys.name, keys.field("field")
-    field_words = keys.spec.over(field.name).words * field.size
-    point_bytes, point = 2 * field.size * -(-field.prime.bit_length() // 8), 2 * 8 * field_words
+    field_words = field.element_words
+    point_bytes, point = 2 * field.element_bytes, 2 * 8 * field_words
     _bounded(keys, "order", range(3, 2**1024))
     scalar_bytes = _bounded(keys, "scalar_bytes", range(1, 129))
     parts, steps = _bounded(keys, "parts", range(1, 3)), _bounded(keys, "steps", _STEPS)

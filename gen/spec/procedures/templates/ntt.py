@@ -1,7 +1,7 @@
 """The number-theoretic transform over a prime field, and the shift to a coset."""
 
 from ..keys import Keys
-from ..model import Export, Parameter
+from ..model import Export, Overlap, Parameter
 from ..prime_field import bind_prime_field, stack_bytes, words_of
 
 # Every transform is at least this large inside, so that its rows and columns fill the most lanes.
@@ -12,7 +12,7 @@ _MOST_LOG = 48
 
 def describe(keys: Keys) -> list[Export]:
     field = bind_prime_field(keys)
-    name, p, words = field.name, field.prime, keys.spec.over(field.name).words
+    name, p, words = field.name, field.prime, field.element_words
     twos = ((p - 1) & (1 - p)).bit_length() - 1
     if twos < _LEAST_LOG:
         modulus = 1 << _LEAST_LOG
@@ -93,6 +93,6 @@ def _exports(field: str, words: int, most: int, stack: int) -> list[Export]:
             "Sets r[j] to a[j] g^j. Before a transform, that moves it to the coset of g; 1 / g undoes it.",
             shifted,
             stack=stack,
-            overlap="r may be the very same buffer as a; no other overlap.",
+            overlap=Overlap.SAME,
         ),
     ]
