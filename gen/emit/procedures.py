@@ -214,8 +214,8 @@ def _overlap_sentence(export: Export) -> str:
         case Overlap.NONE:
             return NO_OVERLAP
         case Overlap.SAME:
-            output, input_ = map(_name, export.parameters[:2])
-            return f"{output} may be the very same buffer as {input_}; no other overlap."
+            pairs = (f"{_name(a)} may be the very same buffer as {_name(b)}" for a, b in export.sharings)
+            return "; ".join((*pairs, "no other overlap."))
         case Overlap.OUTPUT:
             return "The output may overlap an input."
         case Overlap.ANY:

@@ -1,6 +1,6 @@
 """Calls one procedure's functions on one target, under the rules that hold for every other function."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
@@ -42,23 +42,41 @@ class Trial:
         return any(e.definition == definition and e.name in self.symbols for e in self.procedure.exports)
 
     def call(self, definition: str, **arguments: bytes | int) -> Result:
-        """An output of known size may be left out. An integer for a buffer gives that many bytes of noise."""
+        """An output of known size may be left out. An integer for a buffer gives that many bytes of noise.
+
+        Unless calls are slow, it is made again with each overlap that its contract allows.
+        """
         export = self._export(definition)
-        names: list[str] = []
-        buffers: list[bytes] = []
-        passed: list[Pointer | int] = []
+        given: dict[str, bytes | int] = {}
         for parameter in export.parameters:
             count = 1 if parameter.name in arguments else arguments.get(parameter.per, 1)
             assert isinstance(count, int)
-            given = arguments.get(parameter.name, parameter.item_bytes * count)
-            if parameter.role == "count":
-                assert isinstance(given, int)
-                passed.append(given)
-                continue
-            passed.append(Pointer(len(buffers)))
-            names.append(parameter.name)
-            buffers.append(self.rng.randbytes(given) if isinstance(given, int) else given)
-        written = {p.name for p in export.parameters if p.role != "in"}
+            value = arguments.get(parameter.name, parameter.item_bytes * count)
+            is_noise = parameter.role != "count" and isinstance(value, int)
+            given[parameter.name] = self.rng.randbytes(int(value)) if is_noise else value
+        label = ", ".join(f"{name} = {value}" for name, value in arguments.items() if isinstance(value, int))
+        result = self._run(export, label, given, {})
+        self.called.append(export.name)
+        for output, input_ in () if self.slow else export.sharings:
+            wanted, data = result.buffers[output.name], result.buffers[input_.name]
+            joint = given | {output.name: data + self.rng.randbytes(max(0, len(wanted) - len(data)))}
+            shared = self._run(export, label, joint, {input_.name: output.name})
+            found = shared.value, shared.buffers[output.name][: len(wanted)].hex()
+            self.expect(
+                f"{output.name}, in the memory of {input_.name},", found, (result.value, wanted.hex())
+            )
+        return result
+
+    def _run(
+        self, export: Export, label: str, given: Mapping[str, bytes | int], homes: Mapping[str, str]
+    ) -> Result:
+        """`homes` has the parameters that point to another's buffer."""
+        buffers = {name: x for name, x in given.items() if isinstance(x, bytes) and name not in homes}
+        names = tuple(buffers)
+        passed = tuple(
+            x if isinstance(x, int) else Pointer(names.index(homes.get(name, name)))
+            for name, x in given.items()
+        )
         results: list[Result] = []
 
         def keep(after: Sequence[bytes], value: int) -> list[str]:
@@ -67,13 +85,12 @@ class Trial:
             )
             return []
 
-        label = ", ".join(f"{name} = {value}" for name, value in arguments.items() if isinstance(value, int))
+        written = {p.name for p in export.parameters if p.role != "in"}
         outputs = frozenset(i for i, name in enumerate(names) if name in written)
-        case = Case(label, tuple(names), tuple(buffers), tuple(passed), outputs, keep, list)
+        case = Case(label, names, tuple(buffers.values()), passed, outputs, keep, list)
         function = Function(self.symbols[export.name], "procedure", None, False, None, (), None, None)
         # Guard pages take turns on each side. Work space has malloc's alignment, so there is no gap.
         run_cases(function, [case], [self.build], first=len(self.called) % 2)
-        self.called.append(export.name)
         return results[0]
 
     def expect(self, what: str, found: object, wanted: object) -> None:

@@ -55,6 +55,25 @@ def test_a_binding_that_fits_but_means_something_else_fails(lanegen, changed):
     assert "lg_my_invert_mont_c" in failure(generate(lanegen, spec, "invert_mont"))
 
 
+def break_templates(monkeypatch, old, new):
+    render = linking.render_part
+
+    def broken(template, context):
+        text = render(template, context)
+        assert old in text
+        return text.replace(old, new)
+
+    monkeypatch.setattr(linking, "render_part", broken)
+
+
+@pytest.mark.full
+def test_a_template_that_is_wrong_only_in_place_fails(lanegen, changed, monkeypatch):
+    start = "$load(on, unit, set);"
+    break_templates(monkeypatch, start, f"if (n) r[0] = 0; {start}")
+    error = failure(generate(lanegen, changed(), "invert_mont", target="avx2"))
+    assert "r, in the memory of a, is wrong" in error
+
+
 def slow(*case):
     return pytest.param(*case, marks=pytest.mark.full)
 
@@ -72,12 +91,5 @@ def slow(*case):
     ids=["zeros", "overrun", "second table", "order", "work size", "shift"],
 )
 def test_a_broken_template_fails(lanegen, changed, monkeypatch, only, old, new):
-    render = linking.render_part
-
-    def broken(template, context):
-        text = render(template, context)
-        assert old in text
-        return text.replace(old, new)
-
-    monkeypatch.setattr(linking, "render_part", broken)
+    break_templates(monkeypatch, old, new)
     assert f"lg_my_{only.split('_')[0]}" in failure(generate(lanegen, changed(more=NTT), only, target="avx2"))

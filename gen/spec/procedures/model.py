@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import product
 from typing import Literal
 
 
@@ -61,6 +62,15 @@ class Export:
     makes: str = ""
     spends: bool = False  # its state is of no use afterwards
     splits: Literal["", "each", "sum"] = ""
+
+    @property
+    def sharings(self) -> list[tuple[Parameter, Parameter]]:
+        """Each output, with each input whose memory it may share."""
+        outputs, inputs = ([p for p in self.parameters if p.role == role] for role in ("out", "in"))
+        pairs = [] if self.overlap is Overlap.NONE else list(product(outputs, inputs))
+        if self.overlap is Overlap.SAME:
+            return [(a, b) for a, b in pairs if (a.item_bytes, a.per) == (b.item_bytes, b.per)]
+        return pairs
 
 
 @dataclass(frozen=True)
