@@ -24,12 +24,16 @@ _LENGTHS = 16
 def wiping(manifest: Manifest, target: Target) -> list[Function]:
     """In a folder that wipes at all, a function that takes secrets through a whole job must."""
     any_wipes = any(function.wipes for each in manifest.targets.values() for function in each.functions)
+
+    def must_wipe(function: Function) -> bool:
+        is_vartime = "_vartime_" in function.symbol.removeprefix(manifest.prefix)
+        return any_wipes and function.kind in _WHOLE_JOBS and not is_vartime
+
     return [
         function
         for function in target.functions
         if target.name != PORTABLE and len(function.parameters) < MAX_ARGUMENTS
-        if function.wipes
-        or (any_wipes and function.kind in _WHOLE_JOBS and "_vartime_" not in function.symbol)
+        if function.wipes or must_wipe(function)
     ]
 
 
