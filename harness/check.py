@@ -55,11 +55,11 @@ class TargetReport:
 
 @dataclass(frozen=True)
 class Report:
-    """`meanings` counts the formulas that were shown to equal their stated meaning, and `answers` the known
-    answers that the spec gave. `constant` has each program that returned only one flag, and that flag.
+    """`answers` counts the known answers that the spec gave.
+
+    `constant` has each program that returned only one flag, and that flag.
     """
 
-    meanings: int
     targets: tuple[TargetReport, ...]
     answers: int
     constant: Mapping[str, int]
@@ -173,13 +173,12 @@ def check_folder(
     flags: dict[str, set[int]] = {}
     for run in runs:
         flags.setdefault(run.program, set()).update(run.flags)
-    meanings = sum(formula.equals is not None for formula in spec.formulas.values())
     constant = {
         name: min(seen)
         for name, seen in flags.items()
         if len(seen) == 1 and not _succeeds(spec.programs[name])
     }
-    return Report(meanings, tuple(reports), answers, constant, sum(r.cases for r in runs if not r.target))
+    return Report(tuple(reports), answers, constant, sum(r.cases for r in runs if not r.target))
 
 
 def _shares(jobs: Sequence[_Job]) -> list[list[_Job]]:

@@ -87,7 +87,7 @@ class Answers:
 
     def program(self, program: Program, batch: int | None) -> ProgramCase:
         """One call, or with `batch` a call on that many instances."""
-        buffers = [name for name in program.inputs if program.variables[name].kind == "buffer"]
+        buffers = program.buffers(program.inputs)
         if len(buffers) < len(program.inputs):
             return self._lists(program, buffers)
         items = [self._item(program, buffers, number) for number in range(_ITEMS if batch else 1)]

@@ -52,8 +52,7 @@ def neon_pays(builds: Sequence[Built], operation: str) -> str:
         return "likes_neon()"
     enough = f"{counts[0]} >= {_NEON_FROM_ITEMS}"
     if formula := spec.formulas.get(str(export.details.get("formula"))):
-        field = next(iter(formula.outputs.values()))
-        work = {type(node) for node in flatten(spec.over(field), formula).nodes}
+        work = {type(node) for node in flatten(spec.over(formula.first_field), formula).nodes}
         if Product not in work:
             return enough if Inverse in work else "0"
     return f"{enough} && likes_neon()"

@@ -8,7 +8,7 @@ test lays its buffers out in one array of words, `w`.
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -114,7 +114,7 @@ class Selftest:
         size = _COUNT * spec.words
         ones = (1 << 64 * spec.words) - 1
         results = ((ones - x) % spec.prime for x in stream(spec, 2 * _COUNT)[_COUNT:])
-        expected = checksum(_words(b"".join(x.to_bytes(8 * spec.words, "little") for x in results)))
+        expected = _checksum_of_numbers(spec, results)
         return 2 * size, (
             f"{_fill(spec).name}(w, {2 * _COUNT});",
             f"for (int i = {size}; i < {2 * size}; i++) w[i] = ~w[i];",
@@ -129,7 +129,8 @@ class Selftest:
         if formula.raw:
             return 0, ()
         types = [parameter.type for parameter in export.parameters if parameter.type]
-        count = types[0].layout.instances if types else BLOCK_ITEMS * (spec.words == 1) + _COUNT
+        items = BLOCK_ITEMS + _COUNT if spec.words == 1 else _COUNT
+        count = types[0].layout.instances if types else items
         outputs, fields = len(formula.outputs), (*formula.outputs.values(), *formula.inputs.values())
         sizes = [count * spec.fields[field].size for field in fields]
         starts = [0, *accumulate([*(n * spec.words for n in sizes), *(t.bytes // 8 for t in types)])]
@@ -152,7 +153,7 @@ class Selftest:
         inputs = stream(spec, sum(sizes))[sum(sizes[:outputs]) :]
         scale_bits = 64 * spec.words if export.details.get("form") == "mont" else 0
         results = self._answers.formula(formula, count, inputs, scale_bits)
-        expected = checksum(_words(b"".join(x.to_bytes(8 * spec.words, "little") for x in results)))
+        expected = _checksum_of_numbers(spec, results)
         return starts[-1], (*lines, f"bad |= sum_words(0, w, {starts[outputs]}) ^ {expected:#x}u;")
 
     def _program(self, symbol: str, export: Export) -> tuple[int, tuple[str, ...]]:
@@ -171,8 +172,7 @@ class Selftest:
     def _call(self, symbol: str, export: Export, case: ProgramCase) -> tuple[int, tuple[str, ...]]:
         program = self._spec.programs[str(export.details["program"])]
         batch = export.details["mode"] == "batch"
-        declared = (program.variables[name] for name in (*program.outputs, *program.inputs))
-        buffers = [variable for variable in declared if variable.kind == "buffer"]
+        buffers = [program.variables[name] for name in program.buffers((*program.outputs, *program.inputs))]
         sizes = [v.size * (case.count if batch or v.itemized else 1) for v in buffers]
         starts = [0, *accumulate(-(-size // 8) for size in sizes)]
         places, outputs = [f"AT({start})" for start in starts[:-1]], len(case.outcome.buffers)
@@ -230,6 +230,10 @@ def _conversion(module: Module, kind: str, type_: LaneType) -> str:
         for name, export in module.exports.items()
         if export.kind == kind and any(parameter.type == type_ for parameter in export.parameters)
     )
+
+
+def _checksum_of_numbers(spec: Spec, numbers: Iterable[int]) -> int:
+    return checksum(_words(b"".join(x.to_bytes(8 * spec.words, "little") for x in numbers)))
 
 
 def _words(data: bytes) -> Sequence[int]:

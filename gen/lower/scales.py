@@ -13,7 +13,7 @@ from ..limb.carry import product_share
 from ..limb.interval import Interval, hull, unsigned
 from ..limb.ir import Address, Function, Scalar, Table, Value
 from ..limb.modular.montgomery import default_rows_per_pass, reduced_bound, run_rows
-from ..limb.modular.multiply import Method, reduce, rescaled
+from ..limb.modular.multiply import Method, reduce, rescaled, schoolbook
 from ..limb.modular.words import canonical, regroup
 from ..limb.number import Number, Representation, Row
 from ..unit.module import Module
@@ -28,7 +28,7 @@ _MAX_EXCESS_BITS = 11
 def shares_reduction(rep: Representation, method: Method | None = None) -> bool:
     """A schedule may give a conversion a `method` of its own."""
     long = rep.limbs**2 * (2 if rep.split else 1) >= _MIN_MULTIPLICATIONS
-    return long and not rep.folds and rep.spread == 1 and method in (None, _usual_method(rep))
+    return long and not rep.folds and rep.spread == 1 and method in (None, schoolbook(rep))
 
 
 def shares_scaling(rep: Representation, method: Method | None = None) -> bool:
@@ -78,7 +78,7 @@ def element_words(b: Builder, module: Module, rep: Representation, x: Number) ->
     def build() -> Function:
         b = Builder(module.target)
         x = Number(tuple(b.load_vectors(Address(_SOURCE), bounds)), rep.value_bounds)
-        x = reduce(b, rep, _usual_method(rep), x)
+        x = reduce(b, rep, schoolbook(rep), x)
         b.store_vectors(Address(_RESULT), canonical(b, rep, x, 64, rep.words))
         return b.finish(name, [_RESULT, _SOURCE])
 
@@ -87,10 +87,6 @@ def element_words(b: Builder, module: Module, rep: Representation, x: Number) ->
     result = b.buffer(rep.words * b.vector_bytes)
     b.call(routine, result, _passed(b, x, bounds))
     return tuple(b.load_vectors(result, [WORD] * rep.words))
-
-
-def _usual_method(rep: Representation) -> Method:
-    return Method("schoolbook", default_rows_per_pass(rep))
 
 
 def _limb(rep: Representation) -> Interval:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from .ir import Branch, Program, Repeat, Run, Statement
+from .ir import Program, Run, Statement, with_blocks
 from .stretches import Stretch, Stretches
 
 
@@ -37,13 +37,8 @@ def with_calls_abreast(
             if stretch and len(stretch.calls) >= least(stretch.calls[0].program):
                 yield from _reordered(stretch, lanes)
                 length = stretch.length
-            elif isinstance(statement, Repeat):
-                yield replace(statement, body=tuple(rewritten(statement.body)))
-            elif isinstance(statement, Branch):
-                then, otherwise = (tuple(rewritten(part)) for part in (statement.then, statement.otherwise))
-                yield replace(statement, then=then, otherwise=otherwise)
             else:
-                yield statement
+                yield with_blocks(statement, rewritten)
             block = block[length:]
 
     return replace(program, body=tuple(rewritten(program.body)))

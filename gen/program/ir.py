@@ -7,8 +7,8 @@ public integers steer loops, branches and array indices; every other value is se
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 # `big` and `little` are ceil(bits / 8) bytes for a coefficient. `mont` is W native words of x * 2^(64W).
@@ -295,3 +295,18 @@ class Program:
     samples: Mapping[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
     derivations: tuple[Derivation, ...] = field(default=(), compare=False, repr=False)
     internal: tuple[str, ...] = field(default=(), repr=False)  # those of `exports` for procedures alone
+
+    def buffers(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.variables[name].kind == "buffer"]
+
+
+def with_blocks(
+    statement: Statement, rewrite: Callable[[tuple[Statement, ...]], Iterable[Statement]]
+) -> Statement:
+    """A loop or a branch with each of its blocks rewritten, or any other statement as it is."""
+    if isinstance(statement, Repeat):
+        return replace(statement, body=tuple(rewrite(statement.body)))
+    if isinstance(statement, Branch):
+        then, otherwise = (tuple(rewrite(part)) for part in (statement.then, statement.otherwise))
+        return replace(statement, then=then, otherwise=otherwise)
+    return statement

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from .derivations import Power
-from .ir import Branch, Decode, Encode, Program, Ref, Repeat, Statement, Variable
+from .ir import Decode, Encode, Program, Ref, Statement, Variable, with_blocks
 
 # No name in a spec has a space.
 _BUFFER = "words of "
@@ -51,13 +51,8 @@ def with_word_powers(program: Program, words: Mapping[str, int]) -> Program:
             )
             if power:
                 yield from replacement(power)
-            elif isinstance(statement, Repeat):
-                yield replace(statement, body=tuple(rewritten(statement.body)))
-            elif isinstance(statement, Branch):
-                then, otherwise = (tuple(rewritten(part)) for part in (statement.then, statement.otherwise))
-                yield replace(statement, then=then, otherwise=otherwise)
             else:
-                yield statement
+                yield with_blocks(statement, rewritten)
             position += len(power.statements) if power else 1
 
     return replace(program, body=tuple(rewritten(program.body)), variables=variables) if powers else program

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..program.ir import Variable
+from ..program.ir import Program, Variable
 from .document import Entry
 from .model import Answer, AnswerKind, Spec
 from .place import Place, shorten, table
@@ -85,9 +85,9 @@ def _signature(name: str, spec: Spec, place: Place) -> _Signature:
         return _Signature("ring", name, {"f": whole, "g": second}, {"h": whole})
     if export := spec.procedure_exports.get(name):
         return _procedure(export, place)
-    exported = {export: program.name for program in spec.programs.values() for export in program.exports}
-    if name in exported or name in spec.programs:
-        return _program(exported.get(name, name), spec, place)
+    exported = spec.program_exports
+    if program := exported.get(name) or spec.programs.get(name):
+        return _program(program, place)
     if formula := spec.formulas.get(name):
         taken, given = (
             {key: partial(_element, spec.over(field), field) for key, field in side.items()}
@@ -100,8 +100,8 @@ def _signature(name: str, spec: Spec, place: Place) -> _Signature:
     )
 
 
-def _program(name: str, spec: Spec, place: Place) -> _Signature:
-    program = spec.programs[name]
+def _program(program: Program, place: Place) -> _Signature:
+    name = program.name
     inputs, outputs = (
         {key: program.variables[key] for key in side} for side in (program.inputs, program.outputs)
     )

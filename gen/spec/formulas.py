@@ -19,7 +19,7 @@ from .limits import (
 )
 from .model import Formula
 from .parse import parse_expression, parse_statements
-from .place import MAX_NAME_LENGTH, Place, shorten, string, symbol_name, table, variable_name
+from .place import Place, require_short, string, symbol_name, table, variable_name
 from .size import Size, measure
 from .slips import Slips, hinting_at_commas
 from .syntax import Assignment, Body, Constant, Expr, Name
@@ -242,8 +242,7 @@ def _targets(target: ast.expr, place: Place) -> list[str]:
     if any(names.count(name) > 1 for name in names if name != DISCARD):
         raise place.error("a name is assigned twice in one statement")
     for name in names:
-        if len(name) > MAX_NAME_LENGTH:
-            raise place.error(f"the name '{shorten(name)}' is longer than {MAX_NAME_LENGTH} characters")
+        require_short(name, place)
     return names
 
 

@@ -253,6 +253,10 @@ class Spec:
         return next(iter(self.rings.values()), None)
 
     @property
+    def program_exports(self) -> dict[str, Program]:
+        return {name: program for program in self.programs.values() for name in program.exports}
+
+    @property
     def procedure_exports(self) -> dict[str, Export]:
         return {export.name: export for procedure in self.procedures.values() for export in procedure.exports}
 

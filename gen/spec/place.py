@@ -96,9 +96,13 @@ def spec_name(name: str, place: Place) -> str:
     return _name(name, r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", rule, place, in_formulas=False)
 
 
-def _name(name: str, pattern: str, rule: str, place: Place, *, in_formulas: bool) -> str:
+def require_short(name: str, place: Place) -> None:
     if len(name) > MAX_NAME_LENGTH:
         raise place.error(f"the name '{shorten(name)}' is longer than {MAX_NAME_LENGTH} characters")
+
+
+def _name(name: str, pattern: str, rule: str, place: Place, *, in_formulas: bool) -> str:
+    require_short(name, place)
     if not re.fullmatch(pattern, name):
         raise place.error(f"'{name}' cannot be a name: use {rule}, and begin with a letter")
     if in_formulas and keyword.iskeyword(name):

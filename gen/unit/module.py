@@ -104,10 +104,8 @@ class LaneType:
 
 def stored_type(spec: Spec, field: str, storage: Storage) -> LaneType:
     """How programs keep an element of the field."""
-    instances = storage.rep.target.lanes // storage.slots
-    layout = Layout(f"{instances}x{storage.slots}x1", instances, storage.slots, 1)
     size = spec.fields[field].size
-    return LaneType(field, size, layout, storage.over(spec.fields[field]).of(size))
+    return LaneType(field, size, storage.layout, storage.over(spec.fields[field]).of(size))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..limb.modular.linear import tidy_to_store
 from ..limb.modular.words import interleave
 from ..limb.number import Number, Representation
 from ..pack.recipes import SLOTS
-from ..spec.model import Field
+from ..spec.model import Field, Layout
 
 # `paired` is sliced with two 32-bit limbs of each instance in a vector; `inline`, for straight-line kernels.
 Kind = Literal["sliced", "paired", "inline", "rows", "slots"]
@@ -61,6 +61,11 @@ class Storage:
     def inline(self) -> bool:
         """Whether a program's kernels are straight-line code."""
         return self.kind in ("inline", "slots")
+
+    @property
+    def layout(self) -> Layout:
+        instances = self.rep.target.lanes // self.slots
+        return Layout(f"{instances}x{self.slots}x1", instances, self.slots, 1)
 
     @property
     def name(self) -> str:

@@ -34,7 +34,7 @@ class Trial:
 class Chooser:
     def __init__(self, spec: Spec, program: ir.Program, oracle: Oracle, rng: Random, effort: int) -> None:
         self.spec, self.program, self.oracle, self.rng, self.effort = spec, program, oracle, rng, effort
-        self.buffers = [name for name in program.inputs if program.variables[name].kind == "buffer"]
+        self.buffers = program.buffers(program.inputs)
         self.zero = tuple(bytes(program.variables[name].size) for name in self.buffers)
         self.pool = [
             tuple(oracle.typical(program, name, number) for name in self.buffers)

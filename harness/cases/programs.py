@@ -44,9 +44,9 @@ def _program(spec: Spec, function: Function) -> Program:
     program = spec.programs.get(function.program or "")
     if program is None or ("batch" if function.batch else "single") not in program.exports.values():
         raise Mismatch(f"the spec does not export a program {function.program} in this mode")
-    roles = ["out"] * len(_written(program))
+    roles = ["out"] * len(program.buffers(program.outputs))
     roles += ["in" if program.variables[name].kind == "buffer" else "count" for name in program.inputs]
-    returns = len(_written(program)) < len(program.outputs)
+    returns = len(program.buffers(program.outputs)) < len(program.outputs)
     if ([p.role for p in function.parameters], function.returns) != (
         [*roles, "count"] if function.batch else roles,
         returns,
@@ -55,12 +55,8 @@ def _program(spec: Spec, function: Function) -> Program:
     return program
 
 
-def _written(program: Program) -> list[str]:
-    return [name for name in program.outputs if program.variables[name].kind == "buffer"]
-
-
 def _sharings(program: Program) -> Iterator[dict[str, str]]:
-    for output in _written(program):
+    for output in program.buffers(program.outputs):
         for name in program.inputs:
             if program.variables[name] == program.variables[output]:
                 yield {output: name}
@@ -77,8 +73,8 @@ def _case(
     both_ends: bool = False,
 ) -> Case:
     """`shared` maps an output to the input whose buffer it uses."""
-    inputs = [name for name in program.inputs if program.variables[name].kind == "buffer"]
-    outputs, count = _written(program), len(trial.items)
+    inputs = program.buffers(program.inputs)
+    outputs, count = program.buffers(program.outputs), len(trial.items)
     counted = function.parameters[-1].role == "count"
     contents = {
         name: b"".join(

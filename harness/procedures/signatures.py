@@ -13,8 +13,7 @@ _Item = TypeVar("_Item")
 
 def verifier(trial: Trial) -> tuple[Program, Oracle]:
     """The program in the role `one`, and its results. All targets have one seed, and so share those."""
-    operation = trial.procedure.roles["one"].operation
-    program = next(program for program in trial.spec.programs.values() if operation in program.exports)
+    program = trial.spec.program_exports[trial.procedure.roles["one"].operation]
     return program, oracle_for(trial.spec, trial.rng.getrandbits(64))
 
 

@@ -84,8 +84,8 @@ class Code:
             if mnemonic == "call" or mnemonic.startswith("j"):
                 pending += [target for target in operands[-1:] if isinstance(target, int)]
             elif mnemonic != "cmp":
-                outputs = operands[: instruction.computation.outputs if instruction.computation else 1]
-                written.update(instruction.clobbers, (o.name for o in outputs if isinstance(o, Register)))
+                outputs = (o.name for o in instruction.destinations if isinstance(o, Register))
+                written.update(instruction.clobbers, outputs)
         return written
 
     def describe(self, address: int) -> str:

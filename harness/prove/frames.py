@@ -116,9 +116,7 @@ class Frames:
 
     def _assign(self, instruction: Instruction, state: _State) -> None:
         value = _result(instruction, state)
-        for target in instruction.operands[
-            : instruction.computation.outputs if instruction.computation else 1
-        ]:
+        for target in instruction.destinations:
             if not isinstance(target, Register):
                 continue
             if target.name == self._abi.stack:

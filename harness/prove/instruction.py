@@ -119,6 +119,11 @@ class Instruction:
     vector: VectorRules | None = None
     carry: Callable[[Terms, Term, Term], Term] | None = None
 
+    @property
+    def destinations(self) -> tuple[Operand, ...]:
+        """The operands that it writes, if it writes any."""
+        return self.operands[: self.computation.outputs if self.computation else 1]
+
 
 class Decoder(Protocol):
     """A `window` has the bytes from `address` on, once that is rounded down to a multiple of `alignment`."""

@@ -205,7 +205,8 @@ class Numbers:
             case "low52" | "high52", _:
                 a, b = self._products.get(term) or (self._low_bits(operand, 52) for operand in operands)
                 settle = frozenset(operands) not in self._high_halves
-                return splitter.split(self._product(a, b), 52, settle)[operation == "low52"]
+                high, low = splitter.split(self._product(a, b), 52, settle)
+                return low if operation == "low52" else high
             case "shl", [a]:
                 return exactly(0).plus(a, 1 << count)
             case "shr" | "sar", [a]:

@@ -26,7 +26,6 @@ def test_every_function_runs_in_both_syntaxes_and_the_folder_is_untouched(genera
     symbols = {f["symbol"] for f in functions} | {f["dispatch"] for f in functions if f.get("dispatch")}
     assert {name for _, _, name in steps[:-1]} == symbols
     assert steps[-1][:2] == (len(symbols), len(symbols))
-    assert report.meanings > 0
     assert sorted(re.sub(r"\b\d[\d,]*", "N", line) for line in report.lines()) == [
         "avx2: N functions passed N cases on the Bochs CPU, in both syntaxes",
         "c: N functions passed N cases natively",

@@ -16,10 +16,10 @@ from ...limb.modular.columnwise import reduce_by_columns
 from ...limb.modular.linear import combine, shrink, tidy, tidy_to_store
 from ...limb.modular.montgomery import default_rows_per_pass, run_rows
 from ...limb.modular.multiply import (
-    Method,
     multiplied_out,
     reduce,
     reduce_by_rows,
+    schoolbook,
     square_rows,
     wrapping_product,
     wrapping_square,
@@ -147,8 +147,8 @@ def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> st
 
 def _reduced(b: Builder, rep: Representation, x: Number, addend: Number | None, tidying: str) -> Number:
     if not addend:
-        return tidy(b, rep, reduce(b, rep, _method(rep), x), tidying)
-    x = reduce_by_rows(b, rep, _method(rep), x)
+        return tidy(b, rep, reduce(b, rep, schoolbook(rep), x), tidying)
+    x = reduce_by_rows(b, rep, schoolbook(rep), x)
     if tidying != "carry":
         return tidy(b, rep, combine(b, rep, [(1, x), (1, addend)]), tidying)
     # Shrinking the addend alone does not wait for the reduction.
@@ -195,10 +195,6 @@ def _carried_limbs(storage: Storage) -> list[Interval]:
     return list(rep.limb_bounds(storage.factors)) if rep.split else [rep.digit] * rep.limbs
 
 
-def _method(rep: Representation) -> Method:
-    return Method("schoolbook", default_rows_per_pass(rep))
-
-
 def _operand(
     b: Builder, storage: Storage, pointer: Scalar, tidying: str, spread: int = 1, exact: bool = False
 ) -> Number:
@@ -213,7 +209,7 @@ def _operand(
 def _square(b: Builder, storage: Storage) -> Sequence[Value]:
     rep, x = storage.rep, _operand(b, storage, _FIRST, "none")
     if rep.split:
-        square = multiplied_out(b, rep, _method(rep), square_rows(b, rep, _method(rep), x))
+        square = multiplied_out(b, rep, schoolbook(rep), square_rows(b, rep, schoolbook(rep), x))
     else:
         square = Number(tuple(wrapping_square(b, x.limbs)), x.whole.times(x.whole))
     return columns_of(b, rep, square)[: storage.columns]

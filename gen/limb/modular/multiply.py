@@ -42,6 +42,10 @@ class Method:
     nested: bool = True
 
 
+def schoolbook(rep: Representation) -> Method:
+    return Method("schoolbook", default_rows_per_pass(rep))
+
+
 def choose_method(rep: Representation, decisions: Decisions) -> Method:
     if rep.folds:
         product, square = (_folded_method(rep, decisions, key) for key in ("method", "squaring"))

@@ -85,7 +85,7 @@ class Keys:
         padded: bool = False,
     ) -> ir.Program:
         """An export of a program, public or internal, with buffers of so many bytes."""
-        owners = {name: program for program in self.spec.programs.values() for name in program.exports}
+        owners = self.spec.program_exports
         name = self._name(role, default, "export of a program", list(owners))
         program = owners[name]
         has_flag = any(program.variables[output].kind == "flag" for output in program.outputs)
@@ -193,5 +193,5 @@ class Keys:
 
 
 def _buffers(program: ir.Program, names: Sequence[str]) -> list[int | Items]:
-    buffers = (program.variables[name] for name in names if program.variables[name].kind == "buffer")
+    buffers = (program.variables[name] for name in program.buffers(names))
     return [Items(buffer.size) if buffer.itemized else buffer.size for buffer in buffers]

@@ -40,7 +40,7 @@ def read_samples(
     for key, listed in table(value, outer.at("samples")).items():
         place = outer.at("samples").at(key)
         names = tuple(name.strip() for name in key.split(","))
-        buffers = [name for name in program.inputs if program.variables[name].kind == "buffer"]
+        buffers = program.buffers(program.inputs)
         for name in names:
             if name not in buffers:
                 raise place.unknown("input buffer", name, buffers)

@@ -23,8 +23,7 @@ def check(trial: Trial) -> None:
 
 def run_role(spec: Spec, procedure: Procedure, role: str, *inputs: bytes | int) -> Outcome:
     """What the spec gives for one instance of a role's program. It is kept for the other targets."""
-    name = procedure.roles[role].operation
-    program = next(each for each in spec.programs.values() if name in each.exports)
+    program = spec.program_exports[procedure.roles[role].operation]
     return oracle_for(spec, 0).expected(program.name, *inputs)
 
 

@@ -51,8 +51,7 @@ class _Group:
         return self._oracle.expected(self._program(role).name, *inputs).buffers[0]
 
     def _program(self, role: str) -> Program:
-        export = self._trial.procedure.roles[role].operation
-        return next(program for program in self._trial.spec.programs.values() if export in program.exports)
+        return self._trial.spec.program_exports[self._trial.procedure.roles[role].operation]
 
     def _number(self, key: str) -> int:
         value = self._trial.procedure.values[key]
