@@ -85,7 +85,7 @@ def slow(*case):
         ("invert_mont", "lane < lanes && j < count", "lane < lanes && j <= count"),
         slow("invert_mont", "n -= count, a += count", "n -= count, a += 0 * count"),
         slow("fp_intt_bitrev", "(column != 0)", "1"),
-        slow("fp_ntt", "(2 * n + 64)", "(n + 64)"),
+        slow("fp_ntt", "((size_t)2 << log)", "((size_t)1 << log)"),
         slow("fp_coset_shift", "$mul(on, power, power, step);", ""),
     ],
     ids=["zeros", "overrun", "second table", "order", "work size", "shift"],
