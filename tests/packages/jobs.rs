@@ -35,6 +35,21 @@ fn an_msm_is_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_table_is_made_and_used_in_parts() {
+    let mut some = [[0; 12]; 7];
+    g1_to_mont_batch(&mut some, &[1, 2, 3, 4, 5, 6, 7].map(|i| g1_hash(&[i], b"tag").unwrap())).unwrap();
+    let points: Vec<_> = (0..801).map(|i| some[i % 7]).collect();
+    let scalars: Vec<_> = (0..801).map(|i| [i * i, 1, 2, i]).collect();
+    let expected = g1_msm_mont_vartime(&points, &scalars).unwrap();
+    for threads in [1, 3] {
+        let table = on_threads(threads, || g1_msm_table_init_vartime(&points)).unwrap();
+        assert_eq!(on_threads(2, || g1_msm_table_vartime(&table, &scalars)), Ok(expected));
+        assert_eq!(g1_msm_table_vartime(&table, &scalars[1..]), Err(Error::Length));
+    }
+    assert_eq!(g1_msm_sum_vartime(&points), g1_msm_mont_vartime(&points, &[[1, 0, 0, 0]; 801]));
+}
+
+#[test]
 fn a_batch_is_refused_for_a_wrong_signature_in_any_part() {
     let secrets: Vec<_> = (1..=35).map(|i| [i; 32]).collect();
     let messages: Vec<_> = (0..35).map(|i| vec![7; i]).collect();

@@ -43,6 +43,28 @@ func TestAnMsmIsTheSameOnAnyNumberOfThreads(t *testing.T) {
 	expect(t, refusal(G1MsmTableVartime(&G1MsmTable{}, nil)), ErrState)
 }
 
+func TestATableIsMadeAndUsedInParts(t *testing.T) {
+	points, scalars := make([][12]uint64, 801), make([][4]uint64, 801)
+	for i := range 7 {
+		expect(t, G1ToMontBatch(points[i:i+1], [][96]byte{must(G1Hash([]byte{byte(i)}, tag))}), nil)
+	}
+	for i := range points {
+		points[i], scalars[i] = points[i%7], [4]uint64{uint64(i * i), 1, 2, uint64(i)}
+	}
+	expected := must(G1MsmMontVartime(points, scalars))
+	for _, threads := range []int{1, 3} {
+		runtime.GOMAXPROCS(threads)
+		table := must(G1MsmTableInitVartime(points))
+		expect(t, table.halves != nil, threads > 1)
+		expect(t, must(G1MsmTableVartime(table, scalars)), expected)
+		expect(t, refusal(G1MsmTableVartime(table, scalars[1:])), ErrLength)
+		table.Close()
+		expect(t, refusal(G1MsmTableVartime(table, scalars)), ErrState)
+	}
+	ones := slices.Repeat([][4]uint64{{1}}, len(points))
+	expect(t, must(G1MsmSumVartime(points)), must(G1MsmMontVartime(points, ones)))
+}
+
 func TestABatchIsRefusedForAWrongSignatureInAnyPart(t *testing.T) {
 	runtime.GOMAXPROCS(3)
 	sigs, keys, messages := make([][96]byte, 35), make([][48]byte, 35), make([][]byte, 35)
@@ -78,6 +100,23 @@ func TestATransformTakesTheSizeThatItsWorkWasMadeFor(t *testing.T) {
 	expect(t, FrNtt(a, work), ErrState)
 	expect(t, refusal(FrNttInit(33)), ErrSize)
 	expect(t, refusal(FrNttInit(-1)), ErrSize)
+}
+
+func TestMemoryThatTheSystemRefusesIsAnError(t *testing.T) {
+	expect(t, refusal(allocate(1<<60)), ErrSize)
+	expect(t, len(must(allocate(64<<20))) >= 8<<20, true)
+}
+
+func TestOnlyTheStateThatWasMadeIsOpen(t *testing.T) {
+	work, a := must(FrNttInit(0)), [][4]uint64{{5}}
+	copied := *work
+	expect(t, FrNtt(a, &copied), ErrState)
+	copied.Close()
+	expect(t, slices.Max(work.memory) > 0, true)
+	expect(t, FrNtt(a, work), nil)
+	work = nil
+	work.Close()
+	expect(t, FrNtt(a, work), ErrState)
 }
 
 func TestAnOutputMayBeAnInputButNotPartOfOne(t *testing.T) {

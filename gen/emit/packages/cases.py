@@ -1,14 +1,14 @@
 """The spec's known answers, as calls of a package's functions."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from ...spec.answers import element_of
 from ...spec.model import Answer, Spec
 from ...unit.module import Module
-from .wrappers import Kind, Wrapper
+from .wrappers import Argument, Kind, Wrapper
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,17 @@ class Case:
         (joined,), (lengths,) = self.wrapper.of(Kind.MESSAGES), self.wrapper.of(Kind.LENGTHS)
         sizes = (size for (size,) in struct.iter_unpack("<Q", self.buffers[lengths.declared.name]))
         return [self.buffers[joined.declared.name][a:b] for a, b in pairwise([0, *accumulate(sizes)])]
+
+    def value(self, argument: Argument, reader: str, messages: str, item: Callable[[Argument], str]) -> str:
+        """An expression for an argument, which the test reads from hex.
+
+        `reader` spells a call of `list` or `item` on a type and a text, and `messages` a list of those.
+        """
+        if argument.kind is Kind.MESSAGES:
+            each = (reader.format("list", item(argument), message.hex()) for message in self.messages)
+            return messages.format(", ".join(each))
+        name = "list" if argument.declared.per else "item"
+        return reader.format(name, item(argument), self.buffers[argument.declared.name].hex())
 
 
 def cases(module: Module, wrappers: Sequence[Wrapper]) -> Iterator[Case]:

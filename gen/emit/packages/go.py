@@ -1,6 +1,7 @@
 """Spells wrappers and their tests in Go, as gofmt would. What they call is in lanegen_support.go.j2."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ...backend.common.names import comment_lines, comment_text
 from ...errors import UserError
@@ -12,7 +13,7 @@ _KEYWORDS = """break case chan const continue default defer else fallthrough for
     interface map package range return select struct switch type var"""
 # The predeclared names and those of the support file that a function's body uses, and its own locals.
 _USED = """byte clear error false int int8 int16 len nil true uint64 unsafe address allocate both clash cut
-    cores joined verdict wipe at err first second sums threads t expect item list noise"""
+    cores joined verdict wipe at err first second parts threads t expect item list noise"""
 NAMING = Naming(
     camel_case,
     functions={"C", "Selftest", "Supports", "ErrLength", "ErrOverlap", "ErrRefused", "ErrSize", "ErrState"},
@@ -53,7 +54,7 @@ def _documentation(wrapper: Wrapper) -> Iterator[str]:
     summary, *paragraphs = wrapper.paragraphs()
     if wrapper.has_flag:
         paragraphs.append("Where the C function returns 0, this returns ErrRefused.")
-    if wrapper.export.splits:
+    if wrapper.uses_threads:
         paragraphs.append("It uses up to GOMAXPROCS cores.")
     for position, paragraph in enumerate([f"{wrapper.name}: {summary}", *paragraphs]):
         yield from ["//"] if position else []
@@ -72,7 +73,7 @@ def _can_fail(wrapper: Wrapper) -> bool:
 
 def _item(argument: Argument) -> str:
     element, size = _ELEMENTS[argument.declared.element], argument.declared.size
-    return element if size == 1 and argument.declared.per else f"[{size}]{element}"
+    return element if argument.is_flat else f"[{size}]{element}"
 
 
 def _type(argument: Argument) -> str:
@@ -109,7 +110,7 @@ def _body(wrapper: Wrapper, prefix: str) -> Iterator[str]:
         return [f"if {' || '.join(conditions)} {{", f"\terr = {error}", "\treturn", "}"] if conditions else []
 
     states = wrapper.of(Kind.STATE)
-    yield from refuse([f"{state.name}.memory == nil" for state in states], "ErrState")
+    yield from refuse([f"!{state.name}.isOpen()" for state in states], "ErrState")
     for count in wrapper.of(Kind.COUNT):
         first, *others = (f"len({each.name})" for each in wrapper.lists(count))
         others += [f"{state.name}.count" for state in wrapper.states(count)]
@@ -119,6 +120,8 @@ def _body(wrapper: Wrapper, prefix: str) -> Iterator[str]:
     yield from refuse(list(_clashes(wrapper)), "ErrOverlap")
     if wrapper.export.splits:
         yield from _split(wrapper)
+    if wrapper.adder:
+        yield from _by_halves(wrapper)
     for argument in wrapper.arguments:
         yield from _prepare(wrapper, argument, prefix)
     passed = ", ".join(_passed(argument, prefix) for argument in wrapper.arguments)
@@ -136,10 +139,11 @@ def _prepare(wrapper: Wrapper, argument: Argument, prefix: str) -> Iterator[str]
         yield f"{name}Joined, {wrapper.of(Kind.LENGTHS)[0].name} := joined({name})"
     elif argument.kind in (Kind.WORK, Kind.MADE):
         items, memory = count.name if count else "0", f"{name}Memory" if argument.state else name
-        size = f"C.{prefix}_{declared.sized_by}(C.size_t({items}))" if declared.sized_by else declared.size
+        room = f"min({items}, {declared.enough})" if declared.enough else items
+        size = f"C.{prefix}_{declared.sized_by}(C.size_t({room}))" if declared.sized_by else declared.size
         yield from (f"{memory}, err := allocate({size})", "if err != nil {", "\treturn", "}")
         if argument.state:
-            yield f"{name} = &{argument.state}{{{memory}, {items}}}"
+            yield f"{name} = new{argument.state}({memory}, {items})"
         elif wrapper.is_secret:
             yield f"defer wipe({name})"
 
@@ -156,39 +160,48 @@ def _passed(argument: Argument, prefix: str) -> str:
 
 def _split(wrapper: Wrapper) -> Iterator[str]:
     assert wrapper.count
-    lists, is_sum = wrapper.lists(wrapper.count), wrapper.export.splits == "sum"
-
-    def part(side: int) -> Iterator[str]:
-        threads, span = (("threads/2", "[:at]"), ("threads-threads/2", "[at:]"))[side]
-        given = ", ".join(each.name + (span if each in lists else "") for each in wrapper.taken)
-        yield f"\t{('first', 'second')[side]} := func() (err error) {{"
-        yield f"\t\t{f'sums[{side}], ' if is_sum else ''}err = part{wrapper.name}({threads}, {given})"
-        yield from ("\t\treturn", "\t}")
-
+    lists, name = wrapper.lists(wrapper.count), f"part{wrapper.name}"
     yield f"if at := cut({wrapper.count.name}, threads, {wrapper.grain}); at > 0 {{"
-    if is_sum:
-        yield f"\tvar sums [2]{_item(lists[0])}"
-    yield from (*part(0), *part(1))
-    if is_sum:
+    yield from _both(wrapper, name, "threads/2", "threads-threads/2")
+    if wrapper.export.splits == "sum":
         scalars = lists[1].declared
         scalar = f"{{{lowest(scalars)}: 1}}" if scalars.size > 1 else "1"
-        yield from ("\tif err = both(first, second); err != nil {", "\t\treturn", "\t}")
-        yield f"\treturn part{wrapper.name}(1, sums[:], {_type(lists[1])}{{{scalar}, {scalar}}})"
+        yield f"\treturn {name}(1, parts[:], {_type(lists[1])}{{{scalar}, {scalar}}})"
+    elif wrapper.export.splits == "state":
+        yield f"\treturn new{wrapper.returned[0].state}(nil, {wrapper.count.name}, parts[:]...), nil"
     else:
-        yield "\treturn both(first, second)"
+        yield "\treturn"
     yield "}"
+
+
+def _by_halves(wrapper: Wrapper) -> Iterator[str]:
+    (state,) = wrapper.of(Kind.STATE)
+    yield f"if {state.name}.halves != nil {{"
+    yield f"\tat := {state.name}.halves[0].count"
+    yield from _both(wrapper, wrapper.name)
+    yield from (f"\treturn {wrapper.adder}(parts[:])", "}")
+
+
+def _both(wrapper: Wrapper, callee: str, *threads: str) -> Iterator[str]:
+    """Calls a function at once on the items before `at` and on the rest. Any results go to `parts`."""
+    assert wrapper.count
+    yield from (f"\tvar parts [2]{_type(result)}" for result in wrapper.returned)
+    for side, (name, span) in enumerate((("first", "[:at]"), ("second", "[at:]"))):
+        cut = dict.fromkeys(wrapper.lists(wrapper.count), span)
+        cut |= dict.fromkeys(wrapper.of(Kind.STATE), f".halves[{side}]")
+        given = [*threads[side : side + 1], *(each.name + cut.get(each, "") for each in wrapper.taken)]
+        yield f"\t{name} := func() (err error) {{"
+        yield f"\t\t{f'parts[{side}], ' if wrapper.returned else ''}err = {callee}({', '.join(given)})"
+        yield from ("\t\treturn", "\t}")
+    if wrapper.returned:
+        yield from ("\tif err = both(first, second); err != nil {", "\t\treturn", "\t}")
+    else:
+        yield "\terr = both(first, second)"
 
 
 def test(case: Case, number: int) -> Iterator[str]:
     wrapper = case.wrapper
-
-    def value(argument: Argument) -> str:
-        if argument.kind is Kind.MESSAGES:
-            each = ", ".join(f'list[byte]("{message.hex()}")' for message in case.messages)
-            return f"[][]byte{{{each}}}"
-        reader = "list" if argument.declared.per else "item"
-        return f'{reader}[{_item(argument)}]("{case.buffers[argument.declared.name].hex()}")'
-
+    value = partial(case.value, reader='{}[{}]("{}")', messages="[][]byte{{{}}}", item=_item)
     yield _comment(comment_text(case.title))
     yield f"func Test{wrapper.name}_{number}(t *testing.T) {{"
     filled = wrapper.of(Kind.FILLED)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ...backend.common.names import comment_lines, comment_text
 from ...spec.procedures.model import Export
@@ -59,7 +60,7 @@ def _documentation(wrapper: Wrapper) -> Iterator[str]:
     paragraphs = wrapper.paragraphs()
     if wrapper.has_flag:
         paragraphs.append("Where the C function returns 0, this returns Error::Refused.")
-    if wrapper.export.splits:
+    if wrapper.uses_threads:
         paragraphs.append("With the feature rayon, it uses every core.")
     for position, paragraph in enumerate(paragraphs):
         yield from ["///"] if position else []
@@ -82,7 +83,7 @@ def _can_fail(wrapper: Wrapper) -> bool:
 
 def _item(argument: Argument) -> str:
     element, size = _ELEMENTS[argument.declared.element], argument.declared.size
-    return element if size == 1 and argument.declared.per else f"[{element}; {size}]"
+    return element if argument.is_flat else f"[{element}; {size}]"
 
 
 def _type(wrapper: Wrapper, argument: Argument) -> str:
@@ -125,6 +126,8 @@ def _body(wrapper: Wrapper, prefix: str) -> Iterator[str]:
         yield f"support::same(&[{each.name}.len(), 1 << {wrapper.of(Kind.STATE)[0].name}.count])?;"
     if wrapper.export.splits:
         yield from _split(wrapper)
+    if wrapper.adder:
+        yield from _by_halves(wrapper)
     for argument in wrapper.arguments:
         yield from _prepare(wrapper, argument, prefix)
     yield "// SAFETY: each buffer has the length that the header asks for, and no output is shared."
@@ -149,11 +152,12 @@ def _prepare(wrapper: Wrapper, argument: Argument, prefix: str) -> Iterator[str]
         yield f"let mut {name} = {name};"
     elif argument.kind in (Kind.WORK, Kind.MADE):
         items = count.name if count else "0"
+        room = f"{items}.min({declared.enough})" if declared.enough else items
         size = (
-            f"unsafe {{ sys::{prefix}_{declared.sized_by}({items}) }}" if declared.sized_by else declared.size
+            f"unsafe {{ sys::{prefix}_{declared.sized_by}({room}) }}" if declared.sized_by else declared.size
         )
         memory = f"support::Memory::new({size}, {str(wrapper.is_secret).lower()})?"
-        made = f"{argument.state} {{ memory: {memory}, count: {items} }}"
+        made = f"{argument.state} {{ memory: {memory}, count: {items}, halves: None }}"
         yield f"let mut {name} = {made if argument.state else memory};"
 
 
@@ -184,21 +188,32 @@ def _split(wrapper: Wrapper) -> Iterator[str]:
         digits = f"core::array::from_fn(|i| (i == {lowest(scalars)}).into())"
         yield f"    let one = {digits if scalars.size > 1 else 1};"
         yield "    return part(1, &[first?, second?], &[one; 2]);"
+    elif wrapper.export.splits == "state":
+        whole = f"memory: support::Memory::NONE, count: {wrapper.count.name}, halves"
+        yield "    let halves = Some(alloc::boxed::Box::new([first?, second?]));"
+        yield f"    return Ok({wrapper.of(Kind.MADE)[0].state} {{ {whole} }});"
     else:
         yield "    return first.and(second);"
     yield "}"
 
 
+def _by_halves(wrapper: Wrapper) -> Iterator[str]:
+    (state,), lists = wrapper.of(Kind.STATE), wrapper.of(Kind.LIST)
+
+    def half(side: int) -> str:
+        parts = {state: f"&halves[{side}]", **{each: f"{each.name}.{side}" for each in lists}}
+        return f"|| {wrapper.name}({', '.join(parts.get(each, each.name) for each in wrapper.taken)})"
+
+    yield f"if let Some(halves) = &{state.name}.halves {{"
+    yield from (f"    let {each.name} = {each.name}.split_at(halves[0].count);" for each in lists)
+    yield f"    let (first, second) = support::join({half(0)}, {half(1)});"
+    yield f"    return {wrapper.adder}(&[first?, second?]);"
+    yield "}"
+
+
 def test(case: Case, number: int) -> Iterator[str]:
     wrapper = case.wrapper
-
-    def value(argument: Argument) -> str:
-        if argument.kind is Kind.MESSAGES:
-            each = ", ".join(f'list("{message.hex()}")' for message in case.messages)
-            return f"Vec::<Vec<u8>>::from([{each}])"
-        reader = "list" if argument.declared.per else "item"
-        return f'{reader}::<{_item(argument)}>("{case.buffers[argument.declared.name].hex()}")'
-
+    value = partial(case.value, reader='{}::<{}>("{}")', messages="Vec::<Vec<u8>>::from([{}])", item=_item)
     yield f"// {comment_text(case.title)}"
     yield "#[test]"
     if _needs_heap(wrapper):

@@ -12,8 +12,9 @@ from enum import Enum, auto
 from ...spec.procedures.model import Export, Overlap, Parameter
 from ..contracts import is_vartime, timing_sentence
 
-# The fewest items that are worth a thread. Each is whole sets of lanes.
-_GRAINS = {"each": 8, "sum": 32}
+# The fewest items that are worth a thread. Each is whole sets of lanes. A state stays in its parts, and
+# short ones cost memory and additions for as long as it is used.
+_GRAINS = {"each": 8, "sum": 32, "state": 256}
 # A description that a type says as well.
 _ONLY_A_SIZE = re.compile(r"\w+ (bytes|words)( for each \w+|; may be null.*)?")
 
@@ -41,15 +42,23 @@ class Argument:
     declared: Parameter
     state: str = ""
 
+    @property
+    def is_flat(self) -> bool:
+        """A list whose items are single numbers, and not arrays of one."""
+        return self.declared.size == 1 and bool(self.declared.per)
+
 
 @dataclass(frozen=True)
 class Wrapper:
-    """`maker` is the function that makes the state which this one takes."""
+    """`maker` is the function that makes the state which this one takes, and `adder` names the
+    wrapper that sums its results, if that state may be in parts.
+    """
 
     name: str
     export: Export
     arguments: tuple[Argument, ...]
     maker: Export | None
+    adder: str
 
     def of(self, *kinds: Kind) -> list[Argument]:
         return [argument for argument in self.arguments if argument.kind in kinds]
@@ -105,6 +114,10 @@ class Wrapper:
         return self.export.overlap is not Overlap.NONE
 
     @property
+    def uses_threads(self) -> bool:
+        return bool(self.export.splits or self.adder)
+
+    @property
     def grain(self) -> int:
         return _GRAINS[self.export.splits]
 
@@ -140,12 +153,14 @@ def wrappers(exports: Sequence[Export], naming: Naming) -> list[Wrapper]:
     wrapped = [e for e in exports if not e.neutral and set(e.needs) <= {other.name for other in exports}]
     types = dict(zip(makers, _distinct((camel_case(m.makes) for m in makers.values()), ()), strict=True))
     names = _distinct((naming.spell(export.name) for export in wrapped), {*naming.functions, *types.values()})
-    return [
-        _wrapper(
-            name, export, next((makers[each] for each in export.needs if each in makers), None), naming, types
-        )
-        for name, export in zip(names, wrapped, strict=True)
-    ]
+    spelt = {export.name: name for export, name in zip(wrapped, names, strict=True)}
+
+    def wrapper(export: Export) -> Wrapper:
+        maker = next((makers[each] for each in export.needs if each in makers), None)
+        arguments = _arguments(export, maker, naming, types)
+        return Wrapper(spelt[export.name], export, arguments, maker, spelt.get(export.summed_by, ""))
+
+    return [*map(wrapper, wrapped)]
 
 
 def camel_case(name: str) -> str:
@@ -161,9 +176,9 @@ def _distinct(names: Iterable[str], kept: Collection[str]) -> list[str]:
     return chosen
 
 
-def _wrapper(
-    name: str, export: Export, maker: Export | None, naming: Naming, types: Mapping[str, str]
-) -> Wrapper:
+def _arguments(
+    export: Export, maker: Export | None, naming: Naming, types: Mapping[str, str]
+) -> tuple[Argument, ...]:
     names = _distinct((parameter.name.lower() for parameter in export.parameters), naming.locals)
     arguments = []
     for local, parameter in zip(names, export.parameters, strict=True):
@@ -173,7 +188,7 @@ def _wrapper(
             arguments.append(Argument(local, Kind.STATE, parameter, types[maker.name]))
         else:
             arguments.append(Argument(local, _kind(parameter, export.parameters), parameter))
-    return Wrapper(name, export, tuple(arguments), maker)
+    return tuple(arguments)
 
 
 def _kind(parameter: Parameter, every: Sequence[Parameter]) -> Kind:

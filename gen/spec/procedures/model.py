@@ -21,7 +21,8 @@ class Parameter:
     """A buffer has `size` elements, times the count that `per` names, or that list of lengths' sum.
 
     A `per` of `2^NAME` is that power of a count which a state was made for. `both` is read and written.
-    `work` is scratch space. Where the export `sized_by` gives a length in bytes, `size` is 0.
+    `work` is scratch space. Where the export `sized_by` gives a length in bytes, `size` is 0. Space for
+    `enough` items, if that is given, serves any count.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Parameter:
     size: int = 0
     per: str = ""
     sized_by: str = ""
+    enough: int = 0
 
     @property
     def item_bytes(self) -> int:
@@ -48,6 +50,7 @@ class Export:
     One that `makes` a state fills its first parameter, which those that need it take under the same name.
     One that `splits` may run on parts of its lists, with every flag set only if the whole's is. The parts
     give `each` their own outputs, or else terms of a `sum`, which the same function adds with scalars of 1.
+    Or they each make a `state`. One that takes it runs on the same parts, and is `summed_by` another.
     """
 
     name: str
@@ -61,7 +64,8 @@ class Export:
     needs: tuple[str, ...] = ()  # other exports, without which it is of no use
     makes: str = ""
     spends: bool = False  # its state is of no use afterwards
-    splits: Literal["", "each", "sum"] = ""
+    splits: Literal["", "each", "sum", "state"] = ""
+    summed_by: str = ""
 
     @property
     def sharings(self) -> list[tuple[Parameter, Parameter]]:

@@ -1,5 +1,7 @@
 """Multi-scalar multiplication in a group of points of a short Weierstrass curve."""
 
+from dataclasses import replace
+
 from ..keys import Keys
 from ..model import Export, Parameter
 
@@ -9,6 +11,8 @@ _SPARE_BITS = 24
 _STEPS = range(16, 1025)
 # The C keeps this many points on the stack: those that it validates at a time, and three vectors.
 _STACKED_POINTS = 64
+# Up to this many points, tables of multiples beat buckets. The plain sum needs no more room than they do.
+_FEW = 32
 
 # Each kernel's counts of outputs and of inputs.
 _KERNELS = {
@@ -37,6 +41,7 @@ def describe(keys: Keys) -> list[Export]:
         "point_bytes": point_bytes,
         "scalar_words": scalar_words,
         "part_bytes": part_bytes,
+        "few": _FEW,
     }
 
     for role, (gives, takes) in _KERNELS.items():
@@ -119,8 +124,8 @@ def _exports(
             f"{name}_sum_vartime",
             "sum",
             "Sets r to the sum of n points of the curve, in the subgroup or not. Nothing is checked."
-            " Work space for 32 points serves any n.",
-            (r, points, n, work),
+            f" Work space for {_FEW} points serves any n.",
+            (r, points, n, replace(work, enough=_FEW)),
             stack=stack,
         ),
         Export(
@@ -138,6 +143,7 @@ def _exports(
             (Parameter("table", "out", table_bytes, "uint64_t", sized_by=table_size), points, n, work),
             stack=stack,
             makes=f"{name}_table",
+            splits="state",
         ),
         Export(
             f"{name}_table_vartime",
@@ -147,6 +153,7 @@ def _exports(
             (r, Parameter("table", "in", table_bytes, "uint64_t", sized_by=table_size), scalars, n, work),
             "int",
             stack,
-            needs=(f"{name}_table_init_vartime",),
+            needs=(f"{name}_table_init_vartime", f"{name}_sum_vartime"),
+            summed_by=f"{name}_sum_vartime",
         ),
     ]
