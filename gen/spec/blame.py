@@ -22,7 +22,7 @@ def blaming_the_spec(document: Document) -> Iterator[None]:
     except UserError as error:
         if not error.file.startswith(LIBRARY_LABEL):
             raise
-        raise _missing(document, error) or _unsuited(document, error) from None
+        raise _unfilled(document, error) or _missing(document, error) or _unsuited(document, error) from None
 
 
 def check_spelling(document: Document) -> None:
@@ -36,6 +36,14 @@ def check_spelling(document: Document) -> None:
         unused = name not in used and not _is_shipped(entry)
         if unused and (nearest := difflib.get_close_matches(name, defaults, n=1, cutoff=0.9)):
             raise entry.place.error(f"nothing uses this; did you mean '{nearest[0]}'?")
+
+
+def _unfilled(document: Document, error: UserError) -> UserError | None:
+    """A library that is written for placeholders, and was named in the first `use`."""
+    if not (placeholder := re.match(r"(?:formulas|programs|procedures)\.([A-Z]{2,})_", error.key)):
+        return None
+    cause = f"{error.file} needs {placeholder[1]}; name it in the `use` of a [for_each] that lists that"
+    return UserError(document.root.label, "use", cause)
 
 
 def _missing(document: Document, error: UserError) -> UserError | None:
@@ -102,7 +110,8 @@ def _words(value: object) -> Iterator[str]:
 
 
 def _sections(document: Document) -> dict[str, Mapping[str, Entry]]:
-    return {name: getattr(document, name) for name in ("constants", "fields", "formulas", "programs")}
+    names = ("constants", "fields", "formulas", "programs", "procedures")
+    return {name: getattr(document, name) for name in names}
 
 
 def _is_shipped(entry: Entry) -> bool:

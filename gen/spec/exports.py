@@ -13,6 +13,12 @@ from .place import Place, shorten, string, strings, table
 
 # A target for each number of lanes but one.
 VECTORS = (IFMA.name, AVX2.name)
+# By spelling alone, avx512 is nearest to avx2, and arm64 to rv64.
+_OTHER_NAMES = {
+    "512": ("ifma",),
+    "arm": ("aarch64", "neon"),
+    **dict.fromkeys(("x86", "x64", "amd64"), ("avx2", "ifma")),
+}
 _FORMS: dict[str, ArrayForm] = {"plain": "plain", "mont": "mont"}
 _UNREDUCED: dict[str, Unreduced] = {"product": "product", "sum": "sum"}
 
@@ -29,8 +35,8 @@ def read_targets(value: object, place: Place, known: Collection[str]) -> dict[st
 
 def _require_target(name: str, known: Collection[str], place: Place) -> None:
     if name not in known:
-        # By spelling alone, avx512 is nearest to avx2.
-        raise place.unknown("target", name, [IFMA.name] if "512" in name else known)
+        meant = next((targets for part, targets in _OTHER_NAMES.items() if part in name.lower()), known)
+        raise place.unknown("target", name, meant)
 
 
 def read_methods(value: object, place: Place) -> dict[str, str]:

@@ -95,7 +95,9 @@ def load_spec(
     methods = exports.read_methods(root.keys.get("targets", {}), place.at("targets"))
     spec = replace(spec, methods={key: method for key, method in methods.items() if key in radices})
     internal = frozenset(name for program in programs.values() for name in program.internal)
-    whole = with_procedures(replace(spec, programs=programs, internal=internal), document.procedures, scope)
+    spec_with_programs = replace(spec, programs=programs, internal=internal)
+    with blaming_the_spec(document):
+        whole = with_procedures(spec_with_programs, document.procedures, scope)
     answers = read_answers(document.answers, whole)
     resolved = write_resolved(spec, document)
     # What is written must load again.

@@ -41,8 +41,15 @@ def test_the_manual_shows_the_example(checkout):
     ],
 )
 def test_an_unsuitable_field_or_generator_is_refused(changed, old, new, cause):
-    with pytest.raises(UserError, match=cause):
+    with pytest.raises(UserError, match=cause) as raised:
         changed((old, new))
+    assert "specs/lib" not in raised.value.file
+
+
+@pytest.mark.parametrize("library", ["ntt", "batch-inv"])
+def test_a_library_for_any_field_is_pointed_to_for_each(changed, library):
+    with pytest.raises(UserError, match=r"use: .* needs FIELD; name it in the `use` of a \[for_each\]"):
+        changed(("format = 1", f'format = 1\nuse = ["{library}"]'), ('use = ["ntt", "batch-inv"]', ""))
 
 
 def test_an_extension_field_is_refused(changed):

@@ -88,8 +88,10 @@ def test_a_line_in_the_wrong_place_or_form_is_told_the_right_one(load, text, end
     assert refusal(load, text).cause.endswith(ending)
 
 
-def test_avx512_is_pointed_to_ifma(load):
-    assert refusal(load, "", targets=["avx512"]).cause.endswith("ifma")
+@pytest.mark.parametrize(("typed", "meant"), [("avx512", "ifma"), ("arm64", "aarch64"), ("amd64", "avx2")])
+def test_another_name_for_a_target_is_pointed_to_ours(load, typed, meant):
+    cause = refusal(load, "", targets=[typed]).cause
+    assert meant in cause and "rv64" not in cause
 
 
 def test_a_file_named_without_its_ending_is_suggested(tmp_path, monkeypatch):
