@@ -11,9 +11,10 @@ from typing import Any
 from .backend.common.built import Built
 from .backend.common.names import Names
 from .backend.registry import BACKENDS
-from .emit.contracts import is_vartime, manifest_entry, source_name
+from .emit.contracts import is_vartime, source_name
 from .emit.estimates import Estimates
 from .emit.files import assembly_files
+from .emit.manifest import manifest_entry
 from .limb.order import order
 from .parallel import Step
 from .plan import Plan

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from ..errors import UserError
-from .document import LIBRARY_LABEL, SHIPPED, Document, Entry, merge, read_shipped, toml_files
+from .document import Document, Entry, merge
 from .model import BASE
+from .source import LIBRARY_LABEL, SHIPPED, read_shipped, toml_files
 
 
 @contextmanager

@@ -8,11 +8,12 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..target import RV64, TARGETS, is_extension
-from .document import SHIPPED, Entry, read_shipped
+from .document import Entry
 from .instruction import CustomInstruction, Meaning, Operation, Operator
 from .parse import parse_program
 from .place import Place, number, shorten, spec_name, string, symbol_name, table
 from .slips import Slips
+from .source import SHIPPED, read_shipped
 
 MAX_EXTENSIONS = 8
 MAX_INSTRUCTIONS = 32

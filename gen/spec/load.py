@@ -12,7 +12,7 @@ from ..target import AVX2, IFMA, TARGETS
 from . import exports
 from .answers import read_answers
 from .blame import blaming_the_spec, check_spelling
-from .document import SHIPPED, Source, check_keys, check_size, merge, read_shipped, read_source, toml_files
+from .document import merge
 from .expressions import Scope, read_value
 from .extensions import declared_extensions, read_extension
 from .fields import check_prime, read_fields
@@ -29,6 +29,7 @@ from .programs.read import read_programs
 from .resolved import write_resolved
 from .ring import read_rings
 from .slips import Slips
+from .source import SHIPPED, Source, check_keys, check_size, read_shipped, read_source, toml_files
 from .symbols import check_symbols
 
 DEFAULT_LICENSE = "0BSD"

@@ -12,8 +12,9 @@ from tomlkit.items import Table
 from ..target import IFMA
 from ..toml import inline, section, sections
 from .assumptions import ASSUMPTION_KEYS
-from .document import FORMAT, Document, Entry
+from .document import Document, Entry
 from .model import Formula, Spec
+from .source import FORMAT
 
 
 def write_resolved(spec: Spec, document: Document) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lanegen.gen.field.dag import evaluate
+from lanegen.gen.field.flatten import flatten
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point, total
 from lanegen.gen.limb.number import Representation, position
@@ -154,7 +155,8 @@ def _check(plan: Plan, interpreter: Interpreter, name: str, export: Export, rng:
     if "formula" not in export.details:
         assert results["r"] == given["a"], name
         return
-    dag = plan.dag(spec.formulas[export.details["formula"]])
+    source = spec.formulas[export.details["formula"]]
+    dag = flatten(spec.over(source.first_field), source)
     for i in range(count):
         expected = evaluate(dag, {variable: elements[i] for variable, elements in given.items()})
         assert {variable: elements[i] for variable, elements in results.items()} == expected, (name, i)

@@ -7,6 +7,7 @@ import pytest
 
 from lanegen.gen.errors import UserError
 from lanegen.gen.field.dag import Product, evaluate
+from lanegen.gen.field.flatten import flatten
 from lanegen.gen.limb.interpret import Interpreter
 from lanegen.gen.limb.interval import Interval, point
 from lanegen.gen.pack.slots import is_square
@@ -118,10 +119,10 @@ def check_kernels(plan: Plan, name: str, rng: random.Random) -> None:
                         unit, "little", signed=True
                     )
         given = {variable: elements(variable) for variable in source.inputs}
-        kernel = plan.kernel(source, storage)
+        kernel, dag = plan.programs.kernel(source, storage), flatten(plan.module.spec, source)
         Interpreter(module.target.lanes, module.functions()).call(kernel, *buffers.values())
         for i, results in enumerate(zip(*map(elements, source.outputs), strict=True)):
-            expected = evaluate(plan.dag(source), {variable: items[i] for variable, items in given.items()})
+            expected = evaluate(dag, {variable: items[i] for variable, items in given.items()})
             assert results == tuple(expected.values()), kernel
 
 
