@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from .tools import find_tool, run_tool
-from .trace import MAX_PIECE, pieces
+from .trace import MAX_PIECE, MAX_WHOLE, pieces, sampled_pieces
 
 CPU = "sapphirerapids"
 # Older versions assume two 512-bit multiplications a cycle.
@@ -54,17 +54,19 @@ def throughput(
     return _simulate([_text(trace, code)], calls, core)[0] / calls
 
 
-def _in_pieces(trace: Sequence[int], code: Mapping[int, str], core: Core) -> int:
+def _in_pieces(trace: Sequence[int], code: Mapping[int, str], core: Core) -> float:
     """Each distinct piece is costed once, as the cycles that it adds to its context."""
+    found = pieces(trace, Counter(trace)) if len(trace) <= MAX_WHOLE else sampled_pieces(trace)
+    covered = sum((len(addresses) - context) * count for (addresses, context), count in found.items())
     weights: Counter[str] = Counter()
-    for (addresses, context), count in pieces(trace, Counter(trace)).items():
+    for (addresses, context), count in found.items():
         weights[_text(addresses, code)] += count
         weights[_text(addresses[:context], code)] -= count
     texts = [text for text, weight in weights.items() if text and weight]
     with ThreadPoolExecutor(min(MAX_WORKERS, os.cpu_count() or 1)) as pool:
         batches = pool.map(partial(_simulate, calls=1, core=core), _batches(texts))
         cycles = [each for batch in batches for each in batch]
-    return sum(weights[text] * each for text, each in zip(texts, cycles, strict=True))
+    return sum(weights[text] * each for text, each in zip(texts, cycles, strict=True)) * len(trace) / covered
 
 
 def _text(addresses: Iterable[int], code: Mapping[int, str]) -> str:

@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from random import Random
 
 # A piece is costed after this many of the instructions before it: more than a reorder buffer holds.
 CONTEXT = 640
 MIN_PIECE = 4096
 MAX_PIECE = 16384
+# A longer trace is costed by this many samples, each a shortest piece.
+MAX_WHOLE, SAMPLES = 2**23, 256
 
 _LINE = re.compile(r"^ *([0-9a-f]+):\s+([^#<\n]*)", re.MULTILINE)
 _PREFIXES = re.compile(r"^(?:(?:addr32|data16|notrack|bnd|cs|ds) )+")
@@ -83,3 +86,10 @@ def pieces(trace: Sequence[int], executed: Mapping[int, int]) -> Counter[tuple[t
         found[tuple(map(shared.__getitem__, trace[start - context : end])), context] += 1
         start = end
     return found
+
+
+def sampled_pieces(trace: Sequence[int]) -> Counter[tuple[tuple[int, ...], int]]:
+    """One piece from each equal part of the trace, placed at random so that no loop keeps step."""
+    rng, part = Random(0), len(trace) // SAMPLES
+    starts = (part * index + rng.randrange(CONTEXT, part - MIN_PIECE) for index in range(SAMPLES))
+    return Counter((tuple(trace[start - CONTEXT : start + MIN_PIECE]), CONTEXT) for start in starts)

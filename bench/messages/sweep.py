@@ -129,7 +129,6 @@ def _trace(machine: Machine, index: int, job: Job, length: int) -> tuple[bytes, 
     for step in ("setup", "once"):
         machine.call(f"job{index}_{step}")
     trace = machine.call(f"job{index}_once", trace=True).trace
-    assert trace is not None
     return machine.read(places["answer"], len(job.buffers["answer"])), trace
 
 

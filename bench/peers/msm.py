@@ -1,7 +1,7 @@
 """Multi-scalar multiplication against blst's and gnark-crypto's, from affine words to affine words.
 
-A goal is against the faster peer, so a size has a row for each. Rows of few points have them in
-buffers, and can be modelled. The others make theirs when they start.
+A goal is against the faster peer, so a size has a row for each. The smaller G1 rows have their points
+in buffers, and can be modelled. The others make theirs when they start.
 """
 
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _SIZES: dict[tuple[str, str], dict[int, tuple[float, ...]]] = {
 }
 # Those on each side of a change of method, ours or blst's.
 _FEW, _FEW_GOALS = (1, 2, 3, 4, 8, 31, 32, 33), (1.2, 1.8)
-_MOST_BUFFERED, _BUFFERED_WORK = 2**7, 2**21
+_MOST_BUFFERED, _BUFFERED_WORK = 2**12, 2**23
 _TABLED = 2**12
 # Inputs that crowd the buckets: for how many points and scalars each one stands.
 _REPEATS = {"equal_points": (_TABLED, 1), "equal_scalars": (1, _TABLED), "equal_terms": (_TABLED, _TABLED)}
@@ -67,7 +67,7 @@ def msm_rows(spec: Spec, code: Code) -> Iterator[Row]:
         peers = {"blst": _blst, "gnark": _gnark} if curve == "bls12-381" else {"gnark": _gnark}
         cases = [(n, goals, peer) for n, goals in _SIZES[curve, group].items() for peer in peers]
         for n, goals, peer in [*((n, _FEW_GOALS, "blst") for n in _FEW if number == 0), *cases]:
-            buffered = n <= _MOST_BUFFERED and peer == "blst"
+            buffered = (number, peer) == (0, "blst") and n <= _MOST_BUFFERED
             operands = _operands(spec, number, n, buffered)
             ratio = dict(zip(("avx2", "ifma"), goals, strict=False)).get(code.target)
             goal = Goal(ratio, for_zen=code.target == "avx2") if ratio else None
@@ -76,9 +76,10 @@ def msm_rows(spec: Spec, code: Code) -> Iterator[Row]:
                 f"{group}_msm_{n}_{peer}", code.target, "call", _ours(code, operands, group), theirs, goal
             )
             yield replace(row, long=not buffered)
+            operands = _operands(spec, number, n, buffered=False)
             if n == _TABLED and group == "g1" and "g1_msm_table_vartime" in code.procedures:
                 name, ours = f"g1_msm_table_{n}_{peer}", _tabled(code, operands)
-                yield replace(row, name=name, ours=ours, goal=None, long=True)
+                yield Row(name, code.target, "call", ours, peers[peer](operands, group), long=True)
             if (number, n, peer) == (0, _TABLED, "blst"):
                 for name, repeats in _REPEATS.items():
                     given = _repeated(operands, *repeats)

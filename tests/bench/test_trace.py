@@ -2,7 +2,17 @@ from collections import Counter
 
 import pytest
 
-from bench.trace import CONTEXT, MAX_PIECE, correct, hard_floor, parse_listing, pieces
+from bench.trace import (
+    CONTEXT,
+    MAX_PIECE,
+    MAX_WHOLE,
+    SAMPLES,
+    correct,
+    hard_floor,
+    parse_listing,
+    pieces,
+    sampled_pieces,
+)
 
 
 def test_a_listing_loses_its_labels_and_comments() -> None:
@@ -73,3 +83,10 @@ def test_pieces_cover_the_trace_once_and_the_turns_of_a_loop_share_theirs() -> N
     assert covered == Counter(trace)
     assert max(len(piece) for piece, _ in found) <= CONTEXT + MAX_PIECE
     assert sum(len(piece) for piece, _ in found) < len(trace) / 4
+
+
+def test_samples_come_from_every_part_of_a_long_trace() -> None:
+    part = 2 * MAX_WHOLE // SAMPLES
+    found = sampled_pieces(range(2 * MAX_WHOLE))
+    assert [(piece[0] // part, piece[-1] // part) for piece, _ in found] == [(k, k) for k in range(SAMPLES)]
+    assert len({piece[0] % part for piece, _ in found}) > SAMPLES / 2

@@ -30,12 +30,11 @@ def test_ifma_runs(tmp_path: Path) -> None:
         assert list(struct.unpack("<8Q", machine.read(address, 64))) == [v + (v * v >> 52) for v in values]
 
 
-def test_count_and_trace_are_exact(tmp_path: Path) -> None:
+def test_the_trace_and_the_jumps_are_exact(tmp_path: Path) -> None:
     with Machine(link(tmp_path, "nop; 1: dec edi; jnz 1b; ret")) as machine:
-        assert machine.call("f", [1000], count=True).instructions == 2002
-        result = machine.call("f", [2], trace=True)
-        assert result.instructions == 6
-        assert [address - machine.symbols["f"] for address in result.trace or ()] == [0, 1, 3, 1, 3, 5]
+        result = machine.call("f", [2], trace=True, jumps=True)
+        assert [address - machine.symbols["f"] for address in result.trace] == [0, 1, 3, 1, 3, 5]
+        assert [address - machine.symbols["f"] for address in result.jumps[:-1]] == [3, 1, 5]
 
 
 def test_programs_at_one_address_keep_their_own_code(tmp_path: Path) -> None:

@@ -17,7 +17,7 @@ import mmap
 import struct
 import time
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableSequence, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -46,11 +46,15 @@ class Fault(Exception):
 
 @dataclass(frozen=True)
 class Result:
-    """`value` is rax. The others are None unless asked for; `trace` has each instruction's address."""
+    """`value` is rax. The others are empty unless asked for.
+
+    `trace` has each instruction's address. `jumps`, which is far quicker to record, has the source and then
+    the target of each jump, call and return.
+    """
 
     value: int
-    instructions: int | None
-    trace: Sequence[int] | None
+    trace: Sequence[int]
+    jumps: Sequence[int]
 
 
 class _Processor:
@@ -148,8 +152,8 @@ class Machine:
         symbol: str,
         arguments: Sequence[int] = (),
         *,
-        count: bool = False,
         trace: bool = False,
+        jumps: bool = False,
         registers: Mapping[str, int] | None = None,
         stack: int | None = None,
         seconds: float = 60,
@@ -167,18 +171,15 @@ class Machine:
         cpu.rsp, cpu.rip, cpu.rflags = stack - 8, self.symbols[symbol], 2
 
         hook = self._processor.library.Hook()
-        addresses, counter = array("Q", [cpu.rip]), itertools.count()
+        addresses = array("Q", [cpu.rip])
         # Only `after_execution` fires exactly once for each instruction; rip is then the next one's.
         if trace:
             hook.after_execution = lambda *_: addresses.append(cpu.rip)
-        elif count:
-            hook.after_execution = lambda *_: next(counter)
-        self._run(hook, seconds)
-        if trace:
-            return Result(cpu.rax, len(addresses) - 1, addresses[:-1])
-        return Result(cpu.rax, next(counter) if count else None, None)
+        taken = array("Q")
+        self._run(hook, seconds, taken if jumps else None)
+        return Result(cpu.rax, addresses[:-1], taken)
 
-    def _run(self, hook: Any, seconds: float) -> None:
+    def _run(self, hook: Any, seconds: float, jumps: MutableSequence[int] | None) -> None:
         session = self._processor.session
         deadline = time.monotonic() + seconds
         vectors: list[int] = []
@@ -188,7 +189,9 @@ class Machine:
             session.stop()
 
         # Every loop takes a branch, and watching branches costs far less than watching instructions.
-        def on_branch(*_: object) -> None:
+        def on_branch(*details: int) -> None:
+            if jumps is not None:
+                jumps.extend(details[-2:])
             if time.monotonic() > deadline:
                 session.stop()
 
