@@ -12,7 +12,9 @@ the bottom, and its result fits 32, whatever wraps on the way. The topmost exact
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from ...limb.interval import Interval, hull
 from ...limb.ir import Address, Scalar
@@ -78,9 +80,9 @@ class Levels:
         scale = 1 if wide else pow(RADIX, -1, q)
         if depth == len(self._schemes):
             b.comment(f"Schoolbook, {size} by {size}")
-            default = 4 if b.target.lanes > 1 else 1
-            together = self._decisions.choose_number("columns", default, range(1, 9))
-            schoolbook(b, size, (_MATRIX, _VECTOR), bounds, together, finish)
+            schoolbook(b, size, (_MATRIX, _VECTOR), bounds, self._together(), finish)
+        elif (wide or self._is_exact(depth, bounds)) and self._has_own_blocks(b, depth):
+            self._with_own_blocks(b, depth, bounds, finish)
         elif wide or self._is_exact(depth, bounds):
             step = self._schemes[depth]
             below, results = self._smaller_products(b, depth, step, bounds, exact=True)
@@ -99,6 +101,40 @@ class Levels:
         summary = f"Multiplies a Toeplitz matrix of {size} by {size} by a vector."
         self._module.subroutine(name, lambda: b.finish(name, _PARAMETERS), summary)
         return Product(name, hull(written), scale)
+
+    def _together(self) -> int:
+        return self._decisions.choose_number(
+            "columns", 4 if self._module.target.lanes > 1 else 1, range(1, 9)
+        )
+
+    def _has_own_blocks(self, b: NarrowBuilder, depth: int) -> bool:
+        """Whether the last level makes its blocks' products itself. That pays where stores are dear."""
+        if depth + 1 < len(self._schemes) or self._ring.block != b.shorts or not b.target.accumulates:
+            return False
+        return self._decisions.choose("blocks", "inline", ("inline", "calls")) == "inline"
+
+    def _with_own_blocks(
+        self, b: NarrowBuilder, depth: int, bounds: Bounds, finish: Callable[[Column, Wide], None]
+    ) -> None:
+        """An exact level above blocks of one vector, whose products stay in registers."""
+        step, block = self._schemes[depth], self._ring.block
+        matrices, vectors = self._operands(b, depth, bounds, SHORT.high)
+        whole = about(block * matrices.bound.magnitude * vectors.bound.magnitude)
+        products: dict[int, Wide] = {}
+
+        def keep(number: int, _: Column, sums: Wide) -> None:
+            products[number] = b.known(sums[0], whole), b.known(sums[1], whole)
+
+        for number in _in_order(matrices):
+            b.comment(f"Schoolbook, {block} by {block}")
+            places = matrices.places[number], vectors.places[number]
+            schoolbook(
+                b, block, places, (matrices.bound, vectors.bound), self._together(), partial(keep, number)
+            )
+        planes = list(zip(*(products[number] for number in sorted(products)), strict=True))
+        for piece, row in enumerate(step.results):
+            even, odd = (small_sum(b, row, plane) for plane in planes)
+            finish(Column(piece * block, block), (even, odd))
 
     def _is_exact(self, depth: int, bounds: Bounds) -> bool:
         steps = self._schemes[depth:]
@@ -123,28 +159,32 @@ class Levels:
     def _smaller_products(
         self, b: NarrowBuilder, depth: int, step: Scheme, bounds: Bounds, exact: bool
     ) -> tuple[Product, list[Address]]:
-        split, part, q = self._ring.splits[depth], self.size(depth + 1), self._ring.q
-
-        def operands(b: NarrowBuilder, limit: int) -> tuple[Operands, Operands]:
-            passes = Passes(b, q, part, limit)
-            b.comment(f"{split.method.capitalize()}-{split.ways}: {len(step.pieces)} matrices of size {part}")
-            matrices = passes.matrices(step.diagonals, split.points, _MATRIX, bounds[0])
-            b.comment("Their vectors")
-            return matrices, passes.sums(step.pieces, _VECTOR, bounds[1])
-
-        limit = SHORT.high
+        split, part, limit = self._ring.splits[depth], self.size(depth + 1), SHORT.high
         if not exact:
-            matrices, vectors = operands(NarrowBuilder(b.target), limit)
+            matrices, vectors = self._operands(NarrowBuilder(b.target), depth, bounds, limit)
             limit = self.limit(depth + 1, (matrices.bound, vectors.bound))
-        matrices, vectors = operands(b, limit)
+        matrices, vectors = self._operands(b, depth, bounds, limit)
         below = self.product(depth + 1, (matrices.bound, vectors.bound), wide=exact)
         results = [b.buffer(part * (4 if exact else 2)) for _ in step.pieces]
-        # A load that spans two recent stores must wait for them, so the matrices not just written go first.
-        calls = zip(results, matrices.places, vectors.places, strict=True)
-        for arguments in sorted(calls, key=lambda call: call[1].base is None):
-            b.call(below.name, *arguments)
+        for number in _in_order(matrices):
+            b.call(below.name, results[number], matrices.places[number], vectors.places[number])
         b.comment(f"The {split.ways} pieces of the result")
         return below, results
+
+    def _operands(
+        self, b: NarrowBuilder, depth: int, bounds: Bounds, limit: int
+    ) -> tuple[Operands, Operands]:
+        split, step, part = self._ring.splits[depth], self._schemes[depth], self.size(depth + 1)
+        passes = Passes(b, self._ring.q, part, limit)
+        b.comment(f"{split.method.capitalize()}-{split.ways}: {len(step.pieces)} matrices of size {part}")
+        matrices = passes.matrices(step.diagonals, split.points, _MATRIX, bounds[0])
+        b.comment("Their vectors")
+        return matrices, passes.sums(step.pieces, _VECTOR, bounds[1])
+
+
+def _in_order(matrices: Operands) -> list[int]:
+    """A load that spans two recent stores must wait for them, so the matrices not just written go first."""
+    return sorted(range(len(matrices.places)), key=lambda number: matrices.places[number].base is None)
 
 
 def _growth(matrix: Matrix) -> int:
