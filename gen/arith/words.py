@@ -9,8 +9,8 @@ from functools import cached_property, partial
 from typing import Self, cast, get_args
 
 from ..errors import UserError
-from ..field.dag import Dag, Input, Sum
-from ..kernels.exact.kernels import Port, dag_function, only_callee
+from ..field.dag import Dag, Input, Sum, describe
+from ..kernels.exact.kernels import Port, dag_function, may_be_straight, only_callee
 from ..kernels.exact.routines import Form
 from ..kernels.lowerings import lowering_for
 from ..limb.builder import Builder
@@ -170,7 +170,10 @@ class WordArithmetic(Arithmetic):
         name = f"kernel_{formula.name}_each"
         if name + self.module.suffix in self.module.subroutines:
             return name + self.module.suffix
-        function = lowering_for(storage)(self.module, name, formula, self.dag(formula), storage, Decisions())
+        dag, decisions = self.dag(formula), Decisions()
+        if may_be_straight(self._representation, dag):
+            decisions = self.decisions(self.entry(name), describe(dag))
+        function = lowering_for(storage)(self.module, name, formula, dag, storage, decisions)
         return self._routine(function, *kernel_caption(self.module, formula, storage))
 
     def _routine(self, function: Function, summary: str, title: str = "") -> str:

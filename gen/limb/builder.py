@@ -5,6 +5,7 @@ the same code suits every prime and radix. One that forgets is stopped here, bef
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ..target import Target
 from .interval import ZERO, Interval, hull, point, signed, total, unsigned
@@ -106,6 +107,13 @@ class Builder(Structure):
         if self.target.chooses:
             return self._make(Value(Op.CHOOSE, (if_clear, flag, if_set), WORD))
         return self.bitwise(Op.XOR, self.keep_if(flag, self.bitwise(Op.XOR, if_set, if_clear)), if_clear)
+
+    def chooser(self, flag: Value) -> _Binary:
+        """`choose`, for many words. In general registers the flag goes to the carry flag, once."""
+        if not (self.target.is_scalar and self.target.carry_flags):
+            return partial(self.choose, flag)
+        _, is_clear = self.sub_word(self.truncate(flag, WORD), self.constant(1, "one"))
+        return lambda if_set, if_clear: self.if_carry(is_clear, if_clear, if_set)
 
     def blend(self, flag: Value, if_set: Value, if_clear: Value) -> Value:
         """Of whole lanes, on AVX2."""

@@ -234,6 +234,12 @@ class Prover:
             self.input(Leaf(instance, self._quotients[key], limb)) for limb in range(len(given.positions))
         ]
 
+    def named(self, limbs: Sequence[Term], shape: Shape) -> list[Term]:
+        """Inputs to stand for these limbs of the first instance, which are shown to be within the shape."""
+        value = self._derive(Claim(shape, (tuple(limbs),), (0, 0)), None)
+        self._stored.append(_Stored(shape, value * pow(2, shape.scale_bits, self.algebra.prime)))
+        return [self.input(Leaf(0, len(self._stored) - 1, limb)) for limb in range(len(limbs))]
+
     def _derive(self, claim: Claim, expected: Polynomial | None) -> Polynomial:
         """The polynomial that it is in every case, modulo p."""
         signs = deciders(self.terms, list(itertools.chain(*claim.copies)))

@@ -14,6 +14,7 @@ from .algebra import differs_from_meaning, results
 from .kernels import Buffer, Trial
 from .layouts import Layout, encoded_layout, lane_layout
 from .rounds import Staged
+from .stored import name_stored_elements
 from .subject import Subject
 
 
@@ -62,6 +63,7 @@ def prove_formula(
         prover, variables = trial.prover, iter(trial.prover.variables)
         inputs = [list(islice(variables, layout.coefficients)) for layout in trial.inputs]
         prover.expect(results(subject.spec, prover.algebra, formula, inputs) if formula else inputs)
+        name_stored_elements(trial)
         trial.prove_outputs()
     if formula and subject.once(
         ("meaning", formula.name), partial(differs_from_meaning, subject.spec, formula)

@@ -11,6 +11,7 @@ from .layouts import Layout, Output, filled
 from .memory import Pointer, Region, Word
 from .numbers import Unmodelled
 from .subject import Subject
+from .terms import Term
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Trial:
         self.terms = self.prover.terms
         self.outputs = [Output(self.terms, b.name, b.layout) for b in buffers if b.written]
         self.regions: list[Region] = []
+        self.stored: Sequence[tuple[Pointer, Term]] = ()
         self._arguments: list[Word] = []
         outputs, first = iter(self.outputs), 0
         for argument in arguments:
@@ -60,6 +62,7 @@ class Trial:
         execution.finish(exported=stack is not None)
         for output in self.outputs:
             output.check_foreign_bytes()
+        self.stored = execution.memory.stored
         return execution.deepest
 
     def prove_outputs(self) -> None:

@@ -84,6 +84,8 @@ class Store:
         self._frames = [_Frame(self.stack, _ENTRY_ALIGNMENT, 0)]
         self.top = Pointer(self.stack, 0)
         self.deepest = 0
+        # Every word of data that has been stored, in order.
+        self.stored: list[tuple[Pointer, Term]] = []
 
     @property
     def frames(self) -> list[Region]:
@@ -148,6 +150,8 @@ class Store:
             words = [terms.from_bytes(pieces[i : i + 8]) for i in range(0, len(pieces), 8)]
         for offset, word in zip(offsets, words, strict=True):
             region.words[offset], region.writers[offset] = word, terms.origin
+            if isinstance(word, int):
+                self.stored.append((Pointer(region, offset), word))
 
     def data(self, word: Word) -> Term:
         return word if isinstance(word, int) else self._terms.undefined()

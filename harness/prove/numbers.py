@@ -282,6 +282,9 @@ class Numbers:
             return a if not known else exactly(-1).plus(a, -1) if operation == "xor" else b
         if (operation, known) == ("xor", 1) and 0 <= a.low <= a.high <= 1:
             return exactly(1).plus(a, -1)
+        if operation == "or" and known and known == -1 << twos(known):
+            # Ones from some bit to the top.
+            return splitter.unsigned(a, twos(known), settle=False).offset(known % (1 << 64))
         # With no bit in common, either is a sum.
         if a.form and 0 <= b.low <= b.high < 1 << min(map(twos, a.form.values())):
             return a.plus(b)

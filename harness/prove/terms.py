@@ -67,6 +67,8 @@ class Terms:
         self.narrowing: set[int] = set()
         # Those that are known to be 0 or 1, because a carry flag has held them.
         self.bits: set[Term] = set()
+        # Those that are known to be all ones or all zeros, because they are a program's flags.
+        self.masks: set[Term] = set()
         self._numbers: dict[Node, Term] = {}
         self.zero = self.constant(0)
 
@@ -146,7 +148,9 @@ class Terms:
         return self.intern(("select", (mask, one, zero), 0))
 
     def choose(self, bit: Term, one: Term, zero: Term) -> Term:
-        return self.select(self.binary("sub", self.zero, bit), one, zero)
+        operation, operands, _ = self.nodes[bit]
+        of_mask = operation == "sub" and operands[0] == self.zero and operands[1] in self.masks
+        return self.select(operands[1] if of_mask else self.binary("sub", self.zero, bit), one, zero)
 
     def funnel(self, low: Term, high: Term, count: int) -> Term:
         """The word that starts at this bit of the two."""

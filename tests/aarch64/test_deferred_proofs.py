@@ -97,3 +97,47 @@ def test_a_square_less_an_element_is_proved_where_the_fold_splits_a_word(lanegen
     text = formula("return a^2 + b^2 - (3617*c*d + 1)", "a:fp b:fp c:fp d:fp")
     generate(lanegen, 2**414 - 17, text)
     prove(lanegen).ok()
+
+
+STRAIGHT = """format = 1
+fields.fp.modulus = "{}"
+
+[formulas.step]
+inputs = {{ a = "fp", b = "fp" }}
+outputs = {{ r = "fp", s = "fp" }}
+body = '''
+aa, d = (a + b)^2, (a - b)*a
+return aa*d, (aa - d)*(aa + 121665*d) - b
+'''
+
+[programs.run]
+inputs = {{ x = "bytes[{size}]", y = "bytes[{size}]" }}
+outputs = {{ r = "bytes[{size}]" }}
+exports = {{ run = "single" }}
+body = '''
+a, b = fp(decode_integer(x)), fp(decode_integer(y))
+for _ in range(2):
+    a, b = step(a, b)
+encode(r, select(a == 0, a, b))
+'''
+"""
+
+
+def generate_straight(lanegen, prime):
+    save_as_vendored(Path("mine.toml"), STRAIGHT.format(prime, size=-(-prime.bit_length() // 8)))
+    words = "gen", "mine.toml", "--target", "aarch64", "--only", "run"
+    lanegen(*words, "--no-run").ok()
+    (schedule,) = Path("out/mine").rglob("aarch64.toml")
+    schedule.write_text(schedule.read_text().replace('code = "calls"', 'code = "inline"'))
+    lanegen(*words, *([] if shutil.which("qemu-aarch64") else ["--no-run"])).ok()
+    assert "reduced_" not in SOURCE.read_text()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("prime", [2**191 - 19, 2**221 - 3])
+def test_straight_code_is_proved_and_a_lost_carry_in_it_is_not(lanegen, prime):
+    generate_straight(lanegen, prime)
+    words = "prove", "out/mine", "--claim", "results", "--no-run"
+    lanegen(*words).ok()
+    in_routine("kernel_step_each_aarch64):", "adcs", "adds")()
+    assert "not proved" in lanegen(*words).out

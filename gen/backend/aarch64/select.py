@@ -122,7 +122,18 @@ class Selector(ScalarSelector):
                 return self._on_flag("csinc", (first, first), "cc" if self._flag[1] == "cs" else "cs")
             if self._flag and self._flag[0] is second and op is Op.SUB and _number(first) == 0:
                 return self._on_flag("csetm", (), self._flag[1])
-            if (number := _number(second)) is not None:
+            if self._flag == (second, "cc") and op is Op.SUB:
+                return out.define(Instruction("sbc", None, (self.register(first), ZERO), flags=Flags.READS))
+            if op is Op.ADD and (count := _funnel(first, second)):
+                words = map(self.register, (second.args[0], first.args[0]))
+                return out.compute("extr", *words, immediate=count)
+            if op is Op.AND and (width := _field_width(first, second)) and self._readers[first] == 1:
+                source = (self.register(first.args[0]),)
+                return out.define(Instruction("ubfx", None, source, first.count, suffix=f"#{width}"))
+            # A factor is in a register already.
+            if (number := _number(second)) is not None and not (
+                first.op is Op.MUL_LOW and second in first.args
+            ):
                 return out.with_number(operator, self.register(first), number)
         for first, second in orders:
             if self._readers[second] > 1 or op is Op.MUL_LOW:
@@ -182,3 +193,17 @@ class Selector(ScalarSelector):
 
 def _number(value: Value) -> int | None:
     return signed_word(value.detail.words[0]) if isinstance(value.detail, Constant) else None
+
+
+def _funnel(low: Value, high: Value) -> int:
+    """The bit at which their sum starts in a pair of words, or 0 if it is no such thing."""
+    doubled = high.op is Op.ADD and high.args[0] is high.args[1]
+    raised = high.count if high.op is Op.SHIFT_LEFT else int(doubled)
+    return low.count if low.op is Op.SHIFT_RIGHT and low.count + raised == 64 else 0
+
+
+def _field_width(shifted: Value, mask: Value) -> int:
+    """Of the field that the mask keeps of a word that was shifted down, or 0."""
+    ones = _number(mask) or 0
+    is_field = shifted.op is Op.SHIFT_RIGHT and ones > 0 and ones & ones + 1 == 0
+    return min(ones.bit_length(), 64 - shifted.count) if is_field else 0

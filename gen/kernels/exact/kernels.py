@@ -7,7 +7,7 @@ to be read. Before that it waits in the frame.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...field.dag import Dag, Input, Product
+from ...field.dag import Dag, Input, Inverse, Product
 from ...limb.builder import Builder
 from ...limb.exact.combination import Combination
 from ...limb.exact.number import ExactRepresentation
@@ -21,11 +21,13 @@ from .combinations import combination_routine, perform_combination, result_words
 from .deferred import deferred_steps
 from .routines import OPERATIONS, Form, held_as, perform, shared_routine
 from .steps import Held, Place, Step, Steps
+from .straight import straight_code
 
 # With more products than this, it is cheaper to bring the inputs to one scale first.
 _MAX_DRIFTING_PRODUCTS = 8
 # Up to this length, a copy in pairs of words is no longer than its call.
 _MAX_COPIED_WORDS = 4
+_MAX_STRAIGHT_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,24 @@ class Port:
 def exact_kernel(
     module: Module, name: str, formula: Formula, dag: Dag, storage: Storage, decisions: Decisions
 ) -> Function:
-    """For a program. There is nothing to decide."""
+    """For a program."""
     rep = storage.rep
     assert isinstance(rep, ExactRepresentation)
     outputs, inputs = (
         {key: Port(pointer, "element", rep.scale_bits) for key, pointer in pointers.items()}
         for pointers in formula_pointers(formula)
     )
-    return dag_function(module, name, rep, dag, outputs, inputs)
+    straight = (
+        may_be_straight(rep, dag) and decisions.choose("code", "calls", ("calls", "inline")) == "inline"
+    )
+    return dag_function(module, name, rep, dag, outputs, inputs, straight=straight)
+
+
+def may_be_straight(rep: ExactRepresentation, dag: Dag) -> bool:
+    """Where a product is short enough for its call to count."""
+    short = bool(rep.excess) and rep.limbs <= _MAX_STRAIGHT_WORDS and rep.deferral != "none"
+    products = sum(isinstance(node, Product) for node in dag.nodes)
+    return short and products > 1 and not any(isinstance(node, Inverse) for node in dag.nodes)
 
 
 def dag_function(
@@ -58,8 +70,9 @@ def dag_function(
     outputs: Mapping[str, Port],
     inputs: Mapping[str, Port],
     inline: bool = False,
+    straight: bool = False,
 ) -> Function:
-    """With `inline`, a function of one operation has its own copy of it."""
+    """With `inline`, a function of one operation has its own copy of it. If `straight`, it calls nothing."""
     ports = [*outputs.values(), *inputs.values()]
     as_elements = all(port.form in ("element", "words") and port.scale == rep.scale_bits for port in ports)
     given = {
@@ -75,7 +88,11 @@ def dag_function(
         for index, place in enumerate(places[output])
     }
     b = Builder(module.target)
-    _run(b, module, rep, steps, results, inline)
+    made = {output: place for output, place in results.items() if isinstance(place, int)}
+    if straight and made == results:
+        straight_code(b, rep, {i: steps[i] for i in _needed(steps, made)}, made)
+    else:
+        _run(b, module, rep, steps, results, inline)
     return b.finish(name, [port.pointer for port in ports])
 
 

@@ -18,7 +18,7 @@ from ..modular.words import canonical, regroup
 from ..number import Number, Representation, Row
 from . import chains, full, reduced
 from .number import FULL_RADIX, ExactRepresentation, bounded
-from .remainder import remainder
+from .remainder import half_folded, remainder
 
 _Rep = ExactRepresentation
 _NARROW_RADIX = 28
@@ -56,7 +56,7 @@ def subtract(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
 
 def multiply(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
     if rep.excess:
-        return remainder(b, rep, chains.product(b, rep, x, y))
+        return remainder(b, rep, *half_folded(b, rep, chains.product(b, rep, x, y)))
     return _montgomery(b, rep, x, y)
 
 

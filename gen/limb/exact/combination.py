@@ -14,7 +14,7 @@ from ..ir import Value
 from ..number import Number
 from . import chains
 from .number import FULL_RADIX, ExactRepresentation, bounded
-from .remainder import constant_words, folded, folded_most, remainder
+from .remainder import constant_words, folded_most, half_folded, remainder
 
 # A multiple that takes more additions than this is made by multiplying.
 _MAX_ADDITIONS = 3
@@ -91,10 +91,10 @@ def combine(
     if shape.wraps:
         product = chains.product(b, rep, factors[0], factors[1]).limbs if factors else ()
         return _sum(b, product, shape.terms, operands, shape.wraps)
-    start, shortened = None, Interval(0, shape.shortened_most(rep))
+    start, late, shortened = None, None, Interval(0, shape.shortened_most(rep))
     if rep.excess and shape.factors:
         start = chains.product(b, rep, *factors) if factors else exactly(shape.factors[0])
-        start = start if shortened == start.whole else folded(b, rep, start)
+        start, late = (start, None) if shortened == start.whole else half_folded(b, rep, start)
     elif len(shape.factors) == 1:
         wide = operands[shape.factors[0].coefficients.index(shape.multiple)]
         whole = Interval(0, _divided_most(rep, wide.whole.high))
@@ -109,7 +109,7 @@ def combine(
     elif _is_difference(rep, shape):
         x, y = (operands[shape.terms.coefficients.index(sign)] for sign in (1, -1))
         return list(chains.subtract(b, rep, x, y).limbs)
-    result = remainder(b, rep, exactly(shape.terms, start)).limbs
+    result = remainder(b, rep, exactly(shape.terms, start), late).limbs
     return [*result, *[b.zero] * rep.limbs][: rep.limbs]
 
 
@@ -130,7 +130,13 @@ def _sum(
         if coefficient:
             groups.setdefault(coefficient, []).append(operand.limbs)
     if linear.constant:
-        groups.setdefault(1, []).append(constant_words(b, linear.constant, "offset"))
+        # Modulo 2^k - c, most words of a negated multiple of p are zero, and take no register.
+        modulus = 1 << FULL_RADIX * size
+        added, taken = (constant_words(b, sign * linear.constant % modulus, "offset") for sign in (1, -1))
+        if sum(word is not b.zero for word in taken) < sum(word is not b.zero for word in added):
+            groups.setdefault(-1, []).insert(0, taken)
+        else:
+            groups.setdefault(1, []).append(added)
     total = _padded(b, start, size)
     for coefficient, members in sorted(groups.items(), key=lambda group: -group[0]):
         skipped = (abs(coefficient).bit_length() - 1) // FULL_RADIX

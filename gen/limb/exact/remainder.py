@@ -5,11 +5,13 @@ multiplied by c and added to the low part. For any other prime a quotient is est
 Conditional subtractions finish both.
 """
 
+from collections.abc import Sequence
+
 from ..builder import WORD, Builder
 from ..interval import Interval
-from ..ir import Value
+from ..ir import Op, Value
 from ..number import Number
-from .chains import RunningSum, chain
+from .chains import RunningSum, add, chain
 from .number import FULL_RADIX, ExactRepresentation, bounded
 
 # An estimate and one subtraction cost about as much as this many subtractions.
@@ -33,10 +35,16 @@ def remainder_steps(rep: ExactRepresentation, most: int) -> list[int]:
     return [*steps, _halvings(rep, most)]
 
 
-def remainder(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
-    if rep.excess:
-        while _halvings(rep, x.whole.high) > 1:
-            x = folded(b, rep, x)
+def remainder(b: Builder, rep: ExactRepresentation, x: Number, late: Number | None = None) -> Number:
+    """Of x + late, for the two parts of `half_folded`."""
+    if late:
+        if _is_last_fold(rep, x.whole.high, late.whole.high):
+            return _last_fold(b, rep, x, late.limbs)
+        x = add(b, rep, x, late)
+    while rep.excess and _halvings(rep, x.whole.high) > 1:
+        if _is_last_fold(rep, x.whole.high, 0):
+            return _last_fold(b, rep, x, ())
+        x = folded(b, rep, x)
     if _halvings(rep, x.whole.high) > _MAX_SUBTRACTIONS:
         x = _estimated(b, rep, x)
     for step in reversed(range(_halvings(rep, x.whole.high))):
@@ -73,6 +81,54 @@ def folded(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
     return bounded(b, rep, total.words, Interval(0, folded_most(rep, x.whole.high)))
 
 
+def half_folded(b: Builder, rep: ExactRepresentation, x: Number) -> tuple[Number, Number | None]:
+    """`folded`, as two parts to be added. The second is every other product, and misses the top.
+
+    So the next fold can start from the first part, and share a chain of carries with the second.
+    """
+    high = x.limbs[rep.steps :]
+    factor = rep.excess << -rep.prime.bit_length() % FULL_RADIX
+    if len(high) < 2 or factor == 1 or not _fills_words(rep):
+        return folded(b, rep, x), None
+
+    def part(start: Sequence[Value], parity: int) -> Number:
+        total = RunningSum(b, start)
+        words = [word if (len(high) - k) % 2 == parity else b.zero for k, word in enumerate(high)]
+        total.add_row(0, b.constant(factor, "excess"), words)
+        return bounded(b, rep, total.words, Interval(0, total.most))
+
+    return part(x.limbs[: rep.steps], 1), part((), 0)
+
+
+def _is_last_fold(rep: ExactRepresentation, most: int, late: int) -> bool:
+    added = ((most >> rep.prime.bit_length()) + 1) * rep.excess
+    return _fills_words(rep) and added <= WORD.high and added + late < rep.prime
+
+
+def _fills_words(rep: ExactRepresentation) -> bool:
+    """To within a bit. With a short top word, a proof cannot follow the mask that ends `_last_fold`."""
+    return -rep.prime.bit_length() % FULL_RADIX < 2
+
+
+def _last_fold(b: Builder, rep: ExactRepresentation, x: Number, late: Sequence[Value]) -> Number:
+    """Takes away one p more than the bits above k suggest, and puts it back if that was too many.
+
+    With ones above bit k, the carry out of the top word says which.
+    """
+    bits, excess = rep.prime.bit_length(), b.constant(rep.excess, "excess")
+    (quotient,) = _above(b, x, bits)
+    added = RunningSum(b, late)
+    step = b.add(b.mul_low(quotient, excess), excess)
+    added.add([step], step.bound.high)
+    *low, top = x.limbs[: rep.steps]
+    if rest := bits % FULL_RADIX:
+        top = b.bitwise(Op.OR, top, b.constant(WORD.high >> rest << rest, "above"))
+    words, carry = chain(b, [*low, top], added.words, subtracts=False)
+    words, _ = chain(b, words, [b.if_carry(carry, b.zero, excess)], subtracts=True)
+    words[-1] = b.mask(words[-1], rest or FULL_RADIX)
+    return bounded(b, rep, words, Interval(0, rep.prime - 1))
+
+
 def _fold_at(rep: ExactRepresentation, most: int) -> int:
     """A high part of several words is taken from the end of a word, where nothing has to be shifted."""
     bits = rep.prime.bit_length()
@@ -96,5 +152,9 @@ def _above(b: Builder, x: Number, bit: int) -> list[Value]:
     if not rest:
         return list(x.limbs[words:])
     low, high = [*x.limbs, b.zero][words : words + 2]
-    joined = b.add(b.shift_right(low, rest), b.shift_left(high, FULL_RADIX - rest))
+    if rest == FULL_RADIX - 1 and high is not b.zero:
+        # A doubling is ready sooner than two shifts, and leaves the multipliers' pipes alone.
+        joined = b.add_word(high, high, b.add_word(low, low)[1])[0]
+    else:
+        joined = b.add(b.shift_right(low, rest), b.shift_left(high, FULL_RADIX - rest))
     return [b.assume(joined, Interval(0, x.whole.high >> bit))]

@@ -116,10 +116,10 @@ def copy(b: Builder, target: Address, source: Address, size: int) -> None:
 def select(b: Builder, target: Address, flag: Address, if_set: Address, if_clear: Address, size: int) -> None:
     together = _together(b)
     with _columns(b, size) as (index, offsets):
-        mask = b.load(flag, FLAG)
+        choose = b.chooser(b.load(flag, FLAG))
         for start in range(0, len(offsets), together):
             chosen = {
-                offset: b.choose(mask, *(b.load(s.plus(offset).indexed(index)) for s in (if_set, if_clear)))
+                offset: choose(*(b.load(s.plus(offset).indexed(index)) for s in (if_set, if_clear)))
                 for offset in offsets[start : start + together]
             }
             for offset, value in chosen.items():

@@ -210,6 +210,8 @@ def _no_borrow(t: Terms, a: Term, b: Term) -> Term:
     """Comparing a saved carry with 1, or 0 with a saved borrow, puts it back in the flag."""
     if a in t.bits and t.value(b) == 1:
         return a
+    if a in t.masks and t.value(b) == 1:
+        return t.binary("sub", t.zero, a)
     return _flipped(t, b if a == t.zero and b in t.bits else t.subtract_words(a, b, t.zero)[1])
 
 

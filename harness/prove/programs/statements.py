@@ -262,6 +262,7 @@ def _entry(integer: ir.Variable) -> ir.Variable:
 
 
 def _select(terms: Terms, flag: Sequence[Term], ones: Sequence[Term], zeros: Sequence[Term]) -> list[Term]:
+    terms.masks.update(flag)
     pairs = enumerate(zip(ones, zeros, strict=True))
     return [terms.select(flag[word % len(flag)], one, zero) for word, (one, zero) in pairs]
 
