@@ -103,7 +103,7 @@ def _shapes(function: Function, cases: Sequence[Case], effort: int) -> list[Case
     """Only counts choose a path. At the least effort: a few items, and more than fill the lanes."""
     # A polynomial's state holds a count too, which the label tells.
     stateful = function.kind == "polynomial"
-    first = {(_counts(case), case.label * stateful): case for case in reversed(cases)}
+    first = {(_counts(case), case.label if stateful else ""): case for case in reversed(cases)}
     shapes = sorted(first)
     if effort == 1 and stateful:
         shapes = shapes[:: -max(1, len(shapes) // _LENGTHS)]

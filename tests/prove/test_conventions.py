@@ -9,7 +9,9 @@ import pytest
 
 from lanegen.harness.check import check_folder
 from lanegen.harness.errors import CheckFailure
+from lanegen.harness.manifest import Function, Manifest, Target
 from lanegen.harness.prove.folder import CONVENTIONS, prove_folder
+from lanegen.harness.wiping import wiping
 
 from ..plain import main
 
@@ -98,6 +100,15 @@ def test_a_secret_that_is_left_behind_fails_the_check(damaged, file, pattern, re
     folder, target = damaged(file, pattern, replacement)
     with pytest.raises(CheckFailure, match=f"left what depends on a secret in {place}"):
         check_folder(folder, targets=[target])
+
+
+def test_only_a_function_s_own_name_excuses_it_from_wiping():
+    def function(name, wipes):
+        return Function(f"my_vartime_{name}_avx2", "program", None, False, None, (), 0, None, wipes=wipes)
+
+    functions = function("a", True), function("b", False), function("c_vartime", False)
+    target = Target("avx2", "my_avx2.S", frozenset(), functions)
+    assert wiping(Manifest("", "my", "my_vartime", "", {"avx2": target}), target) == list(functions[:2])
 
 
 @pytest.mark.full
