@@ -156,10 +156,8 @@ def check_folder(
     check_sources(spec, manifest)
     check_derivations(spec, programs)
 
-    setting, progress = (
-        _Setting(spec, manifest, launcher, runner, seed, effort),
-        progress or (lambda *_: None),
-    )
+    setting = _Setting(spec, manifest, launcher, runner, seed, effort)
+    progress = progress or (lambda *_: None)
     total = sum(len(job.functions) + job.procedures for job in jobs if not job.twin)
     with ExitStack() as cleanup:
         scratch = scratch_folder(cleanup, "check")
@@ -261,7 +259,9 @@ def _run_dispatch(setting: _Setting, job: _Job, runners: Runners, step: parallel
 def _run_procedures(setting: _Setting, job: _Job, runners: Runners) -> _Run:
     """Target c's job also runs the symbols that dispatch."""
     spec, target, is_portable = setting.spec, job.target, job.target.name == PORTABLE
-    forms = [procedure_symbols(spec, setting.manifest, each) for each in (target, None)[: 1 + is_portable]]
+    forms = [procedure_symbols(spec, setting.manifest, target)]
+    if is_portable:
+        forms.append(procedure_symbols(spec, setting.manifest, None))
     symbols = list(dict.fromkeys(symbol for form in forms for symbol in form.values()))
     build = (
         job.sources[0].name,

@@ -94,6 +94,11 @@ class Target:
     # The whole entry, from which the prover reads the claims that only it needs.
     node: "Node | None" = field(default=None, compare=False, repr=False)
 
+    @property
+    def id(self) -> str:
+        """As symbols and file names spell it."""
+        return self.name.replace("-", "_")
+
     def for_functions(self, functions: Iterable[Function]) -> "Target":
         """With all the features that they need."""
         return replace(self, features=self.features.union(*(function.features for function in functions)))
@@ -109,7 +114,7 @@ class Manifest:
     procedures: tuple[str, ...] = ()  # the names of their exports
 
     def symbol(self, name: str, target: Target) -> str:
-        return f"{self.prefix}_{name}_{target.name.replace('-', '_')}"
+        return f"{self.prefix}_{name}_{target.id}"
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ from .source import SHIPPED, Source, check_keys, check_size, read_shipped, read_
 from .symbols import check_symbols
 
 DEFAULT_LICENSE = "0BSD"
+_MAX_LICENSE_LENGTH = 200
 
 
 def load_spec(
@@ -52,7 +53,8 @@ def load_spec(
     root = document.root
     declared = declared_extensions(document.extensions)
     known = TARGETS | declared
-    stated = exports.read_targets(root.keys.get("targets", {}), place.at("targets"), known)
+    targets_key = root.keys.get("targets", {}), place.at("targets")
+    stated = exports.read_targets(*targets_key, known)
     radices = exports.choose_targets(stated, targets, radix, known)
     instructions = {key: read_extension(entry) for key, entry in declared.items()}
     document = replace(document, extensions={key: declared[key] for key in radices if key in declared})
@@ -62,7 +64,7 @@ def load_spec(
         formulas, sizes = read_formulas(document.formulas, scope, slips)
     tower = scope.field_tower()
 
-    narrow = exports.read_narrow(root.keys.get("targets", {}), place.at("targets"), layout, radices)
+    narrow = exports.read_narrow(*targets_key, layout, radices)
     # Narrow vectors fit the layouts that avx2 does.
     asked = {*(stated or exports.VECTORS), *radices, *([AVX2.name] if narrow else [])}
     narrow &= IFMA.name in radices
@@ -93,7 +95,7 @@ def load_spec(
     spec = replace(
         spec, rings=read_rings(document, scope, radices), polynomial=read_polynomial(document, scope)
     )
-    methods = exports.read_methods(root.keys.get("targets", {}), place.at("targets"))
+    methods = exports.read_methods(*targets_key)
     spec = replace(spec, methods={key: method for key, method in methods.items() if key in radices})
     internal = frozenset(name for program in programs.values() for name in program.internal)
     spec_with_programs = replace(spec, programs=programs, internal=internal)
@@ -164,9 +166,8 @@ def _bare_prime(text: str) -> tuple[Source, str]:
     value = read_value(tree, Scope(place, Budget(), {}, None, exact=True))
     prime = check_prime(value, place)
     hashed = hashlib.sha256(hex(prime).encode()).hexdigest()
-    return Source(
-        "", None, {"fields": {BASE: {"modulus": hex(prime)}}}
-    ), f"p{prime.bit_length()}-{hashed[:6]}"
+    source = Source("", None, {"fields": {BASE: {"modulus": hex(prime)}}})
+    return source, f"p{prime.bit_length()}-{hashed[:6]}"
 
 
 def _name(given: str | None, root: Source, default: str) -> str:
@@ -185,9 +186,9 @@ def _license(value: object, place: Place) -> str:
     marks = {"(": "(", ")": ")", "AND": "&", "OR": "&", "WITH": "w"}
     identifier = re.compile(r"(DocumentRef-[A-Za-z0-9.-]+:)?[A-Za-z0-9][A-Za-z0-9.-]*\+?")
     shape = "".join(marks.get(word) or ("i" if identifier.fullmatch(word) else "?") for word in words)
-    shape, shorter = "", shape.replace("iwi", "i") if len(text) <= 200 else "?"
-    while shorter != shape:
-        shape, shorter = shorter, shorter.replace("i&i", "i").replace("(i)", "i")
+    shape = shape.replace("iwi", "i") if len(text) <= _MAX_LICENSE_LENGTH else "?"
+    while (shorter := shape.replace("i&i", "i").replace("(i)", "i")) != shape:
+        shape = shorter
     if shape != "i":
         raise place.error(f"'{shorten(text)}' is not an SPDX expression, such as MIT OR Apache-2.0")
     return text

@@ -83,10 +83,9 @@ def _case(
         )
         for k, name in enumerate(inputs)
     }
-    for name in inputs if not count and not function.batch else ():
+    if not count and not function.batch:
         # With no items, a buffer that is no list is still read.
-        if not program.variables[name].itemized:
-            size = program.variables[name].size
+        for name in (each for each in inputs if not program.variables[each].itemized):
             contents[name] = (
                 trial.answers[0].inputs[name] if trial.answers else oracle.typical(program, name, 0)
             )

@@ -140,7 +140,7 @@ def _named(function: Function, words: Sequence[str]) -> bool:
 
 def _due(target: Target, function: Function, claims: Sequence[str]) -> list[str]:
     """Nothing is claimed of the time that a `_vartime` function takes."""
-    exempt = function.plain_symbol.endswith(f"_vartime_{target.name.replace('-', '_')}")
+    exempt = function.plain_symbol.endswith(f"_vartime_{target.id}")
     return [claim for claim in claims if claim != TIMING or not exempt]
 
 

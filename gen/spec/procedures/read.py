@@ -44,10 +44,8 @@ def with_procedures(spec: Spec, entries: Mapping[str, Entry], scope: Scope) -> S
 
 def _read(keys: Keys, entry: Entry) -> Procedure:
     symbol_name(keys.name, entry.place)
-    place, known = (
-        entry.place.at("template"),
-        [each.name for each in pkgutil.iter_modules(templates.__path__)],
-    )
+    place = entry.place.at("template")
+    known = [each.name for each in pkgutil.iter_modules(templates.__path__)]
     template = string(table(entry.value, entry.place).get("template"), place)
     if template not in known:
         raise place.unknown("template", template, known)
