@@ -10,7 +10,7 @@ from ..host import read_host
 from ..tools import CACHE, find_tool, run_tool
 
 _HERE, _FOLDER = Path(__file__).parent, CACHE / "threads"
-_ONLY = "g1_msm_mont_vartime,g1_hash,g1_to_mont_batch,sig_public_key,sig_sign,sig_verify_batch_vartime"
+_ONLY = "g1_msm,g1_hash,g1_to_mont_batch,sig_public_key,sig_sign,sig_verify_batch_vartime"
 _CRATE = """\
 [package]
 name = "threads"

@@ -47,6 +47,16 @@ func main() {
 	for _, n := range []int{1 << 12, most} {
 		compare(fmt.Sprint("G1 MSM of ", n), func() { must(bls.G1MsmMontVartime(points[:n], scalars[:n])) })
 	}
+	compare("making a table of 1024", func() { must(bls.G1MsmTableInitVartime(points[:1024])) })
+	// A table keeps the parts that it was made in.
+	var tables [2]*bls.G1MsmTable
+	for i := range tables {
+		runtime.GOMAXPROCS(i + 1)
+		tables[i] = must(bls.G1MsmTableInitVartime(points[:4096]))
+	}
+	compare("G1 MSM on a table of 4096", func() {
+		must(bls.G1MsmTableVartime(tables[runtime.GOMAXPROCS(0)-1], scalars[:4096]))
+	})
 
 	sigs, keys, messages := make([][96]byte, 64), make([][48]byte, 64), make([][]byte, 64)
 	for i := range sigs {
