@@ -85,7 +85,9 @@ def test_a_call_keeps_its_convention_and_its_stated_stack(either, calls, abi, su
             assert made.after[f"zmm{i}"][:16] == made.before[f"zmm{i}"][:16], symbol
         dirty = [name for i in range(16) if any(made.after[name := f"zmm{i}"][16:])]
         assert all(made.after[name] == made.before[name] for name in dirty), f"{symbol} lacks vzeroupper"
-        stated = re.search(r"at most (\d+) bytes \((\d+) on Win64\)", either.contract(symbol))
+        # The header lacks a function's copy for ADX.
+        file = "small_avx2.S" if "features" in made.function else "small.h"
+        stated = re.search(r"at most (\d+) bytes \((\d+) on Win64\)", either.contract(symbol, file))
         assert 0 <= int(stated[1 + (abi == "win64")]) - (8 + len(made.stack)) < 4096, symbol
 
 
