@@ -1,14 +1,29 @@
-"""Lowers a formula, with an instance in each lane, to calls of one product, one square and one tidying.
+"""Lowers a formula, with an instance in each lane, to calls of a few products, squares and a tidying.
 
 Straight-line code that outgrows the micro-op cache runs at about half speed. Here only the sums are the
-kernel's own. Each product is reduced at once, and a factor that is too large for the routine is tidied first.
-The elements are stored as for straight-line kernels, so a program may mix the two.
+kernel's own. Each product is reduced at once, and a factor that is too heavy for a cheap routine is tidied
+first. The elements are stored as for straight-line kernels, so a program may mix the two.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
+from operator import ge
 
-from ..field.dag import MAX_WEIGHT, Const, Dag, Input, Inverse, Product, Reduce, Sum, linear_forms, operands
+from ..field.dag import (
+    MAX_WEIGHT,
+    Const,
+    Dag,
+    Form,
+    Input,
+    Inverse,
+    Node,
+    Product,
+    Reduce,
+    Sum,
+    linear_forms,
+    operands,
+)
 from ..field.defer import defer_reductions
 from ..limb.builder import BoundsError, Builder
 from ..limb.estimate import operations, stand_ins
@@ -28,15 +43,32 @@ from ..unit.storage import Storage
 
 # Operations in a straight-line kernel's products. Zen 3's cache holds 4,096, with the sums and the spills.
 _MAX_STRAIGHT = 2400
-# The weights that a routine's operands might have, best first. A weight counts stored elements.
-_WEIGHTS: dict[Meaning, Sequence[tuple[int, ...]]] = {
-    "product": ((4, 4), (3, 3), (4, 2), (3, 2), (2, 2), (3, 1), (2, 1), (1, 1)),
+# A weight counts stored elements. The heavier operand is first.
+_Weights = tuple[int, ...]
+# Those that a routine's operands might have.
+_WEIGHTS: dict[Meaning, Sequence[_Weights]] = {
+    "product": (
+        (5, 4),
+        (4, 4),
+        (5, 3),
+        (3, 3),
+        (5, 2),
+        (4, 2),
+        (3, 2),
+        (2, 2),
+        (5, 1),
+        (3, 1),
+        (2, 1),
+        (1, 1),
+    ),
     "square": ((4,), (3,), (2,), (1,)),
     # A difference is lifted by as much again.
     "sum": ((2 * MAX_WEIGHT + 2,),),
 }
-# Heavier factors may cost a routine this much more.
+# A routine is not made if one that takes heavier factors costs at most this much more.
 _LEEWAY = 1.03
+# What a tidying costs for each limb, in a product's operations, with its loads and stores.
+_TIDYING = 6
 
 
 def allows_steps(dag: Dag, storage: Storage) -> bool:
@@ -61,76 +93,153 @@ def stepwise_kernel(
     layout = stored_type(module.spec, module.spec.base, storage).layout
     module.packings[name] = Packing(pack(dag, 1, Decisions()), layout)
     outputs, inputs = formula_pointers(formula)
-    kernel = _Kernel(module, storage, dag)
-    for index, node in enumerate(dag.nodes):
-        if isinstance(node, Input):
-            kernel.places[index] = Address(inputs[node.name], node.index * storage.size())
-        elif isinstance(node, Product | Reduce):
-            kernel.run(index, node)
-    kernel.write(
+    size = storage.size()
+    kernel = _Kernel(
+        module,
+        storage,
+        dag,
         {
-            Address(pointer, i * storage.size()): node
+            index: Address(inputs[node.name], node.index * size)
+            for index, node in enumerate(dag.nodes)
+            if isinstance(node, Input)
+        },
+        {
+            Address(pointer, i * size): node
             for variable, pointer in outputs.items()
             for i, node in enumerate(dag.outputs[variable])
-        }
+        },
     )
-    return kernel.b.finish(name, [*outputs.values(), *inputs.values()])
+    return kernel.run().finish(name, [*outputs.values(), *inputs.values()])
+
+
+def step_forms(dag: Dag) -> list[Form]:
+    """Each node in terms of stored elements. An output is one, since it has to be tidied anyway."""
+    stored = {node for nodes in dag.outputs.values() for node in nodes}
+    forms: list[Form] = []
+    for index, node in enumerate(dag.nodes):
+        form = Counter[int]()
+        for coefficient, term in node.terms if isinstance(node, Sum) else ():
+            for atom, factor in ({term: 1} if term in stored else forms[term]).items():
+                form[atom] += coefficient * factor
+        forms.append({atom: c for atom, c in form.items() if c} if isinstance(node, Sum) else {index: 1})
+    # A weight beyond this would not fit the tidying, and only comes of terms that cancel.
+    light = all(sum(map(abs, form.values())) <= MAX_WEIGHT for form in forms)
+    return forms if light else linear_forms(dag.nodes)
+
+
+def step_order(dag: Dag, forms: Sequence[Form]) -> list[int]:
+    """The products and tidyings, in the order in which their operands get ready.
+
+    A core looks ahead by about one product, so a step that needs the one just before it would wait.
+    """
+    outputs = {node for nodes in dag.outputs.values() for node in nodes}
+    needs = {
+        index: _terms(dag, forms, index)
+        for index, node in enumerate(dag.nodes)
+        if isinstance(node, Product | Reduce) or (isinstance(node, Sum) and index in outputs)
+    }
+    turns: dict[int, int] = {}
+
+    def ready_from(step: int) -> int:
+        return max((turns.get(term, len(needs)) for term in needs[step] if term in needs), default=-1)
+
+    while len(turns) < len(needs):
+        turns[min((step for step in needs if step not in turns), key=ready_from)] = len(turns)
+    return list(turns)
+
+
+def _terms(dag: Dag, forms: Sequence[Form], step: int) -> set[int]:
+    """What a step reads: its operands, and what they add up."""
+    if isinstance(dag.nodes[step], Sum):
+        return set(forms[step])
+    return {term for operand in operands(dag.nodes[step]) for term in (operand, *forms[operand])}
 
 
 class _Kernel:
-    """`places` has the nodes that lie in memory as stored elements."""
-
-    def __init__(self, module: Module, storage: Storage, dag: Dag) -> None:
+    def __init__(
+        self,
+        module: Module,
+        storage: Storage,
+        dag: Dag,
+        inputs: Mapping[int, Address],
+        outputs: Mapping[Address, int],
+    ) -> None:
         self._module, self._storage, self._rep, self._dag = module, storage, storage.rep, dag
-        self._forms = linear_forms(dag.nodes)
+        self._inputs, self._unwritten = inputs, dict(outputs)
+        self._forms = step_forms(dag)
+        self._order = step_order(dag, self._forms)
+        self._places = dict(inputs)  # of the nodes that lie in memory as stored elements
         self._sums: dict[int, tuple[Address, Limits]] = {}
         self._rooms: list[Address] = []
         self._held: list[Address] = []  # by the step in hand
+        self._turn = 0
         self._last = {
-            used: index
-            for index, node in enumerate(dag.nodes)
-            if not isinstance(node, Sum)
-            for operand in operands(node)
-            for used in (operand, *self._forms[operand])
+            term: turn for turn, step in enumerate(self._order) for term in _terms(dag, self._forms, step)
         }
-        for node in (node for nodes in dag.outputs.values() for node in nodes):
-            self._last |= dict.fromkeys((node, *self._forms[node]), len(dag.nodes))
+        self._last |= dict.fromkeys(outputs.values(), len(self._order))
         self.b = Builder(module.target)
-        self.places: dict[int, Address] = {}
 
-    def run(self, index: int, node: Product | Reduce) -> None:
-        self.b.comment(self._dag.names[index])
-        known = {node: place for node, (place, _) in self._sums.items()} | self.places
-        self._held = [place for node, place in known.items() if self._last.get(node, 0) >= index]
-        if isinstance(node, Reduce):
-            self.places[index] = self._call("sum", self._room(), self._operand(node.operand)[0])
-            return
-        operation: Meaning = "square" if is_square(node) else "product"
-        sides = sorted(
-            dict.fromkeys((node.left, node.right)), key=lambda side: -self._operand(side)[1].whole.magnitude
+    def run(self) -> Builder:
+        for turn, step in enumerate(self._order):
+            self._turn = turn
+            self.b.comment(self._dag.names[step])
+            self._hold()
+            node = self._dag.nodes[step]
+            operation, weights, sources = (
+                self._factors(node) if isinstance(node, Product) else self._summand(step, node)
+            )
+            self._places[step] = self._call(operation, weights, self._destination(step), *sources)
+        self._turn = len(self._order)
+        self._hold()
+        # An output may be an input, so an input that is passed on goes through the frame.
+        for passed in sorted(self._inputs.keys() & self._unwritten.values()):
+            self._places[passed] = self._copy(self._room(), self._inputs[passed])
+        for output, result in self._unwritten.items():
+            self._copy(output, self._operand(result)[0])
+        return self.b
+
+    def _hold(self) -> None:
+        known = {node: place for node, (place, _) in self._sums.items()} | self._places
+        self._held = [place for node, place in known.items() if self._last.get(node, -1) >= self._turn]
+
+    def _destination(self, step: int) -> Address:
+        """Its output, unless an input, which might lie there, is still to be read."""
+        busy = any(self._last.get(node, -1) > self._turn for node in self._inputs)
+        for output, node in self._unwritten.items():
+            if node == step and not busy:
+                del self._unwritten[output]
+                return output
+        return self._room()
+
+    def _summand(self, step: int, node: Node) -> tuple[Meaning, _Weights, list[Address]]:
+        return (
+            "sum",
+            _WEIGHTS["sum"][0],
+            [self._operand(node.operand if isinstance(node, Reduce) else step)[0]],
         )
-        factors = [
-            self._operand(side)[0] if _within(self._operand(side)[1], limits) else self._tidied(side)
-            for side, limits in zip(sides, _operand_limits(self._rep, operation), strict=True)
-        ]
-        self.places[index] = self._call(operation, self._room(), *factors)
 
-    def write(self, outputs: dict[Address, int]) -> None:
-        """An output may be an input, so every result is in the frame before the first is written."""
-        for node in outputs.values():
-            place, _ = self._operand(node)
-            if isinstance(self._dag.nodes[node], Input):
-                self.places[node] = self._copy(self._room(), place)
-        for output, node in outputs.items():
-            place, limits = self._operand(node)
-            if _within(limits, _limits(self._rep, 1)):
-                self._copy(output, place)
-            else:
-                self.places[node] = self._call("sum", output, place)
+    def _factors(self, node: Product) -> tuple[Meaning, _Weights, list[Address]]:
+        """The cheapest routine, counting the tidying of any factor that is too heavy for it."""
+        rep = self._rep
+        operation: Meaning = "square" if is_square(node) else "product"
+        found = {side: self._operand(side)[1] for side in (node.left, node.right)}
+        sides = sorted(found, key=lambda side: -max(limb.magnitude for limb in found[side].limbs))
+
+        def too_heavy(weights: _Weights) -> list[int]:
+            pairs = zip(sides, weights, strict=True)
+            return [side for side, weight in pairs if not _within(found[side], _limits(rep, weight))]
+
+        weights = min(
+            routine_weights(rep, operation),
+            key=lambda each: _length(rep, each) + _TIDYING * rep.limbs * len(too_heavy(each)),
+        )
+        for side in too_heavy(weights):
+            self._places[side] = self._call("sum", _WEIGHTS["sum"][0], self._room(), self._operand(side)[0])
+        return operation, weights, [self._operand(side)[0] for side in sides]
 
     def _operand(self, node: int) -> tuple[Address, Limits]:
-        if node in self.places:
-            return self.places[node], _limits(self._rep, 1)
+        if node in self._places:
+            return self._places[node], _limits(self._rep, 1)
         if isinstance(constant := self._dag.nodes[node], Const):
             words = self._storage.constant_words(scaled_constant(self._rep, constant.value))
             table = Address(Table("constant", tuple(words)))
@@ -147,17 +256,13 @@ class _Kernel:
             if isinstance(known := self._dag.nodes[atom], Const):
                 constant += coefficient * known.value
             else:
-                limbs = b.load_vectors(self.places[atom], rep.register_bounds)
+                limbs = b.load_vectors(self._places[atom], rep.register_bounds)
                 terms.append((coefficient, Number(tuple(limbs), rep.value_bounds)))
         if constant % rep.prime or not terms:
             terms.append((1, constant_number(b, rep, scaled_constant(rep, constant), "constant")))
         x = combine(b, rep, terms)
         x = Number((*x.limbs, *[b.zero] * (rep.limbs - len(x.limbs))), x.whole)
         return lift(b, rep, x) if rep.folds else x
-
-    def _tidied(self, node: int) -> Address:
-        self.places[node] = self._call("sum", self._room(), self._operand(node)[0])
-        return self.places[node]
 
     def _room(self) -> Address:
         """Reusing rooms leaves the data cache to the program's tables."""
@@ -170,8 +275,8 @@ class _Kernel:
         self.b.store_vectors(target, self.b.load_vectors(source, self._rep.register_bounds))
         return target
 
-    def _call(self, operation: Meaning, result: Address, *sources: Address) -> Address:
-        self.b.call(_routine(self._module, self._storage, operation), result, *sources)
+    def _call(self, operation: Meaning, weights: _Weights, result: Address, *sources: Address) -> Address:
+        self.b.call(_routine(self._module, self._storage, operation, weights), result, *sources)
         return result
 
 
@@ -188,15 +293,19 @@ def _limits(rep: Representation, weight: int) -> Limits:
 
 
 @cache
-def _operand_limits(rep: Representation, operation: Meaning) -> list[Limits]:
-    """The heavier is first."""
-    *heavier, lightest = _WEIGHTS[operation]
-    cheap = (weights for weights in heavier if 0 < _length(rep, weights) <= _LEEWAY * _length(rep, lightest))
-    return [_limits(rep, weight) for weight in next(cheap, lightest)]
+def routine_weights(rep: Representation, operation: Meaning) -> list[_Weights]:
+    """Those that are worth a routine of their own."""
+    kept: list[_Weights] = []
+    for weights in _WEIGHTS[operation]:
+        length = _length(rep, weights)
+        heavier = (other for other in kept if all(map(ge, other, weights)))
+        if length and not any(_length(rep, other) <= _LEEWAY * length for other in heavier):
+            kept.append(weights)
+    return kept or [_WEIGHTS[operation][-1]]
 
 
 @cache
-def _length(rep: Representation, weights: tuple[int, ...]) -> int:
+def _length(rep: Representation, weights: _Weights) -> int:
     """The operations in a product of factors with these weights, or 0 if they cannot be multiplied."""
     b, limits = Builder(rep.target), [_limits(rep, weight) for weight in weights]
     if not rep.folds and any(factor_tidying(rep, x.limbs, x.whole) != "none" for x in limits):
@@ -214,11 +323,11 @@ def _product(b: Builder, rep: Representation, factors: Sequence[Number]) -> Numb
     return tidy_to_store(b, rep, reduce(b, rep, method, multiply(b, rep, method, factors[0], factors[-1])))
 
 
-def _routine(module: Module, storage: Storage, operation: Meaning) -> str:
-    rep, name = storage.rep, f"step_{operation}_{storage.name}"
+def _routine(module: Module, storage: Storage, operation: Meaning, weights: _Weights) -> str:
+    rep, name = storage.rep, f"step_{operation}_{'x'.join(map(str, weights))}_{storage.name}"
 
     def build() -> Function:
-        b, limits = Builder(module.target), _operand_limits(rep, operation)
+        b, limits = Builder(module.target), [_limits(rep, weight) for weight in weights]
         result, *pointers = (Scalar(letter, pointer=True) for letter in "rab"[: 1 + len(limits)])
         loaded = [
             Number(tuple(b.load_vectors(Address(pointer), x.limbs)), x.whole)

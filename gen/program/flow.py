@@ -45,6 +45,9 @@ def check_flow(
                 if frame.reveal and (mode != "single" or not name.endswith("_vartime")):
                     frame.line = frame.reveal
                     frame.fail(f"this reveals a secret, so `{name}` must be single and end in _vartime")
+                if frame.leak and not name.endswith("_vartime"):
+                    frame.line = frame.leak
+                    frame.fail(f"this reads at a secret address, so `{name}` must end in _vartime")
 
 
 def check_program(
@@ -133,6 +136,8 @@ def _step(walk: _Walk, frame: Frame, s: ir.Statement) -> None:
                 frame.check_item(s.buffer)
                 frame.note_read()
                 _bytes(walk, frame, s, s.target)
+            if isinstance(s, ir.Lookup) and s.vartime:
+                frame.leak = frame.leak or frame.line
             walk.steps += len(reads) // 4
             for ref in reads:
                 frame.read(ref)
@@ -208,6 +213,8 @@ def _call(walk: _Walk, frame: Frame, name: str, inputs: tuple[Known, ...]) -> Fr
     frame.writes |= callee.writes
     if callee.reveal and not frame.reveal:
         frame.reveal = frame.line
+    if callee.leak and not frame.leak:
+        frame.leak = frame.line
     return callee
 
 

@@ -14,7 +14,9 @@ Known = int | Span | None
 
 @dataclass
 class Frame:
-    """`late_read` is the first line that reads input once output is written; `reveal`, that reveals."""
+    """`late_read` is the first line that reads input once output is written; `reveal`, that reveals;
+    `leak`, that reads at a secret address.
+    """
 
     program: ir.Program
     known: dict[str, Known]
@@ -24,6 +26,7 @@ class Frame:
     writes: bool = False
     late_read: int = 0
     reveal: int = 0
+    leak: int = 0
     scanned: int = 0
 
     def fail(self, cause: str) -> NoReturn:

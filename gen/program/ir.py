@@ -171,6 +171,7 @@ class Lookup:
     """Reads every entry of an array of elements, and keeps entry |index|, or zero if there is none.
 
     The index has at most 16 bits. With a `length`, the array is only that many entries from `start` on.
+    With `vartime` it reads that entry alone, and the index's type allows none outside the array.
     """
 
     target: Ref
@@ -179,6 +180,7 @@ class Lookup:
     # Out of the repr, which stored schedules have in their fingerprints.
     start: Public = field(default=0, repr=False)
     length: int | None = field(default=None, repr=False)
+    vartime: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)

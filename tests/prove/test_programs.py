@@ -34,7 +34,9 @@ def test_every_statement_is_proved_and_only_vartime_is_exempt_from_constant_time
     assert '"fused"' in (programs / "manifest.json").read_text()
     verdicts = assert_all_proved(programs)
     results, timed = ({v.symbol for v in verdicts if v.claim == claim} for claim in (RESULTS, TIMING))
-    assert results - timed == {"lg_t_slide_vartime_ifma", "lg_t_slide_vartime_avx2"}
+    assert results - timed == {
+        f"lg_t_{name}_vartime_{target}" for name in ("slide", "pick") for target in ("ifma", "avx2")
+    }
 
 
 @pytest.mark.full
@@ -77,6 +79,8 @@ def test_programs_are_proved_with_other_options(lanegen, tmp_path, words):
         ("program_twins_across", "twins", first(r"(?=\tcall.*encode)", "\tmovq $0,(%rsp)\n"), "wrong value"),
         ("program_twins_across", "twins", first(r"(?=\tret)", "\tmov %rdi,%r12\n"), "does not preserve r12"),
         ("program_slide_across", "slide_vartime", first(r"imul \$8,", "imul $16,"), "reads a table"),
+        ("program_pick_each", "pick_vartime", first(r"imul \$(\d+),", r"imul $1\1,"), "reads a table"),
+        ("program_pick_each", "pick_vartime", first(r"cmp \$32,", "cmp $24,"), "not wholly written"),
         ("fp_add_array__unwiped", "fp_add_array", first(r"and \$3,", "and $1,"), "the program has"),
         (
             "fp_add_array__unwiped",

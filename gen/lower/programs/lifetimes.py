@@ -96,6 +96,12 @@ def simple_statements(statements: Sequence[Statement]) -> Iterator[Statement]:
             yield statement
 
 
+def used_whole(program: Program) -> set[str]:
+    """The variables that something other than `lookup_vartime` uses."""
+    others = (s for s in simple_statements(program.body) if not (isinstance(s, Lookup) and s.vartime))
+    return {name for statement in others for name in _names(statement)}
+
+
 def _names(statement: Statement) -> Iterator[str]:
     if isinstance(statement, Lookup):
         yield statement.array

@@ -3,11 +3,14 @@
 An address that depended on the index would show in the cache, so every entry is read and masks keep the
 wanted one. A small entry stays in registers while the array passes. A large one goes a few vectors at a time,
 under masks that are made once.
+
+Where the index may show, each lane's words are copied from its own entry. General registers do that as fast
+as vectors could be blended, and leave the vector units to the arithmetic.
 """
 
 from ...limb.builder import WORD, Builder
 from ...limb.interval import signed, unsigned
-from ...limb.ir import Address, Function, Op, Scalar, Value
+from ...limb.ir import Address, Function, Move, Op, Scalar, Value
 from ...unit.module import Module
 from ..elements import FLAG
 
@@ -64,3 +67,22 @@ def _by_columns(b: Builder, magnitude: Value, length: int, size: int) -> None:
             words = b.load_vectors(Address(_ARRAY, entry * size, column), [WORD] * width)
             found = [b.add(total, b.keep_if(mask, word)) for total, word in zip(found, words, strict=True)]
         b.store_vectors(Address(_RESULT, 0, column), found)
+
+
+def entry_address(b: Builder, array: Address, index: Address, size: int) -> Address:
+    """Of the entry that the word at `index` names, which thereby becomes public."""
+    return Address(b.assign("add", array, b.assign("mul", b.assign("load", index), size)))
+
+
+def copy_by_lane(
+    b: Builder, target: Address, array: Address, index: Address, size: int, sliced: bool
+) -> None:
+    """`size` is the target's. The array's entries are like it if `sliced`, and else have one lane."""
+    words, stride = size // b.vector_bytes, b.vector_bytes if sliced else 8
+    with b.loop(b.vector_bytes, 8) as lane:
+        entry = entry_address(
+            b, array.indexed(lane) if sliced else array, index.indexed(lane), words * stride
+        )
+        column = Address(b.assign("copy", target.indexed(lane)))
+        for word in range(words):
+            b.emit(Move(column.plus(word * b.vector_bytes), entry.plus(word * stride)))

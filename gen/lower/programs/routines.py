@@ -29,8 +29,8 @@ from ..formulas.arrays import clear
 from .abreast import Crossing
 from .fold import lower_fold
 from .integers import arithmetic_routine, decode_integer_routine, encode_integer_routine, limb_bounds
-from .lifetimes import branch_odds, local_buffers
-from .lookup import lookup_routine
+from .lifetimes import branch_odds, local_buffers, used_whole
+from .lookup import copy_by_lane, entry_address, lookup_routine
 from .power import power_routine
 from .records import by_coefficient
 from .spelling import formula_summary, formula_title, statement_text
@@ -100,10 +100,11 @@ class _Lowering:
         buffers = local_buffers(program, lambda v: entry_bytes(module.spec, storage, v) * (v.length or 1))
         start = self._b.buffer(place_buffers(list(buffers.values())))
         local = {name: start.plus(buffer.offset) for name, buffer in buffers.items()}
+        whole = used_whole(program)
         constants = {
             name: _constant_array(storage.over(module.spec.fields[v.field]), v.values)
             for name, v in program.variables.items()
-            if v.values
+            if v.values and (storage.across or module.target.lanes == 1 or name in whole)
         }
         pointers = {
             name: Address(self._b.assign("copy", Address(table))) for name, table in constants.items()
@@ -255,9 +256,24 @@ class _Lowering:
             case source.IsNegative(target, integer):
                 place = at.address(target)
                 b.store(place, b.sign(b.load_vectors(at.address(integer), limb_bounds(at[integer]))[-1]))
+            case source.Lookup(target, array, index, vartime=True):
+                self._lookup_vartime(target, array, index)
             case source.Lookup(target, array, index, start, length):
                 routine = lookup_routine(module, length or at[Ref(array)].length or 1, at.size(target))
                 b.call(routine, at.address(target), at.address(Ref(array, start)), at.address(index))
+
+    def _lookup_vartime(self, target: Ref, array: str, index: Ref) -> None:
+        b, at, size = self._b, self._at, self._at.size(target)
+        if self._storage.across or b.target.lanes == 1:
+            entry = entry_address(b, at.address(Ref(array)), at.address(index), size)
+            copy(b, at.address(target), entry, size)
+        elif values := at[Ref(array)].values:
+            # All lanes would have the same words, so a table of one lane serves.
+            words = _constant_array(at.storage(target), values).words[:: b.target.lanes]
+            table = Address(b.assign("copy", Address(Table("entries", words))))
+            copy_by_lane(b, at.address(target), table, at.address(index), size, sliced=False)
+        else:
+            copy_by_lane(b, at.address(target), at.address(Ref(array)), at.address(index), size, sliced=True)
 
     def _fill(self, target: Ref, values: Sequence[int]) -> None:
         b, place = self._b, self._at.address(target)

@@ -101,9 +101,9 @@ def statement_text(
             return _called([], "encode", [buffer, value, f"at={_operand(offset)}"])
         case source.Arithmetic(target, terms, constant, shift):
             return f"{_operand(target)} = {sum_text(((c, _operand(x)) for c, x in terms), constant, shift)}"
-        case source.Lookup(target, array, index, start, length):
+        case source.Lookup(target, array, index, start, length, vartime):
             row = [f"at={_operand(start)}", f"size={length}"] if length else []
-            return _called([target], "lookup", [array, index, *row])
+            return _called([target], "lookup_vartime" if vartime else "lookup", [array, index, *row])
 
 
 def _fused(formula: Formula) -> list[syntax.Call]:

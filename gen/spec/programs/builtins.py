@@ -108,10 +108,16 @@ def _select_element(scope: Scope, condition: Value, *choices: Value) -> Pending:
     return single(result, [flag, if_set, if_clear], lambda target: ir.Select(target, flag, if_set, if_clear))
 
 
-def _lookup(scope: Scope, array: Value, value: Value, at: ir.Public = 0, size: int | None = None) -> Pending:
+def _elements(scope: Scope, array: Value, function: str) -> ir.Ref:
     if not isinstance(array, ir.Ref) or not (scope.type_of(array).length and scope.type_of(array).field):
-        raise Mistake(f"`lookup` takes an array of elements, but this is {scope.describe(array)}")
-    index = stored_integer(scope, value)
+        raise Mistake(f"`{function}` takes an array of elements, but this is {scope.describe(array)}")
+    return array
+
+
+def _lookup(
+    scope: Scope, entries: Value, value: Value, at: ir.Public = 0, size: int | None = None
+) -> Pending:
+    array, index = _elements(scope, entries, "lookup"), stored_integer(scope, value)
     if scope.type_of(index).bits > MAX_LOOKUP_BITS:
         raise Mistake(f"a lookup's index can have at most {MAX_LOOKUP_BITS} bits")
     length = scope.type_of(array).length or 0
@@ -120,6 +126,17 @@ def _lookup(scope: Scope, array: Value, value: Value, at: ir.Public = 0, size: i
     types = (element(scope.type_of(array).field),)
     return Pending(
         types, (array, index), lambda to: [ir.Lookup(to[0], array.name, index, at, size)], in_place=False
+    )
+
+
+def _lookup_vartime(scope: Scope, entries: Value, value: Value) -> Pending:
+    array, index = _elements(scope, entries, "lookup_vartime"), stored_integer(scope, value)
+    kind, length = scope.type_of(index), scope.type_of(array).length or 0
+    if kind.signed or 1 << kind.bits > length:
+        raise Mistake(f"an index of type {spell(kind)} can leave `{array.name}`, which has {length} entries")
+    types = (element(scope.type_of(array).field),)
+    return Pending(
+        types, (array, index), lambda to: [ir.Lookup(to[0], array.name, index, vartime=True)], in_place=False
     )
 
 
@@ -164,6 +181,7 @@ BUILTINS: Mapping[str, Builtin] = {
     "nonzero": Builtin(lambda s, t: tuple(i for i, d in enumerate(_table(s, t)) if d), "table", 1, 1),
     "select": Builtin(_select, "flag, if_set, if_clear", 3, 3),
     "lookup": Builtin(_lookup, "array, index", 2, 2, ("at", "size")),
+    "lookup_vartime": Builtin(_lookup_vartime, "array, index", 2, 2, yields=True),
     "wrap": Builtin(_wrap, "integer, type", 2, 2, takes_types=True),
     "split": Builtin(split, "integer, order, eigenvalue, parts", 4, 4),
     "swap_if": Builtin(_swap_if, "flag, a, b", 3, 3),

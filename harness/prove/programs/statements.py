@@ -194,8 +194,30 @@ class _Writer:
                 script.add(
                     Move(place(s.target), (top,), lambda t, words: [t.unary("sign", w) for w in words])
                 )
+            case ir.Lookup(vartime=True):
+                self._lookup_vartime(s)
             case _:
                 self._helper(s)
+
+    def _lookup_vartime(self, s: ir.Lookup) -> None:
+        """Each instance's index becomes public. A constant array is kept with the words of one instance."""
+        instances, target, variable = (
+            self._storage.instances,
+            self._place(s.target),
+            self._program.variables[s.array],
+        )
+        kind = self._variable(s.index)
+        if kind.signed or 1 << kind.bits > (variable.length or 0):
+            raise NotProved(f"an index may leave `{s.array}`")
+        array, copies = self._place(ir.Ref(s.array)), instances
+        if words := array.home.words[::instances]:
+            array, copies = Place(Home(s.array, target.size // instances, 8 * len(words), None, words), 0), 1
+        entries = []
+        for instance in range(instances):
+            name = f"index {len(self.script.orders)}"
+            self.script.add(Tell(name, self._place(s.index).part(8 * instance, 8), lambda _, told: told[0]))
+            entries.append(array.indexed(name, array.home.entry, array.home.entry))
+        self.script.add(Move(target, tuple(entries), functools.partial(_own_words, copies)))
 
     def _require_strides(self, run: ir.Run) -> None:
         """A callee finds each lane's bytes, and each item, by its own buffer's size."""
@@ -265,6 +287,12 @@ def _select(terms: Terms, flag: Sequence[Term], ones: Sequence[Term], zeros: Seq
     terms.masks.update(flag)
     pairs = enumerate(zip(ones, zeros, strict=True))
     return [terms.select(flag[word % len(flag)], one, zero) for word, (one, zero) in pairs]
+
+
+def _own_words(copies: int, _: Terms, *entries: Sequence[Term]) -> list[Term]:
+    """Each instance takes its words from its own entry, which has room for so many instances."""
+    starts = range(0, len(entries[0]), copies)
+    return [entry[at + instance % copies] for at in starts for instance, entry in enumerate(entries)]
 
 
 def _logic(operator: str, terms: Terms, *flags: Sequence[Term]) -> list[Term]:
