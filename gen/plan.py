@@ -98,6 +98,8 @@ class Plan:
             place = Place(program.file, f"programs.{program.name}.exports")
             entry = self._arithmetics[BASE].shared_entry(PROGRAMS)
             for name, how in program.exports.items():
+                if target.lanes == 1 and name in spec.vectors_only:
+                    continue
                 yield name, Operation(partial(self.programs.export, program, how), family, (), entry, place)
         yield from self._arithmetics[BASE].unreduced_operations()
         if ring := spec.rings.get(target.name):

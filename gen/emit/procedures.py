@@ -98,7 +98,9 @@ class Procedures:
     def measured(self, portable: Target) -> set[str]:
         """The portable functions whose stack a procedure wipes."""
         reached = [name for function in self._functions if function.wipes for name in function.reached]
-        return {_operation(role, portable) for role in self._roles(reached).values()}
+        return {
+            _operation(role, portable) for role in self._roles(reached).values()
+        } - self._spec.vectors_only
 
     def _sizes(self) -> dict[Name, tuple[str, str]]:
         """The lane type and the kind of each size that is asked for."""
@@ -146,16 +148,25 @@ class Procedures:
             return f"{names.symbol(operation)}({', '.join(cast)})"
 
         operations = [(built.module, _operation(role, built.module.target)) for built in builds]
-        export = builds[-1].module.exports[operations[-1][1]]
+        returns, roles = self._signature(*operations[-1])
         kinds = {"out": "void *", "in": "const void *", "count": "size_t "}
         return {
             "name": c_name(name),
-            "returns": export.function.result is not None,
-            "parameters": ", ".join(f"{kinds[p.role]}a{i}" for i, p in enumerate(export.parameters)),
+            "returns": returns,
+            "parameters": ", ".join(f"{kinds[each]}a{i}" for i, each in enumerate(roles)),
+            "arguments": [f"a{i}" for i in range(len(roles))],
             "calls": {
                 m.target.id: call(m, operation) for m, operation in operations if operation in m.exports
             },
         }
+
+    def _signature(self, portable: Module, operation: str) -> tuple[bool, list[str]]:
+        """Whether it returns a flag, and the role of each parameter."""
+        if export := portable.exports.get(operation):
+            return export.function.result is not None, [p.role for p in export.parameters]
+        batch = self._spec.program_exports[operation]
+        outputs, inputs = batch.buffers(batch.outputs), batch.buffers(batch.inputs)
+        return len(outputs) < len(batch.outputs), ["out"] * len(outputs) + ["in"] * len(inputs) + ["count"]
 
     def _numbers(self, homes: Sequence[Built]) -> list[dict[str, Any]]:
         """Each has a value for every target, or is the greatest of those."""
@@ -181,7 +192,11 @@ class Procedures:
             for role in roles
             if (operation := _operation(role, built.module.target)) in built.stack
         ]
-        portable = [estimates.stack(_operation(role, builds[-1].module.target)) for role in roles]
+        portable = [
+            estimates.stack(_operation(role, builds[-1].module.target))
+            for role in roles
+            if role.operation not in self._spec.vectors_only
+        ]
         alignment = "Buffers need only their C type's alignment, and work space malloc's."
         rules = [
             _overlap_sentence(export),

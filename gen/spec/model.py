@@ -257,6 +257,13 @@ class Spec:
         return {name: program for program in self.programs.values() for name in program.exports}
 
     @property
+    def vectors_only(self) -> frozenset[str]:
+        """Internal batches that no procedure calls on a target with one lane, which thus lacks them."""
+        roles = [role for procedure in self.procedures.values() for role in procedure.roles.values()]
+        padded = self.internal & {role.operation for role in roles if role.padded}
+        return padded - {role.operation for role in roles if not role.padded}
+
+    @property
     def procedure_exports(self) -> dict[str, Export]:
         return {export.name: export for procedure in self.procedures.values() for export in procedure.exports}
 

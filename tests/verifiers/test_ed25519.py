@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 import struct
 from random import Random
 
@@ -92,3 +93,9 @@ def test_each_count_and_a_forgery_in_each_lane(library):
         each(call, good[:count])
     for k in range(8):
         each(call, [*good[:k], (*good[0][:2], b"other", False), *good[k:7]])
+
+
+def test_only_targets_with_several_lanes_have_the_sliced_check(checkout):
+    targets = json.loads((checkout / "out" / "curve25519" / "manifest.json").read_text())["targets"]
+    having = {name for name, each in targets.items() if "ed_check_batch" in json.dumps(each["functions"])}
+    assert having == {"ifma", "avx2", "neon"}

@@ -81,7 +81,8 @@ class Export:
 class Role:
     """A generated function that the C calls. One on `lanes` has each target's layout after its name.
 
-    A batch that is `padded` fills a set of lanes for even one item.
+    A batch that is `padded` fills a set of lanes for even one item. The C then has a quicker way with a few,
+    so it never calls that batch on a target with one lane.
     """
 
     operation: str
