@@ -48,6 +48,7 @@ class Selector(ScalarSelector):
         self._carrying: set[Value] = set()  # the sums and differences whose carry is read
         # The bit that the flag holds, and the condition under which that is 1.
         self._flag: tuple[Value, str] | None = None
+        self._last_product: Value | None = None
         self._variables_below = 0
 
     def function(self, function: Function) -> list[Instruction]:
@@ -102,6 +103,8 @@ class Selector(ScalarSelector):
         if op is Op.IF_CARRY:
             if_clear, if_set, carry = operands
             return self._on_flag("csel", (if_set, if_clear), self._condition(carry))
+        if op in (Op.MUL_LOW, Op.MUL_HIGH):
+            self._last_product = value
         if op in _BINARY:
             return self._binary(op, *operands)
         registers = [self.register(operand) for operand in operands]
@@ -138,10 +141,13 @@ class Selector(ScalarSelector):
         for first, second in orders:
             if self._readers[second] > 1 or op is Op.MUL_LOW:
                 continue
-            if second.op in _PRODUCTS and op in (Op.ADD, Op.SUB):
+            # A slow multiplier takes whole products in the lowering's order, so none may pass another.
+            in_turn = second.op is not Op.MUL_LOW or second is self._last_product
+            if second.op in _PRODUCTS and op in (Op.ADD, Op.SUB) and in_turn:
                 mnemonic = _PRODUCTS[second.op][1 if op is Op.ADD else 2]
                 return out.compute(mnemonic, *map(self.register, (*second.args, first)))
-            if second.op in _SHIFTS:
+            # A shifted operand costs a cycle more, which is lost if the shift could run beside the other one.
+            if second.op in _SHIFTS and not (first.op is Op.AND and second.args[0] in first.args):
                 sources, shift = (self.register(first), self.register(second.args[0])), _SHIFTS[second.op]
                 return out.define(
                     Instruction(MNEMONICS[operator], None, sources, suffix=f"{shift} #{second.count}")

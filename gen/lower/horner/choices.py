@@ -14,6 +14,8 @@ _LANES_FROM = {4: 20, 8: 9}
 _DEPTH_FROM = {4: {2: 4, 4: 20, 8: 80}, 8: {2: 12, 4: 24, 8: 80}}
 # NEON's powers cost less to make, and its carries less to run, so a depth pays sooner, and 8 hardly at all.
 _NEON_DEPTH_FROM, _NEON_DEPTH = {2: 4, 4: 12, 8: 80}, 4
+# It is for cores with a slow scalar multiplier, where lanes pay sooner too.
+_NEON_LANES_FROM = 14
 _SCALAR_POWERS = 4
 _MAX_BLOCKS, _MAX_GROUPS = 256, 512
 
@@ -56,7 +58,7 @@ def representations(target: Target, prime: int) -> Iterator[Representation]:
 
 
 def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) -> Choices:
-    lanes = rep.target.lanes
+    lanes, neon = rep.target.lanes, rep.target.accumulates
 
     def power_of_two(key: str, default: int, most: int) -> int:
         return int(decisions.choose(key, str(default), [str(1 << i) for i in range(most.bit_length())]))
@@ -65,11 +67,11 @@ def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) ->
     short_first = decisions.choose("lone_first_block", "words", ("words", "lanes")) == "words"
     # A lone first block, a group, and the slack after it.
     fewest = lanes + 1 + (polynomial.block_bytes < 16)
-    usual = max(_LANES_FROM[lanes], fewest)
+    usual = max(_NEON_LANES_FROM if neon else _LANES_FROM[lanes], fewest)
     lanes_from = decisions.choose_number("lanes_from_blocks", usual, range(fewest, _MAX_BLOCKS))
-    depth_from = _NEON_DEPTH_FROM if rep.target.accumulates else _DEPTH_FROM[lanes]
+    depth_from = _NEON_DEPTH_FROM if neon else _DEPTH_FROM[lanes]
     most = max(depth_from)
-    deepest = power_of_two("depth", _NEON_DEPTH if rep.target.accumulates else most, most)
+    deepest = power_of_two("depth", _NEON_DEPTH if neon else most, most)
     depths = {
         depth: decisions.choose_number(f"depth_{depth}_from_groups", groups, range(depth, _MAX_GROUPS))
         for depth, groups in depth_from.items()
@@ -84,5 +86,5 @@ def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) ->
         short_first and balanced,
         power_of_two("scalar_powers", _SCALAR_POWERS, lanes),
         depths,
-        decisions.choose_number("chains", rep.limbs if rep.split else 2, range(1, rep.limbs + 1)),
+        decisions.choose_number("chains", rep.limbs if rep.split else 1 if neon else 2, range(1, rep.limbs + 1)),
     )

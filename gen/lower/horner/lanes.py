@@ -12,16 +12,16 @@ from dataclasses import dataclass
 
 from ...limb.builder import WORD, BoundsError, Builder
 from ...limb.interval import Interval, hull
-from ...limb.ir import Address, Function, Move, Scalar, Value
+from ...limb.ir import Address, Function, Move, Op, Scalar, Value
 from ...limb.modular.words import interleave
 from .choices import Choices
-from .limbs import Field, Multiples, ProductSum, cut, multiples, word_fields
+from .limbs import Field, Multiples, ProductSum, cut, halves_of, multiples, word_fields
 from .octets import Cursor, fetch, switch, when
 
 # A block that is only added goes into the columns in pieces of up to this many bits.
 _WIDEST_ADDEND = 56
-# Where each of a power's multiples lies, and its bound.
-_Places = dict[tuple[int, int], tuple[Address, Interval]]
+# Where each word of a power lies, and the bounds of the one or two multiples that it holds, by their keys.
+_Places = dict[Address, dict[tuple[int, int], Interval]]
 
 
 @dataclass(frozen=True)
@@ -161,20 +161,15 @@ class _Lowering:
 
     def _keep_elements(self, known: int, factors: Multiples) -> None:
         """R^2 takes the lower half of a table, and the next two powers take its upper half."""
-        b, first = self._b, known + 1
+        first = known + 1
         if known > 2:
             self._keep(first, factors)
         else:
-            places = self._beside(2, 2) if known == 2 else None
-            self._tables[first] = {}
-            for key, value in factors.items():
-                address = places[key][0] if places else b.buffer(b.vector_bytes)
-                b.store(address, value, pair=0)
-                self._tables[first][key] = address, value.bound
+            self._keep(first, factors, list(self._beside(2, 2)) if known == 2 else (), pair=0)
         self._tables |= {first + lane: self._beside(first, lane) for lane in range(known)}
 
     def _beside(self, exponent: int, lanes: int) -> _Places:
-        return {key: (at.plus(8 * lanes), bound) for key, (at, bound) in self._tables[exponent].items()}
+        return {at.plus(8 * lanes): held for at, held in self._tables[exponent].items()}
 
     def _turn(self, depth: int) -> None:
         b, rep = self._b, self._rep
@@ -201,6 +196,9 @@ class _Lowering:
                     word = b.mask(b.shuffle(interleave(self._lanes, odd), *halves), 8 * (end - first))
                     fields.append(Field(b.shift_right(word, 8 * (covered - first)), 8 * covered))
                     covered = end
+        if self._by_element and len(positions) == self._rep.limbs:
+            # Four halves fill one register, so limbs that are cut from halves take half the shifts.
+            fields = [half for field in fields for half in halves_of(b, field)]
         limbs = cut(b, fields, positions)
         k = max(k for k, bit in enumerate(positions) if bit <= 8 * size)
         limbs[k] = b.offset(limbs[k], choices.padding << 8 * size - positions[k], "padding")
@@ -237,16 +235,32 @@ class _Lowering:
     def _spread(self, factors: Multiples, lane: int) -> Multiples:
         return {key: self._b.shuffle((lane,) * self._lanes, value) for key, value in factors.items()}
 
-    def _keep(self, exponent: int, factors: Multiples) -> None:
+    def _keep(
+        self, exponent: int, factors: Multiples, rooms: Sequence[Address] = (), pair: int | None = None
+    ) -> None:
+        """NEON's multiplier takes either half of a word, so there a limb shares one with a multiple of it."""
+        b, words = self._b, dict[tuple[int, int], list[tuple[int, int]]]()
+        for j, m in factors:
+            shares = self._by_element and len(words.get((j, 1), ())) == 1
+            words.setdefault((j, 1 if shares else m), []).append((j, m))
         self._tables[exponent] = {}
-        for key, value in factors.items():
-            address = self._b.buffer(self._b.vector_bytes)
-            self._b.store(address, value)
-            self._tables[exponent][key] = address, value.bound
+        for number, keys in enumerate(words.values()):
+            low, *high = (factors[key] for key in keys)
+            address = rooms[number] if rooms else b.buffer(b.vector_bytes)
+            b.store(address, b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high[0], 32)) if high else low, pair)
+            self._tables[exponent][address] = {key: factors[key].bound for key in keys}
 
     def _table(self, exponent: int) -> Multiples:
-        load = self._b.load_repeated if self._by_element and exponent else self._b.load
-        return {key: load(*place) for key, place in self._tables[exponent].items()}
+        b, factors = self._b, {}
+        load = b.load_repeated if self._by_element and exponent else b.load
+        for address, held in self._tables[exponent].items():
+            if len(held) == 1:
+                values = [load(address, *held.values())]
+            else:
+                word = load(address, WORD)
+                values = list(map(b.assume, (b.mask(word, 32), b.shift_right(word, 32)), held.values()))
+            factors.update(zip(held, values, strict=True))
+        return factors
 
     def _load_total(self) -> list[Value]:
         return self._b.load_vectors(self._total, self._bounds)

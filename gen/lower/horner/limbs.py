@@ -29,6 +29,11 @@ def word_fields(words: Iterable[Value]) -> list[Field]:
     return [Field(word, 64 * i) for i, word in enumerate(words)]
 
 
+def halves_of(b: Builder, field: Field) -> tuple[Field, Field]:
+    value, bit = field
+    return Field(b.mask(value, 32), bit), Field(b.shift_right(value, 32), bit + 32)
+
+
 def cut(b: Builder, fields: Sequence[Field], positions: Sequence[int]) -> list[Value]:
     """Limbs at these positions. The last takes all that is left."""
     limbs = []

@@ -69,8 +69,13 @@ class Values:
         return [self._sample[term] & WORD for term in terms]
 
     def unwidened(self, term: Term) -> Term:
-        """The 32-bit element that a word was made from, if that seems to be the same number."""
+        """The 32-bit element that a word was made from, if that seems to be the same number.
+
+        Of two elements, it is the lower.
+        """
         operation, operands, bits = self.terms.nodes[term]
+        if operation == "join":
+            return self.unwidened(self.terms.unary("mask", operands[0], 32))
         if operation in ("mask", "extend") and bits == 32 and self.lasts(term):
             return operands[0] if self.sampled(operands) == self.sampled([term]) else term
         return term
