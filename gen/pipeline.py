@@ -50,7 +50,7 @@ def _generate_target(plan: Plan, operations: Sequence[str], options: Options, st
     # The C files need none of the code, which is most of what would be pickled.
     module = replace(built.module, subroutines={})
     outline = Built(module, {}, None, wiping=built.wiping, unsteady=built.unsteady, stack=built.stack)
-    return replace(part, built=outline)
+    return replace(part, built=replace(outline, item_cycles=built.item_cycles))
 
 
 def function_names(spec: Spec) -> list[str]:

@@ -18,5 +18,10 @@ _PARTS = {
     "Kryo 3xx Gold": (_QUALCOMM, 0x802),
     "Kryo 4xx Gold": (_QUALCOMM, 0x804),
 }
+# These have two vector multipliers, so an array's products may be faster in vectors there too.
+_WIDE_PARTS = {"Neoverse V1": (_ARM, 0xD40), "Neoverse V2": (_ARM, 0xD4F)}
 # MIDR_EL1, with only its implementer and its part.
-NEON_CORES = {name: implementer << 24 | part << 4 for name, (implementer, part) in _PARTS.items()}
+NEON_CORES, WIDE_CORES = (
+    {name: implementer << 24 | part << 4 for name, (implementer, part) in parts.items()}
+    for parts in (_PARTS, _WIDE_PARTS)
+)

@@ -7,7 +7,7 @@ it takes two fences, which would be most of the cost of a short call.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..backend.common.built import Built
+from ..backend.common.built import Built, ItemCycles
 from ..field.dag import Inverse, Product
 from ..field.flatten import flatten
 from ..target import VARIANTS
@@ -16,6 +16,8 @@ from .contracts import c_names, is_vartime
 
 # NEON takes as long over a shorter array as over four items.
 _NEON_FROM_ITEMS = 3
+# Where the scalar multiplier is fast, it takes more items to repay the wiping of vectors.
+_NEON_FROM_ITEMS_ELSEWHERE = 16
 
 
 def with_variants_apart(builds: Sequence[Built]) -> list[Built]:
@@ -40,14 +42,20 @@ def neon_pays(builds: Sequence[Built], operation: str) -> str:
 
     A ring's narrow lanes pay on every core, and so do a hash's once the message is long enough for them.
     So do an array's inversions, which hardly multiply. An array of sums never repays its cutting into limbs.
+    An array of products goes by the estimates.
     """
-    modules = [built.module for built in builds if built.module.target.architecture == "aarch64"]
+    arm = {
+        built.module.target.is_scalar: built
+        for built in builds
+        if built.module.target.architecture == "aarch64"
+    }
+    modules = [built.module for built in arm.values()]
     if not modules or any(operation not in module.exports or module.spec.ring for module in modules):
         return "1"
     spec, export = modules[0].spec, modules[0].exports[operation]
     counts = [n for n, p in zip(c_names(export), export.parameters, strict=True) if p.role == "count"]
     if least := export.details.get("lanes_from_bytes"):
-        return f"{counts[0]} >= {least}"
+        return f"{counts[0]} >= (likes_neon() ? {least} : 2 * {least})"
     if export.kind != "array":
         return "likes_neon()"
     enough = f"{counts[0]} >= {_NEON_FROM_ITEMS}"
@@ -55,7 +63,19 @@ def neon_pays(builds: Sequence[Built], operation: str) -> str:
         work = {type(node) for node in flatten(spec.over(formula.first_field), formula).nodes}
         if Product not in work:
             return enough if Inverse in work else "0"
+        if Inverse not in work and sum(operation in built.item_cycles for built in arm.values()) == 2:
+            vectors, words = (arm[is_scalar].item_cycles[operation] for is_scalar in (False, True))
+            return _by_estimates(vectors, words, counts[0])
     return f"{enough} && likes_neon()"
+
+
+def _by_estimates(vectors: ItemCycles, words: ItemCycles, count: str) -> str:
+    enough, many = f"{count} >= {_NEON_FROM_ITEMS}", f"{count} >= {_NEON_FROM_ITEMS_ELSEWHERE}"
+    if vectors.slow >= words.slow:
+        return "0"
+    if vectors.wide >= words.wide:
+        return f"{enough} && likes_neon()"
+    return f"likes_neon() ? {enough} : {many}" + ("" if vectors.fast < words.fast else " && is_wide()")
 
 
 @dataclass(frozen=True)

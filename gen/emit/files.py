@@ -17,7 +17,7 @@ from ..target import VARIANTS, is_extension
 from ..unit.module import Module
 from . import contracts, portable
 from .contracts import c_names, c_parameters, contract_lines, lane_types, source_name
-from .cores import NEON_CORES
+from .cores import NEON_CORES, WIDE_CORES
 from .cpuid import STEADY_SIGNATURES, requirement
 from .dispatch import neon_pays, timing, with_variants_apart
 from .estimates import Estimates
@@ -111,6 +111,7 @@ def c_files(builds: Sequence[Built], procedures: Procedures, options: Options) -
         "test_macros": test_macros,
         "steady_signatures": STEADY_SIGNATURES,
         "neon_cores": NEON_CORES,
+        "wide_cores": WIDE_CORES,
         "tables": portable.tables(fallback.functions.values()),
     }
     return {

@@ -126,8 +126,9 @@ def test_android_and_macos_take_those_branches_in_c_and_cpp(folder, run, triple,
 
 def test_a_ring_and_a_long_message_get_neon_on_every_core(ring, polynomial, build):
     assert build(ring, "lg_ring_mul(b, b, b)")(V2) == "neon+"
-    macs = "lg_poly1305_mac(b, b, 16, b); lg_poly1305_mac(b, b, 4096, b)"
-    assert build(polynomial, macs)(V2) == "aarch64+ neon+"
+    reached = build(polynomial, "; ".join(f"lg_poly1305_mac(b, b, {n}, b)" for n in (16, 256, 4096)))
+    assert reached(V2) == "aarch64+ aarch64+ neon+"
+    assert reached("neoverse-n1") == "aarch64 neon neon"
 
 
 def test_an_array_is_picked_by_its_work_and_its_length(generate, build):
@@ -137,3 +138,19 @@ def test_an_array_is_picked_by_its_work_and_its_length(generate, build):
     reached = build(arrays, "; ".join(f"lg_t_fp_{call}" for call in calls))
     assert reached("neoverse-n1") == "aarch64 neon neon aarch64"
     assert reached(V2) == "aarch64+ aarch64+ neon+ aarch64+"
+
+
+@pytest.mark.parametrize(
+    ("prime", "on_n1", "on_v2", "elsewhere"),
+    [
+        ("2^127 - 1", "neon aarch64", "neon+ aarch64+", "aarch64+ aarch64+"),
+        pytest.param("2^130 - 5", "neon neon", "neon+ aarch64+", "neon+ aarch64+", marks=pytest.mark.full),
+    ],
+)
+def test_a_long_array_of_products_gets_the_target_that_is_modelled_faster(
+    generate, build, prime, on_n1, on_v2, elsewhere
+):
+    only = ("--only", "fp_mul_array,fp_mul_mont_array")
+    arrays = generate("--name", "t", *only, "--target", ",".join(ARM), spec=prime)
+    reached = build(arrays, "lg_t_fp_mul_array(b, b, b, 32); lg_t_fp_mul_mont_array(b, b, b, 32)")
+    assert [reached(core) for core in ("neoverse-n1", V2, UNKNOWN)] == [on_n1, on_v2, elsewhere]

@@ -15,6 +15,7 @@ from ..common.homes import promoted
 from ..common.linkage import Clobbers, callees_first
 from ..common.listing import without_dead
 from ..common.spill import assign, sink_loads, spill
+from .arrays import item_cycles
 from .code import AARCH64, ANCHORS, ARGUMENTS, SAVED, SAVED_VECTORS, TEMPORARIES
 from .cost import ArmCosts
 from .frame import Frame
@@ -46,7 +47,8 @@ def build_aarch64(module: Module) -> ArmBuilt:
     def routine(name: str, below: Clobbers) -> Routine:
         return _compiled(name, *_selected(functions[name]), below, name in module.exports)
 
-    return measured(module, functions, callees_first(functions, routine))
+    code = callees_first(functions, routine)
+    return replace(measured(module, functions, code), item_cycles=item_cycles(module, functions, code))
 
 
 def measured(module: Module, functions: Mapping[str, Function], code: Mapping[str, Routine]) -> ArmBuilt:

@@ -24,7 +24,8 @@ def wiped_aarch64(built: ArmBuilt, wiping: Collection[str]) -> ArmBuilt:
         routine = _wrapper(built.functions[name], built.costs.stack_bytes(name), built.code[name].clobbers)
         return replace(routine, frame_start=built.code[name].frame_start)
 
-    return measured(built.module, built.functions, wrapped(built.code, wiping, wrapper))
+    wiped = measured(built.module, built.functions, wrapped(built.code, wiping, wrapper))
+    return replace(wiped, item_cycles=built.item_cycles)
 
 
 def _wrapper(inner: Function, depth: int, written: frozenset[str]) -> Routine:

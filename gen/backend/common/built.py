@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ...limb.ir import Function
 from ...unit.module import Module
@@ -20,11 +20,19 @@ class Measures(Protocol):
     def reached(self, name: str) -> frozenset[str]: ...
 
 
+class ItemCycles(NamedTuple):
+    """On ARM cores with a slow scalar multiplier, with a fast one, and with two vector multipliers too."""
+
+    slow: float
+    fast: float
+    wide: float
+
+
 @dataclass(frozen=True)
 class Built:
     """The portable target has no costs: a C compiler takes it from `functions`.
 
-    The last three fields are about exports, and all that the C files need to know of assembly.
+    The last four fields are about exports, and all that the C files need to know of assembly.
     """
 
     module: Module
@@ -33,6 +41,7 @@ class Built:
     wiping: frozenset[str] = field(default=frozenset(), kw_only=True)  # those that clear what they used
     unsteady: frozenset[str] = field(default=frozenset(), kw_only=True)  # those that need MXCSR set
     stack: Mapping[str, int] = field(default_factory=dict, kw_only=True)  # in bytes, for assembly only
+    item_cycles: Mapping[str, ItemCycles] = field(default_factory=dict, kw_only=True)  # of ARM's arrays
 
 
 @dataclass(frozen=True)

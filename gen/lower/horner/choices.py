@@ -86,5 +86,7 @@ def choose(decisions: Decisions, rep: Representation, polynomial: Polynomial) ->
         short_first and balanced,
         power_of_two("scalar_powers", _SCALAR_POWERS, lanes),
         depths,
-        decisions.choose_number("chains", rep.limbs if rep.split else 1 if neon else 2, range(1, rep.limbs + 1)),
+        decisions.choose_number(
+            "chains", rep.limbs if rep.split else 1 if neon else 2, range(1, rep.limbs + 1)
+        ),
     )

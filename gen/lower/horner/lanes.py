@@ -247,7 +247,9 @@ class _Lowering:
         for number, keys in enumerate(words.values()):
             low, *high = (factors[key] for key in keys)
             address = rooms[number] if rooms else b.buffer(b.vector_bytes)
-            b.store(address, b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high[0], 32)) if high else low, pair)
+            b.store(
+                address, b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high[0], 32)) if high else low, pair
+            )
             self._tables[exponent][address] = {key: factors[key].bound for key in keys}
 
     def _table(self, exponent: int) -> Multiples:
