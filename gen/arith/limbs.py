@@ -60,7 +60,7 @@ class LimbArithmetic(Arithmetic):
 
     def _program_storages(self, inline: bool, decisions: Decisions) -> Storages:
         formulas = called_formulas(self.module.spec)
-        return storages_for(self._choose(decisions, formulas, not inline, 1, "lanes"), inline)
+        return storages_for(self._choose(decisions, formulas, not inline, 1, "lanes"), inline, decisions)
 
     def program_kernel(self, formula: Formula, storage: Storage) -> str:
         name = f"kernel_{formula.name}_{mode(storage)}"

@@ -108,7 +108,9 @@ class _StoredPorts:
         for i in range(size):
             yield (
                 [i],
-                Number(tuple(b.load_vectors(Address(pointer, i * own.size()), own.bounds)), own.value_bounds),
+                Number(
+                    tuple(own.load(b, [Address(pointer, i * own.size())], own.bounds, True)), own.value_bounds
+                ),
             )
 
     def store(self, b: Builder, kernel: "InlineKernel", variable: str, field: str, pointer: Scalar) -> None:

@@ -25,21 +25,22 @@ from ..field.dag import (
     operands,
 )
 from ..field.defer import defer_reductions
-from ..limb.builder import BoundsError, Builder
+from ..limb.builder import WORD, BoundsError, Builder
 from ..limb.estimate import operations, stand_ins
 from ..limb.folding.columns import lift
-from ..limb.interval import Interval, hull
-from ..limb.ir import Address, Function, Scalar, Table
+from ..limb.interval import Interval, hull, unsigned
+from ..limb.ir import Address, Function, Scalar, Table, Value
 from ..limb.modular.linear import combine, factor_tidying, tidy_to_store
 from ..limb.modular.multiply import choose_method, multiply, reduce
 from ..limb.number import Number, Representation, constant_number, scaled_constant
+from ..limb.scaling import scaled_sum
 from ..pack.rounds import pack
 from ..pack.slots import is_square
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula
 from ..unit.contracts import Limits, Meaning, Round
 from ..unit.module import Module, Packing, formula_pointers, stored_type
-from ..unit.storage import Storage
+from ..unit.storage import Storage, halves_word
 
 # Operations in a straight-line kernel's products. Zen 3's cache holds 4,096, with the sums and the spills.
 _MAX_STRAIGHT = 2400
@@ -73,7 +74,17 @@ _TIDYING = 6
 
 def allows_steps(dag: Dag, storage: Storage) -> bool:
     """A split multiplier's products are short, and its sums need carries."""
-    return not storage.rep.split and not any(isinstance(node, Inverse) for node in dag.nodes)
+    if storage.rep.split or any(isinstance(node, Inverse) for node in dag.nodes):
+        return False
+    forms = step_forms(defer_reductions(dag, at_once=True)) if storage.paired else ()
+    return all(2 * sum(map(abs, form.values())) + 2 <= _sum_weights(storage)[0] for form in forms)
+
+
+def _sum_weights(storage: Storage) -> _Weights:
+    """A paired sum has to fit half a word."""
+    if not storage.paired:
+        return _WEIGHTS["sum"][0]
+    return (unsigned(32).high // max(bound.high for bound in storage.rep.register_bounds),)
 
 
 def gains_steps(dag: Dag, storage: Storage) -> bool:
@@ -214,7 +225,7 @@ class _Kernel:
     def _summand(self, step: int, node: Node) -> tuple[Meaning, _Weights, list[Address]]:
         return (
             "sum",
-            _WEIGHTS["sum"][0],
+            _sum_weights(self._storage),
             [self._operand(node.operand if isinstance(node, Reduce) else step)[0]],
         )
 
@@ -234,7 +245,9 @@ class _Kernel:
             key=lambda each: _length(rep, each) + _TIDYING * rep.limbs * len(too_heavy(each)),
         )
         for side in too_heavy(weights):
-            self._places[side] = self._call("sum", _WEIGHTS["sum"][0], self._room(), self._operand(side)[0])
+            self._places[side] = self._call(
+                "sum", _sum_weights(self._storage), self._room(), self._operand(side)[0]
+            )
         return operation, weights, [self._operand(side)[0] for side in sides]
 
     def _operand(self, node: int) -> tuple[Address, Limits]:
@@ -246,7 +259,7 @@ class _Kernel:
             return Address(self.b.assign("copy", table)), _limits(self._rep, 1)
         if node not in self._sums:
             x, place = self._sum(node), self._room()
-            self.b.store_vectors(place, x.limbs)
+            self.b.store_vectors(place, self._paired_sum(node, x) if self._storage.paired else x.limbs)
             self._sums[node] = place, Limits([limb.bound for limb in x.limbs], x.whole)
         return self._sums[node]
 
@@ -256,13 +269,31 @@ class _Kernel:
             if isinstance(known := self._dag.nodes[atom], Const):
                 constant += coefficient * known.value
             else:
-                limbs = b.load_vectors(self._places[atom], rep.register_bounds)
+                limbs = self._storage.load(b, [self._places[atom]], rep.register_bounds, True)
                 terms.append((coefficient, Number(tuple(limbs), rep.value_bounds)))
         if constant % rep.prime or not terms:
             terms.append((1, constant_number(b, rep, scaled_constant(rep, constant), "constant")))
         x = combine(b, rep, terms)
         x = Number((*x.limbs, *[b.zero] * (rep.limbs - len(x.limbs))), x.whole)
         return lift(b, rep, x) if rep.folds else x
+
+    def _paired_sum(self, node: int, x: Number) -> list[Value]:
+        """The words of x, summed two limbs at a time. Its bounds show what constant was added."""
+        b, storage = self.b, self._storage
+        form = {
+            atom: c for atom, c in self._forms[node].items() if not isinstance(self._dag.nodes[atom], Const)
+        }
+        taken = sum(min(c, 0) for c in form.values())
+        pairs = zip(x.limbs, self._rep.register_bounds, strict=True)
+        constant = [*(limb.bound.low - taken * stored.high for limb, stored in pairs), 0]
+        words = []
+        for number, limbs in enumerate(storage.words):
+            terms = [
+                (c, b.load(self._places[atom].plus(number * b.vector_bytes))) for atom, c in form.items()
+            ]
+            offset = b.constant(halves_word([constant[k] for k in limbs]), "halves")
+            words.append(scaled_sum(b, [*([] if offset is b.zero else [(1, offset)]), *terms], halves=True))
+        return words
 
     def _room(self) -> Address:
         """Reusing rooms leaves the data cache to the program's tables."""
@@ -272,7 +303,8 @@ class _Kernel:
         return self._held[-1]
 
     def _copy(self, target: Address, source: Address) -> Address:
-        self.b.store_vectors(target, self.b.load_vectors(source, self._rep.register_bounds))
+        bounds = [WORD] * self._storage.vectors() if self._storage.paired else self._rep.register_bounds
+        self.b.store_vectors(target, self.b.load_vectors(source, bounds))
         return target
 
     def _call(self, operation: Meaning, weights: _Weights, result: Address, *sources: Address) -> Address:
@@ -330,7 +362,7 @@ def _routine(module: Module, storage: Storage, operation: Meaning, weights: _Wei
         b, limits = Builder(module.target), [_limits(rep, weight) for weight in weights]
         result, *pointers = (Scalar(letter, pointer=True) for letter in "rab"[: 1 + len(limits)])
         loaded = [
-            Number(tuple(b.load_vectors(Address(pointer), x.limbs)), x.whole)
+            Number(tuple(storage.load(b, [Address(pointer)], x.limbs, True)), x.whole)
             for pointer, x in zip(pointers, limits, strict=True)
         ]
         x = tidy_to_store(b, rep, loaded[0]) if operation == "sum" else _product(b, rep, loaded)

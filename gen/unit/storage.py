@@ -32,7 +32,7 @@ _UNCARRIED = unsigned(60)
 
 @dataclass(frozen=True)
 class Storage:
-    """With `carried`, it is never `loose`.
+    """With `carried`, it is never `loose`. With `pairs`, an `inline` one lies as a `paired` one does.
 
     A program's storage is that of fp. `others` has one of the same kind for each other prime field.
     """
@@ -41,6 +41,7 @@ class Storage:
     kind: Kind = "sliced"
     carried: bool = False
     others: tuple[tuple[str, "Storage"], ...] = ()
+    pairs: bool = False
 
     def over(self, field: Field) -> "Storage":
         return dict(self.others).get(field.base, self)
@@ -55,7 +56,7 @@ class Storage:
 
     @property
     def paired(self) -> bool:
-        return self.kind == "paired"
+        return self.kind == "paired" or self.pairs
 
     @property
     def inline(self) -> bool:
@@ -75,7 +76,7 @@ class Storage:
             parts.append(f"folded{self.rep.position(self.rep.limbs)}")
         if self.loose:
             parts.append("loose")
-        if self.paired:
+        if self.kind == "paired":
             parts.append("paired")
         return "_".join(parts)
 

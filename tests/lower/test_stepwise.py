@@ -7,7 +7,7 @@ from sympy import nextprime
 
 from lanegen.gen.field.dag import Dag, Input, Product, Sum
 from lanegen.gen.kernels.stepwise import step_forms, step_order
-from lanegen.gen.limb.ir import Call, walk
+from lanegen.gen.limb.ir import Call, Op, Value, walk
 from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
 
@@ -32,7 +32,12 @@ def in_steps(body: str, prime: int, target: str = "avx2") -> Plan:
     spec = load(record_text(prime, [3], formula, main), targets=[target])
     usual = recorded(lower(spec, target, ["main_batch"]))
     steps = KernelSchedule(usual.kernels["kernel_f_each"].fingerprint, {"code": "steps"}, {})
-    return lower(spec, target, ["main_batch"], Schedule(target, {"kernel_f_each": steps}, usual.file))
+    kernels = {"kernel_f_each": steps}
+    if target == "neon":
+        kernels["programs"] = KernelSchedule(
+            usual.kernels["programs"].fingerprint, {"limbs in a word": "2"}, {}
+        )
+    return lower(spec, target, ["main_batch"], Schedule(target, kernels, usual.file))
 
 
 def calls(plan: Plan) -> list[str]:
@@ -84,3 +89,20 @@ def test_a_sum_that_is_an_output_is_one_term_of_later_sums():
 def test_an_independent_product_comes_between_two_that_wait_for_each_other():
     chains = dag((3, 5), Product(0, 0), Product(2, 2), Product(1, 1), Product(4, 4))
     assert step_order(chains, step_forms(chains)) == [2, 4, 3, 5]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "X = 9*P.c0^2 - 2*P.c1\nreturn r3(X, (6*P.c2 - X)*(P.c1 - 7), X)",
+        pytest.param("return r3(P.c2, 5, (P.c0 + P.c1)^2*3)", marks=pytest.mark.full),
+    ],
+)
+def test_sums_of_paired_limbs_are_right(body):
+    plan = in_steps(body, FOLDING, "neon")
+    assert any(
+        step.op is Op.ADD_HALVES
+        for step in plan.module.subroutines["kernel_f_each"].body
+        if isinstance(step, Value)
+    )
+    check_export(plan, "main_batch", random.Random(0), plan.module.target.lanes)

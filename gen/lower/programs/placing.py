@@ -14,7 +14,7 @@ from ...program.ir import Fold
 from ...schedule.decisions import Decisions
 from ...spec.model import Field, Spec
 from ...target import Target
-from ...unit.storage import Storage
+from ...unit.storage import MAX_HALF_RADIX, Storage
 from .lifetimes import called_programs, simple_statements
 
 # The schedule's entry for what all programs share.
@@ -65,7 +65,7 @@ def choose_inline(target: Target, default: bool, decisions: Decisions) -> bool:
     return decisions.choose("storage", "slots" if default else "rows", ("rows", "slots")) == "slots"
 
 
-def storages_for(rep: Representation, inline: bool) -> Storages:
+def storages_for(rep: Representation, inline: bool, decisions: Decisions) -> Storages:
     if rep.target.lanes == 1:
         only = Storage(rep, "inline" if inline else "sliced")
         return Storages(only, only)
@@ -73,4 +73,7 @@ def storages_for(rep: Representation, inline: bool) -> Storages:
         rows = Storage(rep, "rows")
         return Storages(rows, rows.sliced)
     narrow = replace(rep, target=replace(rep.target, lanes=SLOTS))
-    return Storages(Storage(narrow, "slots"), Storage(rep, "inline"))
+    # NEON takes two stores for a vector of whole lanes, and one shuffle to part two limbs.
+    may_pair = rep.target.accumulates and rep.folds and rep.radix <= MAX_HALF_RADIX
+    pairs = may_pair and decisions.choose("limbs in a word", "1", ("1", "2")) == "2"
+    return Storages(Storage(narrow, "slots"), Storage(rep, "inline", pairs=pairs))
