@@ -173,8 +173,11 @@ class WordSelector(Flow):
         mnemonic = _IN_TURNS[chain] if chain else (_WITH_CARRY if carried else _PLAIN)[value.op]
         free = self._owners.intersection(ending)
 
-        def merit(operand: Value) -> tuple[bool, bool]:
-            return operand in free, isinstance(self._source(operand), str)
+        def merit(operand: Value) -> tuple[bool, bool, bool]:
+            """Of being overwritten. A constant can be loaded before the other operand is ready."""
+            source = self._source(operand)
+            early = isinstance(source, Memory) and isinstance(source.base, Constant)
+            return operand in free, early, isinstance(source, str)
 
         if mnemonic in _SWAPPED and merit(operands[-1]) > merit(operands[0]):
             mnemonic, operands = _SWAPPED[mnemonic], operands[::-1]

@@ -18,7 +18,7 @@ from ..modular.words import canonical, regroup
 from ..number import Number, Representation, Row
 from . import chains, full, reduced
 from .number import FULL_RADIX, ExactRepresentation, bounded
-from .remainder import half_folded, remainder
+from .remainder import half_folded, less_if_possible, remainder
 
 _Rep = ExactRepresentation
 _NARROW_RADIX = 28
@@ -47,7 +47,11 @@ def _radix(rep: _Rep) -> _Radix:
 
 
 def add(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:
-    return reduce_sum(b, rep, _radix(rep).add(b, rep, x, y))
+    total = _radix(rep).add(b, rep, x, y)
+    if rep.radix == FULL_RADIX and b.target.whole_products and len(total.limbs) == rep.steps > 1:
+        # x86 overwrites an operand. That can be a word of -p, where a subtraction needs a copy of the sum.
+        return less_if_possible(b, rep, total, rep.prime, by_adding=True)
+    return reduce_sum(b, rep, total)
 
 
 def subtract(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:

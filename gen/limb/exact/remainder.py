@@ -48,17 +48,23 @@ def remainder(b: Builder, rep: ExactRepresentation, x: Number, late: Number | No
     if _halvings(rep, x.whole.high) > _MAX_SUBTRACTIONS:
         x = _estimated(b, rep, x)
     for step in reversed(range(_halvings(rep, x.whole.high))):
-        multiple = rep.prime << step
-        if rep.excess:
-            # Most words of -p are zero, and take no register.
-            negated = constant_words(b, (1 << FULL_RADIX * len(x.limbs)) - multiple, "minus_p")
-            less, carry = chain(b, x.limbs, negated, subtracts=False)
-            choices = zip(less, x.limbs, strict=True)
-        else:
-            less, carry = chain(b, x.limbs, constant_words(b, multiple, "p"), subtracts=True)
-            choices = zip(x.limbs, less, strict=True)
-        x = bounded(b, rep, [b.if_carry(carry, *pair) for pair in choices], Interval(0, multiple - 1))
+        # Modulo 2^k - c, most words of -p are zero, and take no register.
+        x = less_if_possible(b, rep, x, rep.prime << step, by_adding=bool(rep.excess))
     return x
+
+
+def less_if_possible(
+    b: Builder, rep: ExactRepresentation, x: Number, multiple: int, by_adding: bool
+) -> Number:
+    """Subtracts the multiple, unless x is below it. x is below twice that."""
+    if by_adding:
+        negated = constant_words(b, (1 << FULL_RADIX * len(x.limbs)) - multiple, "minus_p")
+        less, carry = chain(b, x.limbs, negated, subtracts=False)
+        choices = zip(less, x.limbs, strict=True)
+    else:
+        less, carry = chain(b, x.limbs, constant_words(b, multiple, "p"), subtracts=True)
+        choices = zip(x.limbs, less, strict=True)
+    return bounded(b, rep, [b.if_carry(carry, *pair) for pair in choices], Interval(0, multiple - 1))
 
 
 def constant_words(b: Builder, number: int, name: str) -> list[Value]:
