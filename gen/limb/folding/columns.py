@@ -14,6 +14,7 @@ from ..interval import ZERO, Interval, point, unsigned
 from ..ir import Constant, Value
 from ..number import Number, Representation
 from ..scaling import scaled_sum, signed_bits
+from .weighted import has_one_multiplier
 
 # Past this many signed bits in a constant, it is cheaper to split a column so that the multiplier takes it.
 _MAX_SHIFTS = 3
@@ -113,7 +114,7 @@ class FoldingColumns:
         if not all(map(self._folds_cheaply, upper)):
             self.sums = list(lift(self._b, rep, folded_number(rep, self.sums)).limbs)
         # Going up, the top of a split column joins the next, and the two share their multiplication.
-        for k in upper:
+        for k in () if self._waits_on_latency() else upper:
             if not self._folds_cheaply(k) and not self.sums[k].bound.within(rep.factor):
                 self.carry(k)
         while len(self.sums) > rep.limbs:
@@ -124,6 +125,11 @@ class FoldingColumns:
     def carry(self, k: int) -> None:
         self.sums[k], high = self._split(k, self.sums[k])
         self.add(k + 1, high)
+
+    def _waits_on_latency(self) -> bool:
+        """With two multipliers, one more product for each column costs less than that chain of carries."""
+        rep = self._rep
+        return rep.split and not has_one_multiplier(rep.target) and rep.exact_radix == SPLIT
 
     def _folds_cheaply(self, k: int) -> bool:
         digits = residue_digits(self._rep, self._rep.position(k))

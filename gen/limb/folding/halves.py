@@ -7,7 +7,7 @@ constant. By Horner's rule, the shifts between those bits also bring the high ha
 
 from collections.abc import Mapping, Sequence
 
-from ..builder import Builder
+from ..builder import SPLIT, Builder
 from ..ir import Value
 from ..number import Representation
 from .columns import residue_digits
@@ -16,6 +16,8 @@ from .weighted import Term, combined, lowered
 # Two factors, and whether it is their high half.
 Half = tuple[Value, Value, bool]
 _MAX_BITS = 4
+# Halves that one accumulator takes in turn, where a product waits on their latency.
+_MAX_IN_TURN = 8
 
 
 def has_sparse_fold(rep: Representation) -> bool:
@@ -43,10 +45,8 @@ def summed_halves(
             for value in addends[k].get(bit, ()):
                 running = combined(b, running, Term(value, bit))
             if bit in columns[k]:
-                value = lowered(b, running, bit)
-                for left, right, high in columns[k][bit]:
-                    value = b.madd(value, left, right, high)
-                running = Term(value, bit)
+                long = not nested and rep.exact_radix == SPLIT and len(columns[k][bit]) > _MAX_IN_TURN
+                running = Term(_accumulated(b, lowered(b, running, bit), columns[k][bit], long), bit)
                 if not nested:
                     running, apart = Term(b.zero, 0), combined(b, apart, running)
         total = combined(b, apart, running)
@@ -58,3 +58,12 @@ def summed_halves(
                     bit = rep.position(j) + shift + total.bit - rep.position(k)
                     addends[j].setdefault(bit, []).append(total.value)
     return terms
+
+
+def _accumulated(b: Builder, start: Value, halves: Sequence[Half], long: bool) -> Value:
+    """At radix 52 low and high halves lie at one bit, but a `long` column is quicker with the two apart."""
+    sums = [start, b.zero]
+    for left, right, high in halves:
+        which = int(long and high)
+        sums[which] = b.madd(sums[which], left, right, high)
+    return b.add(*sums)
