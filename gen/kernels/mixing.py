@@ -19,7 +19,7 @@ from ..unit.storage import Storage, halves_word, reread
 
 
 @dataclass(frozen=True)
-class _Bounds:
+class Bounds:
     limbs: tuple[Interval, ...]
     whole: Interval
 
@@ -28,7 +28,7 @@ class _Bounds:
 class Mixable:
     """A number as limbs, as packed words, or as both once both were needed."""
 
-    slots: tuple[_Bounds, ...]
+    slots: tuple[Bounds, ...]
     limbs: Sequence[Value] = ()
     words: Sequence[Value] = ()
     factor: Number | None = None
@@ -43,11 +43,11 @@ class Mixable:
 
 
 def from_number(x: Number) -> Mixable:
-    return Mixable((_Bounds(tuple(limb.bound for limb in x.limbs), x.whole),) * SLOTS, x.limbs)
+    return Mixable((Bounds(tuple(limb.bound for limb in x.limbs), x.whole),) * SLOTS, x.limbs)
 
 
 def from_words(words: Sequence[Value], storage: Storage) -> Mixable:
-    return Mixable((_Bounds(storage.bounds, storage.value_bounds),) * SLOTS, words=words)
+    return Mixable((Bounds(storage.bounds, storage.value_bounds),) * SLOTS, words=words)
 
 
 class Mixer:
@@ -117,7 +117,7 @@ class Mixer:
                 if rep.folds
                 else total([point(constant), *(x.whole.scaled(c) for c, x in terms)])
             )
-            slots.append(_Bounds(tuple(limbs), whole))
+            slots.append(Bounds(tuple(limbs), whole))
         return Mixable(tuple(slots)), addends
 
     def _terms(

@@ -1,4 +1,4 @@
-"""Lowers a formula to straight-line code on four slots, with every product reduced in its round.
+"""Lowers a formula to code on four slots, with every product reduced in its round.
 
 One instance has the whole vector, so the sums between rounds move values from slot to slot, and those
 shuffles are much of the cost. `pack/slots.py` chooses the rounds and `pack/arrange.py` the shuffles, at the
@@ -6,12 +6,13 @@ prices given here. They only estimate the bounds; this module has the exact ones
 they missed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 from ..field.dag import Const, Dag, Inverse, Product
 from ..field.defer import defer_reductions
+from ..field.flatten import flatten
 from ..limb.builder import WORD, Builder
 from ..limb.folding.columns import folded_number, residue_digits
 from ..limb.folding.product import merges_fold, multipliable, summed_products
@@ -21,19 +22,23 @@ from ..limb.modular.linear import combine, factor_tidying, tidy, tidy_to_store
 from ..limb.modular.multiply import choose_method, multiply, reduce
 from ..limb.number import Number, Representation, scaled_constant
 from ..limb.pace import paced
-from ..pack.arrange import Carried, Given, Work, arrange
+from ..pack.arrange import Carried, Given, Step, Work, arrange
 from ..pack.recipes import PLAIN, SLOTS, Prices, Recipe
 from ..pack.rounds import Packed, Round
 from ..pack.slots import pack_slots, round_price, small_products
 from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
-from ..spec.model import Formula, Layout
+from ..spec.model import Formula, Layout, Spec
 from ..unit.inverse import inverse
 from ..unit.module import Module, Packing, formula_pointers
 from ..unit.storage import Storage
 from .mixing import Mixable, Mixer, from_number, from_words
+from .slot_product import allows_shared_product, light_weight, shared_product
 
 LAYOUT = Layout(f"1x{SLOTS}x1", 1, SLOTS, 1)
+# Of limbs. With their reductions and sums, the rounds of this many fill Zen 3's micro-op cache.
+_MAX_INLINE_PRODUCTS = 4096
+_Place = tuple[Address, Storage]
 
 
 def slotted_rounds(dag: Dag, storage: Storage, decisions: Decisions) -> Packed:
@@ -92,7 +97,7 @@ def _lowered(
     b, fields = Builder(module.target), module.spec.fields
     outputs, inputs = formula_pointers(formula)
     packed = slotted_rounds(dag, storage, decisions)
-    given: dict[Given, tuple[Address, Storage]] = {}
+    given: dict[Given, _Place] = {}
     for variable, field in formula.inputs.items():
         own = stored(fields[field].size)
         for i, coefficients in enumerate(storage.numbers(fields[field].size)):
@@ -101,7 +106,7 @@ def _lowered(
                 own,
             )
     results: list[list[int]] = []
-    places: list[tuple[Address, Storage]] = []
+    places: list[_Place] = []
     for variable, field in formula.outputs.items():
         own = stored(fields[field].size)
         for i, coefficients in enumerate(storage.numbers(fields[field].size)):
@@ -110,13 +115,27 @@ def _lowered(
     arrangement, made = arrange(
         packed, _small(packed.dag, storage), list(given), results, _prices(storage), decisions
     )
-    kernel = _Kernel(b, module, storage, packed, decisions)
-    for step in arrangement.steps:
-        kernel.vectors.append(kernel.load(*given[step]) if isinstance(step, Given) else kernel.run(step))
-    for (place, own), vector in zip(places, made, strict=True):
-        kernel.store(place, own, kernel.vectors[vector])
+    kernel = (_CallingKernel if _calls(module.spec, packed, storage, decisions) else _Kernel)(
+        b, module, storage, packed, decisions
+    )
+    kernel.lower(arrangement.steps, given, list(zip(made, places, strict=True)))
     function = paced(b.finish(name, [*outputs.values(), *inputs.values()]), module.target, serial=True)
     return function, Packing(replace(packed, rounds=tuple(kernel.rounds)), LAYOUT)
+
+
+def _calls(spec: Spec, packed: Packed, storage: Storage, decisions: Decisions) -> bool:
+    kinds = {round_.kind for round_ in packed.rounds}
+    if "products" not in kinds or "inverses" in kinds or not allows_shared_product(storage):
+        return False
+    default = "shared" if _record_products(spec) * storage.rep.limbs**2 > _MAX_INLINE_PRODUCTS else "inline"
+    return decisions.choose("round code", default, ("inline", "shared")) == "shared"
+
+
+def _record_products(spec: Spec) -> int:
+    """In all the formulas on records over the prime field in view, any of which may share a loop."""
+    records = {name for name, field in spec.fields.items() if field.parts and field.base == spec.base}
+    dags = (flatten(spec, f) for f in spec.formulas.values() if not records.isdisjoint(f.inputs.values()))
+    return sum(isinstance(node, Product) for dag in dags for node in dag.nodes)
 
 
 def _weight(storage: Storage) -> int:
@@ -138,7 +157,8 @@ def _prices(storage: Storage) -> Prices:
     if rep.split:
         return Prices(PLAIN + 1, PLAIN + 1, False, True, 4 * PLAIN, fresh, rep.folds, multiplies)
     # On Zen 3 a permute across the halves is two operations, and a swap of halves one slow one.
-    return Prices(2 * PLAIN + 1, PLAIN + 1, storage.halves, False, 10 * PLAIN, fresh, rep.folds, multiplies)
+    prices = Prices(2 * PLAIN + 1, PLAIN + 1, storage.halves, False, 10 * PLAIN, fresh, rep.folds, multiplies)
+    return replace(prices, light=light_weight(rep)) if allows_shared_product(storage) else prices
 
 
 class _Kernel:
@@ -153,6 +173,15 @@ class _Kernel:
         self._mixer = Mixer(b, storage)
         self.vectors: list[Mixable] = []
         self.rounds: list[Round] = []
+
+    def lower(
+        self, steps: Sequence[Step], given: Mapping[Given, _Place], results: Sequence[tuple[int, _Place]]
+    ) -> None:
+        """`results` has the vector for each place."""
+        for step in steps:
+            self.vectors.append(self.load(*given[step]) if isinstance(step, Given) else self.run(step))
+        for vector, place in results:
+            self.store(*place, self.vectors[vector])
 
     def load(self, place: Address, storage: Storage) -> Mixable:
         if storage.halves:
@@ -169,10 +198,13 @@ class _Kernel:
             return self._mixer.mix(self.vectors, step.layers, list(map(self._constant, step.constants)))
         if isinstance(step, Carried):
             return from_number(self._carried(self.vectors[step.source]))
-        busy = next(node for node in step.nodes if node is not None)
-        self.rounds.append(replace(step.round, nodes=tuple(busy if n is None else n for n in step.nodes)))
-        self._b.comment(describe_round(self._packed, self.rounds[-1]))
+        self._announce(step)
         return from_number(self._round(step))
+
+    def _announce(self, work: Work) -> None:
+        busy = next(node for node in work.nodes if node is not None)
+        self.rounds.append(replace(work.round, nodes=tuple(busy if n is None else n for n in work.nodes)))
+        self._b.comment(describe_round(self._packed, self.rounds[-1]))
 
     def _constant(self, terms: Sequence[tuple[int, int]]) -> int:
         nodes = ((c, self._packed.dag.nodes[node]) for node, c in terms)
@@ -226,6 +258,65 @@ class _Kernel:
         return (
             tidy_to_store(self._b, self._rep, self._mixer.number(x)) if self._rep.folds else self._factor(x)
         )
+
+
+class _CallingKernel(_Kernel):
+    """Only the sums are its own. A call keeps no register, so what outlives one has a home in memory."""
+
+    def lower(
+        self, steps: Sequence[Step], given: Mapping[Given, _Place], results: Sequence[tuple[int, _Place]]
+    ) -> None:
+        homes: dict[int, Address] = {}
+        unstored = list(results)
+        for index, step in enumerate(steps):
+            if isinstance(step, Given):
+                homes[index] = given[step][0]
+                self.vectors.append(self.load(*given[step]))
+            elif isinstance(step, Work) and step.round.kind == "products":
+                needed = {v for v, _ in results}.union(*map(_sources, steps[index + 1 :]))
+                # An output may be an input's buffer, so nothing goes there until they are all read.
+                spent = not any(isinstance(steps[v], Given) for v in needed)
+                direct = next((result for result in unstored if result[0] == index and spent), None)
+                homes[index] = direct[1][0] if direct else self._b.buffer(self._storage.size())
+                unstored = [result for result in unstored if result is not direct]
+                self._call(step, homes, sorted(v for v in needed if v < index))
+            else:
+                self.vectors.append(self.run(step))
+        for vector, place in unstored:
+            self.store(*place, self.vectors[vector])
+
+    def _call(self, work: Work, homes: dict[int, Address], kept: Sequence[int]) -> None:
+        """Adds the round's result to `vectors`, and loads it and those that are `kept` afresh."""
+        b, storage, index = self._b, self._storage, len(self.vectors)
+        left, right = work.factors[0], work.factors[-1]
+        for v in dict.fromkeys((left, right, *kept)):
+            x = self.vectors[v]
+            unfit = v in work.factors and factor_tidying(self._rep, x.bounds, x.whole) != "none"
+            if unfit or not storage.packs(x.bounds):
+                x = self.vectors[v] = from_number(tidy_to_store(b, self._rep, self._mixer.number(x)))
+                homes.pop(v, None)
+            if v not in homes:
+                homes[v] = b.buffer(storage.size())
+                b.store_vectors(homes[v], self._mixer.words(x))
+        self._announce(work)
+        pairs = list(zip(self.vectors[left].slots, self.vectors[right].slots, strict=True))
+        outputs = {node for nodes in self._packed.dag.outputs.values() for node in nodes}
+        product = shared_product(
+            self._module, storage, self._method, pairs, [n in outputs for n in work.nodes]
+        )
+        b.call(product.routine, homes[index], homes[left], homes[right])
+        self.vectors.append(Mixable(product.results))
+        for v in (*kept, index):
+            words = b.load_vectors(homes[v], [WORD] * storage.vectors())
+            self.vectors[v] = Mixable(self.vectors[v].slots, words=words)
+
+
+def _sources(step: Step) -> set[int]:
+    if isinstance(step, Recipe):
+        return {source for layer in step.layers for source, _ in layer.moves}
+    if isinstance(step, Work):
+        return set(step.factors)
+    return {step.source} if isinstance(step, Carried) else set()
 
 
 def _eased(b: Builder, rep: Representation, y: Number) -> Number:

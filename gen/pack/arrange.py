@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise, permutations, product
+from operator import mul
 
 from ..field.dag import Const, Input, Product, linear_forms, operands
 from ..schedule.decisions import Decisions
@@ -17,12 +18,15 @@ from .rounds import Packed, Round
 from .slots import is_square
 
 _KEPT, _SHARED_KEPT = 10, 3
+# A recorded search of more rounds than this keeps fewer arrangements.
+_MAX_WIDE_ROUNDS, _NARROWLY_KEPT = 3, 3
 # An arrangement that is further than this behind the best is dropped.
 _MARGIN, _ANY_PRICE = 2 * PLAIN, 1 << 62
 # A longer formula tries one order for each round.
 _MAX_SEARCHED_ROUNDS = 4
-# With more nodes the search takes many seconds, so the schedule keeps its result, and it may be longer.
-_MAX_UNRECORDED_NODES, _MAX_RECORDED_ROUNDS = 10, 5
+# With more nodes and outputs the search takes many seconds, so the schedule keeps its result, and it may
+# be longer.
+_MAX_UNRECORDED_SIZE, _MAX_RECORDED_ROUNDS = 11, 5
 _Slots = tuple[int | None, ...]
 
 
@@ -90,14 +94,15 @@ def arrange(
     keys = [f"slots of {round_.name}" for round_ in packed.rounds]
     # A schedule with other decisions, and none of these, asks for the search every time.
     recorded = not decisions.given or not decisions.given.keys().isdisjoint(keys)
-    slow = sum(len(round_.nodes) for round_ in packed.rounds) > _MAX_UNRECORDED_NODES
+    slow = sum(len(round_.nodes) for round_ in packed.rounds) + len(outputs) > _MAX_UNRECORDED_SIZE
     if not (recorded and slow and len(orders) <= _MAX_RECORDED_ROUNDS):
         return search(orders if len(orders) <= _MAX_SEARCHED_ROUNDS else [each[:1] for each in orders])
     named = [{_spelt(order): order for order in each} for each in orders]
     for index, key in enumerate(keys):
         if key in decisions.given:
             orders[index] = [named[index][decisions.choose(key, "", list(named[index]))]]
-    found = [step.nodes for step in search(orders)[0].steps if isinstance(step, Work)]
+    width = _KEPT if len(orders) <= _MAX_WIDE_ROUNDS else _NARROWLY_KEPT
+    found = [step.nodes for step in search(orders, width)[0].steps if isinstance(step, Work)]
     for key, order, allowed in zip(keys, found, named, strict=True):
         decisions.choose(key, _spelt(order), list(allowed))
     # The search's limits can break a tie otherwise than a replay would.
@@ -116,6 +121,7 @@ def _search(
     inputs: Sequence[Given],
     outputs: Sequence[Sequence[int]],
     orders: Sequence[Sequence[_Slots]],
+    width: int = _KEPT,
 ) -> tuple[Arrangement, list[int]]:
     kept = [arranger.start(inputs)]
     for round_, allowed in zip(rounds, orders, strict=True):
@@ -126,7 +132,7 @@ def _search(
                 ways.append(way)
                 limit = min(limit, way.price + _MARGIN)
         ways = sorted((way for way in ways if way.price <= limit), key=lambda way: _rank(way, outputs[0]))
-        kept = ways[:_KEPT]
+        kept = ways[:width]
     return min((arranger.finish(way, outputs) for way in kept), key=lambda ending: ending[0].price)
 
 
@@ -271,6 +277,10 @@ class _Arranger:
             heavier = weights.index(max(weights))
             so_far = self._carried(so_far, made[heavier])
             made[heavier] = so_far.last
+        if multiplied and goals and (light := self._prices.light):
+            sides = (so_far.vectors[made[side]].weights for side in (0, len(goals) - 1))
+            if max(map(mul, *sides)) > light:
+                so_far = replace(so_far, price=so_far.price + self._prices.carry)
         return (so_far, made) if so_far.price <= limit else None
 
     def _may_fit(self, so_far: Arrangement, goal: Goal, limit: int) -> bool:

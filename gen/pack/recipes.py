@@ -5,8 +5,9 @@ gives each slot its own coefficient. So a recipe has as many layers as its longe
 search is for which terms share a layer. It goes slot by slot, and keeps the few cheapest ways.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import islice, permutations
 from typing import TypeVar
 
@@ -23,6 +24,8 @@ Goal = tuple[Terms | None, ...]
 # A vector, one of its slots, and a coefficient.
 _Pick = tuple[int, int, int]
 _Picks = tuple[_Pick | None, ...]
+# The picks that make up one slot's sum, and its constant terms.
+_Choice = tuple[tuple[_Pick, ...], Terms]
 _Item = TypeVar("_Item")
 
 
@@ -33,6 +36,7 @@ class Prices:
     `fresh` is the weight of a product, and `lift` what a difference gains by being kept above
     zero. `multiplies` says whether factors of two weights need no carry. With `any_coefficients`, one
     operation scales each slot as it likes. With `any_shuffles`, one takes any slots of two vectors.
+    A round costs a carry more if the weights in some slot multiply to more than `light`.
     """
 
     across_pairs: int
@@ -43,6 +47,7 @@ class Prices:
     fresh: int
     lift: int
     multiplies: Callable[[int, int], bool]
+    light: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,14 @@ class Vector:
     sums: tuple[Terms, ...]
     weights: tuple[int, ...]
     blank: int | None = None
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """The search looks the same vectors up very often."""
+        return hash((self.sums, self.weights, self.blank))
 
 
 @dataclass(frozen=True)
@@ -81,12 +94,17 @@ class Recipe:
     price: int
 
 
+# A recipe's layers, constants and price.
+_Found = tuple[tuple[Layer, ...], tuple[Terms, ...], int]
+
+
 class Cook:
     """`constant` tells the nodes that are constants."""
 
     def __init__(self, prices: Prices, constant: Callable[[int], bool]) -> None:
         self._prices, self._constant = prices, constant
         self._layers: dict[tuple[_Picks, tuple[bool, ...]], tuple[int, Layer]] = {}
+        self._found: dict[Hashable, _Found] = {}
 
     def least_price(self, vectors: Sequence[Vector], goal: Goal) -> int:
         """A quick guess that is seldom too high: each further term takes a sum, and most often a shuffle."""
@@ -104,6 +122,18 @@ class Cook:
         }
         if all(any(len(picks) <= 1 for picks, _ in ways) for ways in choices.values()):
             choices = {s: [way for way in ways if len(way[0]) <= 1] for s, ways in choices.items()}
+        # Many arrangements differ only in vectors that this goal does not read.
+        picked = (pick for ways in choices.values() for picks, _ in ways for pick in picks)
+        key = (
+            tuple((slot, tuple(ways)) for slot, ways in choices.items()),
+            tuple(vectors[v].weights[place] for v, place, _ in picked),
+        )
+        if key not in self._found:
+            self._found[key] = self._cheapest(vectors, choices)
+        layers, constants, price = self._found[key]
+        return Recipe(layers, constants, _result(vectors, layers, constants, self._prices.lift), price)
+
+    def _cheapest(self, vectors: Sequence[Vector], choices: dict[int, list[_Choice]]) -> _Found:
         lengths = {slot: max(len(picks) for picks, _ in ways) for slot, ways in choices.items()}
         empty: _Picks = (None,) * SLOTS
         kept: list[tuple[tuple[_Picks, ...], tuple[Terms, ...]]] = [
@@ -113,37 +143,33 @@ class Cook:
         for slot in sorted(choices, key=lambda s: -lengths[s]):
             wanted = _with(wanted, slot, True)
             grown = {
-                (tuple(sorted(layers, key=str)), _with(constants, slot, rest)): None
+                (tuple(sorted(layers, key=_text)), _with(constants, slot, rest)): None
                 for before, constants in kept
                 for picks, rest in choices[slot]
                 for layers in _placements(before, slot, picks)
             }
-            kept = sorted(grown, key=lambda way: self._rank(vectors, way[0], way[1], wanted))[:_WAYS_KEPT]
+            kept = list(grown)
+            if len(kept) > 1:
+                kept = sorted(kept, key=lambda way: self._rank(vectors, way[0], way[1], wanted))[:_WAYS_KEPT]
         best, constants = kept[0]
         layers = tuple(self._layer(picks, wanted)[1] for picks in best if any(picks))
-        return Recipe(
-            layers,
-            constants,
-            _result(vectors, layers, constants, self._prices.lift),
-            self._price(best, constants, wanted),
-        )
+        return layers, constants, self._price(best, constants, wanted)
 
-    def _choices(
-        self, vectors: Sequence[Vector], slot: int, terms: Terms
-    ) -> Iterator[tuple[list[_Pick], Terms]]:
+    def _choices(self, vectors: Sequence[Vector], slot: int, terms: Terms) -> Iterator[_Choice]:
         """The whole sum where some vector has it already, and else term by term."""
         whole = [
             (v, s, 1) for v, vector in enumerate(vectors) if (s := _find(vector, terms, slot)) is not None
         ]
         constants = tuple(term for term in terms if self._constant(term[0]))
         if len(constants) < len(terms):
-            yield from (([pick], ()) for pick in whole)
+            yield from (((pick,), ()) for pick in whole)
             # A layer that takes a zero along has no slot to clear.
             zeros = [(v, slot, 1) for v, vector in enumerate(vectors) if vector.blank == slot]
-            yield from (([pick, zero], ()) for pick in whole for zero in zeros)
+            yield from (((pick, zero), ()) for pick in whole for zero in zeros)
             if whole and len(terms) == 1 and terms[0][1] == 1:
                 return
-        yield [self._home(vectors, slot, node, c) for node, c in terms if not self._constant(node)], constants
+        picks = (self._home(vectors, slot, node, c) for node, c in terms if not self._constant(node))
+        yield tuple(picks), constants
 
     def _home(self, vectors: Sequence[Vector], slot: int, node: int, coefficient: int) -> _Pick:
         found = ((v, _find(vector, ((node, 1),), slot)) for v, vector in enumerate(vectors))
@@ -207,13 +233,20 @@ class Cook:
         return self._prices.whole_pairs if whole else self._prices.across_pairs
 
 
+@lru_cache(maxsize=1 << 14)
+def _text(picks: _Picks) -> str:
+    return str(picks)
+
+
 def _with(items: tuple[_Item, ...], position: int, item: _Item) -> tuple[_Item, ...]:
     return (*items[:position], item, *items[position + 1 :])
 
 
 def _find(vector: Vector, terms: Terms, slot: int) -> int | None:
     """Where the vector holds the sum, as near to `slot` as can be."""
-    return next((slot ^ far for far in IN_PLACE if vector.sums[slot ^ far] == terms), None)
+    if terms not in vector.sums:
+        return None
+    return next(slot ^ far for far in IN_PLACE if vector.sums[slot ^ far] == terms)
 
 
 def _placements(layers: tuple[_Picks, ...], slot: int, picks: Sequence[_Pick]) -> Iterator[list[_Picks]]:
