@@ -7,6 +7,7 @@ from Crypto.Hash import SHA384
 from Crypto.PublicKey import ECC
 from Crypto.Signature import DSS
 
+from lanegen.cli import main
 from lanegen.gen.errors import UserError
 from lanegen.gen.spec.load import load_spec
 from lanegen.harness.interpret import Interpreter
@@ -86,3 +87,11 @@ def test_the_p384_example_agrees_with_pycryptodome(checkout):
     assert call("ecdh", secret, other) == (int((theirs.pointQ * ours.d).x).to_bytes(48, "big"), 1)
     sig = DSS.new(ours, "deterministic-rfc6979").sign(digest)
     assert [call("ecdsa_verify_vartime", sig, digest.digest(), key) for key in (public, other)] == [1, 0]
+
+
+@full
+def test_the_p384_example_generates_and_its_code_passes_the_check(checkout, tmp_path):
+    """Its numbers have more limbs than any shipped curve's. One export keeps this short."""
+    words = ["gen", str(checkout / "examples" / "p384.toml"), "--target", "avx2", "--only", "ecdh"]
+    assert main([*words, "--out", str(tmp_path)]) == 0
+    assert "lg_p384_ecdh_avx2" in (tmp_path / "p384" / "p384_avx2.S").read_text()
