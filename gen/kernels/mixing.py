@@ -12,10 +12,10 @@ from ..limb.folding.columns import lifting
 from ..limb.interval import Interval, hull, point, total
 from ..limb.ir import Op, Pattern, Value
 from ..limb.modular.linear import tidy_to_store
-from ..limb.number import Number
+from ..limb.number import Number, reread
 from ..limb.scaling import signed_bits
 from ..pack.recipes import IN_PLACE, SLOTS, Layer
-from ..unit.storage import Storage, halves_word, reread
+from ..unit.storage import Storage, halves_word
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from math import ceil
 from typing import Literal
 
 from ..target import Target
-from .builder import Builder
+from .builder import WORD, Builder
 from .interval import Interval, point, signed, total, unsigned
-from .ir import Address, Pattern, Value
+from .ir import Address, Op, Pattern, Value
 
 # `lanes` is Montgomery form with a whole number of limbs. The others are the caller's own forms.
 Scale = Literal["lanes", "plain", "mont"]
@@ -259,10 +259,27 @@ def spread_out(b: Builder, rep: Representation, x: Number) -> Number:
     columns = [*x.limbs, *[b.zero] * (-len(x.limbs) % (2 * half))]
     # A double-width number is two runs of registers, and the run between them starts empty.
     limbs = (
-        b.zero if k // half % 2 else b.shuffle(rep.within_pair(0, 2), columns[k], columns[k + half])
+        b.zero if k // half % 2 else _side_by_side(b, rep, columns[k], columns[k + half])
         for k in range(len(columns) - half)
     )
     return Number(tuple(limbs), x.whole)
+
+
+def _side_by_side(b: Builder, rep: Representation, even: Value, odd: Value) -> Value:
+    """On eight lanes any shuffle of two vectors is one instruction, so two of the same vectors make one."""
+    joined = b.shuffle(rep.within_pair(0, 2), even, odd)
+    first, second = even.source, odd.source
+    alike = first.op is second.op is Op.SHUFFLE and first.args == second.args and len(first.args) == 2
+    if rep.target.lanes < 8 or not alike or joined.bits < 64:
+        return joined
+    assert isinstance(first.detail, tuple) and isinstance(second.detail, tuple)
+    picks = zip(first.detail[::2], second.detail[::2], strict=True)
+    return reread(b, b.shuffle(sum(picks, ()), *first.args), joined.bound)
+
+
+def reread(b: Builder, word: Value, bound: Interval) -> Value:
+    """A word from memory as the member of `bound` that it stands for."""
+    return b.assume(b.truncate(word, signed(64) if bound.low < 0 else WORD), bound)
 
 
 def folded(target: Target, prime: int, radix: Fraction | int) -> Representation:

@@ -12,7 +12,7 @@ from ..target import Target
 from .ir import Comment, Function, Op, Step, Store, Value
 from .order import live_steps, reads
 
-_ACCUMULATING = (Op.MADD_LOW, Op.MADD_HIGH)
+ACCUMULATING = (Op.MADD_LOW, Op.MADD_HIGH)
 _STEPS_A_CYCLE = 2.5
 # In cycles for each step. It keeps independent products apart, which would otherwise all be alive at once.
 _PLACE_WEIGHT = 0.25
@@ -31,7 +31,7 @@ def paced(function: Function, target: Target, serial: bool) -> Function:
             comment = step
         elif isinstance(step, Store) or (isinstance(step, Value) and step.args):
             work.append(step)
-            comments.append(comment if isinstance(step, Value) and step.op in _ACCUMULATING else None)
+            comments.append(comment if isinstance(step, Value) and step.op in ACCUMULATING else None)
             stored |= isinstance(step, Store)
         elif stored or not isinstance(step, Value) or step.op is not Op.LOAD:
             return function
@@ -47,14 +47,14 @@ def paced(function: Function, target: Target, serial: bool) -> Function:
     return replace(function, body=tuple(body), in_order=True)
 
 
-def _latency(step: Step) -> int:
+def latency(step: Step) -> int:
     if not isinstance(step, Value):
         return 0
     if step.op is Op.SHUFFLE and isinstance(step.detail, tuple):
         lanes = len(step.detail)
         across_pairs = any(p is not None and p % lanes // 2 != i // 2 for i, p in enumerate(step.detail))
         return 3 if across_pairs else 1
-    return 4 if step.op in _ACCUMULATING else 1
+    return 4 if step.op in ACCUMULATING else 1
 
 
 def _scheduled(work: Sequence[Step], target: Target, place_weight: float) -> list[int]:
@@ -63,7 +63,7 @@ def _scheduled(work: Sequence[Step], target: Target, place_weight: float) -> lis
     users: list[list[int]] = [[] for _ in work]
     heights = [0] * len(work)
     for i in reversed(range(len(work))):
-        heights[i] = _latency(work[i]) + max((heights[user] for user in users[i]), default=0)
+        heights[i] = latency(work[i]) + max((heights[user] for user in users[i]), default=0)
         for operand in operands[i]:
             users[operand].append(i)
     missing, unread = list(map(len, operands)), list(map(len, users))
@@ -87,7 +87,7 @@ def _scheduled(work: Sequence[Step], target: Target, place_weight: float) -> lis
         for operand in operands[i]:
             unread[operand] -= 1
         for user in users[i]:
-            starts[user] = max(starts[user], now + _latency(work[i]))
+            starts[user] = max(starts[user], now + latency(work[i]))
             missing[user] -= 1
             if not missing[user]:
                 ready.append(user)

@@ -60,8 +60,8 @@ def _byte_moves(size: int, big: bool, lanes: int) -> Iterator[tuple[int, int, bo
         )
 
 
-def read_words(b: Builder, source: Scalar, stride: Scalar, size: int, order: ByteOrder) -> list[Value]:
-    """`size` bytes for each lane, `stride` apart."""
+def read_words(b: Builder, source: Scalar, stride: Scalar | None, size: int, order: ByteOrder) -> list[Value]:
+    """`size` bytes for each lane, `stride` apart. With no stride, the same for all."""
     count = -(-size // 8)
     staged = b.buffer(count * b.vector_bytes)
     top = staged.plus((count - 1) * b.vector_bytes)
@@ -73,12 +73,15 @@ def read_words(b: Builder, source: Scalar, stride: Scalar, size: int, order: Byt
             b.emit(word_move(b.target, *ends, "read", order) if whole else Move(*ends, 1))
         if size % 8 and needs_conversion(b.target, order):
             b.emit(word_move(b.target, top.indexed(lane), top.indexed(lane), "read", order))
+    if stride is None:
+        return [b.load_repeated(staged.plus(k * b.vector_bytes), unsigned(64)) for k in range(count)]
     return b.load_vectors(staged, [unsigned(64)] * count)
 
 
 def write_words(
-    b: Builder, result: Scalar, stride: Scalar, words: Sequence[Value], size: int, order: ByteOrder
+    b: Builder, result: Scalar, stride: Scalar | None, words: Sequence[Value], size: int, order: ByteOrder
 ) -> None:
+    """With no stride, the lanes are all alike, and only the first is written."""
     staged = b.buffer(len(words) * b.vector_bytes)
     top = staged.plus((len(words) - 1) * b.vector_bytes)
     b.store_vectors(staged, words)
@@ -91,7 +94,10 @@ def write_words(
 
 
 @contextmanager
-def _each_lane(b: Builder, start: Scalar, stride: Scalar) -> Iterator[tuple[Address, Scalar]]:
+def _each_lane(b: Builder, start: Scalar, stride: Scalar | None) -> Iterator[tuple[Address, Scalar | None]]:
+    if stride is None:
+        yield Address(start), None
+        return
     at = b.assign("copy", start)
     with b.loop(b.vector_bytes, 8) as lane:
         yield Address(at), lane
@@ -116,9 +122,8 @@ def decode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
         size = encoded_bytes(rep, encoding)
         b.store(Address(_FLAG), b.constant(-1, "ones"))
         with b.loop(_COUNT):
-            x = from_words(
-                b, rep, read_words(b, _SOURCE, _STRIDE, size, _byte_order(encoding)), unsigned(8 * size)
-            )
+            words = read_words(b, _SOURCE, None if storage.rows else _STRIDE, size, _byte_order(encoding))
+            x = from_words(b, rep, words, unsigned(8 * size))
             bits = rep.scale_bits - _encoded_scale(rep, encoding)
             if isinstance(rep, ExactRepresentation):
                 _restrict(b, exact.below_prime(b, rep, x))
@@ -152,7 +157,7 @@ def encode_routine(module: Module, storage: Storage, encoding: Encoding) -> str:
                 words = element_words(b, module, rep, x)
             else:
                 words = canonical(b, rep, scaled(b, module, rep, x, bits), 64, rep.words)
-            write_words(b, _RESULT, _STRIDE, words, size, _byte_order(encoding))
+            write_words(b, _RESULT, None if storage.rows else _STRIDE, words, size, _byte_order(encoding))
             _advance(b, (_RESULT, size), (_SOURCE, storage.size()))
         return b.finish(name, [_RESULT, _SOURCE, _STRIDE, _COUNT])
 

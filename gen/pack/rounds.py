@@ -55,8 +55,9 @@ def pack(
 ) -> Packed:
     """With `spreads`, rounds may differ in layout, and those of these kinds are spread where they can be.
 
-    Up to `run` rounds in a row are chosen to be independent of each other. Nodes that are `apart`
-    share rounds only with each other.
+    Up to `run` rounds in a row are chosen to be independent of each other. With `spreads` so are all the
+    full ones, since each wait costs a pass of sums over memory. Nodes that are `apart` share rounds only with
+    each other.
     """
     given = list(_given_rounds(dag, slots, decisions))
     pins = {node: pin for node, pin in dag.pins.items() if spreads is not None and pin.layout.lanes == slots}
@@ -66,7 +67,7 @@ def pack(
 
     def add_default() -> None:
         first = len(rounds)
-        while work.has_ready() and len(rounds) < first + run:
+        while work.has_ready() and (len(rounds) < first + run or (spreads is not None and work.has_full())):
             kind, nodes = work.choose()
             numbers[kind] += 1
             while f"{kind} {numbers[kind]}" in decisions.given:
@@ -142,6 +143,9 @@ class _Work:
 
     def has_ready(self) -> bool:
         return any(self._ready.values())
+
+    def has_full(self) -> bool:
+        return any(len(ready) >= self._slots for ready in self._ready.values())
 
     def complete(self, nodes: tuple[int, ...]) -> None:
         done = list(nodes)

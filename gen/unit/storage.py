@@ -16,7 +16,7 @@ from ..limb.interval import Interval, point, signed, unsigned
 from ..limb.ir import Address, Op, Value
 from ..limb.modular.linear import tidy_to_store
 from ..limb.modular.words import interleave
-from ..limb.number import Number, Representation
+from ..limb.number import Number, Representation, reread
 from ..pack.recipes import SLOTS
 from ..spec.model import Field, Layout
 
@@ -136,7 +136,9 @@ class Storage:
     @property
     def spreads(self) -> tuple[str, ...] | None:
         """The kinds of round that are quicker over pairs of lanes. Sliced, there is no such choice."""
-        return ("products",) if self.rows else None
+        if not self.rows:
+            return None
+        return ("products", "reductions") if self.rep.split else ("products",)
 
     @property
     def factors(self) -> Interval:
@@ -245,6 +247,23 @@ class Storage:
             for place, row in dict(zip(places, _transposed(b, block), strict=False)).items():
                 b.store(place.plus(vector * b.vector_bytes), row)
 
+    def store_spread(self, b: Builder, address: Address, registers: Sequence[Value], wide: bool) -> None:
+        """Rows of whole words, from numbers over two lanes each. Joining the halves starts to transpose."""
+        count, lanes = self.vectors(wide) * self.slots, self.slots
+        used = self.columns if wide else self.rep.limbs
+        halves = [
+            [*[b.zero] * start, *registers, *[b.zero] * count][:used] + [b.zero] * lanes
+            for start in (0, -(-self.rep.limbs // 2))
+        ]
+        pairs = [
+            b.add(*(b.shuffle(interleave(lanes, odd), *half[k : k + 2]) for odd, half in enumerate(halves)))
+            for k in range(0, count, 2)
+        ]
+        for vector in range(self.vectors(wide)):
+            rows = _pairs_transposed(b, pairs[vector * lanes // 2 : (vector + 1) * lanes // 2])
+            for place, row in zip(self.consecutive(address, wide), rows, strict=False):
+                b.store(place.plus(vector * b.vector_bytes), row)
+
 
 def halves_word(halves: Sequence[int]) -> int:
     return halves[0] % (1 << 32) + (halves[1] % (1 << 32) << 32)
@@ -261,24 +280,21 @@ def _joined(b: Builder, low: Value, high: Value) -> Value:
     return b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high, 32))
 
 
-def reread(b: Builder, word: Value, bound: Interval) -> Value:
-    """A word from memory as the member of `bound` that it stands for."""
-    return b.assume(b.truncate(word, signed(64) if bound.low < 0 else WORD), bound)
-
-
 def _load_transposed(b: Builder, places: Sequence[Address]) -> list[Value]:
     if len(places) > 4:
-        return _transposed(b, [b.load(place) for place in places])
+        if list(places[::2]) == list(places[1::2]):
+            return _transposed_twice(b, [b.load(place) for place in places[::2]])
+        return lowest_first(b, [b.load(place) for place in places])
     # A broadcast load and a blend do the cross-lane step, and need no shuffle port.
     columns = []
     for high in (False, True):
         sides = [(places[odd], places[odd + 2]) if high else (places[odd + 2], places[odd]) for odd in (0, 1)]
         blend = (0, 1, 6, 7) if high else (4, 5, 2, 3)
-        pairs = [
-            b.shuffle(blend, b.gather([moved.plus(16 if high else 0)] * 2), b.load(kept))
-            for moved, kept in sides
-        ]
-        columns += [b.shuffle(interleave(len(places), odd), *pairs) for odd in (0, 1)]
+        pairs = {
+            (moved, kept): b.shuffle(blend, b.gather([moved.plus(16 if high else 0)] * 2), b.load(kept))
+            for moved, kept in dict.fromkeys(sides)
+        }
+        columns += [b.shuffle(interleave(len(places), odd), *map(pairs.__getitem__, sides)) for odd in (0, 1)]
     return columns
 
 
@@ -286,15 +302,39 @@ def _transposed(b: Builder, vectors: Sequence[Value]) -> list[Value]:
     lanes = len(vectors)
     if lanes == 1:
         return list(vectors)
-    half = lanes // 2
     result = [b.zero] * lanes
     for odd in (0, 1):
-        # What is left is a transpose of pairs of lanes, by repeatedly taking the even pairs, then the odd.
-        group = [b.shuffle(interleave(lanes, odd), *vectors[i : i + 2]) for i in range(0, lanes, 2)]
-        for _ in range(half.bit_length() - 1):
-            picks = [
-                tuple(4 * pair + 2 * side + k for pair in range(half) for k in (0, 1)) for side in (0, 1)
-            ]
-            group = [b.shuffle(pick, *group[i : i + 2]) for pick in picks for i in range(0, half, 2)]
-        result[odd::2] = group
+        pairs = [b.shuffle(interleave(lanes, odd), *vectors[i : i + 2]) for i in range(0, lanes, 2)]
+        result[odd::2] = _pairs_transposed(b, pairs)
     return result
+
+
+def lowest_first(b: Builder, rows: list[Value]) -> list[Value]:
+    """Transposes eight rows by halves and then by quarters, so that the low limbs are ready soonest."""
+    lanes = len(rows)
+    columns = []
+    for high in (0, 4):
+        half = tuple(lane // 4 * lanes + high + lane % 4 for lane in range(lanes))
+        halves = [b.shuffle(half, rows[i], rows[i + 2]) for i in (0, 1, 4, 5)]
+        for pair in (0, 2):
+            quarter = tuple(lane // 2 * 4 + pair + lane % 2 for lane in range(lanes))
+            quarters = [b.shuffle(quarter, halves[i], halves[i + 2]) for i in (0, 1)]
+            columns += [b.shuffle(interleave(lanes, odd), *quarters) for odd in (0, 1)]
+    return columns
+
+
+def _pairs_transposed(b: Builder, vectors: list[Value]) -> list[Value]:
+    """With a pair of lanes as the unit, by repeatedly taking the even pairs, then the odd."""
+    count = len(vectors)
+    picks = [tuple(4 * pair + 2 * side + k for pair in range(count) for k in (0, 1)) for side in (0, 1)]
+    for _ in range(count.bit_length() - 1):
+        vectors = [b.shuffle(pick, *vectors[i : i + 2]) for pick in picks for i in range(0, count, 2)]
+    return vectors
+
+
+def _transposed_twice(b: Builder, rows: Sequence[Value]) -> list[Value]:
+    """Four rows of eight, each into two lanes. That takes half the shuffles of eight rows."""
+    lanes = 2 * len(rows)
+    halves = [[b.shuffle(interleave(lanes, odd), *rows[i : i + 2]) for i in (0, 2)] for odd in (0, 1)]
+    picks = [lane // 4 * lanes + lane // 2 % 2 for lane in range(lanes)]
+    return [b.shuffle(tuple(k - k % 2 + pick for pick in picks), *halves[k % 2]) for k in range(lanes)]

@@ -12,7 +12,8 @@ from lanegen.gen.errors import UserError
 from lanegen.gen.kernels.shared import demands
 from lanegen.gen.limb.folding.columns import can_fold
 from lanegen.gen.limb.interpret import Violation
-from lanegen.gen.limb.ir import Call, Scalar, walk
+from lanegen.gen.limb.ir import Call, Function, Op, Scalar, Value, walk
+from lanegen.gen.limb.order import order
 from lanegen.gen.lower.radix import radices
 from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.replay import Replay
@@ -72,6 +73,10 @@ def staged(spec: Spec, kind: str, decisions: dict[str, str] | None = None) -> Pl
 def calls(plan: Plan, kind: str) -> list[Call]:
     body = plan.module.exports[f"f_{KINDS[kind]}"].function.body
     return [step for step in walk(body) if isinstance(step, Call)]
+
+
+def routine_ops(function: Function) -> list[Op]:
+    return [step.op for step in order(function).body if isinstance(step, Value)]
 
 
 def assert_replays(plan: Plan) -> None:
@@ -241,10 +246,41 @@ def test_buffers_share_room_only_at_different_times(seed):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("times", "small"), [(-2, True), (7, False)])
 def test_a_small_addend_has_a_routine_of_its_own(kind, times, small):
-    plan = staged(spec_of(kind, 2**241 - 39, formula(f"return a*b + {times}*c", "a b c"), 28), kind)
+    spec = spec_of(kind, 2**241 - 39, formula(f"return a*b + {times}*c", "a b c"), 28)
+    plan = staged(spec, kind, {"spread reductions 1": "1"} if "rows" in kind else {})
     reductions = [call.function for call in calls(plan, kind) if call.function.startswith("reductions")]
     assert [name.endswith("small_addend") for name in reductions] == [small]
     check_plan(plan, trials=2)
+
+
+@pytest.mark.parametrize(
+    ("bits", "joined"), [(363, False), (370, False), (371, True), (382, True), (383, False)]
+)
+def test_a_small_addend_joins_its_product_before_they_are_transposed(bits, joined):
+    body = "return a*b - 4*c, a*c + 4*b, 3*a - b*c, a*a - b, b*b + c - 3*a"
+    plan = staged(spec_of("ifma rows", int(prevprime(1 << bits)), formula(body, "a b c")), "ifma rows")
+    (routine,) = (f for name, f in plan.module.subroutines.items() if name.endswith("small_addend"))
+    count = routine_ops(routine).count(Op.SHUFFLE)
+    assert (count == 72) == joined, count
+    check_plan(plan, trials=4)
+
+
+@pytest.mark.parametrize("limbs", [1, 2, 3, 5, 8, 9])
+def test_half_empty_rounds_are_spread_on_ifma(limbs):
+    body = "return a*b, (a + b)*(a - c), b*c + a"
+    prime = int(prevprime(1 << 52 * limbs - 35))
+    plan = staged(spec_of("ifma rows", prime, formula(body, "a b c")), "ifma rows")
+    assert [call.function.endswith("spread") for call in calls(plan, "ifma rows")] == [True, True]
+    check_plan(plan, trials=3)
+
+
+def test_products_begin_before_their_operands_are_wholly_transposed():
+    body = "return " + ", ".join(f"(a + {k}*b)*(c + {k}*a)" for k in range(1, 9))
+    plan = staged(spec_of("ifma rows", int(prevprime(1 << 381)), formula(body, "a b c")), "ifma rows")
+    (routine,) = (f for name, f in plan.module.subroutines.items() if name.startswith("products"))
+    ops = routine_ops(routine)
+    assert ops[: ops.index(Op.MADD_LOW)].count(Op.SHUFFLE) <= 24
+    assert ops.count(Op.SHUFFLE) == 96
 
 
 def test_a_term_that_several_factors_lack_is_reduced_once():

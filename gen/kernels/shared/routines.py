@@ -4,12 +4,13 @@ Each variant is made for the widest operands that it may meet, so that few are n
 the variant whose limits a round's operands keep.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from ...limb.builder import Builder
-from ...limb.carry import carry, carry_once
+from ...limb.carry import Columns, carry, carry_once
 from ...limb.interval import Interval, hull, point, signed
 from ...limb.ir import Address, Function, Scalar, Value
 from ...limb.modular.columnwise import reduce_by_columns
@@ -24,11 +25,12 @@ from ...limb.modular.multiply import (
     wrapping_product,
     wrapping_square,
 )
-from ...limb.number import Number, Representation, Row, columns_of, spread_out, top_bound
+from ...limb.number import Number, Representation, Row, columns_of, reread, spread_out, top_bound
+from ...limb.ports import by_ports
 from ...unit.contracts import Limits, Round
 from ...unit.inverse import inverse
 from ...unit.module import Module
-from ...unit.storage import Storage
+from ...unit.storage import Storage, lowest_first
 from .limits import column_limit, operand_limits, product_limit, result_limits, small_limits, sum_limits
 
 _RESULT, _FIRST, _SECOND = (Scalar(name, pointer=True, exclusive=True) for name in ("r", "a", "b"))
@@ -58,7 +60,8 @@ class Reducing:
 @cache
 def product_columns(storage: Storage, variant: Multiplying) -> Interval:
     """A bound on every column that the variant gives, whatever its operands."""
-    return hull(column.bound for column in _product(Builder(storage.rep.target), storage, variant))
+    b = Builder(storage.rep.target)
+    return hull(column.bound for column in _columns(b, storage, variant, _product(b, storage, variant)))
 
 
 def product_routine(module: Module, storage: Storage, variant: Multiplying) -> str:
@@ -71,11 +74,16 @@ def product_routine(module: Module, storage: Storage, variant: Multiplying) -> s
 
     def build() -> Function:
         b = Builder(module.target)
-        columns = _product(b, storage, variant)
-        places = storage.consecutive(Address(_RESULT), True, variant.spread)
-        storage.store_columns(b, places, columns, storage.vectors(True))
+        product = _product(b, storage, variant)
+        columns = _columns(b, storage, variant, product)
+        if variant.spread == 2 and not variant.carried:
+            storage.store_spread(b, Address(_RESULT), product.limbs, wide=True)
+        else:
+            places = storage.consecutive(Address(_RESULT), True, variant.spread)
+            storage.store_columns(b, places, columns, storage.vectors(True))
         module.promise(name, _product_contract(storage, variant, columns))
-        return b.finish(name, [_RESULT, _FIRST, _SECOND])
+        function = b.finish(name, [_RESULT, _FIRST, _SECOND])
+        return by_ports(function, module.target) if _is_interleaved(storage) else function
 
     summary = "A round of products: r = a * b in each slot, as columns that are not reduced."
     return module.subroutine(name, build, summary)
@@ -125,17 +133,18 @@ def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> st
             [column_limit(storage.rep)] * storage.columns, product_limit(storage.rep, tidying, addend), True
         )
         narrow = small_limits(storage) if variant.small else operand_limits(storage, "shrink")
-        columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), wide.limbs)
-        x, other = spread_out(b, rep, Number(tuple(columns), wide.whole)), None
-        if addend:
-            places = storage.consecutive(Address(_SECOND), False, spread)
-            other = spread_out(
-                b, rep, Number(tuple(storage.load(b, places, narrow.limbs, True)), narrow.whole)
-            )
+        if variant.small and _joins_in_rows(storage):
+            x, other = _joined_operands(b, storage, wide, narrow)
+        else:
+            x, other = _operands(b, storage, spread, wide, narrow if addend else None)
         merges = variant.small and not rep.split
         x = reduce_by_columns(b, rep, x, other) if merges else _reduced(b, rep, x, other, tidying)
-        limbs = map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole))
-        storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(tuple(limbs), x.whole))
+        limbs = tuple(map(b.assume, columns_of(b, rep, x), rep.limb_bounds(x.whole)))
+        if spread == 2 and not storage.halves:
+            assert storage.holds([limb.bound for limb in limbs], x.whole)
+            storage.store_spread(b, Address(_RESULT), x.limbs, wide=False)
+        else:
+            storage.store(b, storage.consecutive(Address(_RESULT), False, spread), Number(limbs, x.whole))
         limits = [result_limits(storage), wide, *([narrow] if addend else [])]
         module.promise(name, Round("sum", storage, storage.slots // spread, limits))
         return b.finish(name, [_RESULT, _FIRST, _SECOND] if addend else [_RESULT, _FIRST])
@@ -143,6 +152,45 @@ def reduction_routine(module: Module, storage: Storage, variant: Reducing) -> st
     result = f"a / 2^{storage.rep.scale_bits}" + (" + b" if addend else "")
     summary = f"A round of reductions: r = {result} modulo p in each slot."
     return module.subroutine(name, build, summary)
+
+
+def _operands(
+    b: Builder, storage: Storage, spread: int, wide: Limits, narrow: Limits | None
+) -> tuple[Number, Number | None]:
+    rep = replace(storage.rep, spread=spread)
+    columns = storage.load_columns(b, storage.consecutive(Address(_FIRST), True, spread), wide.limbs)
+    x = spread_out(b, rep, Number(tuple(columns), wide.whole))
+    if not narrow:
+        return x, None
+    limbs = storage.load(b, storage.consecutive(Address(_SECOND), False, spread), narrow.limbs, True)
+    return x, spread_out(b, rep, Number(tuple(limbs), narrow.whole))
+
+
+def _joins_in_rows(storage: Storage) -> bool:
+    """Whether an addend's row lines up with the upper row of a product, whose last word is unused.
+
+    The limbs below its top one are not shrunk, so they must come to a small part of p.
+    """
+    rep = storage.rep
+    aligned = storage.rows and rep.split and rep.limbs == storage.slots and storage.columns < 2 * rep.limbs
+    return aligned and 8 * rep.weighed(small_limits(storage).limbs[:-1]).magnitude < rep.prime
+
+
+def _joined_operands(
+    b: Builder, storage: Storage, wide: Limits, narrow: Limits
+) -> tuple[Number, Number | None]:
+    """Adds the rows before they are transposed. Only the addend's top limb stays apart, to be shrunk."""
+    rep, places = storage.rep, storage.consecutive(Address(_FIRST), True)
+    lower = storage.load_columns(b, places, wide.limbs[: rep.limbs])
+    rows = [
+        b.add(b.load(place.plus(b.vector_bytes)), b.load(addend))
+        for place, addend in zip(places, storage.consecutive(Address(_SECOND)), strict=True)
+    ]
+    bounds = map(Interval.plus, [*wide.limbs[rep.limbs :], point(0)], narrow.limbs)
+    *upper, top = map(partial(reread, b), lowest_first(b, rows), bounds)
+    joined = rep.weighed(narrow.limbs[:-1]).scaled(1 << rep.scale_bits)
+    rest = Number((*[b.zero] * len(upper), top), top.bound.scaled(1 << rep.position(len(upper))))
+    return Number((*lower, *upper), wide.whole.plus(joined)), rest
 
 
 def _reduced(b: Builder, rep: Representation, x: Number, addend: Number | None, tidying: str) -> Number:
@@ -215,7 +263,7 @@ def _square(b: Builder, storage: Storage) -> Sequence[Value]:
     return columns_of(b, rep, square)[: storage.columns]
 
 
-def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Value]:
+def _product(b: Builder, storage: Storage, variant: Multiplying) -> Number:
     rep = replace(storage.rep, spread=variant.spread)
     x, y = (
         tidy(b, storage.rep, _operand(b, storage, pointer, tidying, rep.spread, variant.carried), tidying)
@@ -225,11 +273,33 @@ def _product(b: Builder, storage: Storage, variant: Multiplying) -> Sequence[Val
     columns: Sequence[Value]
     if not rep.split and not variant.carried:
         columns = wrapping_product(b, factors, y.limbs, variant.karatsuba)
+    elif _is_interleaved(storage):
+        columns = _low_limbs_first(b, rep, factors, y.limbs)
     else:
         rows = [Row(j, j, factors, multiplier) for j, multiplier in enumerate(y.limbs)]
         columns = run_rows(b, rep, (), rows, 0, default_rows_per_pass(rep))
-    whole = x.whole.times(y.whole)
-    columns = columns_of(b, rep, Number(tuple(columns), whole))
+    return Number(tuple(columns), x.whole.times(y.whole))
+
+
+def _is_interleaved(storage: Storage) -> bool:
+    """Whether products run between the shuffles of their operands, which takes registers for them all."""
+    return storage.rows and storage.rep.split and storage.vectors() == 1
+
+
+def _low_limbs_first(
+    b: Builder, rep: Representation, x: Sequence[Value], y: Sequence[Value]
+) -> Sequence[Value]:
+    columns = Columns(b, rep)
+    for i, j in sorted(
+        itertools.product(range(len(x)), range(len(y))), key=lambda pair: (max(pair), sum(pair))
+    ):
+        columns.accumulate(i + j, x[i], y[j])
+    return columns.take_all()
+
+
+def _columns(b: Builder, storage: Storage, variant: Multiplying, product: Number) -> Sequence[Value]:
+    rep, whole = replace(storage.rep, spread=variant.spread), product.whole
+    columns = columns_of(b, rep, product)
     # Any more are zero: products of the padding of an odd number of limbs, or the top limbs' high half.
     columns = columns[: storage.columns]
     if not variant.carried:
