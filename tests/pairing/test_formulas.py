@@ -40,8 +40,8 @@ def test_the_resolved_spec_reads_back_the_same(spec, tmp_path):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("fp12_compressed_sqr", "3*b^2 - 2*", "3*b^2 + 2*"),
-        ("fp12_cyclotomic_sqr", "3*a^2 - 2*", "2*a^2 - 2*"),
+        ("fp12_compressed_sqr", "fp4_thrice_sqr(b) - 2*", "fp4_thrice_sqr(b) + 2*"),
+        ("fp12_cyclotomic_sqr", "fp4_thrice_sqr(a) - 2*", "2*a^2 - 2*"),
         ("fp12_cyclotomic_sqr", 'assume = ["f^(p^4) * f = f^(p^2)"]', 'assume = ["f^(p^6) * f = 1"]'),
         ("fp12_decompress", "c1^2 - 2*b1[1]", "c1^2 - 2*b1[0]"),
         ("g1_double", "8*(B*YZ)", "4*(B*YZ)"),
@@ -155,4 +155,4 @@ def test_one_pairing_needs_few_formulas(spec):
                 case ir.Branch():
                     yield from reached(statement.then + statement.otherwise)
 
-    assert len(set(reached(spec.programs["pairing_unchecked"].body))) <= 14
+    assert len(set(reached(spec.programs["pairing_unchecked"].body))) <= 16
