@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -88,6 +89,7 @@ def test_vector_code_agrees_with_the_limb_level(seed, tmp_path):
     module.exports["f"] = Export("program", b.finish("f", POINTERS), parameters, "")
     built = build_aarch64(module)
     assert any(i.mnemonic == "stp" and i.sources[0].startswith("q") for i in built.code["f"].instructions)
+    built = replace(built, stack={name: built.costs.stack_bytes(name) for name in module.exports})
     (text,) = assembly_files(built, Options("lg", "")).values()
     size = b.vector_bytes * VECTORS
     contents, sharing = [bytearray(rng.randbytes(size)) for _ in range(4)], rng.choices(range(3), k=3)

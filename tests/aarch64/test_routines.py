@@ -105,6 +105,7 @@ def test_machine_code_agrees_with_the_limb_level(seed, tmp_path):
     rng = Random(seed)
     module = random_module(rng)
     built = wiped_aarch64(build_aarch64(module), [] if seed % 2 else ["outer"])
+    built = replace(built, stack={name: built.costs.stack_bytes(name) for name in module.exports})
     (text,) = assembly_files(built, Options("lg", "")).values()
     contents, sharing = [bytearray(rng.randbytes(SIZE)) for _ in range(4)], rng.choices(range(4), k=10)
     arguments, symbol = ", ".join(f"b[{i}]" for i in sharing), Names("lg", AARCH64).symbol("outer")
