@@ -253,7 +253,7 @@ class _Lowering:
             self._tables[exponent][address] = {key: factors[key].bound for key in keys}
 
     def _table(self, exponent: int) -> Multiples:
-        b, factors = self._b, {}
+        b, factors = self._b, dict[tuple[int, int], Value]()
         load = b.load_repeated if self._by_element and exponent else b.load
         for address, held in self._tables[exponent].items():
             if len(held) == 1:
