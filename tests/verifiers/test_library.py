@@ -91,7 +91,9 @@ def test_the_p384_example_agrees_with_pycryptodome(checkout):
 
 @full
 def test_the_p384_example_generates_and_its_code_passes_the_check(checkout, tmp_path):
-    """Its numbers have more limbs than any shipped curve's. One export keeps this short."""
-    words = ["gen", str(checkout / "examples" / "p384.toml"), "--target", "avx2", "--only", "ecdh"]
+    """Its numbers have more limbs than any shipped curve's. Two exports keep this short."""
+    names = ["ecdh", "ecdsa_verify_vartime"]
+    words = ["gen", str(checkout / "examples" / "p384.toml"), "--target", "avx2", "--only", ",".join(names)]
     assert main([*words, "--out", str(tmp_path)]) == 0
-    assert "lg_p384_ecdh_avx2" in (tmp_path / "p384" / "p384_avx2.S").read_text()
+    text = (tmp_path / "p384" / "p384_avx2.S").read_text()
+    assert all(f"lg_p384_{name}_avx2" in text for name in names)
