@@ -51,6 +51,11 @@ class Storage:
         return self.kind == "rows"
 
     @property
+    def long_rows(self) -> bool:
+        """Of eight whole words, for which a core has one port that multiplies and one that shuffles."""
+        return self.rows and self.rep.split and self.slots == 8
+
+    @property
     def slotted(self) -> bool:
         return self.kind == "slots"
 
@@ -138,7 +143,7 @@ class Storage:
         """The kinds of round that are quicker over pairs of lanes. Sliced, there is no such choice."""
         if not self.rows:
             return None
-        return ("products", "reductions") if self.rep.split else ("products",)
+        return ("products", "reductions") if self.long_rows else ("products",)
 
     @property
     def factors(self) -> Interval:

@@ -172,7 +172,7 @@ def _joins_in_rows(storage: Storage) -> bool:
     The limbs below its top one are not shrunk, so they must come to a small part of p.
     """
     rep = storage.rep
-    aligned = storage.rows and rep.split and rep.limbs == storage.slots and storage.columns < 2 * rep.limbs
+    aligned = storage.long_rows and rep.limbs == storage.slots and storage.columns < 2 * rep.limbs
     return aligned and 8 * rep.weighed(small_limits(storage).limbs[:-1]).magnitude < rep.prime
 
 
@@ -283,7 +283,7 @@ def _product(b: Builder, storage: Storage, variant: Multiplying) -> Number:
 
 def _is_interleaved(storage: Storage) -> bool:
     """Whether products run between the shuffles of their operands, which takes registers for them all."""
-    return storage.rows and storage.rep.split and storage.vectors() == 1
+    return storage.long_rows and storage.vectors() == 1
 
 
 def _low_limbs_first(
