@@ -75,6 +75,9 @@ class Function:
         """That of the same function without the features."""
         return self.symbol.removesuffix("".join(f"_{feature}" for feature in self.features))
 
+    def is_vartime(self, target: "Target") -> bool:
+        return self.plain_symbol.endswith(f"_vartime_{target.id}")
+
     def view(self, spec: Spec) -> Spec:
         """The spec over the prime field of the function's elements, if it has any."""
         return spec.over(next((p.field for p in self.parameters if p.field in spec.fields), BASE))

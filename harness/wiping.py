@@ -26,8 +26,7 @@ def wiping(manifest: Manifest, target: Target) -> list[Function]:
     any_wipes = any(function.wipes for each in manifest.targets.values() for function in each.functions)
 
     def must_wipe(function: Function) -> bool:
-        is_vartime = "_vartime_" in function.symbol.removeprefix(manifest.prefix)
-        return any_wipes and function.kind in _WHOLE_JOBS and not is_vartime
+        return any_wipes and function.kind in _WHOLE_JOBS and not function.is_vartime(target)
 
     return [
         function

@@ -59,7 +59,7 @@ def c_parameters(names: Names, export: Export) -> str:
 
 
 def is_vartime(operation: str) -> bool:
-    return "vartime" in operation.split("_")
+    return operation.removesuffix(COPY).endswith("_vartime")
 
 
 def timing_sentence(operation: str) -> str:

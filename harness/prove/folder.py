@@ -140,8 +140,7 @@ def _named(function: Function, words: Sequence[str]) -> bool:
 
 def _due(target: Target, function: Function, claims: Sequence[str]) -> list[str]:
     """Nothing is claimed of the time that a `_vartime` function takes."""
-    exempt = function.plain_symbol.endswith(f"_vartime_{target.id}")
-    return [claim for claim in claims if claim != TIMING or not exempt]
+    return [claim for claim in claims if claim != TIMING or not function.is_vartime(target)]
 
 
 def _verdict(

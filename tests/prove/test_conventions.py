@@ -102,11 +102,11 @@ def test_a_secret_that_is_left_behind_fails_the_check(damaged, file, pattern, re
         check_folder(folder, targets=[target])
 
 
-def test_only_a_function_s_own_name_excuses_it_from_wiping():
+def test_only_the_end_of_a_function_s_own_name_excuses_it_from_wiping():
     def function(name, wipes):
         return Function(f"my_vartime_{name}_avx2", "program", None, False, None, (), 0, None, wipes=wipes)
 
-    functions = function("a", True), function("b", False), function("c_vartime", False)
+    functions = function("a", True), function("b_vartime_b", False), function("c_vartime", False)
     target = Target("avx2", "my_avx2.S", frozenset(), functions)
     assert wiping(Manifest("", "my", "my_vartime", "", {"avx2": target}), target) == list(functions[:2])
 

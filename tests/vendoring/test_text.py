@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from lanegen import __version__
+from lanegen.harness.cases import BUILDERS
+from lanegen.harness.manifest import read_manifest
 
 from ..targets import ARM
 from .conftest import ONLY
@@ -123,3 +125,24 @@ def test_a_rounds_comment_stands_above_its_own_multiplications(generate, tmp_pat
     rounds = [re.findall(r"/\* (\w+ \d)", comments) for comments in parts[::2]]
     assert rounds == [["products 1", "reductions 1"], ["products 2", "reductions 2"]]
     assert all(code.count("vpmadd52") > 20 for code in parts[1::2])
+
+
+def test_only_a_name_that_ends_in_vartime_loses_its_wiping_and_its_claim(lanegen):
+    Path("names.toml").write_text(
+        """format = 1
+[fields]
+fp = { modulus = "2^61 - 1" }
+[programs.copy]
+inputs = { a = "bytes[8]" }
+outputs = { r = "bytes[8]" }
+exports = { not_vartime_copy = "single", copy_vartime = "single" }
+body = "encode_integer(r, decode_integer(a))"
+"""
+    )
+    lanegen(
+        "gen", "names.toml", "--only", "not_vartime_copy,copy_vartime", "--target", "avx2", "--no-run"
+    ).ok()
+    for target in read_manifest(Path("out/names"), BUILDERS).targets.values():
+        wiping = [function.dispatch for function in target.functions if function.wipes]
+        assert wiping == ["lg_names_not_vartime_copy"]
+    assert Path("out/names/names.h").read_text().count("Not constant time.") == 1
