@@ -3,6 +3,7 @@
 Nothing in `stored/` is ever edited: when one of these fails, the reader needs a migration.
 """
 
+import json
 import shutil
 import tomllib
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from lanegen.gen.spec.load import load_spec
+
+from ..lower.formulas import sampled
 
 STORED = Path(__file__).with_name("stored")
 # The operations whose decisions were stored.
@@ -61,3 +64,12 @@ def test_a_vendored_folder_regenerates_with_its_options_and_decisions(lanegen, s
     assert decisions(stored) <= decisions(folder)
     header = (folder / "vendored.h").read_text()
     assert "mine_fp_add_array_avx2(" in header and "ifma" not in header and "--wipe" in header
+
+
+@pytest.mark.parametrize("stored", sampled(sorted(STORED.glob("manifest-2/*"), reverse=True), 1), ids=label)
+def test_a_vendored_folder_with_procedures_regenerates_all_its_files(lanegen, stored):
+    folder = Path(shutil.copytree(stored, stored.name))
+    report = lanegen("gen", f"./{folder}").ok().out
+    assert "procedures: " in report and decisions(stored) <= decisions(folder)
+    files = json.loads((stored / "manifest.json").read_text())["files"]
+    assert [name for name in files if not (folder / name).is_file()] == []
