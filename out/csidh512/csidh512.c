@@ -33,6 +33,7 @@ typedef uint64_t word;
 /* A routine is never inlined: that keeps frames apart, and compiling quick. */
 #if defined(__GNUC__) || defined(__clang__)
 #define GNU_C
+#define MAYBE_UNUSED __attribute__((unused))
 #define HELPER static inline __attribute__((unused))
 #define ROUTINE static __attribute__((noinline, unused))
 /* Of any alignment. A memcpy would be a call on some CPUs. */
@@ -42,6 +43,7 @@ typedef uint64_t word;
 	HELPER void put(unsigned char *at, type x) { ((struct loose_##type *)at)->x = x; }
 #else
 #include <string.h>
+#define MAYBE_UNUSED
 #define HELPER static inline
 #ifdef _MSC_VER
 #define ROUTINE static __declspec(noinline)
@@ -4772,11 +4774,12 @@ ROUTINE void repeat(unsigned char *to, size_t size, const void *from, size_t per
 	for (size_t i = 0, j = 0; i < size; i++, j = j + 1 < period ? j + 1 : 0) to[i] = ((const unsigned char *)from)[j];
 }
 
-static const uint8_t bytes_6fb887d3[] = {
+/* Some are for targets that a build may lack. */
+MAYBE_UNUSED static const uint8_t bytes_6fb887d3[] = {
 	68,96,104,186,29,192,45,56,201,234,78,142,42,246,210,19,67,135,251,110,95,9,99,73,168,197,34,250,189,161,93,153,
 	103,195,110,234,195,238,84,120,212,37,232,12,182,169,251,141,22,181,81,203,91,26,163,10,90,214,164,111,199,243,88,76,
 };
-static const uint8_t bytes_967376a8[] = {
+MAYBE_UNUSED static const uint8_t bytes_967376a8[] = {
 	172,36,224,13,23,86,197,249,103,209,233,249,166,12,210,19,61,154,141,175,109,148,224,21,195,62,138,111,77,143,222,235,
 	236,211,111,37,88,204,125,90,150,150,145,176,213,142,239,13,145,212,202,102,142,245,208,52,135,31,177,56,201,11,143,226,
 };

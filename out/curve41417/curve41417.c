@@ -32,6 +32,7 @@ typedef uint64_t word;
 /* A routine is never inlined: that keeps frames apart, and compiling quick. */
 #if defined(__GNUC__) || defined(__clang__)
 #define GNU_C
+#define MAYBE_UNUSED __attribute__((unused))
 #define HELPER static inline __attribute__((unused))
 #define ROUTINE static __attribute__((noinline, unused))
 /* Of any alignment. A memcpy would be a call on some CPUs. */
@@ -41,6 +42,7 @@ typedef uint64_t word;
 	HELPER void put(unsigned char *at, type x) { ((struct loose_##type *)at)->x = x; }
 #else
 #include <string.h>
+#define MAYBE_UNUSED
 #define HELPER static inline
 #ifdef _MSC_VER
 #define ROUTINE static __declspec(noinline)
@@ -5728,31 +5730,32 @@ ROUTINE void repeat(unsigned char *to, size_t size, const void *from, size_t per
 	for (size_t i = 0, j = 0; i < size; i++, j = j + 1 < period ? j + 1 : 0) to[i] = ((const unsigned char *)from)[j];
 }
 
-static const uint8_t bytes_3b0caf16[] = {
+/* Some are for targets that a build may lack. */
+MAYBE_UNUSED static const uint8_t bytes_3b0caf16[] = {
 	26,51,73,5,20,20,67,48,2,24,192,99,28,50,110,95,205,70,54,159,68,192,62,199,245,127,243,84,152,164,171,77,
 	109,107,161,17,48,26,115,250,168,83,124,100,196,253,56,18,243,203,197,149,0,0,0,0,0,0,0,0,0,0,0,0,
 	0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,
 	0,0,0,0,0,0,0,35,
 };
-static const uint8_t bytes_3b5604b4[] = {
+MAYBE_UNUSED static const uint8_t bytes_3b5604b4[] = {
 	172,36,224,13,23,86,197,249,103,209,233,249,166,12,210,19,61,154,141,175,109,148,224,21,195,62,138,111,77,143,222,235,
 	236,211,111,37,88,204,125,90,150,150,145,176,213,142,239,13,145,212,202,102,
 };
-static const uint8_t bytes_5aaa8daa[] = {
+MAYBE_UNUSED static const uint8_t bytes_5aaa8daa[] = {
 	7,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,255,235,60,201,36,20,207,
 	112,96,34,179,111,28,3,56,173,99,207,24,27,14,113,165,225,6,175,121,
 };
-static const uint8_t bytes_5ca0fab4[] = {
+MAYBE_UNUSED static const uint8_t bytes_5ca0fab4[] = {
 	26,51,73,5,20,20,67,48,2,24,192,99,28,50,110,95,205,70,54,159,68,192,62,199,245,127,243,84,152,164,171,77,
 	109,107,161,17,48,26,115,250,168,83,124,100,196,253,56,18,243,203,197,149,0,0,0,0,0,0,0,0,0,0,0,0,
 	0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,
 	0,0,0,0,0,0,0,34,
 };
-static const uint8_t bytes_a230b901[] = {
+MAYBE_UNUSED static const uint8_t bytes_a230b901[] = {
 	55,179,4,229,129,38,148,23,0,42,173,29,162,250,76,158,111,214,6,66,154,29,175,220,1,188,226,149,196,219,216,75,
 	4,137,59,218,176,51,210,91,118,191,107,138,150,68,216,98,131,17,233,56,
 };
-static const uint8_t bytes_efe1202d[] = {
+MAYBE_UNUSED static const uint8_t bytes_efe1202d[] = {
 	26,128,176,242,238,152,67,246,202,216,40,139,88,246,67,71,148,58,200,197,14,138,214,133,46,168,55,241,241,173,98,119,
 	106,245,93,123,254,150,128,226,90,105,9,238,164,16,154,48,123,83,142,36,58,20,146,137,148,255,48,167,61,126,189,60,
 	124,101,95,235,181,81,11,142,124,201,151,212,123,168,109,134,140,129,14,69,166,249,28,102,76,168,6,198,43,169,48,47,

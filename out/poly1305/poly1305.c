@@ -32,6 +32,7 @@ typedef uint64_t word;
 /* A routine is never inlined: that keeps frames apart, and compiling quick. */
 #if defined(__GNUC__) || defined(__clang__)
 #define GNU_C
+#define MAYBE_UNUSED __attribute__((unused))
 #define HELPER static inline __attribute__((unused))
 #define ROUTINE static __attribute__((noinline, unused))
 /* Of any alignment. A memcpy would be a call on some CPUs. */
@@ -41,6 +42,7 @@ typedef uint64_t word;
 	HELPER void put(unsigned char *at, type x) { ((struct loose_##type *)at)->x = x; }
 #else
 #include <string.h>
+#define MAYBE_UNUSED
 #define HELPER static inline
 #ifdef _MSC_VER
 #define ROUTINE static __declspec(noinline)
@@ -2083,11 +2085,12 @@ ROUTINE word sum_tag(const unsigned char *tag)
 	return state;
 }
 
-static const uint8_t bytes_074ecb26[] = {
+/* Some are for targets that a build may lack. */
+MAYBE_UNUSED static const uint8_t bytes_074ecb26[] = {
 	67,114,121,112,116,111,103,114,97,112,104,105,99,32,70,111,114,117,109,32,82,101,115,101,97,114,99,104,32,71,114,111,
 	117,112,
 };
-static const uint8_t bytes_8b0f9300[] = {
+MAYBE_UNUSED static const uint8_t bytes_8b0f9300[] = {
 	133,214,190,120,87,85,109,51,127,68,82,254,66,213,6,168,1,3,128,138,251,13,178,253,74,191,246,175,65,73,245,27,
 };
 

@@ -12,6 +12,7 @@ typedef uint64_t word;
 /* A routine is never inlined: that keeps frames apart, and compiling quick. */
 #if defined(__GNUC__) || defined(__clang__)
 #define GNU_C
+#define MAYBE_UNUSED __attribute__((unused))
 #define HELPER static inline __attribute__((unused))
 #define ROUTINE static __attribute__((noinline, unused))
 /* Of any alignment. A memcpy would be a call on some CPUs. */
@@ -21,6 +22,7 @@ typedef uint64_t word;
 	HELPER void put(unsigned char *at, type x) { ((struct loose_##type *)at)->x = x; }
 #else
 #include <string.h>
+#define MAYBE_UNUSED
 #define HELPER static inline
 #ifdef _MSC_VER
 #define ROUTINE static __declspec(noinline)
@@ -271,11 +273,7 @@ ROUTINE void wipe_registers(void)
 }
 
 /* Lanes of 16 and 32 bits. A block of fewer than four coefficients leaves some unused. */
-#ifdef GNU_C
-#define LANES(type) __attribute__((unused)) type
-#else
-#define LANES(type) type
-#endif
+#define LANES(type) MAYBE_UNUSED type
 
 ACCESS(int16_t, get_short, put_half)
 ACCESS(uint32_t, get_long, put_long)
