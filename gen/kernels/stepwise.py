@@ -199,7 +199,7 @@ class _Kernel:
             operation, weights, sources = (
                 self._factors(node) if isinstance(node, Product) else self._summand(step, node)
             )
-            self._places[step] = self._call(operation, weights, self._destination(step), *sources)
+            self._places[step] = self._call(operation, weights, self._destination(step, sources), *sources)
         self._turn = len(self._order)
         self._hold()
         # An output may be an input, so an input that is passed on goes through the frame.
@@ -213,11 +213,15 @@ class _Kernel:
         known = {node: place for node, (place, _) in self._sums.items()} | self._places
         self._held = [place for node, place in known.items() if self._last.get(node, -1) >= self._turn]
 
-    def _destination(self, step: int) -> Address:
-        """Its output, unless an input, which might lie there, is still to be read."""
+    def _destination(self, step: int, sources: Sequence[Address]) -> Address:
+        """Its output, unless an input, which might lie there, is still to be read.
+
+        That goes for the step's own operands too: a routine does not promise to work in place.
+        """
+        read = {source.offset for source in sources if source in self._inputs.values()}
         busy = any(self._last.get(node, -1) > self._turn for node in self._inputs)
         for output, node in self._unwritten.items():
-            if node == step and not busy:
+            if node == step and not busy and output.offset not in read:
                 del self._unwritten[output]
                 return output
         return self._room()
