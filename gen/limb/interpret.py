@@ -74,6 +74,7 @@ _LANEWISE: dict[Op, Callable[..., int]] = {
     Op.MUL_HALVES: lambda a, b: _on_halves(operator.mul, a, b),
     Op.ADD_HALVES: lambda a, b: _on_halves(operator.add, a, b),
     Op.SUB_HALVES: lambda a, b: _on_halves(operator.sub, a, b),
+    Op.MIN_HALVES: lambda a, b: _on_halves(min, a, b),
     Op.BLEND_HALVES: lambda a, b: a & _HALF | b & ~_HALF,
     Op.SIGN: lambda a: -(a >> 63),
     Op.MUL: lambda a, b: _signed(a, 32) * _signed(b, 32),

@@ -38,10 +38,11 @@ class Op(Enum):
     ROTATE_RIGHT = auto()
     SHIFT_SIGNED = auto()
     SHIFT_LEFT_EACH = auto()  # by the second operand's lanes; 64 or more gives zero
-    SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next three
+    SHIFT_LEFT_HALVES = auto()  # on each 32-bit half, as are the next four
     MUL_HALVES = auto()
     ADD_HALVES = auto()
     SUB_HALVES = auto()
+    MIN_HALVES = auto()  # unsigned
     BLEND_HALVES = auto()  # the first operand's low halves, and the second's high ones
     SIGN = auto()  # all ones if negative, else zero
     MUL = auto()  # of the signed low halves

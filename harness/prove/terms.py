@@ -234,6 +234,20 @@ class Terms:
         low, high = (self.binary(operation, self.half(a, upper), self.half(b, upper)) for upper in (0, 1))
         return self.binary("join", low, high)
 
+    def lesser(self, a: Term, b: Term, bits: int) -> Term:
+        """Of their low bits, unsigned. Those are fewer than 64, so a difference's sign tells which."""
+        if a == b:
+            return a
+        for plain, moved in ((a, b), (b, a)):
+            operation, operands, _ = self.nodes[moved]
+            if operation == "add" and operands[0] == plain and (added := self.value(operands[1])):
+                # x - m is the lesser unless it wraps. Put so, the sign also bounds x.
+                x = self.unary("mask", plain, bits)
+                less = self.binary("sub", x, self.constant(-added % (1 << bits)))
+                return self.select(self.unary("sign", less), x, less)
+        a, b = (self.unary("mask", term, bits) for term in (a, b))
+        return self.select(self.unary("sign", self.binary("sub", a, b)), a, b)
+
     def byte(self, term: Term, index: int) -> Term:
         operation, operands, number = self.nodes[term]
         if operation == "bytes":

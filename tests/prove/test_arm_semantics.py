@@ -34,6 +34,8 @@ FRAME = """ldp x2,x3,[x1]; ldp x4,x5,[x1,#16]; ldp q0,q1,[x1,#32]; ldp q2,q3,[x1
 adds x6,x4,x5; {}
 stp x2,x3,[x0]; stp x4,x5,[x0,#16]; stp q0,q1,[x0,#32]; stp q2,q3,[x0,#64]; {}"""
 CARRY = "adc x6,xzr,xzr; str x6,[x0,#96]"
+# No shipped prime is that small.
+ONE_WORD_FORMS = ["umin v0.4s, v1.4s, v2.4s", "umin v0.2s, v0.2s, v1.2s"]
 
 # For the instructions that are modelled only with a constant as their last operand.
 CONSTANTS = {"tbl": (0x0F0E0D0C03020100, 0xFFFFFFFF07060504), "ushl": (13, -29)}
@@ -76,6 +78,7 @@ def shipped_forms(checkout, scratch):
 def test_each_instruction_agrees_with_qemu(checkout, tmp_path):
     rng, lines, source = Random(0), shipped_forms(checkout, tmp_path), tmp_path / "f.S"
     assert {"adcs", "umulh", "csel", "smlal2", "tbl"} <= {line.split()[0] for line in lines}
+    lines += ONE_WORD_FORMS
     symbols = [f"f{number}" for number in range(len(lines))]
     bodies = [
         FRAME.format(with_constant(line), CARRY if re.match(r"(ad|sb|sub)\w*s ", line) else "")

@@ -22,7 +22,7 @@ from ..processors import Processor, each_processor
 # A, B, C and the constant D are vector registers of each width; M is memory, and I a random byte.
 FORMS = {
     ("xyz", "A,B,C M,B,C"): "vpaddq vpsubq vpandq vporq vpxorq vpaddd vpsubd vpmuldq vpmuludq vpmulld "
-    "vpandnq vpunpcklqdq vpunpckhqdq vpmadd52luq vpmadd52huq",
+    "vpminud vpandnq vpunpcklqdq vpunpckhqdq vpmadd52luq vpmadd52huq",
     ("z", "M{1to8},B,C"): "vpaddq vpandq vpmuldq vpmadd52luq vpunpckhqdq",
     ("xy", "A,B,C M,B,C"): "vpand vpandn vpor vpxor",
     ("y", "A,%ymm3,C"): "vpcmpgtq",
@@ -144,6 +144,17 @@ def test_each_instruction_agrees_with_the_processor(tmp_path, name):
         values = evaluate(terms, inputs)
         assert given.words
         assert all(values[term] == actual[at // 8] for at, term in given.words.items()), bodies[number]
+
+
+@pytest.mark.parametrize("added", [1, -1, 2**31, 2**31 + 1, 1 - 2**31, 2**32, 5 - 2**40])
+def test_the_lesser_of_a_number_and_its_sum_with_a_constant(added):
+    terms = Terms()
+    x = terms.intern(("input", (), 0))
+    total = terms.binary("add", x, terms.constant(added))
+    either_way = terms.lesser(x, total, 32), terms.lesser(total, x, 32)
+    for edge, step in itertools.product((0, 2**31, 2**32, -added), (-1, 0, 1)):
+        values = evaluate(terms, [edge + step])
+        assert {values[term] for term in either_way} == {min((edge + step + k) % 2**32 for k in (0, added))}
 
 
 WORDS = {

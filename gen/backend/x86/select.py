@@ -16,7 +16,8 @@ from ...target import Target
 from . import narrow
 
 _ZERO = Value(Op.CONST, (), ZERO, Constant("zero", (0,)))
-_COMMUTING = {Op.ADD: "vpaddq", Op.ADD_HALVES: "vpaddd", Op.MUL: "vpmuldq", Op.MUL_UNSIGNED: "vpmuludq"}
+_COMMUTING = {Op.ADD: "vpaddq", Op.MUL: "vpmuldq", Op.MUL_UNSIGNED: "vpmuludq"}
+_COMMUTING_HALVES = {Op.ADD_HALVES: "vpaddd", Op.MIN_HALVES: "vpminud"}
 _SIGNS = (0, 1, (1 << 32) - 1)
 _BITWISE = {Op.AND: "vpand", Op.OR: "vpor", Op.XOR: "vpxor"}
 _SUBTRACTING = {Op.SUB: "vpsubq", Op.SUB_HALVES: "vpsubd"}
@@ -67,7 +68,9 @@ def _select_value(target: Target, value: Value) -> Iterator[Selected]:
     op, evex = value.op, is_evex(target)
     sources = tuple(argument.source for argument in value.args)
     if op in _COMMUTING:
-        yield Selected(_COMMUTING[op], value, sources, commutes=True, broadcast=op is not Op.ADD_HALVES)
+        yield Selected(_COMMUTING[op], value, sources, commutes=True)
+    elif op in _COMMUTING_HALVES:
+        yield Selected(_COMMUTING_HALVES[op], value, sources, commutes=True, broadcast=False)
     elif op in _BITWISE:
         yield Selected(_BITWISE[op] + ("q" if evex else ""), value, sources, commutes=True)
     elif op in _SUBTRACTING:

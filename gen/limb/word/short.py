@@ -15,7 +15,7 @@ from typing import Literal
 
 from ..builder import WORD, BoundsError, Builder
 from ..interval import Interval, unsigned
-from ..ir import Value
+from ..ir import Op, Value
 from ..scaling import scaled_sum, signed_bits
 from .field import HALF, choose_by_sign
 
@@ -156,8 +156,7 @@ class ShortField:
         for step in _series(self._p, x.bound.high, goal):
             bound = Interval(0, step.high)
             if step.kind == "conditional":
-                less = b.offset(x, -step.multiple, "minus_p")
-                x = choose_by_sign(b, less, x, less, bound)
+                x = self._less_if_possible(x, step.multiple, bound)
                 continue
             quotient = b.shift_right(x, step.shift)
             if step.kind == "add halves":
@@ -168,6 +167,15 @@ class ShortField:
                 quotient = b.shift_right(estimate, step.precision)
             x = b.assume(b.sub(x, b.mul(quotient, b.constant(step.multiple, "p"))), bound)
         return x
+
+    def _less_if_possible(self, x: Value, multiple: int, bound: Interval) -> Value:
+        """In 32 bits a negative difference wraps to more than x, so the lesser of the two is the one."""
+        b = self._b
+        if b.target.lanes > 1 and x.bound.within(_FACTOR):
+            less = b.bitwise(Op.ADD_HALVES, x, b.constant((1 << HALF) - multiple, "minus_p"))
+            return b.assume(b.bitwise(Op.MIN_HALVES, x, less), bound)
+        less = b.offset(x, -multiple, "minus_p")
+        return choose_by_sign(b, less, x, less, bound)
 
 
 def _width(x: Value) -> int:

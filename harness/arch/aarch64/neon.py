@@ -98,6 +98,7 @@ ELEMENTWISE: dict[str, _Rule] = {
     "sli": _inserting,
     "cmlt": lambda t, bits, a, _: _right(True, t, bits, a, bits),
     "shrn": _narrowing,
+    "umin": lambda t, bits, a, b: t.lesser(a, b, bits),
     **_of_sign("s"),
     **_of_sign("u"),
 }

@@ -106,6 +106,10 @@ def _shift_halves(t: Terms, a: Term, count: int) -> Term:
     return t.binary("join", *(t.unary("shl", t.half(a, upper), count) for upper in (0, 1)))
 
 
+def _lesser_halves(t: Terms, a: Term, b: Term) -> Term:
+    return t.binary("join", *(t.lesser(t.half(a, upper), t.half(b, upper), 32) for upper in (0, 1)))
+
+
 def _from_halves(t: Terms, low: tuple[Term, int], high: tuple[Term, int]) -> Term:
     if (low[1], high) == (0, (low[0], 1)):
         return low[0]
@@ -182,6 +186,7 @@ _GROUPS: dict[str, Rule] = {
     "vpxor vpxorq": _binary("xor"),
     "vpaddd": _lanewise(lambda t, a, b: t.by_halves("add", a, b)),
     "vpsubd": _lanewise(lambda t, a, b: t.by_halves("sub", a, b)),
+    "vpminud": _lanewise(_lesser_halves),
     "vpmuldq": _lanewise(lambda t, a, b: t.multiply_halves(a, b, True)),
     "vpmuludq": _lanewise(lambda t, a, b: t.multiply_halves(a, b, False)),
     "vpmulld": _lanewise(lambda t, a, b: t.by_halves("mul", a, b)),

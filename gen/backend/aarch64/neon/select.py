@@ -23,6 +23,7 @@ _LANEWISE = {
     **dict.fromkeys((Op.SUB, Op.SUB_HALVES), "sub"),
     **dict.fromkeys((Op.SHIFT_LEFT, Op.SHIFT_LEFT_HALVES), "shl"),
     Op.MUL_HALVES: "mul",
+    Op.MIN_HALVES: "umin",
     Op.SHIFT_RIGHT: "ushr",
     Op.SHIFT_SIGNED: "sshr",
     Op.SIGN: "cmlt",
