@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from ..target import Target
 from .ir import Comment, Function, Op, Step, Store, Value
-from .order import live_steps, reads
+from .order import live_steps
+from .readiness import ACCUMULATING, Readiness, latency
 
-ACCUMULATING = (Op.MADD_LOW, Op.MADD_HIGH)
 _STEPS_A_CYCLE = 2.5
 # In cycles for each step. It keeps independent products apart, which would otherwise all be alive at once.
 _PLACE_WEIGHT = 0.25
@@ -47,49 +47,19 @@ def paced(function: Function, target: Target, serial: bool) -> Function:
     return replace(function, body=tuple(body), in_order=True)
 
 
-def latency(step: Step) -> int:
-    if not isinstance(step, Value):
-        return 0
-    if step.op is Op.SHUFFLE and isinstance(step.detail, tuple):
-        lanes = len(step.detail)
-        across_pairs = any(p is not None and p % lanes // 2 != i // 2 for i, p in enumerate(step.detail))
-        return 3 if across_pairs else 1
-    return 4 if step.op in ACCUMULATING else 1
-
-
 def _scheduled(work: Sequence[Step], target: Target, place_weight: float) -> list[int]:
-    places = {id(step): i for i, step in enumerate(work)}
-    operands = [[places[id(v)] for v in dict.fromkeys(reads(step)) if id(v) in places] for step in work]
-    users: list[list[int]] = [[] for _ in work]
-    heights = [0] * len(work)
+    books, heights = Readiness(work), [0] * len(work)
     for i in reversed(range(len(work))):
-        heights[i] = latency(work[i]) + max((heights[user] for user in users[i]), default=0)
-        for operand in operands[i]:
-            users[operand].append(i)
-    missing, unread = list(map(len, operands)), list(map(len, users))
-    ready = [i for i, count in enumerate(missing) if not count]
-    starts = [0.0] * len(work)
-    now, alive, ordered = 0.0, 0, []
-
-    def growth(i: int) -> int:
-        return bool(users[i]) - sum(unread[operand] == 1 for operand in operands[i])
+        heights[i] = latency(work[i]) + max((heights[user] for user in books.users[i]), default=0)
+    now, ordered = 0.0, []
 
     def urgency(i: int) -> tuple[bool, float, float, int]:
-        crowds = alive >= target.registers - _SPARE_REGISTERS and growth(i) > 0
-        return crowds, max(0, starts[i] - now), place_weight * i - heights[i], i
+        crowds = books.alive >= target.registers - _SPARE_REGISTERS and books.growth(i) > 0
+        return crowds, max(0, books.starts[i] - now), place_weight * i - heights[i], i
 
-    while ready:
-        i = min(ready, key=urgency)
-        ready.remove(i)
-        ordered.append(i)
-        alive += growth(i)
-        now = max(now, starts[i])
-        for operand in operands[i]:
-            unread[operand] -= 1
-        for user in users[i]:
-            starts[user] = max(starts[user], now + latency(work[i]))
-            missing[user] -= 1
-            if not missing[user]:
-                ready.append(user)
+    while books.ready:
+        ordered.append(i := min(books.ready, key=urgency))
+        now = max(now, books.starts[i])
+        books.take(i, now)
         now += 1 / _STEPS_A_CYCLE
     return ordered
