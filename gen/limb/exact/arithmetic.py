@@ -1,8 +1,8 @@
 """The field's operations on fully reduced numbers, one at a time in general registers.
 
 Operands and results have carried limbs. Unless p is 2^k - c, the method is Montgomery's, and ends in one
-conditional subtraction. What depends on the radix is behind `_Radix`: for 64-bit limbs `chains.py`, or
-`full.py` where there is no carry flag, and `reduced.py` for limbs with spare bits.
+conditional subtraction. What depends on the radix is behind `_Radix`: `saturated.py` for 64-bit
+limbs, and `reduced.py` for limbs with spare bits.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from ..ir import Op, Value
 from ..modular.invert import invert
 from ..modular.words import canonical, regroup
 from ..number import Number, Representation, Row
-from . import chains, full, reduced
+from . import chains, reduced, saturated
 from .number import FULL_RADIX, ExactRepresentation, bounded
 from .remainder import half_folded, less_if_possible, remainder
 
@@ -39,11 +39,9 @@ class _Radix(Protocol):
 
 
 def _radix(rep: _Rep) -> _Radix:
-    if rep.radix != FULL_RADIX:
-        return reduced
-    if rep.target.carry_flags:
-        return chains
-    return full
+    if rep.radix == FULL_RADIX:
+        return saturated
+    return reduced
 
 
 def add(b: Builder, rep: _Rep, x: Number, y: Number) -> Number:

@@ -15,7 +15,6 @@ from ..builder import WORD, Builder
 from ..interval import Interval, point
 from ..ir import Chain, Value
 from ..number import Number, Row
-from .full import doubled as doubled
 from .number import FULL_RADIX, ExactRepresentation, bounded, prime_limbs
 
 _Halves = tuple[Value, Value]
@@ -198,29 +197,3 @@ def chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) -
         word, carry = step(left, right, carry)
         words.append(word)
     return words, carry
-
-
-def carried(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
-    return x
-
-
-def add(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
-    words, carry = chain(b, x.limbs, y.limbs, subtracts=False)
-    return bounded(b, rep, [*words, carry], x.whole.plus(y.whole))
-
-
-def subtract(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
-    words, borrow = chain(b, x.limbs, y.limbs, subtracts=True)
-    negative = b.sub(b.zero, borrow)
-    words, _ = chain(b, words, [b.keep_if(negative, limb) for limb in prime_limbs(b, rep)], subtracts=False)
-    return bounded(b, rep, words, Interval(0, rep.prime - 1))
-
-
-def below_prime(b: Builder, rep: ExactRepresentation, x: Number) -> Value:
-    return b.sub(b.zero, chain(b, x.limbs, prime_limbs(b, rep), subtracts=True)[1])
-
-
-def reduce_once(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
-    less, borrow = chain(b, x.limbs, prime_limbs(b, rep), subtracts=True)
-    words = [b.if_carry(borrow, old, new) for old, new in zip(x.limbs[: rep.steps], less, strict=False)]
-    return bounded(b, rep, words, Interval(0, rep.prime - 1))

@@ -12,7 +12,7 @@ from ..builder import Builder
 from ..interval import Interval
 from ..ir import Value
 from ..number import Number
-from . import chains
+from . import chains, saturated
 from .number import FULL_RADIX, ExactRepresentation, bounded
 from .remainder import constant_words, folded_most, half_folded, remainder
 
@@ -108,7 +108,7 @@ def combine(
         start = chains.accumulate(b, rep, (), chains.rows(*factors), rep.steps, shortened)
     elif _is_difference(rep, shape):
         x, y = (operands[shape.terms.coefficients.index(sign)] for sign in (1, -1))
-        return list(chains.subtract(b, rep, x, y).limbs)
+        return list(saturated.subtract(b, rep, x, y).limbs)
     result = remainder(b, rep, exactly(shape.terms, start), late).limbs
     return [*result, *[b.zero] * rep.limbs][: rep.limbs]
 

@@ -130,19 +130,7 @@ def accumulate(
     return bounded(b, rep, limbs, whole)
 
 
-def doubled(b: Builder, limbs: Sequence[Value]) -> list[list[Value]]:
-    """For each limb but the top, twice the number that lies above it."""
-    shifted = [b.truncate(b.shift_left(limb, 1), WORD) for limb in limbs]
-    tops = [b.shift_right(limb, 63) for limb in limbs]
-    # An even word has room for one bit.
-    joined = [
-        b.add(b.assume(word, Interval(0, WORD.high - 1)), top)
-        for word, top in zip(shifted[1:], tops, strict=False)
-    ]
-    return [[shifted[i], *joined[i:], tops[-1]] for i in range(1, len(limbs))]
-
-
-def _chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) -> tuple[list[Value], Value]:
+def chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) -> tuple[list[Value], Value]:
     """The words of x + y or x - y, and the carry or the borrow out."""
     step, words, carry = b.sub_word if subtracts else b.add_word, [], b.zero
     for left, right in zip_longest(x, y, fillvalue=b.zero):
@@ -154,30 +142,3 @@ def _chain(b: Builder, x: Sequence[Value], y: Sequence[Value], subtracts: bool) 
             carry = b.assume(b.add(second, first), Interval(0, 1))
         words.append(word)
     return words, carry
-
-
-def carried(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
-    return x
-
-
-def add(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
-    words, carry = _chain(b, x.limbs, y.limbs, subtracts=False)
-    return bounded(b, rep, [*words, carry], x.whole.plus(y.whole))
-
-
-def below_prime(b: Builder, rep: ExactRepresentation, x: Number) -> Value:
-    return b.sub(b.zero, _chain(b, x.limbs, prime_limbs(b, rep), subtracts=True)[1])
-
-
-def reduce_once(b: Builder, rep: ExactRepresentation, x: Number) -> Number:
-    prime = prime_limbs(b, rep)
-    excess = b.offset(_chain(b, x.limbs, prime, subtracts=True)[1], -1, "ones")
-    words, _ = _chain(b, x.limbs, [b.keep_if(excess, limb) for limb in prime], subtracts=True)
-    return bounded(b, rep, words, Interval(0, rep.prime - 1))
-
-
-def subtract(b: Builder, rep: ExactRepresentation, x: Number, y: Number) -> Number:
-    words, borrow = _chain(b, x.limbs, y.limbs, subtracts=True)
-    negative = b.sub(b.zero, borrow)
-    words, _ = _chain(b, words, [b.keep_if(negative, limb) for limb in prime_limbs(b, rep)], subtracts=False)
-    return bounded(b, rep, words, Interval(0, rep.prime - 1))

@@ -11,8 +11,9 @@ from ..builder import WORD, Builder
 from ..interval import Interval
 from ..ir import Op, Value
 from ..number import Number
-from .chains import RunningSum, add, chain
+from .chains import RunningSum, chain
 from .number import FULL_RADIX, ExactRepresentation, bounded
+from .saturated import add
 
 # An estimate and one subtraction cost about as much as this many subtractions.
 _MAX_SUBTRACTIONS = 3
