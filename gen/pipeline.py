@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from .backend.common.built import Built
 from .emit.files import c_files
 from .emit.packages.files import package_files
 from .emit.procedures import Procedures, selectable_names
@@ -44,13 +43,7 @@ def generate(
 
 def _generate_target(plan: Plan, operations: Sequence[str], options: Options, step: Step) -> Part:
     part = run_passes(Job(plan, operations, options, step))
-    built = part.built
-    if not built.costs:
-        return part
-    # The C files need none of the code, which is most of what would be pickled.
-    module = replace(built.module, subroutines={})
-    outline = Built(module, {}, None, wiping=built.wiping, unsteady=built.unsteady, stack=built.stack)
-    return replace(part, built=replace(outline, item_cycles=built.item_cycles))
+    return replace(part, built=part.built.outline()) if part.built.costs else part
 
 
 def function_names(spec: Spec) -> list[str]:

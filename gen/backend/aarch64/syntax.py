@@ -16,10 +16,10 @@ _HALVES = dict.fromkeys(("smull", "umull", "smaddl", "umaddl", "smsubl", "umsubl
 
 
 def aarch64_lines(built: ArmBuilt, names: Names) -> dict[str, list[str]]:
-    return {name: routine_lines(names, routine) for name, routine in built.code.items()}
+    return {name: _routine_lines(names, routine) for name, routine in built.code.items()}
 
 
-def routine_lines(names: Names, routine: Routine) -> list[str]:
+def _routine_lines(names: Names, routine: Routine) -> list[str]:
     """Labels are numbered afresh in each routine, and a jump says whether it goes back or forward."""
     labels = (i.name for i in routine.instructions if i.mnemonic == LABEL)
     jumps = {name: f"{number}f" for number, name in enumerate(labels, 1)}

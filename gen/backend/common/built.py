@@ -1,7 +1,7 @@
 """What a back end makes of a module, and what the pipeline asks of it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ...limb.ir import Function
@@ -32,7 +32,7 @@ class ItemCycles(NamedTuple):
 class Built:
     """The portable target has no costs: a C compiler takes it from `functions`.
 
-    The last four fields are about exports, and all that the C files need to know of assembly.
+    The keyword fields are about exports, and all that the C files need to know of assembly.
     """
 
     module: Module
@@ -42,6 +42,11 @@ class Built:
     unsteady: frozenset[str] = field(default=frozenset(), kw_only=True)  # those that need MXCSR set
     stack: Mapping[str, int] = field(default_factory=dict, kw_only=True)  # in bytes, for assembly only
     item_cycles: Mapping[str, ItemCycles] = field(default_factory=dict, kw_only=True)  # of ARM's arrays
+
+    def outline(self) -> "Built":
+        """Without the code, which is most of what would be pickled."""
+        of_exports = {each.name: getattr(self, each.name) for each in fields(Built) if each.kw_only}
+        return Built(replace(self.module, subroutines={}), {}, None, **of_exports)
 
 
 @dataclass(frozen=True)

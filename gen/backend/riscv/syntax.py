@@ -17,6 +17,7 @@ from ..common.code import (
     Routine,
 )
 from ..common.names import Names, comment_text, data_name
+from ..common.sources import file_context
 from .build import RiscvBuilt
 from .code import BRANCHES, LOADS, SCRATCH, STORES
 
@@ -40,24 +41,10 @@ def riscv_sources(
     built: RiscvBuilt, names: Names, contracts: Mapping[str, Sequence[str]], nasm: bool
 ) -> dict[str, Source]:
     """NASM knows no RISC-V."""
-    target = built.module.target
-    functions = [
-        {
-            "symbol": names.symbol(name),
-            "exported": name in built.module.exports,
-            "contract": contracts[name],
-            "lines": _lines(names, routine),
-        }
-        for name, routine in built.code.items()
-    ]
-    tables = {i.table for routine in built.code.values() for i in routine.instructions if i.table}
-    context = {
-        "target": target,
-        "macros": [_macro(custom) for custom in built.module.spec.extensions.get(target.name, ())],
-        "functions": functions,
-        "data": sorted((data_name(table), table.words) for table in tables),
-    }
-    return {".S": Source("riscv.S.j2", context)}
+    module = built.module
+    context = file_context(module, built.code, names, contracts, riscv_lines(built, names))
+    macros = [_macro(custom) for custom in module.spec.extensions.get(module.target.name, ())]
+    return {".S": Source("riscv.S.j2", {**context, "macros": macros})}
 
 
 def _macro(custom: CustomInstruction) -> str:

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ...target import Target
-from ..common.calls import CallGraph, Own
+from ..common.calls import Own
+from ..common.costs import AssemblyCosts
 from .code import Instruction, Memory, Routine
 from .select import is_evex
 
@@ -50,36 +51,20 @@ _GOLDEN_COVE_256 = (
 )
 
 
-class Costs(CallGraph):
+class Costs(AssemblyCosts):
+    COUNTED = (*AssemblyCosts.COUNTED, "shuffles")
+
     def __init__(self, target: Target, routines: Mapping[str, Routine]) -> None:
         super().__init__()
         self._evex = is_evex(target)
         self._routines = routines
-        self._static: dict[str, tuple[int, int]] = {}
-
-    def counts(self, name: str) -> dict[str, int]:
-        """Instructions, multiplies and shuffles are those executed; spills and bytes, those in the code."""
-        executed = self.executed(name)
-        static = [self._code(reached) for reached in self.reached(name)]
-        return {
-            **{key: round(executed.get(key, 0)) for key in ("instructions", "multiplies", "shuffles")},
-            "spills": sum(spills for spills, _ in static),
-            "stack": self.stack_bytes(name),
-            "bytes": sum(size for _, size in static),
-            "cycles": round(executed["cycles"]),
-        }
 
     def frame_start(self, name: str) -> int:
         return self._routines[name].frame_start
 
-    def own_bytes(self, name: str) -> int:
-        return self._code(name)[1]
-
-    def _code(self, name: str) -> tuple[int, int]:
-        if name not in self._static:
-            code = self._routines[name].instructions
-            self._static[name] = sum(i.spill for i in code), sum(_length(i, self._evex) for i in code)
-        return self._static[name]
+    def _spills_and_bytes(self, name: str) -> tuple[int, int]:
+        code = self._routines[name].instructions
+        return sum(i.spill for i in code), sum(_length(i, self._evex) for i in code)
 
     def _resources(self, routine: Routine) -> tuple[tuple[tuple[str, ...], float], ...]:
         if not self._evex:
