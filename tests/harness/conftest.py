@@ -32,7 +32,7 @@ def copy_with(generated: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) 
 
     The check is kept from missing the others.
     """
-    monkeypatch.setattr("lanegen.harness.check.check_object", lambda *_: None)
+    monkeypatch.setattr("lanegen.harness.runs.check_object", lambda *_: None)
     numbers = itertools.count()
 
     def copy(*names: str, nasm: bool = False) -> Path:

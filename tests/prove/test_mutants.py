@@ -50,13 +50,13 @@ def _give_up_on_endless_loops_sooner(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _let_a_manifest_list_one_function(monkeypatch):
-    for module in ("check", "prove.folder"):
+    for module in ("runs", "prove.folder"):
         monkeypatch.setattr(f"lanegen.harness.{module}.check_object", lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
 def _leave_wiping_out_as_the_proof_of_results_does(monkeypatch):
-    monkeypatch.setattr("lanegen.harness.check.wiping", lambda *_: [])
+    monkeypatch.setattr("lanegen.harness.runs.wiping", lambda *_: [])
 
 
 def vector_variants(line, body, rng):

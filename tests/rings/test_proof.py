@@ -239,7 +239,7 @@ def mutate(text, rng):
 @pytest.mark.parametrize("seeds", [range(10), pytest.param(range(10, 110), marks=pytest.mark.full)], ids=len)
 def test_a_mutant_that_is_proved_passes_the_check_too(small_ring, tmp_path, monkeypatch, seeds):
     # The proof of results says nothing of wiping.
-    monkeypatch.setattr("lanegen.harness.check.wiping", lambda *_: [])
+    monkeypatch.setattr("lanegen.harness.runs.wiping", lambda *_: [])
     survivors = 0
     for seed in seeds:
         target = ("avx2", "ifma")[seed % 2]
