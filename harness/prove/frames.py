@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..errors import NotProved
 from .code import Code
 from .instruction import CONDITIONS, Instruction, Memory, Operand, Register
+from .reached import EachRoutine
 
 PAGE = 4096
 _ALIGNMENT = 16
@@ -42,22 +43,14 @@ def _within_a_page(place: _Place) -> None:
         raise NotProved("it may step over a guard page")
 
 
-class Frames:
+class Frames(EachRoutine):
     def __init__(self, code: Code) -> None:
-        self._code, self._abi = code, code.abi
+        super().__init__(code)
+        self._abi = code.abi
         # A call on x86 touches the stack. One with a link register leaves a gap, which may be half a page.
         self._on_entry = _Place(PAGE // 2, 0) if code.abi.link else _Place(0, 8)
-        self._callees: dict[int, set[int]] = {}
-
-    def prove(self, symbol: str) -> None:
-        routines = [self._code.symbols[symbol]]
-        for entry in routines:
-            if entry not in self._callees:
-                self._callees[entry] = self._routine(entry)
-            routines += sorted(self._callees[entry].difference(routines))
 
     def _routine(self, entry: int) -> set[int]:
-        """Gives the routines that it calls."""
         states: dict[int, _State] = {entry: {self._abi.stack: self._on_entry}}
         pending, callees = {entry}, set[int]()
         while pending:

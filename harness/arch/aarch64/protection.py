@@ -7,27 +7,18 @@ as they were.
 """
 
 from ...errors import NotProved
-from ...prove.code import Code
 from ...prove.instruction import CONDITIONS
+from ...prove.reached import EachRoutine
 from .decoder import AUTHENTICATE, LANDING, SIGN
 
 
-class Protection:
-    def __init__(self, code: Code) -> None:
-        self._code = code
-        self._callees: dict[int, set[int]] = {}
-
+class Protection(EachRoutine):
     def prove(self, symbol: str) -> None:
-        routines = [self._code.symbols[symbol]]
-        if self._word(routines[0]) not in (LANDING, SIGN):
-            raise NotProved(f"it does not start with a landing pad: {self._code.describe(routines[0])}")
-        for entry in routines:
-            if entry not in self._callees:
-                self._callees[entry] = self._routine(entry)
-            routines += sorted(self._callees[entry].difference(routines))
+        if self._word(entry := self._code.symbols[symbol]) not in (LANDING, SIGN):
+            raise NotProved(f"it does not start with a landing pad: {self._code.describe(entry)}")
+        super().prove(symbol)
 
     def _routine(self, entry: int) -> set[int]:
-        """Gives the routines that it calls."""
         code, signs = self._code, self._word(entry) == SIGN
         pending, seen, callees = [entry + 4 * signs], set(), set()
         while pending:
