@@ -1,5 +1,6 @@
 """What one pairing may cost. These are counts on the Bochs CPU, so they are the same on any machine."""
 
+import operator
 import subprocess
 from random import Random
 
@@ -42,11 +43,19 @@ def code_bytes(addresses):
     )
 
 
+def busiest_stretch(addresses):
+    """The fewest adjoining bytes in which nine tenths of the instructions were executed."""
+    ordered = sorted(addresses)
+    return min(map(operator.sub, ordered[len(ordered) * 9 // 10 :], ordered))
+
+
 def test_one_pairing_is_short_and_small(curve, target, trace):
     executed = trace("pairing_unchecked", curve.g1.point(2), curve.g2.point(3))
     print(len(executed), "instructions in", code_bytes(executed), "bytes")
     assert 10_000 < code_bytes(executed) <= 128_000
     assert target != "ifma" or len(executed) <= 1_400_000
+    # Scattered, the busy routines would meet in the same sets of Zen 3's instruction cache.
+    assert target != "avx2" or busiest_stretch(executed) <= 32 * 1024
 
 
 @pytest.mark.full
