@@ -76,11 +76,13 @@ def msm_rows(spec: Spec, code: Code) -> Iterator[Row]:
                 f"{group}_msm_{n}_{peer}", code.target, "call", _ours(code, operands, group), theirs, goal
             )
             yield replace(row, long=not buffered)
+            if n != _TABLED:
+                continue
             operands = _operands(spec, number, n, buffered=False)
-            if n == _TABLED and group == "g1" and "g1_msm_table_vartime" in code.procedures:
+            if group == "g1" and "g1_msm_table_vartime" in code.procedures:
                 name, ours = f"g1_msm_table_{n}_{peer}", _tabled(code, operands)
                 yield Row(name, code.target, "call", ours, peers[peer](operands, group), long=True)
-            if (number, n, peer) == (0, _TABLED, "blst"):
+            if (number, peer) == (0, "blst"):
                 for name, repeats in _REPEATS.items():
                     given = _repeated(operands, *repeats)
                     ours, theirs = _ours(code, given, group), _blst(given, group)
