@@ -31,7 +31,8 @@ from ..lower.programs.routines import kernel_caption
 from ..schedule.decisions import Decisions
 from ..spec.model import ArrayForm, Formula, Layout
 from ..spec.symbols import VERBS, type_stem
-from ..unit.module import Export, LaneType, Parameter, formula_pointers
+from ..unit.lane_type import LaneType
+from ..unit.module import Export, Parameter, formula_pointers
 from ..unit.storage import Storage
 from .arithmetic import Arithmetic, Operation
 

@@ -11,7 +11,8 @@ from ..program import ir
 from ..spec.model import BASE, Spec
 from ..spec.symbols import reduction_name
 from ..target import VARIANTS, is_extension
-from ..unit.module import Export, LaneType, Module, Parameter
+from ..unit.lane_type import LaneType
+from ..unit.module import Export, Module, Parameter
 from ..unit.variants import COPY
 
 NO_OVERLAP = "The buffers must not overlap."

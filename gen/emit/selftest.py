@@ -18,7 +18,8 @@ from ..spec.model import BASE, Answer, Spec
 from ..spec.procedures.model import Export as ProcedureExport
 from ..spec.programs.interpret import Outcome
 from ..target import TARGETS, VARIANTS
-from ..unit.module import Export, LaneType, Module
+from ..unit.lane_type import LaneType
+from ..unit.module import Export, Module
 from .answers import Answers, ProgramCase, checksum, known_answers, stream
 from .polynomial import polynomial_test
 from .ring import ring_test

@@ -13,7 +13,7 @@ from ..program.stretches import callable_programs
 from ..spec.model import Formula
 from ..spec.syntax import Call, Name
 from ..unit.contracts import Blocks, Combines, Contract, Enters, Fused, Limits, Places, Reduced, Round, Runs
-from ..unit.module import LaneType, stored_type
+from ..unit.lane_type import LaneType, stored_type
 from ..unit.storage import Storage
 
 

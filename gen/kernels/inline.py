@@ -23,7 +23,8 @@ from ..pack.table import describe_round
 from ..schedule.decisions import Decisions
 from ..spec.model import Field, Formula, Layout
 from ..unit.inverse import inverse
-from ..unit.module import Module, Packing, filled, formula_pointers, stored_type
+from ..unit.lane_type import filled, stored_type
+from ..unit.module import Module, Packing, formula_pointers
 from ..unit.storage import Storage
 
 # A longer sum is computed once for all its users. Expanding a running total would take quadratic time.

@@ -39,7 +39,8 @@ from ..pack.slots import is_square
 from ..schedule.decisions import Decisions
 from ..spec.model import Formula
 from ..unit.contracts import Limits, Meaning, Round
-from ..unit.module import Module, Packing, formula_pointers, stored_type
+from ..unit.lane_type import stored_type
+from ..unit.module import Module, Packing, formula_pointers
 from ..unit.storage import Storage, halves_word
 
 # Operations in a straight-line kernel's products. Zen 3's cache holds 4,096, with the sums and the spills.

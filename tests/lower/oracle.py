@@ -14,7 +14,8 @@ from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.spec.model import Spec
-from lanegen.gen.unit.module import Export, LaneType
+from lanegen.gen.unit.lane_type import LaneType
+from lanegen.gen.unit.module import Export
 
 Elements = list[tuple[int, ...]]
 

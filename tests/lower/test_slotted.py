@@ -15,7 +15,7 @@ from lanegen.gen.plan import Plan
 from lanegen.gen.schedule.model import KernelSchedule, Schedule
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.unit.contracts import Runs
-from lanegen.gen.unit.module import LaneType, stored_type
+from lanegen.gen.unit.lane_type import LaneType, stored_type
 
 from .formulas import formula, load, random_prime, sampled
 from .oracle import check_plan, extreme_limbs, lower, recorded

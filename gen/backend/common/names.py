@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from ...limb.ir import Constant, Table
 from ...target import VARIANTS, Target
-from ...unit.module import LaneType, Module
+from ...unit.lane_type import LaneType
+from ...unit.module import Module
 from ...unit.variants import COPY
 
 _COMMENT_WIDTH = 110

@@ -13,7 +13,8 @@ from ...limb.number import scaled_constant
 from ...pack.rounds import Packed, Round
 from ...pack.table import describe_round
 from ...unit.buffers import Buffer
-from ...unit.module import Module, filled
+from ...unit.lane_type import filled
+from ...unit.module import Module
 from ...unit.storage import Storage
 from .demands import Demands
 from .routines import (

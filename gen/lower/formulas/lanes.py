@@ -24,7 +24,8 @@ from ...limb.number import Number, columns_of, constant_number, scaled_constant,
 from ...pack.rounds import pack
 from ...schedule.decisions import Decisions
 from ...spec.model import Formula, Layout
-from ...unit.module import Export, LaneType, Module, Packing, Parameter
+from ...unit.lane_type import LaneType
+from ...unit.module import Export, Module, Packing, Parameter
 from ...unit.storage import Storage
 from ..scales import element_words, scaled, shares_reduction, shares_scaling
 
