@@ -27,7 +27,9 @@ BLOCK_ITEMS = 64
 _MAX_NODES = 128
 # A wide block has the most items up to the first count of nodes, and a few sets of lanes up to the second.
 _TINY_NODES, _PAIRED_NODES = 6, 64
-_PAIRED_SETS = 4
+_PAIRED_SETS = 8
+# Of a tiny formula over a short prime, as many sets as sixteen registers hold.
+_TINY_TOGETHER = 6
 _REDUCED_TOGETHER = 4
 
 
@@ -52,12 +54,13 @@ def one_word_function(module: Module, name: str, formula: Formula, dag: Dag, for
     lanes, is_tiny = module.target.lanes, len(dag.nodes) <= _TINY_NODES
     # One set of a longer formula over a short prime leaves half the registers free.
     paired = _is_short(dag) and not is_tiny and len(dag.nodes) <= _PAIRED_NODES
+    together = 2 if paired else _TINY_TOGETHER if _is_short(dag) else 1
 
     def routine(title: str, items: int) -> str:
         def build() -> Function:
             b = Builder(module.target)
             sets = [partial(_one_set, b, module, formula, dag, form, at) for at in range(0, items, lanes)]
-            _in_turns(b, sets, 2 if paired else 1)
+            _in_turns(b, sets, together)
             outputs, inputs = formula_pointers(formula)
             return b.finish(title, [*outputs.values(), *inputs.values()])
 
