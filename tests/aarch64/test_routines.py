@@ -72,6 +72,11 @@ def random_variables(b, rng, place, variables, callee):
     b.store_vectors(place.plus(8), b.load_vectors(variables, [WORD] * 16))
 
 
+def exported(function):
+    parameters = tuple(Parameter(pointer.name, "out", contents="words") for pointer in POINTERS)
+    return Export("program", function, parameters, "")
+
+
 def random_module(rng):
     module = Module(SPEC, AARCH64)
     b, pointer = Builder(AARCH64), Scalar("p", pointer=True)
@@ -88,23 +93,44 @@ def random_module(rng):
         random_block(b, rng, bases, callee)
         b.emit(Assign(POINTERS[9], "add", POINTERS[9], 8))
         module.subroutines[name] = replace(b.finish(name, POINTERS, Address(POINTERS[9])), in_order=True)
-    parameters = tuple(Parameter(pointer.name, "out", contents="words") for pointer in POINTERS)
-    module.exports["outer"] = Export("program", module.subroutines.pop("outer"), parameters, "")
+    module.exports["outer"] = exported(module.subroutines.pop("outer"))
     for name, function in list(module.subroutines.items()):
         del module.subroutines[name]
         module.subroutine(name, lambda function=function: function, "Random code.")
     return module
 
 
-@pytest.mark.skipif(
+needs_qemu = pytest.mark.skipif(
     not (shutil.which("qemu-aarch64") and shutil.which("aarch64-linux-gnu-gcc")),
     reason="qemu-aarch64 or the cross compiler is not installed",
 )
+
+
+@needs_qemu
 @pytest.mark.parametrize("seed", sampled(range(12), 1))
 def test_machine_code_agrees_with_the_limb_level(seed, tmp_path):
     rng = Random(seed)
-    module = random_module(rng)
-    built = wiped_aarch64(build_aarch64(module), [] if seed % 2 else ["outer"])
+    assert_agreement(random_module(rng), [] if seed % 2 else ["outer"], rng, tmp_path)
+
+
+@needs_qemu
+def test_a_frame_may_be_deeper_than_two_additions_reach(tmp_path):
+    module, pointer = Module(SPEC, AARCH64), Scalar("p", pointer=True)
+    b = Builder(AARCH64)
+    b.store(Address(pointer, 8), b.add(b.load(Address(pointer)), b.constant(5, "k")))
+    module.subroutine("inner", lambda: b.finish("inner", [pointer]), "Adds five.")
+    b = Builder(AARCH64)
+    frame = b.buffer(33 << 20)
+    for position, offset in enumerate((0xFFF000, 1 << 24, (1 << 25) + 0x1238)):
+        b.store(frame.plus(offset), b.load(Address(POINTERS[0], 8 * position)))
+        b.call("inner", frame.plus(offset))
+        b.store(Address(POINTERS[1], 8 * position), b.load(frame.plus(offset + 8)))
+    module.exports["outer"] = exported(b.finish("outer", POINTERS, Address(POINTERS[1])))
+    assert_agreement(module, ["outer"], Random(0), tmp_path)
+
+
+def assert_agreement(module, wiping, rng, tmp_path):
+    built = wiped_aarch64(build_aarch64(module), wiping)
     built = replace(built, stack={name: built.costs.stack_bytes(name) for name in module.exports})
     (text,) = assembly_files(built, Options("lg", "")).values()
     contents, sharing = [bytearray(rng.randbytes(SIZE)) for _ in range(4)], rng.choices(range(4), k=10)
@@ -114,7 +140,7 @@ def test_machine_code_agrees_with_the_limb_level(seed, tmp_path):
     subprocess.run(["aarch64-linux-gnu-gcc", "-static", "main.c", "code.S"], cwd=tmp_path, check=True)
     given = b"".join(contents)
     ran = subprocess.run(
-        ["qemu-aarch64", "a.out"], cwd=tmp_path, input=given, capture_output=True, check=True
+        ["qemu-aarch64", "-s", "64M", "a.out"], cwd=tmp_path, input=given, capture_output=True, check=True
     )
     returned = Interpreter(1, module.functions()).call("outer", *(contents[i] for i in sharing))
     assert ran.stdout == bytes([returned]) + b"".join(contents)

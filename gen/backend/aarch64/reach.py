@@ -15,6 +15,7 @@ _PAIRS = {"ldr": "ldp", "str": "stp"}
 # An anchor is set for the sake of pairs alone if this many, among the next so many lines, can use it.
 _WORTH_AN_ANCHOR, _LOOKAHEAD = 6, 32
 _BRANCH_REACH = 1 << 20
+_LARGEST_ADDEND = (PAGE - 1) * PAGE
 
 
 def is_near(instruction: Instruction) -> bool:
@@ -142,9 +143,9 @@ def _reaches(instruction: Instruction, offset: int) -> bool:
 def _sum(add: Instruction) -> Iterator[Instruction]:
     """Twelve bits at a time."""
     number, sources = add.immediate or 0, add.sources
-    assert abs(number) < PAGE * PAGE
-    low = abs(number) % PAGE
-    for part in [part for part in (abs(number) - low, low) if part] or [0]:
+    strides, rest = divmod(abs(number), _LARGEST_ADDEND)
+    parts = (*[_LARGEST_ADDEND] * strides, rest - rest % PAGE, rest % PAGE)
+    for part in [part for part in parts if part] or [0]:
         yield replace(add, mnemonic="sub" if number < 0 else "add", sources=sources, immediate=part)
         assert add.result is not None
         sources = (add.result,)
