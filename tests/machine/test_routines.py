@@ -13,7 +13,7 @@ from dataclasses import replace
 import pytest
 
 from lanegen.gen.backend.common.names import Names
-from lanegen.gen.backend.x86.code import Routine, Unwind
+from lanegen.gen.backend.x86.code import Instruction, Label, Memory, Routine, Unwind
 from lanegen.gen.backend.x86.cost import Costs
 from lanegen.gen.backend.x86.data import read_only_data
 from lanegen.gen.backend.x86.routine import compile_function
@@ -188,3 +188,25 @@ def test_code_that_fits_the_registers_has_no_frame_and_loops_count_each_pass():
     routine = compile_function(AVX2, order(b.finish("f", POINTERS[:1])), exported=False)
     counts = Costs(AVX2, {"f": routine}).counts("f")
     assert (counts["multiplies"], counts["spills"], counts["stack"]) == (10, 0, 8)
+
+
+def test_a_loop_that_may_not_turn_loads_a_scalar_that_it_stores_beforehand():
+    b, count, stored = Builder(AVX2), Scalar("count"), Scalar("stored")
+    b.call("other")
+    with b.loop(count, 8) as index:
+        b.emit(Move(Address(POINTERS[0], 0, index), stored))
+    b.emit(Move(Address(POINTERS[0]), stored))
+    lines = compile_function(AVX2, b.finish("f", [POINTERS[0], count, stored]), exported=False).lines
+    top, end = (position for position, line in enumerate(lines) if isinstance(line, Label))
+    sources = [line.operands[-1] for line in lines[top:end] if isinstance(line, Instruction)]
+    assert not any(isinstance(source, Memory) for source in sources)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "result"), [(7, 0, None), (1, 7, None), (1, 0, Address(POINTERS[0]))]
+)
+def test_code_on_words_refuses_what_its_convention_lacks(parameters, arguments, result):
+    b = Builder(replace(AVX2, lanes=1))
+    b.call("other", *[POINTERS[0]] * arguments)
+    with pytest.raises(AssertionError, match="on words"):
+        compile_function(AVX2, b.finish("f", POINTERS[:parameters], result), exported=False)

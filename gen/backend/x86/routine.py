@@ -19,11 +19,11 @@ from ...limb.ir import (
     Function,
     Loop,
     Move,
-    Pairs,
     Scalar,
     Store,
     Table,
     Value,
+    operands,
     walk,
 )
 from ...target import Target
@@ -130,20 +130,15 @@ class _Compiler(Flow):
         """A loop that changes no register keeps its addresses in them."""
         simple = not any(isinstance(step, Loop | Branch | Call | Assign) for step in loop.body)
         limit = [loop.stop] if isinstance(loop.stop, Scalar) else []
-        self._pinned = simple and self._scalars.pin([loop.counter, *limit, *_address_parts(loop.body)])
+        self._pinned = simple and self._scalars.pin([loop.counter, *limit, *_in_registers(loop.body)])
         yield
         self._pinned = False
 
 
-def _address_parts(block: Block) -> Iterator[Scalar | Table]:
-    for step in block:
-        places: tuple[object, ...] = ()
-        if isinstance(step, Value):
-            places = step.detail.addresses if isinstance(step.detail, Pairs) else (step.detail,)
-        elif isinstance(step, Store):
-            places = (step.address,)
-        elif isinstance(step, Move):
-            places = (step.target, step.source)
-        for place in places:
-            if isinstance(place, Address):
-                yield from (part for part in (place.base, place.index) if part)
+def _in_registers(block: Block) -> Iterator[Scalar | Table]:
+    """The parts of its addresses, and the scalars that it stores."""
+    for operand in (operand for step in block for operand in operands(step)):
+        if isinstance(operand, Address):
+            yield from (part for part in (operand.base, operand.index) if part)
+        elif isinstance(operand, Scalar):
+            yield operand

@@ -56,12 +56,15 @@ _IN_TURNS = {Chain.FIRST: "adcx", Chain.SECOND: "adox"}
 _HALVES = (Op.MUL_HIGH, Op.MUL_LOW)
 _ZERO = Constant("zero", (0,))
 _SCALAR = {"add": "add", "sub": "sub", "mul": "imul", "and": "and", "shr": "shr"}
+_NO_STACK = "code on words has no arguments on the stack"
 
 
 class WordSelector(Flow):
     """`frame_bytes` is what stays in memory. `weights` says how hot each line of the listing is."""
 
     def __init__(self, function: Function) -> None:
+        assert len(function.parameters) <= len(ARGUMENT_REGISTERS), _NO_STACK
+        assert function.result is None, "code on words returns nothing"
         self.listing = Listing()
         super().__init__(self.listing)
         self.weights: list[float] = []
@@ -213,6 +216,7 @@ class WordSelector(Flow):
             case Loop() | Branch():
                 self.control(step)
             case Call(function, arguments):
+                assert len(arguments) <= len(ARGUMENT_REGISTERS), _NO_STACK
                 for register, argument in zip(ARGUMENT_REGISTERS, arguments, strict=False):
                     self._set(register, argument)
                 self._put("call", Callee(function), *ARGUMENT_REGISTERS[: len(arguments)])
