@@ -27,7 +27,7 @@ def wiped_riscv(built: RiscvBuilt, wiping: Collection[str]) -> RiscvBuilt:
 
 
 def _wrapper(inner: Function, depth: int, saved: Sequence[str]) -> Routine:
-    """Its own frame holds only what its caller gave it. The callee is internal now, so it saves for it."""
+    """Its own frame holds only what its caller gave it: the arguments, and the `saved` registers."""
     code, parameters = select(forwarding(inner), (), ())
     body = assign(spill(RISCV, code, parameters, len(TEMPORARIES)), parameters, TEMPORARIES)
     frame = Frame(body, 0, saved)
