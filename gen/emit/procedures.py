@@ -20,7 +20,7 @@ from ..target import VARIANTS, Target
 from ..unit.module import Module
 from .contracts import NO_OVERLAP, c_type, is_vartime, lane_types, portable_needs, safe_name, timing_sentence
 from .estimates import Estimates
-from .linking import SIZES, Linker, Name, c_name
+from .linking import LANES, SIZES, Linker, Name, c_name
 from .portable import static_name
 
 # For the scalars and saved registers of a template's frames, in any build.
@@ -172,7 +172,7 @@ class Procedures:
         """Each has a value for every target, or is the greatest of those."""
         numbers = []
         for name in self._reached:
-            if name[1] in ("lanes", "most_lanes"):
+            if name[1] in LANES:
                 values = {built.module.target.id: built.module.target.lanes for built in homes}
             elif sized := self._sizes().get(name):
                 field = self._spec.procedures[name[0]].packed[sized[0]]

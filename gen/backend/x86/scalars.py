@@ -12,7 +12,8 @@ from .code import Callee, Instruction, Line, Listing, Memory
 ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _REGISTERS = (*ARGUMENT_REGISTERS, "r10", "r11")
 _SCRATCH = "rax"
-_ARITHMETIC = {"add": "add", "sub": "sub", "and": "and", "shr": "shr"}
+# Each of these operators is its own mnemonic.
+_ARITHMETIC = ("add", "sub", "and", "shr")
 
 
 class Scalars:
@@ -78,7 +79,7 @@ class Scalars:
         put = self._listing.put
         right = self.value(step.right)
         if step.left == step.target and step.operator in _ARITHMETIC:
-            put(_ARITHMETIC[step.operator], self.register(step.target), right)
+            put(step.operator, self.register(step.target), right)
             self.write_back(step.target)
             return
         left = self.memory(step.left, 8) if isinstance(step.left, Address) else self.value(step.left)
@@ -89,7 +90,7 @@ class Scalars:
         if step.operator == "mul":
             put("imul", result, *([left if scales else result] if isinstance(right, int) else []), right)
         elif step.operator in _ARITHMETIC and (right != 0 or step.operator == "and"):
-            put(_ARITHMETIC[step.operator], result, right)
+            put(step.operator, result, right)
         if result == _SCRATCH:
             put("mov", self._claim(step.target), result)
         self.write_back(step.target)

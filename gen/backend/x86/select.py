@@ -65,8 +65,7 @@ def select(target: Target, block: Block) -> list[Selected | Step]:
 
 
 def _select_value(target: Target, value: Value) -> Iterator[Selected]:
-    op, evex = value.op, is_evex(target)
-    sources = tuple(argument.source for argument in value.args)
+    op, sources, evex = value.op, value.sources, is_evex(target)
     if op in _COMMUTING:
         yield Selected(_COMMUTING[op], value, sources, commutes=True)
     elif op in _COMMUTING_HALVES:
