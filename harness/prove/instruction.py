@@ -109,6 +109,7 @@ class Instruction:
 
     `clobbers` has the flags and other registers that it spoils. With a `computation`, the operands include
     the implicit ones. `carry` gives that flag from the last two operands, where it is not as on x86.
+    On x86, `taken` has the immediates of a vector instruction or a computation, which its operands may lack.
     """
 
     mnemonic: str
@@ -118,6 +119,7 @@ class Instruction:
     computation: Computation | None = None
     vector: VectorRules | None = None
     carry: Callable[[Terms, Term, Term], Term] | None = None
+    taken: tuple[int, ...] = ()
 
     @property
     def destinations(self) -> tuple[Operand, ...]:

@@ -87,6 +87,17 @@ def test_a_broken_convention_is_not_proved(damaged, file, pattern, replacement, 
 
 
 @pytest.mark.parametrize(
+    "line", ["vpsrlq ${},%ymm0,%ymm0", "vpshufd ${},.Lsome(%rip),%ymm0", "shrd ${},%r10,%r11"]
+)
+def test_another_immediate_on_win64_is_other_code(damaged, line):
+    constant = ".pushsection .rodata; .Lsome: .zero 32; .popsection"
+    both = f"{constant}\n#ifdef LG_WIN64\n{line.format(1)}\n#else\n{line.format(2)}\n#endif\n"
+    folder, target = damaged("t_avx2.S", r"(?s)\A.*?\n(?=\tvpaddq)", rf"\g<0>{both}")
+    (verdict,) = prove_folder(folder, targets=[target], claims=[CONVENTIONS])
+    assert f"on Win64 it has other code: `{line.split()[0]}" in verdict.reason
+
+
+@pytest.mark.parametrize(
     ("file", "pattern", "replacement", "place"),
     [
         ("t_avx2.S", r"\tvzeroall\n", r"\tvpxor %xmm0,%xmm0,%xmm0\n", r"ymm\d+"),

@@ -70,12 +70,14 @@ def _translate(raw: iced.Instruction) -> Instruction:
     operands = tuple(_operand(raw, number) for number in range(raw.op_count))
     mnemonic, changed = _MNEMONICS[raw.mnemonic], raw.rflags_modified
     clobbers = tuple(name for name, bits in _FLAGS.items() if changed & bits)
+    taken = tuple(operand for operand in operands if isinstance(operand, int))
     if mnemonic in RULES or mnemonic in narrow.MNEMONICS:
-        # The rules have taken any immediate.
         places = tuple(operand for operand in operands if not isinstance(operand, int))
-        return Instruction(mnemonic, places, raw.next_ip, vector=_vector_rules(mnemonic, operands))
+        return Instruction(
+            mnemonic, places, raw.next_ip, vector=_vector_rules(mnemonic, operands), taken=taken
+        )
     if explicit := _explicit(mnemonic, operands):
-        return Instruction(mnemonic, explicit[1], raw.next_ip, clobbers, explicit[0])
+        return Instruction(mnemonic, explicit[1], raw.next_ip, clobbers, explicit[0], taken=taken)
     return Instruction(mnemonic, operands, raw.next_ip, clobbers)
 
 

@@ -69,7 +69,7 @@ def _placeless(instruction: Instruction, code: Code, goes: bool) -> tuple[object
             return replace(operand, offset=operand.offset - start)
         return "an address" if goes and isinstance(operand, int) else operand
 
-    return instruction.mnemonic, *map(placeless, instruction.operands)
+    return instruction.mnemonic, instruction.taken, *map(placeless, instruction.operands)
 
 
 class _Entry:
