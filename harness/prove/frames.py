@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from ..errors import NotProved
 from .code import Code
-from .instruction import CONDITIONS, Instruction, Memory, Operand, Register
+from .instruction import ARITHMETIC, CONDITIONS, INERT, Instruction, Memory, Operand, Register
 from .reached import EachRoutine
 
 PAGE = 4096
 _ALIGNMENT = 16
+_MOVES = frozenset({"mov", "movzx", "lea", "bswap", "pop"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +100,7 @@ class Frames(EachRoutine):
                 state[stack] = _Place(0, top.plus(-8).phase)
             case "cmp", _:
                 pass
-            case _ if mnemonic == "call" or mnemonic.startswith("j"):
+            case _ if not _is_plain(instruction):
                 raise NotProved("unknown instruction")
             case _:
                 if mnemonic == "pop":
@@ -126,6 +127,19 @@ class Frames(EachRoutine):
         if self._abi.link and top.phase != 0:
             raise NotProved("the stack pointer may be misaligned")
         state[self._abi.stack] = top
+
+
+def _is_plain(instruction: Instruction) -> bool:
+    """Whether it is known not to branch, to touch any memory that it names, and to list all that it writes.
+
+    A prefetch would pass for a probe, `xchg` could move the stack pointer unseen, and `loop` branches.
+    """
+    if instruction.vector or instruction.computation:
+        return True
+    mnemonic = instruction.mnemonic
+    return (
+        mnemonic in INERT or mnemonic in _MOVES or (mnemonic in ARITHMETIC and len(instruction.operands) > 1)
+    )
 
 
 def _result(instruction: Instruction, state: _State) -> _Place | int | None:

@@ -32,6 +32,8 @@ ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "shl": lambda a, count: a << (count & 63),
     "sar": lambda a, count: a >> (count & 63),
 }
+# They touch no memory, flag or general register.
+INERT = frozenset({"endbr64", "vzeroupper", "vzeroall", "kxorw", "nop"})
 
 
 @dataclass(frozen=True)

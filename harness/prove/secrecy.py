@@ -10,12 +10,10 @@ from dataclasses import dataclass, field
 from ..errors import NotProved
 from .budget import OutOfTime
 from .code import Code
-from .instruction import ARITHMETIC, COMPARISON, CONDITIONS, Instruction, Memory, Operand, Register
+from .instruction import ARITHMETIC, COMPARISON, CONDITIONS, INERT, Instruction, Memory, Operand, Register
 from .terms import signed
 
 _STACK_ALIGNMENT = 64
-# They touch no memory, flag or general register.
-_INERT = frozenset({"endbr64", "vzeroupper", "vzeroall", "kxorw", "nop"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,7 +222,7 @@ class _Walk:
                 if instruction.clobbers:
                     registers[COMPARISON] = _PUBLIC if fact and fresh else None
                 self._set(target, fact)
-            case _ if mnemonic not in _INERT:
+            case _ if mnemonic not in INERT:
                 raise NotProved("unknown instruction")
         return None
 

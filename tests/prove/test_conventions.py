@@ -66,6 +66,10 @@ def test_generated_code_keeps_them(original):
     ("file", "pattern", "replacement", "reason"),
     [
         ("t_avx2.S", r"\tmov %rbp,\(%rsp\)\n", "", "may step over a guard page"),
+        ("t_avx2.S", r"mov %rbp,\(%rsp\)", "prefetcht0 (%rsp)", "unknown instruction: `prefetcht0"),
+        ("t_avx2.S", r"\tand \$-32,%rsp\n", r"\g<0>\txchg %rsp,%r11\n", "unknown instruction: `xchg"),
+        ("t_avx2.S", r"\tand \$-32,%rsp\n", r"\g<0>99: loop 99b\n", "unknown instruction: `loop"),
+        ("t_avx2.S", r"\tand \$-32,%rsp\n", r"\g<0>\timul %r11\n", "unknown instruction: `imul"),
         ("t_avx2.S", r"sub \$4096,", "sub $4112,", "may step over a guard page"),
         ("t_avx2.S", r"\tand \$-32,%rsp\n", r"\g<0>\tpush %rax\n", "misaligned at a call"),
         ("t_rv64.S", r"\tsd zero, ?\d*\(sp\)\n", "", "may step over a guard page"),
