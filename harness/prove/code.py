@@ -12,6 +12,10 @@ _LONGEST = 15
 _EXECUTABLE, _WRITABLE = 1, 2
 
 
+class Located(NotProved):
+    """It already names the instruction at fault."""
+
+
 class Code:
     """Decodes from wherever control arrives, so that no bytes can hide inside another instruction."""
 
@@ -43,7 +47,10 @@ class Code:
 
     def instruction(self, address: int) -> Instruction:
         if address not in self._decoded:
-            self._decoded[address] = self._decoder.decode(self._window(address), address)
+            try:
+                self._decoded[address] = self._decoder.decode(self._window(address), address)
+            except NotProved as reason:
+                raise self.located(reason, address) from None
         return self._decoded[address]
 
     def preserved(self, entry: int) -> tuple[str, ...]:
@@ -87,6 +94,10 @@ class Code:
                 outputs = (o.name for o in instruction.destinations if isinstance(o, Register))
                 written.update(instruction.clobbers, outputs)
         return written
+
+    def located(self, reason: NotProved, address: int) -> Located:
+        """Blames this instruction, unless the reason names another already, as it may one in a callee."""
+        return reason if isinstance(reason, Located) else Located(f"{reason}: {self.describe(address)}")
 
     def describe(self, address: int) -> str:
         address -= address % self._decoder.alignment

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import NotProved
-from .code import Code
+from .code import Code, Located
 from .instruction import (
     ARITHMETIC,
     CARRY,
@@ -78,7 +78,10 @@ class Execution:
             raise NotProved(f"it does not return within {MAX_STEPS:,} instructions")
         try:
             return self._step(self.code.instruction(address))
+        except Located:
+            raise
         except NotProved as reason:
+            # Not a Located: where this is a subroutine's proof, each call that led here is named too.
             raise NotProved(f"{reason}: {self.code.describe(address)}") from None
 
     @property

@@ -63,7 +63,7 @@ class Frames(EachRoutine):
                 ) is None:
                     address = step.following
             except NotProved as reason:
-                raise NotProved(f"{reason}: {self._code.describe(address)}") from None
+                raise self._code.located(reason, address) from None
             for target in targets:
                 if (merged := _merged(state, states.get(target, state))) != states.get(target):
                     states[target] = merged

@@ -86,10 +86,6 @@ def _uncounted(state: _State) -> _State:
     )
 
 
-class _Located(NotProved):
-    """It already names its instruction."""
-
-
 class Secrecy:
     """Analyses each subroutine once for each combination of facts about its arguments."""
 
@@ -150,10 +146,8 @@ class _Walk:
         try:
             while (targets := self._step(instruction := self._code.instruction(address))) is None:
                 address = instruction.following
-        except _Located:
-            raise
         except NotProved as reason:
-            raise _Located(f"{reason}: {self._code.describe(address)}") from None
+            raise self._code.located(reason, address) from None
         # The head of a loop was first passed on the way in, and a counter's next value may never occur.
         states = [_uncounted(self._state) if target <= address else self._state for target in targets]
         match instruction.mnemonic, instruction.operands:

@@ -181,6 +181,15 @@ def test_a_broken_convention_is_not_proved(damaged, pattern, replacement, reason
     assert reason in verdict.reason
 
 
+def test_an_unknown_instruction_in_a_callee_is_blamed_and_not_the_call(damaged):
+    folder = damaged("aarch64", r"ROUTINE\(lg_t_reduced_sum.*\n", r"\g<0>\tudiv x9,x9,x9\n")
+    verdicts = prove_folder(folder, run=False)
+    assert len(verdicts) == 3
+    for verdict in verdicts:
+        assert "unknown instruction: `udiv x9, x9, x9` at lg_t_reduced_sum" in verdict.reason, verdict
+        assert verdict.reason.count("udiv") == 1
+
+
 BEFORE_RETURN = r"(?s)(EXPORT\(.*?)(?=\tLG_LEAVING)"
 
 

@@ -96,7 +96,7 @@ class _Entry:
                     return self._finish(returns)
                 address = self._step(instruction)
             except NotProved as reason:
-                raise NotProved(f"in its Win64 entry, {reason}: {self._code.describe(address)}") from None
+                raise NotProved(f"in its Win64 entry, {self._code.located(reason, address)}") from None
         raise NotProved("its Win64 entry does not return")
 
     def _step(self, instruction: Instruction) -> int:
