@@ -131,6 +131,7 @@ class Execution:
                 self._summarize(address)
                 return instruction.following
             case "call", [int(address)]:
+                self._clobber(instruction)
                 self._link(Opaque("a call", instruction.following))
                 return address
             case "jmp", [int(address)]:

@@ -9,7 +9,7 @@ import pytest
 
 from lanegen.harness.check import check_folder
 from lanegen.harness.errors import CheckFailure
-from lanegen.harness.prove.folder import CONVENTIONS, TIMING, prove_folder
+from lanegen.harness.prove.folder import CONVENTIONS, RESULTS, TIMING, prove_folder
 
 from ..lower.formulas import sampled
 from ..plain import main
@@ -188,6 +188,19 @@ def test_an_unknown_instruction_in_a_callee_is_blamed_and_not_the_call(damaged):
     for verdict in verdicts:
         assert "unknown instruction: `udiv x9, x9, x9` at lg_t_reduced_sum" in verdict.reason, verdict
         assert verdict.reason.count("udiv") == 1
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        # A subroutine that stands for its contract, and one that simply runs.
+        (r"\tbl R\(reduced_sum\)\n", r"\tmov x17,sp\n\g<0>\tldr xzr,[x17]\n"),
+        (r"\tbl R\(reduced_sum\)\n", r"\tmov x16,sp; bl 998f; b 999f; 998: ldr xzr,[x16]; ret; 999:\n\g<0>"),
+    ],
+)
+def test_a_call_carries_nothing_in_a_register_that_a_veneer_may_change(damaged, pattern, replacement):
+    (verdict,) = prove_folder(damaged("aarch64", pattern, replacement), claims=[RESULTS], run=False)
+    assert "an address is not in a known buffer: `ldr xzr" in verdict.reason
 
 
 BEFORE_RETURN = r"(?s)(EXPORT\(.*?)(?=\tLG_LEAVING)"

@@ -28,7 +28,7 @@ class Aarch64Decoder:
         saved_inside=("x29",),
         result="x0",
         link="x30",
-        kept_unless_written=(*(f"x{number}" for number in range(18)), *_SAVED),
+        kept_unless_written=(*(f"x{number}" for number in range(16)), *_SAVED),
         vector_words=2,
     )
     alignment = 4

@@ -56,6 +56,8 @@ _ALIASES = {
     "smnegl": ("smsubl", 3),
     "umnegl": ("umsubl", 3),
 }
+# In a large program the linker may send a call through a veneer, which changes these.
+_VENEER = "x16", "x17"
 _EXTENSIONS = {"sxtb": 8, "sxth": 16, "sxtw": 32}
 
 
@@ -82,8 +84,10 @@ def control_steps(mnemonic: str, fields: Sequence[Field]) -> list[Instruction] |
     match mnemonic, fields:
         case "ret", []:
             return [step("ret")]
-        case "b" | "bl", [int(target)]:
-            return [step("jmp" if mnemonic == "b" else "call", target)]
+        case "b", [int(target)]:
+            return [step("jmp", target)]
+        case "bl", [int(target)]:
+            return [Instruction("call", (target,), 0, _VENEER)]
         case _, [int(target)] if mnemonic in BRANCHES:
             return [step(BRANCHES[mnemonic], target)]
         case "cbz" | "cbnz", [General(tested, 8), int(target)]:
