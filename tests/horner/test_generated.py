@@ -15,7 +15,7 @@ from lanegen.harness.check import check_folder
 from lanegen.harness.polynomial import mac
 from lanegen.harness.prove.folder import prove_folder
 
-from ..targets import X86
+from ..targets import ARM, X86
 
 FULL = pytest.mark.full
 SPECS = {
@@ -70,14 +70,29 @@ def test_a_short_point_and_tag_pass_the_check_and_are_proved(write_spec, generat
     assert unproved(folder, "avx2") == []
 
 
-@pytest.mark.parametrize("target", ["ifma", "avx2"])
-def test_every_value_keeps_its_bound_on_extreme_bytes(target):
-    spec = load_spec("poly1305")
+@FULL
+@pytest.mark.parametrize("modulus", SPECS)
+def test_another_prime_and_block_pass_the_check_on_arm(write_spec, generate, modulus):
+    folder = generate(write_spec(modulus, **SPECS[modulus]), "--target", ",".join(ARM))
+    assert {target.target for target in check_folder(folder, targets=ARM).targets} == set(ARM)
+
+
+@pytest.mark.parametrize("target", ["ifma", "avx2", "neon"])
+@pytest.mark.parametrize(
+    ("modulus", "size"), [(None, 16), ("2^255 - 19", 31), ("2^128 - 159", 15), ("2^256 - 189", 31)]
+)
+def test_every_value_keeps_its_bound_on_extreme_bytes(write_spec, target, modulus, size):
+    """On NEON a limb shares a word with its multiple, which the wider folds make too large for that."""
+    spec = load_spec(write_spec(modulus, size) if modulus else "poly1305")
     plan = Plan(spec, TARGETS[target], None, False)
     plan.lower("mac")
     interpreter = Interpreter(TARGETS[target].lanes, plan.module.functions())
-    for key, message in ((b"\xff" * 32, b"\xff" * 11_111), (Random(0).randbytes(32), b"\xff" * 529)):
-        interpreter.call("mac", tag := bytearray(16), bytearray(message), len(message), bytearray(key))
+    long = 2_000 if modulus else 11_111
+    for key, message in (
+        (b"\xff" * 2 * size, b"\xff" * long),
+        (Random(0).randbytes(2 * size), b"\xff" * 529),
+    ):
+        interpreter.call("mac", tag := bytearray(size), bytearray(message), len(message), bytearray(key))
         assert tag == mac(spec, key, message)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...limb.builder import WORD, BoundsError, Builder
-from ...limb.interval import Interval, hull
+from ...limb.interval import Interval, hull, unsigned
 from ...limb.ir import Address, Function, Move, Op, Scalar, Value
 from ...limb.modular.words import interleave
 from .choices import Choices
@@ -246,6 +246,8 @@ class _Lowering:
         self._tables[exponent] = {}
         for number, keys in enumerate(words.values()):
             low, *high = (factors[key] for key in keys)
+            if high and not hull((low.bound, high[0].bound)).within(unsigned(32)):
+                raise BoundsError("a multiple of a power does not fit half a word")
             address = rooms[number] if rooms else b.buffer(b.vector_bytes)
             b.store(
                 address, b.bitwise(Op.BLEND_HALVES, low, b.shift_left(high[0], 32)) if high else low, pair
