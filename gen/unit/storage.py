@@ -209,6 +209,7 @@ class Storage:
         return all(bound.within(self._half) for bound in bounds)
 
     def packed(self, b: Builder, limbs: Sequence[Value]) -> list[Value]:
+        assert self.packs([limb.bound for limb in limbs]), "a limb would lose its top bits"
         padded = [*limbs, b.zero]
         return [_joined(b, padded[low], padded[high]) for low, high in self.words]
 
