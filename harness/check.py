@@ -13,6 +13,7 @@ from ..gen.program import ir
 from ..gen.spec.load import load_spec
 from ..gen.spec.model import Spec
 from .answers import check_answers
+from .calls import STACK_SIZE
 from .cases import BUILDERS
 from .derivations import check_derivations
 from .exports import check_names
@@ -110,6 +111,7 @@ def check_folder(
     check_names(spec, manifest)
     check_sources(spec, manifest)
     check_derivations(spec, programs)
+    _require_room(spec, jobs)
 
     setting = Setting(spec, manifest, launcher, runner, seed, effort)
     progress = progress or (lambda *_: None)
@@ -132,6 +134,14 @@ def check_folder(
         if len(seen) == 1 and not _succeeds(spec.programs[name])
     }
     return Report(tuple(reports), answers, constant, sum(r.cases for r in runs if not r.target))
+
+
+def _require_room(spec: Spec, jobs: Sequence[Job]) -> None:
+    most = STACK_SIZE // 2
+    for function in (function for job in jobs for function in job.functions):
+        if function.stack and function.stack > most:
+            cause = f"needs {function.stack:,} bytes of stack, and the check runs at most {most:,}"
+            raise UserError(spec.file, function.symbol, f"{cause}; give it fewer or smaller arrays")
 
 
 def _report(manifest: Manifest, target: Target, jobs: Sequence[Job], runs: Sequence[Run]) -> TargetReport:

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from ..gen.errors import UserError
 from ..gen.spec.model import BASE, Spec
-from .calls import MAX_ARGUMENTS, STACK_SIZE
+from .calls import MAX_ARGUMENTS
 
 FILE = "manifest.json"
+_MAX_STACK = 1 << 31
 PORTABLE = "c"
 
 _SYMBOL = r"[A-Za-z_][A-Za-z0-9_]{0,254}"
@@ -227,7 +228,7 @@ def _function(node: Node, types: Mapping[str, LaneType], kinds: Collection[str],
         node["form"].given and node["form"].choice(("plain", "mont")) == "mont",
         node["dispatch"].text(_SYMBOL, "a C name") if node["dispatch"].given else None,
         tuple(_parameter(entry, types) for entry in node["parameters"].items(1, MAX_ARGUMENTS)),
-        None if compiled else node["stack"].integer(0, STACK_SIZE // 2),
+        None if compiled else node["stack"].integer(0, _MAX_STACK),
         node["radix"].integer(2, 64) if node["radix"].given else None,
         node["program"].expect(str, "a string") if node["program"].given else None,
         node["mode"].given and node["mode"].choice(("single", "batch")) == "batch",

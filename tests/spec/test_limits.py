@@ -393,6 +393,15 @@ def test_the_edge_is_generated_and_runs_right(lanegen, limit):
     assert "passed" in lanegen("gen", written(limit.text(limit.edge)), *words).ok().out
 
 
+def test_too_much_stack_is_refused_by_the_functions_name(lanegen):
+    filled = "t{i}: fp[1024]\nfor i in range(1024):\n    x = x^2\n    t{i}[i] = x\n"
+    body = f"x, _ = decode(a, fp)\n{each(16, filled, '')}x = {each(16, 't{i}[5]', ' + ')}\nencode(r, x)"
+    text = spec(program(body, exports='f = "batch"'), "2^255 - 19")
+    outcome = lanegen("gen", written(text), "--target", "avx2", "--only", "f")
+    assert outcome.status and not Path("out").exists()
+    assert re.search(r"edge.toml: lg_edge_f_avx2: needs [\d,]+ bytes of stack", outcome.err), outcome.err
+
+
 def test_a_function_with_more_than_64_arguments_is_checked(lanegen):
     text = spec(formula("a, " * 63 + "a"))
     assert "passed" in lanegen("gen", written(text), "--target", "c", "--only", "f").ok().out
