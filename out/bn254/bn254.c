@@ -17775,7 +17775,7 @@ HELPER void fr_batch_inv__invert_mont_C(const context *on, word *r, const word *
 	fr_batch_inv__invert_as_C(on, r, a, n, one);
 }
 
-/* Only assembly can reach every register that assembly uses. Any of its functions that wipe clears them all. */
+/* On x86, only assembly reaches every register that it uses. Any of its functions that wipe clears them all. */
 ROUTINE void wipe_targets_registers(const context *on)
 {
 	word none = 0;
