@@ -6,22 +6,21 @@ limbs, and `reduced.py` for limbs with spare bits.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Protocol
 
 from ..builder import WORD, Builder
 from ..interval import Interval
 from ..ir import Op, Value
-from ..modular.invert import invert
-from ..modular.words import canonical, regroup
-from ..number import Number, Representation, Row
+from ..modular.invert import invert_canonical
+from ..modular.words import regroup
+from ..number import Number, Row
 from . import chains, reduced, saturated
 from .number import FULL_RADIX, ExactRepresentation, bounded
 from .remainder import half_folded, less_if_possible, remainder
 
 _Rep = ExactRepresentation
-_NARROW_RADIX = 28
 
 
 class _Radix(Protocol):
@@ -195,15 +194,5 @@ def in_radix(b: Builder, x: Number, old: int, new: int) -> Number:
     return Number(regroup(b, x.limbs, old, new, x.whole), x.whole)
 
 
-@dataclass(frozen=True)
-class _Narrow(Representation):
-    """Limbs for a 32-bit multiplier, at another representation's scale."""
-
-    scale_bits: int = 0
-
-
 def inverse(b: Builder, rep: _Rep, x: Number, divsteps: str) -> Number:
-    narrow = _Narrow(rep.target, rep.prime, _NARROW_RADIX, split=False, scale_bits=rep.scale_bits)
-    limbs = regroup(b, x.limbs, rep.radix, narrow.radix, x.whole, count=narrow.limbs)
-    result = invert(b, narrow, Number(limbs, x.whole), divsteps)
-    return bounded(b, rep, canonical(b, narrow, result, rep.radix, rep.limbs), rep.value_bounds)
+    return bounded(b, rep, invert_canonical(b, rep, x, divsteps), rep.value_bounds)

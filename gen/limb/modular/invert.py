@@ -15,7 +15,7 @@ from ..ir import Address, Function, Scalar, Value
 from ..number import Number, Representation, columns_of, constant_number, spread_out
 from .divsteps import ENTRY, RUN, STEPS, ZETA, Numbers, begin, biased, row_times, sign_of, step
 from .linear import tidy
-from .words import canonical
+from .words import canonical, regroup
 
 DIVSTEPS = "divsteps"
 _FIELD = RUN + 1
@@ -38,11 +38,32 @@ class _State(Numbers):
 def invert(b: Builder, rep: Representation, x: Number, divsteps: str) -> Number:
     """`divsteps` names the function that `divsteps_function` made."""
     with b.scratch():
-        state = _State(b, rep.prime, b.buffer(_State(b, rep.prime, Address(None)).bytes))
-        b.store_vectors(state.g, denominator(b, rep, state, x))
-        state.start(b, state.e, numerator(rep))
-        b.call(divsteps, state.f)
-        return quotient(b, rep, state, b.load_vectors(state.d, state.result_bounds()))
+        state = _new_state(b, rep.prime)
+        return quotient(b, rep, state, _divided(b, rep, state, denominator(b, rep, state, x), divsteps))
+
+
+def invert_canonical(b: Builder, rep: Representation, x: Number, divsteps: str) -> tuple[Value, ...]:
+    """From and to carried, unsigned limbs of a number below p. They may be as wide as a word."""
+    assert x.whole.within(Interval(0, rep.prime - 1))
+    with b.scratch():
+        state = _new_state(b, rep.prime)
+        g = regroup(b, x.limbs, rep.radix, STEPS, x.whole, count=state.limbs)
+        d = Number(tuple(_divided(b, rep, state, g, divsteps)), state.cofactor)
+        return canonical(b, state.rep, d, rep.radix, rep.limbs)
+
+
+def _new_state(b: Builder, prime: int) -> _State:
+    return _State(b, prime, b.buffer(_State(b, prime, Address(None)).bytes))
+
+
+def _divided(
+    b: Builder, rep: Representation, state: _State, g: tuple[Value, ...], divsteps: str
+) -> list[Value]:
+    """The last d."""
+    b.store_vectors(state.g, g)
+    state.start(b, state.e, numerator(rep))
+    b.call(divsteps, state.f)
+    return b.load_vectors(state.d, state.result_bounds())
 
 
 def numerator(rep: Representation) -> int:
