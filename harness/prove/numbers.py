@@ -219,6 +219,9 @@ class Numbers:
                 ):
                     whole = splitter.split(whole, stop - start)[0]
                 return whole
+            case "mask", [a] if operands[0] in self._negative and _constant(a) == -1:
+                # A word of p that is all low ones, under a flag. It is as constant as p's other words.
+                return exactly((1 << count) - 1)
             case "mask", [_]:
                 return self._low_bits(operands[0], count)
             case "extend", [a]:

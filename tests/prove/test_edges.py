@@ -17,6 +17,13 @@ HARD = Path(__file__).with_name("hard")
         ("2^52 - 47", "--target", "ifma", "--only", "fp_inv"),
         ("3^50 + 202", "--target", "ifma", "--radix", "48", "--only", "fp_mul"),
         ("3", "--target", "avx2", "--only", "fp_inv"),
+        ("2^251 + 17 * 2^192 + 1", "--target", "rv64", "--only", "fp_mul_mont"),
+        pytest.param(
+            ("2^224 - 2^96 + 1", "--target", "aarch64,rv64", "--only", "fp_inv"), marks=pytest.mark.full
+        ),
+        pytest.param(
+            ("2^448 - 2^224 - 1", "--target", "aarch64", "--only", "fp_inv"), marks=pytest.mark.full
+        ),
         pytest.param(("2^255 - 19", "--target", "avx2"), marks=pytest.mark.full),
         pytest.param(("2^521 - 1", "--target", "avx2", "--only", "fp_inv"), marks=pytest.mark.full),
     ],
