@@ -34264,111 +34264,48 @@ ENTER
 sub sp,sp,432
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,7,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x8,x6,12,28
-extr x6,x7,x6,40
-and x6,x6,0xfffffff
-ubfx x9,x7,4,28
-ubfx x10,x7,32,28
-LDPX(11,1,x1,32)
-extr x7,x11,x7,60
-and x7,x7,0xfffffff
-ubfx x12,x11,24,28
-extr x11,x1,x11,52
-and x11,x11,0xfffffff
-ubfx x13,x1,16,28
-lsr x1,x1,44
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x8,lsl 28
-add x4,x6,x9,lsl 28
-add x5,x10,x7,lsl 28
-add x6,x12,x11,lsl 28
-add x1,x13,x1,lsl 28
-TABLE(x7,constants_2ae0c3b3)
-LDPX(8,9,x7,0)
-and x8,xzr,x8
-add x3,x3,x8
-and x8,x3,0xffffffffffffff
-and x9,xzr,x9
-add x0,x0,x9
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(9,10,x7,16)
-and x9,xzr,x9
-add x2,x2,x9
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x9,xzr,x10
-add x4,x4,x9
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-LDPX(9,10,x7,32)
-and x9,xzr,x9
-add x5,x5,x9
-add x0,x5,x0,lsr 56
-and x5,x0,0xffffffffffffff
-and x9,xzr,x10
-add x6,x6,x9
-add x0,x6,x0,lsr 56
-and x6,x0,0xffffffffffffff
-LDPX(9,10,x7,48)
-and x9,xzr,x9
-add x1,x1,x9
-add x0,x1,x0,lsr 56
-and x0,x0,0x1fffffffffff
-and x1,x8,0x3fffffff
-lsr x8,x8,30
-add x8,x8,x3,lsl 26
-and x8,x8,0x3fffffff
-ubfx x9,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x11,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x12,x4,12,30
-lsr x4,x4,42
-add x4,x4,x5,lsl 14
-and x4,x4,0x3fffffff
-ubfx x13,x5,16,30
-lsr x5,x5,46
-add x5,x5,x6,lsl 10
-and x5,x5,0x3fffffff
-ubfx x14,x6,20,30
-lsr x6,x6,50
-add x6,x6,x0,lsl 6
+ubfx x8,x6,22,30
+extr x6,x7,x6,52
 and x6,x6,0x3fffffff
-lsr x0,x0,24
-STPX(1,8,sp,104)
-STPX(9,3,sp,120)
-STPX(11,2,sp,136)
-STPX(12,4,sp,152)
-STPX(13,5,sp,168)
-STPX(14,6,sp,184)
-str x0,[sp,200]
-str x10,[sp,312]
-LDPX(0,1,x7,64)
-STPX(0,1,sp,320)
-LDPX(0,1,x7,80)
-STPX(0,1,sp,336)
-LDPX(0,1,x7,96)
-STPX(0,1,sp,352)
-LDPX(0,1,x7,112)
-STPX(0,1,sp,368)
-LDPX(0,1,x7,128)
-STPX(0,1,sp,384)
-LDPX(0,1,x7,144)
-STPX(0,1,sp,400)
+ubfx x9,x7,18,30
+LDPX(10,1,x1,32)
+extr x7,x10,x7,48
+and x7,x7,0x3fffffff
+ubfx x11,x10,14,30
+extr x10,x1,x10,44
+and x10,x10,0x3fffffff
+ubfx x12,x1,10,30
+lsr x1,x1,40
+STPX(3,4,sp,104)
+STPX(0,5,sp,120)
+STPX(2,8,sp,136)
+STPX(6,9,sp,152)
+STPX(7,11,sp,168)
+STPX(10,12,sp,184)
+str x1,[sp,200]
+TABLE(x0,constants_fd91aa4b)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,312)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,328)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,344)
+LDPX(1,2,x0,48)
+STPX(1,2,sp,360)
+LDPX(1,2,x0,64)
+STPX(1,2,sp,376)
+LDPX(1,2,x0,80)
+STPX(1,2,sp,392)
+ldr x0,[x0,96]
+str x0,[sp,408]
 add x0,sp,0
 bl R(divsteps)
 LDPX(1,0,sp,296)
@@ -34386,27 +34323,27 @@ smaddl x3,w5,w2,x3
 mov x6,0x18040000
 smaddl x4,w6,w2,x4
 LDPX(7,8,sp,224)
-TABLE(x9,constants_2ae0c3b3)
-LDPX(10,11,x9,160)
+TABLE(x9,constants_fd91aa4b)
+LDPX(10,11,x9,104)
 smaddl x7,w10,w2,x7
 smaddl x8,w11,w2,x8
 LDPX(10,11,sp,240)
-LDPX(12,13,x9,176)
+LDPX(12,13,x9,120)
 smaddl x10,w12,w2,x10
 smaddl x11,w13,w2,x11
 LDPX(13,14,sp,256)
-LDPX(15,19,x9,192)
+LDPX(15,19,x9,136)
 smaddl x13,w15,w2,x13
 smaddl x14,w19,w2,x14
 LDPX(15,19,sp,272)
-LDPX(20,21,x9,208)
+LDPX(20,21,x9,152)
 smaddl x15,w20,w2,x15
 smaddl x19,w21,w2,x19
 ldr x20,[sp,288]
-LDPX(21,22,x9,224)
+LDPX(21,22,x9,168)
 smaddl x20,w21,w2,x20
 smaddl x1,w22,w2,x1
-LDPX(21,23,x9,240)
+LDPX(21,23,x9,184)
 smaddl x0,w21,w2,x0
 mov x2,0x20000000
 add x3,x3,x2
@@ -34466,7 +34403,7 @@ and x4,x1,0x3fffffff
 add x5,x7,x23
 add x1,x5,x1,asr 30
 and x5,x1,0x3fffffff
-LDPX(6,7,x9,256)
+LDPX(6,7,x9,200)
 add x6,x8,x6
 add x1,x6,x1,lsr 30
 and x6,x1,0x3fffffff
@@ -34476,21 +34413,21 @@ and x8,x1,0x3fffffff
 add x7,x11,x7
 add x1,x7,x1,asr 30
 and x7,x1,0x3fffffff
-LDPX(10,11,x9,272)
+LDPX(10,11,x9,216)
 add x10,x13,x10
 add x1,x10,x1,lsr 30
 and x10,x1,0x3fffffff
 add x11,x14,x11
 add x1,x11,x1,lsr 30
 and x11,x1,0x3fffffff
-LDPX(12,13,x9,288)
+LDPX(12,13,x9,232)
 add x12,x15,x12
 add x1,x12,x1,lsr 30
 and x12,x1,0x3fffffff
 add x13,x19,x13
 add x1,x13,x1,asr 30
 and x13,x1,0x3fffffff
-LDPX(14,15,x9,304)
+LDPX(14,15,x9,248)
 add x14,x20,x14
 add x1,x14,x1,lsr 30
 and x14,x1,0x3fffffff
@@ -34510,7 +34447,7 @@ add x2,x14,x2,lsl 30
 and x8,x1,x15
 add x3,x3,x8
 and x8,x3,0xfffffffffffffff
-LDPX(10,11,x9,320)
+LDPX(10,11,x9,264)
 and x10,x1,x10
 add x4,x4,x10
 add x3,x4,x3,lsr 60
@@ -34519,7 +34456,7 @@ and x10,x1,x11
 add x5,x5,x10
 add x3,x5,x3,lsr 60
 and x5,x3,0xfffffffffffffff
-LDPX(10,11,x9,336)
+LDPX(10,11,x9,280)
 and x10,x1,x10
 add x6,x6,x10
 add x3,x6,x3,lsr 60
@@ -34528,173 +34465,29 @@ and x10,x1,x11
 add x7,x7,x10
 add x3,x7,x3,lsr 60
 and x7,x3,0xfffffffffffffff
-LDPX(10,11,x9,352)
+LDPX(10,9,x9,296)
 and x10,x1,x10
 add x2,x2,x10
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
-and x1,x1,x11
+and x1,x1,x9
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0x1fffff
-and x1,x8,0xfffffff
-ubfx x2,x8,28,28
-lsr x8,x8,56
-add x8,x8,x4,lsl 4
-and x8,x8,0xfffffff
-ubfx x10,x4,24,28
-lsr x4,x4,52
-add x4,x4,x5,lsl 8
-and x4,x4,0xfffffff
-ubfx x11,x5,20,28
-lsr x5,x5,48
-add x5,x5,x6,lsl 12
-and x5,x5,0xfffffff
-ubfx x12,x6,16,28
-lsr x6,x6,44
-add x6,x6,x7,lsl 16
-and x6,x6,0xfffffff
-ubfx x13,x7,12,28
-lsr x7,x7,40
-add x7,x7,x3,lsl 20
-and x7,x7,0xfffffff
-ubfx x14,x3,8,28
-lsr x3,x3,36
-add x3,x3,x0,lsl 24
-and x3,x3,0xfffffff
-lsr x0,x0,4
-mov x15,0x8000000
-add x1,x1,x15
-and x19,x1,0xfffffff
-mov x20,0xfffffffff8000000
-add x19,x19,x20
-add x2,x2,x15
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x20
-add x8,x8,x15
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x20
-add x10,x10,x15
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x20
-add x4,x4,x15
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x20
-add x11,x11,x15
-add x1,x11,x1,lsr 28
-and x11,x1,0xfffffff
-add x11,x11,x20
-add x5,x5,x15
-add x1,x5,x1,lsr 28
-and x5,x1,0xfffffff
-add x5,x5,x20
-add x12,x12,x15
-add x1,x12,x1,lsr 28
-and x12,x1,0xfffffff
-add x12,x12,x20
-add x6,x6,x15
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x20
-add x13,x13,x15
-add x1,x13,x1,lsr 28
-and x13,x1,0xfffffff
-add x13,x13,x20
-add x7,x7,x15
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x20
-add x14,x14,x15
-add x1,x14,x1,lsr 28
-and x14,x1,0xfffffff
-add x14,x14,x20
-add x3,x3,x15
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x20
-add x0,x0,x1,lsr 28
-and x1,x19,0xfffffff
-add x2,x2,x19,asr 28
-and x15,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x11,x2,asr 28
-and x11,x2,0xfffffff
-add x2,x5,x2,asr 28
-and x5,x2,0xfffffff
-add x2,x12,x2,asr 28
-and x12,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x13,x2,asr 28
-and x13,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x14,x2,asr 28
-and x14,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x15,lsl 28
-add x2,x8,x10,lsl 28
-add x4,x4,x11,lsl 28
-add x5,x5,x12,lsl 28
-add x6,x6,x13,lsl 28
-add x7,x7,x14,lsl 28
-add x0,x3,x0,lsl 28
-LDPX(3,8,x9,0)
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x8,xzr,x8
-add x2,x2,x8
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-LDPX(8,10,x9,16)
-and x8,xzr,x8
-add x4,x4,x8
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x8,xzr,x10
-add x5,x5,x8
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-LDPX(8,10,x9,32)
-and x8,xzr,x8
-add x6,x6,x8
-add x1,x6,x1,lsr 56
-and x6,x1,0xffffffffffffff
-and x8,xzr,x10
-add x7,x7,x8
-add x1,x7,x1,lsr 56
-and x7,x1,0xffffffffffffff
-ldr x8,[x9,48]
-and x8,xzr,x8
-add x0,x0,x8
-add x0,x0,x1,lsr 56
-and x0,x0,0x1fffffffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x4,x4,x6,lsl 32
-lsr x5,x6,32
-add x5,x5,x7,lsl 24
-lsr x6,x7,40
-add x0,x6,x0,lsl 16
+add x1,x8,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x4,x5,8
+add x4,x4,x6,lsl 52
+lsr x5,x6,12
+add x5,x5,x7,lsl 48
+lsr x6,x7,16
+add x6,x6,x3,lsl 44
+lsr x3,x3,20
+add x0,x3,x0,lsl 40
 STPX(1,2,x28,0)
-STPX(3,4,x28,16)
-STPX(5,0,x28,32)
+STPX(4,5,x28,16)
+STPX(6,0,x28,32)
 mov sp,x29
 RETURN
 LG_END
@@ -34705,79 +34498,33 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-TABLE(x5,constants_7482a5d6)
-LDPX(6,7,x5,0)
-and x6,xzr,x6
-add x3,x3,x6
-and x6,x3,0xffffffffffffff
-and x7,xzr,x7
-add x0,x0,x7
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(7,8,x5,16)
-and x7,xzr,x7
-add x2,x2,x7
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x7,xzr,x8
-add x4,x4,x7
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-LDPX(7,8,x5,32)
-and x7,xzr,x7
-add x1,x1,x7
-add x0,x1,x0,lsr 56
-and x0,x0,0x7fffffff
-and x1,x6,0x3fffffff
-lsr x6,x6,30
-add x6,x6,x3,lsl 26
-and x6,x6,0x3fffffff
-ubfx x7,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x9,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x10,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,6,sp,72)
-STPX(7,3,sp,88)
-STPX(9,2,sp,104)
-STPX(10,4,sp,120)
-str x0,[sp,136]
-str x8,[sp,216]
-LDPX(0,1,x5,48)
-STPX(0,1,sp,224)
-LDPX(0,1,x5,64)
-STPX(0,1,sp,240)
-LDPX(0,1,x5,80)
-STPX(0,1,sp,256)
-ldr x0,[x5,96]
-str x0,[sp,272]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
+TABLE(x0,constants_d2e3c3a2)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,216)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,232)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,248)
+LDPX(1,0,x0,48)
+STPX(1,0,sp,264)
 mov x0,1864
 str x0,[sp,280]
 add x0,sp,0
@@ -34797,16 +34544,16 @@ smaddl x3,w5,w2,x3
 mov x5,4
 smaddl x4,w5,w2,x4
 LDPX(5,6,sp,160)
-TABLE(x7,constants_7482a5d6)
-LDPX(8,9,x7,104)
+TABLE(x7,constants_d2e3c3a2)
+LDPX(8,9,x7,64)
 smaddl x5,w8,w2,x5
 smaddl x6,w9,w2,x6
 LDPX(10,11,sp,176)
-LDPX(12,13,x7,120)
+LDPX(12,13,x7,80)
 smaddl x10,w12,w2,x10
 smaddl x11,w13,w2,x11
 ldr x14,[sp,192]
-LDPX(15,19,x7,136)
+LDPX(15,19,x7,96)
 smaddl x14,w15,w2,x14
 smaddl x1,w19,w2,x1
 mov x15,0xffffffffffff8c12
@@ -34863,7 +34610,7 @@ and x8,x1,0x3fffffff
 add x9,x11,x13
 add x1,x9,x1,asr 30
 and x9,x1,0x3fffffff
-LDPX(10,11,x7,152)
+LDPX(10,11,x7,112)
 add x10,x14,x10
 add x1,x10,x1,asr 30
 and x10,x1,0x3fffffff
@@ -34878,7 +34625,7 @@ add x3,x3,x4,lsl 30
 add x4,x5,x6,lsl 30
 add x5,x8,x9,lsl 30
 add x2,x10,x2,lsl 30
-LDPX(6,8,x7,168)
+LDPX(6,8,x7,128)
 and x6,x1,x6
 add x3,x3,x6
 and x6,x3,0xfffffffffffffff
@@ -34886,130 +34633,29 @@ and x8,x1,x8
 add x4,x4,x8
 add x3,x4,x3,lsr 60
 and x4,x3,0xfffffffffffffff
-LDPX(8,9,x7,184)
+LDPX(8,7,x7,144)
 and x8,x1,x8
 add x5,x5,x8
 add x3,x5,x3,lsr 60
 and x5,x3,0xfffffffffffffff
-and x8,x1,x9
-add x2,x2,x8
+and x7,x1,x7
+add x2,x2,x7
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
-mov x8,0x73ed
-and x1,x1,x8
+mov x7,0x73ed
+and x1,x1,x7
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0x7fff
-and x1,x6,0xfffffff
-ubfx x2,x6,28,28
-lsr x6,x6,56
-add x6,x6,x4,lsl 4
-and x6,x6,0xfffffff
-ubfx x8,x4,24,28
-lsr x4,x4,52
-add x4,x4,x5,lsl 8
-and x4,x4,0xfffffff
-ubfx x9,x5,20,28
-lsr x5,x5,48
-add x5,x5,x3,lsl 12
-and x5,x5,0xfffffff
-ubfx x10,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x11,0x8000000
-add x1,x1,x11
-and x12,x1,0xfffffff
-mov x13,0xfffffffff8000000
-add x12,x12,x13
-add x2,x2,x11
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x13
-add x6,x6,x11
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x13
-add x8,x8,x11
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x13
-add x4,x4,x11
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x13
-add x9,x9,x11
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x13
-add x5,x5,x11
-add x1,x5,x1,lsr 28
-and x5,x1,0xfffffff
-add x5,x5,x13
-add x10,x10,x11
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x13
-add x3,x3,x11
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x13
-add x0,x0,x1,lsr 28
-and x1,x12,0xfffffff
-add x2,x2,x12,asr 28
-and x11,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x5,x2,asr 28
-and x5,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x11,lsl 28
-add x2,x6,x8,lsl 28
-add x4,x4,x9,lsl 28
-add x5,x5,x10,lsl 28
-add x0,x3,x0,lsl 28
-LDPX(3,6,x7,0)
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x6,xzr,x6
-add x2,x2,x6
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-LDPX(6,8,x7,16)
-and x6,xzr,x6
-add x4,x4,x6
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x6,xzr,x8
-add x5,x5,x6
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-ldr x6,[x7,32]
-and x6,xzr,x6
-add x0,x0,x6
-add x0,x0,x1,lsr 56
-and x0,x0,0x7fffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x0,x4,x0,lsl 32
+add x1,x6,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x4,x5,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -53017,7 +52663,6 @@ LG_CONSTANT(constants_07aa8cc6): .quad 0x2dfcffffffff0001,0x5c03fffc13fbffff,0x3
 LG_CONSTANT(constants_10a71e11): .quad 0xffffffffeac00004,0x15000054,0xf09dbe1,0xfffffffffcb57c25,0xffffffffeed4098d,0xffffffffed1ec31f,0x13289b89,0xffffffffe126f2d1,0x165b4e46,0x571a006,0xffffffffffe5feee,0x2ac00004,0x15000053,0x3cb57c25,0x2ed4098c,0x2d1ec31e,0x13289b88,0x2126f2d1,0x165b4e45,0x9feffffffffaaab,0xabfffeb153ffffb,0xd2a0f6b0f6241e,0x4b84f38512bf673,0x7b6434bacd76477,0xea397fe69a4b1ba,0x1a0111
 LG_CONSTANT(constants_232592bc): .quad 0x3fffaaab,0x27fbffff,0x153ffffb,0x2affffac,0x30f6241e,0x34a83da,0x112bf673,0x12e13ce1,0x2cd76477,0x1ed90d2e,0x29a4b1ba,0x3a8e5ff9,0x1a0111,0x3fffbfffbfff,0x7fff7fff7fff,0x3ffcfffd,0xffffffffe7fc0000,0x153ffffc,0xffffffffeaffffac,0xfffffffff0f6241f,0x34a83db,0xffffffffecd76477,0x1ed90d2f,0xffffffffe9a4b1ba,0xfffffffffa8e5ffa,0x1a0112
 LG_CONSTANT(constants_2784603b): .quad 0x73fdffffffff5556,0x3d57fffd62a7ffff,0xce61a541ed61ec48,0xc8ee9709e70a257e,0x96374f6c869759ae,0x340223d472ffcd34,0x89f3fffcfffcfffd,0xb9feffffffffaaab,0x6730d2a0f6b0f624,0x4b1ba7b6434bacd7,0x1eabfffeb153ffff,0x64774b84f38512bf,0x1a0111ea397fe69a
-LG_CONSTANT(constants_2ae0c3b3): .quad 0xfeffffffffaaab,0xfffeb153ffffb9,0xa0f6b0f6241eab,0xf38512bf6730d2,0x4bacd764774b84,0xe69a4b1ba7b643,0x1a0111ea397f,0x1c341746,0x137c7cd0,0x1d104f1f,0x1db9a982,0x15b6d50a,0x151db132,0x183c08de,0x222a64e7,0x152d67eb,0x3a16d466,0x3aa9a793,0x3964b2b8,0x11988f,0xffffffffeac00004,0x15000054,0xf09dbe1,0xfffffffffcb57c25,0xffffffffeed4098d,0xffffffffed1ec31f,0x13289b89,0xffffffffe126f2d1,0x165b4e46,0x571a006,0xffffffffffe5feee,0x2ac00004,0x15000053,0x3cb57c25,0x2ed4098c,0x2d1ec31e,0x13289b88,0x2126f2d1,0x165b4e45,0x9feffffffffaaab,0xabfffeb153ffffb,0xd2a0f6b0f6241e,0x4b84f38512bf673,0x7b6434bacd76477,0xea397fe69a4b1ba,0x1a0111
 LG_CONSTANT(constants_2d48655d): .quad 0x3339d80809a1d805,0x53bda402fffe5bfe,0x73eda753299d7d48,0xfffffffe00000002,0xa77b4805fffcb7fd,0x6673b0101343b00a,0xe7db4ea6533afa90
 LG_CONSTANT(constants_2f74e3be): .quad 0x2dfcffffffff0001,0x5c03fffc13fbffff,0x359277e2e412e26c,0x2d65e28eda8f383e,0xe152f722c9e30686,0x4e0335beac7fb3ce,0x73fdffffffff5556,0x3d57fffd62a7ffff,0xce61a541ed61ec48,0xc8ee9709e70a257e,0x96374f6c869759ae,0x340223d472ffcd34,0xb9feffffffffaaab,0x1eabfffeb153ffff,0x6730d2a0f6b0f624,0x64774b84f38512bf,0x4b1ba7b6434bacd7,0x1a0111ea397fe69a
 LG_CONSTANT(constants_3074293c): .quad 0x1a4010,0x1096ff40,0x1e27faac,0x189fdfd9,0xffffffffe82b7ccc,0x162b3599,0x282b7ccc,0x162b3598,0xfffffff00000001,0xbda402fffe5bfef,0x9d80809a1d80553,0xa753299d7d48333
@@ -53029,7 +52674,6 @@ LG_CONSTANT(constants_5fce8f4f): .quad 0x2dfcffffffff0001,0x5c03fffc13fbffff,0x3
 LG_CONSTANT(constants_61c29940): .quad 0xb9feffffffffaaab,0x1eabfffeb153ffff,0x6730d2a0f6b0f624,0x64774b84f38512bf,0x4b1ba7b6434bacd7,0x1a0111ea397fe69a,0x89f3fffcfffcfffd
 LG_CONSTANT(constants_6e051ac0): .quad 0xb9feffffffffaaab,0x1eabfffeb153ffff,0x6730d2a0f6b0f624,0x64774b84f38512bf,0x4b1ba7b6434bacd7,0x1a0111ea397fe69a,0x760900000002fffd,0x5f48985753c758ba,0x5c071a97a256ec6d,0xebf4000bc40c0002,0x77ce585370525745,0x15f65ec3fa80e493,0x89f3fffcfffcfffd
 LG_CONSTANT(constants_746be85d): .quad 0x89f3fffcfffcfffd,0xb9feffffffffaaab,0x6730d2a0f6b0f624,0x4b1ba7b6434bacd7,0x1eabfffeb153ffff,0x64774b84f38512bf,0x1a0111ea397fe69a,0xe7fbfffffffeaaac,0x7aaffffac54ffffe,0x9cc34a83dac3d890,0x91dd2e13ce144afd,0x2c6e9ed90d2eb35d,0x680447a8e5ff9a69,0x73fdffffffff5556,0x3d57fffd62a7ffff,0xce61a541ed61ec48,0xc8ee9709e70a257e,0x96374f6c869759ae,0x340223d472ffcd34
-LG_CONSTANT(constants_7482a5d6): .quad 0xffffff00000001,0xa402fffe5bfeff,0x809a1d80553bd,0x299d7d483339d8,0x73eda753,0x33f29c6d,0x2667a643,0x3925c23c,0x1b3b72e1,0x14398f2b,0xc5259c9,0x1ff1105d,0x367667d6,0x1a4010,0x1096ff40,0x1e27faac,0x189fdfd9,0xffffffffe82b7ccc,0x162b3599,0x282b7ccc,0x162b3598,0xfffffff00000001,0xbda402fffe5bfef,0x9d80809a1d80553,0xa753299d7d48333
 LG_CONSTANT(constants_755706fb): .quad 0x5bf9fffffffe0002,0xb807fff827f7fffe,0x6b24efc5c825c4d8,0x5acbc51db51e707c,0xc2a5ee4593c60d0c,0x9c066b7d58ff679d,0x89f3fffcfffcfffd,0xb9feffffffffaaab,0x6730d2a0f6b0f624,0x4b1ba7b6434bacd7,0x1eabfffeb153ffff,0x64774b84f38512bf,0x1a0111ea397fe69a
 LG_CONSTANT(constants_781caa6a): .quad 0x53bda402fffe5bfe,0x3339d80809a1d805,0x73eda753299d7d48,0xfffffffe00000002,0xa77b4805fffcb7fd,0x6673b0101343b00a,0xe7db4ea6533afa90
 LG_CONSTANT(constants_7a254bfd): .quad 0xffffffffffee2e03,0xfffffffffe522f6d,0xfffffffffadd63f7,0xffffffffff1e01fb,0x17c6bed
@@ -53047,12 +52691,14 @@ LG_CONSTANT(constants_a8b82911): .quad 0xfffffffffe5bfe00,0x5bff000
 LG_CONSTANT(constants_bf313b44): .quad 0xc000046,0x9dbe154,0x5f094f0,0x98cf2d,0xc7aed4,0xb88b47b,0xb453289,0x45849bc,0x1965b4e,0xe15c680,0xffe5fee
 LG_CONSTANT(constants_c64d6676): .quad 0xe7fbfffffffeaaac,0x7aaffffac54ffffe,0x9cc34a83dac3d890,0x91dd2e13ce144afd,0x2c6e9ed90d2eb35d,0x680447a8e5ff9a69,0x73fdffffffff5556,0x3d57fffd62a7ffff,0xce61a541ed61ec48,0xc8ee9709e70a257e,0x96374f6c869759ae,0x340223d472ffcd34,0xb9feffffffffaaab,0x1eabfffeb153ffff,0x6730d2a0f6b0f624,0x64774b84f38512bf,0x4b1ba7b6434bacd7,0x1a0111ea397fe69a
 LG_CONSTANT(constants_c8ba61dc): .quad 0x27db2b3,0x4f7bd00,0x1cfbe
+LG_CONSTANT(constants_d2e3c3a2): .quad 0x33f29c6d,0x2667a643,0x3925c23c,0x1b3b72e1,0x14398f2b,0xc5259c9,0x1ff1105d,0x367667d6,0x1a4010,0x1096ff40,0x1e27faac,0x189fdfd9,0xffffffffe82b7ccc,0x162b3599,0x282b7ccc,0x162b3598,0xfffffff00000001,0xbda402fffe5bfef,0x9d80809a1d80553,0xa753299d7d48333
 LG_CONSTANT(constants_db37cdd7): .quad 0xb9feffffffffaaab,0x1eabfffeb153ffff,0x6730d2a0f6b0f624,0x64774b84f38512bf,0x4b1ba7b6434bacd7,0x1a0111ea397fe69a,0xf4df1f341c341746,0x8de5476c4c95b6d5,0x9a793e85b519952d,0xa76e6a609d104f1,0x67eb88a9939d83c0,0x11988fe592cae3aa,0x89f3fffcfffcfffd
 LG_CONSTANT(constants_e7b35155): .quad 0x89f3fffcfffcfffd,0xb9feffffffffaaab,0x6730d2a0f6b0f624,0x4b1ba7b6434bacd7,0x1eabfffeb153ffff,0x64774b84f38512bf,0x1a0111ea397fe69a,0x73fdffffffff5556,0x3d57fffd62a7ffff,0xce61a541ed61ec48,0xc8ee9709e70a257e,0x96374f6c869759ae,0x340223d472ffcd34
 LG_CONSTANT(constants_e8165a25): .quad 0x3339d80809a1d805,0x53bda402fffe5bfe,0x73eda753299d7d48
 LG_CONSTANT(constants_ef77495a): .quad 0x73fdffffffff5556,0x3d57fffd62a7ffff,0xce61a541ed61ec48,0xc8ee9709e70a257e,0x96374f6c869759ae,0x340223d472ffcd34
 LG_CONSTANT(constants_f702d9cf): .quad 0x2bf1fffffffb555a,0xad67ffedb297fffc,0xa4ab84cd7dad75f9,0x7e86214551470677,0x1b832bf7ae2373c7,0x6c0efacf24fe9c70
 LG_CONSTANT(constants_f7204381): .quad 0x3b29cf7,0xfffffffff8a5e857,0xfffffffffc289208,0xd3e76f,0x533cfcc,0x56cd56b,0xfffffffff81204ca
+LG_CONSTANT(constants_fd91aa4b): .quad 0x1c341746,0x137c7cd0,0x1d104f1f,0x1db9a982,0x15b6d50a,0x151db132,0x183c08de,0x222a64e7,0x152d67eb,0x3a16d466,0x3aa9a793,0x3964b2b8,0x11988f,0xffffffffeac00004,0x15000054,0xf09dbe1,0xfffffffffcb57c25,0xffffffffeed4098d,0xffffffffed1ec31f,0x13289b89,0xffffffffe126f2d1,0x165b4e46,0x571a006,0xffffffffffe5feee,0x2ac00004,0x15000053,0x3cb57c25,0x2ed4098c,0x2d1ec31e,0x13289b88,0x2126f2d1,0x165b4e45,0x9feffffffffaaab,0xabfffeb153ffffb,0xd2a0f6b0f6241e,0x4b84f38512bf673,0x7b6434bacd76477,0xea397fe69a4b1ba,0x1a0111
 LG_CONSTANT(digits_07aedfaa): .quad 0x2,0x1,0x2,0x1,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1
 LG_CONSTANT(digits_2540f860): .quad 0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x3,0x1,0x1,0x1,0x1,0x1,0x1,0x0,0x1,0x1,0x0,0x2,0x0,0x1,0x1,0x0,0x2,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x1,0x2,0x1,0x0,0x1,0x1,0x1,0x1,0x1,0x1,0x2,0x1,0x2,0x1,0x0,0x2,0x0,0x1,0x2,0x1,0x1,0x1,0x1,0x1,0x0,0x2,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x1
 LG_CONSTANT(digits_30ca1eec): .quad 0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x0,0x1,0x3,0x0,0x2,0x3,0x1,0x1,0x3,0x2,0x2,0x3,0x0,0x3,0x2,0x2,0x3,0x0,0x3,0x1,0x2,0x2,0x0,0x0,0x0,0x3,0x1,0x1,0x2,0x3,0x3,0x2,0x1,0x1,0x1,0x0,0x3,0x1,0x1,0x3,0x0,0x3,0x3,0x1,0x2,0x2,0x1,0x1,0x0,0x3,0x0,0x3,0x1,0x1,0x0,0x0,0x3,0x1,0x1,0x1,0x1,0x1,0x1,0x1,0x0,0x2,0x0

@@ -22302,79 +22302,33 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
-LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-TABLE(x5,constants_dabaf343)
-LDPX(6,7,x5,0)
-and x6,xzr,x6
-add x3,x3,x6
-and x6,x3,0xffffffffffffff
-and x7,xzr,x7
-add x0,x0,x7
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(7,8,x5,16)
-and x7,xzr,x7
-add x2,x2,x7
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x7,xzr,x8
-add x4,x4,x7
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-LDPX(7,8,x5,32)
-and x7,xzr,x7
-add x1,x1,x7
-add x0,x1,x0,lsr 56
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
 and x0,x0,0x3fffffff
-and x1,x6,0x3fffffff
-lsr x6,x6,30
-add x6,x6,x3,lsl 26
-and x6,x6,0x3fffffff
-ubfx x7,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x9,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+ubfx x5,x2,26,30
+LDPX(6,1,x1,16)
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x10,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,6,sp,72)
-STPX(7,3,sp,88)
-STPX(9,2,sp,104)
-STPX(10,4,sp,120)
-str x0,[sp,136]
-str x8,[sp,216]
-LDPX(0,1,x5,48)
-STPX(0,1,sp,224)
-LDPX(0,1,x5,64)
-STPX(0,1,sp,240)
-LDPX(0,1,x5,80)
-STPX(0,1,sp,256)
-ldr x0,[x5,96]
-str x0,[sp,272]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
+TABLE(x0,constants_be879675)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,216)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,232)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,248)
+LDPX(1,0,x0,48)
+STPX(1,0,sp,264)
 mov x0,1752
 str x0,[sp,280]
 add x0,sp,0
@@ -22389,20 +22343,20 @@ add x2,x2,x3
 lsr x2,x2,14
 sub x2,x2,22
 LDPX(3,4,sp,144)
-TABLE(x5,constants_dabaf343)
-LDPX(6,7,x5,104)
+TABLE(x5,constants_be879675)
+LDPX(6,7,x5,64)
 smaddl x3,w6,w2,x3
 smaddl x4,w7,w2,x4
 LDPX(6,7,sp,160)
-LDPX(8,9,x5,120)
+LDPX(8,9,x5,80)
 smaddl x6,w8,w2,x6
 smaddl x7,w9,w2,x7
 LDPX(8,9,sp,176)
-LDPX(10,11,x5,136)
+LDPX(10,11,x5,96)
 smaddl x8,w10,w2,x8
 smaddl x9,w11,w2,x9
 ldr x10,[sp,192]
-LDPX(11,12,x5,152)
+LDPX(11,12,x5,112)
 smaddl x10,w11,w2,x10
 smaddl x1,w12,w2,x1
 mov x11,0xffffffffffffcf9c
@@ -22441,27 +22395,27 @@ add x1,x1,x3,asr 30
 and x2,x1,0x3fffffff
 add x2,x2,x12
 add x0,x0,x1,asr 30
-LDPX(1,3,x5,168)
+LDPX(1,3,x5,128)
 add x1,x11,x1
 and x11,x1,0x3fffffff
 add x3,x4,x3
 add x1,x3,x1,lsr 30
 and x3,x1,0x3fffffff
-LDPX(4,12,x5,184)
+LDPX(4,12,x5,144)
 add x4,x6,x4
 add x1,x4,x1,asr 30
 and x4,x1,0x3fffffff
 add x6,x7,x12
 add x1,x6,x1,lsr 30
 and x6,x1,0x3fffffff
-LDPX(7,12,x5,200)
+LDPX(7,12,x5,160)
 add x7,x8,x7
 add x1,x7,x1,asr 30
 and x7,x1,0x3fffffff
 add x8,x9,x12
 add x1,x8,x1,lsr 30
 and x8,x1,0x3fffffff
-LDPX(9,12,x5,216)
+LDPX(9,12,x5,176)
 add x9,x10,x9
 add x1,x9,x1,lsr 30
 and x9,x1,0x3fffffff
@@ -22477,7 +22431,7 @@ add x3,x11,x3,lsl 30
 add x4,x4,x6,lsl 30
 add x6,x7,x8,lsl 30
 add x2,x9,x2,lsl 30
-LDPX(7,8,x5,232)
+LDPX(7,8,x5,192)
 and x7,x1,x7
 add x3,x3,x7
 and x7,x3,0xfffffffffffffff
@@ -22485,130 +22439,29 @@ and x8,x1,x8
 add x4,x4,x8
 add x3,x4,x3,lsr 60
 and x4,x3,0xfffffffffffffff
-LDPX(8,9,x5,248)
+LDPX(8,5,x5,208)
 and x8,x1,x8
 add x6,x6,x8
 add x3,x6,x3,lsr 60
 and x6,x3,0xfffffffffffffff
-and x8,x1,x9
-add x2,x2,x8
+and x5,x1,x5
+add x2,x2,x5
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
-mov x8,0x3064
-and x1,x1,x8
+mov x5,0x3064
+and x1,x1,x5
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0x3fff
-and x1,x7,0xfffffff
-ubfx x2,x7,28,28
-lsr x7,x7,56
-add x7,x7,x4,lsl 4
-and x7,x7,0xfffffff
-ubfx x8,x4,24,28
-lsr x4,x4,52
-add x4,x4,x6,lsl 8
-and x4,x4,0xfffffff
-ubfx x9,x6,20,28
-lsr x6,x6,48
-add x6,x6,x3,lsl 12
-and x6,x6,0xfffffff
-ubfx x10,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x11,0x8000000
-add x1,x1,x11
-and x12,x1,0xfffffff
-mov x13,0xfffffffff8000000
-add x12,x12,x13
-add x2,x2,x11
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x13
-add x7,x7,x11
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x13
-add x8,x8,x11
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x13
-add x4,x4,x11
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x13
-add x9,x9,x11
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x13
-add x6,x6,x11
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x13
-add x10,x10,x11
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x13
-add x3,x3,x11
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x13
-add x0,x0,x1,lsr 28
-and x1,x12,0xfffffff
-add x2,x2,x12,asr 28
-and x11,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x11,lsl 28
-add x2,x7,x8,lsl 28
-add x4,x4,x9,lsl 28
-add x6,x6,x10,lsl 28
-add x0,x3,x0,lsl 28
-LDPX(3,7,x5,0)
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x7,xzr,x7
-add x2,x2,x7
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-LDPX(7,8,x5,16)
-and x7,xzr,x7
-add x4,x4,x7
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x7,xzr,x8
-add x6,x6,x7
-add x1,x6,x1,lsr 56
-and x6,x1,0xffffffffffffff
-ldr x5,[x5,32]
-and x5,xzr,x5
-add x0,x0,x5
-add x0,x0,x1,lsr 56
-and x0,x0,0x3fffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x6,lsl 40
-lsr x4,x6,24
-add x0,x4,x0,lsl 32
+add x1,x7,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x6,lsl 56
+lsr x4,x6,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -22619,79 +22472,33 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
-LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-TABLE(x5,constants_5e39d651)
-LDPX(6,7,x5,0)
-and x6,xzr,x6
-add x3,x3,x6
-and x6,x3,0xffffffffffffff
-and x7,xzr,x7
-add x0,x0,x7
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(7,8,x5,16)
-and x7,xzr,x7
-add x2,x2,x7
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x7,xzr,x8
-add x4,x4,x7
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-LDPX(7,8,x5,32)
-and x7,xzr,x7
-add x1,x1,x7
-add x0,x1,x0,lsr 56
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
 and x0,x0,0x3fffffff
-and x1,x6,0x3fffffff
-lsr x6,x6,30
-add x6,x6,x3,lsl 26
-and x6,x6,0x3fffffff
-ubfx x7,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x9,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+ubfx x5,x2,26,30
+LDPX(6,1,x1,16)
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x10,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,6,sp,72)
-STPX(7,3,sp,88)
-STPX(9,2,sp,104)
-STPX(10,4,sp,120)
-str x0,[sp,136]
-str x8,[sp,216]
-LDPX(0,1,x5,48)
-STPX(0,1,sp,224)
-LDPX(0,1,x5,64)
-STPX(0,1,sp,240)
-LDPX(0,1,x5,80)
-STPX(0,1,sp,256)
-ldr x0,[x5,96]
-str x0,[sp,272]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
+TABLE(x0,constants_cfef1edb)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,216)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,232)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,248)
+LDPX(1,0,x0,48)
+STPX(1,0,sp,264)
 mov x0,534
 str x0,[sp,280]
 add x0,sp,0
@@ -22708,20 +22515,20 @@ sub x2,x2,22
 LDPX(3,4,sp,144)
 mov x5,0xfffffff
 smaddl x3,w5,w2,x3
-TABLE(x6,constants_5e39d651)
-LDPX(7,8,x6,104)
+TABLE(x6,constants_cfef1edb)
+LDPX(7,8,x6,64)
 smaddl x4,w7,w2,x4
 LDPX(7,9,sp,160)
 smaddl x7,w8,w2,x7
-LDPX(8,10,x6,120)
+LDPX(8,10,x6,80)
 smaddl x8,w8,w2,x9
 LDPX(9,11,sp,176)
 smaddl x9,w10,w2,x9
-LDPX(10,12,x6,136)
+LDPX(10,12,x6,96)
 smaddl x10,w10,w2,x11
 ldr x11,[sp,192]
 smaddl x11,w12,w2,x11
-LDPX(12,13,x6,152)
+LDPX(12,13,x6,112)
 smaddl x1,w12,w2,x1
 mov x12,0xffffffffffffcf9c
 smaddl x0,w12,w2,x0
@@ -22764,21 +22571,21 @@ and x3,x1,0x3fffffff
 add x4,x4,x13
 add x1,x4,x1,asr 30
 and x4,x1,0x3fffffff
-LDPX(5,12,x6,168)
+LDPX(5,12,x6,128)
 add x5,x7,x5
 add x1,x5,x1,lsr 30
 and x5,x1,0x3fffffff
 add x7,x8,x12
 add x1,x7,x1,lsr 30
 and x7,x1,0x3fffffff
-LDPX(8,12,x6,184)
+LDPX(8,12,x6,144)
 add x8,x9,x8
 add x1,x8,x1,lsr 30
 and x8,x1,0x3fffffff
 add x9,x10,x12
 add x1,x9,x1,lsr 30
 and x9,x1,0x3fffffff
-LDPX(10,12,x6,200)
+LDPX(10,12,x6,160)
 add x10,x11,x10
 add x1,x10,x1,lsr 30
 and x10,x1,0x3fffffff
@@ -22794,7 +22601,7 @@ add x3,x3,x4,lsl 30
 add x4,x5,x7,lsl 30
 add x5,x8,x9,lsl 30
 add x2,x10,x2,lsl 30
-LDPX(7,8,x6,216)
+LDPX(7,8,x6,176)
 and x7,x1,x7
 add x3,x3,x7
 and x7,x3,0xfffffffffffffff
@@ -22802,130 +22609,29 @@ and x8,x1,x8
 add x4,x4,x8
 add x3,x4,x3,lsr 60
 and x4,x3,0xfffffffffffffff
-LDPX(8,9,x6,232)
+LDPX(8,6,x6,192)
 and x8,x1,x8
 add x5,x5,x8
 add x3,x5,x3,lsr 60
 and x5,x3,0xfffffffffffffff
-and x8,x1,x9
-add x2,x2,x8
+and x6,x1,x6
+add x2,x2,x6
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
-mov x8,0x3064
-and x1,x1,x8
+mov x6,0x3064
+and x1,x1,x6
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0x3fff
-and x1,x7,0xfffffff
-ubfx x2,x7,28,28
-lsr x7,x7,56
-add x7,x7,x4,lsl 4
-and x7,x7,0xfffffff
-ubfx x8,x4,24,28
-lsr x4,x4,52
-add x4,x4,x5,lsl 8
-and x4,x4,0xfffffff
-ubfx x9,x5,20,28
-lsr x5,x5,48
-add x5,x5,x3,lsl 12
-and x5,x5,0xfffffff
-ubfx x10,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x11,0x8000000
-add x1,x1,x11
-and x12,x1,0xfffffff
-mov x13,0xfffffffff8000000
-add x12,x12,x13
-add x2,x2,x11
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x13
-add x7,x7,x11
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x13
-add x8,x8,x11
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x13
-add x4,x4,x11
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x13
-add x9,x9,x11
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x13
-add x5,x5,x11
-add x1,x5,x1,lsr 28
-and x5,x1,0xfffffff
-add x5,x5,x13
-add x10,x10,x11
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x13
-add x3,x3,x11
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x13
-add x0,x0,x1,lsr 28
-and x1,x12,0xfffffff
-add x2,x2,x12,asr 28
-and x11,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x5,x2,asr 28
-and x5,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x11,lsl 28
-add x2,x7,x8,lsl 28
-add x4,x4,x9,lsl 28
-add x5,x5,x10,lsl 28
-add x0,x3,x0,lsl 28
-LDPX(3,7,x6,0)
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x7,xzr,x7
-add x2,x2,x7
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-LDPX(7,8,x6,16)
-and x7,xzr,x7
-add x4,x4,x7
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x7,xzr,x8
-add x5,x5,x7
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-ldr x6,[x6,32]
-and x6,xzr,x6
-add x0,x0,x6
-add x0,x0,x1,lsr 56
-and x0,x0,0x3fffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x0,x4,x0,lsl 32
+add x1,x7,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x4,x5,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -32248,7 +31954,6 @@ LG_CONSTANT(constants_48ed6cd7): .quad 0x3c208c16d87cfd47,0x97816a916871ca8d,0xb
 LG_CONSTANT(constants_4b47ff8d): .quad 0xb28af1c8e9c3c98c,0xd61c535c28e3d308,0x664572421e1ae74f,0xc7d620f997e08342
 LG_CONSTANT(constants_5324feb9): .quad 0x461a4448976f7d50,0x6843fb439555fa7b,0x8f0d12384840918c,0x12ceb58a394e07d2
 LG_CONSTANT(constants_5d900f34): .quad 0x1084210,0x4210842
-LG_CONSTANT(constants_5e39d651): .quad 0xe1f593f0000001,0xe84879b9709143,0xb68181585d2833,0xe131a029b85045,0x30644e72,0x2e216da7,0x2ee39916,0x35c59e31,0x3f8eac78,0x3b808553,0x260cf54e,0x244a58c4,0x342c5fd3,0xfffffffff07829b0,0xffffffffe468f6ec,0xfffffffff305ede2,0xfffffffffea7a2d8,0xfffffffffee925fa,0xffffffffe5fd647b,0xffffffffec6347b4,0x307829b0,0x2468f6eb,0x3305ede1,0x3ea7a2d7,0x3ee925f9,0x25fd647a,0x2c6347b3,0x3e1f593f0000001,0x33e84879b970914,0x45b68181585d28,0x4e72e131a029b85
 LG_CONSTANT(constants_629869ae): .quad 0x3cd3f23,0xfffffffff977dcef,0x77dc171,0x7ba3e55,0x555b4ca,0xfffffffffb0d92b9,0xfffffffffe80318b
 LG_CONSTANT(constants_6b067162): .quad 0x54a47462623a04a7,0x3c208c16d87cfd47,0xb85045b68181585d,0x97816a916871ca8d,0x30644e72e131a029
 LG_CONSTANT(constants_6b638ae3): .quad 0xfffffffffb2dec1e,0x2cda977,0xfffffffffa6909f1,0xfffffffffe992b45,0x596f60e,0x166d4bb,0xfffffffffb2dec1d
@@ -32274,15 +31979,16 @@ LG_CONSTANT(constants_a515064e): .quad 0x596f60f,0x166d4bb,0x4d213e3,0xfffffffff
 LG_CONSTANT(constants_ac3eaa7a): .quad 0xffffffffff4c2891,0xfffffffffdcd1382,0xfffffffffffd26e3
 LG_CONSTANT(constants_b4526fbd): .quad 0x4daffa4,0x4c43fac,0x782071c,0x7ba3e55,0x555b4ca,0xfffffffffb0d92b9,0xfffffffffe80318b
 LG_CONSTANT(constants_be255d85): .quad 0x3c208c16d87cfd47,0x97816a916871ca8d,0xb85045b68181585d,0x30644e72e131a029
+LG_CONSTANT(constants_be879675): .quad 0x138afa89,0xcb3f16d,0x4501fbf,0x39c64475,0x17ff6b5,0x2c7bfc29,0x351f47a,0x27dc72ae,0xffffffffe78302b9,0xf7dcfa5,0xfffffffff8e3572c,0x1fa55ba6,0xfffffffffea7a268,0xfffffffffee925fa,0xffffffffe5fd647b,0xffffffffec6347b4,0x278302b9,0xf7dcfa4,0x38e3572c,0x1fa55ba5,0x3ea7a268,0x3ee925f9,0x25fd647a,0x2c6347b3,0xc208c16d87cfd47,0x816a916871ca8d3,0x45b68181585d97,0x4e72e131a029b85
 LG_CONSTANT(constants_c02b3bab): .quad 0xda71d28fe58dc9b,0xb19269624dc7492c,0x5c138a4493917cc0,0x7517fbd56f85221e
 LG_CONSTANT(constants_c34bc98b): .quad 0x576ec668d52eb67d,0xfaa63d5604005ce5,0x70775a3fa8a451de,0x1a94461dc03be466,0x54a47462623a04a7,0x3c208c16d87cfd47,0xb85045b68181585d,0x97816a916871ca8d,0x30644e72e131a029
 LG_CONSTANT(constants_c96defb5): .quad 0xfffffffffa6909f1,0xfffffffffe992b45,0x596f60f,0x166d4bb,0xfffffffffa6909f2
 LG_CONSTANT(constants_caf24ed8): .quad 0xb461a4448976f7d5,0xc6843fb439555fa7,0x28f0d12384840918,0x912ceb58a394e07d
 LG_CONSTANT(constants_cf98be73): .quad 0xe927666ce3273bf8,0x9c65f8e56000f7b8,0xd6939b546c60da52,0x9c36104f55f50bbb
+LG_CONSTANT(constants_cfef1edb): .quad 0x2e216da7,0x2ee39916,0x35c59e31,0x3f8eac78,0x3b808553,0x260cf54e,0x244a58c4,0x342c5fd3,0xfffffffff07829b0,0xffffffffe468f6ec,0xfffffffff305ede2,0xfffffffffea7a2d8,0xfffffffffee925fa,0xffffffffe5fd647b,0xffffffffec6347b4,0x307829b0,0x2468f6eb,0x3305ede1,0x3ea7a2d7,0x3ee925f9,0x25fd647a,0x2c6347b3,0x3e1f593f0000001,0x33e84879b970914,0x45b68181585d28,0x4e72e131a029b85
 LG_CONSTANT(constants_d3beb698): .quad 0x2ca2bc723a70f263,0xf58714d70a38f4c2,0x99915c908786b9d3,0xf1f5883e65f820d0
 LG_CONSTANT(constants_d888480c): .quad 0x43e1f593f0000001,0x2833e84879b97091,0xb85045b68181585d,0x30644e72e131a029,0x87c3eb27e0000002,0x5067d090f372e122,0x70a08b6d0302b0ba,0x60c89ce5c2634053
 LG_CONSTANT(constants_d8fdfc19): .quad 0x87d20782e4866389,0x3c208c16d87cfd47,0xb85045b68181585d,0x97816a916871ca8d,0x30644e72e131a029,0x7841182db0f9fa8e,0x2f02d522d0e3951a,0x70a08b6d0302b0bb,0x60c89ce5c2634053
-LG_CONSTANT(constants_dabaf343): .quad 0x208c16d87cfd47,0x6a916871ca8d3c,0xb68181585d9781,0xe131a029b85045,0x30644e72,0x138afa89,0xcb3f16d,0x4501fbf,0x39c64475,0x17ff6b5,0x2c7bfc29,0x351f47a,0x27dc72ae,0xffffffffe78302b9,0xf7dcfa5,0xfffffffff8e3572c,0x1fa55ba6,0xfffffffffea7a268,0xfffffffffee925fa,0xffffffffe5fd647b,0xffffffffec6347b4,0x278302b9,0xf7dcfa4,0x38e3572c,0x1fa55ba5,0x3ea7a268,0x3ee925f9,0x25fd647a,0x2c6347b3,0xc208c16d87cfd47,0x816a916871ca8d3,0x45b68181585d97,0x4e72e131a029b85
 LG_CONSTANT(constants_dce2be65): .quad 0x14e725a,0x262bc6e,0xfffffffffd308584,0xfffffffffeb588c3,0xfffffffffdb33110
 LG_CONSTANT(constants_e30e718f): .quad 0xc2e1f593efffffff,0x43e1f593f0000001,0xb85045b68181585d,0x2833e84879b97091,0x30644e72e131a029
 LG_CONSTANT(constants_e5a55cb1): .quad 0x4d213e3,0xfffffffffd325689,0x2b0eed8,0xfffffffffee44148,0x7a6037e,0x7db7114

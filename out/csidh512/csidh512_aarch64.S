@@ -9315,151 +9315,63 @@ ENTER
 sub sp,sp,592
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,7,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x8,x6,12,28
-extr x6,x7,x6,40
-and x6,x6,0xfffffff
-ubfx x9,x7,4,28
-ubfx x10,x7,32,28
-LDPX(11,12,x1,32)
-extr x7,x11,x7,60
-and x7,x7,0xfffffff
-ubfx x13,x11,24,28
-extr x11,x12,x11,52
-and x11,x11,0xfffffff
-ubfx x14,x12,16,28
-LDPX(15,1,x1,48)
-extr x12,x15,x12,44
-and x12,x12,0xfffffff
-ubfx x19,x15,8,28
-lsr x15,x15,36
-and x20,x1,0xfffffff
-ubfx x21,x1,28,28
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x8,lsl 28
-add x4,x6,x9,lsl 28
-add x5,x10,x7,lsl 28
-add x6,x13,x11,lsl 28
-add x7,x14,x12,lsl 28
-add x8,x19,x15,lsl 28
-add x9,x20,x21,lsl 28
-TABLE(x10,constants_5727eefa)
-LDPX(11,12,x10,0)
-and x11,xzr,x11
-add x3,x3,x11
-and x11,x3,0xffffffffffffff
-and x12,xzr,x12
-add x0,x0,x12
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(12,13,x10,16)
-and x12,xzr,x12
-add x2,x2,x12
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x12,xzr,x13
-add x4,x4,x12
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-LDPX(12,13,x10,32)
-and x12,xzr,x12
-add x5,x5,x12
-add x0,x5,x0,lsr 56
-and x5,x0,0xffffffffffffff
-and x12,xzr,x13
-add x6,x6,x12
-add x0,x6,x0,lsr 56
-and x6,x0,0xffffffffffffff
-LDPX(12,13,x10,48)
-and x12,xzr,x12
-add x7,x7,x12
-add x0,x7,x0,lsr 56
-and x7,x0,0xffffffffffffff
-and x12,xzr,x13
-add x8,x8,x12
-add x0,x8,x0,lsr 56
-and x8,x0,0xffffffffffffff
-LDPX(12,13,x10,64)
-and x12,xzr,x12
-add x9,x9,x12
-add x0,x9,x0,lsr 56
-and x9,x0,0xffffffffffffff
-mov x12,101
-and x12,xzr,x12
-add x1,x12,x1,lsr 56
-add x0,x1,x0,lsr 56
-and x0,x0,127
-and x1,x11,0x3fffffff
-lsr x11,x11,30
-add x11,x11,x3,lsl 26
-and x11,x11,0x3fffffff
-ubfx x12,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x14,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x15,x4,12,30
-lsr x4,x4,42
-add x4,x4,x5,lsl 14
-and x4,x4,0x3fffffff
-ubfx x19,x5,16,30
-lsr x5,x5,46
-add x5,x5,x6,lsl 10
-and x5,x5,0x3fffffff
-ubfx x20,x6,20,30
-lsr x6,x6,50
-add x6,x6,x7,lsl 6
+ubfx x8,x6,22,30
+extr x6,x7,x6,52
 and x6,x6,0x3fffffff
-ubfx x21,x7,24,30
-lsr x7,x7,54
-add x7,x7,x8,lsl 2
+ubfx x9,x7,18,30
+LDPX(10,11,x1,32)
+extr x7,x10,x7,48
 and x7,x7,0x3fffffff
-lsr x8,x8,28
-add x8,x8,x9,lsl 28
-and x8,x8,0x3fffffff
-ubfx x22,x9,2,30
-lsr x9,x9,32
-add x9,x9,x0,lsl 24
-and x9,x9,0x3fffffff
-lsr x0,x0,6
-STPX(1,11,sp,144)
-STPX(12,3,sp,160)
-STPX(14,2,sp,176)
-STPX(15,4,sp,192)
-STPX(19,5,sp,208)
-STPX(20,6,sp,224)
-STPX(21,7,sp,240)
-STPX(8,22,sp,256)
-STPX(9,0,sp,272)
-str x13,[sp,432]
-LDPX(0,1,x10,80)
-STPX(0,1,sp,440)
-LDPX(0,1,x10,96)
-STPX(0,1,sp,456)
-LDPX(0,1,x10,112)
-STPX(0,1,sp,472)
-LDPX(0,1,x10,128)
-STPX(0,1,sp,488)
-LDPX(0,1,x10,144)
-STPX(0,1,sp,504)
-LDPX(0,1,x10,160)
-add x16,sp,520
-STPX(0,1,x16,0)
-LDPX(0,1,x10,176)
-STPX(0,1,x16,16)
-LDPX(0,1,x10,192)
-STPX(0,1,x16,32)
+ubfx x12,x10,14,30
+extr x10,x11,x10,44
+and x10,x10,0x3fffffff
+ubfx x13,x11,10,30
+LDPX(14,1,x1,48)
+extr x11,x14,x11,40
+and x11,x11,0x3fffffff
+ubfx x15,x14,6,30
+extr x14,x1,x14,36
+and x14,x14,0x3fffffff
+ubfx x19,x1,2,30
+ubfx x20,x1,32,30
+lsr x1,x1,62
+STPX(3,4,sp,144)
+STPX(0,5,sp,160)
+STPX(2,8,sp,176)
+STPX(6,9,sp,192)
+STPX(7,12,sp,208)
+STPX(10,13,sp,224)
+STPX(11,15,sp,240)
+STPX(14,19,sp,256)
+STPX(20,1,sp,272)
+TABLE(x0,constants_29ad2191)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,432)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,448)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,464)
+LDPX(1,2,x0,48)
+STPX(1,2,sp,480)
+LDPX(1,2,x0,64)
+STPX(1,2,sp,496)
+LDPX(1,2,x0,80)
+add x16,sp,512
+STPX(1,2,x16,0)
+LDPX(1,2,x0,96)
+STPX(1,2,x16,16)
+LDPX(1,2,x0,112)
+STPX(1,2,x16,32)
+ldr x0,[x0,128]
+str x0,[sp,560]
 mov x0,1
 str x0,[sp,568]
 add x0,sp,0
@@ -9475,39 +9387,39 @@ add x2,x2,x3
 lsr x2,x2,16
 sub x2,x2,42
 LDPX(3,4,sp,288)
-TABLE(x5,constants_5727eefa)
-LDPX(6,7,x5,208)
+TABLE(x5,constants_29ad2191)
+LDPX(6,7,x5,136)
 smaddl x3,w6,w2,x3
 smaddl x4,w7,w2,x4
 LDPX(8,9,sp,304)
-LDPX(10,11,x5,224)
+LDPX(10,11,x5,152)
 smaddl x8,w10,w2,x8
 smaddl x9,w11,w2,x9
 LDPX(11,12,sp,320)
-LDPX(13,14,x5,240)
+LDPX(13,14,x5,168)
 smaddl x11,w13,w2,x11
 smaddl x12,w14,w2,x12
 LDPX(13,14,sp,336)
-LDPX(15,19,x5,256)
+LDPX(15,19,x5,184)
 smaddl x13,w15,w2,x13
 smaddl x14,w19,w2,x14
 LDPX(15,19,sp,352)
-LDPX(20,21,x5,272)
+LDPX(20,21,x5,200)
 smaddl x15,w20,w2,x15
 smaddl x19,w21,w2,x19
 LDPX(20,21,sp,368)
-LDPX(22,23,x5,288)
+LDPX(22,23,x5,216)
 smaddl x20,w22,w2,x20
 smaddl x21,w23,w2,x21
 LDPX(22,23,sp,384)
-LDPX(24,25,x5,304)
+LDPX(24,25,x5,232)
 smaddl x22,w24,w2,x22
 smaddl x23,w25,w2,x23
 LDPX(24,25,sp,400)
-LDPX(26,27,x5,320)
+LDPX(26,27,x5,248)
 smaddl x24,w26,w2,x24
 smaddl x25,w27,w2,x25
-LDPX(26,5,x5,336)
+LDPX(26,5,x5,264)
 smaddl x0,w26,w2,x0
 mov x26,-2
 smaddl x1,w26,w2,x1
@@ -9592,47 +9504,47 @@ and x6,x1,0x3fffffff
 add x5,x9,x5
 add x1,x5,x1,asr 30
 and x5,x1,0x3fffffff
-TABLE(x7,constants_5727eefa)
-LDPX(8,9,x7,352)
+TABLE(x7,constants_29ad2191)
+LDPX(8,9,x7,280)
 add x8,x11,x8
 add x1,x8,x1,lsr 30
 and x8,x1,0x3fffffff
 add x9,x12,x9
 add x1,x9,x1,lsr 30
 and x9,x1,0x3fffffff
-LDPX(10,11,x7,368)
+LDPX(10,11,x7,296)
 add x10,x13,x10
 add x1,x10,x1,lsr 30
 and x10,x1,0x3fffffff
-ldr x12,[x7,264]
+ldr x12,[x7,192]
 add x12,x14,x12
 add x1,x12,x1,asr 30
 and x12,x1,0x3fffffff
 add x11,x15,x11
 add x1,x11,x1,asr 30
 and x11,x1,0x3fffffff
-LDPX(13,14,x7,384)
+LDPX(13,14,x7,312)
 add x13,x19,x13
 add x1,x13,x1,lsr 30
 and x13,x1,0x3fffffff
 add x14,x20,x14
 add x1,x14,x1,asr 30
 and x14,x1,0x3fffffff
-LDPX(15,19,x7,400)
+LDPX(15,19,x7,328)
 add x15,x21,x15
 add x1,x15,x1,lsr 30
 and x15,x1,0x3fffffff
 add x19,x22,x19
 add x1,x19,x1,lsr 30
 and x19,x1,0x3fffffff
-LDPX(20,21,x7,416)
+LDPX(20,21,x7,344)
 add x20,x23,x20
 add x1,x20,x1,lsr 30
 and x20,x1,0x3fffffff
 add x21,x24,x21
 add x1,x21,x1,lsr 30
 and x21,x1,0x3fffffff
-LDPX(22,23,x7,432)
+LDPX(22,23,x7,360)
 add x22,x25,x22
 add x1,x22,x1,asr 30
 and x22,x1,0x3fffffff
@@ -9652,7 +9564,7 @@ add x9,x14,x15,lsl 30
 add x10,x19,x20,lsl 30
 add x11,x21,x22,lsl 30
 add x0,x2,x0,lsl 30
-LDPX(2,12,x7,448)
+LDPX(2,12,x7,376)
 and x2,x1,x2
 add x2,x3,x2
 and x3,x2,0xfffffffffffffff
@@ -9660,7 +9572,7 @@ and x12,x1,x12
 add x4,x4,x12
 add x2,x4,x2,lsr 60
 and x4,x2,0xfffffffffffffff
-LDPX(12,13,x7,464)
+LDPX(12,13,x7,392)
 and x12,x1,x12
 add x5,x5,x12
 add x2,x5,x2,lsr 60
@@ -9669,7 +9581,7 @@ and x12,x1,x13
 add x6,x6,x12
 add x2,x6,x2,lsr 60
 and x6,x2,0xfffffffffffffff
-LDPX(12,13,x7,480)
+LDPX(12,13,x7,408)
 and x12,x1,x12
 add x8,x8,x12
 add x2,x8,x2,lsr 60
@@ -9678,7 +9590,7 @@ and x12,x1,x13
 add x9,x9,x12
 add x2,x9,x2,lsr 60
 and x9,x2,0xfffffffffffffff
-LDPX(12,13,x7,496)
+LDPX(12,13,x7,424)
 and x12,x1,x12
 add x10,x10,x12
 add x2,x10,x2,lsr 60
@@ -9687,226 +9599,30 @@ and x12,x1,x13
 add x11,x11,x12
 add x2,x11,x2,lsr 60
 and x11,x2,0xfffffffffffffff
-ldr x12,[x7,512]
-and x1,x1,x12
+ldr x7,[x7,440]
+and x1,x1,x7
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0x7fffffff
-and x1,x3,0xfffffff
-ubfx x2,x3,28,28
-lsr x3,x3,56
-add x3,x3,x4,lsl 4
-and x3,x3,0xfffffff
-ubfx x12,x4,24,28
-lsr x4,x4,52
-add x4,x4,x5,lsl 8
-and x4,x4,0xfffffff
-ubfx x13,x5,20,28
-lsr x5,x5,48
-add x5,x5,x6,lsl 12
-and x5,x5,0xfffffff
-ubfx x14,x6,16,28
-lsr x6,x6,44
-add x6,x6,x8,lsl 16
-and x6,x6,0xfffffff
-ubfx x15,x8,12,28
-lsr x8,x8,40
-add x8,x8,x9,lsl 20
-and x8,x8,0xfffffff
-ubfx x19,x9,8,28
-lsr x9,x9,36
-add x9,x9,x10,lsl 24
-and x9,x9,0xfffffff
-ubfx x20,x10,4,28
-lsr x10,x10,32
-and x21,x11,0xfffffff
-ubfx x22,x11,28,28
-lsr x11,x11,56
-add x11,x11,x0,lsl 4
-and x11,x11,0xfffffff
-lsr x0,x0,24
-mov x23,0x8000000
-add x1,x1,x23
-and x24,x1,0xfffffff
-mov x25,0xfffffffff8000000
-add x24,x24,x25
-add x2,x2,x23
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x25
-add x3,x3,x23
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x25
-add x12,x12,x23
-add x1,x12,x1,lsr 28
-and x12,x1,0xfffffff
-add x12,x12,x25
-add x4,x4,x23
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x25
-add x13,x13,x23
-add x1,x13,x1,lsr 28
-and x13,x1,0xfffffff
-add x13,x13,x25
-add x5,x5,x23
-add x1,x5,x1,lsr 28
-and x5,x1,0xfffffff
-add x5,x5,x25
-add x14,x14,x23
-add x1,x14,x1,lsr 28
-and x14,x1,0xfffffff
-add x14,x14,x25
-add x6,x6,x23
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x25
-add x15,x15,x23
-add x1,x15,x1,lsr 28
-and x15,x1,0xfffffff
-add x15,x15,x25
-add x8,x8,x23
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x25
-add x19,x19,x23
-add x1,x19,x1,lsr 28
-and x19,x1,0xfffffff
-add x19,x19,x25
-add x9,x9,x23
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x25
-add x20,x20,x23
-add x1,x20,x1,lsr 28
-and x20,x1,0xfffffff
-add x20,x20,x25
-add x10,x10,x23
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x25
-add x21,x21,x23
-add x1,x21,x1,lsr 28
-and x21,x1,0xfffffff
-add x21,x21,x25
-add x22,x22,x23
-add x1,x22,x1,lsr 28
-and x22,x1,0xfffffff
-add x22,x22,x25
-add x11,x11,x23
-add x1,x11,x1,lsr 28
-and x11,x1,0xfffffff
-add x11,x11,x25
-add x0,x0,x1,lsr 28
-and x1,x24,0xfffffff
-add x2,x2,x24,asr 28
-and x23,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x2,x12,x2,asr 28
-and x12,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x13,x2,asr 28
-and x13,x2,0xfffffff
-add x2,x5,x2,asr 28
-and x5,x2,0xfffffff
-add x2,x14,x2,asr 28
-and x14,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x15,x2,asr 28
-and x15,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x19,x2,asr 28
-and x19,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x20,x2,asr 28
-and x20,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x21,x2,asr 28
-and x21,x2,0xfffffff
-add x2,x22,x2,asr 28
-and x22,x2,0xfffffff
-add x2,x11,x2,asr 28
-and x11,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x23,lsl 28
-add x2,x3,x12,lsl 28
-add x3,x4,x13,lsl 28
-add x4,x5,x14,lsl 28
-add x5,x6,x15,lsl 28
-add x6,x8,x19,lsl 28
-add x8,x9,x20,lsl 28
-add x9,x10,x21,lsl 28
-add x10,x22,x11,lsl 28
-LDPX(11,12,x7,0)
-and x11,xzr,x11
-add x1,x1,x11
-and x11,x1,0xffffffffffffff
-and x12,xzr,x12
-add x2,x2,x12
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-LDPX(12,13,x7,16)
-and x12,xzr,x12
-add x3,x3,x12
-add x1,x3,x1,lsr 56
-and x3,x1,0xffffffffffffff
-and x12,xzr,x13
-add x4,x4,x12
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-LDPX(12,13,x7,32)
-and x12,xzr,x12
-add x5,x5,x12
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-and x12,xzr,x13
-add x6,x6,x12
-add x1,x6,x1,lsr 56
-and x6,x1,0xffffffffffffff
-LDPX(12,13,x7,48)
-and x12,xzr,x12
-add x8,x8,x12
-add x1,x8,x1,lsr 56
-and x8,x1,0xffffffffffffff
-and x12,xzr,x13
-add x9,x9,x12
-add x1,x9,x1,lsr 56
-and x9,x1,0xffffffffffffff
-ldr x7,[x7,64]
-and x7,xzr,x7
-add x7,x10,x7
-add x1,x7,x1,lsr 56
-and x7,x1,0xffffffffffffff
-mov x10,101
-and x10,xzr,x10
-add x0,x0,x10
-add x0,x0,x1,lsr 56
-and x0,x0,127
-add x1,x11,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x3,lsl 48
-lsr x3,x3,16
-add x3,x3,x4,lsl 40
-lsr x4,x4,24
-add x4,x4,x5,lsl 32
-lsr x5,x5,32
-add x5,x5,x6,lsl 24
-lsr x6,x6,40
-add x6,x6,x8,lsl 16
-lsr x8,x8,48
-add x8,x8,x9,lsl 8
-add x0,x7,x0,lsl 56
+add x1,x3,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x3,x5,8
+add x3,x3,x6,lsl 52
+lsr x4,x6,12
+add x4,x4,x8,lsl 48
+lsr x5,x8,16
+add x5,x5,x9,lsl 44
+lsr x6,x9,20
+add x6,x6,x10,lsl 40
+lsr x7,x10,24
+add x7,x7,x11,lsl 36
+lsr x8,x11,28
+add x0,x8,x0,lsl 32
 STPX(1,2,x28,0)
 STPX(3,4,x28,16)
 STPX(5,6,x28,32)
-STPX(8,0,x28,48)
+STPX(7,0,x28,48)
 mov sp,x29
 RETURN
 LG_END
@@ -10734,10 +10450,10 @@ ret
 LG_END
 
 LG_CONSTANT(constants_04ed1a79): .quad 0x33c6c87b,0x2e06e414,0x3aca8351,0x1c86fd15,0xb4f25c2,0x1cc3307c,0x35507516,0x31b159fc,0x9cda7aa,0x331a4c8b,0x425afbf,0xebb7223,0xab42d08,0x578f931,0x3fc8ab0d,0x1d03e26f,0x25b48e8f,0x3fffbfffbfff,0x7fff7fff7fff,0x232e294d,0xfffffffff3c6c87b,0xffffffffee06e415,0xfffffffffaca8352,0x1c86fd16,0xfffffffff5507516,0xfffffffff1b159fd,0x9cda7ab,0xfffffffff31a4c8b,0x425afc0,0xffffffffffc8ab0d,0x1d03e270,0xffffffffe5b48e8f
+LG_CONSTANT(constants_29ad2191): .quad 0x2ffc1724,0x1a416d5c,0x1f1f27d3,0x21bd149,0x2370ca67,0x3cfeff48,0x184b14fa,0x28852f31,0x23d0192e,0xfb8bd77,0x3715dae0,0x1cc5ddac,0x2d1e9248,0x388393d4,0x2ad5f166,0x29bce45f,0xed759ae,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f
 LG_CONSTANT(constants_34c79ede): .quad 0x3703720a678d90f6,0x84e437e8af59506a,0xa2ce61983e169e4b,0x4f558d8acfe6aa0e,0xb5f7f98d2645939b,0x685a1075db911884,0xf91561a2bc7c9895,0xcb691d1ee81f137f
 LG_CONSTANT(constants_499d454b): .quad 0x66c1301f632e294d,0x1b81b90533c6c87b,0x516730cc1f0b4f25,0x5afbfcc69322c9cd,0xfc8ab0d15e3e4c4a,0xc2721bf457aca835,0xa7aac6c567f35507,0xb42d083aedc88c42,0x65b48e8f740f89bf
 LG_CONSTANT(constants_50edf579): .quad 0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf,0x36905b572ffc1724,0x4faf3fbfd22370ca,0x5dae03ee2f5de3d0,0xad5f166e20e4f52d,0x67086f4525f1f27d,0x192ea214bcc584b1,0x1e9248731776b371,0x4ed759aea6f3917e,0x66c1301f632e294d
-LG_CONSTANT(constants_5727eefa): .quad 0x81b90533c6c87b,0x1bf457aca8351b,0xcc1f0b4f25c272,0x67f35507516730,0x22c9cda7aac6c5,0x8c425afbfcc693,0x4ab42d083aedc8,0xfc8ab0d15e3e4c,0xb48e8f740f89bf,0x2ffc1724,0x1a416d5c,0x1f1f27d3,0x21bd149,0x2370ca67,0x3cfeff48,0x184b14fa,0x28852f31,0x23d0192e,0xfb8bd77,0x3715dae0,0x1cc5ddac,0x2d1e9248,0x388393d4,0x2ad5f166,0x29bce45f,0xed759ae,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f
 LG_CONSTANT(constants_5eb6798b): .quad 0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f
 LG_CONSTANT(constants_8880ceed): .quad 0x3703720a678d90f6,0x84e437e8af59506a,0xa2ce61983e169e4b,0x4f558d8acfe6aa0e,0xb5f7f98d2645939b,0x685a1075db911884,0xf91561a2bc7c9895,0xcb691d1ee81f137f,0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf
 LG_CONSTANT(constants_9eff06e1): .quad 0x66c1301f632e294d,0x1b81b90533c6c87b,0x516730cc1f0b4f25,0x5afbfcc69322c9cd,0xfc8ab0d15e3e4c4a,0xc2721bf457aca835,0xa7aac6c567f35507,0xb42d083aedc88c42,0x65b48e8f740f89bf,0x6e06e414cf1b21ec,0x9c86fd15eb2a0d4,0x459cc3307c2d3c97,0x9eab1b159fcd541d,0x6beff31a4c8b2736,0xd0b420ebb7223109,0xf22ac34578f9312a,0x96d23a3dd03e26ff,0x3703720a678d90f6,0x84e437e8af59506a,0xa2ce61983e169e4b,0x4f558d8acfe6aa0e,0xb5f7f98d2645939b,0x685a1075db911884,0xf91561a2bc7c9895,0xcb691d1ee81f137f

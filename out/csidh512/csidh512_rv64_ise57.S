@@ -9590,222 +9590,109 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	.cfi_offset ra, -8
 	sd a0,0(sp)
 	ld a0,0(a1)
-	lla a2,.Lconstants_aa3262bc
+	lla a2,.Lconstants_9c892edf
 	ld a3,0(a2)
-	srli a4,a0,28
+	ld a4,8(a1)
 	and a5,a0,a3
-	and a4,a4,a3
-	ld a6,8(a1)
-	ld a7,16(a1)
-	add t0,a6,a6
-	X_sraiadd(a0,t0,a0,56)
+	slli a6,a4,27
+	X_sraiadd(a0,a6,a0,30)
 	and a0,a0,a3
-	srli t0,a6,27
-	and t0,t0,a3
-	slli t1,a7,2
-	X_sraiadd(a6,t1,a6,55)
+	srli a6,a4,3
 	and a6,a6,a3
-	srli t1,a7,26
+	ld a7,16(a1)
+	ld t0,24(a1)
+	slli t1,a7,24
+	X_sraiadd(a4,t1,a4,33)
+	and a4,a4,a3
+	srli t1,a7,6
 	and t1,t1,a3
-	ld t2,24(a1)
-	ld t3,32(a1)
-	slli t4,t2,3
-	X_sraiadd(a7,t4,a7,54)
+	slli t2,t0,21
+	X_sraiadd(a7,t2,a7,36)
 	and a7,a7,a3
-	srli t4,t2,25
-	and t4,t4,a3
-	slli t5,t3,4
-	X_sraiadd(t2,t5,t2,53)
+	srli t2,t0,9
 	and t2,t2,a3
-	srli t5,t3,24
+	ld t3,32(a1)
+	ld t4,40(a1)
+	slli t5,t3,18
+	X_sraiadd(t0,t5,t0,39)
+	and t0,t0,a3
+	srli t5,t3,12
 	and t5,t5,a3
-	ld t6,40(a1)
-	ld s1,48(a1)
-	slli s2,t6,5
-	X_sraiadd(t3,s2,t3,52)
+	slli t6,t4,15
+	X_sraiadd(t3,t6,t3,42)
 	and t3,t3,a3
-	srli s2,t6,23
-	and s2,s2,a3
-	slli s3,s1,6
-	X_sraiadd(t6,s3,t6,51)
+	srli t6,t4,15
 	and t6,t6,a3
-	srli s3,s1,22
+	ld s1,48(a1)
+	ld s2,56(a1)
+	slli s3,s1,12
+	X_sraiadd(t4,s3,t4,45)
+	and t4,t4,a3
+	srli s3,s1,18
 	and s3,s3,a3
-	ld s4,56(a1)
-	ld a1,64(a1)
-	slli s5,s4,7
-	X_sraiadd(s1,s5,s1,50)
+	slli s4,s2,9
+	X_sraiadd(s1,s4,s1,48)
 	and s1,s1,a3
-	srli s5,s4,21
-	and s5,s5,a3
-	slli s6,a1,8
-	X_sraiadd(s4,s6,s4,49)
+	srli s4,s2,21
 	and s4,s4,a3
-	srli s6,a1,20
-	and a3,s6,a3
-	slli a4,a4,28
-	add a4,a5,a4
-	slli a5,t0,28
-	add a0,a0,a5
-	slli a5,t1,28
-	add a5,a6,a5
-	slli a6,t4,28
-	add a6,a7,a6
-	slli a7,t5,28
-	add a7,t2,a7
-	slli t0,s2,28
-	add t0,t3,t0
-	slli t1,s3,28
-	add t1,t6,t1
-	slli t2,s5,28
-	add t2,s1,t2
-	slli a3,a3,28
-	add a3,s4,a3
-	ld t3,8(a2)
-	ld t4,16(a2)
-	andi t3,t3,0
-	add a4,a4,t3
-	and t3,a4,t4
-	ld t5,24(a2)
-	ld t6,32(a2)
-	andi t5,t5,0
-	add a0,a0,t5
-	X_sraiadd(a0,a0,a4,56)
-	and a4,a0,t4
-	andi t5,t6,0
-	add a5,a5,t5
-	X_sraiadd(a0,a5,a0,56)
-	and a5,a0,t4
-	ld t5,40(a2)
-	ld t6,48(a2)
-	andi t5,t5,0
-	add a6,a6,t5
-	X_sraiadd(a0,a6,a0,56)
-	and a6,a0,t4
-	andi t5,t6,0
-	add a7,a7,t5
-	X_sraiadd(a0,a7,a0,56)
-	and a7,a0,t4
-	ld t5,56(a2)
-	ld t6,64(a2)
-	andi t5,t5,0
-	add t0,t0,t5
-	X_sraiadd(a0,t0,a0,56)
-	and t0,a0,t4
-	andi t5,t6,0
-	add t1,t1,t5
-	X_sraiadd(a0,t1,a0,56)
-	and t1,a0,t4
-	ld t5,72(a2)
-	ld t6,80(a2)
-	andi t5,t5,0
-	add t2,t2,t5
-	X_sraiadd(a0,t2,a0,56)
-	and t2,a0,t4
-	andi t5,t6,0
-	add a3,a3,t5
-	X_sraiadd(a0,a3,a0,56)
-	and a3,a0,t4
-	addi t4,zero,101
-	andi t4,t4,0
-	X_sraiadd(a1,t4,a1,48)
-	X_sraiadd(a0,a1,a0,56)
-	andi a0,a0,127
-	ld a1,88(a2)
-	slli t4,a4,26
-	and t5,t3,a1
-	X_sraiadd(t3,t4,t3,30)
-	and t3,t3,a1
-	srli t4,a4,4
-	and t4,t4,a1
-	slli t6,a5,22
-	X_sraiadd(a4,t6,a4,34)
-	and a4,a4,a1
-	srli t6,a5,8
-	and t6,t6,a1
-	slli s1,a6,18
-	X_sraiadd(a5,s1,a5,38)
-	and a5,a5,a1
-	srli s1,a6,12
-	and s1,s1,a1
-	slli s2,a7,14
-	X_sraiadd(a6,s2,a6,42)
-	and a6,a6,a1
-	srli s2,a7,16
-	and s2,s2,a1
-	slli s3,t0,10
-	X_sraiadd(a7,s3,a7,46)
-	and a7,a7,a1
-	srli s3,t0,20
-	and s3,s3,a1
-	slli s4,t1,6
-	X_sraiadd(t0,s4,t0,50)
-	and t0,t0,a1
-	srli s4,t1,24
-	and s4,s4,a1
-	slli s5,t2,2
-	X_sraiadd(t1,s5,t1,54)
-	and t1,t1,a1
-	slli s5,a3,28
-	X_sraiadd(t2,s5,t2,28)
-	and t2,t2,a1
-	srli s5,a3,2
-	and s5,s5,a1
-	slli s6,a0,24
-	X_sraiadd(a3,s6,a3,32)
-	and a1,a3,a1
-	srli a0,a0,6
-	sd t5,152(sp)
-	sd t3,160(sp)
-	sd t4,168(sp)
+	ld a1,64(a1)
+	sd a5,152(sp)
+	slli a5,a1,6
+	X_sraiadd(a5,a5,s2,51)
+	and a5,a5,a3
+	srli s2,a1,24
+	and a3,s2,a3
+	srli a1,a1,54
+	sd a0,160(sp)
+	sd a6,168(sp)
 	sd a4,176(sp)
-	sd t6,184(sp)
-	sd a5,192(sp)
-	sd s1,200(sp)
-	sd a6,208(sp)
-	sd s2,216(sp)
-	sd a7,224(sp)
-	sd s3,232(sp)
-	sd t0,240(sp)
-	sd s4,248(sp)
-	sd t1,256(sp)
-	sd t2,264(sp)
-	sd s5,272(sp)
-	sd a1,280(sp)
-	sd a0,288(sp)
-	ld a0,96(a2)
-	ld a1,104(a2)
+	sd t1,184(sp)
+	sd a7,192(sp)
+	sd t2,200(sp)
+	sd t0,208(sp)
+	sd t5,216(sp)
+	sd t3,224(sp)
+	sd t6,232(sp)
+	sd t4,240(sp)
+	sd s3,248(sp)
+	sd s1,256(sp)
+	sd s4,264(sp)
+	sd a5,272(sp)
+	sd a3,280(sp)
+	sd a1,288(sp)
+	ld a0,8(a2)
+	ld a1,16(a2)
 	sd a0,440(sp)
 	sd a1,448(sp)
-	ld a0,112(a2)
-	ld a1,120(a2)
+	ld a0,24(a2)
+	ld a1,32(a2)
 	sd a0,456(sp)
 	sd a1,464(sp)
-	ld a0,128(a2)
-	ld a1,136(a2)
+	ld a0,40(a2)
+	ld a1,48(a2)
 	sd a0,472(sp)
 	sd a1,480(sp)
-	ld a0,144(a2)
-	ld a1,152(a2)
+	ld a0,56(a2)
+	ld a1,64(a2)
 	sd a0,488(sp)
 	sd a1,496(sp)
-	ld a0,160(a2)
-	ld a1,168(a2)
+	ld a0,72(a2)
+	ld a1,80(a2)
 	sd a0,504(sp)
 	sd a1,512(sp)
-	ld a0,176(a2)
-	ld a1,184(a2)
+	ld a0,88(a2)
+	ld a1,96(a2)
 	sd a0,520(sp)
 	sd a1,528(sp)
-	ld a0,192(a2)
-	ld a1,200(a2)
+	ld a0,104(a2)
+	ld a1,112(a2)
 	sd a0,536(sp)
 	sd a1,544(sp)
-	ld a0,208(a2)
-	ld a1,216(a2)
+	ld a0,120(a2)
+	ld a1,128(a2)
 	sd a0,552(sp)
 	sd a1,560(sp)
-	ld a0,224(a2)
+	ld a0,136(a2)
 	sd zero,576(sp)
 	sd a0,568(sp)
 	addi a0,sp,8
@@ -9814,79 +9701,79 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	ld a1,424(sp)
 	slli a2,a0,5
 	X_sraiadd(a2,a2,a1,25)
-	lla a3,.Lconstants_aa3262bc
-	ld a4,232(a3)
+	lla a3,.Lconstants_9c892edf
+	ld a4,144(a3)
 	addi a5,zero,1288
 	add a2,a2,a4
 	mul a2,a2,a5
-	ld a4,240(a3)
+	ld a4,152(a3)
 	addi a5,zero,-42
 	add a2,a2,a4
 	X_sraiadd(a2,a5,a2,16)
-	ld a4,248(a3)
+	ld a4,160(a3)
 	ld a5,296(sp)
 	mul a6,a4,a2
-	ld a7,256(a3)
+	ld a7,168(a3)
 	ld t0,304(sp)
 	add a5,a5,a6
 	mul a6,a7,a2
-	ld t1,264(a3)
+	ld t1,176(a3)
 	ld t2,312(sp)
 	add a6,t0,a6
 	mul t0,t1,a2
-	ld t3,272(a3)
+	ld t3,184(a3)
 	ld t4,320(sp)
 	add t0,t2,t0
 	mul t2,t3,a2
-	ld t3,280(a3)
+	ld t3,192(a3)
 	ld t5,328(sp)
 	add t2,t4,t2
 	mul t3,t3,a2
-	ld t4,288(a3)
+	ld t4,200(a3)
 	ld t6,336(sp)
 	add t3,t5,t3
 	mul t4,t4,a2
-	ld t5,296(a3)
+	ld t5,208(a3)
 	ld s1,344(sp)
 	add t4,t6,t4
 	mul t5,t5,a2
-	ld t6,304(a3)
+	ld t6,216(a3)
 	ld s2,352(sp)
 	add t5,s1,t5
 	mul t6,t6,a2
-	ld s1,312(a3)
+	ld s1,224(a3)
 	ld s3,360(sp)
 	add t6,s2,t6
 	mul s1,s1,a2
-	ld s2,320(a3)
+	ld s2,232(a3)
 	ld s4,368(sp)
 	add s1,s3,s1
 	mul s2,s2,a2
-	ld s3,328(a3)
+	ld s3,240(a3)
 	ld s5,376(sp)
 	add s2,s4,s2
 	mul s3,s3,a2
-	ld s4,336(a3)
+	ld s4,248(a3)
 	ld s6,384(sp)
 	add s3,s5,s3
 	mul s4,s4,a2
-	ld s5,344(a3)
+	ld s5,256(a3)
 	ld s7,392(sp)
 	add s4,s6,s4
 	mul s5,s5,a2
-	ld s6,352(a3)
+	ld s6,264(a3)
 	ld s8,400(sp)
 	add s5,s7,s5
 	mul s6,s6,a2
-	ld s7,360(a3)
+	ld s7,272(a3)
 	ld s9,408(sp)
 	add s6,s8,s6
 	mul s7,s7,a2
-	ld s8,368(a3)
+	ld s8,280(a3)
 	ld s10,416(sp)
 	add s7,s9,s7
 	mul s8,s8,a2
-	ld s9,376(a3)
+	ld s9,288(a3)
 	addi s11,zero,-2
 	add s8,s10,s8
 	mul s9,s9,a2
@@ -9895,7 +9782,7 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	add a1,a1,s9
 	add a0,a0,a2
 	add a2,a5,s10
-	ld a3,88(a3)
+	ld a3,0(a3)
 	lui a5,917504
 	and s9,a2,a3
 	add s9,s9,a5
@@ -9972,57 +9859,57 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	add a6,t0,t1
 	X_sraiadd(a1,a6,a1,30)
 	and a6,a1,a3
-	lla a7,.Lconstants_aa3262bc
-	ld t0,384(a7)
-	ld t1,392(a7)
+	lla a7,.Lconstants_9c892edf
+	ld t0,296(a7)
+	ld t1,304(a7)
 	add t0,t2,t0
 	X_sraiadd(a1,t0,a1,30)
 	and t0,a1,a3
 	add t1,t3,t1
 	X_sraiadd(a1,t1,a1,30)
 	and t1,a1,a3
-	ld t2,400(a7)
-	ld t3,408(a7)
+	ld t2,312(a7)
+	ld t3,320(a7)
 	add t2,t4,t2
 	X_sraiadd(a1,t2,a1,30)
 	and t2,a1,a3
 	add t3,t5,t3
 	X_sraiadd(a1,t3,a1,30)
 	and t3,a1,a3
-	ld t4,304(a7)
-	ld t5,416(a7)
+	ld t4,216(a7)
+	ld t5,328(a7)
 	add t4,t6,t4
 	X_sraiadd(a1,t4,a1,30)
 	and t4,a1,a3
 	add t5,s1,t5
 	X_sraiadd(a1,t5,a1,30)
 	and t5,a1,a3
-	ld t6,424(a7)
-	ld s1,432(a7)
+	ld t6,336(a7)
+	ld s1,344(a7)
 	add t6,s2,t6
 	X_sraiadd(a1,t6,a1,30)
 	and t6,a1,a3
 	add s1,s3,s1
 	X_sraiadd(a1,s1,a1,30)
 	and s1,a1,a3
-	ld s2,440(a7)
-	ld s3,448(a7)
+	ld s2,352(a7)
+	ld s3,360(a7)
 	add s2,s4,s2
 	X_sraiadd(a1,s2,a1,30)
 	and s2,a1,a3
 	add s3,s5,s3
 	X_sraiadd(a1,s3,a1,30)
 	and s3,a1,a3
-	ld s4,456(a7)
-	ld s5,464(a7)
+	ld s4,368(a7)
+	ld s5,376(a7)
 	add s4,s6,s4
 	X_sraiadd(a1,s4,a1,30)
 	and s4,a1,a3
 	add s5,s7,s5
 	X_sraiadd(a1,s5,a1,30)
 	and s5,a1,a3
-	ld s6,472(a7)
-	ld s7,480(a7)
+	ld s6,384(a7)
+	ld s7,392(a7)
 	add s6,s8,s6
 	X_sraiadd(a1,s6,a1,30)
 	and s6,a1,a3
@@ -10051,13 +9938,13 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	add t3,s5,t3
 	slli a0,a0,30
 	add a0,a2,a0
-	ld a2,488(a7)
-	ld t4,496(a7)
+	ld a2,400(a7)
+	ld t4,408(a7)
 	and a2,a1,a2
 	add a2,a3,a2
 	and a3,a2,t4
-	ld t5,504(a7)
-	ld t6,512(a7)
+	ld t5,416(a7)
+	ld t6,424(a7)
 	and t5,a1,t5
 	add a4,a4,t5
 	X_sraiadd(a2,a4,a2,60)
@@ -10066,8 +9953,8 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	add a5,a5,t5
 	X_sraiadd(a2,a5,a2,60)
 	and a5,a2,t4
-	ld t5,520(a7)
-	ld t6,528(a7)
+	ld t5,432(a7)
+	ld t6,440(a7)
 	and t5,a1,t5
 	add a6,a6,t5
 	X_sraiadd(a2,a6,a2,60)
@@ -10076,8 +9963,8 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	add t0,t0,t5
 	X_sraiadd(a2,t0,a2,60)
 	and t0,a2,t4
-	ld t5,536(a7)
-	ld t6,544(a7)
+	ld t5,448(a7)
+	ld t6,456(a7)
 	and t5,a1,t5
 	add t1,t1,t5
 	X_sraiadd(a2,t1,a2,60)
@@ -10086,8 +9973,8 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	add t2,t2,t5
 	X_sraiadd(a2,t2,a2,60)
 	and t2,a2,t4
-	ld t5,552(a7)
-	ld t6,560(a7)
+	ld t5,464(a7)
+	ld t6,472(a7)
 	and t5,a1,t5
 	add t3,t3,t5
 	X_sraiadd(a2,t3,a2,60)
@@ -10095,264 +9982,43 @@ LG_ROUTINE(lg_csidh512_inv_radix57_rv64_ise57):
 	and a1,a1,t6
 	add a0,a0,a1
 	X_sraiadd(a0,a0,a2,60)
-	ld a1,568(a7)
-	ld a2,0(a7)
+	ld a1,480(a7)
+	ld a2,488(a7)
 	and a0,a0,a1
 	and a1,a3,a2
-	srli t4,a3,28
-	and t4,t4,a2
-	slli t5,a4,4
-	X_sraiadd(a3,t5,a3,56)
+	slli a7,a4,3
+	X_sraiadd(a3,a7,a3,57)
 	and a3,a3,a2
-	srli t5,a4,24
-	and t5,t5,a2
-	slli t6,a5,8
-	X_sraiadd(a4,t6,a4,52)
+	slli a7,a5,6
+	X_sraiadd(a4,a7,a4,54)
 	and a4,a4,a2
-	srli t6,a5,20
-	and t6,t6,a2
-	slli s1,a6,12
-	X_sraiadd(a5,s1,a5,48)
+	slli a7,a6,9
+	X_sraiadd(a5,a7,a5,51)
 	and a5,a5,a2
-	srli s1,a6,16
-	and s1,s1,a2
-	slli s2,t0,16
-	X_sraiadd(a6,s2,a6,44)
+	slli a7,t0,12
+	X_sraiadd(a6,a7,a6,48)
 	and a6,a6,a2
-	srli s2,t0,12
-	and s2,s2,a2
-	slli s3,t1,20
-	X_sraiadd(t0,s3,t0,40)
+	slli a7,t1,15
+	X_sraiadd(a7,a7,t0,45)
+	and a7,a7,a2
+	slli t0,t2,18
+	X_sraiadd(t0,t0,t1,42)
 	and t0,t0,a2
-	srli s3,t1,8
-	and s3,s3,a2
-	slli s4,t2,24
-	X_sraiadd(t1,s4,t1,36)
-	and t1,t1,a2
-	srli s4,t2,4
-	and s4,s4,a2
-	and s5,t3,a2
-	srli s6,t3,28
-	and s6,s6,a2
-	slli s7,a0,4
-	X_sraiadd(t3,s7,t3,56)
-	and t3,t3,a2
-	srli a0,a0,24
-	lui s7,32768
-	add a1,a1,s7
-	and s8,a1,a2
-	lui s9,1015808
-	add s8,s8,s9
-	add t4,t4,s7
-	X_sraiadd(a1,t4,a1,28)
-	and t4,a1,a2
-	add t4,t4,s9
-	add a3,a3,s7
-	X_sraiadd(a1,a3,a1,28)
-	and a3,a1,a2
-	add a3,a3,s9
-	add t5,t5,s7
-	X_sraiadd(a1,t5,a1,28)
-	and t5,a1,a2
-	add t5,t5,s9
-	add a4,a4,s7
-	X_sraiadd(a1,a4,a1,28)
-	and a4,a1,a2
-	add a4,a4,s9
-	add t6,t6,s7
-	X_sraiadd(a1,t6,a1,28)
-	and t6,a1,a2
-	add t6,t6,s9
-	add a5,a5,s7
-	X_sraiadd(a1,a5,a1,28)
-	and a5,a1,a2
-	add a5,a5,s9
-	add s1,s1,s7
-	X_sraiadd(a1,s1,a1,28)
-	and s1,a1,a2
-	add s1,s1,s9
-	add a6,a6,s7
-	X_sraiadd(a1,a6,a1,28)
-	and a6,a1,a2
-	add a6,a6,s9
-	add s2,s2,s7
-	X_sraiadd(a1,s2,a1,28)
-	and s2,a1,a2
-	add s2,s2,s9
-	add t0,t0,s7
-	X_sraiadd(a1,t0,a1,28)
-	and t0,a1,a2
-	add t0,t0,s9
-	add s3,s3,s7
-	X_sraiadd(a1,s3,a1,28)
-	and s3,a1,a2
-	add s3,s3,s9
-	add t1,t1,s7
-	X_sraiadd(a1,t1,a1,28)
-	and t1,a1,a2
-	add t1,t1,s9
-	add s4,s4,s7
-	X_sraiadd(a1,s4,a1,28)
-	and s4,a1,a2
-	add s4,s4,s9
-	X_sraiadd(t2,s7,t2,32)
-	X_sraiadd(a1,t2,a1,28)
-	and t2,a1,a2
-	add t2,t2,s9
-	add s5,s5,s7
-	X_sraiadd(a1,s5,a1,28)
-	and s5,a1,a2
-	add s5,s5,s9
-	add s6,s6,s7
-	X_sraiadd(a1,s6,a1,28)
-	and s6,a1,a2
-	add s6,s6,s9
-	add t3,t3,s7
-	X_sraiadd(a1,t3,a1,28)
-	and t3,a1,a2
-	add t3,t3,s9
-	X_sraiadd(a0,a0,a1,28)
-	and a1,s8,a2
-	X_sraiadd(t4,t4,s8,28)
-	and s7,t4,a2
-	X_sraiadd(a3,a3,t4,28)
-	and t4,a3,a2
-	X_sraiadd(a3,t5,a3,28)
-	and t5,a3,a2
-	X_sraiadd(a3,a4,a3,28)
-	and a4,a3,a2
-	X_sraiadd(a3,t6,a3,28)
-	and t6,a3,a2
-	X_sraiadd(a3,a5,a3,28)
-	and a5,a3,a2
-	X_sraiadd(a3,s1,a3,28)
-	and s1,a3,a2
-	X_sraiadd(a3,a6,a3,28)
-	and a6,a3,a2
-	X_sraiadd(a3,s2,a3,28)
-	and s2,a3,a2
-	X_sraiadd(a3,t0,a3,28)
-	and t0,a3,a2
-	X_sraiadd(a3,s3,a3,28)
-	and s3,a3,a2
-	X_sraiadd(a3,t1,a3,28)
-	and t1,a3,a2
-	X_sraiadd(a3,s4,a3,28)
-	and s4,a3,a2
-	X_sraiadd(a3,t2,a3,28)
-	and t2,a3,a2
-	X_sraiadd(a3,s5,a3,28)
-	and s5,a3,a2
-	X_sraiadd(a3,s6,a3,28)
-	and s6,a3,a2
-	X_sraiadd(a3,t3,a3,28)
-	and a2,a3,a2
-	X_sraiadd(a0,a0,a3,28)
-	slli a3,s7,28
-	add a1,a1,a3
-	slli a3,t5,28
-	add a3,t4,a3
-	slli t3,t6,28
-	add a4,a4,t3
-	slli t3,s1,28
-	add a5,a5,t3
-	slli t3,s2,28
-	add a6,a6,t3
-	slli t3,s3,28
-	add t0,t0,t3
-	slli t3,s4,28
-	add t1,t1,t3
-	slli t3,s5,28
-	add t2,t2,t3
-	slli a2,a2,28
-	add a2,s6,a2
-	ld t3,8(a7)
-	ld t4,16(a7)
-	andi t3,t3,0
-	add a1,a1,t3
-	and t3,a1,t4
-	ld t5,24(a7)
-	ld t6,32(a7)
-	andi t5,t5,0
-	add a3,a3,t5
-	X_sraiadd(a1,a3,a1,56)
-	and a3,a1,t4
-	andi t5,t6,0
-	add a4,a4,t5
-	X_sraiadd(a1,a4,a1,56)
-	and a4,a1,t4
-	ld t5,40(a7)
-	ld t6,48(a7)
-	andi t5,t5,0
-	add a5,a5,t5
-	X_sraiadd(a1,a5,a1,56)
-	and a5,a1,t4
-	andi t5,t6,0
-	add a6,a6,t5
-	X_sraiadd(a1,a6,a1,56)
-	and a6,a1,t4
-	ld t5,56(a7)
-	ld t6,64(a7)
-	andi t5,t5,0
-	add t0,t0,t5
-	X_sraiadd(a1,t0,a1,56)
-	and t0,a1,t4
-	andi t5,t6,0
-	add t1,t1,t5
-	X_sraiadd(a1,t1,a1,56)
-	and t1,a1,t4
-	ld t5,72(a7)
-	ld t6,80(a7)
-	andi t5,t5,0
-	add t2,t2,t5
-	X_sraiadd(a1,t2,a1,56)
-	and t2,a1,t4
-	andi t5,t6,0
-	add a2,a2,t5
-	X_sraiadd(a1,a2,a1,56)
-	and a2,a1,t4
-	addi t4,zero,101
-	andi t4,t4,0
-	add a0,a0,t4
-	X_sraiadd(a0,a0,a1,56)
-	andi a0,a0,127
-	slli a1,a3,56
-	add a1,t3,a1
-	ld a7,576(a7)
-	slli t3,a4,55
-	and a1,a1,a7
-	X_sraiadd(a3,t3,a3,1)
-	and a3,a3,a7
-	slli t3,a5,54
-	X_sraiadd(a4,t3,a4,2)
-	and a4,a4,a7
-	slli t3,a6,53
-	X_sraiadd(a5,t3,a5,3)
-	and a5,a5,a7
-	slli t3,t0,52
-	X_sraiadd(a6,t3,a6,4)
-	and a6,a6,a7
-	slli t3,t1,51
-	X_sraiadd(t0,t3,t0,5)
-	and t0,t0,a7
-	slli t3,t2,50
-	X_sraiadd(t1,t3,t1,6)
-	and t1,t1,a7
-	slli t3,a2,49
-	X_sraiadd(t2,t3,t2,7)
-	and a7,t2,a7
-	slli a0,a0,48
-	X_sraiadd(a0,a0,a2,8)
-	ld a2,0(sp)
-	sd a1,0(a2)
-	sd a3,8(a2)
-	sd a4,16(a2)
-	sd a5,24(a2)
-	sd a6,32(a2)
-	sd t0,40(a2)
-	sd t1,48(a2)
-	sd a7,56(a2)
-	sd a0,64(a2)
+	slli t1,t3,21
+	X_sraiadd(t1,t1,t2,39)
+	and a2,t1,a2
+	slli a0,a0,24
+	X_sraiadd(a0,a0,t3,36)
+	ld t1,0(sp)
+	sd a1,0(t1)
+	sd a3,8(t1)
+	sd a4,16(t1)
+	sd a5,24(t1)
+	sd a6,32(t1)
+	sd a7,40(t1)
+	sd t0,48(t1)
+	sd a2,56(t1)
+	sd a0,64(t1)
 	ld ra,600(sp)
 	.cfi_restore ra
 	addi sp,sp,608
@@ -12231,7 +11897,7 @@ LG_CONSTANT(constants_0e78207e): .quad 0x1ffffffffffffff,0x181b90533c6c87b,0x10d
 LG_CONSTANT(constants_3b2c228f): .quad 0xc1301f632e294d,0x181b90533c6c87b,0x10dfa2bd6541a8d,0x3307c2d3c9709c,0xacfe6aa0ea2ce6,0x1322c9cda7aac6c,0x446212d7dfe634,0x1312ad0b420ebb7,0x17ff91561a2bc7c,0x65b48e8f740f89,0x1ffffffffffffff
 LG_CONSTANT(constants_5320b784): .quad 0x66c1301f632e294d,0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf
 LG_CONSTANT(constants_7a5f90f6): .quad 0x181b90533c6c87b,0x10dfa2bd6541a8d,0x3307c2d3c9709c,0xacfe6aa0ea2ce6,0x1322c9cda7aac6c,0x446212d7dfe634,0x1312ad0b420ebb7,0x17ff91561a2bc7c,0x65b48e8f740f89,0x1ffffffffffffff
-LG_CONSTANT(constants_aa3262bc): .quad 0xfffffff,0x81b90533c6c87b,0xffffffffffffff,0x1bf457aca8351b,0xcc1f0b4f25c272,0x67f35507516730,0x22c9cda7aac6c5,0x8c425afbfcc693,0x4ab42d083aedc8,0xfc8ab0d15e3e4c,0xb48e8f740f89bf,0x3fffffff,0x249c031f,0x1ef10934,0xc1d1558,0x32da4de4,0x2bd5b854,0x1db26bad,0x13af4a8,0xd00aecf,0x31d76dba,0x2594103c,0xfe65c41,0x6e5204a,0x145dc209,0x11a363bf,0x2bfdc474,0xfe7ea2e,0xa3fbb0c,0x825,0xffca,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0xfffffffffffffff,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f,0x7fffffff,0x1ffffffffffffff
+LG_CONSTANT(constants_9c892edf): .quad 0x3fffffff,0x249c031f,0x1ef10934,0xc1d1558,0x32da4de4,0x2bd5b854,0x1db26bad,0x13af4a8,0xd00aecf,0x31d76dba,0x2594103c,0xfe65c41,0x6e5204a,0x145dc209,0x11a363bf,0x2bfdc474,0xfe7ea2e,0xa3fbb0c,0x825,0xffca,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0xfffffffffffffff,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f,0x7fffffff,0x1ffffffffffffff
 LG_CONSTANT(constants_aa419401): .quad 0x33c6c87b,0x2e06e414,0x3aca8351,0x1c86fd15,0xb4f25c2,0x1cc3307c,0x35507516,0x31b159fc,0x9cda7aa,0x331a4c8b,0x425afbf,0xebb7223,0xab42d08,0x578f931,0x3fc8ab0d,0x1d03e26f,0x25b48e8f,0x7fff,0xffffffffbfffffff,0x800000000000,0x3fffbfffbfff,0x7fff7fff7fff,0xffff,0xffffffffffff8001,0x3fffffff,0x232e294d,0xfffffffff3c6c87b,0xffffffffee06e415,0xfffffffffaca8352,0x1c86fd16,0xfffffffff5507516,0xfffffffff1b159fd,0x9cda7ab,0xfffffffff31a4c8b,0x425afc0,0xffffffffffc8ab0d,0x1d03e270,0xffffffffe5b48e8f
 LG_CONSTANT(constants_e424b039): .quad 0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf
 LG_CONSTANT(constants_f576a687): .quad 0x3fffffff,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0xfffffffffffffff,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f,0x7fffffff

@@ -9063,242 +9063,114 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	.cfi_offset ra, -8
 	sd a0,0(sp)
 	ld a0,0(a1)
-	lla a2,.Lconstants_1c5a650c
+	lla a2,.Lconstants_33dd5931
 	ld a3,0(a2)
-	srli a4,a0,28
+	srli a4,a0,30
 	and a5,a0,a3
 	and a4,a4,a3
-	srli a0,a0,56
+	srli a0,a0,60
 	ld a6,8(a1)
 	ld a7,16(a1)
-	slli t0,a6,8
+	slli t0,a6,4
 	add a0,a0,t0
 	and a0,a0,a3
-	srli t0,a6,20
+	srli t0,a6,26
 	and t0,t0,a3
-	srli a6,a6,48
-	slli t1,a7,16
+	srli a6,a6,56
+	slli t1,a7,8
 	add a6,a6,t1
 	and a6,a6,a3
-	srli t1,a7,12
+	srli t1,a7,22
 	and t1,t1,a3
-	srli a7,a7,40
+	srli a7,a7,52
 	ld t2,24(a1)
 	ld t3,32(a1)
-	slli t4,t2,24
+	slli t4,t2,12
 	add a7,a7,t4
 	and a7,a7,a3
-	srli t4,t2,4
+	srli t4,t2,18
 	and t4,t4,a3
-	srli t5,t2,32
-	and t5,t5,a3
-	srli t2,t2,60
-	slli t6,t3,4
-	add t2,t2,t6
-	and t2,t2,a3
-	srli t6,t3,24
-	and t6,t6,a3
-	srli t3,t3,52
-	ld s1,40(a1)
-	ld s2,48(a1)
-	slli s3,s1,12
-	add t3,t3,s3
-	and t3,t3,a3
-	srli s3,s1,16
-	and s3,s3,a3
-	srli s1,s1,44
-	slli s4,s2,20
-	add s1,s1,s4
-	and s1,s1,a3
-	srli s4,s2,8
-	and s4,s4,a3
-	srli s2,s2,36
-	ld a1,56(a1)
-	slli a4,a4,28
-	and s5,a1,a3
-	srli s6,a1,28
-	and a3,s6,a3
-	srli a1,a1,56
-	add a4,a5,a4
-	slli a5,t0,28
-	add a0,a0,a5
-	slli a5,t1,28
-	add a5,a6,a5
-	slli a6,t4,28
-	add a6,a7,a6
-	slli a7,t2,28
-	add a7,t5,a7
-	slli t0,t3,28
-	add t0,t6,t0
-	slli t1,s1,28
-	add t1,s3,t1
-	slli t2,s2,28
-	add t2,s4,t2
-	slli a3,a3,28
-	add a3,s5,a3
-	ld t3,8(a2)
-	ld t4,16(a2)
-	andi t3,t3,0
-	add a4,a4,t3
-	and t3,a4,t4
-	srli a4,a4,56
-	ld t5,24(a2)
-	ld t6,32(a2)
-	andi t5,t5,0
-	add a0,a0,t5
-	add a0,a0,a4
-	and a4,a0,t4
-	srli a0,a0,56
-	andi t5,t6,0
-	add a5,a5,t5
-	add a0,a5,a0
-	and a5,a0,t4
-	srli a0,a0,56
-	ld t5,40(a2)
-	ld t6,48(a2)
-	andi t5,t5,0
-	add a6,a6,t5
-	add a0,a6,a0
-	and a6,a0,t4
-	srli a0,a0,56
-	andi t5,t6,0
-	add a7,a7,t5
-	add a0,a7,a0
-	and a7,a0,t4
-	srli a0,a0,56
-	ld t5,56(a2)
-	ld t6,64(a2)
-	andi t5,t5,0
-	add t0,t0,t5
-	add a0,t0,a0
-	and t0,a0,t4
-	srli a0,a0,56
-	andi t5,t6,0
-	add t1,t1,t5
-	add a0,t1,a0
-	and t1,a0,t4
-	srli a0,a0,56
-	ld t5,72(a2)
-	ld t6,80(a2)
-	andi t5,t5,0
+	srli t2,t2,48
+	slli t5,t3,16
 	add t2,t2,t5
-	add a0,t2,a0
-	and t2,a0,t4
-	srli a0,a0,56
-	andi t5,t6,0
-	add a3,a3,t5
-	add a0,a3,a0
-	and a3,a0,t4
-	srli a0,a0,56
-	addi t4,zero,101
-	andi t4,t4,0
-	add a1,a1,t4
-	add a0,a1,a0
-	andi a0,a0,127
-	ld a1,88(a2)
-	srli t4,t3,30
-	and t3,t3,a1
-	slli t5,a4,26
-	add t4,t4,t5
-	and t4,t4,a1
-	srli t5,a4,4
-	and t5,t5,a1
-	srli a4,a4,34
-	slli t6,a5,22
-	add a4,a4,t6
-	and a4,a4,a1
-	srli t6,a5,8
-	and t6,t6,a1
-	srli a5,a5,38
-	slli s1,a6,18
-	add a5,a5,s1
-	and a5,a5,a1
-	srli s1,a6,12
-	and s1,s1,a1
-	srli a6,a6,42
-	slli s2,a7,14
-	add a6,a6,s2
-	and a6,a6,a1
-	srli s2,a7,16
-	and s2,s2,a1
-	srli a7,a7,46
-	slli s3,t0,10
-	add a7,a7,s3
-	and a7,a7,a1
-	srli s3,t0,20
-	and s3,s3,a1
-	srli t0,t0,50
-	slli s4,t1,6
-	add t0,t0,s4
-	and t0,t0,a1
-	srli s4,t1,24
-	and s4,s4,a1
-	srli t1,t1,54
-	slli s5,t2,2
-	add t1,t1,s5
-	and t1,t1,a1
-	srli t2,t2,28
-	slli s5,a3,28
-	add t2,t2,s5
-	and t2,t2,a1
-	srli s5,a3,2
-	and s5,s5,a1
-	srli a3,a3,32
-	slli s6,a0,24
-	add a3,a3,s6
-	and a1,a3,a1
-	srli a0,a0,6
-	sd t3,152(sp)
-	sd t4,160(sp)
-	sd t5,168(sp)
-	sd a4,176(sp)
-	sd t6,184(sp)
-	sd a5,192(sp)
-	sd s1,200(sp)
-	sd a6,208(sp)
-	sd s2,216(sp)
-	sd a7,224(sp)
-	sd s3,232(sp)
-	sd t0,240(sp)
-	sd s4,248(sp)
-	sd t1,256(sp)
-	sd t2,264(sp)
-	sd s5,272(sp)
-	sd a1,280(sp)
-	sd a0,288(sp)
-	ld a0,96(a2)
-	ld a1,104(a2)
+	and t2,t2,a3
+	srli t5,t3,14
+	and t5,t5,a3
+	srli t3,t3,44
+	ld t6,40(a1)
+	ld s1,48(a1)
+	slli s2,t6,20
+	add t3,t3,s2
+	and t3,t3,a3
+	srli s2,t6,10
+	and s2,s2,a3
+	srli t6,t6,40
+	slli s3,s1,24
+	add t6,t6,s3
+	and t6,t6,a3
+	srli s3,s1,6
+	and s3,s3,a3
+	srli s1,s1,36
+	ld a1,56(a1)
+	sd a5,152(sp)
+	slli a5,a1,28
+	add a5,s1,a5
+	and a5,a5,a3
+	srli s1,a1,2
+	and s1,s1,a3
+	srli s4,a1,32
+	and a3,s4,a3
+	srli a1,a1,62
+	sd a4,160(sp)
+	sd a0,168(sp)
+	sd t0,176(sp)
+	sd a6,184(sp)
+	sd t1,192(sp)
+	sd a7,200(sp)
+	sd t4,208(sp)
+	sd t2,216(sp)
+	sd t5,224(sp)
+	sd t3,232(sp)
+	sd s2,240(sp)
+	sd t6,248(sp)
+	sd s3,256(sp)
+	sd a5,264(sp)
+	sd s1,272(sp)
+	sd a3,280(sp)
+	sd a1,288(sp)
+	ld a0,8(a2)
+	ld a1,16(a2)
 	sd a0,440(sp)
 	sd a1,448(sp)
-	ld a0,112(a2)
-	ld a1,120(a2)
+	ld a0,24(a2)
+	ld a1,32(a2)
 	sd a0,456(sp)
 	sd a1,464(sp)
-	ld a0,128(a2)
-	ld a1,136(a2)
+	ld a0,40(a2)
+	ld a1,48(a2)
 	sd a0,472(sp)
 	sd a1,480(sp)
-	ld a0,144(a2)
-	ld a1,152(a2)
+	ld a0,56(a2)
+	ld a1,64(a2)
 	sd a0,488(sp)
 	sd a1,496(sp)
-	ld a0,160(a2)
-	ld a1,168(a2)
+	ld a0,72(a2)
+	ld a1,80(a2)
 	sd a0,504(sp)
 	sd a1,512(sp)
-	ld a0,176(a2)
-	ld a1,184(a2)
+	ld a0,88(a2)
+	ld a1,96(a2)
 	sd a0,520(sp)
 	sd a1,528(sp)
-	ld a0,192(a2)
-	ld a1,200(a2)
+	ld a0,104(a2)
+	ld a1,112(a2)
 	sd a0,536(sp)
 	sd a1,544(sp)
-	ld a0,208(a2)
-	ld a1,216(a2)
+	ld a0,120(a2)
+	ld a1,128(a2)
 	sd a0,552(sp)
 	sd a1,560(sp)
-	ld a0,224(a2)
+	ld a0,136(a2)
 	addi a1,zero,1
 	sd a0,568(sp)
 	sd a1,576(sp)
@@ -9309,79 +9181,79 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	srai a2,a0,25
 	slli a3,a1,5
 	add a2,a2,a3
-	lla a3,.Lconstants_1c5a650c
-	ld a4,232(a3)
+	lla a3,.Lconstants_33dd5931
+	ld a4,144(a3)
 	addi a5,zero,1288
 	add a2,a2,a4
 	mul a2,a2,a5
-	ld a4,240(a3)
-	ld a5,248(a3)
+	ld a4,152(a3)
+	ld a5,160(a3)
 	add a2,a2,a4
 	srli a2,a2,16
 	addi a2,a2,-42
 	mul a4,a5,a2
 	ld a6,296(sp)
-	ld a7,256(a3)
+	ld a7,168(a3)
 	add a4,a6,a4
 	mul a6,a7,a2
 	ld t0,304(sp)
-	ld t1,264(a3)
+	ld t1,176(a3)
 	add a6,t0,a6
 	mul t0,t1,a2
 	ld t2,312(sp)
-	ld t3,272(a3)
+	ld t3,184(a3)
 	add t0,t2,t0
 	mul t2,t3,a2
 	ld t3,320(sp)
-	ld t4,280(a3)
+	ld t4,192(a3)
 	add t2,t3,t2
 	mul t3,t4,a2
 	ld t4,328(sp)
-	ld t5,288(a3)
+	ld t5,200(a3)
 	add t3,t4,t3
 	mul t4,t5,a2
 	ld t5,336(sp)
-	ld t6,296(a3)
+	ld t6,208(a3)
 	add t4,t5,t4
 	mul t5,t6,a2
 	ld t6,344(sp)
-	ld s1,304(a3)
+	ld s1,216(a3)
 	add t5,t6,t5
 	mul t6,s1,a2
 	ld s1,352(sp)
-	ld s2,312(a3)
+	ld s2,224(a3)
 	add t6,s1,t6
 	mul s1,s2,a2
 	ld s2,360(sp)
-	ld s3,320(a3)
+	ld s3,232(a3)
 	add s1,s2,s1
 	mul s2,s3,a2
 	ld s3,368(sp)
-	ld s4,328(a3)
+	ld s4,240(a3)
 	add s2,s3,s2
 	mul s3,s4,a2
 	ld s4,376(sp)
-	ld s5,336(a3)
+	ld s5,248(a3)
 	add s3,s4,s3
 	mul s4,s5,a2
 	ld s5,384(sp)
-	ld s6,344(a3)
+	ld s6,256(a3)
 	add s4,s5,s4
 	mul s5,s6,a2
 	ld s6,392(sp)
-	ld s7,352(a3)
+	ld s7,264(a3)
 	add s5,s6,s5
 	mul s6,s7,a2
 	ld s7,400(sp)
-	ld s8,360(a3)
+	ld s8,272(a3)
 	add s6,s7,s6
 	mul s7,s8,a2
 	ld s8,408(sp)
-	ld s9,368(a3)
+	ld s9,280(a3)
 	add s7,s8,s7
 	mul s8,s9,a2
 	ld s9,416(sp)
-	ld s10,376(a3)
+	ld s10,288(a3)
 	add s8,s9,s8
 	mul s9,s10,a2
 	addi s10,zero,-2
@@ -9391,7 +9263,7 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add a1,a1,a2
 	add a2,a4,s9
 	srai a4,a2,30
-	ld a3,88(a3)
+	ld a3,0(a3)
 	lui s10,917504
 	and a2,a2,a3
 	add a2,a2,s10
@@ -9487,9 +9359,9 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add a5,a6,a5
 	srai a6,a5,30
 	and a5,a5,a3
-	lla a7,.Lconstants_1c5a650c
-	ld t1,384(a7)
-	ld s8,392(a7)
+	lla a7,.Lconstants_33dd5931
+	ld t1,296(a7)
+	ld s8,304(a7)
 	add t0,t0,t1
 	add a6,t0,a6
 	srli t0,a6,30
@@ -9498,8 +9370,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add t0,t1,t0
 	srli t1,t0,30
 	and t0,t0,a3
-	ld t2,400(a7)
-	ld s8,408(a7)
+	ld t2,312(a7)
+	ld s8,320(a7)
 	add t2,t3,t2
 	add t1,t2,t1
 	srli t2,t1,30
@@ -9508,8 +9380,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add t2,t3,t2
 	srai t3,t2,30
 	and t2,t2,a3
-	ld t4,304(a7)
-	ld s8,416(a7)
+	ld t4,216(a7)
+	ld s8,328(a7)
 	add t4,t5,t4
 	add t3,t4,t3
 	srai t4,t3,30
@@ -9518,8 +9390,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add t4,t5,t4
 	srli t5,t4,30
 	and t4,t4,a3
-	ld t6,424(a7)
-	ld s8,432(a7)
+	ld t6,336(a7)
+	ld s8,344(a7)
 	add t6,s1,t6
 	add t5,t6,t5
 	srai t6,t5,30
@@ -9528,8 +9400,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add t6,s1,t6
 	srli s1,t6,30
 	and t6,t6,a3
-	ld s2,440(a7)
-	ld s8,448(a7)
+	ld s2,352(a7)
+	ld s8,360(a7)
 	add s2,s3,s2
 	add s1,s2,s1
 	srli s2,s1,30
@@ -9538,8 +9410,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add s2,s3,s2
 	srli s3,s2,30
 	and s2,s2,a3
-	ld s4,456(a7)
-	ld s8,464(a7)
+	ld s4,368(a7)
+	ld s8,376(a7)
 	add s4,s5,s4
 	add s3,s4,s3
 	srli s4,s3,30
@@ -9548,8 +9420,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add s4,s5,s4
 	srai s5,s4,30
 	and s4,s4,a3
-	ld s6,472(a7)
-	ld s8,480(a7)
+	ld s6,384(a7)
+	ld s8,392(a7)
 	add s6,s7,s6
 	add s5,s6,s5
 	srli s6,s5,30
@@ -9580,14 +9452,14 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add t2,s4,t2
 	slli a1,a1,30
 	add a0,a0,a1
-	ld a1,488(a7)
-	ld t3,496(a7)
+	ld a1,400(a7)
+	ld t3,408(a7)
 	and a1,s6,a1
 	add a1,a2,a1
 	and a2,a1,t3
 	srli a1,a1,60
-	ld t4,504(a7)
-	ld t5,512(a7)
+	ld t4,416(a7)
+	ld t5,424(a7)
 	and t4,s6,t4
 	add a3,a3,t4
 	add a1,a3,a1
@@ -9598,8 +9470,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add a1,a4,a1
 	and a4,a1,t3
 	srli a1,a1,60
-	ld t4,520(a7)
-	ld t5,528(a7)
+	ld t4,432(a7)
+	ld t5,440(a7)
 	and t4,s6,t4
 	add a5,a5,t4
 	add a1,a5,a1
@@ -9610,8 +9482,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add a1,a6,a1
 	and a6,a1,t3
 	srli a1,a1,60
-	ld t4,536(a7)
-	ld t5,544(a7)
+	ld t4,448(a7)
+	ld t5,456(a7)
 	and t4,s6,t4
 	add t0,t0,t4
 	add a1,t0,a1
@@ -9622,8 +9494,8 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	add a1,t1,a1
 	and t1,a1,t3
 	srli a1,a1,60
-	ld t4,552(a7)
-	ld t5,560(a7)
+	ld t4,464(a7)
+	ld t5,472(a7)
 	and t4,s6,t4
 	add t2,t2,t4
 	add a1,t2,a1
@@ -9632,311 +9504,40 @@ LG_ROUTINE(lg_csidh512_inv_radix64_rv64_ise64):
 	and t3,s6,t5
 	add a0,a0,t3
 	add a0,a0,a1
-	ld a1,568(a7)
-	ld t3,0(a7)
+	ld a1,480(a7)
+	slli a7,a3,60
 	and a0,a0,a1
-	and a1,a2,t3
-	srli t4,a2,28
-	and t4,t4,t3
-	srli a2,a2,56
-	slli t5,a3,4
-	add a2,a2,t5
-	and a2,a2,t3
-	srli t5,a3,24
-	and t5,t5,t3
-	srli a3,a3,52
-	slli t6,a4,8
-	add a3,a3,t6
-	and a3,a3,t3
-	srli t6,a4,20
-	and t6,t6,t3
-	srli a4,a4,48
-	slli s1,a5,12
-	add a4,a4,s1
-	and a4,a4,t3
-	srli s1,a5,16
-	and s1,s1,t3
-	srli a5,a5,44
-	slli s2,a6,16
-	add a5,a5,s2
-	and a5,a5,t3
-	srli s2,a6,12
-	and s2,s2,t3
-	srli a6,a6,40
-	slli s3,t0,20
-	add a6,a6,s3
-	and a6,a6,t3
-	srli s3,t0,8
-	and s3,s3,t3
-	srli t0,t0,36
-	slli s4,t1,24
-	add t0,t0,s4
-	and t0,t0,t3
-	srli s4,t1,4
-	and s4,s4,t3
-	srli t1,t1,32
-	and s5,t2,t3
-	srli s6,t2,28
-	and s6,s6,t3
-	srli t2,t2,56
-	slli s7,a0,4
-	add t2,t2,s7
-	and t2,t2,t3
-	srli a0,a0,24
-	lui s7,32768
-	add a1,a1,s7
-	srli s8,a1,28
-	and a1,a1,t3
-	lui s9,1015808
-	add a1,a1,s9
-	add t4,t4,s7
-	add t4,t4,s8
-	srli s8,t4,28
-	and t4,t4,t3
-	add t4,t4,s9
-	add a2,a2,s7
-	add a2,a2,s8
-	srli s8,a2,28
-	and a2,a2,t3
-	add a2,a2,s9
-	add t5,t5,s7
-	add t5,t5,s8
-	srli s8,t5,28
-	and t5,t5,t3
-	add t5,t5,s9
-	add a3,a3,s7
-	add a3,a3,s8
-	srli s8,a3,28
-	and a3,a3,t3
-	add a3,a3,s9
-	add t6,t6,s7
-	add t6,t6,s8
-	srli s8,t6,28
-	and t6,t6,t3
-	add t6,t6,s9
-	add a4,a4,s7
-	add a4,a4,s8
-	srli s8,a4,28
-	and a4,a4,t3
-	add a4,a4,s9
-	add s1,s1,s7
-	add s1,s1,s8
-	srli s8,s1,28
-	and s1,s1,t3
-	add s1,s1,s9
-	add a5,a5,s7
-	add a5,a5,s8
-	srli s8,a5,28
-	and a5,a5,t3
-	add a5,a5,s9
-	add s2,s2,s7
-	add s2,s2,s8
-	srli s8,s2,28
-	and s2,s2,t3
-	add s2,s2,s9
-	add a6,a6,s7
-	add a6,a6,s8
-	srli s8,a6,28
-	and a6,a6,t3
-	add a6,a6,s9
-	add s3,s3,s7
-	add s3,s3,s8
-	srli s8,s3,28
-	and s3,s3,t3
-	add s3,s3,s9
-	add t0,t0,s7
-	add t0,t0,s8
-	srli s8,t0,28
-	and t0,t0,t3
-	add t0,t0,s9
-	add s4,s4,s7
-	add s4,s4,s8
-	srli s8,s4,28
-	and s4,s4,t3
-	add s4,s4,s9
-	add t1,t1,s7
-	add t1,t1,s8
-	srli s8,t1,28
-	and t1,t1,t3
-	add t1,t1,s9
-	add s5,s5,s7
-	add s5,s5,s8
-	srli s8,s5,28
-	and s5,s5,t3
-	add s5,s5,s9
-	add s6,s6,s7
-	add s6,s6,s8
-	srli s8,s6,28
-	and s6,s6,t3
-	add s6,s6,s9
-	add t2,t2,s7
-	add t2,t2,s8
-	srli s7,t2,28
-	and t2,t2,t3
-	add t2,t2,s9
-	add a0,a0,s7
-	srai s7,a1,28
-	and a1,a1,t3
-	add t4,t4,s7
-	srai s7,t4,28
-	and t4,t4,t3
-	add a2,a2,s7
-	srai s7,a2,28
-	and a2,a2,t3
-	add t5,t5,s7
-	srai s7,t5,28
-	and t5,t5,t3
-	add a3,a3,s7
-	srai s7,a3,28
-	and a3,a3,t3
-	add t6,t6,s7
-	srai s7,t6,28
-	and t6,t6,t3
-	add a4,a4,s7
-	srai s7,a4,28
-	and a4,a4,t3
-	add s1,s1,s7
-	srai s7,s1,28
-	and s1,s1,t3
-	add a5,a5,s7
-	srai s7,a5,28
-	and a5,a5,t3
-	add s2,s2,s7
-	srai s7,s2,28
-	and s2,s2,t3
-	add a6,a6,s7
-	srai s7,a6,28
-	and a6,a6,t3
-	add s3,s3,s7
-	srai s7,s3,28
-	and s3,s3,t3
-	add t0,t0,s7
-	srai s7,t0,28
-	and t0,t0,t3
-	add s4,s4,s7
-	srai s7,s4,28
-	and s4,s4,t3
-	add t1,t1,s7
-	srai s7,t1,28
-	and t1,t1,t3
-	add s5,s5,s7
-	srai s7,s5,28
-	and s5,s5,t3
-	add s6,s6,s7
-	srai s7,s6,28
-	and s6,s6,t3
-	add t2,t2,s7
-	srai s7,t2,28
-	and t2,t2,t3
-	add a0,a0,s7
-	slli t3,t4,28
-	add a1,a1,t3
-	slli t3,t5,28
-	add a2,a2,t3
-	slli t3,t6,28
-	add a3,a3,t3
-	slli t3,s1,28
-	add a4,a4,t3
-	slli t3,s2,28
-	add a5,a5,t3
-	slli t3,s3,28
-	add a6,a6,t3
-	slli t3,s4,28
-	add t0,t0,t3
-	slli t3,s5,28
-	add t1,t1,t3
-	slli t2,t2,28
-	add t2,s6,t2
-	ld t3,8(a7)
-	ld t4,16(a7)
-	andi t3,t3,0
-	add a1,a1,t3
-	and t3,a1,t4
-	srli a1,a1,56
-	ld t5,24(a7)
-	ld t6,32(a7)
-	andi t5,t5,0
-	add a2,a2,t5
-	add a1,a2,a1
-	and a2,a1,t4
-	srli a1,a1,56
-	andi t5,t6,0
-	add a3,a3,t5
-	add a1,a3,a1
-	and a3,a1,t4
-	srli a1,a1,56
-	ld t5,40(a7)
-	ld t6,48(a7)
-	andi t5,t5,0
-	add a4,a4,t5
-	add a1,a4,a1
-	and a4,a1,t4
-	srli a1,a1,56
-	andi t5,t6,0
-	add a5,a5,t5
-	add a1,a5,a1
-	and a5,a1,t4
-	srli a1,a1,56
-	ld t5,56(a7)
-	ld t6,64(a7)
-	andi t5,t5,0
-	add a6,a6,t5
-	add a1,a6,a1
-	and a6,a1,t4
-	srli a1,a1,56
-	andi t5,t6,0
-	add t0,t0,t5
-	add a1,t0,a1
-	and t0,a1,t4
-	srli a1,a1,56
-	ld t5,72(a7)
-	ld a7,80(a7)
-	andi t5,t5,0
-	add t1,t1,t5
-	add a1,t1,a1
-	and t1,a1,t4
-	srli a1,a1,56
-	andi a7,a7,0
-	add a7,t2,a7
-	add a1,a7,a1
-	and a7,a1,t4
-	srli a1,a1,56
-	addi t2,zero,101
-	andi t2,t2,0
-	add a0,a0,t2
-	add a0,a0,a1
-	andi a0,a0,127
-	slli a1,a2,56
-	add a1,t3,a1
-	srli a2,a2,8
-	slli t2,a3,48
-	add a2,a2,t2
-	srli a3,a3,16
-	slli t2,a4,40
-	add a3,a3,t2
-	srli a4,a4,24
-	slli t2,a5,32
-	add a4,a4,t2
-	srli a5,a5,32
-	slli t2,a6,24
-	add a5,a5,t2
-	srli a6,a6,40
-	slli t2,t0,16
-	add a6,a6,t2
-	srli t0,t0,48
-	slli t1,t1,8
-	add t0,t0,t1
-	slli a0,a0,56
-	add a0,a7,a0
-	ld a7,0(sp)
-	sd a1,0(a7)
-	sd a2,8(a7)
-	sd a3,16(a7)
-	sd a4,24(a7)
-	sd a5,32(a7)
-	sd a6,40(a7)
-	sd t0,48(a7)
-	sd a0,56(a7)
+	add a1,a2,a7
+	srli a2,a3,4
+	slli a3,a4,56
+	add a2,a2,a3
+	srli a3,a4,8
+	slli a4,a5,52
+	add a3,a3,a4
+	srli a4,a5,12
+	slli a5,a6,48
+	add a4,a4,a5
+	srli a5,a6,16
+	slli a6,t0,44
+	add a5,a5,a6
+	srli a6,t0,20
+	slli a7,t1,40
+	add a6,a6,a7
+	srli a7,t1,24
+	slli t0,t2,36
+	add a7,a7,t0
+	srli t0,t2,28
+	slli a0,a0,32
+	add a0,t0,a0
+	ld t0,0(sp)
+	sd a1,0(t0)
+	sd a2,8(t0)
+	sd a3,16(t0)
+	sd a4,24(t0)
+	sd a5,32(t0)
+	sd a6,40(t0)
+	sd a7,48(t0)
+	sd a0,56(t0)
 	ld ra,600(sp)
 	.cfi_restore ra
 	addi sp,sp,608
@@ -11979,7 +11580,7 @@ LG_ROUTINE(lg_csidh512_sub_radix64_rv64_ise64):
 	ret
 	LG_END(lg_csidh512_sub_radix64_rv64_ise64)
 
-LG_CONSTANT(constants_1c5a650c): .quad 0xfffffff,0x81b90533c6c87b,0xffffffffffffff,0x1bf457aca8351b,0xcc1f0b4f25c272,0x67f35507516730,0x22c9cda7aac6c5,0x8c425afbfcc693,0x4ab42d083aedc8,0xfc8ab0d15e3e4c,0xb48e8f740f89bf,0x3fffffff,0x2ffc1724,0x1a416d5c,0x1f1f27d3,0x21bd149,0x2370ca67,0x3cfeff48,0x184b14fa,0x28852f31,0x23d0192e,0xfb8bd77,0x3715dae0,0x1cc5ddac,0x2d1e9248,0x388393d4,0x2ad5f166,0x29bce45f,0xed759ae,0x825,0xffca,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0xfffffffffffffff,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f,0x7fffffff
+LG_CONSTANT(constants_33dd5931): .quad 0x3fffffff,0x2ffc1724,0x1a416d5c,0x1f1f27d3,0x21bd149,0x2370ca67,0x3cfeff48,0x184b14fa,0x28852f31,0x23d0192e,0xfb8bd77,0x3715dae0,0x1cc5ddac,0x2d1e9248,0x388393d4,0x2ad5f166,0x29bce45f,0xed759ae,0x825,0xffca,0xc393785,0x11f91beb,0x5357cae,0xffffffffe37902ea,0xfffffffff4b0da3e,0xffffffffe33ccf84,0xaaf8aea,0xe4ea603,0xfffffffff6325855,0xce5b375,0xfffffffffbda5040,0xfffffffff1448ddd,0xfffffffff54bd2f8,0xfffffffffa8706cf,0x3754f3,0xffffffffe2fc1d90,0x1a4b7171,0x237902ea,0x34b0da3d,0x233ccf83,0xaaf8ae9,0x36325855,0xce5b374,0x3bda5040,0x31448ddc,0x354bd2f7,0x3a8706ce,0x3754f2,0x22fc1d90,0x1a4b7170,0xb81b90533c6c87b,0xfffffffffffffff,0x721bf457aca8351,0x730cc1f0b4f25c2,0xc6c567f35507516,0xcc69322c9cda7aa,0x3aedc88c425afbf,0x15e3e4c4ab42d08,0x740f89bffc8ab0d,0x65b48e8f,0x7fffffff
 LG_CONSTANT(constants_5320b784): .quad 0x66c1301f632e294d,0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf
 LG_CONSTANT(constants_aa419401): .quad 0x33c6c87b,0x2e06e414,0x3aca8351,0x1c86fd15,0xb4f25c2,0x1cc3307c,0x35507516,0x31b159fc,0x9cda7aa,0x331a4c8b,0x425afbf,0xebb7223,0xab42d08,0x578f931,0x3fc8ab0d,0x1d03e26f,0x25b48e8f,0x7fff,0xffffffffbfffffff,0x800000000000,0x3fffbfffbfff,0x7fff7fff7fff,0xffff,0xffffffffffff8001,0x3fffffff,0x232e294d,0xfffffffff3c6c87b,0xffffffffee06e415,0xfffffffffaca8352,0x1c86fd16,0xfffffffff5507516,0xfffffffff1b159fd,0x9cda7ab,0xfffffffff31a4c8b,0x425afc0,0xffffffffffc8ab0d,0x1d03e270,0xffffffffe5b48e8f
 LG_CONSTANT(constants_d42f924e): .quad 0x1b81b90533c6c87b,0xc2721bf457aca835,0x516730cc1f0b4f25,0xa7aac6c567f35507,0x5afbfcc69322c9cd,0xb42d083aedc88c42,0xfc8ab0d15e3e4c4a,0x65b48e8f740f89bf,0x36905b572ffc1724,0x67086f4525f1f27d,0x4faf3fbfd22370ca,0x192ea214bcc584b1,0x5dae03ee2f5de3d0,0x1e9248731776b371,0xad5f166e20e4f52d,0x4ed759aea6f3917e,0x66c1301f632e294d

@@ -5211,69 +5211,24 @@ LG_ROUTINE(lg_curve25519_inv_folded_aarch64):
 	sub sp,sp,#304
 	mov x28,x0
 	ldp x0,x2,[x1]
-	and x3,x0,#0xfffffff
-	ubfx x4,x0,#28,#28
-	extr x0,x2,x0,#56
-	and x0,x0,#0xfffffff
-	ubfx x5,x2,#20,#28
+	and x3,x0,#0x3fffffff
+	ubfx x4,x0,#30,#30
+	extr x0,x2,x0,#60
+	and x0,x0,#0x3fffffff
+	ubfx x5,x2,#26,#30
 	ldp x6,x1,[x1,#16]
-	extr x2,x6,x2,#48
-	and x2,x2,#0xfffffff
-	ubfx x7,x6,#12,#28
-	extr x6,x1,x6,#40
-	and x6,x6,#0xfffffff
-	ubfx x8,x1,#4,#28
-	ubfx x9,x1,#32,#28
-	lsr x1,x1,#60
-	add x3,x3,x4,lsl #28
-	add x0,x0,x5,lsl #28
-	add x2,x2,x7,lsl #28
-	add x4,x6,x8,lsl #28
-	add x1,x9,x1,lsl #28
-	adrp x5,PAGE(constants_46bb406c)
-	add x5,x5,LOW(constants_46bb406c)
-	ldr x5,[x5]
-	and x5,xzr,x5
-	add x3,x3,x5
-	and x5,x3,#0xffffffffffffff
-	and x6,xzr,#0xffffffffffffff
-	add x0,x0,x6
-	add x0,x0,x3,lsr #56
-	and x3,x0,#0xffffffffffffff
-	and x6,xzr,#0xffffffffffffff
-	add x2,x2,x6
-	add x0,x2,x0,lsr #56
-	and x2,x0,#0xffffffffffffff
-	and x6,xzr,#0xffffffffffffff
-	add x4,x4,x6
-	add x0,x4,x0,lsr #56
-	and x4,x0,#0xffffffffffffff
-	and x6,xzr,#0x7fffffff
-	add x1,x1,x6
-	add x0,x1,x0,lsr #56
-	and x0,x0,#0x7fffffff
-	and x1,x5,#0x3fffffff
-	lsr x5,x5,#30
-	add x5,x5,x3,lsl #26
-	and x5,x5,#0x3fffffff
-	ubfx x6,x3,#4,#30
-	lsr x3,x3,#34
-	add x3,x3,x2,lsl #22
-	and x3,x3,#0x3fffffff
-	ubfx x7,x2,#8,#30
-	lsr x2,x2,#38
-	add x2,x2,x4,lsl #18
+	extr x2,x6,x2,#56
 	and x2,x2,#0x3fffffff
-	ubfx x8,x4,#12,#30
-	lsr x4,x4,#42
-	add x4,x4,x0,lsl #14
-	and x4,x4,#0x3fffffff
-	lsr x0,x0,#16
-	stp x1,x5,[sp,#72]
-	stp x6,x3,[sp,#88]
-	stp x7,x2,[sp,#104]
-	stp x8,x4,[sp,#120]
-	str x0,[sp,#136]
+	ubfx x7,x6,#22,#30
+	extr x6,x1,x6,#52
+	and x6,x6,#0x3fffffff
+	ubfx x8,x1,#18,#30
+	lsr x1,x1,#48
+	stp x3,x4,[sp,#72]
+	stp x0,x5,[sp,#88]
+	stp x2,x7,[sp,#104]
+	stp x6,x8,[sp,#120]
+	str x1,[sp,#136]
 	mov x0,#1
 	stp x0,xzr,[sp,#216]
 	stp xzr,xzr,[sp,#232]
@@ -5357,136 +5312,37 @@ LG_ROUTINE(lg_curve25519_inv_folded_aarch64):
 	add x4,x5,x6,lsl #30
 	add x5,x7,x8,lsl #30
 	add x2,x9,x2,lsl #30
-	adrp x6,PAGE(constants_46bb406c)
-	add x6,x6,LOW(constants_46bb406c)
-	ldr x7,[x6,#8]
-	and x7,x1,x7
-	add x3,x3,x7
-	and x7,x3,#0xfffffffffffffff
-	and x8,x1,#0xfffffffffffffff
-	add x4,x4,x8
+	adrp x6,PAGE(constants_3ea8ae56)
+	add x6,x6,LOW(constants_3ea8ae56)
+	ldr x6,[x6]
+	and x6,x1,x6
+	add x3,x3,x6
+	and x6,x3,#0xfffffffffffffff
+	and x7,x1,#0xfffffffffffffff
+	add x4,x4,x7
 	add x3,x4,x3,lsr #60
 	and x4,x3,#0xfffffffffffffff
-	and x8,x1,#0xfffffffffffffff
-	add x5,x5,x8
+	and x7,x1,#0xfffffffffffffff
+	add x5,x5,x7
 	add x3,x5,x3,lsr #60
 	and x5,x3,#0xfffffffffffffff
-	and x8,x1,#0xfffffffffffffff
-	add x2,x2,x8
+	and x7,x1,#0xfffffffffffffff
+	add x2,x2,x7
 	add x2,x2,x3,lsr #60
 	and x3,x2,#0xfffffffffffffff
 	and x1,x1,#0x7fff
 	add x0,x0,x1
 	add x0,x0,x2,lsr #60
 	and x0,x0,#0x7fff
-	and x1,x7,#0xfffffff
-	ubfx x2,x7,#28,#28
-	lsr x7,x7,#56
-	add x7,x7,x4,lsl #4
-	and x7,x7,#0xfffffff
-	ubfx x8,x4,#24,#28
-	lsr x4,x4,#52
-	add x4,x4,x5,lsl #8
-	and x4,x4,#0xfffffff
-	ubfx x9,x5,#20,#28
-	lsr x5,x5,#48
-	add x5,x5,x3,lsl #12
-	and x5,x5,#0xfffffff
-	ubfx x10,x3,#16,#28
-	lsr x3,x3,#44
-	add x3,x3,x0,lsl #16
-	and x3,x3,#0xfffffff
-	lsr x0,x0,#12
-	mov x11,#0x8000000
-	add x1,x1,x11
-	and x12,x1,#0xfffffff
-	mov x13,#0xfffffffff8000000
-	add x12,x12,x13
-	add x2,x2,x11
-	add x1,x2,x1,lsr #28
-	and x2,x1,#0xfffffff
-	add x2,x2,x13
-	add x7,x7,x11
-	add x1,x7,x1,lsr #28
-	and x7,x1,#0xfffffff
-	add x7,x7,x13
-	add x8,x8,x11
-	add x1,x8,x1,lsr #28
-	and x8,x1,#0xfffffff
-	add x8,x8,x13
-	add x4,x4,x11
-	add x1,x4,x1,lsr #28
-	and x4,x1,#0xfffffff
-	add x4,x4,x13
-	add x9,x9,x11
-	add x1,x9,x1,lsr #28
-	and x9,x1,#0xfffffff
-	add x9,x9,x13
-	add x5,x5,x11
-	add x1,x5,x1,lsr #28
-	and x5,x1,#0xfffffff
-	add x5,x5,x13
-	add x10,x10,x11
-	add x1,x10,x1,lsr #28
-	and x10,x1,#0xfffffff
-	add x10,x10,x13
-	add x3,x3,x11
-	add x1,x3,x1,lsr #28
-	and x3,x1,#0xfffffff
-	add x3,x3,x13
-	add x0,x0,x1,lsr #28
-	and x1,x12,#0xfffffff
-	add x2,x2,x12,asr #28
-	and x11,x2,#0xfffffff
-	add x2,x7,x2,asr #28
-	and x7,x2,#0xfffffff
-	add x2,x8,x2,asr #28
-	and x8,x2,#0xfffffff
-	add x2,x4,x2,asr #28
-	and x4,x2,#0xfffffff
-	add x2,x9,x2,asr #28
-	and x9,x2,#0xfffffff
-	add x2,x5,x2,asr #28
-	and x5,x2,#0xfffffff
-	add x2,x10,x2,asr #28
-	and x10,x2,#0xfffffff
-	add x2,x3,x2,asr #28
-	and x3,x2,#0xfffffff
-	add x0,x0,x2,asr #28
-	add x1,x1,x11,lsl #28
-	add x2,x7,x8,lsl #28
-	add x4,x4,x9,lsl #28
-	add x5,x5,x10,lsl #28
-	add x0,x3,x0,lsl #28
-	ldr x3,[x6]
-	and x3,xzr,x3
-	add x1,x1,x3
-	and x3,x1,#0xffffffffffffff
-	and x6,xzr,#0xffffffffffffff
-	add x2,x2,x6
-	add x1,x2,x1,lsr #56
-	and x2,x1,#0xffffffffffffff
-	and x6,xzr,#0xffffffffffffff
-	add x4,x4,x6
-	add x1,x4,x1,lsr #56
-	and x4,x1,#0xffffffffffffff
-	and x6,xzr,#0xffffffffffffff
-	add x5,x5,x6
-	add x1,x5,x1,lsr #56
-	and x5,x1,#0xffffffffffffff
-	and x6,xzr,#0x7fffffff
-	add x0,x0,x6
-	add x0,x0,x1,lsr #56
-	and x0,x0,#0x7fffffff
-	add x1,x3,x2,lsl #56
-	lsr x2,x2,#8
-	add x2,x2,x4,lsl #48
-	lsr x3,x4,#16
-	add x3,x3,x5,lsl #40
-	lsr x4,x5,#24
-	add x0,x4,x0,lsl #32
+	add x1,x6,x4,lsl #60
+	lsr x2,x4,#4
+	add x2,x2,x5,lsl #56
+	lsr x4,x5,#8
+	add x4,x4,x3,lsl #52
+	lsr x3,x3,#12
+	add x0,x3,x0,lsl #48
 	stp x1,x2,[x28]
-	stp x3,x0,[x28,#16]
+	stp x4,x0,[x28,#16]
 	mov sp,x29
 	LG_LEAVING
 	ldp x29,x30,[sp],#16
@@ -8921,7 +8777,6 @@ LG_ROUTINE(lg_curve25519_program_x25519_each_aarch64):
 LG_CONSTANT(constants_069f73ad): .quad 0x3fffffed,0x3fffbfffbfff,0x7fff7fff7fff,0x286bca1b
 LG_CONSTANT(constants_1cf34079): .quad 0xfffffffffa2c131b,0xfffffffff9ce5a31,0x329a7ee,0x215d086,0xffffffffffeb2106
 LG_CONSTANT(constants_3ea8ae56): .quad 0xfffffffffffffed
-LG_CONSTANT(constants_46bb406c): .quad 0xffffffffffffed,0xfffffffffffffed
 LG_CONSTANT(constants_51fa7101): .quad 0x86bca1af286bca1b
 LG_CONSTANT(constants_520a2142): .quad 0x30a2c13,0xed9ce5a,0x86329a7,0x6215d0,0xfffeb21
 LG_CONSTANT(constants_6c1274f7): .quad 0x1084210,0x4210842,0x842108,0x2108421,0x8421084

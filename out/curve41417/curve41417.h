@@ -476,7 +476,7 @@ void lg_curve41417_fp_mul_array_aarch64(uint64_t *r, const uint64_t *a, const ui
 void lg_curve41417_fp_mul_mont_array_aarch64(uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n);
 
 /* lg_curve41417_fp_inv_array, on this target.
- * Needs armv8a. Stack: at most 592 bytes. */
+ * Needs armv8a. Stack: at most 576 bytes. */
 void lg_curve41417_fp_inv_array_aarch64(uint64_t *r, const uint64_t *a, size_t n);
 
 /* lg_curve41417_fp_reduce_array, on this target.

@@ -465,7 +465,7 @@ LG_ROUTINE(lg_curve41417_fp_mul_mont_array__unwiped_aarch64):
  * An input that is not below p gives a wrong result; fp_reduce_array brings any words below it.
  * An output may be the very same buffer as an input of its kind and size; no other overlap.
  * Constant time. Buffers need only their C type's alignment.
- * Needs armv8a. Stack: at most 592 bytes. */
+ * Needs armv8a. Stack: at most 576 bytes. */
 LG_EXPORT(lg_curve41417_fp_inv_array_aarch64):
 	LG_SIGN
 	stp x29,x30,[sp, #-16]!
@@ -491,10 +491,9 @@ LG_EXPORT(lg_curve41417_fp_inv_array_aarch64):
 	mov x15,#0
 	mov x16,#0
 	mov x17,#0
-	stp xzr,xzr,[sp, #-64]!
+	stp xzr,xzr,[sp, #-48]!
 	stp xzr,xzr,[sp, #16]
 	stp xzr,xzr,[sp, #32]
-	stp xzr,xzr,[sp, #48]
 	mov x16,#4
 1:
 	stp xzr,xzr,[sp, #-128]!
@@ -519,18 +518,16 @@ LG_EXPORT(lg_curve41417_fp_inv_array_aarch64):
 /* The work of lg_curve41417_fp_inv_array_aarch64, which then wipes. */
 LG_ROUTINE(lg_curve41417_fp_inv_array__unwiped_aarch64):
 	LG_SIGN
-	stp x29,x30,[sp, #-96]!
-	LG_PUSHED(96)
+	stp x29,x30,[sp, #-80]!
+	LG_PUSHED(80)
 	stp x19,x20,[sp, #16]
-	LG_SAVED(reg,16,96,x19,x20)
-	stp x21,x22,[sp, #32]
-	LG_SAVED(reg,32,96,x21,x22)
-	stp x23,x24,[sp, #48]
-	LG_SAVED(reg,48,96,x23,x24)
-	stp x25,x26,[sp, #64]
-	LG_SAVED(reg,64,96,x25,x26)
-	stp x27,x28,[sp, #80]
-	LG_SAVED(reg,80,96,x27,x28)
+	LG_SAVED(reg,16,80,x19,x20)
+	stp x23,x24,[sp, #32]
+	LG_SAVED(reg,32,80,x23,x24)
+	stp x25,x26,[sp, #48]
+	LG_SAVED(reg,48,80,x25,x26)
+	stp x27,x28,[sp, #64]
+	LG_SAVED(reg,64,80,x27,x28)
 	mov x29,sp
 	LG_ANCHORED
 	mov x26,x0
@@ -551,17 +548,15 @@ LG_ROUTINE(lg_curve41417_fp_inv_array__unwiped_aarch64):
 2:
 	ldp x19,x20,[sp, #16]
 	LG_RESTORED(x19,x20)
-	ldp x21,x22,[sp, #32]
-	LG_RESTORED(x21,x22)
-	ldp x23,x24,[sp, #48]
+	ldp x23,x24,[sp, #32]
 	LG_RESTORED(x23,x24)
-	ldp x25,x26,[sp, #64]
+	ldp x25,x26,[sp, #48]
 	LG_RESTORED(x25,x26)
-	ldp x27,x28,[sp, #80]
+	ldp x27,x28,[sp, #64]
 	LG_RESTORED(x27,x28)
 	LG_LEAVING
-	ldp x29,x30,[sp],#96
-	LG_POPPED(96)
+	ldp x29,x30,[sp],#80
+	LG_POPPED(80)
 	LG_AUTHENTICATE
 	ret
 	LG_END
@@ -5279,104 +5274,36 @@ LG_ROUTINE(lg_curve41417_inv_folded_aarch64):
 	sub sp,sp,#464
 	mov x28,x0
 	ldp x0,x2,[x1]
-	and x3,x0,#0xfffffff
-	ubfx x4,x0,#28,#28
-	extr x0,x2,x0,#56
-	and x0,x0,#0xfffffff
-	ubfx x5,x2,#20,#28
+	and x3,x0,#0x3fffffff
+	ubfx x4,x0,#30,#30
+	extr x0,x2,x0,#60
+	and x0,x0,#0x3fffffff
+	ubfx x5,x2,#26,#30
 	ldp x6,x7,[x1,#16]
-	extr x2,x6,x2,#48
-	and x2,x2,#0xfffffff
-	ubfx x8,x6,#12,#28
-	extr x6,x7,x6,#40
-	and x6,x6,#0xfffffff
-	ubfx x9,x7,#4,#28
-	ubfx x10,x7,#32,#28
-	ldp x11,x12,[x1,#32]
-	extr x7,x11,x7,#60
-	and x7,x7,#0xfffffff
-	ubfx x13,x11,#24,#28
-	extr x11,x12,x11,#52
-	and x11,x11,#0xfffffff
-	ubfx x14,x12,#16,#28
-	ldr x1,[x1,#48]
-	extr x12,x1,x12,#44
-	and x12,x12,#0xfffffff
-	add x3,x3,x4,lsl #28
-	add x0,x0,x5,lsl #28
-	add x2,x2,x8,lsl #28
-	add x4,x6,x9,lsl #28
-	add x5,x10,x7,lsl #28
-	add x6,x13,x11,lsl #28
-	add x7,x14,x12,lsl #28
-	adrp x8,PAGE(constants_973ba4aa)
-	add x8,x8,LOW(constants_973ba4aa)
-	ldr x8,[x8]
-	and x8,xzr,x8
-	add x3,x3,x8
-	and x8,x3,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x0,x0,x9
-	add x0,x0,x3,lsr #56
-	and x3,x0,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x2,x2,x9
-	add x0,x2,x0,lsr #56
-	and x2,x0,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x4,x4,x9
-	add x0,x4,x0,lsr #56
-	and x4,x0,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x5,x5,x9
-	add x0,x5,x0,lsr #56
-	and x5,x0,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x6,x6,x9
-	add x0,x6,x0,lsr #56
-	and x6,x0,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x7,x7,x9
-	add x0,x7,x0,lsr #56
-	and x7,x0,#0xffffffffffffff
-	and x9,xzr,#0x3fffff
-	add x1,x9,x1,lsr #8
-	add x0,x1,x0,lsr #56
-	and x0,x0,#0x3fffff
-	and x1,x8,#0x3fffffff
-	lsr x8,x8,#30
-	add x8,x8,x3,lsl #26
-	and x8,x8,#0x3fffffff
-	ubfx x9,x3,#4,#30
-	lsr x3,x3,#34
-	add x3,x3,x2,lsl #22
-	and x3,x3,#0x3fffffff
-	ubfx x10,x2,#8,#30
-	lsr x2,x2,#38
-	add x2,x2,x4,lsl #18
+	extr x2,x6,x2,#56
 	and x2,x2,#0x3fffffff
-	ubfx x11,x4,#12,#30
-	lsr x4,x4,#42
-	add x4,x4,x5,lsl #14
-	and x4,x4,#0x3fffffff
-	ubfx x12,x5,#16,#30
-	lsr x5,x5,#46
-	add x5,x5,x6,lsl #10
-	and x5,x5,#0x3fffffff
-	ubfx x13,x6,#20,#30
-	lsr x6,x6,#50
-	add x6,x6,x7,lsl #6
+	ubfx x8,x6,#22,#30
+	extr x6,x7,x6,#52
 	and x6,x6,#0x3fffffff
-	ubfx x14,x7,#24,#30
-	lsr x7,x7,#54
-	add x0,x7,x0,lsl #2
-	stp x1,x8,[sp,#112]
-	stp x9,x3,[sp,#128]
-	stp x10,x2,[sp,#144]
-	stp x11,x4,[sp,#160]
-	stp x12,x5,[sp,#176]
-	stp x13,x6,[sp,#192]
-	stp x14,x0,[sp,#208]
+	ubfx x9,x7,#18,#30
+	ldp x10,x11,[x1,#32]
+	extr x7,x10,x7,#48
+	and x7,x7,#0x3fffffff
+	ubfx x12,x10,#14,#30
+	extr x10,x11,x10,#44
+	and x10,x10,#0x3fffffff
+	ubfx x13,x11,#10,#30
+	ldr x1,[x1,#48]
+	extr x11,x1,x11,#40
+	and x11,x11,#0x3fffffff
+	lsr x1,x1,#6
+	stp x3,x4,[sp,#112]
+	stp x0,x5,[sp,#128]
+	stp x2,x8,[sp,#144]
+	stp x6,x9,[sp,#160]
+	stp x7,x12,[sp,#176]
+	stp x10,x13,[sp,#192]
+	stp x11,x1,[sp,#208]
 	mov x0,#1
 	stp x0,xzr,[sp,#336]
 	stp xzr,xzr,[sp,#352]
@@ -5497,201 +5424,48 @@ LG_ROUTINE(lg_curve41417_inv_folded_aarch64):
 	add x7,x12,x13,lsl #30
 	add x8,x14,x15,lsl #30
 	add x0,x2,x0,lsl #30
-	adrp x2,PAGE(constants_973ba4aa)
-	add x2,x2,LOW(constants_973ba4aa)
-	ldr x9,[x2,#8]
-	and x9,x1,x9
-	add x3,x3,x9
-	and x9,x3,#0xfffffffffffffff
-	and x10,x1,#0xfffffffffffffff
-	add x4,x4,x10
-	add x3,x4,x3,lsr #60
-	and x4,x3,#0xfffffffffffffff
-	and x10,x1,#0xfffffffffffffff
-	add x5,x5,x10
-	add x3,x5,x3,lsr #60
-	and x5,x3,#0xfffffffffffffff
-	and x10,x1,#0xfffffffffffffff
-	add x6,x6,x10
-	add x3,x6,x3,lsr #60
-	and x6,x3,#0xfffffffffffffff
-	and x10,x1,#0xfffffffffffffff
-	add x7,x7,x10
-	add x3,x7,x3,lsr #60
-	and x7,x3,#0xfffffffffffffff
-	and x10,x1,#0xfffffffffffffff
-	add x8,x8,x10
-	add x3,x8,x3,lsr #60
-	and x8,x3,#0xfffffffffffffff
+	adrp x2,PAGE(constants_6f0442af)
+	add x2,x2,LOW(constants_6f0442af)
+	ldr x2,[x2]
+	and x2,x1,x2
+	add x2,x3,x2
+	and x3,x2,#0xfffffffffffffff
+	and x9,x1,#0xfffffffffffffff
+	add x4,x4,x9
+	add x2,x4,x2,lsr #60
+	and x4,x2,#0xfffffffffffffff
+	and x9,x1,#0xfffffffffffffff
+	add x5,x5,x9
+	add x2,x5,x2,lsr #60
+	and x5,x2,#0xfffffffffffffff
+	and x9,x1,#0xfffffffffffffff
+	add x6,x6,x9
+	add x2,x6,x2,lsr #60
+	and x6,x2,#0xfffffffffffffff
+	and x9,x1,#0xfffffffffffffff
+	add x7,x7,x9
+	add x2,x7,x2,lsr #60
+	and x7,x2,#0xfffffffffffffff
+	and x9,x1,#0xfffffffffffffff
+	add x8,x8,x9
+	add x2,x8,x2,lsr #60
+	and x8,x2,#0xfffffffffffffff
 	and x1,x1,#0x3fffffffffffff
 	add x0,x0,x1
-	add x0,x0,x3,lsr #60
+	add x0,x0,x2,lsr #60
 	and x0,x0,#0x3fffffffffffff
-	and x1,x9,#0xfffffff
-	ubfx x3,x9,#28,#28
-	lsr x9,x9,#56
-	add x9,x9,x4,lsl #4
-	and x9,x9,#0xfffffff
-	ubfx x10,x4,#24,#28
-	lsr x4,x4,#52
-	add x4,x4,x5,lsl #8
-	and x4,x4,#0xfffffff
-	ubfx x11,x5,#20,#28
-	lsr x5,x5,#48
-	add x5,x5,x6,lsl #12
-	and x5,x5,#0xfffffff
-	ubfx x12,x6,#16,#28
-	lsr x6,x6,#44
-	add x6,x6,x7,lsl #16
-	and x6,x6,#0xfffffff
-	ubfx x13,x7,#12,#28
-	lsr x7,x7,#40
-	add x7,x7,x8,lsl #20
-	and x7,x7,#0xfffffff
-	ubfx x14,x8,#8,#28
-	lsr x8,x8,#36
-	add x8,x8,x0,lsl #24
-	and x8,x8,#0xfffffff
-	ubfx x15,x0,#4,#28
-	lsr x0,x0,#32
-	mov x19,#0x8000000
-	add x1,x1,x19
-	and x20,x1,#0xfffffff
-	mov x21,#0xfffffffff8000000
-	add x20,x20,x21
-	add x3,x3,x19
-	add x1,x3,x1,lsr #28
-	and x3,x1,#0xfffffff
-	add x3,x3,x21
-	add x9,x9,x19
-	add x1,x9,x1,lsr #28
-	and x9,x1,#0xfffffff
-	add x9,x9,x21
-	add x10,x10,x19
-	add x1,x10,x1,lsr #28
-	and x10,x1,#0xfffffff
-	add x10,x10,x21
-	add x4,x4,x19
-	add x1,x4,x1,lsr #28
-	and x4,x1,#0xfffffff
-	add x4,x4,x21
-	add x11,x11,x19
-	add x1,x11,x1,lsr #28
-	and x11,x1,#0xfffffff
-	add x11,x11,x21
-	add x5,x5,x19
-	add x1,x5,x1,lsr #28
-	and x5,x1,#0xfffffff
-	add x5,x5,x21
-	add x12,x12,x19
-	add x1,x12,x1,lsr #28
-	and x12,x1,#0xfffffff
-	add x12,x12,x21
-	add x6,x6,x19
-	add x1,x6,x1,lsr #28
-	and x6,x1,#0xfffffff
-	add x6,x6,x21
-	add x13,x13,x19
-	add x1,x13,x1,lsr #28
-	and x13,x1,#0xfffffff
-	add x13,x13,x21
-	add x7,x7,x19
-	add x1,x7,x1,lsr #28
-	and x7,x1,#0xfffffff
-	add x7,x7,x21
-	add x14,x14,x19
-	add x1,x14,x1,lsr #28
-	and x14,x1,#0xfffffff
-	add x14,x14,x21
-	add x8,x8,x19
-	add x1,x8,x1,lsr #28
-	and x8,x1,#0xfffffff
-	add x8,x8,x21
-	add x15,x15,x19
-	add x1,x15,x1,lsr #28
-	and x15,x1,#0xfffffff
-	add x15,x15,x21
-	add x0,x0,x1,lsr #28
-	and x1,x20,#0xfffffff
-	add x3,x3,x20,asr #28
-	and x19,x3,#0xfffffff
-	add x3,x9,x3,asr #28
-	and x9,x3,#0xfffffff
-	add x3,x10,x3,asr #28
-	and x10,x3,#0xfffffff
-	add x3,x4,x3,asr #28
-	and x4,x3,#0xfffffff
-	add x3,x11,x3,asr #28
-	and x11,x3,#0xfffffff
-	add x3,x5,x3,asr #28
-	and x5,x3,#0xfffffff
-	add x3,x12,x3,asr #28
-	and x12,x3,#0xfffffff
-	add x3,x6,x3,asr #28
-	and x6,x3,#0xfffffff
-	add x3,x13,x3,asr #28
-	and x13,x3,#0xfffffff
-	add x3,x7,x3,asr #28
-	and x7,x3,#0xfffffff
-	add x3,x14,x3,asr #28
-	and x14,x3,#0xfffffff
-	add x3,x8,x3,asr #28
-	and x8,x3,#0xfffffff
-	add x3,x15,x3,asr #28
-	and x15,x3,#0xfffffff
-	add x0,x0,x3,asr #28
-	add x1,x1,x19,lsl #28
-	add x3,x9,x10,lsl #28
-	add x4,x4,x11,lsl #28
-	add x5,x5,x12,lsl #28
-	add x6,x6,x13,lsl #28
-	add x7,x7,x14,lsl #28
-	add x8,x8,x15,lsl #28
-	ldr x2,[x2]
-	and x2,xzr,x2
-	add x1,x1,x2
-	and x2,x1,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x3,x3,x9
-	add x1,x3,x1,lsr #56
-	and x3,x1,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x4,x4,x9
-	add x1,x4,x1,lsr #56
-	and x4,x1,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x5,x5,x9
-	add x1,x5,x1,lsr #56
-	and x5,x1,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x6,x6,x9
-	add x1,x6,x1,lsr #56
-	and x6,x1,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x7,x7,x9
-	add x1,x7,x1,lsr #56
-	and x7,x1,#0xffffffffffffff
-	and x9,xzr,#0xffffffffffffff
-	add x8,x8,x9
-	add x1,x8,x1,lsr #56
-	and x8,x1,#0xffffffffffffff
-	and x9,xzr,#0x3fffff
-	add x0,x0,x9
-	add x0,x0,x1,lsr #56
-	and x0,x0,#0x3fffff
-	add x1,x2,x3,lsl #56
-	lsr x2,x3,#8
-	add x2,x2,x4,lsl #48
-	lsr x3,x4,#16
-	add x3,x3,x5,lsl #40
-	lsr x4,x5,#24
-	add x4,x4,x6,lsl #32
-	lsr x5,x6,#32
-	add x5,x5,x7,lsl #24
-	lsr x6,x7,#40
-	add x6,x6,x8,lsl #16
-	lsr x7,x8,#48
-	add x0,x7,x0,lsl #8
+	add x1,x3,x4,lsl #60
+	lsr x2,x4,#4
+	add x2,x2,x5,lsl #56
+	lsr x3,x5,#8
+	add x3,x3,x6,lsl #52
+	lsr x4,x6,#12
+	add x4,x4,x7,lsl #48
+	lsr x5,x7,#16
+	add x5,x5,x8,lsl #44
+	lsr x6,x8,#20
+	add x6,x6,x0,lsl #40
+	lsr x0,x0,#24
 	stp x1,x2,[x28]
 	stp x3,x4,[x28,#16]
 	stp x5,x6,[x28,#32]
@@ -6834,7 +6608,6 @@ LG_CONSTANT(constants_227722f5): .quad 0xf0f0f0f0f0f0f0f1
 LG_CONSTANT(constants_6c1274f7): .quad 0x1084210,0x4210842,0x842108,0x2108421,0x8421084
 LG_CONSTANT(constants_6f0442af): .quad 0xfffffffffffffef
 LG_CONSTANT(constants_777989db): .quad 0xffffffff40000000
-LG_CONSTANT(constants_973ba4aa): .quad 0xffffffffffffef,0xfffffffffffffef
 LG_CONSTANT(constants_b38b06c3): .quad 0x3fffffef,0x3fffbfffbfff,0x7fff7fff7fff,0x30f0f0f1
 LG_CONSTANT(element_b2146860): .quad 0xe21,0x0,0x0,0x0,0x0,0x0,0x0
 LG_CONSTANT(element_b9fb05a9): .quad 0x1,0x0,0x0,0x0,0x0,0x0,0x0

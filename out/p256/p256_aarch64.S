@@ -6367,64 +6367,24 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-and x5,xzr,0xffffffffffffff
-add x3,x3,x5
-and x5,x3,0xffffffffffffff
-and x6,xzr,0xffffffffff
-add x0,x0,x6
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x6,xzr,0x1000000
-add x4,x4,x6
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-and x6,xzr,0xffffffff
-add x1,x1,x6
-add x0,x1,x0,lsr 56
-and x0,x0,0xffffffff
-and x1,x5,0x3fffffff
-lsr x5,x5,30
-add x5,x5,x3,lsl 26
-and x5,x5,0x3fffffff
-ubfx x6,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x7,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x8,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,5,sp,72)
-STPX(6,3,sp,88)
-STPX(7,2,sp,104)
-STPX(8,4,sp,120)
-str x0,[sp,136]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
 mov x0,3
 stp x0,xzr,[sp,216]
 mov x0,0x3ffffff0
@@ -6546,111 +6506,15 @@ and x1,x1,0xffff
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0xffff
-and x1,x6,0xfffffff
-ubfx x2,x6,28,28
-lsr x6,x6,56
-add x6,x6,x4,lsl 4
-and x6,x6,0xfffffff
-ubfx x7,x4,24,28
-lsr x4,x4,52
-add x4,x4,x5,lsl 8
-and x4,x4,0xfffffff
-ubfx x8,x5,20,28
-lsr x5,x5,48
-add x5,x5,x3,lsl 12
-and x5,x5,0xfffffff
-ubfx x9,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x10,0x8000000
-add x1,x1,x10
-and x11,x1,0xfffffff
-mov x12,0xfffffffff8000000
-add x11,x11,x12
-add x2,x2,x10
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x12
-add x6,x6,x10
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x12
-add x7,x7,x10
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x12
-add x4,x4,x10
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x12
-add x8,x8,x10
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x12
-add x5,x5,x10
-add x1,x5,x1,lsr 28
-and x5,x1,0xfffffff
-add x5,x5,x12
-add x9,x9,x10
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x12
-add x3,x3,x10
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x12
-add x0,x0,x1,lsr 28
-and x1,x11,0xfffffff
-add x2,x2,x11,asr 28
-and x10,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x5,x2,asr 28
-and x5,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x10,lsl 28
-add x2,x6,x7,lsl 28
-add x4,x4,x8,lsl 28
-add x5,x5,x9,lsl 28
-add x0,x3,x0,lsl 28
-and x3,xzr,0xffffffffffffff
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x6,xzr,0xffffffffff
-add x2,x2,x6
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x6,xzr,0x1000000
-add x5,x5,x6
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-and x6,xzr,0xffffffff
-add x0,x0,x6
-add x0,x0,x1,lsr 56
-and x0,x0,0xffffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x0,x4,x0,lsl 32
+add x1,x6,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x4,x5,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -6661,78 +6525,33 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-TABLE(x5,constants_280ab152)
-LDPX(6,7,x5,0)
-and x6,xzr,x6
-add x3,x3,x6
-and x6,x3,0xffffffffffffff
-and x7,xzr,x7
-add x0,x0,x7
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(7,8,x5,16)
-and x7,xzr,x7
-add x2,x2,x7
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x7,xzr,0xffffff
-add x4,x4,x7
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-and x7,xzr,0xffffffff
-add x1,x1,x7
-add x0,x1,x0,lsr 56
-and x0,x0,0xffffffff
-and x1,x6,0x3fffffff
-lsr x6,x6,30
-add x6,x6,x3,lsl 26
-and x6,x6,0x3fffffff
-ubfx x7,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x9,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x10,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,6,sp,72)
-STPX(7,3,sp,88)
-STPX(9,2,sp,104)
-STPX(10,4,sp,120)
-str x0,[sp,136]
-str x8,[sp,216]
-LDPX(0,1,x5,32)
-STPX(0,1,sp,224)
-LDPX(0,1,x5,48)
-STPX(0,1,sp,240)
-LDPX(0,1,x5,64)
-STPX(0,1,sp,256)
-ldr x0,[x5,80]
-str x0,[sp,272]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
+TABLE(x0,constants_b4f3b446)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,216)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,232)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,248)
+LDPX(1,0,x0,48)
+STPX(1,0,sp,264)
 mov x0,0x66e1
 str x0,[sp,280]
 add x0,sp,0
@@ -6747,12 +6566,12 @@ add x2,x2,x3
 lsr x2,x2,15
 sub x2,x2,22
 LDPX(3,4,sp,144)
-TABLE(x5,constants_280ab152)
-LDPX(6,7,x5,88)
+TABLE(x5,constants_b4f3b446)
+LDPX(6,7,x5,64)
 smaddl x3,w6,w2,x3
 smaddl x4,w7,w2,x4
 LDPX(7,8,sp,160)
-LDPX(9,10,x5,104)
+LDPX(9,10,x5,80)
 smaddl x7,w9,w2,x7
 smaddl x8,w10,w2,x8
 LDPX(9,11,sp,176)
@@ -6801,7 +6620,7 @@ add x2,x2,x14
 add x0,x0,x1,asr 30
 add x1,x13,x6
 and x3,x1,0x3fffffff
-LDPX(6,13,x5,120)
+LDPX(6,13,x5,96)
 add x4,x4,x6
 add x1,x4,x1,asr 30
 and x4,x1,0x3fffffff
@@ -6832,7 +6651,7 @@ add x3,x3,x4,lsl 30
 add x4,x6,x7,lsl 30
 add x6,x8,x9,lsl 30
 add x2,x10,x2,lsl 30
-LDPX(7,8,x5,136)
+LDPX(7,8,x5,112)
 and x7,x1,x7
 add x3,x3,x7
 and x7,x3,0xfffffffffffffff
@@ -6840,128 +6659,28 @@ and x8,x1,x8
 add x4,x4,x8
 add x3,x4,x3,lsr 60
 and x4,x3,0xfffffffffffffff
-LDPX(8,9,x5,152)
+LDPX(8,5,x5,128)
 and x8,x1,x8
 add x6,x6,x8
 add x3,x6,x3,lsr 60
 and x6,x3,0xfffffffffffffff
-and x8,x1,x9
-add x2,x2,x8
+and x5,x1,x5
+add x2,x2,x5
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
 and x1,x1,0xffff
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0xffff
-and x1,x7,0xfffffff
-ubfx x2,x7,28,28
-lsr x7,x7,56
-add x7,x7,x4,lsl 4
-and x7,x7,0xfffffff
-ubfx x8,x4,24,28
-lsr x4,x4,52
-add x4,x4,x6,lsl 8
-and x4,x4,0xfffffff
-ubfx x9,x6,20,28
-lsr x6,x6,48
-add x6,x6,x3,lsl 12
-and x6,x6,0xfffffff
-ubfx x10,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x11,0x8000000
-add x1,x1,x11
-and x12,x1,0xfffffff
-mov x13,0xfffffffff8000000
-add x12,x12,x13
-add x2,x2,x11
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x13
-add x7,x7,x11
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x13
-add x8,x8,x11
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x13
-add x4,x4,x11
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x13
-add x9,x9,x11
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x13
-add x6,x6,x11
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x13
-add x10,x10,x11
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x13
-add x3,x3,x11
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x13
-add x0,x0,x1,lsr 28
-and x1,x12,0xfffffff
-add x2,x2,x12,asr 28
-and x11,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x11,lsl 28
-add x2,x7,x8,lsl 28
-add x4,x4,x9,lsl 28
-add x6,x6,x10,lsl 28
-add x0,x3,x0,lsl 28
-LDPX(3,7,x5,0)
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x7,xzr,x7
-add x2,x2,x7
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-ldr x5,[x5,16]
-and x5,xzr,x5
-add x4,x4,x5
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x5,xzr,0xffffff
-add x5,x6,x5
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-and x6,xzr,0xffffffff
-add x0,x0,x6
-add x0,x0,x1,lsr 56
-and x0,x0,0xffffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x0,x4,x0,lsl 32
+add x1,x7,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x6,lsl 56
+lsr x4,x6,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -9377,7 +9096,6 @@ LG_CONSTANT(constants_0443be25): .quad 0xf3b9cac2fc632551,0xbce6faada7179e84
 LG_CONSTANT(constants_04f83b5e): .quad 0xc46353d039cdaaf,0x19055258e8617b0,0x3b9cac2fc632551,0xe6faada7179e84f,0xfffffffffffffbc,0xffff00000000fff
 LG_CONSTANT(constants_085864dd): .quad 0x5296ff3,0x2d6048f,0x6db8edb,0xf008f54,0xfff36b4,0x2ffffff,0xffffffd
 LG_CONSTANT(constants_0be53fdd): .quad 0xfffffffe00000002
-LG_CONSTANT(constants_280ab152): .quad 0xb9cac2fc632551,0xfaada7179e84f3,0xffffffffffbce6,0x3e79eea2,0xc913256,0x1bd6fa68,0x265e6712,0x2bec5946,0x16c8e4ad,0x15620284,0xb653cf6,0x39cdaaf,0xfffffffff118d4f4,0xe8617b1,0x6415496,0x3118d4f4,0xe8617b0,0x3b9cac2fc632551,0xe6faada7179e84f,0xfffffffffffffbc,0xffff00000000fff
 LG_CONSTANT(constants_34c9189f): .quad 0x3c632551,0xee72b0b,0x3179e84f,0x39beab69,0x3fffffbc,0x3fffbfffbfff,0x7fff7fff7fff,0x2e00bc4f,0xfffffffffc632551,0xee72b0c,0xfffffffff179e84f,0xfffffffff9beab6a
 LG_CONSTANT(constants_3eaa0b90): .quad 0xfffffffc00000004,0xfffffffe00000002
 LG_CONSTANT(constants_6391daba): .quad 0x39cdaaf,0x46353d0,0x8617b0c,0x55258e
@@ -9387,6 +9105,7 @@ LG_CONSTANT(constants_6ed4cd54): .quad 0xccd1c8aaee00bc4f,0xf3b9cac2fc632551,0xb
 LG_CONSTANT(constants_8142e0d0): .quad 0x3ffffeff,0x3fffdfff,0x13fff,0x3fffefff,0xffff00000001000
 LG_CONSTANT(constants_9e1cd11c): .quad 0x1ce6d58,0x231a9e8,0x430bd86,0x82a92c7
 LG_CONSTANT(constants_b43d2346): .quad 0x4fffffffd
+LG_CONSTANT(constants_b4f3b446): .quad 0x3e79eea2,0xc913256,0x1bd6fa68,0x265e6712,0x2bec5946,0x16c8e4ad,0x15620284,0xb653cf6,0x39cdaaf,0xfffffffff118d4f4,0xe8617b1,0x6415496,0x3118d4f4,0xe8617b0,0x3b9cac2fc632551,0xe6faada7179e84f,0xfffffffffffffbc,0xffff00000000fff
 LG_CONSTANT(constants_bc46e7b2): .quad 0x3fffbfffbfff,0x7fff7fff7fff
 LG_CONSTANT(constants_cb37d3cc): .quad 0x2ffffffff,0xfffffffd00000003,0xfffffffc00000004,0xfffffffe00000002
 LG_CONSTANT(constants_cbccc190): .quad 0xe3192a9,0xdce5617,0xbcf4279,0x7d56d38,0xfffde73

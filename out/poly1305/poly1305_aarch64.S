@@ -2836,41 +2836,16 @@ LG_ROUTINE(lg_poly1305_inv_radix64_aarch64):
 	sub sp,sp,#176
 	mov x28,x0
 	ldp x0,x2,[x1]
-	and x3,x0,#0xfffffff
-	ubfx x4,x0,#28,#28
-	extr x0,x2,x0,#56
-	and x0,x0,#0xfffffff
-	ubfx x5,x2,#20,#28
+	and x3,x0,#0x3fffffff
+	ubfx x4,x0,#30,#30
+	extr x0,x2,x0,#60
+	and x0,x0,#0x3fffffff
+	ubfx x5,x2,#26,#30
 	ldr x1,[x1,#16]
-	extr x1,x1,x2,#48
-	add x2,x3,x4,lsl #28
-	add x0,x0,x5,lsl #28
-	adrp x3,PAGE(constants_bacee281)
-	add x3,x3,LOW(constants_bacee281)
-	ldr x3,[x3]
-	and x3,xzr,x3
-	add x2,x2,x3
-	and x3,x2,#0xffffffffffffff
-	and x4,xzr,#0xffffffffffffff
-	add x0,x0,x4
-	add x0,x0,x2,lsr #56
-	and x2,x0,#0xffffffffffffff
-	and x4,xzr,#0x3ffff
-	add x1,x1,x4
-	add x0,x1,x0,lsr #56
-	and x0,x0,#0x3ffff
-	and x1,x3,#0x3fffffff
-	lsr x3,x3,#30
-	add x3,x3,x2,lsl #26
-	and x3,x3,#0x3fffffff
-	ubfx x4,x2,#4,#30
-	lsr x2,x2,#34
-	add x2,x2,x0,lsl #22
-	and x2,x2,#0x3fffffff
-	lsr x0,x0,#8
-	stp x1,x3,[sp,#40]
-	stp x4,x2,[sp,#56]
-	str x0,[sp,#72]
+	extr x1,x1,x2,#56
+	stp x3,x4,[sp,#40]
+	stp x0,x5,[sp,#56]
+	str x1,[sp,#72]
 	stp xzr,xzr,[sp,#120]
 	stp xzr,xzr,[sp,#136]
 	mov x0,#400
@@ -2924,71 +2899,24 @@ LG_ROUTINE(lg_poly1305_inv_radix64_aarch64):
 	and x0,x0,#0x3fffffff
 	add x3,x3,x4,lsl #30
 	add x2,x5,x2,lsl #30
-	adrp x4,PAGE(constants_bacee281)
-	add x4,x4,LOW(constants_bacee281)
-	ldp x4,x5,[x4]
-	and x5,x1,x5
-	add x3,x3,x5
-	and x5,x3,#0xfffffffffffffff
-	and x6,x1,#0xfffffffffffffff
-	add x2,x2,x6
+	adrp x4,PAGE(constants_ada51069)
+	add x4,x4,LOW(constants_ada51069)
+	ldr x4,[x4]
+	and x4,x1,x4
+	add x3,x3,x4
+	and x4,x3,#0xfffffffffffffff
+	and x5,x1,#0xfffffffffffffff
+	add x2,x2,x5
 	add x2,x2,x3,lsr #60
 	and x3,x2,#0xfffffffffffffff
 	and x1,x1,#1023
 	add x0,x0,x1
 	add x0,x0,x2,lsr #60
 	and x0,x0,#1023
-	and x1,x5,#0xfffffff
-	ubfx x2,x5,#28,#28
-	lsr x5,x5,#56
-	add x5,x5,x3,lsl #4
-	and x5,x5,#0xfffffff
-	ubfx x6,x3,#24,#28
-	lsr x3,x3,#52
-	add x0,x3,x0,lsl #8
-	mov x3,#0x8000000
-	add x1,x1,x3
-	and x7,x1,#0xfffffff
-	mov x8,#0xfffffffff8000000
-	add x7,x7,x8
-	add x2,x2,x3
-	add x1,x2,x1,lsr #28
-	and x2,x1,#0xfffffff
-	add x2,x2,x8
-	add x5,x5,x3
-	add x1,x5,x1,lsr #28
-	and x5,x1,#0xfffffff
-	add x5,x5,x8
-	add x3,x6,x3
-	add x1,x3,x1,lsr #28
-	and x3,x1,#0xfffffff
-	add x3,x3,x8
-	add x0,x0,x1,lsr #28
-	and x1,x7,#0xfffffff
-	add x2,x2,x7,asr #28
-	and x6,x2,#0xfffffff
-	add x2,x5,x2,asr #28
-	and x5,x2,#0xfffffff
-	add x2,x3,x2,asr #28
-	and x3,x2,#0xfffffff
-	add x0,x0,x2,asr #28
-	add x1,x1,x6,lsl #28
-	add x2,x5,x3,lsl #28
-	and x3,xzr,x4
-	add x1,x1,x3
-	and x3,x1,#0xffffffffffffff
-	and x4,xzr,#0xffffffffffffff
-	add x2,x2,x4
-	add x1,x2,x1,lsr #56
-	and x2,x1,#0xffffffffffffff
-	and x4,xzr,#0x3ffff
-	add x0,x0,x4
-	add x0,x0,x1,lsr #56
-	and x0,x0,#0x3ffff
-	add x1,x3,x2,lsl #56
-	lsr x2,x2,#8
-	add x2,x2,x0,lsl #48
-	lsr x0,x0,#16
+	add x1,x4,x3,lsl #60
+	lsr x2,x3,#4
+	add x2,x2,x0,lsl #56
+	lsr x0,x0,#8
 	stp x1,x2,[x28]
 	str x0,[x28,#16]
 	mov sp,x29
@@ -3121,7 +3049,6 @@ LG_ROUTINE(lg_poly1305_sub_radix64_aarch64):
 LG_CONSTANT(constants_7c75367c): .quad 0xcccccccccccccccd
 LG_CONSTANT(constants_93a0ff1d): .quad 0x3ffffffb,0x3fffbfffbfff,0x7fff7fff7fff,0xccccccd
 LG_CONSTANT(constants_ada51069): .quad 0xffffffffffffffb
-LG_CONSTANT(constants_bacee281): .quad 0xfffffffffffffb,0xffffffffffffffb
 LG_CONSTANT(constants_c119d601): .quad 0xffffffc0fffffff
 LG_CONSTANT(element_0ba2089c): .quad 0x0,0x9000000000000000,0x1
 LG_CONSTANT(element_3ef30f19): .quad 0x1,0x0,0x0

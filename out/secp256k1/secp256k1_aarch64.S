@@ -5439,68 +5439,24 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-TABLE(x5,constants_5ca34d2e)
-ldr x5,[x5]
-and x5,xzr,x5
-add x3,x3,x5
-and x5,x3,0xffffffffffffff
-and x6,xzr,0xffffffffffffff
-add x0,x0,x6
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-and x6,xzr,0xffffffffffffff
-add x2,x2,x6
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x6,xzr,0xffffffffffffff
-add x4,x4,x6
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-and x6,xzr,0xffffffff
-add x1,x1,x6
-add x0,x1,x0,lsr 56
-and x0,x0,0xffffffff
-and x1,x5,0x3fffffff
-lsr x5,x5,30
-add x5,x5,x3,lsl 26
-and x5,x5,0x3fffffff
-ubfx x6,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x7,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x8,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,5,sp,72)
-STPX(6,3,sp,88)
-STPX(7,2,sp,104)
-STPX(8,4,sp,120)
-str x0,[sp,136]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
 mov x0,1
 stp x0,xzr,[sp,216]
 stp xzr,xzr,[sp,232]
@@ -5587,135 +5543,36 @@ add x3,x3,x4,lsl 30
 add x4,x5,x6,lsl 30
 add x5,x7,x8,lsl 30
 add x2,x9,x2,lsl 30
-TABLE(x6,constants_5ca34d2e)
-ldr x7,[x6,8]
-and x7,x1,x7
-add x3,x3,x7
-and x7,x3,0xfffffffffffffff
-and x8,x1,0xfffffffffffffff
-add x4,x4,x8
+TABLE(x6,constants_8865b1ff)
+ldr x6,[x6]
+and x6,x1,x6
+add x3,x3,x6
+and x6,x3,0xfffffffffffffff
+and x7,x1,0xfffffffffffffff
+add x4,x4,x7
 add x3,x4,x3,lsr 60
 and x4,x3,0xfffffffffffffff
-and x8,x1,0xfffffffffffffff
-add x5,x5,x8
+and x7,x1,0xfffffffffffffff
+add x5,x5,x7
 add x3,x5,x3,lsr 60
 and x5,x3,0xfffffffffffffff
-and x8,x1,0xfffffffffffffff
-add x2,x2,x8
+and x7,x1,0xfffffffffffffff
+add x2,x2,x7
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
 and x1,x1,0xffff
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0xffff
-and x1,x7,0xfffffff
-ubfx x2,x7,28,28
-lsr x7,x7,56
-add x7,x7,x4,lsl 4
-and x7,x7,0xfffffff
-ubfx x8,x4,24,28
-lsr x4,x4,52
-add x4,x4,x5,lsl 8
-and x4,x4,0xfffffff
-ubfx x9,x5,20,28
-lsr x5,x5,48
-add x5,x5,x3,lsl 12
-and x5,x5,0xfffffff
-ubfx x10,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x11,0x8000000
-add x1,x1,x11
-and x12,x1,0xfffffff
-mov x13,0xfffffffff8000000
-add x12,x12,x13
-add x2,x2,x11
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x13
-add x7,x7,x11
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x13
-add x8,x8,x11
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x13
-add x4,x4,x11
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x13
-add x9,x9,x11
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x13
-add x5,x5,x11
-add x1,x5,x1,lsr 28
-and x5,x1,0xfffffff
-add x5,x5,x13
-add x10,x10,x11
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x13
-add x3,x3,x11
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x13
-add x0,x0,x1,lsr 28
-and x1,x12,0xfffffff
-add x2,x2,x12,asr 28
-and x11,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x5,x2,asr 28
-and x5,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x11,lsl 28
-add x2,x7,x8,lsl 28
-add x4,x4,x9,lsl 28
-add x5,x5,x10,lsl 28
-add x0,x3,x0,lsl 28
-ldr x3,[x6]
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x6,xzr,0xffffffffffffff
-add x2,x2,x6
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-and x6,xzr,0xffffffffffffff
-add x4,x4,x6
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x6,xzr,0xffffffffffffff
-add x5,x5,x6
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-and x6,xzr,0xffffffff
-add x0,x0,x6
-add x0,x0,x1,lsr 56
-and x0,x0,0xffffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x0,x4,x0,lsl 32
+add x1,x6,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x4,x5,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -5726,78 +5583,33 @@ ENTER
 sub sp,sp,304
 mov x28,x0
 LDPX(0,2,x1,0)
-and x3,x0,0xfffffff
-ubfx x4,x0,28,28
-extr x0,x2,x0,56
-and x0,x0,0xfffffff
-ubfx x5,x2,20,28
+and x3,x0,0x3fffffff
+ubfx x4,x0,30,30
+extr x0,x2,x0,60
+and x0,x0,0x3fffffff
+ubfx x5,x2,26,30
 LDPX(6,1,x1,16)
-extr x2,x6,x2,48
-and x2,x2,0xfffffff
-ubfx x7,x6,12,28
-extr x6,x1,x6,40
-and x6,x6,0xfffffff
-ubfx x8,x1,4,28
-ubfx x9,x1,32,28
-lsr x1,x1,60
-add x3,x3,x4,lsl 28
-add x0,x0,x5,lsl 28
-add x2,x2,x7,lsl 28
-add x4,x6,x8,lsl 28
-add x1,x9,x1,lsl 28
-TABLE(x5,constants_0c8eea92)
-LDPX(6,7,x5,0)
-and x6,xzr,x6
-add x3,x3,x6
-and x6,x3,0xffffffffffffff
-and x7,xzr,x7
-add x0,x0,x7
-add x0,x0,x3,lsr 56
-and x3,x0,0xffffffffffffff
-LDPX(7,8,x5,16)
-and x7,xzr,x7
-add x2,x2,x7
-add x0,x2,x0,lsr 56
-and x2,x0,0xffffffffffffff
-and x7,xzr,0xffffffffffffff
-add x4,x4,x7
-add x0,x4,x0,lsr 56
-and x4,x0,0xffffffffffffff
-and x7,xzr,0xffffffff
-add x1,x1,x7
-add x0,x1,x0,lsr 56
-and x0,x0,0xffffffff
-and x1,x6,0x3fffffff
-lsr x6,x6,30
-add x6,x6,x3,lsl 26
-and x6,x6,0x3fffffff
-ubfx x7,x3,4,30
-lsr x3,x3,34
-add x3,x3,x2,lsl 22
-and x3,x3,0x3fffffff
-ubfx x9,x2,8,30
-lsr x2,x2,38
-add x2,x2,x4,lsl 18
+extr x2,x6,x2,56
 and x2,x2,0x3fffffff
-ubfx x10,x4,12,30
-lsr x4,x4,42
-add x4,x4,x0,lsl 14
-and x4,x4,0x3fffffff
-lsr x0,x0,16
-STPX(1,6,sp,72)
-STPX(7,3,sp,88)
-STPX(9,2,sp,104)
-STPX(10,4,sp,120)
-str x0,[sp,136]
-str x8,[sp,216]
-LDPX(0,1,x5,32)
-STPX(0,1,sp,224)
-LDPX(0,1,x5,48)
-STPX(0,1,sp,240)
-LDPX(0,1,x5,64)
-STPX(0,1,sp,256)
-ldr x0,[x5,80]
-str x0,[sp,272]
+ubfx x7,x6,22,30
+extr x6,x1,x6,52
+and x6,x6,0x3fffffff
+ubfx x8,x1,18,30
+lsr x1,x1,48
+STPX(3,4,sp,72)
+STPX(0,5,sp,88)
+STPX(2,7,sp,104)
+STPX(6,8,sp,120)
+str x1,[sp,136]
+TABLE(x0,constants_9f438853)
+LDPX(1,2,x0,0)
+STPX(1,2,sp,216)
+LDPX(1,2,x0,16)
+STPX(1,2,sp,232)
+LDPX(1,2,x0,32)
+STPX(1,2,sp,248)
+LDPX(1,0,x0,48)
+STPX(1,0,sp,264)
 mov x0,0x9d67
 str x0,[sp,280]
 add x0,sp,0
@@ -5812,12 +5624,12 @@ add x2,x2,x3
 lsr x2,x2,15
 sub x2,x2,22
 LDPX(3,4,sp,144)
-TABLE(x5,constants_0c8eea92)
-LDPX(6,7,x5,88)
+TABLE(x5,constants_9f438853)
+LDPX(6,7,x5,64)
 smaddl x3,w6,w2,x3
 smaddl x4,w7,w2,x4
 LDPX(6,7,sp,160)
-LDPX(8,9,x5,104)
+LDPX(8,9,x5,80)
 smaddl x6,w8,w2,x6
 smaddl x7,w9,w2,x7
 LDPX(10,11,sp,176)
@@ -5860,7 +5672,7 @@ add x1,x1,x3,asr 30
 and x2,x1,0x3fffffff
 add x2,x2,x13
 add x0,x0,x1,asr 30
-LDPX(1,3,x5,120)
+LDPX(1,3,x5,96)
 add x1,x12,x1
 and x12,x1,0x3fffffff
 add x3,x4,x3
@@ -5889,7 +5701,7 @@ add x3,x12,x3,lsl 30
 add x4,x4,x6,lsl 30
 add x6,x7,x8,lsl 30
 add x2,x9,x2,lsl 30
-LDPX(7,8,x5,136)
+LDPX(7,8,x5,112)
 and x7,x1,x7
 add x3,x3,x7
 and x7,x3,0xfffffffffffffff
@@ -5897,128 +5709,28 @@ and x8,x1,x8
 add x4,x4,x8
 add x3,x4,x3,lsr 60
 and x4,x3,0xfffffffffffffff
-ldr x8,[x5,152]
-and x8,x1,x8
-add x6,x6,x8
-add x3,x6,x3,lsr 60
-and x6,x3,0xfffffffffffffff
-and x8,x1,0xfffffffffffffff
-add x2,x2,x8
+ldr x5,[x5,128]
+and x5,x1,x5
+add x5,x6,x5
+add x3,x5,x3,lsr 60
+and x5,x3,0xfffffffffffffff
+and x6,x1,0xfffffffffffffff
+add x2,x2,x6
 add x2,x2,x3,lsr 60
 and x3,x2,0xfffffffffffffff
 and x1,x1,0xffff
 add x0,x0,x1
 add x0,x0,x2,lsr 60
 and x0,x0,0xffff
-and x1,x7,0xfffffff
-ubfx x2,x7,28,28
-lsr x7,x7,56
-add x7,x7,x4,lsl 4
-and x7,x7,0xfffffff
-ubfx x8,x4,24,28
-lsr x4,x4,52
-add x4,x4,x6,lsl 8
-and x4,x4,0xfffffff
-ubfx x9,x6,20,28
-lsr x6,x6,48
-add x6,x6,x3,lsl 12
-and x6,x6,0xfffffff
-ubfx x10,x3,16,28
-lsr x3,x3,44
-add x3,x3,x0,lsl 16
-and x3,x3,0xfffffff
-lsr x0,x0,12
-mov x11,0x8000000
-add x1,x1,x11
-and x12,x1,0xfffffff
-mov x13,0xfffffffff8000000
-add x12,x12,x13
-add x2,x2,x11
-add x1,x2,x1,lsr 28
-and x2,x1,0xfffffff
-add x2,x2,x13
-add x7,x7,x11
-add x1,x7,x1,lsr 28
-and x7,x1,0xfffffff
-add x7,x7,x13
-add x8,x8,x11
-add x1,x8,x1,lsr 28
-and x8,x1,0xfffffff
-add x8,x8,x13
-add x4,x4,x11
-add x1,x4,x1,lsr 28
-and x4,x1,0xfffffff
-add x4,x4,x13
-add x9,x9,x11
-add x1,x9,x1,lsr 28
-and x9,x1,0xfffffff
-add x9,x9,x13
-add x6,x6,x11
-add x1,x6,x1,lsr 28
-and x6,x1,0xfffffff
-add x6,x6,x13
-add x10,x10,x11
-add x1,x10,x1,lsr 28
-and x10,x1,0xfffffff
-add x10,x10,x13
-add x3,x3,x11
-add x1,x3,x1,lsr 28
-and x3,x1,0xfffffff
-add x3,x3,x13
-add x0,x0,x1,lsr 28
-and x1,x12,0xfffffff
-add x2,x2,x12,asr 28
-and x11,x2,0xfffffff
-add x2,x7,x2,asr 28
-and x7,x2,0xfffffff
-add x2,x8,x2,asr 28
-and x8,x2,0xfffffff
-add x2,x4,x2,asr 28
-and x4,x2,0xfffffff
-add x2,x9,x2,asr 28
-and x9,x2,0xfffffff
-add x2,x6,x2,asr 28
-and x6,x2,0xfffffff
-add x2,x10,x2,asr 28
-and x10,x2,0xfffffff
-add x2,x3,x2,asr 28
-and x3,x2,0xfffffff
-add x0,x0,x2,asr 28
-add x1,x1,x11,lsl 28
-add x2,x7,x8,lsl 28
-add x4,x4,x9,lsl 28
-add x6,x6,x10,lsl 28
-add x0,x3,x0,lsl 28
-LDPX(3,7,x5,0)
-and x3,xzr,x3
-add x1,x1,x3
-and x3,x1,0xffffffffffffff
-and x7,xzr,x7
-add x2,x2,x7
-add x1,x2,x1,lsr 56
-and x2,x1,0xffffffffffffff
-ldr x5,[x5,16]
-and x5,xzr,x5
-add x4,x4,x5
-add x1,x4,x1,lsr 56
-and x4,x1,0xffffffffffffff
-and x5,xzr,0xffffffffffffff
-add x5,x6,x5
-add x1,x5,x1,lsr 56
-and x5,x1,0xffffffffffffff
-and x6,xzr,0xffffffff
-add x0,x0,x6
-add x0,x0,x1,lsr 56
-and x0,x0,0xffffffff
-add x1,x3,x2,lsl 56
-lsr x2,x2,8
-add x2,x2,x4,lsl 48
-lsr x3,x4,16
-add x3,x3,x5,lsl 40
-lsr x4,x5,24
-add x0,x4,x0,lsl 32
+add x1,x7,x4,lsl 60
+lsr x2,x4,4
+add x2,x2,x5,lsl 56
+lsr x4,x5,8
+add x4,x4,x3,lsl 52
+lsr x3,x3,12
+add x0,x3,x0,lsl 48
 STPX(1,2,x28,0)
-STPX(3,0,x28,16)
+STPX(4,0,x28,16)
 mov sp,x29
 RETURN
 LG_END
@@ -7749,7 +7461,6 @@ ret
 LG_END
 
 LG_CONSTANT(constants_0620b150): .quad 0x1000003d1,0x300000b73
-LG_CONSTANT(constants_0c8eea92): .quad 0xd25e8cd0364141,0xdce6af48a03bbf,0xfffffffffebaae,0x27d7d140,0x25b3c851,0x27cf8788,0x525b083,0xd07c674,0x1fd7916f,0x29bc5e69,0x7356071,0xffffffffefc9bebf,0xb685cd,0xb75fc44,0x1448c654,0x2fc9bebf,0xb685cc,0xfd25e8cd0364141,0xaedce6af48a03bb,0xffffffffffffeba
 LG_CONSTANT(constants_2c912def): .quad 0x1000003d1,0x2000007a2
 LG_CONSTANT(constants_337fca6e): .quad 0xbfd25e8cd0364141,0xbaaedce6af48a03b,0x896cf21467d7d140,0xe697f5e45bcd07c6,0x741496c20e7cf878,0x9d671cd581c69bc5,0x4b0dff665588b13f
 LG_CONSTANT(constants_3c8c7d95): .quad 0x5401b3d,0xfffffffffab8056f,0x177d791,0xfffffffff8129fef,0xfffffffffd7b14eb,0xfffffffff936f1b7,0xfffffffffb943218,0x2dde583
@@ -7761,11 +7472,12 @@ LG_CONSTANT(constants_534eb148): .quad 0x1000003d1
 LG_CONSTANT(constants_536b29d2): .quad 0x3ffffc2f,0x3ffffffb,0x3fffbfffbfff,0x7fff7fff7fff,0x12253531
 LG_CONSTANT(constants_545cad41): .quad 0x1000003d1,0xd0000319d
 LG_CONSTANT(constants_5a2359e6): .quad 0xffffffffffe4c422,0x7fa90ac,0xfffffffff8286f54,0xfffffffffd6010e9,0xe4437f
-LG_CONSTANT(constants_5ca34d2e): .quad 0xfffffefffffc2f,0xffffffefffffc2f
 LG_CONSTANT(constants_6d96eb2f): .quad 0x4b0dff665588b13f,0xbfd25e8cd0364141,0xbaaedce6af48a03b
 LG_CONSTANT(constants_7892bca8): .quad 0x2da1732fc9bebf,0x51231950b75fc44,0xfd25e8cd0364141,0xaedce6af48a03bb,0xffffffffffffeba
 LG_CONSTANT(constants_7f63f550): .quad 0x1000003d1,0xffffffefffffc2f
+LG_CONSTANT(constants_8865b1ff): .quad 0xffffffefffffc2f
 LG_CONSTANT(constants_8c5b41ff): .quad 0x1084210,0x4210842,0x842108,0x2108421,0x21084
+LG_CONSTANT(constants_9f438853): .quad 0x27d7d140,0x25b3c851,0x27cf8788,0x525b083,0xd07c674,0x1fd7916f,0x29bc5e69,0x7356071,0xffffffffefc9bebf,0xb685cd,0xb75fc44,0x1448c654,0x2fc9bebf,0xb685cc,0xfd25e8cd0364141,0xaedce6af48a03bb,0xffffffffffffeba
 LG_CONSTANT(constants_aa496c66): .quad 0x284eb15,0x6c90e49,0x46bcde8,0xfffffffffd221a7d,0x2bb3028,0x3eef726,0xfffffffffd0c09a8,0xfffffffffaf08572,0xfffffffffffeeb36
 LG_CONSTANT(constants_aa526014): .quad 0xfc9bebf,0x2da1732,0x75fc440,0x231950b,0x14551
 LG_CONSTANT(constants_b08b2d0e): .quad 0xbfd25e8cd0364141,0xbaaedce6af48a03b
