@@ -9,7 +9,6 @@ from pathlib import Path
 
 from lanegen.gen.errors import UserError
 from lanegen.gen.spec.load import is_shipped
-from lanegen.gen.target import target_named
 from lanegen.job import Request
 
 from . import report
@@ -66,8 +65,7 @@ def _rows(folder: Folder, targets: Sequence[str] | None) -> list[Row]:
     for target in targets or ():
         if target not in present:
             raise UserError(str(folder.path), "", f"has no target {target!r}, only {', '.join(present)}")
-    codes = [code for code in folder.codes if not targets or code.target in targets]
-    codes = [code for code in codes if target_named(code.target).architecture in ("x86_64", "any")]
+    codes = [code for code in folder.x86_codes if not targets or code.target in targets]
     return [row for code in codes for row in with_peers(folder.spec, code, own_rows(folder.spec, code))]
 
 

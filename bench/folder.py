@@ -10,6 +10,7 @@ from typing import Any
 from lanegen.gen.errors import UserError
 from lanegen.gen.spec.load import load_spec
 from lanegen.gen.spec.model import Spec
+from lanegen.gen.target import target_named
 from lanegen.job import Request, locate, require_manifest
 from lanegen.manifest import MANIFEST, SPEC, Manifest
 
@@ -69,6 +70,11 @@ class Folder:
     manifest: Manifest
     spec: Spec
     codes: tuple[Code, ...]
+
+    @property
+    def x86_codes(self) -> list[Code]:
+        """Built here, any other target's file is empty, and its dispatch would time target `c` instead."""
+        return [code for code in self.codes if target_named(code.target).architecture in ("x86_64", "any")]
 
 
 def read_folder(request: Request, cc: Callable[[], str] = compiler) -> Folder:
