@@ -78,6 +78,7 @@ class Numbers:
         self._shifted: set[tuple[Term, int]] = set()
         self._high_halves: set[frozenset[Term]] = set()
         self._exact: set[Term] = set()
+        self._tested: set[Term] = set()
         self.overflows: list[int] = []
         self._factors = Factors(atoms, by_partners) if factored else None
         self._products: dict[Term, tuple[Number, Number]] = {}
@@ -99,6 +100,7 @@ class Numbers:
         self._shifted |= {(operands[0], count) for name, operands, count in nodes if name in ("shr", "sar")}
         self._high_halves |= {frozenset(operands) for name, operands, _ in nodes if name == "high52"}
         self._exact |= {operands[0] for name, operands, _ in nodes if name == "unsigned"}
+        self._tested |= {operands[0] for name, operands, _ in nodes if name == "sign"}
         self._shifted |= {
             (terms.word(operands[0]), count) for name, operands, count in nodes if name == "floor"
         }
@@ -219,9 +221,9 @@ class Numbers:
                 ):
                     whole = splitter.split(whole, stop - start)[0]
                 return whole
-            case "mask", [a] if operands[0] in self._negative and _constant(a) == -1:
-                # A word of p that is all low ones, under a flag. It is as constant as p's other words.
-                return exactly((1 << count) - 1)
+            case "mask", [a] if count == 1 and _constant(a) == -1 and self._is_flag(operands[0]):
+                # A word of p that is 1, under a flag. It is as constant as p's other words.
+                return exactly(1)
             case "mask", [_]:
                 return self._low_bits(operands[0], count)
             case "extend", [a]:
@@ -260,6 +262,10 @@ class Numbers:
                 cause = self._terms.causes.get(term, "an output depends on data that nothing has set")
                 raise Unmodelled(cause, self._terms.origins[term])
         raise Unmodelled("this bitwise operation is not modelled", self._terms.origins[term])
+
+    def _is_flag(self, term: Term) -> bool:
+        """Made of carries. A number whose sign is taken may be fixed too, but its form says what it is."""
+        return term in self._negative and term not in self._tested
 
     def _to_shift(self, a: Number, count: int) -> Number:
         """As unsigned. A shift that keeps 32 bits may take a signed number, whose wrap must drop out."""
